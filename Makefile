@@ -1,0 +1,87 @@
+VERSION = 0.1.0
+PREFIX ?= /usr/local
+BUILD ?= build
+CFLAGS ?= -O2 -g
+PYTHON ?= /usr/bin/python3
+JOBS ?= $(shell nproc)
+export SANDBOXVM_BUILD = $(BUILD)
+export PYTHONDONTWRITEBYTECODE = 1
+
+# pkg-config is asked as this file is read, so a target that installs packages starts make again.
+PACKAGE_TOOL = CC='$(CC)' PYTHON='$(PYTHON)' sh src/dist/packages.sh
+INSTALL_PACKAGES = $(PACKAGE_TOOL) install
+SERIAL_MAKE = $(MAKE) --no-print-directory
+PARALLEL_MAKE = $(SERIAL_MAKE) $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS))
+
+CLIENT_PACKAGES = jansson ncursesw libconfig
+SERVICE_PACKAGES = jansson libconfig libssh2 libcrypto sqlite3 libevent_core libevent_openssl libssl libcurl
+HELPER_PACKAGES = jansson libseccomp
+PACKAGES = $(sort $(CLIENT_PACKAGES) $(SERVICE_PACKAGES) $(HELPER_PACKAGES))
+package_flags = $(shell pkg-config $(1) $(2) 2>/dev/null)
+
+WARNINGS = -Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes
+ifdef SANITIZE
+SAFETY = -fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer
+else
+SAFETY = -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2 -fstack-protector-strong -fstack-clash-protection
+endif
+SOURCE_FLAGS := -std=c11 -D_GNU_SOURCE -DSANDBOXVM_VERSION='"$(VERSION)"' -Isrc -I. -I$(BUILD)/generated \
+	$(filter-out -D_XOPEN_SOURCE%,$(call package_flags,--cflags,$(PACKAGES))) -DNCURSES_WIDECHAR=1
+COMPILE = $(CC) $(SOURCE_FLAGS) $(CPPFLAGS) $(WARNINGS) $(SAFETY) -fPIE -pthread $(CFLAGS)
+LINK = $(CC) $(SAFETY) $(CFLAGS) -pie -pthread -Wl,-z,relro,-z,now,--as-needed $(LDFLAGS)
+
+sources = $(sort $(shell find $(1) -name '*.c' ! -name main.c 2>/dev/null))
+objects = $(patsubst %.c,$(BUILD)/%.o,$(call sources,$(1)))
+
+# Each program links only its side of the socket, which keeps the cut honest.
+COMMON = $(call objects,src/base src/shell src/policy src/protocol) \
+	$(patsubst %.c,$(BUILD)/%.o,$(wildcard src/catalog/*.c))
+SERVICE = $(call objects,src/config src/store src/ssh src/executor src/catalog/run src/sandbox \
+	src/workspace src/pull src/service)
+SERVICE += $(patsubst %.c,$(BUILD)/%.o,$(wildcard src/forge/*.c))
+CLIENT = $(call objects,src/client src/cli src/mcp ui)
+LIBRARIES = $(BUILD)/libservice.a $(BUILD)/libclient.a $(BUILD)/libcommon.a
+
+.DELETE_ON_ERROR:
+.PHONY: all build-packages bench bench-setup clean
+all: $(BUILD)/sandboxvm $(BUILD)/sandboxvmd
+
+$(BUILD)/sandboxvm: $(BUILD)/src/cli/main.o $(BUILD)/libclient.a $(BUILD)/libcommon.a
+	$(LINK) -o $@ $^ $(call package_flags,--libs,$(CLIENT_PACKAGES))
+
+$(BUILD)/sandboxvmd: $(BUILD)/src/service/main.o $(BUILD)/libservice.a $(BUILD)/libcommon.a
+	$(LINK) -o $@ $^ $(call package_flags,--libs,$(SERVICE_PACKAGES))
+
+$(BUILD)/libcommon.a: $(COMMON)
+$(BUILD)/libservice.a: $(SERVICE)
+$(BUILD)/libclient.a: $(CLIENT)
+$(BUILD)/%.a:
+	@mkdir -p $(@D) && rm -f $@
+	@$(AR) rcsT $@ $^
+
+build-packages:
+	@$(PACKAGE_TOOL) check build
+
+$(BUILD)/%.o: %.c | build-packages
+	@mkdir -p $(@D)
+	@echo CC $<
+	@$(COMPILE) -MMD -MP -c -o $@ $<
+
+$(BUILD)/tests/%.o: WARNINGS = -Wall -Wextra
+.PRECIOUS: $(BUILD)/%.o
+$(BUILD)/tests/unit/%: $(BUILD)/tests/unit/%.o $(LIBRARIES)
+	@$(LINK) -o $@ $^ $(call package_flags,--libs,$(PACKAGES) cmocka)
+
+# Each benchmark adds itself with `bench: bench-NAME`.
+bench-%: export PYTHONPATH = $(CURDIR)/tests/e2e
+bench: bench-setup
+bench-setup:
+	@$(INSTALL_PACKAGES) build bench
+	+@$(PARALLEL_MAKE) all
+
+clean:
+	rm -rf $(BUILD)
+
+# Generated sources and further targets live beside what they concern.
+include $(wildcard src/*/*.mk ui/*.mk tests/*.mk tests/*/*.mk)
+-include $(shell find $(BUILD)/src $(BUILD)/ui $(BUILD)/tests -name '*.d' 2>/dev/null)

@@ -1,0 +1,16 @@
+/* The fixed limits that more than one layer must agree on. */
+#pragma once
+
+enum {
+	MAX_NAME_LEN = 63,
+	MAX_COMMAND_BYTES = 64 * 1024,
+	MAX_NESTING = 64,
+	MAX_INPUT_BYTES = 256 * 1024,
+	MAX_NOTE_BYTES = 2000,
+	MAX_SECRET_BYTES = 64 * 1024,
+	MAX_STORED_STDOUT = 200000,
+	MAX_STORED_STDERR = 8000,
+	MAX_STORED_SHELL = 1000000,
+	MAX_JUMP_HOSTS = 8,
+	CONNECT_TIMEOUT_SECONDS = 20,
+};

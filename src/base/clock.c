@@ -1,0 +1,178 @@
+#include "base/clock.h"
+
+#include <ctype.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+static int64_t read_clock(clockid_t clock)
+{
+	struct timespec now;
+
+	clock_gettime(clock, &now);
+	return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
+int64_t clock_wall_ms(void)
+{
+	return read_clock(CLOCK_REALTIME);
+}
+
+int64_t clock_steady_ms(void)
+{
+	return read_clock(CLOCK_MONOTONIC);
+}
+
+int64_t clock_earlier(int64_t a, int64_t b)
+{
+	return !a || (b && b < a) ? b : a;
+}
+
+struct time_text time_format(int64_t wall_ms)
+{
+	struct time_text out = {{0}};
+	int64_t moment = wall_ms < 0 ? 0 : wall_ms;
+	time_t seconds = (time_t)(moment / 1000);
+	struct tm parts = {0};
+
+	gmtime_r(&seconds, &parts);
+
+	size_t len = strftime(out.text, sizeof(out.text), "%Y-%m-%dT%H:%M:%S", &parts);
+
+	snprintf(out.text + len, sizeof(out.text) - len, ".%03dZ", (int)(moment % 1000));
+	return out;
+}
+
+/* Takes one of the leading characters, if any are given, and then exactly width digits. */
+static bool take_number(const char **at, const char *leading, int width, int max, int *value)
+{
+	const char *next = *at;
+	int number = 0;
+
+	if (leading && (!*next || !strchr(leading, *next++)))
+		return false;
+	for (int i = 0; i < width; i++, next++) {
+		if (!isdigit((unsigned char)*next))
+			return false;
+		number = number * 10 + (*next - '0');
+	}
+	if (number > max)
+		return false;
+	*at = next;
+	*value = number;
+	return true;
+}
+
+static bool take_time_of_day(const char **at, int64_t *ms)
+{
+	int hour, minute, second = 0;
+
+	if (!take_number(at, "Tt ", 2, 23, &hour) || !take_number(at, ":", 2, 59, &minute))
+		return false;
+	take_number(at, ":", 2, 60, &second);
+	*ms = (hour * 3600 + minute * 60 + second) * INT64_C(1000);
+	if (**at == '.')
+		for (int64_t scale = 100; isdigit((unsigned char)*++*at); scale /= 10)
+			*ms += (**at - '0') * scale;
+
+	int64_t sign = **at == '-' ? -1 : 1;
+
+	if (**at == 'Z' || **at == 'z') {
+		++*at;
+	} else if (take_number(at, "+-", 2, 23, &hour)) {
+		if (!take_number(at, **at == ':' ? ":" : NULL, 2, 59, &minute))
+			return false;
+		*ms -= sign * (hour * 60 + minute) * 60000;
+	}
+	return true;
+}
+
+static bool parse_moment(const char *at, int64_t *wall_ms)
+{
+	int year, month, day;
+	int64_t into_day = 0;
+
+	if (!take_number(&at, NULL, 4, 9999, &year) || !take_number(&at, "-", 2, 12, &month) ||
+	    !take_number(&at, "-", 2, 31, &day) || (*at && !take_time_of_day(&at, &into_day)) ||
+	    *at)
+		return false;
+
+	struct tm date = {.tm_year = year - 1900, .tm_mon = month - 1, .tm_mday = day};
+
+	*wall_ms = (int64_t)timegm(&date) * 1000 + into_day;
+	/* timegm turns 30 February into March. */
+	return date.tm_mday == day && date.tm_mon == month - 1;
+}
+
+bool time_parse(const char *text, int64_t now_ms, int64_t *wall_ms, struct error *err)
+{
+	int64_t ago;
+
+	if (parse_moment(text, wall_ms))
+		return true;
+	/* A bare number could be a year, seconds ago or an epoch time. */
+	if (text[strspn(text, "0123456789")] && duration_parse(text, &ago, err)) {
+		*wall_ms = now_ms - ago;
+		return true;
+	}
+	return failure(err, REASON_INVALID,
+	               "\"%.80s\" is not a time. Write 2026-01-05, 2026-01-05T08:00:00Z, or how "
+	               "long ago, such as 30m, 2h or 7d.",
+	               text);
+}
+
+struct time_text duration_format(int64_t ms)
+{
+	static const struct {
+		int64_t seconds;
+		char letter;
+	} units[] = {{86400, 'd'}, {3600, 'h'}, {60, 'm'}, {1, 's'}};
+	struct time_text out;
+	long long seconds = ms / 1000;
+	size_t unit = 0;
+
+	while (unit < 3 && seconds < units[unit].seconds)
+		unit++;
+
+	long long major = seconds / units[unit].seconds;
+	int minor = unit < 3 ? (int)(seconds % units[unit].seconds / units[unit + 1].seconds) : 0;
+
+	if (ms < 1000)
+		snprintf(out.text, sizeof(out.text), "%dms", ms < 0 ? 0 : (int)ms);
+	else if (ms < 10000 && ms % 1000 >= 100)
+		snprintf(out.text, sizeof(out.text), "%lld.%ds", seconds, (int)(ms % 1000 / 100));
+	else if (minor)
+		snprintf(out.text, sizeof(out.text), "%lld%c %d%c", major, units[unit].letter,
+		         minor, units[unit + 1].letter);
+	else
+		snprintf(out.text, sizeof(out.text), "%lld%c", major, units[unit].letter);
+	return out;
+}
+
+bool duration_parse(const char *text, int64_t *ms, struct error *err)
+{
+	static const char letters[] = "smhdw";
+	static const int64_t unit_seconds[] = {1, 60, 3600, 86400, 604800};
+	const int64_t most = INT64_C(100) * 366 * 86400;
+	int64_t seconds = 0;
+
+	for (const char *at = text; isdigit((unsigned char)*at);) {
+		char *end;
+		long long count = strtoll(at, &end, 10);
+		const char *unit = *end ? strchr(letters, *end) : at == text ? letters : NULL;
+
+		if (!unit || count > most ||
+		    (seconds += count * unit_seconds[unit - letters]) > most)
+			break;
+		at = *end ? end + 1 : end;
+		if (!*at) {
+			*ms = seconds * 1000;
+			return true;
+		}
+	}
+	return failure(err, REASON_INVALID,
+	               "\"%.80s\" is not a duration. Write a number and a unit, such as 90s, 30m, "
+	               "2h or 7d.",
+	               text);
+}

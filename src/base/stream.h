@@ -1,0 +1,15 @@
+#pragma once
+
+/* A command's two outputs; also an array index. */
+enum stream {
+	STREAM_OUT,
+	STREAM_ERR,
+	STREAM_COUNT,
+};
+
+/* What a client can send to a run that is under way. The values are the protocol's. */
+enum input_kind {
+	INPUT_DATA,
+	INPUT_END,
+	INPUT_SIZE, /* of its terminal */
+};

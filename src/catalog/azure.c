@@ -1,0 +1,308 @@
+/* The addresses of Microsoft Graph and Resource Manager, and the rows in their answers. */
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "base/text.h"
+#include "catalog/readers.h"
+#include "catalog/request.h"
+
+enum {
+	LARGEST_GRAPH_PAGE = 999,
+	/* With their certificates, applications are large. */
+	CREDENTIALS_PAGE = 200,
+};
+
+void percent_encode(struct buf *out, const char *text)
+{
+	for (; *text; text++) {
+		if (strchr("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-._~",
+		           *text))
+			buf_addc(out, *text);
+		else
+			buf_addf(out, "%%%02X", (unsigned char)*text);
+	}
+}
+
+void request_url(struct buf *out, const struct plan *plan, const struct scope *scope,
+                 const char *endpoint)
+{
+	const struct operation *operation = plan->operation;
+
+	buf_adds(out, endpoint);
+	if (operation->origin == ORIGIN_GRAPH) {
+		buf_adds(out, "/v1.0");
+	} else {
+		buf_adds(out, "/subscriptions/");
+		percent_encode(out, scope->subscription);
+		buf_adds(out, "/resourceGroups/");
+		percent_encode(out, scope->resource_group);
+	}
+	buf_addf(out, "/%s", operation->path);
+	if (operation->add_query)
+		operation->add_query(out, plan);
+}
+
+/* Adds "before'value'after" to an OData condition, if there is a value. */
+static void add_condition(struct buf *condition, const char *before, const char *value,
+                          const char *after)
+{
+	if (!value)
+		return;
+	buf_addf(condition, "%s%s'", condition->len ? " and " : "", before);
+	for (; *value; value++) {
+		if (*value == '\'')
+			buf_addc(condition, '\'');
+		buf_addc(condition, *value);
+	}
+	buf_addf(condition, "'%s", after);
+}
+
+/* Frees the condition. */
+static void add_filter(struct buf *url, struct buf *condition)
+{
+	if (condition->len) {
+		buf_adds(url, "&$filter=");
+		percent_encode(url, condition->data);
+	}
+	buf_free(condition);
+}
+
+void graph_query(struct buf *url, const struct plan *plan)
+{
+	struct buf condition = {0};
+	int page = plan->limit < LARGEST_GRAPH_PAGE ? plan->limit : LARGEST_GRAPH_PAGE;
+
+	/* Its rows are credentials, of which an application may have any number. */
+	if (plan->operation->take_item == take_credentials)
+		page = CREDENTIALS_PAGE;
+	buf_addf(url, "&$top=%d", page);
+	add_condition(&condition, "startswith(displayName,", plan_text(plan, "name_prefix"), ")");
+	add_condition(&condition, "userPrincipalName eq ", plan_text(plan, "principal_name"), "");
+	add_condition(&condition, "appId eq ", plan_text(plan, "app_id"), "");
+	if (plan_text(plan, "enabled"))
+		buf_addf(&condition, "%saccountEnabled eq %s", condition.len ? " and " : "",
+		         plan_text(plan, "enabled"));
+	add_filter(url, &condition);
+}
+
+void resources_query(struct buf *url, const struct plan *plan)
+{
+	struct buf condition = {0};
+
+	add_condition(&condition, "resourceType eq ", plan_text(plan, "type"), "");
+	add_filter(url, &condition);
+}
+
+/* By a path such as properties.subnet.id; borrowed. */
+static json_t *find(const json_t *item, const char *path)
+{
+	size_t len = strcspn(path, ".");
+	json_t *value = json_object_getn(item, path, len);
+
+	while (path[len]) {
+		path += len + 1;
+		len = strcspn(path, ".");
+		value = json_object_getn(value, path, len);
+	}
+	return value;
+}
+
+static json_t *get(const json_t *item, const char *path)
+{
+	return json_incref(find(item, path));
+}
+
+/* The last part of a resource's id. */
+static json_t *name_in_id(const json_t *item, const char *path)
+{
+	const char *id = json_string_value(find(item, path));
+
+	return cell_text(id && strrchr(id, '/') ? strrchr(id, '/') + 1 : id);
+}
+
+void take_user(struct report *report, const json_t *item)
+{
+	report_row(report, get(item, "displayName"), get(item, "userPrincipalName"),
+	           get(item, "accountEnabled"), get(item, "userType"), get(item, "id"));
+}
+
+void take_group(struct report *report, const json_t *item)
+{
+	report_row(report, get(item, "displayName"), get(item, "securityEnabled"),
+	           get(item, "mailEnabled"), get(item, "groupTypes"), get(item, "id"));
+}
+
+void take_application(struct report *report, const json_t *item)
+{
+	report_row(report, get(item, "displayName"), get(item, "appId"),
+	           get(item, "signInAudience"), get(item, "createdDateTime"));
+}
+
+void take_credentials(struct report *report, const json_t *item)
+{
+	static const char *const kinds[][2] = {{"passwordCredentials", "secret"},
+	                                       {"keyCredentials", "certificate"}};
+	int64_t days = plan_number(report->plan, "expires_within_days", -1);
+	int64_t horizon = days < 0 ? INT64_MAX : report->observed_at + days * 24 * 3600 * 1000;
+	const json_t *credential;
+	size_t i;
+
+	for (size_t kind = 0; kind < ARRAY_LEN(kinds); kind++)
+		json_array_foreach (find(item, kinds[kind][0]), i, credential) {
+			int64_t end = moment_of(field_text(credential, "endDateTime"));
+
+			if (end <= horizon)
+				report_row(report, get(item, "displayName"),
+				           json_string(kinds[kind][1]),
+				           get(credential, "displayName"), cell_time(end),
+				           cell_days_left(report, end), get(item, "appId"),
+				           get(credential, "keyId"));
+		}
+}
+
+void sum_up_credentials(struct report *report)
+{
+	size_t expired = 0, expiring = 0, i;
+	const json_t *row;
+
+	json_array_foreach (report->rows, i, row) {
+		int64_t days = field_int(row, "days_left", INT64_MAX);
+
+		expired += days < 0;
+		expiring += days >= 0 && days < EXPIRY_WARNING_DAYS;
+	}
+	if (expired || expiring)
+		report_summary(
+			report, true, "Of %zu listed: %zu expired, %zu expiring within %d days.",
+			json_array_size(report->rows), expired, expiring, EXPIRY_WARNING_DAYS);
+}
+
+/* Resource Manager has no such filter of its own, and its names ignore case. */
+static bool is_named_as_asked(const struct report *report, const json_t *item)
+{
+	const char *prefix = plan_text(report->plan, "name_prefix");
+
+	return !prefix || strncasecmp(field_text_or(item, "name", ""), prefix, strlen(prefix)) == 0;
+}
+
+void take_resource(struct report *report, const json_t *item)
+{
+	if (is_named_as_asked(report, item))
+		report_row(report, get(item, "name"), get(item, "type"), get(item, "location"));
+}
+
+void take_virtual_machine(struct report *report, const json_t *item)
+{
+	const json_t *properties = find(item, "properties"), *interface;
+	size_t i;
+
+	if (!is_named_as_asked(report, item))
+		return;
+
+	json_t *interfaces = json_array();
+
+	json_array_foreach (find(properties, "networkProfile.networkInterfaces"), i, interface)
+		json_array_append_new(interfaces, name_in_id(interface, "id"));
+	report_row(report, get(item, "name"), get(properties, "hardwareProfile.vmSize"),
+	           get(properties, "storageProfile.osDisk.osType"),
+	           get(properties, "provisioningState"), get(item, "location"), interfaces);
+}
+
+void take_private_endpoint(struct report *report, const json_t *item)
+{
+	const json_t *properties = find(item, "properties"), *entry;
+	const json_t *link = json_array_get(find(properties, "privateLinkServiceConnections"), 0);
+	size_t i;
+
+	if (!is_named_as_asked(report, item))
+		return;
+	if (!link)
+		link = json_array_get(find(properties, "manualPrivateLinkServiceConnections"), 0);
+
+	json_t *addresses = json_array(), *fqdns = json_array();
+
+	json_array_foreach (find(properties, "customDnsConfigs"), i, entry) {
+		json_array_extend(addresses, find(entry, "ipAddresses"));
+		json_array_append(fqdns, find(entry, "fqdn"));
+	}
+	if (!json_array_size(addresses))
+		json_array_foreach (find(properties, "ipConfigurations"), i, entry)
+			json_array_append(addresses, find(entry, "properties.privateIPAddress"));
+	report_row(report, get(item, "name"), name_in_id(link, "properties.privateLinkServiceId"),
+	           get(link, "properties.privateLinkServiceConnectionState.status"), addresses,
+	           fqdns, get(link, "properties.groupIds"), name_in_id(properties, "subnet.id"));
+}
+
+void take_private_zone(struct report *report, const json_t *item)
+{
+	if (is_named_as_asked(report, item))
+		report_row(report, get(item, "name"), get(item, "properties.numberOfRecordSets"),
+		           get(item, "properties.numberOfVirtualNetworkLinks"),
+		           get(item, "properties.provisioningState"));
+}
+
+/* A rule gives each of its ranges as one value, as a list, or as application security groups. */
+static json_t *ranges(const json_t *rule, const char *one, const char *many, const char *groups)
+{
+	json_t *list = json_array(), *group;
+	size_t i;
+
+	if (*field_text_or(rule, one, ""))
+		json_array_append(list, find(rule, one));
+	json_array_extend(list, find(rule, many));
+	json_array_foreach (find(rule, groups), i, group)
+		json_array_append_new(list, name_in_id(group, "id"));
+	return list;
+}
+
+static int in_order_applied(const void *a, const void *b)
+{
+	const json_t *left = find(*(json_t *const *)a, "properties");
+	const json_t *right = find(*(json_t *const *)b, "properties");
+	int64_t first = field_int(left, "priority", 0), second = field_int(right, "priority", 0);
+	int order =
+		strcmp(field_text_or(left, "direction", ""), field_text_or(right, "direction", ""));
+
+	return order ? order : (first > second) - (first < second);
+}
+
+static bool is_as_asked(const struct report *report, const json_t *rule, const char *name)
+{
+	const char *wanted = plan_text(report->plan, name);
+
+	return !wanted || strcasecmp(wanted, field_text_or(rule, name, "")) == 0;
+}
+
+void take_security_group(struct report *report, const json_t *item)
+{
+	const json_t *own = find(item, "properties.securityRules");
+	const json_t *built_in = find(item, "properties.defaultSecurityRules");
+	size_t owned = json_array_size(own), count = owned + json_array_size(built_in);
+
+	if (!is_named_as_asked(report, item))
+		return;
+
+	json_t **rules = xcalloc(count, sizeof(*rules));
+
+	for (size_t i = 0; i < count; i++)
+		rules[i] = i < owned ? json_array_get(own, i) : json_array_get(built_in, i - owned);
+	qsort(rules, count, sizeof(*rules), in_order_applied);
+	for (size_t i = 0; i < count; i++) {
+		const json_t *rule = find(rules[i], "properties");
+
+		if (is_as_asked(report, rule, "direction") && is_as_asked(report, rule, "access"))
+			report_row(
+				report, get(item, "name"), get(rule, "direction"),
+				get(rule, "priority"), get(rule, "access"), get(rule, "protocol"),
+				ranges(rule, "sourceAddressPrefix", "sourceAddressPrefixes",
+			               "sourceApplicationSecurityGroups"),
+				ranges(rule, "destinationAddressPrefix",
+			               "destinationAddressPrefixes",
+			               "destinationApplicationSecurityGroups"),
+				ranges(rule, "destinationPortRange", "destinationPortRanges", ""),
+				get(rules[i], "name"),
+				ranges(rule, "sourcePortRange", "sourcePortRanges", ""));
+	}
+	free(rules);
+}

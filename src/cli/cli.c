@@ -1,0 +1,180 @@
+#include "cli/cli.h"
+
+#include <stdlib.h>
+
+#include "base/text.h"
+#include "cli/output.h"
+
+void cli_free(struct cli *cli)
+{
+	if (cli->client)
+		client_close(cli->client);
+	json_decref(cli->params);
+	json_decref(cli->failure);
+	free(cli->given);
+}
+
+const char *cli_text(const struct cli *cli, const char *name)
+{
+	for (size_t i = 0; i < cli->given_count; i++)
+		if (text_equal(cli->given[i].argument->name, name))
+			return cli->given[i].text;
+	return NULL;
+}
+
+void cli_texts(const struct cli *cli, const char *name, struct strlist *out)
+{
+	for (size_t i = 0; i < cli->given_count; i++) {
+		const struct given *given = &cli->given[i];
+
+		if (!text_equal(given->argument->name, name))
+			continue;
+		if (given->argument->type == ARG_LIST)
+			strlist_split(out, given->text, ",");
+		else
+			strlist_add(out, given->text);
+	}
+}
+
+void cli_command_line(const struct cli *cli, struct buf *out)
+{
+	struct strlist words = {0};
+
+	cli_texts(cli, "COMMAND", &words);
+	for (size_t i = 0; i < words.len; i++)
+		buf_addf(out, "%s%s", i ? " " : "", words.items[i]);
+	strlist_free(&words);
+}
+
+bool cli_at_most_one(struct cli *cli, const char *const *names)
+{
+	for (const char *first = NULL; *names; names++) {
+		if (!cli_text(cli, *names))
+			continue;
+		if (first)
+			return cli_invalid(cli, "%s and %s can't be used together. Choose one.",
+			                   first, *names);
+		first = *names;
+	}
+	return true;
+}
+
+bool cli_connect(struct cli *cli)
+{
+	if (!cli->client)
+		cli->client = client_connect(CLIENT_START_SERVICE, &cli->error);
+	return cli->client;
+}
+
+void cli_note_failure(struct cli *cli, json_t *failure)
+{
+	json_decref(cli->failure);
+	cli->failure = json_incref(failure);
+	error_from_json(&cli->error, failure);
+}
+
+static bool deliver(struct cli *cli, const struct listener *listener, const struct message *message)
+{
+	if (listener && listener->item && message->type == MESSAGE_ITEM)
+		return listener->item(cli, listener->context, message->json);
+	if (listener && listener->output && message->type == MESSAGE_OUTPUT)
+		return listener->output(cli, listener->context, message);
+	return true;
+}
+
+json_t *cli_call(struct cli *cli, const char *method, json_t *params,
+                 const struct listener *listener)
+{
+	if (!cli_connect(cli)) {
+		json_decref(params);
+		return NULL;
+	}
+
+	uint32_t call = client_send(cli->client, method, params);
+
+	while (output_check(&cli->error)) {
+		struct message message;
+		int got = client_receive(cli->client, &message, -1, &cli->error);
+
+		if (got < 0)
+			break;
+		if (!got || message.call != call)
+			continue;
+		if (message.type == MESSAGE_REPLY)
+			return message.json ? json_incref(message.json) : json_object();
+		if (message.type == MESSAGE_FAILURE) {
+			cli_note_failure(cli, message.json);
+			break;
+		}
+		if (!deliver(cli, listener, &message))
+			break;
+	}
+	return NULL;
+}
+
+json_t *cli_request(struct cli *cli, const struct listener *listener)
+{
+	return cli_call(cli, cli->command->request, json_incref(cli->params), listener);
+}
+
+static bool collect_item(struct cli *cli UNUSED, void *array, json_t *item)
+{
+	json_array_append(array, item);
+	return true;
+}
+
+json_t *cli_collect(struct cli *cli, const char *method, json_t *params)
+{
+	json_t *items = json_array();
+	json_t *reply = cli_call(cli, method, params,
+	                         &(struct listener){.item = collect_item, .context = items});
+
+	if (!reply) {
+		json_decref(items);
+		return NULL;
+	}
+	json_decref(reply);
+	return items;
+}
+
+void cli_present(struct cli *cli, const json_t *object, void (*show)(const json_t *object))
+{
+	struct strlist warnings = {0};
+
+	if (cli->json)
+		print_json(object);
+	else
+		show(object);
+	field_list(object, "warnings", &warnings);
+	for (size_t i = 0; i < warnings.len; i++)
+		warning("%s", warnings.items[i]);
+	strlist_free(&warnings);
+}
+
+bool cli_request_and_present(struct cli *cli, void (*show)(const json_t *reply))
+{
+	json_t *reply = cli_request(cli, NULL);
+
+	if (!reply)
+		return false;
+	cli_present(cli, reply, show);
+	json_decref(reply);
+	return true;
+}
+
+int cli_report_failure(struct cli *cli)
+{
+	json_t *object = error_to_json(&cli->error);
+
+	/* A later failure of our own must not borrow the fields of an earlier one. */
+	if (text_starts_with(field_text_or(cli->failure, "message", ""), cli->error.message))
+		json_object_update(object, cli->failure);
+	if (cli->json && !output_error())
+		print_json(object);
+	else
+		complain("%s", field_text(object, "message"));
+	json_decref(object);
+	json_decref(cli->failure);
+	cli->failure = NULL;
+	return (int)reason_exit_code(cli->error.reason);
+}

@@ -1,0 +1,243 @@
+#include <stdlib.h>
+
+#include "cli/approval_view.h"
+#include "cli/prompt.h"
+#include "cli/table.h"
+#include "cli/watch.h"
+
+#define REQUEST_ID \
+	{ \
+		"ID", .param = "id", .complete = COMPLETE_REQUEST \
+	}
+
+static bool run_list(struct cli *cli)
+{
+	if (cli_text(cli, "--all") || cli_text(cli, "--state"))
+		return table_history(
+			cli, approval_columns,
+			"No requests yet. A destructive command is held here for approval.");
+	return table_list(
+		cli, approval_columns,
+		"Nothing is waiting. `sandboxvm approvals list --all` shows past requests.");
+}
+
+static bool run_export(struct cli *cli)
+{
+	return table_export(cli, EXPORT_APPROVALS);
+}
+
+static void show_request(const json_t *approval)
+{
+	const char *id = field_text_or(approval, "id", "");
+
+	approval_view(STREAM_OUT, approval);
+	if (field_bool(approval, "needs_review"))
+		notice("To acknowledge it: sandboxvm approvals review %s", id);
+	else if (field_bool(approval, "can_decide"))
+		notice("To decide: sandboxvm approvals approve %s, or deny %s", id, id);
+	else if (field_is(approval, "state", "pending") && field_given(approval, "cannot_decide"))
+		notice("%s", field_text_or(approval, "cannot_decide", ""));
+	else if (field_is(approval, "state", "expired") &&
+	         !field_is(approval, "kind", "pull_request"))
+		notice("Its requester can ask again: sandboxvm approvals retry %s", id);
+}
+
+static json_t *fetch(struct cli *cli)
+{
+	return cli_call(cli, "approvals.get",
+	                json_pack("{sO}", "id", json_object_get(cli->params, "id")), NULL);
+}
+
+static bool ask_to_approve(struct cli *cli, const json_t *approval)
+{
+	const char *id = field_text_or(approval, "id", "");
+
+	/* The service says why not, and records the attempt. */
+	if (!field_is(approval, "state", "pending") ||
+	    (prompt_is_possible() && !field_bool(approval, "can_decide")))
+		return true;
+	if (!prompt_is_possible())
+		return cli_invalid(
+			cli,
+			"There is no terminal to ask on. Read the request with `sandboxvm "
+			"approvals show %s`, then approve it with --yes.",
+			id);
+	approval_view(STREAM_ERR, approval);
+
+	size_t count = json_array_size(json_object_get(approval, "targets"));
+	const json_t *pull = json_object_get(approval, "pull_request");
+	char *where = pull         ? view_text(pull, "repository")
+	              : count <= 3 ? view_text(approval, "targets")
+	                           : xasprintf("%zu VMs", count);
+	char *question = xasprintf("\nApprove %s, by %s, on %s?", id,
+	                           field_text_or(approval, "requested_by", ""), where);
+	bool agreed = prompt_confirm(question);
+
+	free(question);
+	free(where);
+	return agreed || failure(&cli->error, REASON_CANCELLED,
+	                         "Not approved; %s is still pending. To refuse it: sandboxvm "
+	                         "approvals deny %s",
+	                         id, id);
+}
+
+static void show_approved(const json_t *approval)
+{
+	const json_t *runs = json_object_get(approval, "runs");
+	const char *id = field_text_or(approval, "id", "");
+
+	if (field_is(approval, "state", "pending"))
+		say("Recorded your approval of %s. It runs once one more person approves.", id);
+	else if (json_array_size(runs) == 1)
+		say("Approved %s. To see its output: sandboxvm runs follow %lld", id,
+		    (long long)json_integer_value(json_array_get(runs, 0)));
+	else
+		say("Approved %s. To see its runs: sandboxvm runs list --approval %s", id, id);
+}
+
+static bool run_approve(struct cli *cli)
+{
+	bool unasked = cli_text(cli, "--yes");
+
+	if (!cli_connect(cli))
+		return false;
+
+	json_t *approval = unasked && cli->json ? NULL : fetch(cli);
+	bool ok = unasked || (approval && ask_to_approve(cli, approval));
+
+	if (unasked && field_bool(approval, "can_decide")) {
+		approval_view(STREAM_OUT, approval);
+		print(STREAM_OUT, STYLE_PLAIN, "\n");
+	}
+	json_decref(approval);
+	return ok && cli_request_and_present(cli, show_approved);
+}
+
+static void show_closed(const json_t *approval)
+{
+	say("Request %s is %s. Nothing ran.", field_text_or(approval, "id", ""),
+	    field_text_or(approval, "state", ""));
+}
+
+static void show_reviewed(const json_t *approval)
+{
+	approval_view(STREAM_OUT, approval);
+	print(STREAM_OUT, STYLE_PLAIN, "\n");
+	say("Recorded your review of %s.", field_text_or(approval, "id", ""));
+}
+
+static bool run_retry(struct cli *cli)
+{
+	json_t *approval = fetch(cli);
+	unsigned flags = 0;
+
+	if (!approval)
+		return false;
+	if (json_array_size(json_object_get(approval, "targets")) > 1)
+		flags |= WATCH_FLEET;
+	if (field_is(approval, "kind", "command"))
+		flags |= WATCH_REMOTE_CODE;
+	json_decref(approval);
+	return watch_request(cli, flags);
+}
+
+static const struct argument filter_options[] = {
+	{"--all", NULL, ARG_FLAG, "all", .help = "Closed requests too, newest first"},
+	{"--state", "pending|approved|denied|expired|withdrawn|void", ARG_CHOICE, "state",
+         .help = "In this state"},
+	{"--user", "USER", ARG_TEXT, "user", .help = "Asked for by this user"},
+	{"--vm", "VM", ARG_TEXT, "vm", .help = "With this VM as a target", .complete = COMPLETE_VM},
+	{0},
+};
+
+static const struct argument note_options[] = {
+	{"--note", "TEXT", ARG_TEXT, "note", .help = "A note for the requester and the record"},
+	{0},
+};
+
+static const struct argument approve_options[] = {
+	{"--yes", NULL, ARG_FLAG, .help = "Don't ask. Needed where there is no terminal"},
+	{0},
+};
+
+static const struct argument retry_options[] = {
+	{"--wait", NULL, ARG_FLAG, "wait",
+         .help = "Stay until it is decided. Ctrl-C withdraws the request"},
+	{0},
+};
+
+const struct command approvals_commands[] = {
+	{
+		.name = "approvals list",
+		.alias = "ls",
+		.summary = "List the requests that wait for a decision or a review",
+		.example = "approvals list\napprovals list --all --user alice --since 7d",
+		.options = {filter_options, period_options, limit_options},
+		.run = run_list,
+		.request = "approvals.list",
+	},
+	{
+		.name = "approvals show",
+		.summary = "Show a whole request",
+		.example = "approvals show a-7k2q",
+		.operands = {REQUEST_ID},
+		.show = show_request,
+		.request = "approvals.get",
+	},
+	{
+		.name = "approvals approve",
+		.summary = "Show a request, ask, and let it run",
+		.details =
+			"What you see is what runs: that text and input, on those hosts, once. "
+			"Hidden characters are shown as escapes, and the words that made the gate "
+			"hold it are marked.",
+		.example = "approvals approve a-7k2q --note 'checked with the owner'",
+		.operands = {REQUEST_ID},
+		.options = {approve_options, note_options},
+		.run = run_approve,
+		.request = "approvals.approve",
+	},
+	{
+		.name = "approvals deny",
+		.summary = "Refuse a request",
+		.example = "approvals deny a-7k2q --note 'not during the freeze'",
+		.operands = {REQUEST_ID},
+		.options = {note_options},
+		.show = show_closed,
+		.request = "approvals.deny",
+	},
+	{
+		.name = "approvals withdraw",
+		.summary = "Take back your own request",
+		.example = "approvals withdraw a-7k2q",
+		.operands = {REQUEST_ID},
+		.show = show_closed,
+		.request = "approvals.withdraw",
+	},
+	{
+		.name = "approvals retry",
+		.summary = "Ask again for your own request that expired",
+		.example = "approvals retry a-7k2q --wait",
+		.operands = {REQUEST_ID},
+		.options = {retry_options},
+		.run = run_retry,
+		.request = "approvals.retry",
+	},
+	{
+		.name = "approvals review",
+		.summary = "Acknowledge someone else's break-glass run",
+		.example = "approvals review a-7k2q --note 'justified by INC-204'",
+		.operands = {REQUEST_ID},
+		.options = {note_options},
+		.show = show_reviewed,
+		.request = "approvals.review",
+	},
+	{
+		.name = "approvals export",
+		.summary = "Write every matching request, open or closed",
+		.example = "approvals export --format csv --since 90d > approvals.csv",
+		.options = {export_options, filter_options, period_options},
+		.run = run_export,
+	},
+	{0},
+};

@@ -1,0 +1,138 @@
+#include "cli/table.h"
+
+static void add_value(struct buf *out, const json_t *object, const char *key)
+{
+	size_t before = out->len;
+
+	format_value(out, object, key);
+	if (out->len == before)
+		buf_adds(out, "none");
+}
+
+static void add_change(struct buf *out, const json_t *old, const json_t *new, const char *key)
+{
+	if (out->len)
+		buf_adds(out, "; ");
+	buf_addf(out, "%s: ", key);
+	if (json_object_get(old, key) && json_object_get(new, key)) {
+		add_value(out, old, key);
+		buf_adds(out, " -> ");
+	}
+	add_value(out, json_object_get(new, key) ? new : old, key);
+}
+
+/* Only what differs between the old value and the new. */
+static enum style format_change(struct buf *out, const json_t *entry, const char *key UNUSED)
+{
+	json_t *old = json_object_get(entry, "old"), *new = json_object_get(entry, "new"), *value;
+	json_t *shown = json_is_object(new) ? new : old;
+	const char *name;
+
+	if (!json_is_object(shown) && (field_given(entry, "old") || field_given(entry, "new"))) {
+		add_value(out, entry, "old");
+		buf_adds(out, " -> ");
+		add_value(out, entry, "new");
+	}
+	json_object_foreach (shown, name, value) {
+		json_t *other = json_object_get(shown == new ? old : new, name);
+
+		if (other ? !json_equal(value, other) : !json_is_null(value))
+			add_change(out, old, new, name);
+	}
+	return STYLE_PLAIN;
+}
+
+static bool run_list(struct cli *cli)
+{
+	static const struct field columns[] = {
+		{"ID", .key = "id", .spare = 1},
+		{"WHEN", .key = "created_at", .format = format_when},
+		{"USER", .key = "user"},
+		{"ACTION", .key = "action"},
+		{"TARGET", .key = "target", .elastic = true},
+		{"CHANGE", .format = format_change, .elastic = true},
+		{0},
+	};
+
+	return table_history(
+		cli, columns,
+		"The audit log is empty. It records changes and decisions; runs are in "
+		"`sandboxvm runs list`.");
+}
+
+static bool run_export(struct cli *cli)
+{
+	return table_export(cli, EXPORT_AUDIT);
+}
+
+static bool show_progress(struct cli *cli UNUSED, void *context UNUSED, json_t *item)
+{
+	progress("Verifying: %lld of %lld records", (long long)field_int(item, "checked", 0),
+	         (long long)field_int(item, "total", 0));
+	return true;
+}
+
+static void show_verified(const json_t *reply)
+{
+	long long records = field_int(reply, "records", 0);
+
+	say_labelled(STYLE_GOOD, "ok", ": the chain of %lld record%s is intact.", records,
+	             plural(records));
+	say("head: %s", field_text_or(reply, "head", "none"));
+	say("Keep the head somewhere else. Later, --head proves that nothing up to it was cut "
+	    "off.");
+}
+
+static bool run_verify(struct cli *cli)
+{
+	json_t *reply = cli_request(cli, &(struct listener){.item = show_progress});
+
+	if (!reply)
+		return false;
+	cli_present(cli, reply, show_verified);
+	json_decref(reply);
+	return true;
+}
+
+static const struct argument filter_options[] = {
+	{"--user", "USER", ARG_TEXT, "user", .help = "Done by this user"},
+	{"--action", "ACTION", ARG_TEXT, "action", .help = "This action, such as vm.upsert"},
+	{"--target", "NAME", ARG_TEXT, "target",
+         .help = "Done to this VM, setting, request or user", .complete = COMPLETE_VM},
+	{0},
+};
+
+static const struct argument verify_options[] = {
+	{"--head", "HASH", ARG_TEXT, "head",
+         .help = "A head from an earlier check, which the chain must still contain"},
+	{0},
+};
+
+const struct command audit_commands[] = {
+	{
+		.name = "audit list",
+		.alias = "ls",
+		.summary = "List changes and decisions, newest first",
+		.example = "audit list --target web1 --since 7d",
+		.options = {filter_options, period_options, limit_options},
+		.run = run_list,
+		.request = "audit.list",
+	},
+	{
+		.name = "audit export",
+		.summary = "Write every matching audit entry",
+		.example = "audit export --format csv > audit.csv",
+		.options = {export_options, filter_options, period_options},
+		.run = run_export,
+	},
+	{
+		.name = "audit verify",
+		.summary = "Check that no record was altered, removed or inserted",
+		.details = "Exits 1, naming the first bad record, if the chain is broken.",
+		.example = "audit verify",
+		.options = {verify_options},
+		.run = run_verify,
+		.request = "audit.verify",
+	},
+	{0},
+};

@@ -1,0 +1,287 @@
+#include <stdlib.h>
+
+#include "base/text.h"
+#include "cli/cmd_exec.h"
+#include "cli/sandbox_view.h"
+#include "cli/table.h"
+
+static enum style format_origin(struct buf *out, const json_t *box, const char *key)
+{
+	if (field_given(box, "snapshot"))
+		buf_addf(out, "snapshot %s", field_text_or(box, "snapshot", ""));
+	return format_value(out, box, key);
+}
+
+static enum style format_tier(struct buf *out, const json_t *box, const char *key)
+{
+	buf_addf(out, "%s (cores %g, memory %g GiB, disk %lld GiB)", field_text_or(box, key, ""),
+	         json_number_value(json_object_get(box, "cores")),
+	         (double)field_int(box, "memory_mib", 0) / 1024,
+	         (long long)field_int(box, "disk_gib", 0));
+	return STYLE_PLAIN;
+}
+
+static enum style format_mounts(struct buf *out, const json_t *box, const char *key)
+{
+	const json_t *mount;
+	size_t i;
+
+	json_array_foreach (json_object_get(box, key), i, mount)
+		buf_addf(out, "%s%s:%s%s", i ? ", " : "", field_text_or(mount, "volume", ""),
+		         field_text_or(mount, "path", ""),
+		         field_bool(mount, "read_only") ? ":ro" : "");
+	return STYLE_PLAIN;
+}
+
+static enum style format_gate(struct buf *out, const json_t *box, const char *key)
+{
+	const char *exposure = field_text(box, key);
+
+	if (exposure)
+		buf_addf(out, "as on %s, since %s", field_text_or(box, "vm", ""), exposure);
+	else
+		buf_adds(out, "not needed: it can harm only itself");
+	return exposure ? STYLE_WARNING : STYLE_PLAIN;
+}
+
+static enum style format_owner(struct buf *out, const json_t *box, const char *key)
+{
+	const json_t *owner = json_object_get(box, key);
+
+	if (field_given(box, key)) {
+		format_person(out, owner, "user");
+		buf_addf(out, ", chat %s", field_text_or(owner, "chat", ""));
+	}
+	return STYLE_PLAIN;
+}
+
+static void show_box(const json_t *box)
+{
+	static const struct field fields[] = {
+		{"Sandbox", .key = "name"},
+		{"State", .key = "state", .format = format_box_state},
+		{"Workspace of", .key = "workspace", .format = format_owner},
+		{"Group", .key = "group"},
+		{"VM", .key = "vm"},
+		{"From", .key = "image", .format = format_origin},
+		{"Tier", .key = "tier", .format = format_tier},
+		{"Not enforced", .key = "enforces", .format = format_unenforced},
+		{"Volumes", .key = "mounts", .format = format_mounts},
+		{"Approval", .key = "exposure", .format = format_gate},
+		{"Created by", .key = "created_by"},
+		{"Created", .key = "created_at", .format = format_time},
+		{"Last used", .key = "used_at", .format = format_time},
+		{"Suspend after", .key = "idle_seconds", .format = format_timer},
+		{"Delete after", .key = "delete_after_seconds", .format = format_timer},
+		{"To be deleted", .key = "delete_at"},
+		{"Container", .key = "container"},
+		{0},
+	};
+
+	view_details(STREAM_OUT, fields, box);
+}
+
+static void show_created(const json_t *box)
+{
+	const char *name = field_text_or(box, "name", "");
+	struct buf tier = {0}, unenforced = {0};
+
+	format_tier(&tier, box, "tier");
+	format_unenforced(&unenforced, box, "enforces");
+	say("Created %s, tier %s.", name, tier.data);
+	if (unenforced.len)
+		say("Not enforced on %s: %s.", field_text_or(box, "vm", ""), unenforced.data);
+	if (field_given(box, "exposure"))
+		say("Its commands take the VM's gate, since %s.",
+		    field_text_or(box, "exposure", ""));
+	say("Next: sandboxvm box exec %s -- COMMAND", name);
+	buf_free(&tier);
+	buf_free(&unenforced);
+}
+
+static bool run_create(struct cli *cli)
+{
+	if (!cli_text(cli, "--group"))
+		return cli_invalid(
+			cli, "Name a group with --group. `sandboxvm group list` shows yours.");
+	if (!cli_text(cli, "--image") == !cli_text(cli, "--snapshot"))
+		return cli_invalid(cli, "Give either --image or --snapshot.");
+	return timers_read(cli) && cli_request_and_present(cli, show_created);
+}
+
+static bool run_exec(struct cli *cli)
+{
+	const char *name = cli_text(cli, "NAME");
+
+	if (text_starts_with(name, "box:"))
+		name += sizeof("box:") - 1;
+	if (!name_check("sandbox name", name, &cli->error))
+		return false;
+
+	char *target = xasprintf("box:%s", name);
+
+	set_text(cli->params, "targets", target);
+	free(target);
+	return exec_run(cli);
+}
+
+static bool run_list(struct cli *cli)
+{
+	static const struct field columns[] = {
+		{"NAME", .key = "name"},
+		{"GROUP", .key = "group"},
+		{"STATE", .key = "state", .format = format_box_state},
+		{"TIER", .key = "tier"},
+		{"BY", .key = "created_by", .spare = 2},
+		{"CREATED", .key = "created_at", .format = format_when, .spare = 3},
+		{"USED", .key = "used_at", .format = format_when, .spare = 1},
+		{"FROM", .key = "image", .format = format_origin, .elastic = true},
+		{0},
+	};
+
+	return table_list(cli, columns,
+	                  "There are no sandboxes. Make one with `sandboxvm box create`.");
+}
+
+static void show_suspended(const json_t *box)
+{
+	const char *name = field_text_or(box, "name", "");
+
+	if (field_is(box, "suspend_mode", "frozen"))
+		say("Froze %s in place, without a checkpoint: it keeps its memory on the VM, and "
+		    "loses that in a reboot.",
+		    name);
+	else if (field_is(box, "suspend_mode", "memory"))
+		say("Suspended %s, with its processes in a checkpoint.", name);
+	else
+		say("Suspended %s. Its files are kept, and its processes have ended.", name);
+	if (field_given(box, "delete_at"))
+		say("Any use resumes it. Otherwise it is deleted at %s.",
+		    field_text_or(box, "delete_at", ""));
+}
+
+static void show_resumed(const json_t *box)
+{
+	say("%s is running.", field_text_or(box, "name", ""));
+}
+
+static void show_snapshot(const json_t *snapshot)
+{
+	const char *name = field_text_or(snapshot, "name", "");
+
+	say("Took the snapshot %s. To clone it: sandboxvm box create NAME --group %s --snapshot %s",
+	    name, field_text_or(snapshot, "group", ""), name);
+}
+
+static void show_deleted(const json_t *box)
+{
+	say("Deleted %s. Its history, snapshots and volumes are kept.",
+	    field_text_or(box, "name", ""));
+}
+
+static const struct argument create_options[] = {
+	{"--group", "GROUP", ARG_TEXT, "group", .help = "The group that it belongs to",
+         .complete = COMPLETE_GROUP},
+	{"--image", "IMAGE", ARG_TEXT, "image", .help = "Start from this image of the group",
+         .complete = COMPLETE_IMAGE},
+	{"--snapshot", "SNAPSHOT", ARG_TEXT, "snapshot", .help = "Start from this snapshot instead",
+         .complete = COMPLETE_SNAPSHOT},
+	{"--tier", "XS|S|M|L|XL|2XL|3XL", ARG_CHOICE, "tier",
+         .help = "Its size (default M: 1 core, 2 GiB of memory, 20 GiB of disk). Each step "
+                 "doubles"},
+	{"--volume", "NAME:PATH", ARG_LIST, "volumes",
+         .help = "Mount a volume of the group; add :ro for read-only. May be repeated"},
+	{0},
+};
+
+static const struct argument suspend_options[] = {
+	{"--mode", "disk|memory", ARG_CHOICE, "mode",
+         .help = "Keep only its files, or its processes too (default: the group's)"},
+	{0},
+};
+
+#define BOX_NAME \
+	{ \
+		"NAME", .param = "name", .complete = COMPLETE_BOX \
+	}
+
+const struct command box_commands[] = {
+	{
+		.name = "box create",
+		.summary = "Create a disposable sandbox",
+		.details = "The timers are the group's unless given here. As a target, a sandbox "
+			   "is box:NAME.",
+		.example = "box create try --group lab --image debian\nbox create copy --group lab "
+			   "--snapshot built --tier L --volume cache:/cache",
+		.operands = {{"NAME", .param = "name"}},
+		.options = {create_options, timer_options},
+		.run = run_create,
+		.request = "box.create",
+	},
+	{
+		.name = "box exec",
+		.summary = "Run a command in a sandbox",
+		.details = "The same as exec box:NAME. A suspended sandbox is resumed first.",
+		.example = "box exec try -- make test",
+		.operands = {{"NAME", .complete = COMPLETE_BOX}, {"COMMAND", .type = ARG_COMMAND}},
+		.options = {exec_line_options, exec_gate_options},
+		.run = run_exec,
+		.request = "exec",
+		.passes_exit_code = true,
+	},
+	{
+		.name = "box list",
+		.alias = "ls",
+		.summary = "List the sandboxes that you may see",
+		.example = "box list --group lab",
+		.options = {group_filter_options},
+		.run = run_list,
+		.request = "box.list",
+	},
+	{
+		.name = "box show",
+		.summary = "Show one sandbox",
+		.example = "box show try",
+		.operands = {BOX_NAME},
+		.show = show_box,
+		.request = "box.get",
+	},
+	{
+		.name = "box suspend",
+		.summary = "Stop a sandbox until its next use",
+		.details = "Memory mode makes a checkpoint where the VM can, and otherwise freezes "
+			   "the sandbox in place.",
+		.example = "box suspend try\nbox suspend try --mode memory",
+		.operands = {BOX_NAME},
+		.options = {suspend_options},
+		.show = show_suspended,
+		.request = "box.suspend",
+	},
+	{
+		.name = "box resume",
+		.summary = "Start a suspended sandbox again",
+		.example = "box resume try",
+		.operands = {BOX_NAME},
+		.show = show_resumed,
+		.request = "box.resume",
+	},
+	{
+		.name = "box snapshot",
+		.summary = "Save a sandbox's files, to clone it later",
+		.details = "Volumes and processes are not part of a snapshot.",
+		.example = "box snapshot try built",
+		.operands = {BOX_NAME, {"SNAPSHOT", .param = "snapshot"}},
+		.show = show_snapshot,
+		.request = "box.snapshot",
+	},
+	{
+		.name = "box rm",
+		.alias = "remove",
+		.summary = "Delete a sandbox and its files",
+		.example = "box rm try",
+		.operands = {BOX_NAME},
+		.show = show_deleted,
+		.request = "box.delete",
+	},
+	{0},
+};

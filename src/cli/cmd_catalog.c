@@ -1,0 +1,354 @@
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/io.h"
+#include "base/text.h"
+#include "catalog/plan.h"
+#include "cli/table.h"
+#include "cli/watch.h"
+#include "client/evidence.h"
+
+static enum style format_filters(struct buf *out, const json_t *operation, const char *key)
+{
+	json_t *schema = json_object_get(operation, key), *filter;
+	struct strlist required = {0};
+	const char *name;
+
+	field_list(schema, "required", &required);
+	json_object_foreach (json_object_get(schema, "properties"), name, filter)
+		buf_addf(out, strlist_has(&required, name) ? "%s%s" : "%s[%s]", out->len ? " " : "",
+		         name);
+	strlist_free(&required);
+	return STYLE_PLAIN;
+}
+
+static bool run_list(struct cli *cli)
+{
+	static const struct field columns[] = {
+		{"OPERATION", .key = "operation"},
+		{"SCOPE", .key = "scope_kind", .spare = 2},
+		{"FILTERS", .key = "filters", .format = format_filters, .spare = 1},
+		{"SUMMARY", .key = "summary", .elastic = true},
+		{0},
+	};
+
+	if (!table_list(cli, columns, "The catalog is empty."))
+		return false;
+	if (!cli->json && output_is_terminal(STREAM_OUT))
+		notice("For an operation's filters: sandboxvm catalog describe net.reach");
+	return true;
+}
+
+static void show_operation(const json_t *object)
+{
+	const struct operation *operation = operation_find(field_text(object, "operation"));
+	struct buf text = {0};
+
+	say("%s: %s.", operation->name, operation->summary);
+	for (const struct filter *filter = operation->filters; filter->name; filter++) {
+		buf_addf(&text, "%s.", filter->help);
+		if (filter->choices)
+			buf_addf(&text, " One of %s.", filter->choices);
+		if (filter->type == FILTER_INTEGER)
+			buf_addf(&text, " From %lld to %lld.", (long long)filter->min,
+			         (long long)filter->max);
+		if (filter->type == FILTER_BOOLEAN)
+			buf_adds(&text, " Either true or false.");
+		if (filter->initial)
+			buf_addf(&text, " By default %s.", filter->initial);
+		say_labelled(STYLE_BOLD, filter->name, "%s: %s",
+		             filter->required ? " (required)" : "", text.data);
+		buf_free(&text);
+	}
+	say_labelled(STYLE_BOLD, "limit", ": The most rows, up to %d. By default %d.", MAX_ROWS,
+	             DEFAULT_ROWS);
+	say("Note: %s", operation->caveat);
+	say("Example: sandboxvm catalog run --scope %s %s %s",
+	    operation->origin == ORIGIN_VM ? "web1" : "prod", operation->name, operation->example);
+}
+
+static bool run_describe(struct cli *cli)
+{
+	const char *name = cli_text(cli, "OPERATION");
+	struct plan plan;
+
+	if (!operation_find(name))
+		return plan_of_words(&plan, name, &(struct strlist){0}, &cli->error);
+
+	json_t *object = operation_to_json(operation_find(name));
+
+	cli_present(cli, object, show_operation);
+	json_decref(object);
+	return true;
+}
+
+static enum style format_cell(struct buf *out, const json_t *row, const char *key)
+{
+	evidence_cell(out, row, key);
+	if (text_equal(buf_str(out), "failed") ||
+	    (text_equal(key, "summary") && field_bool(row, "attention")))
+		return STYLE_BAD;
+	return text_equal(buf_str(out), "warning")  ? STYLE_WARNING
+	       : text_equal(buf_str(out), "passed") ? STYLE_GOOD
+	                                            : STYLE_PLAIN;
+}
+
+static void print_rows(const struct strlist *names, const json_t *rows, bool is_matrix)
+{
+	struct field *columns = xcalloc(names->len + 1, sizeof(*columns));
+	struct strlist titles = strlist_copy(names);
+
+	for (size_t i = 0; i < names->len; i++) {
+		bool is_last_of_matrix = is_matrix && i + 1 == names->len;
+
+		for (char *at = titles.items[i]; *at; at++)
+			*at = (char)(*at >= 'a' && *at <= 'z' ? *at - 'a' + 'A' : *at);
+		/* The table of operations lists the columns that matter most first. */
+		columns[i] = (struct field){titles.items[i], names->items[i], format_cell, true,
+		                            i > 5 && !is_last_of_matrix ? (int)i : 0};
+	}
+	table_print(columns, rows);
+	strlist_free(&titles);
+	free(columns);
+}
+
+static void print_report(const json_t *report)
+{
+	struct strlist names = {0}, caveats = {0};
+	struct buf provenance = {0};
+	char *label = xasprintf("%s in %s: ", field_text_or(report, "operation", ""),
+	                        field_text_or(report, "scope", ""));
+	const json_t *column;
+	size_t i;
+
+	json_array_foreach (json_object_get(report, "columns"), i, column)
+		strlist_add(&names, field_text_or(column, "name", ""));
+	print_rows(&names, json_object_get(report, "rows"), false);
+	say_labelled(field_bool(report, "attention") ? STYLE_BAD : STYLE_BOLD, label, "%s",
+	             field_text_or(report, "summary", ""));
+	evidence_provenance(&provenance, report);
+	say("%s", provenance.data);
+	field_list(report, "caveats", &caveats);
+	for (i = 0; i < caveats.len; i++)
+		say_labelled(STYLE_FAINT, "Note: ", "%s", caveats.items[i]);
+	buf_free(&provenance);
+	strlist_free(&caveats);
+	strlist_free(&names);
+	free(label);
+}
+
+static void print_matrix(const json_t *reports)
+{
+	json_t *matrix = evidence_matrix(reports);
+	struct strlist titles = {0};
+
+	field_list(matrix, "titles", &titles);
+	print_rows(&titles, json_object_get(matrix, "rows"), true);
+	strlist_free(&titles);
+	json_decref(matrix);
+}
+
+static void print_each(const json_t *reports, bool as_json)
+{
+	size_t count = json_array_size(reports);
+
+	for (size_t i = 0; i < count; i++) {
+		const json_t *report = json_array_get(reports, i);
+
+		if (as_json) {
+			print_json(report);
+		} else if (evidence_is_report(report)) {
+			print_report(report);
+			print(STREAM_OUT, STYLE_PLAIN, "%s", count > 1 ? "\n" : "");
+		}
+	}
+	if (!as_json && count > 1)
+		print_matrix(reports);
+}
+
+static void present(struct cli *cli, const json_t *runs)
+{
+	const char *format = cli_text(cli, "--format");
+	bool as_json = cli->json || text_equal(format, "json"), any = false;
+	json_t *reports = evidence_of_runs(runs), *report;
+	struct buf text = {0};
+	size_t i;
+
+	json_array_foreach (reports, i, report)
+		any |= evidence_is_report(report);
+	if (any && text_equal(format, "csv"))
+		evidence_csv(&text, reports);
+	else if (any && text_equal(format, "markdown"))
+		evidence_markdown(&text, reports);
+	else
+		print_each(reports, as_json);
+	output_write(STREAM_OUT, text.data, text.len);
+	json_array_foreach (reports, i, report)
+		if (!as_json && field_given(report, "reason"))
+			complain("%s: %s", field_text_or(report, "scope", ""),
+			         field_text_or(report, "message", ""));
+	buf_free(&text);
+	json_decref(reports);
+}
+
+static bool format_is_clear(struct cli *cli)
+{
+	const char *format = cli_text(cli, "--format");
+
+	return !cli->json || !format || text_equal(format, "json") ||
+	       cli_invalid(cli, "--json and --format %s can't be used together. Choose one.",
+	                   format);
+}
+
+/* The service gets the text as it is, so that it sees what a parser here would have hidden. */
+static bool read_plan(struct cli *cli, const char *path, struct buf *text)
+{
+	if (cli_text(cli, "OPERATION") || cli_text(cli, "--limit"))
+		return cli_invalid(cli,
+		                   "--plan holds the operation and its limit. Leave out either "
+		                   "the plan or those.");
+	if (text_equal(path, "-")
+	            ? read_all(STDIN_FILENO, "The plan", MAX_PLAN_BYTES, text, &cli->error)
+	            : read_file(path, MAX_PLAN_BYTES, text, &cli->error))
+		return true;
+	return cli->error.reason == REASON_TOO_LARGE && plan_is_too_large(&cli->error);
+}
+
+static bool compose_plan(struct cli *cli, struct buf *text)
+{
+	struct strlist words = {0};
+	struct plan plan;
+
+	if (!cli_text(cli, "OPERATION"))
+		return cli_invalid(cli,
+		                   "Name an operation, or give --plan. `sandboxvm catalog list` "
+		                   "shows the operations.");
+	cli_texts(cli, "FILTER=VALUE", &words);
+	if (cli_text(cli, "--limit")) {
+		char *limit = xasprintf("limit=%s", cli_text(cli, "--limit"));
+
+		strlist_add(&words, limit);
+		free(limit);
+	}
+
+	bool ok = plan_of_words(&plan, cli_text(cli, "OPERATION"), &words, &cli->error);
+	char *serialised = ok ? plan_serialise(&plan) : NULL;
+
+	buf_adds(text, ok ? serialised : "");
+	free(serialised);
+	strlist_free(&words);
+	return ok;
+}
+
+static void show_preview(const json_t *preview)
+{
+	print(STREAM_OUT, STYLE_PLAIN, "%s", field_text_or(preview, "preview", ""));
+	notice("Nothing ran. This is for reading: a run builds its own request from the plan.");
+}
+
+static bool run_run(struct cli *cli)
+{
+	const char *path = cli_text(cli, "--plan");
+	struct buf text = {0};
+	bool ok =
+		(cli_text(cli, "--scope") ||
+	         cli_invalid(cli,
+	                     "Give --scope: a VM, @tag, or a name from `sandboxvm scope list`.")) &&
+		format_is_clear(cli) &&
+		(path ? read_plan(cli, path, &text) : compose_plan(cli, &text));
+	json_t *answer = NULL;
+
+	set_bytes(cli->params, "plan", buf_str(&text), text.len);
+	buf_free(&text);
+	if (ok && cli_text(cli, "--preview")) {
+		ok = (answer = cli_call(cli, "catalog.preview", json_incref(cli->params), NULL));
+		if (ok)
+			cli_present(cli, answer, show_preview);
+	} else if (ok) {
+		ok = watch_collect(cli, answer = json_array());
+		present(cli, answer);
+	}
+	json_decref(answer);
+	return ok;
+}
+
+static bool run_show(struct cli *cli)
+{
+	json_t *run = format_is_clear(cli) ? cli_request(cli, NULL) : NULL;
+
+	if (!run)
+		return false;
+
+	json_t *runs = json_pack("[o]", run), *evidence = evidence_of_run(run);
+	bool ok = evidence_is_report(evidence);
+
+	if (ok)
+		present(cli, runs);
+	else
+		error_set(&cli->error, REASON_NOT_FOUND, "There is no report. %s",
+		          field_text_or(evidence, "message", ""));
+	json_decref(evidence);
+	json_decref(runs);
+	return ok;
+}
+
+static const struct argument format_options[] = {
+	{"--format", "table|json|csv|markdown", ARG_CHOICE, .help = "How to write the report"},
+	{0},
+};
+
+static const struct argument run_options[] = {
+	{"--scope", "NAME", ARG_TEXT, "scope", .help = "A VM, several, @tag, or a cloud scope",
+         .complete = COMPLETE_ANY_SCOPE},
+	{"--plan", "FILE", ARG_TEXT, .help = "Read the plan as JSON; - is standard input",
+         .complete = COMPLETE_FILE},
+	{"--limit", "N", ARG_TEXT, .help = "The most rows, up to 1000 (default 100)"},
+	{"--preview", .type = ARG_FLAG, .help = "Show the equivalent request, and run nothing"},
+	{0},
+};
+
+const struct command catalog_commands[] = {
+	{
+		.name = "catalog list",
+		.alias = "ls",
+		.summary = "List the fixed diagnostics",
+		.example = "catalog list",
+		.run = run_list,
+		.request = "catalog.list",
+	},
+	{
+		.name = "catalog describe",
+		.summary = "Explain an operation and its filters",
+		.example = "catalog describe net.reach",
+		.operands = {{"OPERATION", .complete = COMPLETE_OPERATION}},
+		.run = run_describe,
+	},
+	{
+		.name = "catalog run",
+		.summary = "Run a fixed diagnostic, and print its report",
+		.details = "Operations only read, and need no approval. The exit code says whether "
+			   "a report was made, not what it found. A plan is {\"operation\": ..., "
+			   "\"limit\": ..., \"filters\": {...}}, with an optional catalog_version.",
+		.example = "catalog run --scope web1 net.reach host=vault.corp.example port=443\n"
+			   "catalog run --scope @web host.triage\n"
+			   "catalog run --scope prod --plan plan.json --format markdown",
+		.operands = {{"OPERATION", .complete = COMPLETE_OPERATION, .optional = true},
+                             {"FILTER=VALUE", .type = ARG_WORDS, .complete = COMPLETE_FILTER,
+                              .optional = true}},
+		.options = {run_options, format_options},
+		.run = run_run,
+		.request = "catalog.run",
+	},
+	{
+		.name = "catalog show",
+		.summary = "Print the report that a run recorded",
+		.example = "catalog show 41 --format csv",
+		.operands = {{"ID", .type = ARG_NUMBER, .param = "id", .complete = COMPLETE_RUN,
+                              .min = 1}},
+		.options = {format_options},
+		.run = run_show,
+		.request = "runs.get",
+	},
+	{0},
+};

@@ -1,0 +1,151 @@
+#include "cli/cmd_exec.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#include "base/bounds.h"
+#include "base/io.h"
+#include "base/text.h"
+#include "cli/output.h"
+#include "cli/watch.h"
+
+/* By how the targets are written, so that a script's output doesn't change with a tag's size. */
+static unsigned fleet_flag(const struct cli *cli)
+{
+	return strpbrk(field_text_or(cli->params, "targets", ""), "@,") ? WATCH_FLEET : 0;
+}
+
+static bool attach_input(struct cli *cli, const char *path)
+{
+	struct buf input = SECRET_BUF;
+	bool ok;
+
+	if (text_equal(path, "-")) {
+		if (isatty(STDIN_FILENO))
+			notice("Type the input, and end it with Ctrl-D.");
+		ok = read_all(STDIN_FILENO, "Standard input", MAX_INPUT_BYTES, &input, &cli->error);
+	} else {
+		ok = read_file(path, MAX_INPUT_BYTES, &input, &cli->error);
+	}
+	if (ok)
+		set_bytes(cli->params, "input", input.data, input.len);
+	buf_free(&input);
+	return ok;
+}
+
+bool exec_run(struct cli *cli)
+{
+	struct buf line = {0};
+
+	cli_command_line(cli, &line);
+	set_bytes(cli->params, "command", line.data, line.len);
+	buf_free(&line);
+	if (cli_text(cli, "--stdin") && !attach_input(cli, "-"))
+		return false;
+	return watch_request(cli, WATCH_REMOTE_CODE | fleet_flag(cli));
+}
+
+static bool run_read(struct cli *cli)
+{
+	return cli_at_most_one(cli, (const char *[]){"--offset", "--tail", "--tail-bytes", NULL}) &&
+	       cli_at_most_one(cli, (const char *[]){"--length", "--tail", "--tail-bytes", NULL}) &&
+	       watch_request(cli, fleet_flag(cli));
+}
+
+static bool run_put(struct cli *cli)
+{
+	if (!attach_input(cli, cli_text(cli, "FILE")) || !watch_request(cli, fleet_flag(cli)))
+		return false;
+	if (!cli->json && !fleet_flag(cli) && cli->exit_code == EXIT_DONE)
+		say("Wrote %s on %s.", cli_text(cli, "PATH"), cli_text(cli, "VM"));
+	return true;
+}
+
+const struct argument exec_gate_options[] = {
+	{"--timeout", "SECONDS", ARG_SECONDS, "timeout",
+         .help = "The time limit, such as 90 or 5m. More than the default may need approval"},
+	{"--why", "TEXT", ARG_TEXT, "why", .help = "Your reason, for the approver and the record"},
+	{"--wait", NULL, ARG_FLAG, "wait",
+         .help = "If it is held, stay until it is decided. Ctrl-C withdraws the request"},
+	{"--break-glass", NULL, ARG_FLAG, "break_glass",
+         .help = "For an admin, with --why: run now without approval. This is announced, and "
+                 "flagged until someone else has reviewed it"},
+	{0},
+};
+
+const struct argument exec_line_options[] = {
+	{"--read-only", NULL, ARG_FLAG, "read_only",
+         .help = "Refuse anything that is not known to be read-only"},
+	{"--stdin", NULL, ARG_FLAG,
+         .help = "Send standard input, up to 256 KiB. This counts as destructive"},
+	{0},
+};
+
+static const struct argument fleet_options[] = {
+	{"--parallel", "N", ARG_NUMBER, "parallel", .help = "Run on at most N VMs at once",
+         .min = 1},
+	{"--stop-on-failure", NULL, ARG_FLAG, "stop_on_failure",
+         .help = "Start on no further VM once one has failed"},
+	{0},
+};
+
+static const struct argument read_options[] = {
+	{"--offset", "BYTES", ARG_NUMBER, "offset", .help = "Skip this many bytes"},
+	{"--length", "BYTES", ARG_NUMBER, "length", .help = "Read at most this many bytes"},
+	{"--tail", "LINES", ARG_NUMBER, "tail_lines", .help = "Read only the last lines", .min = 1},
+	{"--tail-bytes", "BYTES", ARG_NUMBER, "tail_bytes", .help = "Read only the last bytes",
+         .min = 1},
+	{0},
+};
+
+const struct command exec_commands[] = {
+	{
+		.name = "exec",
+		.summary = "Run a command on one VM or many",
+		.details =
+			"TARGETS is web1, web1,web2, @tag, @all or box:NAME. The words after -- "
+			"are joined "
+			"with spaces, as ssh does. One VM's output streams live; a fleet's is "
+			"labelled, with identical results folded.\n\n"
+			"Exits with the command's own code (the highest, for a fleet), or 75 if it "
+			"is held for approval, 77 if refused, 124 if it timed out, 255 if SSH "
+			"failed, and 125 for any other failure. Ctrl-C stops the command on the "
+			"VM.",
+		.example = "exec web1 -- uptime\n"
+			   "exec @web -- 'df -h / | tail -1'\n"
+			   "exec web1 --wait --why 'disk is full' -- rm /var/tmp/core.1234",
+		.operands = {{"TARGETS", .param = "targets", .complete = COMPLETE_TARGETS},
+                             {"COMMAND", .type = ARG_COMMAND}},
+		.options = {exec_line_options, fleet_options, exec_gate_options},
+		.run = exec_run,
+		.request = "exec",
+		.passes_exit_code = true,
+	},
+	{
+		.name = "read",
+		.summary = "Print a file from a VM",
+		.details = "Into a pipe or a file, the bytes are exact. The read is recorded as a "
+			   "run.",
+		.example = "read web1 /etc/resolv.conf\nread web1 /var/log/syslog --tail 100",
+		.operands = {{"VM", .param = "targets", .complete = COMPLETE_TARGETS},
+                             {"PATH", .type = ARG_BYTES, .param = "path"}},
+		.options = {read_options, exec_gate_options},
+		.run = run_read,
+		.request = "read",
+	},
+	{
+		.name = "put",
+		.summary = "Write a file on a VM",
+		.details = "Replaces PATH in one step with FILE, which holds up to 256 KiB; - is "
+			   "standard input. This counts as destructive, and the approver sees the "
+			   "content.",
+		.example = "put web1 check.sh /tmp/check.sh --wait --why 'INC-204'",
+		.operands = {{"VM", .param = "targets", .complete = COMPLETE_TARGETS},
+                             {"FILE", .complete = COMPLETE_FILE},
+                             {"PATH", .type = ARG_BYTES, .param = "path"}},
+		.options = {exec_gate_options},
+		.run = run_put,
+		.request = "put",
+	},
+	{0},
+};

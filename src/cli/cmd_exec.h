@@ -1,0 +1,9 @@
+/* The parts of exec that other commands share. */
+#pragma once
+
+#include "cli/cli.h"
+
+extern const struct argument exec_line_options[], exec_gate_options[];
+
+/* Runs COMMAND on the targets in the parameters. */
+bool exec_run(struct cli *cli);

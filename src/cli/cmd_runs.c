@@ -1,0 +1,256 @@
+#include <stdlib.h>
+
+#include "cli/marked.h"
+#include "cli/outcome.h"
+#include "cli/pull_view.h"
+#include "cli/relay.h"
+#include "cli/table.h"
+#include "cli/watch.h"
+
+#define RUN_ID \
+	{ \
+		"ID", .type = ARG_NUMBER, .param = "id", .complete = COMPLETE_RUN \
+	}
+
+static bool run_list(struct cli *cli)
+{
+	static const struct field columns[] = {
+		{"ID", .key = "id"},
+		{"WHEN", .key = "created_at", .format = format_when},
+		{"VM", .key = "vm"},
+		{"USER", .key = "user", .format = format_person, .spare = 1},
+		{"STATUS", .format = format_outcome},
+		{"TOOK", .key = "duration_ms", .format = format_duration, .spare = 2},
+		{"COMMAND", .key = "command", .elastic = true},
+		{0},
+	};
+
+	return table_history(cli, columns, "No runs yet. Try `sandboxvm exec VM -- uptime`.");
+}
+
+static bool run_export(struct cli *cli)
+{
+	return table_export(cli, EXPORT_RUNS);
+}
+
+static enum style format_nonzero(struct buf *out, const json_t *run, const char *key)
+{
+	return field_int(run, key, 0) ? format_value(out, run, key) : STYLE_PLAIN;
+}
+
+static void show_record(const json_t *run)
+{
+	static const struct field fields[] = {
+		{"Run", .key = "id"},
+		{"Status", .format = format_outcome},
+		{"Message", .key = "message"},
+		{"May be running", .key = "may_be_running", .format = format_if_true},
+		{"VM", .key = "vm"},
+		{"Address", .key = "account", .format = format_address},
+		{"Host key", .key = "fingerprint"},
+		{"User", .key = "user", .format = format_person},
+		{"Trigger", .key = "trigger"},
+		{"Chat", .key = "chat"},
+		{"Justification", .key = "justification"},
+		{"Kind", .key = "kind"},
+		{"Verdict", .key = "verdict", .format = format_state},
+		{"Because", .key = "why"},
+		{"Approval", .key = "approval"},
+		{"Credential", .key = "credential"},
+		{"Approved by", .key = "approved_by"},
+		{"Break-glass", .key = "break_glass", .format = format_if_true},
+		{"Input bytes", .key = "input_bytes", .format = format_nonzero},
+		{"Input SHA-256", .key = "input_sha256"},
+		{"Secrets masked", .key = "masked", .format = format_nonzero},
+		{"Created", .key = "created_at", .format = format_time},
+		{"Took", .key = "duration_ms", .format = format_duration},
+		{"Time limit", .key = "timeout_seconds", .format = format_seconds},
+		{0},
+	};
+	struct buf command = {0};
+
+	view_details(STREAM_OUT, fields, run);
+	pull_links_view(STREAM_OUT, run);
+	field_bytes(run, "command", &command);
+	print(STREAM_OUT, STYLE_FAINT, "Command\n");
+	marked_print(STREAM_OUT, &command, NULL);
+	buf_free(&command);
+}
+
+static void show_output(const char *title, const struct buf *output)
+{
+	struct relay relay = {.stream = STREAM_OUT};
+
+	if (!output->len)
+		return;
+	print(STREAM_OUT, STYLE_FAINT, "--- %s\n", title);
+	relay_write(&relay, output->data, output->len);
+	relay_finish(&relay);
+	if (output->data[output->len - 1] != '\n')
+		print(STREAM_OUT, STYLE_PLAIN, "\n");
+}
+
+static bool keep_output(struct cli *cli UNUSED, void *context, const struct message *message)
+{
+	struct buf *outputs = context;
+
+	buf_add(&outputs[message->stream], message->data, message->len);
+	return true;
+}
+
+/* JSON can't carry bytes that are not UTF-8, so those come as output frames. */
+static bool fetch_outputs(struct cli *cli, const json_t *run, struct buf outputs[STREAM_COUNT])
+{
+	if (!field_given(run, "finished_at") ||
+	    (!field_bool(run, "stdout_lossy") && !field_bool(run, "stderr_lossy"))) {
+		field_bytes(run, "stdout", &outputs[STREAM_OUT]);
+		field_bytes(run, "stderr", &outputs[STREAM_ERR]);
+		return true;
+	}
+
+	json_t *params = json_pack("{sO sb}", "id", json_object_get(run, "id"), "stream", true);
+	json_t *reply = cli_call(cli, "runs.follow", params,
+	                         &(struct listener){.output = keep_output, .context = outputs});
+	bool ok = reply;
+
+	json_decref(reply);
+	return ok;
+}
+
+static bool run_show(struct cli *cli)
+{
+	struct buf outputs[STREAM_COUNT] = {0};
+	json_t *run = cli_request(cli, NULL);
+	bool ok = run && (cli->json || fetch_outputs(cli, run, outputs));
+
+	if (ok)
+		cli_present(cli, run, show_record);
+	if (ok && !cli->json) {
+		show_output("stdout", &outputs[STREAM_OUT]);
+		show_output("stderr", &outputs[STREAM_ERR]);
+		outcome_explain_gaps(run, NULL);
+		if (field_is(run, "status", "running") || field_is(run, "status", "queued"))
+			notice("To see the rest: sandboxvm runs follow %s", cli_text(cli, "ID"));
+	}
+	buf_free(&outputs[STREAM_OUT]);
+	buf_free(&outputs[STREAM_ERR]);
+	json_decref(run);
+	return ok;
+}
+
+static bool run_follow(struct cli *cli)
+{
+	return watch_request(cli, WATCH_ONLY | WATCH_REMOTE_CODE);
+}
+
+static void show_cancelled(const json_t *run)
+{
+	struct buf outcome = {0};
+	long long id = field_int(run, "id", 0);
+
+	format_outcome(&outcome, run, NULL);
+	if (field_is(run, "status", "blocked") && field_given(run, "approval"))
+		say("Withdrew %s, the request of run %lld.", field_text(run, "approval"), id);
+	else
+		say("Run %lld has ended: %s.", id, buf_str(&outcome));
+	if (field_bool(run, "may_be_running"))
+		warning("The stop was not confirmed: the command may still be running on the VM.");
+	buf_free(&outcome);
+}
+
+static void show_redacted(const json_t *run)
+{
+	say("Erased the text of run %lld. If it held a secret, rotate that: backups and exports "
+	    "still have it.",
+	    (long long)field_int(run, "id", 0));
+}
+
+static const struct argument filter_options[] = {
+	{"--vm", "VM", ARG_TEXT, "vm", .help = "On this VM", .complete = COMPLETE_VM},
+	{"--user", "USER", ARG_TEXT, "user", .help = "Asked for by this user"},
+	{"--status", "queued|running|succeeded|failed|timeout|blocked", ARG_CHOICE, "status",
+         .help = "With this status"},
+	{"--trigger", "manual|chat|investigation", ARG_CHOICE, "trigger",
+         .help = "Started by a person, or by an agent"},
+	{"--chat", "CHAT", ARG_TEXT, "chat", .help = "From this chat", .complete = COMPLETE_CHAT},
+	{"--verdict", "read-only|unrecognized|destructive", ARG_CHOICE, "verdict",
+         .help = "With this verdict"},
+	{"--approved-by", "USER", ARG_TEXT, "approved_by", .help = "Approved by this user"},
+	{"--approval", "ID", ARG_TEXT, "approval", .help = "Belonging to this request",
+         .complete = COMPLETE_REQUEST},
+	{"--kind", "KIND", ARG_TEXT, "kind",
+         .help = "Of this kind: command, read, put, probe, install, catalog, container, shell, "
+                 "ingress, pull_request"},
+	{0},
+};
+
+static const struct argument follow_options[] = {
+	{"--wait", NULL, ARG_FLAG, "wait",
+         .help = "If the run is held, wait for the decision and follow the approved run"},
+	{0},
+};
+
+static const struct argument redact_options[] = {
+	{"--note", "TEXT", ARG_TEXT, "note", .help = "Why, for the audit log"},
+	{0},
+};
+
+const struct command runs_commands[] = {
+	{
+		.name = "runs list",
+		.alias = "ls",
+		.summary = "List runs, newest first",
+		.example =
+			"runs list --vm web1 --since 2h\nruns list --status failed --search nginx",
+		.options = {filter_options, period_options, limit_options},
+		.run = run_list,
+		.request = "runs.list",
+	},
+	{
+		.name = "runs show",
+		.summary = "Show a run's record and output",
+		.example = "runs show 41",
+		.operands = {RUN_ID},
+		.run = run_show,
+		.request = "runs.get",
+	},
+	{
+		.name = "runs follow",
+		.summary = "Print a run's output from its start until it ends",
+		.details = "Exits as the run did. Ctrl-C stops following and leaves the run going.",
+		.example = "runs follow 41",
+		.operands = {RUN_ID},
+		.options = {follow_options},
+		.run = run_follow,
+		.request = "runs.follow",
+	},
+	{
+		.name = "runs cancel",
+		.summary = "Stop a queued or running command",
+		.details = "For a held run, this withdraws its request.",
+		.example = "runs cancel 41",
+		.operands = {RUN_ID},
+		.show = show_cancelled,
+		.request = "runs.cancel",
+	},
+	{
+		.name = "runs redact",
+		.summary = "Erase a run's command and output for good",
+		.details = "For a secret that slipped through. The record stays, the erasure is "
+			   "audited, "
+			   "and the chain still verifies.",
+		.example = "runs redact 41 --note 'printed a token'",
+		.operands = {RUN_ID},
+		.options = {redact_options},
+		.show = show_redacted,
+		.request = "runs.redact",
+	},
+	{
+		.name = "runs export",
+		.summary = "Write every matching run, with its output",
+		.example = "runs export --format csv --since 30d > runs.csv",
+		.options = {export_options, filter_options, period_options},
+		.run = run_export,
+	},
+	{0},
+};

@@ -1,0 +1,282 @@
+/* The commands that move files, a terminal or a port between this host and a sandbox. */
+#include "cli/cmd_stream.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/bounds.h"
+#include "base/io.h"
+#include "base/text.h"
+#include "cli/table.h"
+#include "cli/watch.h"
+
+static bool run_import(struct cli *cli)
+{
+	const char *path = cli_text(cli, "FILE"), *slash = strrchr(path, '/');
+	struct conduit conduit;
+	json_t *image = NULL;
+	bool ok = conduit_open_source(&conduit, path, &cli->error);
+
+	if (ok) {
+		set_int(cli->params, "size", conduit.size);
+		set_text(cli->params, "source", slash ? slash + 1 : conduit.name);
+		ok = watch_conduit(cli, WATCH_REPLY, &conduit, &image);
+	}
+	if (image && cli->json)
+		print_json(image);
+	else if (image)
+		say("Imported %s. Next: sandboxvm box create NAME --group %s --image %s",
+		    cli_text(cli, "NAME"), cli_text(cli, "GROUP"), cli_text(cli, "NAME"));
+	json_decref(image);
+	conduit_close(&conduit);
+	return ok;
+}
+
+/* A small file goes in the request itself, where an approver can see it. */
+static bool attach(struct cli *cli, const struct conduit *conduit)
+{
+	struct buf input = SECRET_BUF;
+
+	if (conduit->size > MAX_INPUT_BYTES) {
+		set_int(cli->params, "size", conduit->size);
+		return true;
+	}
+
+	bool ok = read_all(conduit->in, conduit->name, MAX_INPUT_BYTES, &input, &cli->error);
+
+	set_bytes(cli->params, "input", buf_str(&input), input.len);
+	buf_free(&input);
+	return ok;
+}
+
+static bool run_put(struct cli *cli)
+{
+	struct conduit conduit;
+
+	set_bool(cli->params, "wait", true);
+
+	bool ok = conduit_open_source(&conduit, cli_text(cli, "FILE"), &cli->error) &&
+	          attach(cli, &conduit) && watch_conduit(cli, 0, &conduit, NULL);
+
+	if (ok && !cli->json && cli->exit_code == EXIT_DONE)
+		say("Wrote %s in %s (%lld byte%s).", cli_text(cli, "PATH"), cli_text(cli, "NAME"),
+		    (long long)conduit.size, plural(conduit.size));
+	conduit_close(&conduit);
+	return ok;
+}
+
+static bool keep_download(struct cli *cli, struct conduit *conduit, const json_t *run)
+{
+	if (conduit->moved != field_int(run, "stdout_bytes", -1))
+		return failure(
+			&cli->error, REASON_FAILED,
+			"What arrived is not the file's size, so %s was not written. An agent "
+			"gets secrets masked; otherwise try again.",
+			conduit->name);
+	if (!conduit_commit(conduit, &cli->error))
+		return false;
+	if (!cli->json)
+		say("Wrote %s (%lld byte%s).", conduit->name, (long long)conduit->moved,
+		    plural(conduit->moved));
+	return true;
+}
+
+bool download_to_output(struct cli *cli)
+{
+	set_bool(cli->params, "wait", true);
+	return cli->json ? cli_invalid(cli, "With --json, name a file to write.")
+	                 : watch_request(cli, 0);
+}
+
+bool download_to_file(struct cli *cli, struct conduit *conduit)
+{
+	json_t *run = NULL;
+
+	set_bool(cli->params, "wait", true);
+
+	bool ok = watch_conduit(cli, 0, conduit, &run) &&
+	          (cli->exit_code != EXIT_DONE || keep_download(cli, conduit, run));
+
+	json_decref(run);
+	return ok;
+}
+
+static bool run_get(struct cli *cli)
+{
+	const char *path = cli_text(cli, "FILE");
+	struct conduit conduit;
+
+	if (text_equal(path, "-"))
+		return download_to_output(cli);
+
+	bool ok = conduit_open_sink(&conduit, path, cli_text(cli, "PATH"), &cli->error) &&
+	          download_to_file(cli, &conduit);
+
+	conduit_close(&conduit);
+	return ok;
+}
+
+static bool run_shell(struct cli *cli)
+{
+	struct conduit conduit;
+
+	if (cli->json)
+		return cli_invalid(cli,
+		                   "A shell has no JSON form. Use `sandboxvm box exec --json`.");
+
+	bool ok = conduit_open_terminal(&conduit, &cli->error);
+
+	if (ok) {
+		set_text(cli->params, "term", getenv("TERM"));
+		set_int(cli->params, "rows", conduit.rows);
+		set_int(cli->params, "columns", conduit.columns);
+		set_bool(cli->params, "wait", true);
+		ok = watch_conduit(cli, WATCH_REMOTE_CODE, &conduit, NULL);
+	}
+	conduit_close(&conduit);
+	return ok;
+}
+
+static void show_exposed(const json_t *exposure)
+{
+	const char *url = field_text_or(exposure, "url", ""),
+		   *token = field_text(exposure, "token");
+
+	say("Port %lld of %s is at %s", (long long)field_int(exposure, "port", 0),
+	    field_text_or(exposure, "box", ""), url);
+	if (!token) {
+		say("It is anonymous: anyone who can reach that address can use it.");
+		return;
+	}
+	say("Its token is shown only now:");
+	print(STREAM_OUT, STYLE_PLAIN, "  In a browser  %s?sandboxvm_token=%s\n", url, token);
+	print(STREAM_OUT, STYLE_PLAIN, "  As a header   Authorization: Bearer %s\n", token);
+}
+
+static void show_unexposed(const json_t *exposure)
+{
+	say("Port %lld of %s is no longer exposed.", (long long)field_int(exposure, "port", 0),
+	    field_text_or(exposure, "box", ""));
+}
+
+static bool run_exposed(struct cli *cli)
+{
+	static const struct field columns[] = {
+		{"SANDBOX", .key = "box"},
+		{"PORT", .key = "port"},
+		{"URL", .key = "url"},
+		{"ANONYMOUS", "anonymous", .format = format_if_true},
+		{"BY", "created_by", .spare = 1},
+		{"SINCE", "created_at", format_when, .spare = 2},
+		{"PROBLEM", "problem", .elastic = true},
+		{0},
+	};
+
+	return table_list(cli, columns,
+	                  "No port is exposed. Expose one with: sandboxvm box expose NAME PORT");
+}
+
+static const struct argument approval_options[] = {
+	{"--why", "TEXT", ARG_TEXT, "why", .help = "Your reason, for the approver and the record"},
+	{"--break-glass", NULL, ARG_FLAG, "break_glass",
+         .help = "For an admin, with --why: go ahead without approval, to be reviewed later"},
+	{0},
+};
+
+static const struct argument expose_options[] = {
+	{"--anonymous", NULL, ARG_FLAG, "anonymous", .help = "Ask visitors for no token"},
+	{0},
+};
+
+#define BOX_OPERAND "NAME", .param = "name", .complete = COMPLETE_BOX
+#define PORT_OPERAND "PORT", .type = ARG_NUMBER, .param = "port", .min = 1
+
+const struct command image_import_commands[] = {
+	{
+		.name = "image import",
+		.summary = "Add an image from a file on this host",
+		.details =
+			"FILE is a tar archive, perhaps compressed, of a root file system, or an "
+			"OCI or Docker archive; - is standard input. The image needs /bin/sh and "
+			"sleep.",
+		.example = "image import lab debian debian.tar.gz",
+		.operands = {{"GROUP", .param = "group", .complete = COMPLETE_GROUP},
+                             {"NAME", .param = "name"},
+                             {"FILE", .complete = COMPLETE_FILE}},
+		.run = run_import,
+		.request = "image.import",
+	},
+	{0},
+};
+
+const struct command box_stream_commands[] = {
+	{
+		.name = "box shell",
+		.summary = "Open an interactive shell in a sandbox",
+		.details =
+			"What the terminal shows is recorded as a run. Where the sandbox takes its "
+			"VM's gate, the shell waits for approval first. Type ~. at the start of a "
+			"line to hang up. Exits with the shell's own code.",
+		.example = "box shell build1",
+		.operands = {{BOX_OPERAND}},
+		.options = {approval_options},
+		.run = run_shell,
+		.request = "box.shell",
+		.passes_exit_code = true,
+	},
+	{
+		.name = "box put",
+		.summary = "Copy a file of any size into a sandbox",
+		.details = "Replaces PATH in one step, once all of FILE has arrived; - is standard "
+			   "input. If it needs approval, it waits for that.",
+		.example = "box put build1 source.tar.gz /tmp/source.tar.gz",
+		.operands = {{BOX_OPERAND},
+                             {"FILE", .complete = COMPLETE_FILE},
+                             {"PATH", .type = ARG_BYTES, .param = "path"}},
+		.options = {approval_options},
+		.run = run_put,
+		.request = "box.upload",
+	},
+	{
+		.name = "box get",
+		.summary = "Copy a file of any size out of a sandbox",
+		.details = "Replaces FILE in one step, once all of PATH has arrived. FILE may be a "
+			   "directory; - is standard output.",
+		.example = "box get build1 /tmp/report.html .",
+		.operands = {{BOX_OPERAND},
+                             {"PATH", .type = ARG_BYTES, .param = "path"},
+                             {"FILE", .complete = COMPLETE_FILE}},
+		.options = {approval_options},
+		.run = run_get,
+		.request = "box.download",
+	},
+	{
+		.name = "box expose",
+		.summary = "Give a sandbox's HTTP port a URL on this host",
+		.details = "Visitors need the token, which is shown once. Exposing the port again "
+			   "keeps "
+			   "its URL and replaces the token. A visit resumes a suspended sandbox.",
+		.example = "box expose build1 8080",
+		.operands = {{BOX_OPERAND}, {PORT_OPERAND}},
+		.options = {expose_options},
+		.show = show_exposed,
+		.request = "box.expose",
+	},
+	{
+		.name = "box unexpose",
+		.summary = "Take a port's URL away, and hang up on its visitors",
+		.example = "box unexpose build1 8080",
+		.operands = {{BOX_OPERAND}, {PORT_OPERAND}},
+		.show = show_unexposed,
+		.request = "box.unexpose",
+	},
+	{
+		.name = "box exposed",
+		.summary = "List the exposed ports and their URLs",
+		.example = "box exposed\nbox exposed build1",
+		.operands = {{BOX_OPERAND, .optional = true}},
+		.run = run_exposed,
+		.request = "box.exposed",
+	},
+	{0},
+};

@@ -1,0 +1,166 @@
+#include "cli/import.h"
+#include "cli/table.h"
+#include "cli/vm_change.h"
+#include "cli/vm_test.h"
+#include "cli/vm_view.h"
+
+#define VM_NAME \
+	{ \
+		"NAME", .param = "name", .complete = COMPLETE_VM \
+	}
+
+static bool run_list(struct cli *cli)
+{
+	return table_list(
+		cli, vm_columns,
+		cli_text(cli, "--tag")
+			? "No VM has that tag. `sandboxvm vm list` shows them all."
+			: "No VMs yet. Add one with `sandboxvm vm add NAME USER@HOST "
+			  "--key-file FILE`, or many with `sandboxvm vm import ~/.ssh/config`.");
+}
+
+static void show_enabled(const json_t *vm)
+{
+	say("Enabled %s.", field_text_or(vm, "name", ""));
+}
+
+static void show_disabled(const json_t *vm)
+{
+	const char *name = field_text_or(vm, "name", "");
+
+	say("Disabled %s. To undo that: sandboxvm vm enable %s", name, name);
+}
+
+static void show_unpinned(const json_t *vm)
+{
+	const char *name = field_text_or(vm, "name", "");
+
+	say("Unpinned %s. Next: sandboxvm vm test %s", name, name);
+}
+
+static void show_removed(const json_t *vm)
+{
+	const char *name = field_text_or(vm, "name", "");
+
+	say("Removed %s. To see its runs: sandboxvm runs list --vm %s", name, name);
+}
+
+static const struct argument list_options[] = {
+	{"--tag", "TAG", ARG_TEXT, "tag", .help = "Only VMs with this tag",
+         .complete = COMPLETE_TAG},
+	{0},
+};
+
+const struct command vm_commands[] = {
+	{
+		.name = "vm add",
+		.summary = "Register a VM",
+		.details =
+			"Give one of --key-file, --password-stdin and --generate-key. On a "
+			"terminal, "
+			"secrets are asked for without echo. An existing VM is never overwritten. "
+			"Nothing runs on the new one until `sandboxvm vm test` has pinned its host "
+			"key.",
+		.example = "vm add web1 diag@10.0.0.4 --key-file ~/.ssh/id_ed25519 --tag web\n"
+			   "vm add db1 diag@db1.internal:2222 --generate-key --via web1",
+		.operands = {{"NAME", .param = "name"}, {"USER@HOST[:PORT]", .type = ARG_TEXT}},
+		.options = {vm_change_options},
+		.run = vm_change_add,
+		.request = "vm.add",
+	},
+	{
+		.name = "vm import",
+		.summary = "Register the hosts of an ssh_config or a CSV file",
+		.details =
+			"A CSV file has a header row with the columns name, host, port, user, "
+			"key_file and tags. Either every host is imported or none is, and each "
+			"problem is reported with its line. Importing the same file again changes "
+			"nothing.",
+		.example = "vm import ~/.ssh/config --skip github.com --dry-run\n"
+			   "vm import hosts.csv --update",
+		.operands = {{"FILE", .complete = COMPLETE_FILE}},
+		.options = {import_options},
+		.run = import_run,
+		.request = "vm.import",
+	},
+	{
+		.name = "vm test",
+		.summary = "Connect, confirm the host key, and learn what is there",
+		.details = "NAME may also be @tag or @all. The first test shows the host key's "
+			   "fingerprint and asks, before any credential is sent. Without a "
+			   "terminal it "
+			   "reports the fingerprint and exits 75.",
+		.example = "vm test web1\nvm test @all --known-hosts ~/.ssh/known_hosts",
+		.operands = {{"NAME", .type = ARG_WORDS, .complete = COMPLETE_TARGETS}},
+		.options = {vm_test_options},
+		.run = vm_test_run,
+	},
+	{
+		.name = "vm list",
+		.alias = "ls",
+		.summary = "List the VMs",
+		.example = "vm list --tag web",
+		.options = {list_options},
+		.run = run_list,
+		.request = "vm.list",
+	},
+	{
+		.name = "vm show",
+		.summary = "Show a VM's address, protections and facts",
+		.example = "vm show web1",
+		.operands = {VM_NAME},
+		.show = vm_view_details,
+		.request = "vm.get",
+	},
+	{
+		.name = "vm edit",
+		.summary = "Change a VM",
+		.details = "Whatever is left out is kept, and so is a secret that is left blank. "
+			   "Changing the address, credential or protections voids the VM's pending "
+			   "requests.",
+		.example = "vm edit web1 --tag prod --policy reviewed\n"
+			   "vm edit web1 diag@10.0.0.9 --key-file new_key",
+		.operands = {VM_NAME, {"USER@HOST[:PORT]", .optional = true}},
+		.options = {vm_change_options, vm_edit_options},
+		.run = vm_change_edit,
+		.request = "vm.edit",
+	},
+	{
+		.name = "vm disable",
+		.summary = "Refuse all runs on a VM",
+		.example = "vm disable web1",
+		.operands = {VM_NAME},
+		.show = show_disabled,
+		.request = "vm.disable",
+	},
+	{
+		.name = "vm enable",
+		.summary = "Allow runs on a disabled VM again",
+		.example = "vm enable web1",
+		.operands = {VM_NAME},
+		.show = show_enabled,
+		.request = "vm.enable",
+	},
+	{
+		.name = "vm unpin",
+		.summary = "Forget a VM's host key",
+		.details = "Do this only when you know why the key changed. It is audited, and the "
+			   "next "
+			   "test asks about the new key.",
+		.example = "vm unpin web1",
+		.operands = {VM_NAME},
+		.show = show_unpinned,
+		.request = "vm.unpin",
+	},
+	{
+		.name = "vm rm",
+		.alias = "remove",
+		.summary = "Remove a VM, keeping its history",
+		.details = "This undoes nothing on the host and revokes nothing there.",
+		.example = "vm rm web1",
+		.operands = {VM_NAME},
+		.show = show_removed,
+		.request = "vm.delete",
+	},
+	{0},
+};

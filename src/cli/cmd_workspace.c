@@ -1,0 +1,138 @@
+/* A person's side of agents' workspaces: what there is, and the files that were handed over. */
+#include <sys/stat.h>
+
+#include "base/text.h"
+#include "cli/cmd_stream.h"
+#include "cli/sandbox_view.h"
+#include "cli/table.h"
+#include "cli/watch.h"
+
+static bool run_list(struct cli *cli)
+{
+	static const struct field columns[] = {
+		{"NAME", .key = "name"},
+		{"STATE", .key = "state", .format = format_box_state},
+		{"WHOSE", .key = "user", .format = format_person},
+		{"CHAT", .key = "chat", .elastic = true},
+		{"EXPORTS", .key = "exports", .spare = 2},
+		{"USED", .key = "used_at", .format = format_when, .spare = 1},
+		{0},
+	};
+
+	return table_list(cli, columns,
+	                  "You have no workspaces. An agent's first workspace call makes one.");
+}
+
+static bool run_exports(struct cli *cli)
+{
+	static const struct field columns[] = {
+		{"ID", .key = "id"},
+		{"NAME", .key = "name", .elastic = true},
+		{"BYTES", .key = "bytes"},
+		{"CHAT", .key = "chat", .spare = 1},
+		{"WORKSPACE", .key = "workspace", .spare = 2},
+		{"WHEN", .key = "created_at", .format = format_when},
+		{0},
+	};
+
+	return table_list(cli, columns, "No agent has handed you a file.");
+}
+
+/* The agent chose the name, and must not get to replace a file of the person's with it. */
+static bool may_write(struct cli *cli, const struct conduit *conduit)
+{
+	struct stat status;
+
+	return !conduit->draft || cli_text(cli, "--force") || lstat(conduit->path, &status) < 0 ||
+	       failure(&cli->error, REASON_FAILED,
+	               "%.600s exists. Name another file, or replace it with --force.",
+	               conduit->path);
+}
+
+static bool run_download(struct cli *cli)
+{
+	const char *path = cli_text(cli, "FILE");
+
+	if (text_equal(path, "-"))
+		return download_to_output(cli);
+
+	json_t *found = cli_collect(cli, "workspace.exports", json_deep_copy(cli->params));
+	struct conduit conduit;
+
+	if (!found)
+		return false;
+
+	bool ok = conduit_open_sink(&conduit, path ? path : ".",
+	                            field_text_or(json_array_get(found, 0), "name", "export"),
+	                            &cli->error) &&
+	          may_write(cli, &conduit) && download_to_file(cli, &conduit);
+
+	conduit_close(&conduit);
+	json_decref(found);
+	return ok;
+}
+
+static void show_deleted(const json_t *box)
+{
+	say("Deleted %s with its files and exports. Its history is kept.",
+	    field_text_or(box, "name", ""));
+}
+
+static bool run_programs(struct cli *cli)
+{
+	static const struct field columns[] = {{"PROGRAM", .key = "name"}, {0}};
+
+	return table_list(cli, columns, "No program is admitted.");
+}
+
+static const struct argument download_options[] = {
+	{"--force", .type = ARG_FLAG, .help = "Replace a file that exists"},
+	{0},
+};
+
+const struct command workspace_commands[] = {
+	{
+		.name = "workspace list",
+		.summary = "List your agents' workspaces; for an auditor, everyone's",
+		.example = "workspace list",
+		.run = run_list,
+		.request = "workspace.list",
+	},
+	{
+		.name = "workspace exports",
+		.summary = "List the files that agents have handed to you",
+		.example = "workspace exports",
+		.run = run_exports,
+		.request = "workspace.exports",
+	},
+	{
+		.name = "workspace download",
+		.summary = "Save a file that an agent has handed to you",
+		.details = "FILE may be a directory, and is the current one if left out; - is "
+			   "standard output. The file appears only once all of it has arrived.",
+		.example = "workspace download x-2bdec9d3\n"
+			   "workspace download x-2bdec9d3 report.pdf",
+		.operands = {{"ID", .param = "export", .complete = COMPLETE_EXPORT},
+                             {"FILE", .complete = COMPLETE_FILE, .optional = true}},
+		.options = {download_options},
+		.run = run_download,
+		.request = "workspace.download",
+	},
+	{
+		.name = "workspace rm",
+		.summary = "Delete a workspace with its files and exports",
+		.details = "If its chat goes on, that gets a new and empty one.",
+		.example = "workspace rm ws-f82c008f",
+		.operands = {{"NAME", .param = "name", .complete = COMPLETE_WORKSPACE}},
+		.show = show_deleted,
+		.request = "workspace.delete",
+	},
+	{
+		.name = "workspace programs",
+		.summary = "List the programs that an agent may name in a workspace",
+		.example = "workspace programs",
+		.run = run_programs,
+		.request = "workspace.programs",
+	},
+	{0},
+};

@@ -1,0 +1,123 @@
+#include "cli/fleet.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "cli/outcome.h"
+
+enum {
+	NAMES_IN_A_PREFIX = 3,
+};
+
+void fleet_add(struct fleet *fleet, json_t *run)
+{
+	const char *status = field_text_or(run, "status", "failed");
+
+	if (outcome_is_held(run)) {
+		status = "held";
+		if (!fleet->held)
+			fleet->held = json_incref(run);
+	} else if (text_equal(status, "timeout")) {
+		status = "timed out";
+	}
+	if (!fleet->tally)
+		fleet->tally = json_object();
+	set_int(fleet->tally, status, field_int(fleet->tally, status, 0) + 1);
+	fold_add(&fleet->fold, run);
+	fleet->finished++;
+}
+
+static void print_heading(const struct fold_group *group)
+{
+	struct buf outcome = {0};
+	enum style style = format_outcome(&outcome, group->run, NULL);
+	char *names = strlist_join(&group->vms, ",");
+
+	print(STREAM_OUT, STYLE_BOLD, "--- %s", names);
+	if (group->vms.len > 1)
+		print(STREAM_OUT, STYLE_BOLD, " (%zu)", group->vms.len);
+	print(STREAM_OUT, STYLE_PLAIN, ": ");
+	print(STREAM_OUT, style, "%s", buf_str(&outcome));
+	print(STREAM_OUT, STYLE_PLAIN, "\n");
+	buf_free(&outcome);
+	free(names);
+}
+
+/* Every line is indented or labelled, so that no VM can print another's heading. */
+static void print_lines(enum stream stream, const char *prefix, const json_t *run, const char *key)
+{
+	struct buf text = {0}, shown = {0};
+
+	field_bytes(run, key, &text);
+	for (size_t at = 0; at < text.len;) {
+		const char *line = text.data + at, *end = memchr(line, '\n', text.len - at);
+		size_t len = end ? (size_t)(end - line) : text.len - at;
+
+		at += len + 1;
+		if (end && len && line[len - 1] == '\r')
+			len--;
+		output_escape(&shown, stream, prefix, strlen(prefix), 0);
+		output_escape(&shown, stream, line, len, ESCAPE_KEEP_LINES);
+		buf_addc(&shown, '\n');
+	}
+	output_write(stream, shown.data, shown.len);
+	buf_free(&text);
+	buf_free(&shown);
+}
+
+static void print_group(const struct fold_group *group)
+{
+	char *label =
+		group->vms.len <= NAMES_IN_A_PREFIX
+			? strlist_join(&group->vms, ",")
+			: xasprintf("%s and %zu more", group->vms.items[0], group->vms.len - 1);
+	char *prefix = xasprintf("%s: ", label);
+
+	print_heading(group);
+	print_lines(STREAM_OUT, "  ", group->run, "stdout");
+	print_lines(STREAM_ERR, prefix, group->run, "stderr");
+	outcome_explain(group->run, label);
+	outcome_explain_gaps(group->run, label);
+	free(prefix);
+	free(label);
+}
+
+void fleet_print(struct fleet *fleet)
+{
+	fold_sort(&fleet->fold);
+	for (size_t i = 0; i < fleet->fold.len; i++)
+		print_group(&fleet->fold.groups[i]);
+	fold_free(&fleet->fold);
+}
+
+static void print_summary(const struct fleet *fleet, size_t targets, int64_t elapsed_ms)
+{
+	static const char *const order[] = {"succeeded", "failed", "timed out", "blocked", "held"};
+	struct time_text elapsed = duration_format(elapsed_ms);
+	struct buf counts = {0};
+
+	for (size_t i = 0; i < ARRAY_LEN(order); i++)
+		if (field_given(fleet->tally, order[i]))
+			buf_addf(&counts, "%s%lld %s", counts.len ? ", " : "",
+			         (long long)field_int(fleet->tally, order[i], 0), order[i]);
+	if (targets > fleet->finished)
+		buf_addf(&counts, "%s%zu without a result", counts.len ? ", " : "",
+		         targets - fleet->finished);
+	notice("%zu VM%s in %s: %s.", targets, plural((int64_t)targets), elapsed.text,
+	       buf_str(&counts));
+	buf_free(&counts);
+}
+
+void fleet_finish(struct fleet *fleet, size_t targets, int64_t elapsed_ms)
+{
+	fleet_print(fleet);
+	if (fleet->finished)
+		print_summary(fleet, targets, elapsed_ms);
+	if (fleet->held)
+		outcome_explain_request(field_text(fleet->held, "approval"), fleet->held, false);
+	json_decref(fleet->held);
+	json_decref(fleet->tally);
+	*fleet = (struct fleet){0};
+}

@@ -1,0 +1,18 @@
+/* Shows a person the results of one command on many VMs. */
+#pragma once
+
+#include "client/fold.h"
+
+/* Zero-initialise it. */
+struct fleet {
+	struct fold fold; /* the results that have not been printed yet */
+	json_t *tally;    /* how many ended in each way */
+	json_t *held;     /* one of the held runs */
+	size_t finished;
+};
+
+void fleet_add(struct fleet *fleet, json_t *run);
+/* Prints the results so far, identical ones folded. */
+void fleet_print(struct fleet *fleet);
+/* Prints the rest and a summary of all targets, and frees the fleet. */
+void fleet_finish(struct fleet *fleet, size_t targets, int64_t elapsed_ms);

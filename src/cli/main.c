@@ -1,0 +1,87 @@
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "cli/complete.h"
+#include "cli/help.h"
+#include "cli/output.h"
+#include "cli/parse.h"
+#include "ui/console.h"
+
+/* Otherwise the socket could become standard output. A write to the stand-in fails. */
+static void occupy_closed_descriptors(void)
+{
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+		if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDONLY) < 0)
+			return;
+}
+
+static bool dispatch(struct cli *cli)
+{
+	if (cli->version)
+		help_version(cli);
+	else if (cli->help)
+		help_show(cli);
+	else if (cli->command->show)
+		return cli_request_and_present(cli, cli->command->show);
+	else
+		return cli->command->run(cli);
+	return true;
+}
+
+static int report_failure(struct cli *cli)
+{
+	int code = cli_report_failure(cli);
+
+	if (cli->command && cli->command->passes_exit_code &&
+	    (code == EXIT_FAILED || code == EXIT_USAGE))
+		return EXIT_EXEC_FAILED;
+	return code;
+}
+
+static int conclude(struct cli *cli, bool ok)
+{
+	progress_clear();
+	output_flush();
+	/* A reader that has seen enough is no fault, and neither is a write that we gave up. */
+	if (output_error() == EPIPE || output_error() == EINTR)
+		return ok ? cli->exit_code : 128 + SIGPIPE;
+	if (ok && output_check(&cli->error))
+		return cli->exit_code;
+
+	bool writable = !output_error();
+	int code = report_failure(cli);
+
+	output_flush();
+	if (writable && output_error())
+		complain("%s", cli->error.message);
+	return code;
+}
+
+int main(int argc, char **argv)
+{
+	struct cli cli = {0};
+
+	json_wipe_on_free();
+	occupy_closed_descriptors();
+	/* Keys and passwords pass through this process. */
+	setrlimit(RLIMIT_CORE, &(struct rlimit){0});
+	if (argc < 2)
+		return console_main();
+	signal(SIGPIPE, SIG_IGN);
+	output_init();
+
+	bool ok = true;
+
+	if (text_equal(argv[1], COMPLETE_WORD))
+		complete_words(&cli, argv + 2, (size_t)argc - 2);
+	else
+		ok = parse_arguments(&cli, argv + 1, (size_t)argc - 1) && dispatch(&cli);
+
+	int code = conclude(&cli, ok);
+
+	cli_free(&cli);
+	return code;
+}

@@ -1,0 +1,120 @@
+#include "cli/outcome.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/text.h"
+
+/* Linux's numbers, which are also what a shell on the VM would have added to 128. */
+static int signal_number(const char *name)
+{
+	static const char *const names[] = {
+		NULL,     "HUP",  "INT",    "QUIT", "ILL",   "TRAP", "ABRT", "BUS",
+		"FPE",    "KILL", "USR1",   "SEGV", "USR2",  "PIPE", "ALRM", "TERM",
+		"STKFLT", "CHLD", "CONT",   "STOP", "TSTP",  "TTIN", "TTOU", "URG",
+		"XCPU",   "XFSZ", "VTALRM", "PROF", "WINCH", "IO",   "PWR",  "SYS",
+	};
+
+	if (name && text_starts_with(name, "SIG"))
+		name += 3;
+	return text_index(name, names, ARRAY_LEN(names));
+}
+
+int outcome_exit_code(const json_t *run, bool remote, int own_failure)
+{
+	enum reason reason = reason_from_name(field_text(run, "reason"));
+	int code = reason ? (int)reason_exit_code(reason) : EXIT_FAILED;
+	int reported = (int)field_int(run, "exit_code", 0);
+	int killer = signal_number(field_text(run, "signal"));
+
+	if (field_is(run, "status", "succeeded"))
+		return EXIT_DONE;
+	if (field_is(run, "status", "timeout"))
+		return EXIT_TIMEOUT;
+	if (remote && reported)
+		return reported > 0 && reported < EXIT_SSH ? reported : EXIT_SSH;
+	if (remote && killer > 0 && reason != REASON_CANCELLED && code == EXIT_FAILED)
+		return 128 + killer;
+	return own_failure && (code == EXIT_FAILED || code == EXIT_USAGE) ? own_failure : code;
+}
+
+bool outcome_is_held(const json_t *run)
+{
+	return field_is(run, "reason", "needs_approval") && field_given(run, "approval");
+}
+
+enum style format_outcome(struct buf *out, const json_t *run, const char *key UNUSED)
+{
+	const char *status = field_text_or(run, "status", ""), *reason = field_text(run, "reason");
+
+	if (outcome_is_held(run))
+		buf_addf(out, "%s (held: %s)", status, field_text_or(run, "approval", ""));
+	else if (reason && !text_equal(reason, status))
+		buf_addf(out, "%s (%s)", status, reason);
+	else if (field_given(run, "signal"))
+		buf_addf(out, "%s (signal %s)", status, field_text_or(run, "signal", ""));
+	else if (field_int(run, "exit_code", 0))
+		buf_addf(out, "%s (exit %lld)", status, (long long)field_int(run, "exit_code", 0));
+	else
+		buf_adds(out, status);
+	return state_style(status);
+}
+
+static char *prefix_of(const char *label)
+{
+	return label ? xasprintf("%s: ", label) : xstrdup("");
+}
+
+void outcome_explain(const json_t *run, const char *label)
+{
+	const char *message = field_text(run, "message"), *reason = field_text(run, "reason");
+	bool speaks_for_itself = field_given(run, "exit_code") && !field_given(run, "signal") &&
+	                         (!reason || text_equal(reason, "failed"));
+	char *prefix = prefix_of(label);
+
+	if (message && (!speaks_for_itself || !field_int(run, "stderr_bytes", 0)))
+		complain("%s%s", label && strstr(message, label) ? "" : prefix, message);
+	else if (field_given(run, "signal"))
+		complain("%sThe command was ended by signal %s.", prefix,
+		         field_text(run, "signal"));
+	else if (!speaks_for_itself && !field_is(run, "status", "succeeded"))
+		complain("%sThe run ended as %s. See `sandboxvm runs show %lld`.", prefix,
+		         reason ? reason : field_text_or(run, "status", "failed"),
+		         (long long)field_int(run, "id", 0));
+	if (field_bool(run, "may_be_running") && !(message && strstr(message, "still")))
+		warning("%sThe command may still be running on the VM. Check there before you run "
+		        "it "
+		        "again.",
+		        prefix);
+	if (text_equal(reason, "expired") && !(message && strstr(message, "approvals retry")))
+		notice("To ask again: sandboxvm approvals retry %s",
+		       field_text_or(run, "approval", "ID"));
+	free(prefix);
+}
+
+void outcome_explain_gaps(const json_t *run, const char *label)
+{
+	char *prefix = prefix_of(label);
+
+	if (field_bool(run, "stdout_truncated"))
+		notice("%sStandard output was %lld bytes; the stored copy is truncated.", prefix,
+		       (long long)field_int(run, "stdout_bytes", 0));
+	if (field_bool(run, "stderr_truncated"))
+		notice("%sStandard error was %lld bytes; the stored copy is truncated.", prefix,
+		       (long long)field_int(run, "stderr_bytes", 0));
+	if (field_bool(run, "redacted"))
+		notice("%sThis run's text was redacted. See `sandboxvm audit list`.", prefix);
+	free(prefix);
+}
+
+void outcome_explain_request(const char *id, const json_t *run, bool waiting)
+{
+	notice("  To approve it:   sandboxvm approvals approve %s", id);
+	if (waiting) {
+		notice("Waiting for the decision. Ctrl-C withdraws the request.");
+		return;
+	}
+	notice("  To wait for it:  sandboxvm runs follow %lld --wait",
+	       (long long)field_int(run, "id", 0));
+	notice("  To withdraw it:  sandboxvm approvals withdraw %s", id);
+}

@@ -1,0 +1,19 @@
+/* How a run ended: as an exit code, in a few words, and as what to do next. */
+#pragma once
+
+#include "cli/view.h"
+
+/* With remote, the VM's exit code is passed on, and our own 1 and 2 become own_failure. */
+int outcome_exit_code(const json_t *run, bool remote, int own_failure);
+bool outcome_is_held(const json_t *run);
+/* "succeeded", "failed (exit 3)", "held (a-7k2q)", "blocked (read_only)". Ignores key. */
+formatter format_outcome;
+
+/* The rest print on standard error. */
+
+/* Why the run failed, if its own output and exit code don't say. label may be NULL. */
+void outcome_explain(const json_t *run, const char *label);
+/* That the stored output is not the whole of it. label may be NULL. */
+void outcome_explain_gaps(const json_t *run, const char *label);
+/* How a held request gets decided. Without waiting, also how to wait for run. */
+void outcome_explain_request(const char *id, const json_t *run, bool waiting);

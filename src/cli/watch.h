@@ -1,0 +1,22 @@
+/* Stays with a call that runs something until each target has its result. */
+#pragma once
+
+#include "cli/cli.h"
+#include "cli/conduit.h"
+
+enum watch_flags {
+	WATCH_FLEET = 1,       /* label and fold the results instead of streaming one */
+	WATCH_REMOTE_CODE = 2, /* pass the VM's exit code on */
+	WATCH_ONLY = 4,        /* someone else started it: leaving does not stop it */
+	WATCH_REPLY = 8,       /* the call answers with its reply, and has no results */
+};
+
+/* Sends the command's request, prints what comes of it and sets cli->exit_code. */
+bool watch_request(struct cli *cli, unsigned flags);
+/*
+ * The same for one run, with conduit as its input, its standard output or both. answer, if not
+ * NULL, gets the result or the reply if there was one; the caller releases it.
+ */
+bool watch_conduit(struct cli *cli, unsigned flags, struct conduit *conduit, json_t **answer);
+/* The same, but adds each finished run to the array instead of printing it. */
+bool watch_collect(struct cli *cli, json_t *runs);

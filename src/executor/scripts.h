@@ -1,0 +1,38 @@
+/* The POSIX shell text of every kind of run that our code builds. Each appends to script. */
+#pragma once
+
+#include <jansson.h>
+#include <stdint.h>
+
+#include "base/buf.h"
+#include "base/error.h"
+
+/* Part of a file; -1 leaves a field out. At most one of offset, tail_bytes and tail_lines is set.
+ */
+struct file_range {
+	int64_t offset, length, tail_bytes, tail_lines;
+};
+
+/* A shell variable. If it is set, relative paths start there and not at the account's home. */
+#define SCRIPT_START_VARIABLE "sandboxvm_start"
+
+/* For both, a NULL path means that the script has set $path. */
+void script_read(struct buf *script, const char *path, const struct file_range *range);
+/* Replaces path atomically with its input, and only if all size bytes arrived. */
+void script_put(struct buf *script, const char *path, size_t size);
+/* Explains a non-zero exit code of script_read or script_put. */
+void script_file_failure(int exit_code, const char *vm_name, const char *path, struct error *err);
+
+void script_probe(struct buf *script);
+/*
+ * The facts in the probe's output, or NULL if it is not that: account, os, kernel, shell ("bash"
+ * or "sh"), login_shell, package_manager, sudo ("root", "passwordless", "password" or "none"),
+ * tools.
+ */
+json_t *probe_facts(const char *output, size_t len);
+
+/* Whether program is in the fixed table of diagnostic tools. */
+bool tool_is_installable(const char *program);
+/* Installs the table's package for program, and names that package. */
+bool script_install(struct buf *script, const char *program, const json_t *facts,
+                    const char **package, struct error *err);

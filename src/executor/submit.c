@@ -1,0 +1,161 @@
+#include "executor/submit.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "executor/accounts.h"
+#include "executor/approvals.h"
+#include "executor/queue.h"
+
+struct lineup lineup_new(struct executor *executor, const struct actor *actor, struct order *order)
+{
+	return (struct lineup){.executor = executor, .batch = batch_new(executor, actor, order)};
+}
+
+struct job *lineup_add(struct lineup *lineup, const char *target)
+{
+	lineup->jobs = xreallocarray(lineup->jobs, lineup->len + 1, sizeof(*lineup->jobs));
+	return lineup->jobs[lineup->len++] = job_new(lineup->executor, lineup->batch, target);
+}
+
+/* A VM that was dead last time could hold a session for long, so it waits for the others. */
+static bool goes_last(const struct lineup *lineup, const struct job *job)
+{
+	const struct order *order = lineup->batch->order;
+	const struct vm *vm = registry_find(&lineup->executor->registry, job->run->vm);
+
+	return lineup->len > 1 && !order->parallel && !order->stop_on_failure && vm &&
+	       vm->health == HEALTH_UNREACHABLE;
+}
+
+bool lineup_save(struct lineup *lineup, struct error *err)
+{
+	struct executor *executor = lineup->executor;
+	size_t room = queue_room_for(executor, lineup->batch);
+
+	if (executor->stopping)
+		return failure(err, REASON_SERVICE_UNAVAILABLE,
+		               "The service is stopping. Try again when it is back.");
+
+	bool ok = store_begin(executor->store, err);
+
+	for (size_t i = 0; ok && i < lineup->len; i++) {
+		struct job *job = lineup->jobs[i];
+
+		if (room && !run_is_over(job->run) && !goes_last(lineup, job) && job_prepare(job))
+			room--;
+		ok = job_save(job, err);
+	}
+	return store_end(executor->store, ok, err);
+}
+
+void lineup_release(struct lineup *lineup)
+{
+	const struct executor_hooks *hooks = &lineup->executor->hooks;
+
+	for (int last = 0; last < 2; last++)
+		for (size_t i = 0; i < lineup->len; i++) {
+			struct job *job = lineup->jobs[i];
+
+			if (!job || (!last && goes_last(lineup, job)))
+				continue;
+			if (run_is_over(job->run)) {
+				if (job->run->id)
+					hooks->run_changed(hooks->context, job->run);
+				if (job->over)
+					job->over(job, NULL);
+				job_free(job);
+			} else {
+				(job->attempt ? queue_take_session : queue_enter)(job);
+				job_publish(job);
+			}
+			lineup->jobs[i] = NULL;
+		}
+	queue_wake(lineup->executor);
+	lineup->len = 0;
+	lineup_discard(lineup);
+}
+
+void lineup_discard(struct lineup *lineup)
+{
+	for (size_t i = 0; i < lineup->len; i++)
+		job_free(lineup->jobs[i]);
+	free(lineup->jobs);
+	batch_release(lineup->batch);
+}
+
+/* Ends the runs that the gate refuses. Returns how many are left, and why the first is held. */
+static size_t judge(struct lineup *lineup, struct error *held)
+{
+	size_t left = 0;
+
+	held->reason = REASON_NONE;
+	for (size_t i = 0; i < lineup->len; i++) {
+		struct gate_question question = job_question(lineup->jobs[i]);
+		struct error why;
+		enum gate_action action = gate_decide(&question, &why);
+
+		if (action == GATE_REFUSE)
+			job_set_end(lineup->jobs[i], RUN_BLOCKED, &why);
+		else
+			left++;
+		if (action == GATE_HOLD && held->reason == REASON_NONE)
+			*held = why;
+	}
+	return left;
+}
+
+static bool within_limits(const struct lineup *lineup, size_t runnable, struct error *err)
+{
+	struct executor *executor = lineup->executor;
+	struct account *account = lineup->batch->account;
+	struct rights rights = accounts_rights(executor, &lineup->batch->actor);
+	int64_t most = config_int(executor->config, SETTING_USER_QUEUED_RUNS);
+	size_t room = queue_room_for(executor, lineup->batch);
+
+	if (!(rights_anywhere(&rights) & PERM_EXEC) && !account_may_record_refusal(account))
+		return rights_refuse(&rights, PERM_EXEC, "running commands", err);
+	if (runnable > room && account->queued + runnable - room > (size_t)most)
+		return failure(
+			err, REASON_BUSY,
+			"%s has %zu runs queued, and %zu more would pass the limit of %" PRId64
+			" (max_queued_runs_per_user). Wait for them, or name fewer targets.",
+			account->name, account->queued, runnable - room, most);
+	if (lineup->batch->order->break_glass && lineup->len > 1)
+		return failure(err, REASON_INVALID, "--break-glass is for one run. Name one VM.");
+	return true;
+}
+
+bool submit(struct executor *executor, const struct actor *actor, struct order *order,
+            const struct strlist *targets,
+            void (*recorded)(void *context, const struct lineup *lineup,
+                             const struct approval *approval),
+            void *context, struct error *err)
+{
+	struct lineup lineup = lineup_new(executor, actor, order);
+	struct approval *approval = NULL;
+	bool is_new = false;
+	struct error held;
+
+	for (size_t i = 0; i < targets->len; i++)
+		lineup_add(&lineup, targets->items[i]);
+
+	size_t left = judge(&lineup, &held);
+	bool ok = within_limits(&lineup, held.reason ? 0 : left, err);
+
+	if (ok && held.reason) {
+		approval = approvals_request(&lineup, held.message, &is_new, err);
+		ok = approval != NULL;
+	} else if (ok) {
+		ok = lineup_save(&lineup, err);
+	}
+	if (!ok) {
+		lineup_discard(&lineup);
+		return false;
+	}
+	recorded(context, &lineup, approval);
+	if (is_new)
+		executor->hooks.approval_changed(executor->hooks.context, approval, true);
+	lineup_release(&lineup);
+	return true;
+}

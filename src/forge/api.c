@@ -1,0 +1,127 @@
+#include "forge/api.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/json.h"
+#include "base/text.h"
+
+enum {
+	MOST_REPLY_BYTES = 16 * 1024 * 1024,
+};
+
+void api_call_clear(struct api_call *call)
+{
+	json_decref(call->body);
+	json_decref(call->reply);
+	call->body = call->reply = NULL;
+}
+
+bool api_misfit(const struct forge_session *session, struct error *err)
+{
+	return failure(err, REASON_FAILED,
+	               "%s did not answer as the API of %s does. An administrator should check the "
+	               "kind, url and api_url of the forge %s in sandboxvm.conf.",
+	               session->forge->api_url, forge_kind_name(session->forge->kind),
+	               session->forge->name);
+}
+
+static char *forge_words(const json_t *reply)
+{
+	const json_t *detail = json_array_get(json_object_get(reply, "errors"), 0);
+	const char *message = field_text_or(reply, "message", "no reason given");
+
+	if (field_text(detail, "message"))
+		return xasprintf("%.100s: %.300s", message, field_text(detail, "message"));
+	if (field_text(detail, "field"))
+		return xasprintf("%.100s: %.40s is %.40s", message, field_text(detail, "field"),
+		                 field_text_or(detail, "code", "wrong"));
+	return xasprintf("%.400s", message);
+}
+
+static bool explain(const struct forge_session *session, const struct api_call *call,
+                    int64_t retry_seconds, struct error *err)
+{
+	char *words = forge_words(call->reply);
+	long status = call->status;
+	enum reason reason = REASON_FAILED;
+	const char *advice = "Look at the repository on the forge, then try again.";
+	char *wait =
+		xasprintf("Try again in %" PRId64 " s.", retry_seconds > 0 ? retry_seconds : 60);
+
+	if (status < 400) {
+		advice = "Redirects are not followed. If the repository has moved, use its new "
+			 "name; "
+			 "otherwise an administrator should correct the forge's url.";
+	} else if (status == 429 || status >= 500 ||
+	           (status == 403 && (retry_seconds > 0 || strcasestr(words, "rate limit")))) {
+		reason = REASON_BUSY;
+		advice = wait;
+	} else if (status == 401 || status == 403) {
+		reason = REASON_AUTH_FAILED;
+		advice = "An administrator should check the forge's credential and what it may do.";
+	} else if (status == 404) {
+		reason = REASON_NOT_FOUND;
+		advice = "Check the names, and that the forge's credential may see the repository.";
+	}
+	error_set(err, reason, "The forge %s would not %s for %s (HTTP %ld, %s). %s",
+	          session->forge->name, call->doing, session->repository, status, words, advice);
+	free(words);
+	free(wait);
+	return false;
+}
+
+static bool unreached(const struct forge_session *session, const struct api_call *call,
+                      struct error *err)
+{
+	if (err->reason == REASON_CONNECT_FAILED)
+		return failure(
+			err, err->reason,
+			"The service could not reach the forge %s to %s: %s. Check its network, "
+			"and the forge's url, ca_file and proxy in sandboxvm.conf.",
+			session->forge->name, call->doing, err->message);
+	if (err->reason == REASON_TIMEOUT)
+		return failure(err, err->reason,
+		               "The forge %s took too long to %s. Try again when it answers.",
+		               session->forge->name, call->doing);
+	return err->reason == REASON_TOO_LARGE && api_misfit(session, err);
+}
+
+bool api_send(struct forge_session *session, struct api_call *call, struct error *err,
+              const char *url_format, ...)
+{
+	struct https_response response = {.body = SECRET_BUF};
+	struct buf body = {0};
+	va_list args;
+
+	va_start(args, url_format);
+
+	char *url = xvasprintf(url_format, args);
+
+	va_end(args);
+	if (call->body)
+		json_append(&body, call->body);
+
+	struct https_request request = {
+		.url = url,
+		.method = call->method,
+		.token = call->bearer ? call->bearer : session->token.data,
+		.json = body.data,
+		.most_bytes = MOST_REPLY_BYTES,
+	};
+	bool ok = https_send_once(&session->https, &request, &response, err) ||
+	          unreached(session, call, err);
+
+	json_decref(call->reply);
+	call->status = ok ? response.status : 0;
+	call->reply = json_loadb(buf_str(&response.body), response.body.len, JSON_ALLOW_NUL, NULL);
+	if (ok && response.status / 100 != 2)
+		ok = explain(session, call, response.retry_after_seconds, err);
+	if (!ok && request.token)
+		error_conceal(err, request.token);
+	buf_free(&response.body);
+	buf_free(&body);
+	free(url);
+	return ok;
+}

@@ -1,0 +1,166 @@
+#include "mcp/excerpt.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/text.h"
+
+enum {
+	MARKER_ROOM = 64,
+	/* A cut moves this far to fall between lines. */
+	LINE_SEARCH_BYTES = 300,
+	ESCAPE_BYTES = 6,
+	REPLACEMENT_BYTES = 3,
+	LAST_16_BIT_CODEPOINT = 0xffff,
+};
+
+void capture_add(struct capture *capture, const char *data, size_t len)
+{
+	size_t room = RESULT_ROOM - capture->head.len, kept = len < RESULT_ROOM ? len : RESULT_ROOM;
+
+	buf_add(&capture->head, data, len < room ? len : room);
+	buf_add(&capture->tail, data + len - kept, kept);
+	if (capture->tail.len > RESULT_ROOM)
+		buf_drop_front(&capture->tail, capture->tail.len - RESULT_ROOM);
+	capture->total += (int64_t)len;
+}
+
+void capture_clear(struct capture *capture)
+{
+	buf_free(&capture->head);
+	buf_free(&capture->tail);
+	capture->total = 0;
+}
+
+/* Steps over one character, or one invalid byte, and returns the most room that it takes. */
+static size_t step(const char *text, size_t len, size_t *at)
+{
+	uint32_t codepoint;
+	size_t size = utf8_decode(text + *at, len - *at, &codepoint);
+
+	*at += size ? size : 1;
+	if (!size)
+		return REPLACEMENT_BYTES;
+	if (codepoint == '\n' || codepoint == '\t' || codepoint == '"' || codepoint == '\\')
+		return 2;
+	if (!codepoint_is_hidden(codepoint))
+		return size;
+	return codepoint > LAST_16_BIT_CODEPOINT ? 2 * ESCAPE_BYTES : ESCAPE_BYTES;
+}
+
+static size_t cost_of(const char *text, size_t len)
+{
+	size_t cost = 0;
+
+	for (size_t at = 0; at < len;)
+		cost += step(text, len, &at);
+	return cost;
+}
+
+size_t capture_cost(const struct capture *capture)
+{
+	return cost_of(capture->head.data, capture->head.len);
+}
+
+size_t excerpt_prefix(const char *text, size_t len, size_t room)
+{
+	size_t fits = 0;
+
+	for (size_t at = 0, cost = 0; at < len && (cost += step(text, len, &at)) <= room;)
+		fits = at;
+	return fits;
+}
+
+static size_t head_length(const struct buf *head, size_t room)
+{
+	size_t len = excerpt_prefix(head->data, head->len, room);
+	size_t near = len < LINE_SEARCH_BYTES ? len : LINE_SEARCH_BYTES;
+	const char *newline = memrchr(head->data + len - near, '\n', near);
+
+	return newline ? (size_t)(newline + 1 - head->data) : len;
+}
+
+static size_t tail_length(const struct buf *tail, size_t room)
+{
+	size_t at = 0;
+
+	for (size_t cost = cost_of(tail->data, tail->len); cost > room;)
+		cost -= step(tail->data, tail->len, &at);
+
+	size_t len = tail->len - at;
+	const char *newline = len > LINE_SEARCH_BYTES && at && tail->data[at - 1] != '\n'
+	                              ? memchr(tail->data + at, '\n', LINE_SEARCH_BYTES)
+	                              : NULL;
+
+	return newline ? (size_t)(tail->data + tail->len - newline - 1) : len;
+}
+
+json_t *excerpt_string(const char *text, size_t len)
+{
+	struct buf valid = {0};
+
+	utf8_repair(&valid, text, len);
+
+	json_t *string = json_stringn(buf_str(&valid), valid.len);
+
+	buf_free(&valid);
+	return string;
+}
+
+json_t *capture_excerpt(const struct capture *capture, size_t room, struct cut *cut)
+{
+	const struct buf *head = &capture->head, *tail = &capture->tail;
+	size_t half = room > MARKER_ROOM ? (room - MARKER_ROOM) / 2 : 0;
+	struct buf text = {0};
+
+	*cut = (struct cut){0};
+	if (capture->total == (int64_t)head->len && capture_cost(capture) <= room)
+		return excerpt_string(buf_str(head), head->len);
+
+	size_t head_len = head_length(head, half), tail_len = tail_length(tail, half);
+
+	*cut = (struct cut){(int64_t)head_len, capture->total - (int64_t)(head_len + tail_len)};
+	buf_add(&text, head->data, head_len);
+	buf_addf(&text, "%s[... %" PRId64 " bytes cut ...]\n",
+	         head_len && head->data[head_len - 1] != '\n' ? "\n" : "", cut->length);
+	buf_add(&text, tail->data + tail->len - tail_len, tail_len);
+
+	json_t *excerpt = excerpt_string(text.data, text.len);
+
+	buf_free(&text);
+	return excerpt;
+}
+
+/* Invisible characters are a known way to hide instructions from whoever watches a chat. */
+void excerpt_serialise(struct buf *out, const json_t *value)
+{
+	struct buf plain = {0};
+	uint32_t codepoint;
+
+	json_append(&plain, value);
+	for (size_t at = 0, size; at < plain.len; at += size) {
+		size = utf8_decode(plain.data + at, plain.len - at, &codepoint);
+		if (!size)
+			break;
+		if (!codepoint_is_hidden(codepoint))
+			buf_add(out, plain.data + at, size);
+		else if (codepoint <= LAST_16_BIT_CODEPOINT)
+			buf_addf(out, "\\u%04x", codepoint);
+		else
+			buf_addf(out, "\\u%04x\\u%04x", 0xd800 + ((codepoint - 0x10000) >> 10),
+			         0xdc00 + (codepoint & 0x3ff));
+	}
+	buf_free(&plain);
+}
+
+size_t excerpt_size(const json_t *value)
+{
+	struct buf text = {0};
+
+	excerpt_serialise(&text, value);
+
+	size_t size = text.len;
+
+	buf_free(&text);
+	return size;
+}

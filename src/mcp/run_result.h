@@ -1,0 +1,13 @@
+/* A run as a model gets it: the record, output that fits, and what to do next. */
+#pragma once
+
+#include "mcp/trail.h"
+
+json_t *run_result_schema(void);
+/* The trail must have a run. */
+json_t *run_result(const struct trail *trail);
+/* The same shape, for a call that has no run to show. */
+json_t *run_result_of_failure(const struct task *task, const struct error *err);
+
+/* For a row of the table of tools. */
+#define RETURNS_A_RUN .output_schema = run_result_schema, .describe_failure = run_result_of_failure

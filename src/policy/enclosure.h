@@ -1,0 +1,39 @@
+/* A target that lies within a VM: a sandbox (box:NAME) or a group of them (group:NAME). */
+#pragma once
+
+#include "policy/order.h"
+#include "policy/permit.h"
+
+#define BOX_PREFIX "box:"
+#define GROUP_PREFIX "group:"
+/* The audiences of workspaces are this, and those below it: a span for each group. */
+#define FIRST_WORKSPACE_AUDIENCE (-(INT64_C(1) << 52))
+#define WORKSPACE_AUDIENCE_SPAN (INT64_C(1) << 40)
+
+/* For a workspace's, the start of its span, which stands for all of the group's. Else itself. */
+static inline int64_t wider_audience(int64_t audience)
+{
+	return audience <= FIRST_WORKSPACE_AUDIENCE ? audience - audience % WORKSPACE_AUDIENCE_SPAN
+	                                            : audience;
+}
+
+/* As seen by one actor at one moment. It borrows everything. */
+struct enclosure {
+	const struct vm *host; /* NULL if the target is no enclosure */
+	const char *group;
+	int64_t id, revision; /* what an approval binds to, besides the route */
+	int64_t audience;     /* negative; stands for the VM's id in deciding who sees a run */
+	bool granted;         /* of a workspace: to suspend or delete it, not to enter it */
+	bool workspace;
+	bool own; /* the workspace of this chat, or of a chat for this person */
+	/* Why a command in it could harm more than itself, as in "it has ..."; else NULL. */
+	const char *exposure;
+	/* Why nothing can run inside it now, as in "it is ..."; else NULL. */
+	const char *unusable;
+	enum dialect dialect;
+
+	/* Rewrites terms so that their script runs inside. */
+	void (*wrap)(const struct enclosure *enclosure, const struct order *order,
+	             struct permit_terms *terms);
+	const void *subject; /* for wrap */
+};

@@ -1,0 +1,34 @@
+/* Replaces secrets in text with a marker, also when they are split between reads. */
+#pragma once
+
+#include "base/buf.h"
+#include "base/error.h"
+
+#define MASK_MARKER "[masked]"
+
+/* The built-in patterns, and whatever is added before the rules are first used. */
+struct mask_rules;
+
+struct mask_rules *mask_rules_new(void);
+/* A site's POSIX extended regular expression. */
+bool mask_rules_add_pattern(struct mask_rules *rules, const char *pattern, struct error *err);
+/* A stored password or passphrase. Its text is not kept. Under 4 bytes, it is ignored. */
+void mask_rules_add_secret(struct mask_rules *rules, const char *secret, size_t len);
+/* Counted references, safe across threads; mask_rules_new gives the first. */
+struct mask_rules *mask_rules_hold(struct mask_rules *rules);
+void mask_rules_release(struct mask_rules *rules);
+
+/* One stream. It holds a reference to the rules. */
+struct masker;
+
+struct masker *masker_new(struct mask_rules *rules);
+/* Appends to out all but an ending that might yet turn out to be part of a secret. */
+void masker_feed(struct masker *masker, const char *data, size_t len, struct buf *out);
+void masker_finish(struct masker *masker, struct buf *out);
+unsigned masker_count(const struct masker *masker);
+void masker_free(struct masker *masker);
+
+/* Masks a whole text into out, and returns how many secrets it held. */
+unsigned mask_text(struct mask_rules *rules, const char *text, size_t len, struct buf *out);
+/* The same for a command line, where a secret ends at shell syntax so as not to hide the rest. */
+unsigned mask_command(struct mask_rules *rules, const char *text, size_t len, struct buf *out);

@@ -1,0 +1,191 @@
+#include <stdlib.h>
+
+#include "policy/mask/scan.h"
+
+enum {
+	FEED_BYTES = 32 * 1024,
+};
+
+enum finder {
+	FINDER_SYNTAX,
+	FINDER_KEYS,
+	FINDER_STORED,
+	FINDER_PATTERNS,
+	FINDER_COUNT,
+};
+
+struct masker {
+	struct mask_rules *rules;
+	const char *command;    /* what the syntax finder reads instead of a command line */
+	struct buf text, marks; /* the window, and a byte for each of its bytes */
+	size_t emitted;
+	size_t positions[FINDER_COUNT];
+	struct found open;
+	struct key_state key;
+	bool in_secret;
+	unsigned count;
+};
+
+struct masker *masker_new(struct mask_rules *rules)
+{
+	struct masker *masker = xcalloc(1, sizeof(*masker));
+
+	masker->rules = mask_rules_hold(rules);
+	masker->text = SECRET_BUF;
+	return masker;
+}
+
+/* Returns the end of what is settled. */
+static size_t run_finder(struct masker *masker, enum finder finder, bool final)
+{
+	const char *text =
+		finder == FINDER_SYNTAX && masker->command ? masker->command : masker->text.data;
+	struct scan scan = {
+		.text = (const unsigned char *)text,
+		.marks = (unsigned char *)masker->marks.data,
+		.len = masker->text.len,
+		.final = final,
+		.command = masker->command != NULL,
+		.at = masker->positions[finder],
+	};
+	size_t settled = 0;
+
+	if (finder == FINDER_SYNTAX)
+		settled = scan_syntax(&scan, &masker->open);
+	else if (finder == FINDER_KEYS)
+		scan_keys(&scan, &masker->key);
+	else if (finder == FINDER_STORED)
+		scan_stored(&scan, masker->rules);
+	else
+		scan_patterns(&scan, masker->rules);
+	masker->positions[finder] = scan.at;
+	return settled > scan.at ? settled : scan.at;
+}
+
+/* Marked bytes that touch become one marker, whoever marked them. */
+static void emit(struct masker *masker, size_t end, struct buf *out)
+{
+	while (masker->emitted < end) {
+		const char *marks = masker->marks.data + masker->emitted;
+		const char *change = memchr(marks, !*marks, end - masker->emitted);
+		size_t len = change ? (size_t)(change - marks) : end - masker->emitted;
+
+		if (!*marks) {
+			buf_add(out, masker->text.data + masker->emitted, len);
+		} else if (!masker->in_secret) {
+			buf_adds(out, MASK_MARKER);
+			masker->count++;
+		}
+		masker->in_secret = *marks;
+		masker->emitted += len;
+	}
+}
+
+static void slide_window(struct masker *masker)
+{
+	size_t needed = masker->emitted;
+
+	for (size_t i = 0; i < FINDER_COUNT; i++)
+		if (masker->positions[i] < needed)
+			needed = masker->positions[i];
+	/* In large steps, so that small reads don't each move the window. */
+	if (needed < FEED_BYTES / 4)
+		return;
+
+	size_t dropped = needed - LOOK_BEHIND;
+
+	buf_drop_front(&masker->text, dropped);
+	buf_drop_front(&masker->marks, dropped);
+	masker->emitted -= dropped;
+	for (size_t i = 0; i < FINDER_COUNT; i++)
+		masker->positions[i] -= dropped;
+}
+
+static void advance(struct masker *masker, bool final, struct buf *out)
+{
+	size_t settled = masker->text.len;
+
+	for (enum finder finder = 0; finder < FINDER_COUNT; finder++) {
+		size_t end = run_finder(masker, finder, final);
+
+		if (end < settled)
+			settled = end;
+	}
+	emit(masker, settled, out);
+	slide_window(masker);
+}
+
+static void append(struct masker *masker, const char *data, size_t len)
+{
+	buf_add(&masker->text, data, len);
+	memset(buf_reserve(&masker->marks, len), 0, len);
+	buf_advance(&masker->marks, len);
+}
+
+void masker_feed(struct masker *masker, const char *data, size_t len, struct buf *out)
+{
+	while (len) {
+		size_t piece = len < FEED_BYTES ? len : FEED_BYTES;
+
+		append(masker, data, piece);
+		advance(masker, false, out);
+		data += piece;
+		len -= piece;
+	}
+}
+
+void masker_finish(struct masker *masker, struct buf *out)
+{
+	if (masker->text.len)
+		advance(masker, true, out);
+}
+
+unsigned masker_count(const struct masker *masker)
+{
+	return masker->count;
+}
+
+void masker_free(struct masker *masker)
+{
+	if (!masker)
+		return;
+	mask_rules_release(masker->rules);
+	buf_free(&masker->text);
+	buf_free(&masker->marks);
+	free(masker);
+}
+
+static unsigned finish_and_free(struct masker *masker, struct buf *out)
+{
+	masker_finish(masker, out);
+
+	unsigned count = masker->count;
+
+	masker_free(masker);
+	return count;
+}
+
+unsigned mask_text(struct mask_rules *rules, const char *text, size_t len, struct buf *out)
+{
+	struct masker *masker = masker_new(rules);
+
+	masker_feed(masker, text, len, out);
+	return finish_and_free(masker, out);
+}
+
+unsigned mask_command(struct mask_rules *rules, const char *text, size_t len, struct buf *out)
+{
+	if (!len)
+		return 0;
+
+	struct masker *masker = masker_new(rules);
+	char *cut = cut_at_operators(text, len);
+
+	masker->command = cut;
+	append(masker, text, len);
+
+	unsigned count = finish_and_free(masker, out);
+
+	free_wiped(cut);
+	return count;
+}

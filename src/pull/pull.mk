@@ -1,0 +1,1 @@
+$(BUILD)/src/pull/clone.o: $(BUILD)/generated/pull/locate.sh.inc $(BUILD)/generated/pull/bundle.sh.inc

@@ -1,0 +1,32 @@
+/* A sandbox's network: its group's policy, as far as the VM can enforce that. */
+#pragma once
+
+#include "sandbox/egress/policy.h"
+#include "sandbox/task.h"
+
+/* The caller frees these. */
+struct egress_policy network_group_policy(const struct box_group *group);
+struct egress_policy network_box_policy(const struct box *box);
+/* Records a policy in memory, as a change that every sandbox has to take. */
+void network_set_policy(struct box_group *group, const struct egress_policy *policy);
+/* The name that a secret of the policy is sealed under. The caller frees it. */
+char *network_secret_field(const char *name);
+/* Reads the group's secrets into memory. If one doesn't open, its sandboxes get no network. */
+void network_load_secrets(struct sandboxes *sandboxes, struct box_group *group);
+/* Takes the sandboxes. */
+void network_mask_secrets(void *context, struct mask_rules *rules);
+
+/* As for box_exposure. */
+const char *network_exposure(const struct box *box);
+/* Why the group's sandboxes get no network although its policy gives one, or NULL. Caller frees. */
+char *network_obstacle(const struct box_group *group);
+
+/* For a script that has woken the sandbox. It exits 125 rather than leave an old policy in force.
+ */
+void network_ensure(struct buf *script, const struct box *box);
+/* Brings all that hold a network up to date, and wakes none. Returns whether there are any. */
+bool network_renew(struct buf *script, const struct sandboxes *sandboxes,
+                   const struct box_group *group);
+
+/* Takes what egress_script_probe has printed. */
+void network_take_findings(const struct task *task, struct box_group *group);

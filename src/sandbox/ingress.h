@@ -1,0 +1,65 @@
+/* Ports of sandboxes, each exposed on a port of its own on this host. For the main thread only. */
+#pragma once
+
+#include <openssl/ssl.h>
+
+#include "executor/submit.h"
+#include "sandbox/sandboxes.h"
+
+/* The sandbox's record keeps all of this but the last two. */
+struct exposure {
+	LIST_ENTRY(exposure) link;
+	struct ingress *ingress;
+	struct box *box;
+	int port, host_port;
+	char *token_digest; /* NULL if it is anonymous */
+	struct actor actor; /* who exposed it: visitors pass the gate with their rights */
+	int64_t created_at;
+
+	struct evconnlistener *listener;
+	char *problem; /* why there is no listener */
+};
+
+struct ingress {
+	struct sandboxes *sandboxes;
+	struct executor *executor;
+	const char *address, *host; /* to listen on, and for URLs */
+	char own_name[256];
+	SSL_CTX *tls;
+	struct error unusable; /* has a reason if the configuration can't be honoured */
+	struct event *accept_again;
+	LIST_HEAD(, exposure) exposures;
+
+	TAILQ_HEAD(, visit) visits; /* oldest first */
+	size_t strangers, carried;  /* visits without a good request yet, and those with a run */
+};
+
+/* Listens for all that the sandboxes' records expose. What can't be is kept, with its problem. */
+struct ingress *ingress_start(struct sandboxes *sandboxes);
+/* Hangs up on everyone. Once their runs have ended, call ingress_free. */
+void ingress_stop(struct ingress *ingress);
+void ingress_free(struct ingress *ingress);
+/* Hangs up wherever the gate has closed. */
+void ingress_check_rights(struct ingress *ingress);
+void ingress_forget_box(struct ingress *ingress, const struct box *box);
+
+/*
+ * Exposes the port, or gives an exposed one a new token. The answer is the only place where the
+ * token ever is.
+ */
+json_t *ingress_expose(struct ingress *ingress, const struct actor *actor, struct box *box,
+                       int port, bool anonymous, struct error *err);
+bool ingress_unexpose(struct exposure *exposure, const char *user, struct error *err);
+struct exposure *ingress_find(const struct ingress *ingress, const struct box *box, int port);
+json_t *exposure_to_json(const struct exposure *exposure);
+
+/* For visits. */
+const char *ingress_scheme(const struct ingress *ingress);
+/* The caller frees it. */
+char *ingress_token_digest(const char *token);
+bool ingress_gate_is_open(const struct exposure *exposure, struct error *why);
+/* Starts the run that carries one connection. recorded is as for submit. */
+bool ingress_submit(const struct exposure *exposure, const char *peer,
+                    void (*recorded)(void *context, const struct lineup *lineup,
+                                     const struct approval *approval),
+                    void *context, struct error *err);

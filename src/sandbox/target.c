@@ -1,0 +1,250 @@
+#include "sandbox/target.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "executor/scripts.h"
+#include "sandbox/access.h"
+#include "sandbox/egress/network.h"
+#include "sandbox/podman.h"
+#include "sandbox/task.h"
+#include "sandbox/tending.h"
+#include "sandbox/terminal.h"
+#include "shell/quote.h"
+
+/* What podman exec gives when it is itself at fault. */
+enum {
+	PODMAN_FAILED = 125,
+	CONTAINER_STATE_IMPROPER = 255
+};
+
+/*
+ * The command comes on standard input, ahead of its own, which keeps it out of argument lists and
+ * Podman's database. This much is an argument, and short, since ps shows it: it reads a count of
+ * lines, and those lines.
+ */
+static const char start_text[] = "s=;read n;while [ $((n-=1)) -ge 0 ];do IFS= read -r "
+				 "l||exit;s=$s$l${IFS#??};done;eval \"$s\"";
+
+static const char stop_text[] =
+#include "sandbox/inside_stop.sh.inc"
+	;
+
+/*
+ * Ending podman exec leaves its command running, so another one ends that. If it can't, as in a
+ * sandbox that is out of processes, the whole sandbox is stopped; its next use starts it again.
+ */
+char *target_stop_script(const struct box *box, const char *user, const char *mark)
+{
+	struct buf script = {0};
+
+	podman_begin(&script, box->group);
+	podman_set(&script, "box", box->handle);
+	podman_set(&script, "text", stop_text);
+	buf_addf(&script,
+	         "timeout -s KILL 10 podman ${runtime:+--runtime \"$runtime\"} exec "
+	         "--user %s --workdir / \"$box\" /bin/sh -c \"$text\" sh %s ||\n"
+	         "pm stop \"$box\" || { pm container exists \"$box\"; [ $? -eq 1 ]; }\n",
+	         user, mark);
+	return buf_take(&script);
+}
+
+static void move_script_to_input(struct permit_terms *terms)
+{
+	struct buf input = SECRET_BUF;
+	struct buf script = SECRET_BUF;
+	size_t lines = 0;
+
+	/* inside_stop.sh finds the outer shell by its argument, and daemons by the variable. */
+	buf_adds(&script, "unset n l s\nexport PAGER=cat GIT_PAGER=cat GIT_TERMINAL_PROMPT=0\n"
+	                  "export SANDBOXVM_MARK=\"$1\"\n" SCRIPT_START_VARIABLE "=.\n"
+	                  "exec 3>&2 2>/dev/null\n(exec 2>&3 3>&-; set --; eval ");
+	shell_quote(&script, terms->script);
+	buf_adds(&script, ")\nexit\n");
+	for (const char *at = script.data; *at; at++)
+		lines += *at == '\n';
+	buf_addf(&input, "%zu\n", lines);
+	buf_adds(&input, script.data);
+	buf_free(&script);
+	buf_add(&input, terms->input.data, terms->input.len);
+	buf_free(&terms->input);
+	free_wiped(terms->script);
+	terms->input = input;
+	terms->script = NULL;
+}
+
+static void wrap_command(const struct enclosure *enclosure, const char *mark,
+                         struct permit_terms *terms)
+{
+	const struct box *box = enclosure->subject;
+	const char *shell = enclosure->dialect == DIALECT_BASH ? "bash" : "/bin/sh";
+	struct buf script = {0};
+
+	move_script_to_input(terms);
+	podman_begin(&script, box->group);
+	podman_wake(&script, box);
+	podman_set(&script, "text", start_text);
+	buf_addf(&script,
+	         "pm exec --interactive --detach-keys= %s\"$box\" %s -c \"$text\" %s "
+	         "sandboxvm-run-%s\n",
+	         enclosure->workspace ? AS_WORKSPACE_USER " " : "", shell, shell, mark);
+	terms->script = buf_take(&script);
+}
+
+static void wrap(const struct enclosure *enclosure, const struct order *order,
+                 struct permit_terms *terms)
+{
+	char *mark = podman_token(8);
+
+	if (order->kind == KIND_SHELL)
+		terminal_wrap(enclosure->subject, mark, terms);
+	else
+		wrap_command(enclosure, mark, terms);
+	/* Even root can't read the environment of another user's processes in there. */
+	terms->stop_script = target_stop_script(
+		enclosure->subject, enclosure->workspace ? WORKSPACE_USER : "0:0", mark);
+	free(mark);
+}
+
+static struct enclosure describe_group(const struct sandboxes *sandboxes,
+                                       const struct rights *rights, const struct box_group *group)
+{
+	return (struct enclosure){
+		.host = group_vm(sandboxes, group),
+		.group = group->name,
+		.id = -group->id,
+		.revision = group->revision,
+		.audience = group_audience(group),
+		.granted = rights && group_admits(sandboxes, rights, group),
+		.unusable = "it is a group",
+	};
+}
+
+static void describe_workspace(const struct sandboxes *sandboxes, const struct rights *rights,
+                               const struct box *box, struct enclosure *enclosure)
+{
+	const json_t *owner = box_owner(box);
+	bool is_person = rights && owner_is_person(owner, rights);
+
+	enclosure->workspace = true;
+	enclosure->audience = workspace_audience(box);
+	enclosure->own = is_person || (rights && owner_is_chat(owner, rights->actor));
+	enclosure->granted =
+		is_person || (rights && group_is_administered(sandboxes, rights, box->group));
+}
+
+static struct enclosure describe_box(const struct sandboxes *sandboxes, const struct rights *rights,
+                                     const struct box *box)
+{
+	bool doomed = box->state == BOX_DELETING || box->group->state == BOX_DELETING;
+
+	return (struct enclosure){
+		.host = group_vm(sandboxes, box->group),
+		.group = box->group->name,
+		.id = box->id,
+		.revision = box->revision + box->group->revision,
+		.audience = group_audience(box->group),
+		.granted = rights && group_admits(sandboxes, rights, box->group),
+		.exposure = box_exposure(sandboxes, box),
+		.unusable = doomed                       ? "it is being deleted"
+	                    : box->state == BOX_CREATING ? "it is still being created"
+	                                                 : NULL,
+		.dialect = box->has_bash ? DIALECT_BASH : DIALECT_SH,
+		.wrap = wrap,
+		.subject = box,
+	};
+}
+
+static struct enclosure find(void *argument, const struct rights *rights, const char *target,
+                             const char **nearest)
+{
+	const struct sandboxes *sandboxes = argument;
+	struct enclosure enclosure = {0};
+
+	if (text_starts_with(target, GROUP_PREFIX)) {
+		const struct box_group *group =
+			group_named(sandboxes, target + strlen(GROUP_PREFIX));
+
+		return group ? describe_group(sandboxes, rights, group) : enclosure;
+	}
+
+	const char *name = target + strlen(BOX_PREFIX);
+	const struct box *box = box_named(sandboxes, name);
+
+	if (box)
+		enclosure = describe_box(sandboxes, rights, box);
+	if (box && box_owner(box))
+		describe_workspace(sandboxes, rights, box, &enclosure);
+	if (!box && nearest)
+		*nearest = box_nearest(sandboxes, rights, name);
+	return enclosure;
+}
+
+/* An operation has the sandbox to itself, but for commands that were running already. */
+static bool enter(void *argument, struct job *job)
+{
+	struct sandboxes *sandboxes = argument;
+	struct box *box = record_with_id(&sandboxes->boxes, job->enclosure_id);
+	const struct task *task = task_of(job);
+	struct error why;
+
+	if (!box)
+		return true;
+	if (box->locked)
+		return false;
+	if (task && task->may_launch && !task->may_launch(task, &why))
+		job_stop(job, &why);
+	if (job->batch->order->kind == KIND_CONTAINER) {
+		box->locked = true;
+		return true;
+	}
+	box->users++;
+	if (box->state == BOX_SUSPENDED)
+		box_set_running(sandboxes, box);
+	box_touch(sandboxes, box);
+	return true;
+}
+
+static void leave(void *argument, struct job *job, const struct ssh_result *result)
+{
+	struct sandboxes *sandboxes = argument;
+	struct box *box = record_with_id(&sandboxes->boxes, job->enclosure_id);
+
+	if (!box)
+		return;
+	if (job->batch->order->kind == KIND_CONTAINER) {
+		box->locked = false;
+		return;
+	}
+
+	bool was_awake = box->awake;
+	bool exited = result->outcome == SSH_EXITED;
+	bool proved = exited && result->exit_code != PODMAN_FAILED &&
+	              result->exit_code != CONTAINER_STATE_IMPROPER;
+
+	box->users--;
+	box->awake = proved || (was_awake && !exited);
+	box_touch(sandboxes, box);
+	if (!proved && (exited || !was_awake || result->outcome == SSH_FAILED))
+		tending_check_soon(sandboxes, box->group);
+	tending_wake(sandboxes);
+	if (job->batch->order->kind == KIND_INGRESS)
+		task_resume_postponed(sandboxes);
+}
+
+static const char *group_on(void *argument, const struct vm *vm)
+{
+	const struct sandboxes *sandboxes = argument;
+
+	EACH_RECORD (const struct box_group, group, sandboxes->groups)
+		if (strcmp(group->vm, vm->name) == 0)
+			return group->name;
+	return NULL;
+}
+
+void target_install_hooks(struct sandboxes *sandboxes)
+{
+	sandboxes->executor->enclosures = (struct enclosure_hooks){
+		find, enter, leave, group_on, network_mask_secrets, sandboxes};
+}

@@ -1,0 +1,17 @@
+/* What happens by itself: idle sandboxes are suspended, old ones deleted, and groups checked. */
+#pragma once
+
+#include "sandbox/sandboxes.h"
+
+/* Every group is checked as soon as the loop runs. */
+void tending_start(struct sandboxes *sandboxes);
+/* Something may have become due. */
+void tending_wake(struct sandboxes *sandboxes);
+/* The store and the VM may disagree. */
+void tending_check_soon(struct sandboxes *sandboxes, struct box_group *group);
+/* No running sandbox waits to be suspended. */
+bool tending_is_idle(const struct sandboxes *sandboxes);
+
+/* When it is due, or 0 for never. */
+int64_t box_suspend_time(const struct box *box);
+int64_t box_delete_time(const struct box *box);

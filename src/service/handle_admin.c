@@ -1,0 +1,184 @@
+/* The service itself, its settings, and agents' chats. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/encode.h"
+#include "base/io.h"
+#include "base/text.h"
+#include "executor/chats.h"
+#include "service/events.h"
+#include "service/handlers.h"
+#include "service/session.h"
+#include "service/upkeep.h"
+
+enum {
+	MAX_LABEL_BYTES = 128
+};
+
+void handle_status(struct call *call)
+{
+	call_reply(call, status_to_json(call->session));
+}
+
+void handle_stop(struct call *call)
+{
+	event_base_loopexit(call->service->base, NULL);
+	call_reply(call, status_to_json(call->session));
+}
+
+void handle_settings_list(struct call *call)
+{
+	for (enum setting setting = 0; setting < SETTING_COUNT; setting++)
+		call_item(call, config_describe(call->service->config, setting));
+	call_reply(call, NULL);
+}
+
+static json_t *value_in_force(const struct config *config, enum setting setting)
+{
+	json_t *described = config_describe(config, setting);
+	json_t *value = json_pack("{sO sO}", "value", json_object_get(described, "value"), "source",
+	                          json_object_get(described, "source"));
+
+	json_decref(described);
+	return value;
+}
+
+/* Returns whether the change is stored; if not, the old value is back in force. */
+static bool change_setting(const struct call *call, enum setting setting, const char *text,
+                           struct error *err)
+{
+	struct config *config = call->service->config;
+	struct store *store = call->service->store;
+	struct rights rights = call_rights(call);
+	const char *name = setting_name(setting);
+	json_t *stored = store_settings_load(store, err);
+
+	if (!stored)
+		return false;
+
+	json_t *old = value_in_force(config, setting);
+
+	config_override(config, setting, text);
+
+	bool is_kill_switch = setting == SETTING_TOOLS_ENABLED && !config_bool(config, setting);
+	bool ok = store_begin(store, err) &&
+	          (is_kill_switch || (rights_everywhere(&rights) & PERM_ADMIN) ||
+	           rights_refuse(&rights, PERM_ADMIN, "that change of a setting", err)) &&
+	          store_setting_save(store, name, text, err) &&
+	          store_audit_add(store, call_user(call), text ? "settings.set" : "settings.unset",
+	                          name, json_incref(old), value_in_force(config, setting), err);
+
+	ok = store_end(store, ok, err);
+	if (!ok && is_kill_switch)
+		/* A full disk must not keep anyone from stopping what runs. */
+		error_set(err, err->reason,
+		          "Tools are off until the service restarts, but that could not be stored: "
+		          "%s",
+		          err->message);
+	else if (!ok)
+		config_override(config, setting, field_text(stored, name));
+	json_decref(old);
+	json_decref(stored);
+	return ok;
+}
+
+void handle_settings_change(struct call *call)
+{
+	struct service *service = call->service;
+	const char *text = field_text(call->params, "value");
+	enum setting setting;
+	struct error err;
+
+	if (!setting_find(field_text(call->params, "name"), &setting, &err) ||
+	    !config_check(service->config, setting, text, &err)) {
+		call_fail(call, &err);
+		return;
+	}
+
+	bool ok = change_setting(call, setting, text, &err);
+
+	executor_settings_changed(service->executor);
+	upkeep_settings_changed(service->upkeep);
+	events_status(service->events);
+	if (ok)
+		call_reply(call, config_describe(service->config, setting));
+	else
+		call_refuse(call, &err);
+}
+
+/* Chat ids and people's names come from other systems, so they need only be short and visible. */
+static bool label_check(const char *what, const char *label, struct error *err)
+{
+	struct buf shown = {0};
+
+	if (!label)
+		return true;
+	text_escape(&shown, label, strlen(label), 0);
+
+	bool ok = shown.len && shown.len <= MAX_LABEL_BYTES && shown.len == strlen(label) &&
+	          !strchr(label, ' ');
+
+	buf_free(&shown);
+	return ok ||
+	       failure(err, REASON_INVALID,
+	               "\"%.80s\" can't be a %s. Use 1 to %d visible characters, without spaces.",
+	               label, what, MAX_LABEL_BYTES);
+}
+
+static char *new_chat_id(void)
+{
+	unsigned char random[6];
+	struct buf id = {0};
+
+	random_bytes(random, sizeof(random));
+	buf_adds(&id, "c-");
+	hex_encode(&id, random, sizeof(random));
+	return buf_take(&id);
+}
+
+void handle_chat_open(struct call *call)
+{
+	struct actor *actor = &call->session->actor;
+	const char *chat = field_text(call->params, "chat");
+	const char *person = field_text(call->params, "on_behalf_of");
+	const char *scope = field_text(call->params, "scope");
+	struct error err;
+
+	if (actor->chat) {
+		call_failf(call, REASON_PERMISSION_DENIED,
+		           "This connection's chat is fixed. Open another connection.");
+		return;
+	}
+	if (!label_check("chat id", chat, &err) || !label_check("person's login", person, &err) ||
+	    (scope && !name_check("scope", scope + (scope[0] == '@'), &err))) {
+		call_fail(call, &err);
+		return;
+	}
+	actor->chat = chat ? xstrdup(chat) : new_chat_id();
+	actor->on_behalf_of = xstrdup(person);
+	actor->scope = xstrdup(scope);
+	actor->trigger =
+		field_bool(call->params, "investigation") ? TRIGGER_INVESTIGATION : TRIGGER_CHAT;
+	actor->read_only = field_bool(call->params, "read_only");
+	events_rights_changed(call->service->events, call->session);
+	handle_status(call);
+}
+
+void handle_chat_change(struct call *call)
+{
+	struct chat_change change = {
+		.chat = field_text(call->params, "chat"),
+		.user = field_text(call->params, "user"),
+		.stopped = strcmp(call->method, "chats.stop") == 0,
+	};
+	struct error err;
+
+	if (label_check("chat id", change.chat, &err) && label_check("login", change.user, &err) &&
+	    chat_change_apply(call->service->executor, &change, call_user(call), &err))
+		call_reply(call,
+		           json_pack("{ss sb sI sI}", "chat", change.chat, "stopped",
+		                     change.stopped, "cancelled", (json_int_t)change.cancelled,
+		                     "withdrawn", (json_int_t)change.withdrawn));
+	else
+		call_fail(call, &err);
+}

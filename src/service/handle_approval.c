@@ -1,0 +1,125 @@
+/* Showing and deciding one request. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "executor/decisions.h"
+#include "executor/order_parse.h"
+#include "pull/pulls.h"
+#include "pull/terms.h"
+#include "service/handlers.h"
+#include "service/session.h"
+
+/* Whoever decides must see exactly what would run, so nothing here is masked. */
+static void add_exact(json_t *object, struct executor *executor, const struct approval *approval)
+{
+	struct actor requester;
+	struct order *order = order_thaw(approval->exact, &requester);
+	const char *first = field_text(json_array_get(approval->targets, 0), "name");
+	struct gate_question question = executor_question(executor, &requester, order, first);
+	struct error why;
+
+	set_text(object, "command", order->text);
+	set_bytes(object, "exact_command", order->text, strlen(order->text));
+	json_object_set_new(object, "marks", marks_to_json(gate_judgement(&question)));
+	if (gate_decide(&question, &why) == GATE_HOLD)
+		set_text(object, "why", why.message);
+	if (order->has_input)
+		set_bytes(object, "input", order->input.data, order->input.len);
+	order_free(order);
+	actor_clear(&requester);
+}
+
+/* What can't be shown can't be approved. */
+static void add_proposal(json_t *object, const struct pulls *pulls, const json_t *terms)
+{
+	struct error missing;
+	json_t *proposal = terms_present(terms, pulls->spool, &missing);
+
+	if (proposal) {
+		json_object_set_new(object, "pull_request", proposal);
+		return;
+	}
+	set_bool(object, "can_decide", false);
+	set_text(object, "cannot_decide", missing.message);
+}
+
+static json_t *describe(const struct call *call, const struct approval *approval, struct error *err)
+{
+	struct executor *executor = call->service->executor;
+	struct rights rights = call_rights(call);
+	struct visibility visibility;
+
+	call_visibility(call, &visibility);
+
+	bool visible = visibility_has_approval(&visibility, approval);
+
+	visibility_clear(&visibility);
+	if (!visible) {
+		error_set(err, REASON_PERMISSION_DENIED,
+		          "Request %s is not one that you may see. `sandboxvm approvals list` "
+		          "shows those.",
+		          approval->id);
+		return NULL;
+	}
+
+	json_t *object = approval_to_json(approval);
+	struct error why_not;
+	bool can_decide = decision_is_allowed(
+		executor, &rights, approval,
+		approval->needs_review ? DECISION_REVIEW : DECISION_APPROVE, &why_not);
+	bool is_approver = decision_permissions(executor, &rights, approval) & PERM_APPROVE;
+
+	set_bool(object, "can_decide", can_decide);
+	set_text(object, "cannot_decide", can_decide ? NULL : why_not.message);
+	if (approval->state != APPROVAL_PENDING || !approval->exact || rights.agent ||
+	    !(is_approver || decision_is_requester(&rights, approval)))
+		return object;
+	add_exact(object, executor, approval);
+	if (field_given(approval->exact, "terms"))
+		add_proposal(object, call->service->pulls,
+		             json_object_get(approval->exact, "terms"));
+	return object;
+}
+
+void handle_approvals_get(struct call *call)
+{
+	struct error err;
+	struct approval *approval =
+		approvals_get(call->service->executor, field_text(call->params, "id"), &err);
+
+	call_end(call, approval ? describe(call, approval, &err) : NULL, &err);
+	approval_free(approval);
+}
+
+static void decide(struct call *call, enum decision decision)
+{
+	json_t *result = NULL;
+	char *note = NULL;
+	struct error err;
+
+	if (note_parse(call->params, "note", &note, &err))
+		result = decision_make(call->service->executor, &call->session->actor,
+		                       field_text(call->params, "id"), decision, note, &err);
+	call_end(call, result, &err);
+	free(note);
+}
+
+void handle_approvals_approve(struct call *call)
+{
+	decide(call, DECISION_APPROVE);
+}
+
+void handle_approvals_deny(struct call *call)
+{
+	decide(call, DECISION_DENY);
+}
+
+void handle_approvals_review(struct call *call)
+{
+	decide(call, DECISION_REVIEW);
+}
+
+void handle_approvals_withdraw(struct call *call)
+{
+	decide(call, DECISION_WITHDRAW);
+}

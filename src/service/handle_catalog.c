@@ -1,0 +1,100 @@
+#include "service/handle_catalog.h"
+
+#include <stdlib.h>
+
+#include "catalog/run/start.h"
+#include "service/handlers.h"
+#include "service/session.h"
+#include "service/watch.h"
+
+static json_t *usable_scopes(const struct call *call)
+{
+	const struct executor *executor = call->service->executor;
+	struct rights rights = call_rights(call);
+	json_t *scopes = json_array();
+
+	for (size_t i = 0; i < executor->scopes.len; i++)
+		if (rights_in(&rights, executor->scopes.items[i]) & PERM_EXEC)
+			json_array_append_new(scopes, json_pack("{ss ss}", "name",
+			                                        executor->scopes.items[i]->name,
+			                                        "kind", "azure"));
+	for (size_t i = 0; i < executor->registry.len; i++)
+		if (rights_on(&rights, executor->registry.vms[i]) & PERM_EXEC)
+			json_array_append_new(scopes, json_pack("{ss ss}", "name",
+			                                        executor->registry.vms[i]->name,
+			                                        "kind", "vm"));
+	return scopes;
+}
+
+void handle_catalog_list(struct call *call)
+{
+	for (size_t i = 0; operation_at(i); i++)
+		call_item(call, operation_to_json(operation_at(i)));
+	call_reply(call, json_pack("{si so}", "catalog_version", CATALOG_VERSION, "scopes",
+	                           usable_scopes(call)));
+}
+
+/* A chat that is bound to one scope need not name it. */
+static bool read_request(const struct call *call, struct plan *plan, struct strlist *targets,
+                         struct error *err)
+{
+	const struct executor *executor = call->service->executor;
+	const char *bound = call->session->actor.scope;
+	const char *scope =
+		field_text_or(call->params, "scope", bound && *bound != '@' ? bound : NULL);
+	struct rights rights = call_rights(call);
+	struct buf text = SECRET_BUF;
+
+	field_bytes(call->params, "plan", &text);
+
+	bool ok = plan_parse(plan, buf_str(&text), text.len, err);
+
+	buf_free(&text);
+	if (ok && !scope)
+		return failure(err, REASON_INVALID,
+		               "Name a scope: a VM, or a cloud scope of yours.");
+	if (ok && scope[0] == '@' && plan->operation->origin != ORIGIN_VM)
+		strlist_add(targets, scope);
+	else
+		ok = ok && registry_expand(&executor->registry, &rights, scope, targets, err);
+	return ok && catalog_suits(executor, &rights, plan, targets, err);
+}
+
+void handle_catalog_run(struct call *call)
+{
+	struct service *service = call->service;
+	struct strlist targets = {0};
+	struct plan plan;
+	struct error err;
+
+	if (!read_request(call, &plan, &targets, &err) ||
+	    !submit(service->executor, &call->session->actor, catalog_order(service->config, &plan),
+	            &targets, watch_lineup, call, &err))
+		call_fail(call, &err);
+	strlist_free(&targets);
+}
+
+void handle_catalog_preview(struct call *call)
+{
+	const struct scope *scope = NULL;
+	struct strlist targets = {0};
+	struct plan plan;
+	struct error err;
+
+	if (!read_request(call, &plan, &targets, &err) ||
+	    (plan.operation->origin != ORIGIN_VM &&
+	     !(scope = scope_of_call(call, "scope", &err)))) {
+		call_fail(call, &err);
+	} else {
+		char *request = catalog_preview(call->service->config, &plan, scope);
+
+		call_reply(call,
+		           json_pack("{ss so si si so so sb}", "operation", plan.operation->name,
+		                     "scope", json_text(field_text(call->params, "scope")),
+		                     "catalog_version", CATALOG_VERSION, "limit", plan.limit,
+		                     "filters", plan_filters(&plan), "preview", json_text(request),
+		                     "executed", false));
+		free(request);
+	}
+	strlist_free(&targets);
+}

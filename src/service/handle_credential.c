@@ -1,0 +1,265 @@
+#include "service/handle_credential.h"
+
+#include <openssl/crypto.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "executor/accounts.h"
+#include "executor/queue.h"
+#include "service/credential_draft.h"
+#include "service/handlers.h"
+#include "store/keyring.h"
+
+void handle_credential_list(struct call *call)
+{
+	struct keyring keyring;
+	struct error err;
+	bool ok = store_keyring_load(call->service->store, &keyring, &err);
+
+	for (size_t i = 0; ok && i < keyring.len; i++)
+		call_item(call, keyring_entry_to_json(&keyring.items[i]));
+	keyring_free(&keyring);
+	call_end(call, ok ? json_object() : NULL, &err);
+}
+
+/* Loads keyring, and finds in it the one that the call names. */
+static struct keyring_entry *named(const struct call *call, struct keyring *keyring,
+                                   struct error *err)
+{
+	struct nearest nearest = {.typed = field_text(call->params, "name")};
+
+	if (!store_keyring_load(call->service->store, keyring, err))
+		return NULL;
+
+	struct keyring_entry *entry = keyring_find(keyring, nearest.typed);
+
+	if (entry)
+		return entry;
+	for (size_t i = 0; i < keyring->len; i++)
+		nearest_offer(&nearest, keyring->items[i].name);
+	if (nearest.best)
+		error_set(err, REASON_NOT_FOUND, "There is no credential %.80s. Did you mean %s?",
+		          nearest.typed, nearest.best);
+	else
+		error_set(err, REASON_NOT_FOUND,
+		          "There is no credential %.80s. `sandboxvm credential list` shows them.",
+		          nearest.typed);
+	return NULL;
+}
+
+static bool uses(const struct job *job, const void *entry)
+{
+	return strlist_has(&job->batch->order->credentials,
+	                   ((const struct keyring_entry *)entry)->name);
+}
+
+static bool uses_without_grant(const struct job *job, const void *entry)
+{
+	struct rights rights = accounts_rights(job->executor, &job->batch->actor);
+
+	return uses(job, entry) && !keyring_entry_is_granted(entry, &rights);
+}
+
+/* An order holds its secret from when it was made, also while it is queued. */
+static void stop_runs(struct executor *executor, const struct keyring_entry *entry,
+                      bool (*matches)(const struct job *job, const void *entry))
+{
+	struct error why;
+
+	error_set(&why, REASON_CANCELLED,
+	          "The credential %s was replaced, revoked or removed. Ask again.", entry->name);
+	queue_stop_matching(executor, matches, entry, &why);
+}
+
+/* Saves and audits entry, and returns the reply. Takes over old. */
+static json_t *commit(const struct call *call, json_t *old, struct keyring_entry *entry,
+                      const struct buf *secret, struct error *err)
+{
+	struct executor *executor = call->service->executor;
+
+	entry->updated_at = clock_wall_ms();
+	if (!entry->created_at)
+		entry->created_at = entry->updated_at;
+	strlist_sort(&entry->granted);
+
+	json_t *new = keyring_entry_to_json(entry);
+
+	if (secret)
+		set_bool(new, "credential_changed", true);
+
+	bool ok = store_begin(executor->store, err) &&
+	          store_keyring_save(executor->store, entry, secret, err) &&
+	          store_audit_add(executor->store, call_user(call), call->method, entry->name,
+	                          json_incref(old), json_incref(new), err);
+
+	json_decref(old);
+	json_decref(new);
+	if (!store_end(executor->store, ok, err))
+		return NULL;
+	if (secret && executor->masks) {
+		mask_rules_release(executor->masks);
+		executor->masks = NULL;
+	}
+	stop_runs(executor, entry, secret ? uses : uses_without_grant);
+	return keyring_entry_to_json(entry);
+}
+
+static bool check_subject(const char *subject, struct error *err)
+{
+	return text_equal(subject, EVERYONE) || subject_check(subject, err);
+}
+
+static bool read_subjects(struct keyring_entry *entry, const struct keyring_entry *old,
+                          const json_t *params, struct error *err)
+{
+	struct strlist given = {0};
+	bool ok = true;
+
+	field_list(params, "granted", &given);
+	for (size_t i = 0; ok && i < given.len; i++) {
+		ok = check_subject(given.items[i], err);
+		strlist_add_once(&entry->granted, given.items[i]);
+	}
+	strlist_free(&given);
+	if (field_given(params, "granted"))
+		return ok;
+	if (old)
+		entry->granted = strlist_copy(&old->granted);
+	else
+		strlist_add(&entry->granted, EVERYONE);
+	return true;
+}
+
+static bool take_place_of(struct keyring_entry *entry, const struct keyring_entry *old,
+                          const json_t *params, struct error *err)
+{
+	if (!field_bool(params, "replace"))
+		return failure(err, REASON_INVALID,
+		               "A credential named %s exists already. Choose another name, or add "
+		               "--replace.",
+		               old->name);
+	if (old->kind != entry->kind)
+		return failure(err, REASON_INVALID,
+		               "%s is of kind %s. Choose another name, or remove it first.",
+		               old->name, keyring_kind_names[old->kind]);
+	entry->id = old->id;
+	entry->created_at = old->created_at;
+	replace_string(&entry->created_by, old->created_by);
+	return true;
+}
+
+/* A write credential that was also one of another kind would enter sandboxes as that. */
+static bool check_apart(struct store *store, const struct keyring *keyring,
+                        const struct keyring_entry *entry, const struct buf *secret,
+                        struct error *err)
+{
+	for (size_t i = 0; i < keyring->len; i++) {
+		const struct keyring_entry *other = &keyring->items[i];
+		struct buf theirs = SECRET_BUF;
+		struct error unreadable; /* reported when that one is used */
+		bool same = (other->kind == KEYRING_FORGE_WRITE) !=
+		                    (entry->kind == KEYRING_FORGE_WRITE) &&
+		            store_keyring_unseal(store, other, &theirs, &unreadable) &&
+		            theirs.len == secret->len &&
+		            CRYPTO_memcmp(theirs.data, secret->data, secret->len) == 0;
+
+		buf_free(&theirs);
+		if (same)
+			return failure(err, REASON_INVALID,
+			               "That is the secret of %s too. What can write must never "
+			               "enter a workspace: make a separate token that only reads.",
+			               other->name);
+	}
+	return true;
+}
+
+void handle_credential_add(struct call *call)
+{
+	struct store *store = call->service->store;
+	struct keyring_entry entry = {
+		.name = xstrdup(field_text(call->params, "name")),
+		.created_by = xstrdup(call_user(call)),
+	};
+	struct buf secret = SECRET_BUF;
+	struct keyring keyring;
+	struct error err;
+	json_t *reply = NULL;
+	bool loaded = store_keyring_load(store, &keyring, &err);
+	const struct keyring_entry *old = keyring_find(&keyring, entry.name);
+
+	field_bytes(call->params, "secret", &secret);
+	if (loaded && name_check("credential", entry.name, &err) &&
+	    credential_draft_read(&entry, call->service->config, call->params, &err) &&
+	    (!old || take_place_of(&entry, old, call->params, &err)) &&
+	    read_subjects(&entry, old, call->params, &err) &&
+	    credential_draft_check_secret(&entry, &secret, &err) &&
+	    check_apart(store, &keyring, &entry, &secret, &err))
+		reply = commit(call, old ? keyring_entry_to_json(old) : NULL, &entry, &secret,
+		               &err);
+	buf_free(&secret);
+	keyring_entry_clear(&entry);
+	keyring_free(&keyring);
+	call_end(call, reply, &err);
+}
+
+static bool check_held(const struct keyring_entry *entry, const char *subject, struct error *err)
+{
+	if (strlist_has(&entry->granted, subject))
+		return true;
+	if (strlist_has(&entry->granted, EVERYONE))
+		return failure(err, REASON_NOT_FOUND,
+		               "%s is granted to everyone. Grant it to those who keep it, then run "
+		               "`sandboxvm credential revoke %s '" EVERYONE "'`.",
+		               entry->name, entry->name);
+	return failure(err, REASON_NOT_FOUND,
+	               "%s is not granted to %.80s. `sandboxvm credential list` says who has it.",
+	               entry->name, subject);
+}
+
+void handle_credential_grant(struct call *call)
+{
+	const char *subject = field_text(call->params, "subject");
+	bool granting = text_equal(call->method, "credential.grant");
+	struct keyring keyring;
+	struct error err;
+	struct keyring_entry *entry = named(call, &keyring, &err);
+	json_t *reply = NULL;
+
+	if (entry && (granting ? check_subject(subject, &err) : check_held(entry, subject, &err))) {
+		json_t *old = keyring_entry_to_json(entry);
+		struct strlist before = entry->granted;
+
+		entry->granted = (struct strlist){0};
+		for (size_t i = 0; i < before.len; i++)
+			if (!text_equal(before.items[i], subject))
+				strlist_add(&entry->granted, before.items[i]);
+		if (granting)
+			strlist_add(&entry->granted, subject);
+		strlist_free(&before);
+		reply = commit(call, old, entry, NULL, &err);
+	}
+	keyring_free(&keyring);
+	call_end(call, reply, &err);
+}
+
+void handle_credential_delete(struct call *call)
+{
+	struct store *store = call->service->store;
+	struct keyring keyring;
+	struct error err;
+	const struct keyring_entry *entry = named(call, &keyring, &err);
+	json_t *reply = NULL;
+
+	if (entry) {
+		bool ok = store_begin(store, &err) && store_keyring_delete(store, entry, &err) &&
+		          store_audit_add(store, call_user(call), call->method, entry->name,
+		                          keyring_entry_to_json(entry), NULL, &err);
+
+		if (store_end(store, ok, &err)) {
+			stop_runs(call->service->executor, entry, uses);
+			reply = keyring_entry_to_json(entry);
+		}
+	}
+	keyring_free(&keyring);
+	call_end(call, reply, &err);
+}

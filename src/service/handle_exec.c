@@ -1,0 +1,250 @@
+/* Requests that start, judge, follow or cancel runs. */
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "executor/decisions.h"
+#include "executor/order_parse.h"
+#include "service/handle_pull.h"
+#include "service/handlers.h"
+#include "service/session.h"
+#include "service/watch.h"
+
+static bool expand_targets(const struct call *call, struct strlist *names, struct error *err)
+{
+	struct rights rights = call_rights(call);
+
+	return registry_expand(&call->service->executor->registry, &rights,
+	                       field_text(call->params, "targets"), names, err);
+}
+
+static void start(struct call *call, enum run_kind kind)
+{
+	struct service *service = call->service;
+	struct strlist targets = {0};
+	struct error err;
+	struct order *order = expand_targets(call, &targets, &err)
+	                              ? order_parse(service->config, kind, call->params, &err)
+	                              : NULL;
+
+	if (!order || !submit(service->executor, &call->session->actor, order, &targets,
+	                      watch_lineup, call, &err))
+		call_fail(call, &err);
+	strlist_free(&targets);
+}
+
+void handle_exec(struct call *call)
+{
+	start(call, KIND_COMMAND);
+}
+
+void handle_file_read(struct call *call)
+{
+	start(call, KIND_READ);
+}
+
+void handle_file_put(struct call *call)
+{
+	start(call, KIND_PUT);
+}
+
+static bool may_retry(const struct call *call, const struct approval *approval, struct error *err)
+{
+	struct rights rights = call_rights(call);
+
+	if (!decision_is_requester(&rights, approval) ||
+	    !text_equal(approval->requested_by, call_user(call)))
+		return failure(err, REASON_PERMISSION_DENIED,
+		               "Only its requester can ask for %s again.", approval->id);
+	if (text_equal(approval->kind, run_kind_names[KIND_PULL]))
+		return failure(
+			err, REASON_INVALID,
+			"Request %s was for a pull request, whose commits are not kept. Have "
+			"the agent propose it again.",
+			approval->id);
+	if (approval->state != APPROVAL_EXPIRED || !approval->exact)
+		return failure(err, REASON_INVALID,
+		               "Request %s is %s. Only an expired one that still has its text can "
+		               "be retried; otherwise run the command again.",
+		               approval->id, approval_state_names[approval->state]);
+	if (field_bool(approval->exact, "streamed"))
+		return failure(
+			err, REASON_INVALID,
+			"Request %s needs its terminal or its file, so it can't be retried. Run "
+			"the command again.",
+			approval->id);
+	return true;
+}
+
+static bool retry(struct call *call, const struct approval *approval, struct error *err)
+{
+	struct actor then;
+	struct order *order = order_thaw(approval->exact, &then);
+	struct strlist targets = {0};
+	const json_t *target;
+	size_t i;
+
+	order->justification = xstrdup(approval->justification);
+	json_array_foreach (approval->targets, i, target)
+		strlist_add(&targets, field_text(target, "name"));
+
+	bool ok = submit(call->service->executor, &call->session->actor, order, &targets,
+	                 watch_lineup, call, err);
+
+	strlist_free(&targets);
+	actor_clear(&then);
+	return ok;
+}
+
+void handle_approvals_retry(struct call *call)
+{
+	struct error err;
+	struct approval *approval =
+		approvals_get(call->service->executor, field_text(call->params, "id"), &err);
+
+	if (!approval || !may_retry(call, approval, &err) || !retry(call, approval, &err))
+		call_fail(call, &err);
+	approval_free(approval);
+}
+
+json_t *marks_to_json(const struct judgement *judgement)
+{
+	json_t *marks = json_array();
+
+	for (size_t i = 0; i < judgement->mark_count; i++)
+		json_array_append_new(marks,
+		                      json_pack("[II]", (json_int_t)judgement->marks[i].start,
+		                                (json_int_t)judgement->marks[i].end));
+	return marks;
+}
+
+static json_t *judgement_to_json(const struct judgement *judgement)
+{
+	return json_pack("{ss so so sb}", "verdict", verdict_name(judgement->verdict), "why",
+	                 json_text(judgement->why), "marks", marks_to_json(judgement), "escalates",
+	                 judgement->escalates);
+}
+
+/* The answer for the target that the gate restricts most. */
+static json_t *ask_gate(const struct call *call, struct order *order, const struct strlist *targets)
+{
+	static const char *const actions[] = {"run", "hold", "refuse"};
+	const struct judgement *worst = NULL;
+	enum gate_action strictest = GATE_RUN;
+	struct error cause = {0};
+
+	for (size_t i = 0; i < targets->len; i++) {
+		struct gate_question question = executor_question(
+			call->service->executor, &call->session->actor, order, targets->items[i]);
+		const struct judgement *judgement = gate_judgement(&question);
+		struct error why;
+		enum gate_action action = gate_decide(&question, &why);
+
+		if (!worst || judgement->verdict > worst->verdict)
+			worst = judgement;
+		if (action > strictest) {
+			strictest = action;
+			cause = why;
+		}
+	}
+
+	json_t *answer = judgement_to_json(
+		worst ? worst
+		      : order_judge(order, DIALECT_BASH, config_site_rules(call->service->config)));
+
+	if (worst) {
+		set_text(answer, "action", actions[strictest]);
+		set_text(answer, "reason", reason_name(cause.reason));
+		set_text(answer, "message", cause.reason ? cause.message : NULL);
+	}
+	return answer;
+}
+
+void handle_classify(struct call *call)
+{
+	struct strlist targets = {0};
+	struct buf line = SECRET_BUF;
+	struct error err;
+
+	field_bytes(call->params, "command", &line);
+	if (strlen(buf_str(&line)) != line.len) {
+		call_failf(call, REASON_INVALID,
+		           "The command contains a NUL byte, which a shell can't take. Remove it.");
+	} else if (field_given(call->params, "targets") && !expand_targets(call, &targets, &err)) {
+		call_fail(call, &err);
+	} else {
+		struct order *order = order_new(KIND_COMMAND, 0);
+
+		order->text = buf_take(&line);
+		call_reply(call, ask_gate(call, order, &targets));
+		order_free(order);
+	}
+	buf_free(&line);
+	strlist_free(&targets);
+}
+
+/* The caller frees it. */
+static struct run *load_visible_run(const struct call *call, struct error *err)
+{
+	int64_t id = field_int(call->params, "id", 0);
+	struct run *run = store_run_load(call->service->store, id, err);
+	struct visibility visibility;
+
+	if (!run)
+		return NULL;
+	call_visibility(call, &visibility);
+	if (!visibility_has_run(&visibility, run)) {
+		error_set(err, REASON_PERMISSION_DENIED,
+		          "Run %" PRId64
+		          " is not one that you may see. `sandboxvm runs list` shows those.",
+		          id);
+		run_free(run);
+		run = NULL;
+	}
+	visibility_clear(&visibility);
+	return run;
+}
+
+void handle_runs_get(struct call *call)
+{
+	struct error err;
+	struct run *run = load_visible_run(call, &err);
+	const struct job *job = run ? job_find(call->service->executor, run->id) : NULL;
+	json_t *object = run ? run_to_json(job ? job->run : run, true) : NULL;
+
+	if (object && !add_pulls_of_run(object, call, run, &err)) {
+		json_decref(object);
+		object = NULL;
+	}
+	call_end(call, object, &err);
+	run_free(run);
+}
+
+void handle_runs_follow(struct call *call)
+{
+	struct error err;
+	struct run *run = load_visible_run(call, &err);
+
+	if (run)
+		watch_follow(call, run);
+	else
+		call_fail(call, &err);
+	run_free(run);
+}
+
+void handle_runs_cancel(struct call *call)
+{
+	struct error err;
+	struct run *run = load_visible_run(call, &err);
+	bool ok = run && watch_cancel(call, run, &err);
+
+	/* A queued run is over by now. */
+	run_free(run);
+	run = ok ? load_visible_run(call, &err) : NULL;
+	if (run)
+		watch_until_over(call, run);
+	else
+		call_refuse(call, &err);
+	run_free(run);
+}

@@ -1,0 +1,260 @@
+#include "service/handle_sandbox.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "sandbox/access.h"
+#include "sandbox/assets.h"
+#include "sandbox/boxes.h"
+#include "sandbox/egress/egress.h"
+#include "sandbox/groups.h"
+#include "service/handlers.h"
+#include "service/intake.h"
+#include "service/session.h"
+
+static const struct {
+	const char *method;
+	sandbox_operation *operate;
+} operations[] = {
+	{"group.add", group_add},           {"group.edit", group_edit},
+	{"group.grant", group_grant},       {"group.revoke", group_revoke},
+	{"group.check", group_check},       {"group.delete", group_delete},
+	{"image.pull", image_pull},         {"image.adopt", image_adopt},
+	{"image.login", image_login},       {"image.logout", image_logout},
+	{"image.delete", image_delete},     {"snapshot.delete", snapshot_delete},
+	{"volume.add", volume_add},         {"volume.delete", volume_delete},
+	{"box.create", box_create},         {"box.suspend", box_suspend},
+	{"box.resume", box_resume},         {"box.snapshot", box_snapshot},
+	{"box.delete", box_delete},         {"egress.get", egress_get},
+	{"egress.set", egress_set},         {"egress.allow", egress_allow},
+	{"egress.block", egress_block},     {"egress.forget", egress_forget},
+	{"egress.inject", egress_inject},   {"egress.revoke", egress_revoke},
+	{"egress.denials", egress_denials},
+};
+
+struct pending {
+	struct call *call;
+	int64_t run_id;
+	struct intake *intake; /* if the run takes its input from the call */
+};
+
+static void on_done(void *argument, json_t *result, const struct error *err)
+{
+	struct pending *pending = argument;
+
+	intake_free(pending->intake);
+	if (json_is_array(result)) {
+		for (size_t i = 0; i < json_array_size(result); i++)
+			call_item(pending->call, json_incref(json_array_get(result, i)));
+		json_decref(result);
+		result = json_object();
+	}
+	/* A refusal by the gate is on record as a run. */
+	if (err && !pending->run_id)
+		call_refuse(pending->call, err);
+	else
+		call_end(pending->call, result, err);
+	free(pending);
+}
+
+static void on_recorded(void *argument, struct job *job)
+{
+	struct pending *pending = argument;
+
+	pending->run_id = job->run->id;
+	if (job->batch->order->streamed && !run_is_over(job->run) &&
+	    !call_is_abandoned(pending->call))
+		pending->intake = intake_new(pending->call, job);
+}
+
+static void on_progress(void *argument, int64_t run_id, const char *data, size_t len)
+{
+	struct pending *pending = argument;
+
+	if (!call_is_congested(pending->call))
+		call_output(pending->call, run_id, STREAM_ERR, data, len);
+}
+
+static void on_abort(struct call *call, bool interrupt)
+{
+	const struct pending *pending = call->data;
+	struct job *job = job_find(call->service->executor, pending->run_id);
+	struct error why;
+
+	error_set(&why, REASON_CANCELLED, "Cancelled by %s.", call_user(call));
+	if ((interrupt || pending->intake) && job)
+		job_stop(job, &why);
+}
+
+static bool on_input(struct call *call, enum input_kind kind, const char *data, size_t len)
+{
+	const struct pending *pending = call->data;
+
+	return pending->intake && intake_take(pending->intake, kind, data, len);
+}
+
+struct asker call_asker(struct call *call)
+{
+	struct pending *pending = xcalloc(1, sizeof(*pending));
+
+	pending->call = call;
+	call->data = pending;
+	call->on_abort = on_abort;
+	call->on_input = on_input;
+	return (struct asker){.actor = &call->session->actor,
+	                      .done = on_done,
+	                      .recorded = on_recorded,
+	                      .progress = on_progress,
+	                      .context = pending};
+}
+
+void call_operate(struct call *call, sandbox_operation *operate)
+{
+	struct asker asker = call_asker(call);
+	json_t *params =
+		json_incref(call->params); /* the call may end before the operation returns */
+
+	operate(call->service->sandboxes, &asker, params);
+	json_decref(params);
+}
+
+void handle_sandbox_operation(struct call *call)
+{
+	size_t i = 0;
+
+	while (strcmp(operations[i].method, call->method) != 0)
+		i++;
+	call_operate(call, operations[i].operate);
+}
+
+static bool refuse_unless_visible(const struct call *call, const struct box_group *group,
+                                  struct error *err)
+{
+	struct rights rights = call_rights(call);
+
+	return group_is_visible(call->service->sandboxes, &rights, group) ||
+	       failure(err, REASON_PERMISSION_DENIED,
+	               "%s has no grant on the group %s. An administrator can give one: sandboxvm "
+	               "group grant %s %s",
+	               call_user(call), group->name, group->name, call_user(call));
+}
+
+/* Leaves *group NULL if the request names none. */
+static bool find_group(const struct call *call, const char *key, const struct box_group **group,
+                       struct error *err)
+{
+	const char *name = field_text(call->params, key);
+	struct rights rights = call_rights(call);
+
+	*group = name ? group_find(call->service->sandboxes, &rights, name, err) : NULL;
+	return !name || (*group && refuse_unless_visible(call, *group, err));
+}
+
+static int by_name(const void *a, const void *b)
+{
+	const json_t *first = *(json_t *const *)a, *second = *(json_t *const *)b;
+	int order = strverscmp(field_text(first, "name"), field_text(second, "name"));
+
+	return order ? order
+	             : strverscmp(field_text_or(first, "group", ""),
+	                          field_text_or(second, "group", ""));
+}
+
+/* Takes over items, and ends the call. */
+static void send_sorted(struct call *call, json_t *items)
+{
+	size_t count = json_array_size(items);
+	json_t **sorted = xcalloc(count + 1, sizeof(*sorted));
+
+	for (size_t i = 0; i < count; i++)
+		sorted[i] = json_incref(json_array_get(items, i));
+	qsort(sorted, count, sizeof(*sorted), by_name);
+	for (size_t i = 0; i < count; i++)
+		call_item(call, sorted[i]);
+	free(sorted);
+	json_decref(items);
+	call_reply(call, NULL);
+}
+
+void handle_group_list(struct call *call)
+{
+	const struct sandboxes *sandboxes = call->service->sandboxes;
+	struct rights rights = call_rights(call);
+	json_t *items = json_array();
+
+	EACH_RECORD (const struct box_group, group, sandboxes->groups)
+		if (group_is_visible(sandboxes, &rights, group))
+			json_array_append_new(items, group_to_json(sandboxes, group));
+	send_sorted(call, items);
+}
+
+void handle_group_get(struct call *call)
+{
+	const struct box_group *group;
+	struct error err;
+	bool ok = find_group(call, "name", &group, &err) && group;
+
+	call_end(call, ok ? group_to_json(call->service->sandboxes, group) : NULL, &err);
+}
+
+void handle_asset_list(struct call *call)
+{
+	const struct sandboxes *sandboxes = call->service->sandboxes;
+	struct rights rights = call_rights(call);
+	const struct box_group *only;
+	struct error err;
+
+	if (!find_group(call, "group", &only, &err)) {
+		call_fail(call, &err);
+		return;
+	}
+
+	json_t *items = json_array();
+
+	EACH_RECORD (const struct box_asset, asset, sandboxes->assets) {
+		const struct box_group *group = record_with_id(&sandboxes->groups, asset->group_id);
+
+		if (text_starts_with(call->method, asset_kind_names[asset->kind]) &&
+		    (only ? group == only : group_is_visible(sandboxes, &rights, group)))
+			json_array_append_new(items, asset_to_json(sandboxes, asset));
+	}
+	send_sorted(call, items);
+}
+
+void handle_box_list(struct call *call)
+{
+	const struct sandboxes *sandboxes = call->service->sandboxes;
+	struct rights rights = call_rights(call);
+	const struct box_group *only;
+	struct error err;
+
+	if (!find_group(call, "group", &only, &err)) {
+		call_fail(call, &err);
+		return;
+	}
+
+	json_t *items = json_array();
+
+	EACH_RECORD (const struct box, box, sandboxes->boxes)
+		if ((!only || box->group == only) && box_is_visible(sandboxes, &rights, box))
+			json_array_append_new(items, box_to_json(sandboxes, box));
+	send_sorted(call, items);
+}
+
+void handle_box_get(struct call *call)
+{
+	const struct sandboxes *sandboxes = call->service->sandboxes;
+	struct rights rights = call_rights(call);
+	struct error err;
+	const struct box *box =
+		box_find(sandboxes, &rights, field_text(call->params, "name"), &err);
+	bool ok = box && (box_is_visible(sandboxes, &rights, box) ||
+	                  (box_owner(box) ? failure(&err, REASON_PERMISSION_DENIED,
+	                                            "%s is someone else's workspace. `sandboxvm "
+	                                            "workspace list` shows yours.",
+	                                            box->name)
+	                                  : refuse_unless_visible(call, box->group, &err)));
+
+	call_end(call, ok ? box_to_json(sandboxes, box) : NULL, &err);
+}

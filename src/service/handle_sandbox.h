@@ -1,0 +1,18 @@
+/* Requests about groups, images, snapshots, volumes and sandboxes. */
+#pragma once
+
+#include "sandbox/task.h"
+#include "service/service.h"
+
+void handle_group_list(struct call *call);
+void handle_group_get(struct call *call);
+void handle_asset_list(struct call *call);
+void handle_box_list(struct call *call);
+void handle_box_get(struct call *call);
+/* Every request that changes one of them. */
+void handle_sandbox_operation(struct call *call);
+
+/* Ends the call when its operation does. Progress is output, and an interrupt stops the run. */
+struct asker call_asker(struct call *call);
+/* Carries out the operation with that asker and the call's params. */
+void call_operate(struct call *call, sandbox_operation *operate);

@@ -1,0 +1,287 @@
+/* Requests that manage cloud scopes. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "catalog/plan.h"
+#include "executor/queue.h"
+#include "service/handle_catalog.h"
+#include "service/handlers.h"
+
+enum {
+	MAX_RESOURCE_GROUP_BYTES = 90,
+	MAX_CLIENT_SECRET_BYTES = 1024,
+};
+
+const struct scope *scope_of_call(const struct call *call, const char *key, struct error *err)
+{
+	const struct scopes *scopes = &call->service->executor->scopes;
+	struct nearest nearest = {.typed = field_text(call->params, key)};
+	const struct scope *scope = scopes_find(scopes, nearest.typed);
+	struct rights rights = call_rights(call);
+
+	if (scope && rights_in(&rights, scope))
+		return scope;
+	for (size_t i = 0; i < scopes->len; i++)
+		if (rights_in(&rights, scopes->items[i]))
+			nearest_offer(&nearest, scopes->items[i]->name);
+	if (scope)
+		error_set(err, REASON_PERMISSION_DENIED,
+		          "The scope %s is not granted to you. Ask an administrator.", scope->name);
+	else if (nearest.best)
+		error_set(err, REASON_NOT_FOUND, "There is no cloud scope %.80s. Did you mean %s?",
+		          nearest.typed, nearest.best);
+	else
+		error_set(err, REASON_NOT_FOUND,
+		          "There is no cloud scope %.80s. `sandboxvm scope list` shows yours.",
+		          nearest.typed);
+	return NULL;
+}
+
+void handle_scope_list(struct call *call)
+{
+	const struct scopes *scopes = &call->service->executor->scopes;
+	struct rights rights = call_rights(call);
+
+	for (size_t i = 0; i < scopes->len; i++)
+		if (rights_in(&rights, scopes->items[i]))
+			call_item(call, scope_to_json(scopes->items[i]));
+	call_reply(call, NULL);
+}
+
+void handle_scope_get(struct call *call)
+{
+	struct error err;
+	const struct scope *scope = scope_of_call(call, "name", &err);
+
+	call_end(call, scope ? scope_to_json(scope) : NULL, &err);
+}
+
+static bool is_in_scope(const struct job *job, const void *scope)
+{
+	return job->run->vm_id == scope_target_id(scope);
+}
+
+/* A run must not go on, or start, under a binding other than the one it was asked for. */
+static void stop_runs(struct executor *executor, const struct scope *scope)
+{
+	struct error why;
+
+	error_set(&why, REASON_CANCELLED, "The scope %s was changed or removed. Ask again.",
+	          scope->name);
+	queue_stop_matching(executor, is_in_scope, scope, &why);
+}
+
+/* Saves and audits it, takes it over, and ends the call. */
+static void commit(struct call *call, struct scope *scope, const struct buf *secret)
+{
+	struct executor *executor = call->service->executor;
+	const struct scope *old = scopes_find(&executor->scopes, scope->name);
+	struct error err;
+
+	scope->updated_at = clock_wall_ms();
+	if (!old)
+		scope->created_at = scope->updated_at;
+
+	json_t *new = scope_to_json(scope);
+
+	if (secret)
+		set_bool(new, "credential_changed", true);
+
+	bool ok = store_begin(executor->store, &err) &&
+	          store_scope_save(executor->store, scope, secret, &err) &&
+	          store_audit_add(executor->store, call_user(call), call->method, scope->name,
+	                          old ? scope_to_json(old) : NULL, json_incref(new), &err);
+
+	json_decref(new);
+	if (!store_end(executor->store, ok, &err)) {
+		scope_free(scope);
+		call_fail(call, &err);
+		return;
+	}
+	if (secret && executor->masks) {
+		mask_rules_release(executor->masks);
+		executor->masks = NULL;
+	}
+	if (text_equal(call->method, "scope.edit"))
+		stop_runs(executor, scope);
+	scopes_put(&executor->scopes, scope);
+	executor_rights_changed(executor);
+	call_reply(call, scope_to_json(scope));
+}
+
+static bool is_resource_group(const char *name)
+{
+	size_t len = strlen(name);
+
+	for (const char *at = name; *at; at++)
+		if (!(*at & 0x80) && !strchr("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+		                             "0123456789-_.()",
+		                             *at))
+			return false;
+	return len <= MAX_RESOURCE_GROUP_BYTES && name[len - 1] != '.';
+}
+
+static bool check_binding(const struct scope *scope, struct error *err)
+{
+	if (!scope->tenant || !(text_is_guid(scope->tenant) ||
+	                        (text_is_host(scope->tenant) && strchr(scope->tenant, '.') &&
+	                         !strchr(scope->tenant, ':'))))
+		return failure(err, REASON_INVALID,
+		               "A scope needs a tenant: its GUID, or a domain such as "
+		               "example.onmicrosoft.com.");
+	if (!scope->subscription != !scope->resource_group)
+		return failure(
+			err, REASON_INVALID,
+			"Give a subscription and a resource group together. Without both, the "
+			"scope reads only the directory.");
+	if (scope->subscription && !text_is_guid(scope->subscription))
+		return failure(err, REASON_INVALID, "The subscription must be given by its GUID.");
+	return !scope->resource_group || is_resource_group(scope->resource_group) ||
+	       failure(err, REASON_INVALID,
+	               "A resource group's name has up to 90 letters, digits and - _ . ( ), and "
+	               "doesn't end with a dot.");
+}
+
+/* An empty text clears the field. */
+static void take_field(char **field, const struct call *call, const char *key)
+{
+	const char *text = field_text(call->params, key);
+
+	if (text)
+		replace_string(field, *text ? text : NULL);
+}
+
+static bool take_credential(struct scope *scope, const struct call *call, const struct buf *secret,
+                            struct error *err)
+{
+	const char *helper = field_text(call->params, "helper");
+	bool has_secret = secret->len || scope->client_id;
+
+	if (helper && (secret->len || field_given(call->params, "client_id")))
+		return failure(err, REASON_INVALID,
+		               "A scope has a helper, or a client id and secret. Choose one.");
+	if (helper &&
+	    !strlist_has(config_list(call->service->config, SETTING_COMMAND_ALLOWLIST), helper))
+		return failure(err, REASON_INVALID,
+		               "\"%.80s\" is not on command_allowlist. Add it in sandboxvm.conf, "
+		               "spelled the same way, and restart the service.",
+		               helper);
+	if (helper || secret->len || field_given(call->params, "client_id"))
+		replace_string(&scope->helper, helper);
+	take_field(&scope->client_id, call, "client_id");
+	if (scope->helper) {
+		replace_string(&scope->client_id, NULL);
+		return true;
+	}
+	if (!scope->client_id || !has_secret)
+		return failure(err, REASON_INVALID,
+		               "A scope needs a credential: --client-id with --secret-stdin, or "
+		               "--helper.");
+	if (!text_is_guid(scope->client_id))
+		return failure(err, REASON_INVALID, "The client id must be a GUID.");
+	return (secret->len <= MAX_CLIENT_SECRET_BYTES && strlen(buf_str(secret)) == secret->len) ||
+	       failure(err, REASON_INVALID, "A client secret is text of at most %d bytes.",
+	               MAX_CLIENT_SECRET_BYTES);
+}
+
+static struct scope *start_draft(const struct call *call, struct error *err)
+{
+	const struct executor *executor = call->service->executor;
+	const char *name = field_text(call->params, "name");
+
+	if (text_equal(call->method, "scope.edit")) {
+		const struct scope *old = scope_of_call(call, "name", err);
+
+		return old ? scope_copy(old) : NULL;
+	}
+	if (!name_check("scope", name, err))
+		return NULL;
+	if (!scopes_find(&executor->scopes, name) && !registry_find(&executor->registry, name))
+		return scope_new(name);
+	error_set(err, REASON_INVALID,
+	          "A VM or scope named %s exists already. Choose another name.", name);
+	return NULL;
+}
+
+void handle_scope_upsert(struct call *call)
+{
+	struct buf secret = SECRET_BUF;
+	struct error err;
+	struct scope *scope = start_draft(call, &err);
+
+	field_bytes(call->params, "client_secret", &secret);
+	if (scope) {
+		take_field(&scope->tenant, call, "tenant");
+		take_field(&scope->subscription, call, "subscription");
+		take_field(&scope->resource_group, call, "resource_group");
+	}
+	if (scope && check_binding(scope, &err) && take_credential(scope, call, &secret, &err)) {
+		commit(call, scope,
+		       secret.len || field_given(call->params, "helper") ? &secret : NULL);
+	} else {
+		scope_free(scope);
+		call_fail(call, &err);
+	}
+	buf_free(&secret);
+}
+
+void handle_scope_grant(struct call *call)
+{
+	const char *subject = field_text(call->params, "subject");
+	bool granting = text_equal(call->method, "scope.grant");
+	struct error err;
+	const struct scope *old = scope_of_call(call, "name", &err);
+
+	if (!old || (granting && !subject_check(subject, &err))) {
+		call_fail(call, &err);
+		return;
+	}
+	if (!granting && !strlist_has(&old->granted, subject)) {
+		call_failf(call, REASON_NOT_FOUND,
+		           "%s is not granted to %.80s. `sandboxvm scope show %s` says who has it.",
+		           old->name, subject, old->name);
+		return;
+	}
+
+	struct scope *scope = scope_copy(old);
+
+	strlist_free(&scope->granted);
+	for (size_t i = 0; i < old->granted.len; i++)
+		if (!text_equal(old->granted.items[i], subject))
+			strlist_add(&scope->granted, old->granted.items[i]);
+	if (granting)
+		strlist_add(&scope->granted, subject);
+	strlist_sort(&scope->granted);
+	commit(call, scope, NULL);
+}
+
+void handle_scope_delete(struct call *call)
+{
+	struct executor *executor = call->service->executor;
+	struct error err;
+	const struct scope *scope = scope_of_call(call, "name", &err);
+
+	if (!scope) {
+		call_fail(call, &err);
+		return;
+	}
+
+	bool ok = store_begin(executor->store, &err) &&
+	          store_scope_delete(executor->store, scope->id, &err) &&
+	          store_audit_add(executor->store, call_user(call), call->method, scope->name,
+	                          scope_to_json(scope), NULL, &err);
+
+	if (!store_end(executor->store, ok, &err)) {
+		call_fail(call, &err);
+		return;
+	}
+
+	json_t *removed = scope_to_json(scope);
+
+	stop_runs(executor, scope);
+	scopes_remove(&executor->scopes, field_text(call->params, "name"));
+	executor_rights_changed(executor);
+	call_reply(call, removed);
+}

@@ -1,0 +1,210 @@
+#include "service/handle_stream.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "base/text.h"
+#include "executor/order_parse.h"
+#include "executor/scripts.h"
+#include "sandbox/access.h"
+#include "sandbox/assets.h"
+#include "sandbox/ingress.h"
+#include "sandbox/terminal.h"
+#include "service/handle_sandbox.h"
+#include "service/session.h"
+#include "service/watch.h"
+
+static bool size_check(const struct call *call, struct error *err)
+{
+	return field_int(call->params, "size", 0) >= 0 ||
+	       failure(err, REASON_INVALID, "size can't be negative.");
+}
+
+void handle_image_import(struct call *call)
+{
+	struct error err;
+
+	if (!size_check(call, &err)) {
+		call_fail(call, &err);
+		return;
+	}
+
+	struct asker asker = call_asker(call);
+	json_t *params = json_incref(call->params); /* the call may end before the task is made */
+	struct task *task = image_import_task(call->service->sandboxes, &asker, params,
+	                                      field_text_or(params, "source", "a file"),
+	                                      field_int(params, "size", 0));
+
+	if (task) {
+		task->order->streamed = true;
+		task_start(task);
+	}
+	json_decref(params);
+}
+
+/* Takes over order, which is NULL with err. */
+static void run_in_box(struct call *call, struct order *order, struct error *err)
+{
+	const char *name = field_text(call->params, "name");
+	char *target = xasprintf(BOX_PREFIX "%s", name);
+	struct strlist targets = {0};
+
+	strlist_add(&targets, target);
+	if (order && !name_check("sandbox", name, err)) {
+		order_free(order);
+		order = NULL;
+	}
+	if (!order || !submit(call->service->executor, &call->session->actor, order, &targets,
+	                      watch_lineup, call, err))
+		call_fail(call, err);
+	strlist_free(&targets);
+	free(target);
+}
+
+/* A transfer takes as long as its size needs, so it gets the longest time that anything may. */
+static struct order *transfer_order(const struct call *call, enum run_kind kind, struct error *err)
+{
+	const struct config *config = call->service->config;
+	struct order *order = order_parse(config, kind, call->params, err);
+
+	if (order)
+		order->timeout_seconds = (int)config_int(config, SETTING_COMMAND_TIMEOUT_MAX);
+	return order;
+}
+
+static void make_streamed(struct order *order, int64_t size)
+{
+	char *text = xasprintf("%s (%" PRId64 " bytes)", order->text, size);
+	struct buf script = {0};
+
+	script_put(&script, order->path, (size_t)size);
+	free(order->text);
+	free(order->script);
+	order->text = text;
+	order->script = buf_take(&script);
+	order->streamed = true;
+}
+
+void handle_box_upload(struct call *call)
+{
+	bool streamed = field_given(call->params, "size");
+	struct order *order = NULL;
+	struct error err;
+
+	if (streamed == field_given(call->params, "input"))
+		error_set(&err, REASON_INVALID,
+		          "Give either input, or the size of what will follow.");
+	else if (size_check(call, &err))
+		order = transfer_order(call, KIND_PUT, &err);
+	if (order && streamed)
+		make_streamed(order, field_int(call->params, "size", 0));
+	run_in_box(call, order, &err);
+}
+
+void handle_box_download(struct call *call)
+{
+	struct error err;
+
+	run_in_box(call, transfer_order(call, KIND_READ, &err), &err);
+}
+
+void handle_box_shell(struct call *call)
+{
+	struct error err;
+
+	run_in_box(call, terminal_order(call->service->executor, call->params, &err), &err);
+}
+
+static struct box *find_box(const struct call *call, struct error *err)
+{
+	struct rights rights = call_rights(call);
+	int64_t port = field_int(call->params, "port", 1);
+
+	if (port >= 1 && port <= UINT16_MAX)
+		return box_find(call->service->sandboxes, &rights, field_text(call->params, "name"),
+		                err);
+	error_set(err, REASON_INVALID, "A port is from 1 to %d, not %" PRId64 ".", UINT16_MAX,
+	          port);
+	return NULL;
+}
+
+static void answer_change(struct call *call, json_t *answer, const struct error *err)
+{
+	if (answer)
+		call_reply(call, answer);
+	else
+		call_refuse(call, err);
+}
+
+void handle_box_expose(struct call *call)
+{
+	struct error err;
+	struct box *box = find_box(call, &err);
+
+	answer_change(call,
+	              box ? ingress_expose(call->service->ingress, &call->session->actor, box,
+	                                   (int)field_int(call->params, "port", 0),
+	                                   field_bool(call->params, "anonymous"), &err)
+	                  : NULL,
+	              &err);
+}
+
+/* Not a question for the gate: closing must work while the kill switch is on. */
+static json_t *unexpose(const struct call *call, const struct box *box, struct error *err)
+{
+	const struct sandboxes *sandboxes = call->service->sandboxes;
+	struct rights rights = call_rights(call);
+	int port = (int)field_int(call->params, "port", 0);
+	struct exposure *exposure = ingress_find(call->service->ingress, box, port);
+
+	if (rights.agent || !group_admits(sandboxes, &rights, box->group)) {
+		error_set(err, REASON_PERMISSION_DENIED,
+		          "Only people with a grant on the group of %s can change what it exposes.",
+		          box->name);
+		return NULL;
+	}
+	if (!exposure) {
+		error_set(err, REASON_NOT_FOUND,
+		          "Port %d of %s is not exposed. `sandboxvm box exposed` shows what is.",
+		          port, box->name);
+		return NULL;
+	}
+
+	json_t *answer = exposure_to_json(exposure);
+
+	if (ingress_unexpose(exposure, call_user(call), err))
+		return answer;
+	json_decref(answer);
+	return NULL;
+}
+
+void handle_box_unexpose(struct call *call)
+{
+	struct error err;
+	const struct box *box = find_box(call, &err);
+
+	answer_change(call, box ? unexpose(call, box, &err) : NULL, &err);
+}
+
+void handle_box_exposed(struct call *call)
+{
+	const struct sandboxes *sandboxes = call->service->sandboxes;
+	struct rights rights = call_rights(call);
+	const struct box *only = NULL;
+	struct error err;
+
+	if (field_given(call->params, "name") && !(only = find_box(call, &err))) {
+		call_fail(call, &err);
+		return;
+	}
+	EACH_RECORD (const struct box, box, sandboxes->boxes) {
+		const struct exposure *exposure;
+
+		if ((only && box != only) || !box_is_visible(sandboxes, &rights, box))
+			continue;
+		LIST_FOREACH (exposure, &call->service->ingress->exposures, link)
+			if (exposure->box == box)
+				call_item(call, exposure_to_json(exposure));
+	}
+	call_reply(call, NULL);
+}

@@ -1,0 +1,358 @@
+/* Requests about one VM. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "executor/vm_test.h"
+#include "service/handlers.h"
+#include "service/session.h"
+#include "service/vm_draft.h"
+#include "ssh/key.h"
+
+/* The VM that the call names, if the caller holds one of the permissions on it. */
+static struct vm *named_vm(const struct call *call, unsigned permissions, struct error *err)
+{
+	const struct registry *registry = &call->service->executor->registry;
+	const char *name = field_text(call->params, "name");
+	struct rights rights = call_rights(call);
+	struct vm *vm = registry_find(registry, name);
+
+	if (!name_check("VM name", name, err))
+		return NULL;
+	if (!vm)
+		gate_no_such_vm(name, registry_nearest(registry, &rights, name), err);
+	else if (!(rights_on(&rights, vm) & permissions))
+		rights_refuse(&rights, permissions, name, err);
+	else
+		return vm;
+	return NULL;
+}
+
+void handle_vm_list(struct call *call)
+{
+	const struct registry *registry = &call->service->executor->registry;
+	const char *tag = field_text_or(call->params, "tag", "all");
+	char *target = xasprintf("@%s", tag + (tag[0] == '@'));
+	struct rights rights = call_rights(call);
+
+	for (size_t i = 0; i < registry->len; i++)
+		if (rights_on(&rights, registry->vms[i]) && vm_is_target(registry->vms[i], target))
+			call_item(call, vm_to_json(registry->vms[i]));
+	free(target);
+	call_reply(call, NULL);
+}
+
+void handle_vm_get(struct call *call)
+{
+	struct error err;
+	const struct vm *vm = named_vm(call, PERM_EXEC | PERM_AUDIT, &err);
+
+	call_end(call, vm ? vm_to_json(vm) : NULL, &err);
+}
+
+/* Takes over the change's VM and the warnings, and ends the call. */
+static void save_and_reply(struct call *call, struct vm_change change, const char *action,
+                           json_t *warnings)
+{
+	struct error err;
+
+	if (!inventory_save(call->service->executor, &change, 1, call_user(call), action, &err)) {
+		json_decref(warnings);
+		call_fail(call, &err);
+		return;
+	}
+
+	json_t *result = vm_to_json(change.vm);
+
+	json_object_set_new(result, "warnings", warnings);
+	call_reply(call, result);
+}
+
+struct upsert {
+	struct call *call;
+	char *name;
+	int64_t id, revision; /* of the VM whose secrets the login starts from; 0 for a new one */
+	struct login_draft login;
+};
+
+static void upsert_free(struct upsert *upsert)
+{
+	login_draft_clear(&upsert->login);
+	free(upsert->name);
+	free(upsert);
+}
+
+/* The VM as the call would leave it. */
+static struct vm *draft(const struct call *call, struct error *err)
+{
+	const struct registry *registry = &call->service->executor->registry;
+	const char *name = field_text(call->params, "name");
+	bool adding = strcmp(call->method, "vm.add") == 0;
+	const struct vm *old = adding ? NULL : named_vm(call, PERM_ADMIN, err);
+
+	if (adding && registry_find(registry, name)) {
+		error_set(err, REASON_INVALID,
+		          "A VM named %s exists already. Choose another name, or change that one: "
+		          "sandboxvm vm edit %s",
+		          name, name);
+		return NULL;
+	}
+
+	struct vm *vm = adding || old ? vm_draft_apply(old, call->params, err) : NULL;
+
+	if (vm && !vm_draft_is_allowed(call, registry, old, vm, err)) {
+		vm_free(vm);
+		return NULL;
+	}
+	return vm;
+}
+
+static void check_login(void *argument)
+{
+	struct upsert *upsert = argument;
+
+	login_draft_check(&upsert->login, upsert->name);
+}
+
+/* What a VM's last contact said no longer holds for another address or credential. */
+static void forget_health(const struct vm *old, struct vm *vm, bool new_login)
+{
+	bool moved = old->port != vm->port || !text_equal(old->host, vm->host) ||
+	             !text_equal(old->via, vm->via);
+
+	if (moved || ((new_login || !text_equal(old->user, vm->user)) &&
+	              old->health == HEALTH_AUTH_FAILED)) {
+		vm->health = HEALTH_UNKNOWN;
+		replace_string(&vm->last_error, NULL);
+	}
+}
+
+/* The key check took time, so everything is judged again. */
+static void finish_upsert(void *argument)
+{
+	struct upsert *upsert = argument;
+	struct call *call = upsert->call;
+	struct login_draft *login = &upsert->login;
+	const struct vm *old = registry_find(&call->service->executor->registry, upsert->name);
+	struct error err = login->error;
+	struct vm *vm = err.reason ? NULL : draft(call, &err);
+
+	if (!vm) {
+		call_refuse(call, &err);
+	} else if (login->changed && (vm->id != upsert->id || vm->revision != upsert->revision)) {
+		call_failf(call, REASON_VM_CHANGED,
+		           "Someone else changed %s just now, so nothing was saved. Try again.",
+		           vm->name);
+		vm_free(vm);
+	} else {
+		json_t *warnings = vm_draft_warnings(call->service, old, vm);
+
+		login_draft_warn(login, warnings);
+		if (login->changed)
+			login_draft_describe(login, vm);
+		if (old)
+			forget_health(old, vm, login->changed);
+		save_and_reply(call,
+		               (struct vm_change){vm, login->changed ? &login->credential : NULL},
+		               "vm.upsert", warnings);
+	}
+	upsert_free(upsert);
+}
+
+void handle_vm_upsert(struct call *call)
+{
+	struct error err;
+	struct vm *vm = draft(call, &err);
+
+	if (!vm) {
+		call_refuse(call, &err);
+		return;
+	}
+
+	struct upsert *upsert = xmalloc(sizeof(*upsert));
+	struct login_draft *login = &upsert->login;
+
+	*upsert = (struct upsert){
+		.call = call, .name = xstrdup(vm->name), .id = vm->id, .revision = vm->revision};
+	vm_free(vm);
+	login_draft_init(login);
+
+	/* Secrets that no longer open can still be replaced, or left alone. */
+	struct error unreadable = {0};
+
+	if (upsert->id && !store_credential_load(call->service->store, upsert->id,
+	                                         &login->credential, &unreadable))
+		credential_wipe(&login->credential);
+	if (!login_draft_merge(login, call->params, &err)) {
+		call_fail(call, unreadable.reason ? &unreadable : &err);
+		upsert_free(upsert);
+	} else if (login->changed) {
+		work_start(call->service->work, check_login, finish_upsert, upsert);
+	} else {
+		finish_upsert(upsert);
+	}
+}
+
+void handle_vm_switch(struct call *call)
+{
+	bool disabling = strcmp(call->method, "vm.disable") == 0;
+	struct error err;
+	const struct vm *old = named_vm(call, disabling ? PERM_APPROVE : PERM_ADMIN, &err);
+
+	if (!old) {
+		call_refuse(call, &err);
+		return;
+	}
+
+	struct vm *vm = vm_copy(old);
+
+	vm->disabled = disabling;
+	save_and_reply(call, (struct vm_change){.vm = vm}, call->method, json_array());
+}
+
+void handle_vm_unpin(struct call *call)
+{
+	struct error err;
+	const struct vm *old = named_vm(call, PERM_ADMIN, &err);
+
+	if (!old) {
+		call_refuse(call, &err);
+		return;
+	}
+
+	struct vm *vm = vm_copy(old);
+
+	replace_string(&vm->fingerprint, NULL);
+	replace_string(&vm->host_key_type, NULL);
+	replace_string(&vm->last_error, NULL);
+	vm->health = HEALTH_UNKNOWN;
+	save_and_reply(
+		call, (struct vm_change){.vm = vm}, "vm.unpin",
+		json_pack("[o]", json_sprintf("Nothing runs on %s until an administrator tests it "
+	                                      "and confirms its host key on the VM itself.",
+	                                      vm->name)));
+}
+
+void handle_vm_delete(struct call *call)
+{
+	struct error err;
+	struct vm *vm = named_vm(call, PERM_ADMIN, &err);
+
+	if (!vm) {
+		call_refuse(call, &err);
+		return;
+	}
+
+	json_t *result = vm_to_json(vm);
+
+	json_object_set_new(
+		result, "warnings",
+		json_pack("[o]",
+	                  json_sprintf(
+				  "The history of %s is kept. Deleting undoes nothing on the host "
+				  "and revokes nothing: its %s still works there until you %s it.",
+				  vm->name, vm_auth_names[vm->auth],
+				  vm->auth == AUTH_KEY ? "remove" : "change")));
+	if (inventory_delete(call->service->executor, vm, call_user(call), &err)) {
+		call_reply(call, result);
+	} else {
+		json_decref(result);
+		call_fail(call, &err);
+	}
+}
+
+static void on_tested(void *call, json_t *details, const struct error *err)
+{
+	if (err)
+		call_fail_with(call, err, details);
+	else
+		call_reply(call, details);
+}
+
+static void start_test(struct call *call, const struct known_host *confirmed)
+{
+	struct vm_test test = {
+		.name = field_text(call->params, "name"),
+		.fingerprint = confirmed->fingerprint[0] ? confirmed->fingerprint : NULL,
+		.key_type = confirmed->type[0] ? confirmed->type : NULL,
+		.done = on_tested,
+		.context = call,
+	};
+
+	vm_test_start(call->service->executor, &call->session->actor, &test);
+}
+
+/* Takes the fingerprint alone, or the whole line that ssh-keygen -l prints. */
+static bool parse_fingerprint(const char *text, struct known_host *confirmed, struct error *err)
+{
+	static const char prefix[] = "SHA256:";
+	const size_t digits = 43;
+	const char *start = strstr(text, prefix);
+	const char *digest = start ? start + strlen(prefix) : text;
+
+	if (strspn(digest, "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/") !=
+	    digits)
+		return failure(err, REASON_INVALID,
+		               "\"%.80s\" is not a fingerprint. It reads SHA256: and 43 "
+		               "characters, as ssh-keygen -l prints it.",
+		               text);
+	snprintf(confirmed->fingerprint, sizeof(confirmed->fingerprint), "%s%.*s", prefix,
+	         (int)digits, digest);
+	return true;
+}
+
+struct host_search {
+	struct call *call;
+	struct vm *vm;
+	struct buf known_hosts;
+	struct known_host found;
+	bool ok;
+	struct error error;
+};
+
+static void search_known_hosts(void *argument)
+{
+	struct host_search *search = argument;
+
+	search->ok = known_hosts_find(buf_str(&search->known_hosts), search->known_hosts.len,
+	                              search->vm->host, search->vm->port, &search->found,
+	                              &search->error);
+}
+
+static void finish_search(void *argument)
+{
+	struct host_search *search = argument;
+
+	/* A pinned VM needs no confirmation, so only a revocation or a conflict matters to it. */
+	if (search->ok)
+		start_test(search->call, &search->found);
+	else if (search->vm->fingerprint && search->error.reason == REASON_NOT_FOUND)
+		start_test(search->call, &(struct known_host){{0}, {0}});
+	else
+		call_fail_with(search->call, &search->error,
+		               json_pack("{ss}", "name", search->vm->name));
+	vm_free(search->vm);
+	buf_free(&search->known_hosts);
+	free(search);
+}
+
+void handle_vm_test(struct call *call)
+{
+	const char *fingerprint = field_text(call->params, "fingerprint");
+	struct known_host confirmed = {{0}, {0}};
+	struct error err;
+	const struct vm *vm = named_vm(call, PERM_REGISTER, &err);
+
+	if (!vm || (fingerprint && !parse_fingerprint(fingerprint, &confirmed, &err))) {
+		call_refuse(call, &err);
+	} else if (fingerprint || !field_given(call->params, "known_hosts")) {
+		start_test(call, &confirmed);
+	} else {
+		struct host_search *search = xcalloc(1, sizeof(*search));
+
+		search->call = call;
+		search->vm = vm_copy(vm);
+		field_bytes(call->params, "known_hosts", &search->known_hosts);
+		work_start(call->service->work, search_known_hosts, finish_search, search);
+	}
+}

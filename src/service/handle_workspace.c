@@ -1,0 +1,226 @@
+#include "service/handle_workspace.h"
+
+#include <stdlib.h>
+
+#include "base/text.h"
+#include "sandbox/access.h"
+#include "sandbox/boxes.h"
+#include "service/handle_sandbox.h"
+#include "service/handlers.h"
+#include "service/session.h"
+#include "service/watch.h"
+#include "workspace/command.h"
+#include "workspace/exports.h"
+#include "workspace/files.h"
+
+struct opening {
+	struct call *call;
+	void (*then)(struct call *call, struct box *box);
+	bool is_new, interrupted;
+};
+
+/* The workspace is made all the same: the chat's next call will want it. */
+static void on_abort_opening(struct call *call, bool interrupt)
+{
+	((struct opening *)call->data)->interrupted |= interrupt;
+}
+
+static void on_opened(void *argument, json_t *result, const struct error *err)
+{
+	struct opening opening = *(struct opening *)argument;
+	struct call *call = opening.call;
+	struct box *box = workspace_of(call->service->sandboxes, &call->session->actor);
+
+	free(argument);
+	json_decref(result);
+	call->data = NULL;
+	call->on_abort = NULL;
+	if (box)
+		box->pristine = opening.is_new;
+	if (err)
+		call_fail(call, err);
+	else if (opening.interrupted || call_is_abandoned(call) || !box)
+		call_failf(call, REASON_CANCELLED, "Interrupted before it began.");
+	else
+		opening.then(call, box);
+}
+
+void call_in_workspace(struct call *call, void (*then)(struct call *call, struct box *box))
+{
+	struct opening *opening = xmalloc(sizeof(*opening));
+
+	*opening = (struct opening){
+		.call = call,
+		.then = then,
+		.is_new = !workspace_of(call->service->sandboxes, &call->session->actor),
+	};
+	call->data = opening;
+	call->on_abort = on_abort_opening;
+	workspace_open(call->service->sandboxes,
+	               &(struct asker){.actor = &call->session->actor,
+	                               .done = on_opened,
+	                               .context = opening,
+	                               .why = "It is the workspace of this chat."},
+	               NULL);
+}
+
+void call_run_in(struct call *call, const struct box *box, struct order *order, struct error *err)
+{
+	char *target = xasprintf(BOX_PREFIX "%s", box->name);
+	struct strlist targets = {0};
+
+	strlist_add(&targets, target);
+	if (!order || !submit(call->service->executor, &call->session->actor, order, &targets,
+	                      watch_lineup, call, err))
+		call_fail(call, err);
+	strlist_free(&targets);
+	free(target);
+}
+
+/* An agent that misses its files should learn why, and not search for them. */
+static struct order *with_news(const struct box *box, struct order *order)
+{
+	if (order && !order->hint && box->pristine)
+		order->hint =
+			xstrdup("This call made the chat's workspace, which began empty. If "
+		                "there was one before, it was deleted or lost with its files.");
+	return order;
+}
+
+static void run_command(struct call *call, struct box *box)
+{
+	struct rights rights = call_rights(call);
+	struct error err;
+	struct order *order =
+		workspace_command_order(call->service->sandboxes, &rights, box, call->params, &err);
+
+	call_run_in(call, box, with_news(box, order), &err);
+}
+
+void handle_workspace_exec(struct call *call)
+{
+	call_in_workspace(call, run_command);
+}
+
+static void access_file(struct call *call, struct box *box)
+{
+	enum run_kind kind = field_given(call->params, "input") ? KIND_PUT : KIND_READ;
+	struct error err;
+	struct order *order = workspace_file_order(call->service->config, kind, call->params, &err);
+
+	call_run_in(call, box, with_news(box, order), &err);
+}
+
+void handle_workspace_file(struct call *call)
+{
+	call_in_workspace(call, access_file);
+}
+
+static void export_file(struct call *call, struct box *box UNUSED)
+{
+	call_operate(call, workspace_export);
+}
+
+void handle_workspace_export(struct call *call)
+{
+	call_in_workspace(call, export_file);
+}
+
+void handle_workspace_list(struct call *call)
+{
+	const struct sandboxes *sandboxes = call->service->sandboxes;
+	struct rights rights = call_rights(call);
+
+	EACH_RECORD (const struct box, box, sandboxes->boxes) {
+		if (!box_owner(box) || !box_is_visible(sandboxes, &rights, box))
+			continue;
+
+		json_t *item = box_to_json(sandboxes, box);
+
+		json_object_update_new(item, json_deep_copy(box_owner(box)));
+		set_int(item, "exports", (int64_t)json_array_size(box_exports(box)));
+		call_item(call, item);
+	}
+	call_reply(call, NULL);
+}
+
+void handle_workspace_programs(struct call *call)
+{
+	struct strlist names = programs_list(workspace_program_settings(call->service->config));
+
+	for (size_t i = 0; i < names.len; i++)
+		call_item(call, json_pack("{ss}", "name", names.items[i]));
+	strlist_free(&names);
+	call_reply(call, NULL);
+}
+
+void handle_workspace_delete(struct call *call)
+{
+	const char *name = field_text(call->params, "name");
+	const struct box *box = box_named(call->service->sandboxes, name);
+
+	if (box && box_owner(box))
+		call_operate(call, box_delete);
+	else
+		call_failf(call, REASON_NOT_FOUND,
+		           "There is no workspace %.80s. `sandboxvm workspace list` shows yours.",
+		           name);
+}
+
+/* Calls found for each of the caller's exports, or only for the one that the request names. */
+static size_t each_export(struct call *call, void (*found)(struct call *call, const struct box *box,
+                                                           const json_t *export))
+{
+	const char *id = field_text(call->params, "export");
+	struct rights rights = call_rights(call);
+	size_t count = 0, i;
+	const json_t *export;
+
+	EACH_RECORD (const struct box, box, call->service->sandboxes->boxes) {
+		if (!owner_is_person(box_owner(box), &rights))
+			continue;
+		json_array_foreach (box_exports(box), i, export) {
+			if (id && !field_is(export, "id", id))
+				continue;
+			found(call, box, export);
+			if (id)
+				return 1;
+			count++;
+		}
+	}
+	return count;
+}
+
+static void no_such_export(struct call *call)
+{
+	call_failf(call, REASON_NOT_FOUND,
+	           "No agent has handed you an export %.80s, or its workspace was deleted. "
+	           "`sandboxvm workspace exports` shows yours.",
+	           field_text(call->params, "export"));
+}
+
+static void send_export(struct call *call, const struct box *box, const json_t *export)
+{
+	call_item(call, export_to_json(box, export));
+}
+
+void handle_workspace_exports(struct call *call)
+{
+	if (each_export(call, send_export) || !field_given(call->params, "export"))
+		call_reply(call, NULL);
+	else
+		no_such_export(call);
+}
+
+static void read_export(struct call *call, const struct box *box, const json_t *export)
+{
+	struct error err;
+
+	call_run_in(call, box, export_order(call->service->config, export), &err);
+}
+
+void handle_workspace_download(struct call *call)
+{
+	if (!each_export(call, read_export))
+		no_such_export(call);
+}

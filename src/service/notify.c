@@ -1,0 +1,247 @@
+#include "service/notify.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "service/daemon.h"
+#include "service/notify_route.h"
+
+enum {
+	MAX_UNDER_WAY = 4,
+	MAX_WAITING = 256,
+	QUOTED_BYTES = 500,
+};
+
+/* It owns all that its thread reads, and so can outlive the notifier. */
+struct delivery {
+	TAILQ_ENTRY(delivery) link;
+	struct route *route; /* for the main thread; NULL once abandoned */
+	char *approval_id, *json, *url;
+	struct strlist words;
+	atomic_bool abandon;
+	bool delivered;
+	struct error err;
+};
+
+TAILQ_HEAD(deliveries, delivery);
+
+/* Each has its own queue, so that a dead webhook doesn't hold up the command. */
+struct route {
+	struct service *service;
+	enum setting setting;
+	struct deliveries waiting, under_way;
+	size_t waiting_count, under_way_count;
+	char *problem;
+};
+
+struct notifier {
+	struct route command, webhook;
+};
+
+static void route_init(struct route *route, struct service *service, enum setting setting)
+{
+	*route = (struct route){.service = service, .setting = setting};
+	TAILQ_INIT(&route->waiting);
+	TAILQ_INIT(&route->under_way);
+}
+
+struct notifier *notifier_new(struct service *service)
+{
+	struct notifier *notifier = xmalloc(sizeof(*notifier));
+
+	route_init(&notifier->command, service, SETTING_NOTIFY_COMMAND);
+	route_init(&notifier->webhook, service, SETTING_NOTIFY_WEBHOOK);
+	if (config_text(service->config, SETTING_NOTIFY_WEBHOOK))
+		notify_prepare_webhooks();
+	return notifier;
+}
+
+static void delivery_free(struct delivery *delivery)
+{
+	free(delivery->approval_id);
+	free(delivery->json);
+	free(delivery->url);
+	strlist_free(&delivery->words);
+	free(delivery);
+}
+
+static void note_failure(struct route *route, const char *approval_id, const char *cause)
+{
+	struct time_text now = time_format(clock_wall_ms());
+
+	daemon_log("%s failed for request %s: %s.", setting_name(route->setting), approval_id,
+	           cause);
+	free(route->problem);
+	route->problem = xasprintf("%s failed for request %s at %s: %s.",
+	                           setting_name(route->setting), approval_id, now.text, cause);
+}
+
+static void deliver(void *argument)
+{
+	struct delivery *delivery = argument;
+
+	if (delivery->url)
+		delivery->delivered = notify_by_webhook(delivery->url, delivery->json,
+		                                        &delivery->abandon, &delivery->err);
+	else
+		delivery->delivered = notify_by_command(&delivery->words, delivery->json,
+		                                        &delivery->abandon, &delivery->err);
+}
+
+static void start_next(struct route *route);
+
+static void on_delivered(void *argument)
+{
+	struct delivery *delivery = argument;
+	struct route *route = delivery->route;
+
+	if (route) {
+		TAILQ_REMOVE(&route->under_way, delivery, link);
+		route->under_way_count--;
+		if (delivery->delivered)
+			replace_string(&route->problem, NULL);
+		else
+			note_failure(route, delivery->approval_id, delivery->err.message);
+		start_next(route);
+	}
+	delivery_free(delivery);
+}
+
+static void start_next(struct route *route)
+{
+	struct delivery *delivery = TAILQ_FIRST(&route->waiting);
+
+	if (!delivery || route->under_way_count == MAX_UNDER_WAY)
+		return;
+	TAILQ_REMOVE(&route->waiting, delivery, link);
+	route->waiting_count--;
+	TAILQ_INSERT_TAIL(&route->under_way, delivery, link);
+	route->under_way_count++;
+	work_start(route->service->work, deliver, on_delivered, delivery);
+}
+
+static void add_quoted(struct buf *text, const char *quoted)
+{
+	size_t len = strlen(quoted), shown = utf8_prefix(quoted, len, QUOTED_BYTES);
+
+	text_escape(text, quoted, shown, 0);
+	if (shown < len)
+		buf_addf(text, " [and %zu more bytes]", len - shown);
+}
+
+/* One line for a person, under the name that chat webhooks show. */
+static void summarise(struct buf *text, const struct approval *approval, const json_t *request)
+{
+	struct strlist names = {0};
+
+	field_list(request, "targets", &names);
+
+	char *targets = strlist_join(&names, ", ");
+
+	buf_addf(text, "sandboxvm %s: ", approval->id);
+	add_quoted(text, field_text_or(request, "requested_by", ""));
+	buf_adds(text, approval->break_glass ? " broke the glass on " : " asks for approval on ");
+	add_quoted(text, targets);
+	buf_adds(text, " to run: ");
+	add_quoted(text, field_text_or(request, "command", ""));
+	free(targets);
+	strlist_free(&names);
+}
+
+/* Chat services read <...> as a mention or a disguised link. */
+static void escape_markup(struct buf *text)
+{
+	char *plain = buf_take(text);
+
+	for (const char *c = plain; *c; c++) {
+		if (strchr("<>&", *c))
+			buf_adds(text, *c == '<' ? "&lt;" : *c == '>' ? "&gt;" : "&amp;");
+		else
+			buf_addc(text, *c);
+	}
+	free(plain);
+}
+
+static char *compose(const char *event, const struct approval *approval, bool for_chat)
+{
+	json_t *request = approval_to_json(approval);
+	struct buf text = {0}, json = {0};
+
+	summarise(&text, approval, request);
+	if (for_chat)
+		escape_markup(&text);
+	set_text(request, "event", event);
+	set_text(request, "text", buf_str(&text));
+	json_append(&json, request);
+	buf_addc(&json, '\n');
+	buf_free(&text);
+	json_decref(request);
+	return buf_take(&json);
+}
+
+static void enqueue(struct route *route, const char *event, const struct approval *approval)
+{
+	const struct config *config = route->service->config;
+	const char *url = config_text(config, route->setting);
+	const struct strlist *words = config_list(config, route->setting);
+
+	if (!url && !words->len)
+		return;
+	if (route->waiting_count == MAX_WAITING) {
+		note_failure(route, approval->id, "too many notifications were waiting already");
+		return;
+	}
+
+	struct delivery *delivery = xcalloc(1, sizeof(*delivery));
+
+	delivery->route = route;
+	delivery->approval_id = xstrdup(approval->id);
+	delivery->json = compose(event, approval, url != NULL);
+	delivery->url = xstrdup(url);
+	delivery->words = strlist_copy(words);
+	TAILQ_INSERT_TAIL(&route->waiting, delivery, link);
+	route->waiting_count++;
+	start_next(route);
+}
+
+void notifier_send(struct notifier *notifier, const char *event, const struct approval *approval)
+{
+	enqueue(&notifier->command, event, approval);
+	enqueue(&notifier->webhook, event, approval);
+}
+
+const char *notifier_problem(const struct notifier *notifier, enum setting route)
+{
+	return route == SETTING_NOTIFY_COMMAND ? notifier->command.problem
+	                                       : notifier->webhook.problem;
+}
+
+static void route_abandon(struct route *route)
+{
+	struct delivery *delivery, *next;
+
+	if (route->waiting_count + route->under_way_count)
+		daemon_log("%s: stopping with %zu notifications unfinished.",
+		           setting_name(route->setting),
+		           route->waiting_count + route->under_way_count);
+	TAILQ_FOREACH (delivery, &route->under_way, link) {
+		delivery->route = NULL;
+		delivery->abandon = true;
+	}
+	for (delivery = TAILQ_FIRST(&route->waiting); delivery; delivery = next) {
+		next = TAILQ_NEXT(delivery, link);
+		delivery_free(delivery);
+	}
+	free(route->problem);
+}
+
+void notifier_free(struct notifier *notifier)
+{
+	if (!notifier)
+		return;
+	route_abandon(&notifier->command);
+	route_abandon(&notifier->webhook);
+	free(notifier);
+}

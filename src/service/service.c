@@ -1,0 +1,192 @@
+#include "service/service.h"
+
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "executor/accounts.h"
+#include "pull/proposal.h"
+#include "sandbox/ingress.h"
+#include "sandbox/target.h"
+#include "sandbox/tending.h"
+#include "service/errand.h"
+#include "service/event_log.h"
+#include "service/events.h"
+#include "service/notify.h"
+#include "service/upkeep.h"
+#include "service/watch.h"
+
+/* Requests may expire while the service starts, before there are any pulls. */
+static void tidy_after(struct service *service, const char *kind)
+{
+	if (service->pulls && text_equal(kind, run_kind_names[KIND_PULL]))
+		pulls_tidy(service->pulls);
+}
+
+static void on_run_changed(void *argument, const struct run *run)
+{
+	struct service *service = argument;
+
+	watches_run_changed(service, run);
+	events_run(service->events, run);
+	if (!run_is_over(run))
+		return;
+	event_log_run(service->event_log, run);
+	tidy_after(service, run->kind);
+}
+
+static void on_run_output(void *service, const struct run *run, enum output_form form,
+                          enum stream stream, const char *data, size_t len)
+{
+	watches_run_output(service, run, form, stream, data, len);
+}
+
+static void on_run_notice(void *service, const struct run *run, const char *message)
+{
+	watches_run_notice(service, run, message);
+}
+
+static void on_approval_changed(void *argument, const struct approval *approval, bool is_new)
+{
+	struct service *service = argument;
+
+	/* The call that made a request has been told of it. */
+	if (is_new)
+		notifier_send(service->notifier,
+		              approval->break_glass ? "approval.break_glass" : "approval.request",
+		              approval);
+	else
+		watches_approval_changed(service, approval);
+	events_approval(service->events, approval);
+	tidy_after(service, approval->kind);
+}
+
+static void on_vm_changed(void *argument, const struct vm *old, const struct vm *new)
+{
+	struct service *service = argument;
+
+	events_vm(service->events, old, new);
+	if (old && new && old->updated_at != new->updated_at)
+		watches_check_rights(service);
+}
+
+static void on_box_changed(void *argument, const struct box *box, bool removed)
+{
+	struct service *service = argument;
+
+	if (removed && service->ingress)
+		ingress_forget_box(service->ingress, box);
+	events_box(service->events, box, removed);
+}
+
+static void on_rights_changed(void *argument)
+{
+	struct service *service = argument;
+
+	watches_check_rights(service);
+	if (service->ingress)
+		ingress_check_rights(service->ingress);
+	events_rights_changed(service->events, NULL);
+}
+
+static void on_audit(void *argument, json_t *entry)
+{
+	struct service *service = argument;
+	bool about_vm = text_starts_with(field_text_or(entry, "action", ""), "vm.");
+	const char *target = field_text_or(entry, "target", "");
+
+	events_audit(service->events, entry,
+	             about_vm ? registry_find(&service->executor->registry, target) : NULL);
+	event_log_audit(service->event_log, entry);
+}
+
+static void release(struct service *service)
+{
+	work_free(service->work);
+	watches_end_all(service);
+	ingress_free(service->ingress);
+	service->ingress = NULL;
+	sandboxes_clear(service->sandboxes);
+	free(service->sandboxes);
+	pulls_free(service->pulls);
+	service->pulls = NULL;
+	executor_clear(service->executor);
+	events_free(service->events);
+	free(service->executor);
+	service->executor = NULL;
+	event_log_close(service->event_log);
+	store_close(service->store);
+}
+
+bool service_start(struct service *service, struct error *err)
+{
+	service->started_at = clock_wall_ms();
+	service->store = store_open(service->home, err);
+	if (!service->store)
+		return false;
+	service->work = work_new(service->base);
+	service->event_log = event_log_open(service, err);
+	if (!service->event_log) {
+		work_free(service->work);
+		store_close(service->store);
+		return false;
+	}
+	service->events = events_new(service);
+	service->executor = xmalloc(sizeof(*service->executor));
+	*service->executor = (struct executor){
+		.base = service->base,
+		.work = service->work,
+		.store = service->store,
+		.config = service->config,
+		.shared = service->shared,
+		.hooks = {on_run_changed, on_run_output, on_run_notice, on_approval_changed,
+	                  on_vm_changed, on_rights_changed, service},
+	};
+	store_watch_audit(service->store, on_audit, service);
+	service->owner = accounts_owner(service->executor);
+	service->sandboxes = xmalloc(sizeof(*service->sandboxes));
+	*service->sandboxes = (struct sandboxes){.executor = service->executor,
+	                                         .owner = service->owner->name,
+	                                         .box_changed = on_box_changed,
+	                                         .context = service};
+	target_install_hooks(service->sandboxes);
+	if (executor_start(service->executor, err) && sandboxes_load(service->sandboxes, err))
+		service->pulls =
+			pulls_start(service->executor, service->home, service->config_path, err);
+	if (!service->pulls) {
+		release(service);
+		return false;
+	}
+	service->ingress = ingress_start(service->sandboxes);
+	service->notifier = notifier_new(service);
+	service->upkeep = upkeep_start(service);
+	return true;
+}
+
+void service_stop(struct service *service)
+{
+	executor_stop(service->executor);
+	proposals_cancel_all(service->pulls);
+	ingress_stop(service->ingress);
+	errands_stop_all();
+	notifier_free(service->notifier);
+	upkeep_stop(service->upkeep);
+	release(service);
+}
+
+bool service_is_idle(const struct service *service)
+{
+	return executor_is_idle(service->executor) && tending_is_idle(service->sandboxes) &&
+	       LIST_EMPTY(&service->ingress->exposures);
+}
+
+struct vm *const *service_vms(const struct service *service, size_t *count)
+{
+	*count = service->executor->registry.len;
+	return service->executor->registry.vms;
+}
+
+void service_run_changed(struct service *service, const struct run *run)
+{
+	events_run(service->events, run);
+}

@@ -1,0 +1,154 @@
+#include "service/session.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "sandbox/access.h"
+
+enum {
+	GROUPS_FRESH_MS = 1000
+};
+
+static void adopt_account(struct session *session, struct account *account)
+{
+	session->looked_up_at = clock_steady_ms();
+	if (session->account == account)
+		return;
+	if (session->account)
+		session->account->connections--;
+	session->account = account;
+	account->connections++;
+	replace_string(&session->actor.user, account->name);
+}
+
+struct session *session_open(struct service *service, uid_t uid, struct error *err)
+{
+	int64_t most = config_int(service->config, SETTING_USER_CONNECTIONS), open = 0;
+	struct session *session;
+
+	LIST_FOREACH (session, &service->sessions, link)
+		open += session->uid == uid;
+	if (open >= most) {
+		error_set(err, REASON_BUSY,
+		          "You have %" PRId64
+		          " connections to the service open, the limit (max_connections_per_user). "
+		          "Close some consoles or commands first.",
+		          open);
+		return NULL;
+	}
+	session = xcalloc(1, sizeof(*session));
+	session->service = service;
+	session->uid = uid;
+	LIST_INSERT_HEAD(&service->sessions, session, link);
+	if (uid == geteuid())
+		adopt_account(session, service->owner);
+	return session;
+}
+
+void session_close(struct session *session)
+{
+	if (session->account && session->service->executor)
+		session->account->connections--;
+	LIST_REMOVE(session, link);
+	actor_clear(&session->actor);
+	free(session->deferred);
+	free(session);
+}
+
+static void on_account(void *argument, struct account *account)
+{
+	struct session *session = argument;
+	struct call **calls = session->deferred;
+	size_t count = session->deferred_count;
+
+	adopt_account(session, account);
+	session->deferred = NULL;
+	session->deferred_count = 0;
+	for (size_t i = 0; i < count; i++) {
+		bool withdrawn = calls[i]->data;
+
+		calls[i]->data = NULL;
+		calls[i]->on_abort = NULL;
+		if (withdrawn)
+			call_failf(calls[i], REASON_CANCELLED, "Interrupted before it began.");
+		else
+			requests_proceed(calls[i]);
+	}
+	free(calls);
+}
+
+static void on_abort_deferred(struct call *call, bool interrupt)
+{
+	if (interrupt)
+		call->data = call;
+}
+
+void session_identify(struct call *call, bool requesters)
+{
+	struct session *session = call->session;
+	struct service *service = call->service;
+	bool fresh =
+		session->account && (session->account->built_in_admin ||
+	                             clock_steady_ms() - session->looked_up_at < GROUPS_FRESH_MS);
+
+	if (fresh && !(requesters && service->shared) && !session->deferred_count) {
+		requests_proceed(call);
+		return;
+	}
+	call->on_abort = on_abort_deferred;
+	session->deferred =
+		xreallocarray(session->deferred, session->deferred_count + 1, sizeof(call));
+	session->deferred[session->deferred_count++] = call;
+	if (session->deferred_count == 1)
+		accounts_look_up(service->executor, session->uid, requesters, on_account, session);
+}
+
+struct rights session_rights(const struct session *session)
+{
+	return accounts_rights(session->service->executor, &session->actor);
+}
+
+void session_visibility(const struct session *session, struct visibility *visibility)
+{
+	const unsigned reading = PERM_EXEC | PERM_AUDIT;
+	const struct registry *registry = &session->service->executor->registry;
+	const struct scopes *scopes = &session->service->executor->scopes;
+	struct rights rights = session_rights(session);
+
+	*visibility = (struct visibility){.agent = rights.agent};
+	if (!rights_anywhere(&rights))
+		return;
+	visibility->user = xstrdup(session->actor.user);
+	visibility->on_behalf_of = xstrdup(session->actor.on_behalf_of);
+	visibility->chat = xstrdup(session->actor.chat);
+	visibility->everything = !rights.agent && (rights_everywhere(&rights) & reading);
+	if (rights.agent || (rights_everywhere(&rights) & PERM_AUDIT))
+		return;
+	visibility->except_ungranted = true;
+	visibility->vm_ids = xcalloc(registry->len + scopes->len, sizeof(*visibility->vm_ids));
+	for (size_t i = 0; i < scopes->len; i++)
+		if (rights_in(&rights, scopes->items[i]) & reading)
+			visibility->vm_ids[visibility->vm_count++] =
+				scope_target_id(scopes->items[i]);
+	for (size_t i = 0; !visibility->everything && i < registry->len; i++)
+		if (rights_on(&rights, registry->vms[i]) & reading)
+			visibility->vm_ids[visibility->vm_count++] = registry->vms[i]->id;
+	sandboxes_add_audiences(session->service->sandboxes, &rights, visibility);
+}
+
+const char *call_user(const struct call *call)
+{
+	return call->session->actor.user;
+}
+
+struct rights call_rights(const struct call *call)
+{
+	return session_rights(call->session);
+}
+
+void call_visibility(const struct call *call, struct visibility *visibility)
+{
+	session_visibility(call->session, visibility);
+}

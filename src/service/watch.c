@@ -1,0 +1,468 @@
+#include "service/watch.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "executor/decisions.h"
+#include "sandbox/access.h"
+#include "service/intake.h"
+#include "service/session.h"
+
+enum watch_kind {
+	WATCH_OWN,
+	WATCH_FOLLOW,
+	WATCH_UNTIL_OVER,
+};
+
+struct target {
+	char *vm;
+	int64_t run_id; /* the held run, until its request is approved */
+	bool done;
+};
+
+struct watch {
+	LIST_ENTRY(watch) link;
+	struct call *call;
+	enum watch_kind kind;
+	bool wait, stream, with_output;
+	bool feeds; /* its one run takes input from the call, and can't go on without it */
+	struct intake *intake;
+	char *approval; /* the request that the runs are held for */
+	size_t count, remaining;
+	struct target targets[];
+};
+
+/* For loops in which a watch may end. */
+#define EACH_WATCH(watch, service) \
+	for (struct watch * (watch) = LIST_FIRST(&(service)->watches), *next_watch; \
+	     (watch) && (next_watch = LIST_NEXT(watch, link), true); (watch) = next_watch)
+
+static void resume_runs(const struct watch *watch)
+{
+	for (size_t i = 0; watch->kind == WATCH_OWN && watch->stream && i < watch->count; i++) {
+		struct job *job = watch->targets[i].done ? NULL
+		                                         : job_find(watch->call->service->executor,
+		                                                    watch->targets[i].run_id);
+
+		if (job)
+			job_pause(job, false);
+	}
+}
+
+static void stop_feeding(struct watch *watch, const struct error *why)
+{
+	struct job *job = job_find(watch->call->service->executor, watch->targets[0].run_id);
+
+	if (why && job && job->attempt)
+		job_stop(job, why);
+	intake_free(watch->intake);
+}
+
+/* Ends the call: with err if given, otherwise with result. */
+static void watch_end(struct watch *watch, json_t *result, const struct error *err)
+{
+	LIST_REMOVE(watch, link);
+	resume_runs(watch);
+	if (watch->intake)
+		stop_feeding(watch, err);
+	if (err)
+		call_fail(watch->call, err);
+	else
+		call_reply(watch->call, result);
+	for (size_t i = 0; i < watch->count; i++)
+		free(watch->targets[i].vm);
+	free(watch->approval);
+	free(watch);
+}
+
+static void send_event(const struct watch *watch, const char *event, const char *key, json_t *value)
+{
+	call_item(watch->call, json_pack("{ss so}", "event", event, key, value));
+}
+
+/* Returns whether the watch goes on. */
+static bool send_result(struct watch *watch, struct target *target, const struct run *run)
+{
+	target->done = true;
+	if (watch->kind == WATCH_UNTIL_OVER) {
+		watch_end(watch, run_to_json(run, false), NULL);
+		return false;
+	}
+	send_event(watch, "result", "run", run_to_json(run, watch->with_output));
+	if (--watch->remaining)
+		return true;
+	watch_end(watch, NULL, NULL);
+	return false;
+}
+
+static bool is_held(const struct run *run)
+{
+	return run->status == RUN_BLOCKED && run->reason == REASON_NEEDS_APPROVAL && run->approval;
+}
+
+static void report(struct watch *watch, struct target *target, const struct run *run)
+{
+	if (run_is_over(run) && !(is_held(run) && watch->wait))
+		send_result(watch, target, run);
+	else if (watch->kind != WATCH_UNTIL_OVER)
+		send_event(watch, "run", "run", run_to_json(run, false));
+}
+
+static struct target *find_target(struct watch *watch, int64_t run_id)
+{
+	for (size_t i = 0; i < watch->count; i++)
+		if (watch->targets[i].run_id == run_id && !watch->targets[i].done)
+			return &watch->targets[i];
+	return NULL;
+}
+
+void watches_run_changed(struct service *service, const struct run *run)
+{
+	EACH_WATCH (watch, service) {
+		struct target *target = find_target(watch, run->id);
+
+		if (!target)
+			continue;
+		if (watch->kind == WATCH_OWN && watch->stream && !run_is_over(run))
+			job_tap(job_find(service->executor, run->id), true);
+		if (watch->feeds && !watch->intake && run->status == RUN_RUNNING)
+			watch->intake =
+				intake_new(watch->call, job_find(service->executor, run->id));
+		report(watch, target, run);
+	}
+}
+
+void watches_run_output(struct service *service, const struct run *run, enum output_form form,
+                        enum stream stream, const char *data, size_t len)
+{
+	struct watch *watch;
+
+	LIST_FOREACH (watch, &service->watches, link) {
+		if (!watch->stream || (watch->kind == WATCH_OWN) != (form == OUTPUT_LIVE) ||
+		    !find_target(watch, run->id))
+			continue;
+		call_output(watch->call, run->id, stream, data, len);
+		if (form == OUTPUT_LIVE && call_is_congested(watch->call))
+			job_pause(job_find(service->executor, run->id), true);
+	}
+}
+
+void watches_run_notice(struct service *service, const struct run *run, const char *message)
+{
+	struct watch *watch;
+
+	LIST_FOREACH (watch, &service->watches, link)
+		if (watch->kind != WATCH_UNTIL_OVER && find_target(watch, run->id))
+			call_item(watch->call, json_pack("{ss ss so}", "event", "notice", "vm",
+			                                 run->vm, "message", json_text(message)));
+}
+
+/* The run that approval started on vm, or 0. */
+static int64_t approved_run(const struct approval *approval, const char *vm)
+{
+	const json_t *target;
+	size_t i;
+
+	json_array_foreach (approval->targets, i, target)
+		if (field_is(target, "name", vm))
+			return json_integer_value(json_array_get(approval->runs, i));
+	return 0;
+}
+
+/* The stored run goes on saying that it was held; only the answer tells how that ended. */
+static void report_refusal(struct watch *watch, const struct approval *approval)
+{
+	struct error why, err;
+
+	approvals_explain_end(approval, &why);
+	for (size_t i = 0; i < watch->count; i++) {
+		if (watch->targets[i].done)
+			continue;
+
+		struct run *run =
+			store_run_load(watch->call->service->store, watch->targets[i].run_id, &err);
+
+		if (!run) {
+			watch_end(watch, NULL, &err);
+			return;
+		}
+		run->reason = why.reason;
+		replace_string(&run->message, why.message);
+
+		bool goes_on = send_result(watch, &watch->targets[i], run);
+
+		run_free(run);
+		if (!goes_on)
+			return;
+	}
+}
+
+void watches_approval_changed(struct service *service, const struct approval *approval)
+{
+	EACH_WATCH (watch, service) {
+		if (!text_equal(watch->approval, approval->id))
+			continue;
+		send_event(watch, "approval", "approval", approval_to_json(approval));
+		if (approval->state == APPROVAL_PENDING)
+			continue;
+		replace_string(&watch->approval, NULL);
+		if (approval->state != APPROVAL_APPROVED) {
+			report_refusal(watch, approval);
+			continue;
+		}
+		for (size_t i = 0; i < watch->count; i++)
+			watch->targets[i].run_id = approved_run(approval, watch->targets[i].vm);
+	}
+}
+
+static bool may_still_see(const struct watch *watch)
+{
+	const struct registry *registry = &watch->call->service->executor->registry;
+	const struct sandboxes *sandboxes = watch->call->service->sandboxes;
+	const struct scopes *scopes = &watch->call->service->executor->scopes;
+	struct rights rights = call_rights(watch->call);
+
+	for (size_t i = 0; i < watch->count; i++) {
+		const char *name = watch->targets[i].vm;
+		const struct vm *vm = registry_find(registry, name);
+		const struct scope *scope = scopes_find(scopes, name);
+		const struct box *box = text_starts_with(name, BOX_PREFIX)
+		                                ? box_named(sandboxes, name + strlen(BOX_PREFIX))
+		                                : NULL;
+
+		if (!watch->targets[i].done && box && !box_is_visible(sandboxes, &rights, box))
+			return false;
+		if (!watch->targets[i].done &&
+		    (vm ? !rights_on(&rights, vm) : scope && !rights_in(&rights, scope)))
+			return false;
+	}
+	return true;
+}
+
+void watches_check_rights(struct service *service)
+{
+	struct error err;
+
+	error_set(&err, REASON_PERMISSION_DENIED,
+	          "You may no longer see this run: your roles changed. Ask an administrator.");
+	EACH_WATCH (watch, service)
+		if (!may_still_see(watch))
+			watch_end(watch, NULL, &err);
+}
+
+void watches_end_all(struct service *service)
+{
+	struct error err;
+
+	error_set(&err, REASON_SERVICE_UNAVAILABLE,
+	          "The service has stopped. A pending request stays pending.");
+	EACH_WATCH (watch, service)
+		watch_end(watch, NULL, &err);
+}
+
+static bool withdraw(struct executor *executor, const struct actor *actor, const char *id,
+                     struct error *err)
+{
+	json_t *withdrawn = decision_make(executor, actor, id, DECISION_WITHDRAW, NULL, err);
+
+	json_decref(withdrawn);
+	return withdrawn != NULL;
+}
+
+static bool cancel(struct executor *executor, const struct actor *actor, const struct run *run,
+                   struct error *err)
+{
+	struct rights rights = accounts_rights(executor, actor);
+	const struct vm *vm = executor_host(executor, run->vm);
+	const struct scope *scope = scopes_find(&executor->scopes, run->vm);
+	unsigned held = vm ? rights_on(&rights, vm) : scope ? rights_in(&rights, scope) : 0;
+	struct job *job = job_find(executor, run->id);
+	bool own = text_equal(run->user, actor->user) ||
+	           (!rights.agent && text_equal(run->on_behalf_of, actor->user));
+	struct error why;
+
+	if (is_held(run))
+		return withdraw(executor, actor, run->approval, err);
+	if (!own && !(held & PERM_APPROVE))
+		return rights_refuse(&rights, PERM_APPROVE, "cancelling someone else's run", err);
+	if (!job)
+		return failure(err, REASON_NOT_PENDING,
+		               "Run %" PRId64 " is over already. `sandboxvm runs show %" PRId64
+		               "` has its result.",
+		               run->id, run->id);
+	error_set(&why, REASON_CANCELLED, "Cancelled by %s.", actor->user);
+	job_stop(job, &why);
+	return true;
+}
+
+bool watch_cancel(const struct call *call, const struct run *run, struct error *err)
+{
+	return cancel(call->service->executor, &call->session->actor, run, err);
+}
+
+/* Ending a run may end the watch, so this works from copies. */
+static void interrupt(const struct watch *watch)
+{
+	struct executor *executor = watch->call->service->executor;
+	struct actor actor = actor_copy(&watch->call->session->actor);
+	char *approval = xstrdup(watch->approval);
+	size_t count = watch->count;
+	int64_t *run_ids = xcalloc(count, sizeof(*run_ids));
+	struct error refused; /* then the call simply goes on */
+
+	for (size_t i = 0; i < count; i++)
+		run_ids[i] = watch->targets[i].run_id;
+	if (approval)
+		withdraw(executor, &actor, approval, &refused);
+	for (size_t i = 0; i < count; i++) {
+		const struct job *job = job_find(executor, run_ids[i]);
+
+		if (job)
+			cancel(executor, &actor, job->run, &refused);
+	}
+	free(run_ids);
+	free(approval);
+	actor_clear(&actor);
+}
+
+static void on_abort(struct call *call, bool stop_the_work)
+{
+	struct watch *watch = call->data;
+
+	if (stop_the_work || watch->feeds)
+		interrupt(watch);
+	else
+		watch_end(watch, NULL, NULL);
+}
+
+static bool on_input(struct call *call, enum input_kind kind, const char *data, size_t len)
+{
+	struct watch *watch = call->data;
+
+	return watch->intake && intake_take(watch->intake, kind, data, len);
+}
+
+static void on_drain(struct call *call)
+{
+	resume_runs(call->data);
+}
+
+static struct watch *watch_new(struct call *call, enum watch_kind kind, size_t count)
+{
+	struct watch *watch = xcalloc(1, sizeof(*watch) + count * sizeof(watch->targets[0]));
+
+	watch->call = call;
+	watch->kind = kind;
+	watch->wait = field_bool(call->params, "wait");
+	watch->stream = field_bool(call->params, "stream");
+	watch->with_output = field_bool(call->params, "with_output");
+	call->data = watch;
+	call->on_abort = on_abort;
+	call->on_drain = on_drain;
+	call->on_input = on_input;
+	LIST_INSERT_HEAD(&call->service->watches, watch, link);
+	return watch;
+}
+
+static void add_target(struct watch *watch, const struct run *run)
+{
+	watch->targets[watch->count++] = (struct target){.vm = xstrdup(run->vm), .run_id = run->id};
+	watch->remaining++;
+}
+
+static void send_targets(const struct watch *watch)
+{
+	json_t *names = json_array();
+
+	for (size_t i = 0; i < watch->count; i++)
+		json_array_append_new(names, json_string(watch->targets[i].vm));
+	send_event(watch, "targets", "targets", names);
+}
+
+void watch_lineup(void *call, const struct lineup *lineup, const struct approval *approval)
+{
+	if (call_is_abandoned(call)) {
+		call_reply(call, NULL);
+		return;
+	}
+
+	struct watch *watch = watch_new(call, WATCH_OWN, lineup->len);
+
+	watch->feeds = lineup->batch->order->streamed;
+	watch->wait |= watch->feeds;
+	for (size_t i = 0; i < lineup->len; i++)
+		add_target(watch, lineup->jobs[i]->run);
+	send_targets(watch);
+	if (!approval)
+		return;
+	send_event(watch, "approval", "approval", approval_to_json(approval));
+	if (approval->state == APPROVAL_PENDING)
+		watch->approval = xstrdup(approval->id);
+}
+
+static void catch_up(struct watch *watch, const struct run *stored)
+{
+	const struct job *job = job_find(watch->call->service->executor, stored->id);
+	const struct run *run = job ? job->run : stored;
+
+	for (enum stream stream = 0; watch->stream && stream < STREAM_COUNT; stream++)
+		if (run->output[stream].len)
+			call_output(watch->call, run->id, stream, run->output[stream].data,
+			            run->output[stream].len);
+	watch->targets[0].run_id = run->id;
+	report(watch, &watch->targets[0], run);
+}
+
+static void follow_request(struct watch *watch, const struct run *held)
+{
+	struct service *service = watch->call->service;
+	struct error err;
+	struct approval *approval = approvals_get(service->executor, held->approval, &err);
+	struct run *started = NULL;
+
+	if (!approval) {
+		watch_end(watch, NULL, &err);
+		return;
+	}
+	send_event(watch, "approval", "approval", approval_to_json(approval));
+	if (approval->state == APPROVAL_PENDING) {
+		watch->approval = xstrdup(approval->id);
+		catch_up(watch, held);
+	} else if (approval->state != APPROVAL_APPROVED) {
+		report_refusal(watch, approval);
+	} else if ((started = store_run_load(service->store, approved_run(approval, held->vm),
+	                                     &err))) {
+		catch_up(watch, started);
+	} else {
+		watch_end(watch, NULL, &err);
+	}
+	run_free(started);
+	approval_free(approval);
+}
+
+void watch_follow(struct call *call, const struct run *run)
+{
+	if (call_is_abandoned(call)) {
+		call_reply(call, NULL);
+		return;
+	}
+
+	struct watch *watch = watch_new(call, WATCH_FOLLOW, 1);
+
+	add_target(watch, run);
+	send_targets(watch);
+	if (is_held(run) && watch->wait)
+		follow_request(watch, run);
+	else
+		catch_up(watch, run);
+}
+
+void watch_until_over(struct call *call, const struct run *run)
+{
+	struct watch *watch = watch_new(call, WATCH_UNTIL_OVER, 1);
+
+	add_target(watch, run);
+	catch_up(watch, run);
+}

@@ -1,0 +1,25 @@
+/* A call that stays with some runs, and perhaps their request, until each has a result. */
+#pragma once
+
+#include "executor/submit.h"
+#include "service/service.h"
+
+/* For the call that submitted the lineup; it gets live output. Fits submit's recorded. */
+void watch_lineup(void *call, const struct lineup *lineup, const struct approval *approval);
+/* Sends the stored output so far, and the rest as it comes. */
+void watch_follow(struct call *call, const struct run *run);
+/* Replies with the run's summary once it is over. */
+void watch_until_over(struct call *call, const struct run *run);
+
+/* Cancels a run for the caller, if they may. A held one's request is withdrawn. */
+bool watch_cancel(const struct call *call, const struct run *run, struct error *err);
+
+/* The executor's news. */
+void watches_run_changed(struct service *service, const struct run *run);
+void watches_run_output(struct service *service, const struct run *run, enum output_form form,
+                        enum stream stream, const char *data, size_t len);
+void watches_run_notice(struct service *service, const struct run *run, const char *message);
+void watches_approval_changed(struct service *service, const struct approval *approval);
+/* Ends the calls of those who may no longer see what they watch. */
+void watches_check_rights(struct service *service);
+void watches_end_all(struct service *service);

@@ -1,0 +1,46 @@
+/*
+ * Input that reaches a job while it runs. Its source writes on one thread and the job's worker
+ * takes on another; the VM's pace limits both.
+ */
+#pragma once
+
+#include <stdint.h>
+
+#include "base/buf.h"
+#include "base/error.h"
+
+struct feed;
+
+/* Counted references; feed_new gives the first. */
+struct feed *feed_new(struct error *err);
+struct feed *feed_hold(struct feed *feed);
+void feed_release(struct feed *feed);
+
+/* For the source, which should write no more than there is room for. */
+size_t feed_room(struct feed *feed);
+/* Readable when room was made, until the next feed_room. */
+int feed_room_fd(const struct feed *feed);
+void feed_write(struct feed *feed, const char *data, size_t len);
+void feed_end(struct feed *feed);
+/* Only the latest size counts. */
+void feed_resize(struct feed *feed, unsigned rows, unsigned columns);
+
+enum feed_news {
+	FEED_NOTHING,
+	FEED_DATA,
+	FEED_SIZE,
+	FEED_END,
+};
+
+struct feed_portion {
+	struct buf data; /* the taker frees it */
+	unsigned rows, columns;
+};
+
+/* For the worker. */
+enum feed_news feed_take(struct feed *feed, struct feed_portion *portion);
+/* Readable when there may be news, until the next feed_take. */
+int feed_news_fd(const struct feed *feed);
+
+/* Once the worker is done: how much it took, and the SHA-256 of that, which the caller frees. */
+char *feed_digest(struct feed *feed, int64_t *bytes);

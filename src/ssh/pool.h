@@ -1,0 +1,14 @@
+/* The side of the pool that ssh_run uses. */
+#pragma once
+
+#include "ssh/connection.h"
+#include "ssh/ssh.h"
+
+/* A place in the pool for one connection along one route. */
+struct lease;
+
+/* Sets *connection to an idle one for this route, which the caller then owns, or to NULL. */
+struct lease *pool_lease(struct ssh_pool *pool, const struct permit_terms *terms,
+                         struct connection **connection);
+/* Ends the lease and takes over connection, which may be NULL. Never waits for the network. */
+void pool_return(struct ssh_pool *pool, struct lease *lease, struct connection *connection);

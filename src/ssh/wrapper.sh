@@ -1,0 +1,212 @@
+# shellcheck shell=sh disable=SC2086,SC2154
+# Runs jobs on the VM and proves how each ended. The build drops comments and indentation.
+#
+# wrapper.c sets these first: sv_mark, the random text that tells our reports from the job's
+# output; sv_shell, the shell for the job; sv_wait, the text that makes it wait for the job.
+#
+# Descriptors: 3 and 4 are the channel's outputs and 6 is its input. On 5 the job's shell tells
+# the supervisor what it is about to do. End of file on the channel's input means stop.
+
+# Tries again in case the job left the stream full and non-blocking.
+sv_report() {
+	for sv_fd in 4 3; do
+		for _ in 1 2 3 4 5; do
+			printf '\036%s %s\n' "$sv_mark" "$*" >&$sv_fd && break
+			sleep 1
+		done
+	done
+}
+
+# Prints each process as ID,PARENT,GROUP and, on Linux, ,SESSION. Zombies are left out.
+sv_list() {
+	if [ -r /proc/self/stat ]; then
+		# The id comes from the file's name, since a process can put anything in its own.
+		LC_ALL=C grep -a '' /proc/[0-9]*/stat /dev/null | LC_ALL=C sed -n \
+			's|^/proc/\([0-9]*\)/.*) [A-Ya-z] \([0-9]*\) \([0-9]*\) \([0-9]*\) [^)]*$|\1,\2,\3,\4|p'
+	else
+		ps -A -o pid= -o ppid= -o pgid= -o stat= |
+			sed -n 's|^ *\([0-9]*\)  *\([0-9]*\)  *\([0-9]*\)  *[A-Y].*|\1,\2,\3|p'
+	fi
+}
+
+# Sets sv_live to the job's processes: its session, and all that descend from those.
+sv_find() {
+	sv_live=
+	sv_all=$(sv_list)
+	# Without a list, nothing shows that the job is gone.
+	[ -n "$sv_all" ] || sv_live=$sv_pid
+	sv_before=x
+	until [ "$sv_before" = "$sv_live" ]; do
+		sv_before=$sv_live
+		for sv_line in $sv_all; do
+			IFS=,
+			set -- $sv_line
+			unset IFS
+			case " $sv_known $sv_live " in *" $1 "* | *" $2 "* | *" $3 "* | *" ${4:-$3} "*)
+				case "$sv_live " in *" $1 "*) ;; *) sv_live="$sv_live $1" ;; esac
+				;;
+			esac
+		done
+	done
+}
+
+sv_kill() {
+	kill -s $1 -- "-$sv_pid" || kill -s $1 "$sv_pid"
+	kill -s $1 $sv_live
+}
+
+# Succeeds only once none of the job's processes is left.
+sv_stop() {
+	sv_known=$sv_pid
+	if [ -z "$sv_setsid" ]; then
+		sv_known="$sv_pid $(grep -l "SANDBOXVM_JOB=$sv_mark" /proc/[0-9]*/environ | tr -c 0-9 ' ')"
+	fi
+	for sv_step in TERM 0.01 0.1 0.3 0.6 KILL 0.02 KILL 0.5; do
+		case $sv_step in 0*) sleep $sv_step || sleep 1 ;; esac
+		sv_find
+		[ -n "$sv_live" ] || return 0
+		sv_known="$sv_known $sv_live"
+		case $sv_step in TERM | KILL)
+			sv_kill $sv_step
+			[ -z "$sv_escalates" ] || sudo "${sv_ask:--n}" kill -s $sv_step $sv_live
+			;;
+		esac
+	done
+	return 1
+}
+
+sv_watch() {
+	while read -r _; do :; done
+	trap '' TERM
+	# In the background, because the connection may be gone or stuck.
+	printf '\036%s stopping\n' "$sv_mark" >&3 &
+	if sv_stop && (eval "$sv_after") </dev/null 3>&- 4>&- 6<&-; then sv_report stopped; else sv_report unstopped; fi
+	exit 0
+}
+
+# Whether a process is surely no part of the job: not in its session, and without its outputs.
+sv_is_foreign() {
+	read -r sv_line <"$1/stat" && [ -r "$1/fd" ] || return 1
+	case $sv_line in *" $sv_pid "*) return 1 ;; esac
+	for sv_fd in "$1"/fd/*; do
+		# shellcheck disable=SC3013
+		if [ "$sv_fd" -ef /proc/self/fd/3 ] || [ "$sv_fd" -ef /proc/self/fd/4 ]; then
+			return 1
+		fi
+	done
+}
+
+# Whether the job that ran as process $1 left nothing that another job could meet. Linux hands
+# out ids in order, so all that the job started lie between its own and the newest. When in
+# doubt, the answer is no.
+sv_left_nothing() {
+	[ -n "$sv_setsid" ] && [ -e /proc/1/stat ] && [ "$1" -lt $! ] || return 1
+	sv_id=$1
+	while :; do
+		read -r _ _ _ _ sv_newest </proc/loadavg && [ "$sv_newest" -ge $! ] &&
+			[ $((sv_newest - $1)) -le 500 ] || return 1
+		[ $sv_id -lt $sv_newest ] || break
+		while [ $sv_id -lt $sv_newest ]; do
+			sv_id=$((sv_id + 1))
+			[ ! -e /proc/$sv_id ] || sv_is_foreign /proc/$sv_id ||
+				[ ! -e /proc/$sv_id ] || return 1
+		done
+	done
+	# Some programs leave their output non-blocking.
+	for sv_fd in 3 4; do
+		{ read -r _ && read -r _ sv_line; } </proc/self/fdinfo/$sv_fd || return 1
+		case $sv_line in *[4-7]???) return 1 ;; esac
+	done
+}
+
+# Follows a job to its end. Succeeds if its shell, which ran it as process $1, can take another.
+sv_follow() {
+	sv_watch <&6 &
+	sv_signal=
+	# A shell says something like "Killed" only when a signal ended its child.
+	while read -r sv_word sv_code; do
+		case $sv_word in status | child) break ;; esac
+		sv_signal=yes
+	done
+	kill $!
+	# The watcher outlives that only if it is stopping the job, and then it reports.
+	wait $! && return 1
+	case $sv_word,$1 in
+	child,* | status,) ;;
+	# The job may have outlived its shell.
+	status,*) sv_stop ;;
+	*)
+		sv_stop
+		return 1
+		;;
+	esac
+	[ -n "$sv_signal" ] && [ "$sv_code" -gt 128 ] && sv_code="$sv_code $(kill -l "$sv_code")"
+	if [ $sv_word = child ] && sv_left_nothing "$1"; then
+		sv_report ready $sv_code
+	else
+		sv_report exit $sv_code
+		return 1
+	fi
+}
+
+# Follows a job that reads the channel itself, and says when its input has ended.
+sv_follow_stream() {
+	while read -r sv_word sv_code; do
+		case $sv_word in
+		stop) sv_watch </dev/null ;;
+		status)
+			sv_report exit "$sv_code"
+			return
+			;;
+		esac
+	done
+	sv_stop
+}
+
+# Reads what the job's shell and its parent say. Succeeds if a job wants another kind of shell.
+sv_supervise() {
+	sv_after=
+	while read -r sv_word sv_pid sv_more; do
+		sv_escalates=
+		case $sv_word in
+		after) sv_after=$sv_more ;;
+		fork) sv_follow "$sv_more" || break ;;
+		run)
+			sv_escalates=$sv_more
+			sv_follow
+			break
+			;;
+		stream)
+			(sv_follow_stream)
+			break
+			;;
+		again) return 0 ;;
+		*)
+			sv_report "$sv_word" $sv_pid $sv_more
+			break
+			;;
+		esac
+	done
+	return 1
+}
+
+sv_start() {
+	# As sh, bash keeps quiet about signals.
+	# shellcheck disable=SC3040
+	[ -z "$BASH_VERSION" ] || set +o posix
+	[ -n "$sv_setsid" ] || export SANDBOXVM_JOB="$sv_mark"
+	(exec $sv_setsid $sv_shell -c "$sv_wait" 5>&1 >/dev/null 2>&1 6<&- 7>&-)
+	echo status $?
+}
+
+for sv_dir in /usr/local/sbin /usr/sbin /sbin; do
+	case :$PATH: in *:$sv_dir:*) ;; *) PATH=$PATH:$sv_dir ;; esac
+done
+export PATH PAGER=cat SYSTEMD_PAGER=cat GIT_PAGER=cat GIT_TERMINAL_PROMPT=0
+unset BASH_ENV ENV
+sv_setsid=
+command -v setsid >/dev/null && sv_setsid=setsid
+{
+	sv_report start
+	sv_start 2>&1 | sv_supervise
+} 3>&1 4>&2 6<&0 >/dev/null 2>&1 || exit 0

@@ -1,0 +1,7 @@
+/* Finds VMs, grants, settings and credentials that are not as the audit log left them. */
+#pragma once
+
+#include "store/store.h"
+
+/* On any thread. Adds a name, such as "VM web1", for each. */
+bool store_find_drift(struct store *store, struct strlist *names, struct error *err);

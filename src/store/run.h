@@ -1,0 +1,64 @@
+/* The record of one attempt on one VM. All of its text is masked before it gets here. */
+#pragma once
+
+#include <jansson.h>
+#include <stdint.h>
+
+#include "base/buf.h"
+#include "base/error.h"
+#include "base/stream.h"
+#include "base/strlist.h"
+
+enum run_status {
+	RUN_QUEUED,
+	RUN_RUNNING,
+	RUN_SUCCEEDED,
+	RUN_FAILED,
+	RUN_TIMEOUT,
+	RUN_BLOCKED,
+};
+
+extern const char *const run_status_names[6];
+
+/* Strings are owned, and NULL when absent. */
+struct run {
+	int64_t id;
+	int64_t vm_id; /* 0 if there was no such VM */
+	char *vm, *host, *account, *fingerprint;
+	int port; /* 0 when absent */
+
+	char *kind;    /* command, read, put, probe or install */
+	char *command; /* any bytes but NUL */
+	char *verdict, *why;
+	bool destructive;
+	int timeout_seconds;
+	int64_t input_bytes;
+	char *input_sha256;
+	char *credential; /* the names of those that it was given, with commas between */
+
+	char *user, *on_behalf_of, *trigger, *chat, *justification;
+	char *approval;
+	struct strlist approved_by;
+	bool break_glass;
+
+	enum run_status status;
+	enum reason reason;
+	char *message;
+	int exit_code; /* -1 unless the VM reported one */
+	char *signal;
+	bool may_be_running;
+	struct buf output[STREAM_COUNT];
+	int64_t output_bytes[STREAM_COUNT]; /* the true sizes */
+	bool truncated[STREAM_COUNT];
+	int64_t masked; /* secrets masked in command and output */
+	bool redacted;
+	int64_t duration_ms; /* -1 unless it started */
+	int64_t created_at, started_at, finished_at;
+};
+
+/* Queued, and created now. */
+struct run *run_new(void);
+void run_free(struct run *run);
+bool run_is_over(const struct run *run);
+/* Without output, stdout and stderr are left out. */
+json_t *run_to_json(const struct run *run, bool with_output);

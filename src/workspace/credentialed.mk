@@ -1,0 +1,2 @@
+$(BUILD)/src/workspace/credentialed/credentialed.o: \
+	$(patsubst src/%,$(BUILD)/generated/%.inc,$(wildcard src/workspace/credentialed/*.sh))

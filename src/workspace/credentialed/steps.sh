@@ -1,0 +1,61 @@
+# shellcheck shell=sh disable=SC2154,SC2016
+# Runs on the VM, after podman.sh. credentialed.c sets these first: box; mark, the run's random
+# name; uid, which is this run's alone; seconds; clean_path; and the texts of the scripts inside.
+
+# The image's own environment may lead into the agent's directories.
+clean="export PATH=$clean_path; "'exec env -i PATH="$PATH" /bin/sh -s -- "$@"'
+
+# Runs standard input as a script of the user $1, with the other arguments.
+apart() {
+	user=$1
+	shift
+	$limit podman ${runtime:+--runtime "$runtime"} exec --interactive --detach-keys= \
+		--user "$user:$user" --workdir / "$box" /bin/sh -c "$clean" sh "$@"
+}
+
+keeper() {
+	printf '%s\n' "$keeper_text" | limit='timeout -s KILL 15' apart 0 "$1" "$mark" "$uid" "$seconds"
+}
+
+# Stopping the workspace ends its processes and frees its /dev just as surely.
+sweep() {
+	keeper sweep || pm stop "$box" >/dev/null || {
+		pm container exists "$box"
+		[ $? -eq 1 ]
+	}
+}
+
+finish() {
+	sweep </dev/null || exit 125
+	exit "$1"
+}
+
+as_agent() {
+	# shellcheck disable=SC2086
+	printf '%s\n' "$agent_text" |
+		pm exec --interactive --detach-keys= $as_agent "$box" /bin/sh -s "sandboxvm-run-$mark"
+}
+
+# In each of these, standard input is the script that holds the secret.
+run_cli() {
+	keeper prepare || finish 125
+	apart "$uid" "$mark" "$@"
+	finish $?
+}
+
+run_gh() {
+	run_cli "$(as_agent 2>/dev/null | head -c 500)"
+}
+
+run_git() {
+	keeper prepare-git || finish 125
+	{
+		apart "$uid" "$mark" | {
+			read -r _ || finish 125
+			as_agent >&3
+			finish $?
+		}
+	} 3>&1
+}
+
+limit=

@@ -1,0 +1,4 @@
+.PHONY: bench-console
+bench: bench-console
+bench-console: bench-setup
+	$(PYTHON) tests/bench/console.py

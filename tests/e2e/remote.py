@@ -1,0 +1,47 @@
+"""Shared by the tests of the SSH layer."""
+
+import functools
+import re
+import subprocess
+from pathlib import Path
+
+from support import Cli, Server, contents, program, wait_until
+
+FREE = ("--strict", "off")
+
+
+@functools.cache
+def libssh2_is_old() -> bool:
+    libraries = subprocess.check_output(["ldd", program("sandboxvmd")], text=True)
+    path = re.search(r"libssh2\S* => (\S+)", libraries)[1]
+    return b"SSH-2.0-libssh2_1.10." in Path(path).read_bytes()
+
+
+def failed_test(cli: Cli, name: str, fingerprint: str, reason: str) -> str:
+    """The message of a Test that must fail for this reason."""
+    answer = cli.json("vm", "test", name, "--fingerprint", fingerprint, code=255)
+    assert answer["reason"] == reason, answer
+    assert name in answer["message"]
+    return answer["message"]
+
+
+def command_lines(server: Server) -> list[str]:
+    return [contents(f"/proc/{pid}/cmdline").decode().replace("\0", " ").strip()
+            for pid in server.processes()]
+
+
+def wait_for_process(server: Server, line: str) -> None:
+    wait_until(lambda: line in command_lines(server), f"{line} to run")
+
+
+def waiting_shells(server: Server) -> int:
+    return sum(line.startswith("bash --norc") for line in command_lines(server))
+
+
+def wait_until_bare(server: Server) -> None:
+    wait_until(lambda: not server.processes(), lambda: f"the end of {command_lines(server)}")
+
+
+def cancel_running(cli: Cli) -> None:
+    for run in cli.objects("runs", "list", "--status", "running"):
+        cli.run("runs", "cancel", run["id"])

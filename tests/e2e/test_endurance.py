@@ -1,0 +1,171 @@
+"""Crashes, long service and a clock that jumps. `make stress` runs the first two at full length."""
+
+import collections
+import concurrent.futures
+import contextlib
+import itertools
+import os
+import random
+import re
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+
+from support import program, wait_until
+from support.protocol import Connection
+
+KILLS = int(os.environ.get("SANDBOXVM_STRESS_KILLS", "8"))
+RUNS = int(os.environ.get("SANDBOXVM_STRESS_RUNS", "300"))
+SANITIZED = re.search(rb"lib[at]san\.so", program("sandboxvmd").read_bytes()) is not None
+
+
+def test_kills_under_load_lose_nothing_and_repeat_nothing(service, sshd):
+    tally = sshd.dir / "tally"
+    service.add_vm("lax", sshd, "--strict", "off")
+    service.add_vm("strict", sshd)
+    service.ok("settings", "set", "max_pending_requests_per_user", 1000)
+    service.ok("settings", "set", "sandbox_max_sessions", 2)
+    dice, marks = random.Random(8), itertools.count()
+    told, approved = {}, set()
+
+    def client(target):
+        with contextlib.suppress(OSError), \
+                contextlib.closing(Connection(service.socket, service.user)) as connection:
+            try:
+                while True:
+                    answer = connection.call("exec", targets=target,
+                                             command=f"echo m{next(marks)} >> {tally}")
+                    for request in answer.events("approval"):
+                        approved.add(connection.ok("approvals.approve", id=request["id"])["id"])
+                        connection.call("runs.follow", id=answer.results[0]["id"], wait=True)
+            finally:
+                for answer in connection.answers.values():
+                    told.update((run["id"], run) for run in answer.events("run") + answer.results)
+
+    with concurrent.futures.ThreadPoolExecutor(3) as pool:
+        for _ in range(KILLS):
+            before = len(tally.read_text()) if tally.exists() else 0
+            clients = [pool.submit(client, target) for target in ("lax", "lax", "strict")]
+            if dice.random() < 0.8:
+                wait_until(lambda: tally.exists() and len(tally.read_text()) > before, "load")
+            time.sleep(dice.uniform(0, 0.06))
+            service.kill()
+            for each in clients:
+                each.result()
+            service.start()
+    wait_until(lambda: len(sshd.processes()) <= 1, "the VM's processes to end")
+
+    history = {run["id"]: run for run in service.objects("runs", "list", "--limit", 0)}
+    assert not [run for run in history.values() if run["status"] in ("queued", "running")]
+    assert any(run["reason"] == "interrupted" for run in history.values())
+    for number, run in told.items():
+        fields = ["command", "vm", "created_at"]
+        if run["finished_at"]:
+            fields += ["status", "exit_code"]
+        assert [history[number][field] for field in fields] == [run[field] for field in fields]
+    requests = {each["id"]: each for each in service.objects("approvals", "list", "--all",
+                                                             "--limit", 0)}
+    assert all(len(requests[each]["runs"]) == 1 for each in approved)
+
+    def marks_of(runs):
+        return collections.Counter(run["command"].split()[1] for run in runs)
+
+    started = [run for run in history.values() if run["kind"] == "command" and run["started_at"]]
+    happened = collections.Counter(tally.read_text().split())
+    assert set(marks_of(started).values()) == {1}
+    assert marks_of(run for run in started if run["status"] == "succeeded") <= happened
+    assert happened <= marks_of(started)
+    service.ok("audit", "verify")
+    print(f"{KILLS} kills: {len(history)} runs, {len(happened)} reached the VM")
+
+
+def test_memory_and_descriptors_stay_flat(service, web1):
+    process = Path(f"/proc/{service.pid}")
+    if not os.access(process / "fd", os.R_OK):
+        pytest.skip("only root can look into the service")
+
+    def after(count):
+        for first in range(0, count, 50):
+            with contextlib.closing(Connection(service.socket, service.user)) as connection:
+                for number in range(first, min(first + 50, count)):
+                    answer = connection.call("exec", targets="web1", command=f"echo {number}",
+                                             stream=True)
+                    assert answer.output[0] == f"{number}\n".encode()
+        resident = re.search(r"RssAnon:\s+(\d+)", (process / "status").read_text())
+        return int(resident[1]) / 1024, len(list((process / "fd").iterdir()))
+
+    # The first stretch fills the caches of the store and of the search index.
+    memory, descriptors = after(RUNS // 5)
+    memory_later, descriptors_later = after(RUNS - RUNS // 5)
+    print(f"{RUNS} runs: {memory:.1f} to {memory_later:.1f} MiB, "
+          f"{descriptors} to {descriptors_later} descriptors")
+    assert descriptors_later <= descriptors + 8
+    assert SANITIZED or memory_later <= memory + 6
+
+
+@pytest.fixture
+def set_clock(lab, service):
+    library = next(Path("/usr/lib").glob("*/faketime/libfaketimeMT.so.1"), None)
+    if not library or SANITIZED:
+        pytest.skip("needs libfaketime, which can't be loaded beside a sanitizer")
+    clock = lab.directory() / "clock"
+
+    def jump(offset):
+        clock.with_name("next").write_text(offset)
+        clock.with_name("next").rename(clock)
+
+    jump("+0")
+    service.stop()
+    service.start(prefix=["env", f"LD_PRELOAD={library}", f"FAKETIME_TIMESTAMP_FILE={clock}",
+                          "FAKETIME_NO_CACHE=1", "NO_FAKE_STAT=1", "FAKETIME_DONT_FAKE_MONOTONIC=1",
+                          "FAKETIME_FORCE_MONOTONIC_FIX=0"])
+    return jump
+
+
+@pytest.mark.parametrize("offset", ["+2d", "-2d"])
+def test_a_clock_jump_changes_no_time_limit_or_duration(lab, service, set_clock, web1, offset):
+    latch = lab.latch()
+    patient = service.submit("web1", latch.command)
+    latch.wait()
+    set_clock(offset)
+    assert service.exec("web1", "sleep 30", "--timeout", 1)["status"] == "timeout"
+    latch.release()
+    run = service.wait_run(patient)
+    assert run["status"] == "succeeded" and 1000 <= run["duration_ms"] < 60000
+    assert [each["id"] for each in service.objects("runs", "list")] == [3, 2, 1]
+    service.ok("audit", "verify")
+
+
+def test_a_jump_ahead_expires_requests(service, set_clock, web1):
+    request = service.hold("web1", f"touch {web1.dir}/m")
+    set_clock("+2h")
+    assert service.json("approvals", "approve", request, "--yes", code=77)["reason"] == "expired"
+
+
+def test_a_jump_back_extends_no_request_and_no_exception(service, set_clock, sshd):
+    service.add_vm("web1", sshd)
+    service.add_vm("web2", sshd)
+    service.ok("settings", "set", "approval_ttl_seconds", 3)
+    request = service.hold("web1", f"touch {sshd.dir}/m")
+    service.ok("vm", "edit", "web2", "--strict", "off", "--for", "3s")
+    set_clock("-2d")
+    wait_until(lambda: service.request(request)["state"] == "expired", "the request to expire")
+    wait_until(lambda: service.json("vm", "show", "web2")["strict"], "strict mode to return")
+
+
+@pytest.mark.skipif(SANITIZED, reason="is about release builds")
+@pytest.mark.parametrize("name", ["sandboxvm", "sandboxvmd"])
+def test_the_programs_are_hardened(name):
+    elf = subprocess.run(["readelf", "-Wdls", program(name)], capture_output=True, text=True,
+                         check=True).stdout
+    assert re.search(r"FLAGS_1.* NOW PIE", elf) and "GNU_RELRO" in elf
+    assert re.search(r"GNU_STACK.* RW ", elf)
+    assert "__stack_chk_fail" in elf and re.search(r"__\w*printf_chk", elf)
+
+
+def test_the_service_is_not_dumpable(lab, accounts):
+    service = lab.service(user=accounts.add("alice"))
+    assert Path(f"/proc/{service.pid}/mem").stat().st_uid == 0
+    assert re.search(r"Max core file size\s+0\s+0", Path(f"/proc/{service.pid}/limits").read_text())

@@ -1,0 +1,38 @@
+"""Masking, from a VM's output to the store and to an agent."""
+
+SECRETS = ["gh" + "p_" + "x7Kq2mVd9LpT4wZc8RbN" * 2, "acme_12345678", "stored-0n-another-vm"]
+
+
+def test_secrets_split_between_reads_reach_neither_the_store_nor_an_agent(lab, sshd):
+    service = lab.service(config='mask_patterns = ["acme_[0-9]{8}"];')
+    service.add_vm("web1", sshd)
+    service.ok("vm", "add", "other", "diag@127.0.0.1:1", "--password-stdin", stdin=SECRETS[2])
+    text = " ".join(SECRETS) + "\n" + lab.key().private + "PWD=/x\n"
+    cuts = [0, 2, 20, 50, 65, 90, 200, len(text)]
+    for number, (start, end) in enumerate(zip(cuts, cuts[1:])):
+        (sshd.dir / str(number)).write_text(text[start:end])
+    command = "; sleep 0.05; ".join(f"cat {sshd.dir}/{number}" for number in range(len(cuts) - 1))
+    masked = "[masked] [masked] [masked]\n[masked]\nPWD=/x\n"
+
+    assert service.ok("exec", "web1", "--", command).out == text
+    run = service.json("runs", "show", service.objects("runs", "list")[0]["id"])
+    assert (run["stdout"], run["masked"]) == (masked, 4)
+
+    agent = service.connect()
+    agent.ok("chat.open")
+    answer = agent.call("exec", targets="web1", command=command, stream=True)
+    assert answer.output[0].decode() == masked
+
+    stored = b"".join(path.read_bytes() for path in service.home.glob("*.db*"))
+    assert stored and not [secret for secret in SECRETS if secret.encode() in stored]
+
+
+def test_a_command_is_masked_in_history_but_not_for_its_approver(service, web1):
+    run = service.exec("web1", f"PASSWORD=hunter2;touch {web1.dir}/a", code=75)
+    assert run["command"] == f"PASSWORD=[masked];touch {web1.dir}/a"
+    assert "PASSWORD=hunter2" in service.ok("approvals", "show", run["approval"]).out
+
+
+def test_the_note_of_a_redaction_is_masked(service, web1):
+    service.ok("runs", "redact", service.exec("web1", "id")["id"], "--note", "had password=hunter2")
+    assert service.objects("audit", "list")[0]["new"]["note"] == "had password=[masked]"

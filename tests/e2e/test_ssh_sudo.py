@@ -1,0 +1,156 @@
+"""sudo, and the installation of missing tools."""
+
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from remote import FREE, command_lines, wait_for_process
+from support import contents, wait_until
+from support.system import PATH, find_program
+
+PASSWORD = "s3cr'et \\ $pw"
+SUDO = (*FREE, "--sudo", "on")
+
+
+@pytest.fixture
+def server(lab, accounts):
+    return lab.sshd(user=accounts.add("diag", password=PASSWORD, sudo="password", round_id=True))
+
+
+def store_password(service, password):
+    service.ok("vm", "edit", "vm", "--sudo-password-stdin", stdin=f"{password}\n")
+
+
+@pytest.mark.parametrize("rule, mode", [("nopasswd", "passwordless"), ("password", "password"),
+                                        (None, "none")])
+def test_without_a_stored_password(lab, service, accounts, rule, mode):
+    find_program("sudo")
+    server = lab.sshd(user=accounts.add("diag", password=PASSWORD, sudo=rule))
+    assert service.add_vm("vm", server, *SUDO)["facts"]["sudo"] == mode
+    run = service.exec("vm", "sudo id -u")
+    if rule == "nopasswd":
+        assert run["stdout"] == "0\n"
+    else:
+        assert run["exit_code"] == 1 and "--sudo-password-stdin" in run["message"]
+
+
+@pytest.mark.parametrize("source", ["login", "stored"])
+def test_the_password_reaches_sudo_at_any_depth(service, server, source):
+    service.add_vm("vm", server, *SUDO, password=source == "login")
+    if source == "stored":
+        store_password(service, PASSWORD)
+    run = service.exec("vm", "sudo id -u; echo $(timeout 60 /usr/bin/sudo id -u); "
+                             "sh -c 'sudo id -u' | sudo cat")
+    assert (run["stdout"], run["stderr"]) == ("0\n0\n0\n", "")
+    assert service.ok("exec", "--stdin", "vm", "--", "sudo cat", stdin="input").out == "input"
+    assert service.exec("vm", "echo $SUDO_ASKPASS")["stdout"] == "\n"
+
+
+def test_the_password_reaches_nothing_else(service, server):
+    service.add_vm("vm", server, *SUDO, password=True)
+    run = service.exec("vm", 'sudo cat; cat; set; sudo env; "$SUDO_ASKPASS"; '
+                             'grep -r "" "${SUDO_ASKPASS%/*}"; echo "${SUDO_ASKPASS%/*}"', code=0)
+    assert "s3cr" not in run["stdout"] + run["stderr"] and not run["masked"]
+    wait_until(lambda: not Path(run["stdout"].splitlines()[-1]).exists(), "the helper's removal")
+
+    service.spawn("exec", "vm", "--", "sudo sleep 300")
+    wait_for_process(server, "sleep 300")
+    for pid in server.processes():
+        for name in "cmdline", "environ":
+            assert b"s3cr" not in contents(f"/proc/{pid}/{name}")
+
+
+def test_an_orphan_is_not_taken_for_sudo_s_helper(service, server):
+    service.add_vm("vm", server, *SUDO, password=True)
+    run = service.exec("vm", 'sudo true; { (sleep 0.2; exec "$SUDO_ASKPASS") & } | wc -c', code=0)
+    assert run["stdout"] == "0\n"
+
+
+def test_a_wrong_password_is_tried_once(service, server):
+    service.add_vm("vm", server, *SUDO)
+    store_password(service, "wrong")
+    run = service.exec("vm", "sudo id -u", code=1)
+    assert "1 incorrect password attempt" in run["stderr"]
+    assert "rejected the stored password" in run["message"]
+
+
+@pytest.mark.parametrize("rule", ["nopasswd", "password"])
+def test_a_time_limit_ends_what_runs_as_root(lab, service, accounts, rule):
+    server = lab.sshd(user=accounts.add("diag", password=PASSWORD, sudo=rule))
+    service.add_vm("vm", server, *SUDO, password=rule == "password")
+    run = service.exec("vm", "sudo sh -c \"trap '' TERM; sleep 300\"", "--timeout", 1, code=124)
+    assert not run["may_be_running"] and "sleep 300" not in command_lines(server)
+
+
+def test_what_cannot_be_ended_is_said_to_be_running(lab, service, accounts):
+    server = lab.sshd(user=accounts.add("diag", sudo="ALL=(ALL) NOPASSWD: /bin/sh"))
+    service.add_vm("vm", server, *SUDO)
+    process = service.spawn("exec", "--json", "vm", "--",
+                            "sudo /bin/sh -c \"trap '' TERM; sleep 300\"")
+    wait_for_process(server, "sleep 300")
+    service.run("runs", "cancel", service.json("runs", "list", "--status", "running")["id"])
+    assert service.finish(process).json["may_be_running"]
+    assert "sleep 300" in command_lines(server)
+
+
+@pytest.fixture
+def apt_root(lab, accounts):
+    """Points apt, in the private /etc, at a local repository and a root of its own."""
+    find_program("apt-get")
+    if shutil.which("mtr", path=PATH):
+        pytest.skip("mtr is installed, and the test needs it missing")
+    work = lab.directory("apt")
+    for name in ("package/DEBIAN", "package/usr/bin", "repository", "lists/partial", "empty", "log",
+                 "cache/archives/partial", "root/var/lib/dpkg/updates"):
+        (work / name).mkdir(parents=True)
+    status = work / "root/var/lib/dpkg/status"
+    status.touch()
+    control = "Package: mtr-tiny\nVersion: 1\nArchitecture: all\nMaintainer: none\nDescription: x\n"
+    (work / "package/DEBIAN/control").write_text(control)
+    (work / "package/usr/bin/mtr").write_text("#!/bin/sh\necho mtr ran\n")
+    (work / "package/usr/bin/mtr").chmod(0o755)
+    deb = work / "repository/mtr.deb"
+    subprocess.run(["dpkg-deb", "--build", work / "package", deb], check=True, capture_output=True)
+    digest = subprocess.check_output(["sha256sum", deb], text=True).split()[0]
+    (work / "repository/Packages").write_text(
+        f"{control}Filename: ./mtr.deb\nSize: {deb.stat().st_size}\nSHA256: {digest}\n")
+    (work / "sources.list").write_text(f"deb [trusted=yes] file:{work}/repository ./\n")
+    settings = Path("/etc/apt/apt.conf")
+    lab.defer(settings.unlink)
+    settings.write_text(f"""
+        #clear DPkg; #clear APT::Update;
+        Dir::Etc {{ SourceList "{work}/sources.list"; SourceParts "{work}/empty"; }};
+        Dir::State "{work}"; Dir::State::status "{status}";
+        Dir::Cache "{work}/cache"; Dir::Log "{work}/log";
+        DPkg::Options {{ "--root={work}/root"; "--log={work}/log/dpkg"; }};
+        """)
+    return work / "root"
+
+
+@pytest.mark.parametrize("rule", [None, "nopasswd", "password"])
+def test_a_missing_tool_is_installed_and_the_line_runs_once(lab, service, apt_root, rule):
+    user = lab.accounts.add("diag", password=PASSWORD, sudo=rule) if rule else None
+    server = lab.sshd(user=user, env={"PATH": f"{PATH}:{apt_root}/usr/bin"})
+    service.add_vm("vm", server, *SUDO, password=rule == "password")
+    run = service.exec("vm", f"echo x >>{server.dir}/count; mtr --report localhost", code=0)
+    assert run["stdout"] == "mtr ran\n" and (server.dir / "count").read_text() == "x\n"
+    service.exec("vm", "mtr --report localhost", code=0)
+    installs = [run for run in service.objects("runs", "list") if run["kind"] == "install"]
+    assert [(run["status"], "mtr-tiny" in run["command"]) for run in installs] == \
+        [("succeeded", True)]
+
+
+def test_without_leave_to_install_nothing_of_the_line_runs(service, sshd, apt_root):
+    service.add_vm("vm", sshd, *FREE)
+    run = service.exec("vm", f"touch {sshd.dir}/m; mtr --report localhost")
+    assert run["reason"] == "tool_missing" and "mtr" in run["message"] and "sudo" in run["message"]
+    assert not (sshd.dir / "m").exists() and not (apt_root / "usr/bin/mtr").exists()
+
+
+def test_a_failed_installation_fails_the_run(service, sshd, apt_root):
+    (apt_root.parent / "repository/Packages").write_text("")
+    service.add_vm("vm", sshd, *SUDO)
+    run = service.exec("vm", f"touch {sshd.dir}/m; mtr --report localhost")
+    assert run["reason"] == "tool_missing" and not (sshd.dir / "m").exists()

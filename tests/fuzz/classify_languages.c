@@ -1,0 +1,30 @@
+/* Any bytes as a sed, awk or SQL program. The first byte chooses which. */
+#include <stdint.h>
+#include <stdlib.h>
+
+#include "policy/classify.h"
+#include "shell/quote.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t len);
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t len)
+{
+	static const char *const readers[] = {"sed -e ", "awk -- ", "psql -c ", "printf -- "};
+	struct judgement judgement;
+	struct buf line = {0};
+
+	if (!len)
+		return 0;
+	char *program = xmemdup(data + 1, len - 1);
+
+	buf_adds(&line, readers[data[0] % ARRAY_LEN(readers)]);
+	shell_quote(&line, program);
+	classify(line.data, line.len, DIALECT_BASH, NULL, &judgement);
+	/* A program that is spelled out is either proven or held. */
+	if (judgement.verdict == VERDICT_UNRECOGNIZED)
+		abort();
+	judgement_free(&judgement);
+	buf_free(&line);
+	free(program);
+	return 0;
+}

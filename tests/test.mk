@@ -1,0 +1,29 @@
+UNIT_TESTS = $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
+# Most end-to-end tests wait more than they compute.
+TEST_WORKERS ?= $(shell echo $$(($(JOBS) > 4 ? 8 : $(JOBS) * 2)))
+
+.PHONY: test test-sanitized test-programs test-unit test-e2e demo
+test:
+	@$(INSTALL_PACKAGES) build test
+	+@$(PARALLEL_MAKE) test-programs
+	+@$(SERIAL_MAKE) test-unit test-e2e
+
+test-sanitized:
+	+@$(SERIAL_MAKE) BUILD=$(BUILD)/asan SANITIZE=address,undefined CFLAGS='-O1 -g' test
+
+test-programs: all $(COMPLETIONS) $(UNIT_TESTS)
+
+test-unit: $(UNIT_TESTS)
+	@failed=; for test in $^; do \
+		if $$test >$$test.log 2>&1; then \
+			echo "$${test##*/}: $$(grep -c '^\[ *OK \]' $$test.log) passed, 0 failed"; \
+		else cat $$test.log; failed="$$failed $$test"; fi; \
+	done; [ -z "$$failed" ] || { echo "Failed:$$failed"; exit 1; }
+
+test-e2e: all
+	$(PYTHON) -m pytest -q -n $(TEST_WORKERS) tests/e2e $(PYTEST_FLAGS)
+
+demo:
+	@$(INSTALL_PACKAGES) build demo
+	+@$(PARALLEL_MAKE) all
+	@$(PYTHON) tests/demo/demo.py

@@ -1,0 +1,35 @@
+/*
+ * A list's window on a history of any length, newest first. It moves with the cursor, takes new
+ * records as they happen, and reads the view's query as a filter.
+ */
+#pragma once
+
+#include "client/export.h"
+#include "ui/view.h"
+
+struct feed_source {
+	const char *method;
+	const char *event;
+	const char *filters; /* the parameters that a query may name, between spaces */
+	const char *kept;    /* likewise the fields that a row keeps, or NULL for all */
+	enum export_kind export_kind;
+};
+
+struct feed *feed_new(struct view *view);
+void feed_free(struct feed *feed);
+void feed_reload(struct feed *feed);
+void feed_to_oldest(struct feed *feed);
+/* A move that outruns the window is completed when its rows have come. */
+void feed_move(struct feed *feed, int rows);
+/* The cursor was put on a row, which overrides what is left of earlier moves. */
+void feed_cursor_placed(struct feed *feed);
+void feed_event(struct feed *feed, const json_t *event);
+void feed_describe(const struct feed *feed, struct rich *out);
+/* The filter in force, as new parameters for a request. */
+json_t *feed_params(const struct feed *feed);
+
+/* To save memory: a copy with only these fields, named between spaces. */
+json_t *record_slimmed(const json_t *record, const char *kept, size_t longest_text);
+
+/* Reads "vm:web1 since:2h other words" into params. Double quotes keep words as text. */
+bool filter_parse(const char *line, const char *names, json_t *params, struct error *err);

@@ -1,0 +1,112 @@
+/* Hints that name keys, and the one line that tells a newcomer what to do next. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "ui/app.h"
+#include "ui/views/views.h"
+
+enum {
+	FEW_RUNS = 20
+};
+
+static void add_key_of(struct rich *out, struct console *console, const char *name)
+{
+	const struct action *action = action_named(name);
+	uint32_t key = action ? action_working_key(action, console_active_view(console)) : 0;
+
+	if (action && !key)
+		key = console->preferences.bindings[action - actions].keys[0];
+	if (key)
+		rich_adds(out, FACE_KEY, key_name(key).text);
+	else
+		rich_addf(out, FACE_KEY, ":%s", name);
+}
+
+void hint_add(struct rich *out, struct console *console, const char *words)
+{
+	for (const char *open; (open = strchr(words, '{'));) {
+		size_t len = strcspn(open + 1, "}");
+		char *name = xmemdup(open + 1, len);
+
+		rich_add(out, FACE_TEXT, words, (size_t)(open - words));
+		add_key_of(out, console, name);
+		free(name);
+		words = open + 1 + len + (open[len + 1] == '}');
+	}
+	rich_adds(out, FACE_TEXT, words);
+}
+
+static bool any_run(const struct console *console, const char *field, const char *value)
+{
+	const struct list *runs = &console->panes[PANE_HISTORY]->list;
+
+	for (int i = 0; i < runs->count; i++)
+		if (field_is(list_row(runs, i), "kind", "command") &&
+		    field_is(list_row(runs, i), field, value))
+			return true;
+	return false;
+}
+
+static bool knows_all_runs(const struct console *console)
+{
+	const struct view *history = console->panes[PANE_HISTORY];
+
+	return history->loaded && !history->query.text.len && history->list.count < FEW_RUNS;
+}
+
+bool guide_is_needed(const struct console *console)
+{
+	return knows_all_runs(console) && !any_run(console, "kind", "command");
+}
+
+static void suggest_command(struct console *console, struct rich *out, const char *command,
+                            const char *outcome)
+{
+	bool typing = console->focus == PANE_RUN && console->panes[PANE_RUN]->input;
+
+	hint_add(out, console, typing ? "Next: type " : "Next: {pane-run} opens the prompt; type ");
+	rich_adds(out, FACE_ACCENT, command);
+	hint_add(out, console, " and {run}");
+	rich_adds(out, FACE_TEXT, outcome);
+}
+
+/* `make demo` names a destructive command that is safe to try on its VMs. */
+static void suggest_demo_step(struct console *console, struct rich *out, const char *command)
+{
+	if (!any_run(console, "reason", "needs_approval"))
+		suggest_command(console, out, command, ". It changes the VM, so it is held.");
+	else if (console->focus != PANE_HISTORY)
+		hint_add(out, console,
+		         "Next: {pane-history} opens History, where all of it is recorded.");
+	else
+		hint_add(out, console,
+		         "That is the tour. {run-open} opens a run, {help} shows all keys, {quit} "
+		         "quits.");
+}
+
+void guide_suggest(struct console *console, struct rich *out)
+{
+	const json_t *vm = view_subject(console->panes[PANE_VMS]);
+	const char *demo = getenv("SANDBOXVM_DEMO");
+
+	if (queue_next(console)) {
+		hint_add(out, console, "A request is waiting for you: {review-next} opens it.");
+	} else if (console->focus == PANE_RUN && prompt_would_be_held(console->panes[PANE_RUN])) {
+		hint_add(out, console,
+		         "{run} asks for approval. {run-with} adds a reason for the approver.");
+	} else if (!field_bool(console->status, "tools_enabled")) {
+		rich_adds(out, FACE_WARNING, "Tools are switched off: nothing runs on any VM.");
+	} else if (!console_may(console, PERM_REGISTER) || !vm) {
+		return;
+	} else if (field_is(vm, "state", "untested")) {
+		hint_add(out, console,
+		         console->focus == PANE_VMS ? "Next: press {vm-test} to Test "
+		                                    : "Next: {pane-vms}, then {vm-test} to Test ");
+		rich_addf(out, FACE_TEXT, "%s and confirm its host key.",
+		          field_text_or(vm, "name", ""));
+	} else if (guide_is_needed(console)) {
+		suggest_command(console, out, "uptime", ".");
+	} else if (demo && *demo && knows_all_runs(console)) {
+		suggest_demo_step(console, out, demo);
+	}
+}

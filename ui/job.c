@@ -1,0 +1,297 @@
+#include "ui/job.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "ui/app.h"
+#include "ui/feed.h"
+
+enum {
+	KEPT_OUTPUT_BYTES = 384 * 1024,
+	/* Past this, each further kind of result in a fleet keeps only its beginning. */
+	FLEET_BYTES = 384 * 1024,
+	FLEET_EXCERPT_BYTES = 512,
+	LONGEST_TARGETS = 120,
+};
+
+#define FLEET_FIELDS \
+	"id vm status reason message exit_code signal may_be_running stdout stderr stdout_bytes " \
+	"stderr_bytes stdout_truncated stderr_truncated"
+
+static void add_explanation(struct rich *out, const json_t *run)
+{
+	if (field_given(run, "message"))
+		rich_addf(out, FACE_TEXT, " %s %s", SYMBOL_DOT, field_text_or(run, "message", ""));
+	if (field_bool(run, "may_be_running"))
+		rich_adds(out, FACE_ERROR, " It may still be running on the VM.");
+}
+
+void render_verdict_line(struct rich *out, const json_t *run)
+{
+	render_outcome(out, run, "status");
+	if (field_given(run, "duration_ms") && field_given(run, "started_at")) {
+		rich_adds(out, FACE_MUTED, " in ");
+		render_duration(out, run, "duration_ms");
+	}
+	rich_addf(out, FACE_MUTED, " %s run %lld", SYMBOL_DOT, (long long)field_int(run, "id", 0));
+	if (json_array_size(json_object_get(run, "approved_by"))) {
+		rich_addf(out, FACE_MUTED, " %s approved by ", SYMBOL_DOT);
+		render_muted(out, run, "approved_by");
+	}
+	if (field_bool(run, "break_glass"))
+		rich_addf(out, FACE_ERROR, " %s break-glass", SYMBOL_DOT);
+	add_explanation(out, run);
+}
+
+static struct rich *begin_footer(struct job *job)
+{
+	rich_free(&job->footer);
+	rich_adds(&job->footer, FACE_MUTED, symbol("└ ", "` "));
+	rich_hang(&job->footer, true);
+	return &job->footer;
+}
+
+static void show_progress(struct job *job, const json_t *run)
+{
+	struct rich *footer = begin_footer(job);
+
+	if (job->held) {
+		rich_addf(footer, FACE_WARNING, "held for approval (%s)",
+		          field_text_or(job->approval, "id", ""));
+		rich_addf(footer, FACE_TEXT, ": %s", field_text_or(job->approval, "why", ""));
+	} else if (job->is_fleet) {
+		rich_addf(footer, job->active ? FACE_ACCENT : FACE_MUTED, "%zu of %zu done",
+		          job->results, job->targets);
+		if (job->fold.len)
+			rich_addf(footer, FACE_MUTED, " %s %zu distinct result%s", SYMBOL_DOT,
+			          job->fold.len, plural(job->fold.len));
+	} else if (run) {
+		if (job->names_its_vm)
+			rich_addf(footer, FACE_ACCENT, "%s ", field_text_or(run, "vm", ""));
+		render_verdict_line(footer, run);
+	} else {
+		rich_adds(footer, FACE_ACCENT, "starting");
+	}
+	rich_newline(footer);
+}
+
+static void write_head(struct job *job)
+{
+	rich_free(&job->head);
+	if (job->title.bytes.len)
+		rich_append(&job->head, &job->title);
+	rich_end_line(&job->head);
+	if (job->output.dropped)
+		rich_paragraph(&job->head, FACE_WARNING,
+		               "[earlier output is not kept here; History has its beginning]");
+}
+
+static void end_output(struct job *job)
+{
+	for (size_t i = 0; i < STREAM_COUNT; i++)
+		rich_end_output(&job->output, &job->streams[i]);
+}
+
+static void take_output(struct job *job, const struct message *message)
+{
+	enum {
+		SLICE = 8192 /* escaping makes text several times longer */
+	};
+
+	for (size_t at = 0; at < message->len; at += SLICE) {
+		rich_add_output(&job->output, &job->streams[message->stream], message->data + at,
+		                message->len - at < SLICE ? message->len - at : SLICE);
+		if (job->output.bytes.len > KEPT_OUTPUT_BYTES + KEPT_OUTPUT_BYTES / 8) {
+			rich_trim(&job->output, KEPT_OUTPUT_BYTES);
+			job->outdated = true;
+		}
+	}
+}
+
+static void take_fleet_result(struct job *job, const json_t *whole)
+{
+	json_t *run = record_slimmed(whole, FLEET_FIELDS, SIZE_MAX);
+	size_t groups = job->fold.len;
+	const json_t *output = json_object_get(run, "stdout");
+	const char *text = json_string_value(output);
+	size_t len = json_string_length(output);
+
+	fold_add(&job->fold, run);
+	job->outdated = true;
+	if (job->fold.len > groups && (job->fold_bytes += len) > FLEET_BYTES &&
+	    len > FLEET_EXCERPT_BYTES) {
+		json_object_set_new(
+			run, "stdout",
+			json_stringn(text, utf8_prefix(text, len, FLEET_EXCERPT_BYTES)));
+		set_bool(run, "stdout_truncated", false);
+		set_bool(run, "excerpt", true);
+	}
+	json_decref(run);
+}
+
+static void take_item(struct job *job, const json_t *item)
+{
+	json_t *run = json_object_get(item, "run"), *approval = json_object_get(item, "approval");
+
+	if (field_is(item, "event", "notice")) {
+		if (!job->is_fleet) {
+			rich_end_line(&job->output);
+			rich_paragraph(&job->output, FACE_MUTED, "%s",
+			               field_text_or(item, "message", ""));
+		}
+		return;
+	}
+	if (field_is(item, "event", "targets"))
+		job->targets = json_array_size(json_object_get(item, "targets"));
+	if (approval) {
+		json_decref(job->approval);
+		job->approval = json_incref(approval);
+		job->held = field_is(approval, "state", "pending");
+	}
+	if (run)
+		job->run_id = field_int(run, "id", 0);
+	if (field_is(item, "event", "result")) {
+		job->results++;
+		job->held &= job->results < job->targets;
+		if (job->is_fleet)
+			take_fleet_result(job, run);
+		else
+			end_output(job);
+	}
+	if (run || job->held || job->is_fleet)
+		show_progress(job, run);
+}
+
+static void take_message(void *owner, const struct message *message)
+{
+	struct job *job = owner;
+
+	job->active = !message_ends_call(message);
+	if (message->type == MESSAGE_OUTPUT) {
+		take_output(job, message);
+	} else if (message->type == MESSAGE_ITEM) {
+		take_item(job, message->json);
+	} else if (message->type == MESSAGE_FAILURE) {
+		end_output(job);
+		rich_adds(begin_footer(job), FACE_ERROR, message_problem(message));
+		if (job->run_id)
+			rich_addf(&job->footer, FACE_TEXT,
+			          " History tells what became of run %lld.",
+			          (long long)job->run_id);
+		rich_newline(&job->footer);
+	} else if (job->is_fleet) {
+		show_progress(job, NULL);
+	}
+}
+
+static struct job *job_new(struct view *view)
+{
+	struct job *job = xcalloc(1, sizeof(*job));
+
+	job->view = view;
+	job->streams[STREAM_ERR].style.face = FACE_STDERR;
+	pager_add(&view->pager, &job->head);
+	pager_add(&view->pager, &job->output);
+	pager_add(&view->pager, &job->footer);
+	return job;
+}
+
+static void start(struct job *job, const char *method, json_t *params)
+{
+	set_bool(params, "wait", true);
+	set_bool(params, job->is_fleet ? "with_output" : "stream", true);
+	job->active = true;
+	job->call = link_call(&job->view->console->link, method, params, take_message, job);
+	show_progress(job, NULL);
+}
+
+struct job *job_run(struct view *view, json_t *params, const char *command)
+{
+	struct job *job = job_new(view);
+	const char *targets = field_text_or(params, "targets", "");
+
+	job->is_fleet = strpbrk(targets, ",@");
+	rich_addf(&job->title, FACE_ACCENT, "%.*s%s $ ", LONGEST_TARGETS, targets,
+	          strlen(targets) > LONGEST_TARGETS ? "..." : "");
+	rich_hang(&job->title, false);
+	rich_adds(&job->title, FACE_COMMAND, command);
+	write_head(job);
+	set_bytes(params, "command", command, strlen(command));
+	start(job, "exec", params);
+	return job;
+}
+
+struct job *job_follow(struct view *view, int64_t run_id)
+{
+	struct job *job = job_new(view);
+
+	job->run_id = run_id;
+	start(job, "runs.follow", json_pack("{sI}", "id", (json_int_t)run_id));
+	return job;
+}
+
+void job_resume(struct job *job)
+{
+	/* Only a request outlives the service. */
+	if (!job->active && job->held && !job->is_fleet && job->run_id)
+		start(job, "runs.follow", json_pack("{sI}", "id", (json_int_t)job->run_id));
+}
+
+static void render_group(struct rich *out, const struct fold_group *group)
+{
+	char *names = strlist_join(&group->vms, ", ");
+	const json_t *run = group->run;
+
+	rich_adds(out, FACE_MUTED, symbol("├ ", "+ "));
+	rich_hang(out, true);
+	rich_adds(out, FACE_ACCENT, names);
+	if (group->vms.len > 1)
+		rich_addf(out, FACE_MUTED, " (%zu VMs)", group->vms.len);
+	rich_addf(out, FACE_MUTED, " %s ", SYMBOL_DOT);
+	render_outcome(out, run, "status");
+	add_explanation(out, run);
+	rich_newline(out);
+	render_output(out, run);
+	if (field_bool(run, "excerpt"))
+		rich_paragraph(out, FACE_WARNING, "[cut here; run %lld in History has the rest]",
+		               (long long)field_int(run, "id", 0));
+	free(names);
+}
+
+void job_render(struct job *job)
+{
+	if (!job->outdated)
+		return;
+	job->outdated = false;
+	write_head(job);
+	if (!job->is_fleet)
+		return;
+	rich_free(&job->output);
+	fold_sort(&job->fold);
+	for (size_t i = 0; i < job->fold.len; i++)
+		render_group(&job->output, &job->fold.groups[i]);
+}
+
+size_t job_size(const struct job *job)
+{
+	return job->head.bytes.len * 2 + job->output.bytes.len + job->fold_bytes +
+	       job->fold.len * 2048;
+}
+
+void job_free(struct job *job)
+{
+	if (!job)
+		return;
+
+	struct rich *parts[] = {&job->head, &job->output, &job->footer, &job->title};
+
+	link_forget(&job->view->console->link, job);
+	for (size_t i = 0; i < ARRAY_LEN(parts); i++) {
+		pager_remove(&job->view->pager, parts[i]);
+		rich_free(parts[i]);
+	}
+	fold_free(&job->fold);
+	json_decref(job->approval);
+	free(job);
+}

@@ -1,0 +1,36 @@
+/* A call that runs or follows a command, and the text that tells how it goes. */
+#pragma once
+
+#include "client/fold.h"
+#include "ui/view.h"
+
+struct job {
+	struct view *view;
+	struct rich head, output, footer; /* parts of the view's pager */
+	struct rich title;
+	struct output_stream streams[STREAM_COUNT];
+	uint32_t call;
+	bool active, is_fleet, outdated;
+	bool names_its_vm; /* in its footer, for want of a title */
+	int64_t run_id;    /* the latest that was heard of */
+	bool held;         /* by a request that is still open */
+	json_t *approval;
+
+	size_t targets, results;
+	struct fold fold;
+	size_t fold_bytes;
+};
+
+/* Both add the job's text at the end of the view's pager. job_run takes over the params of exec. */
+struct job *job_run(struct view *view, json_t *params, const char *command);
+struct job *job_follow(struct view *view, int64_t run_id);
+/* Takes up a job that a lost connection cut off. */
+void job_resume(struct job *job);
+/* Brings the text up to date; call it before drawing. */
+void job_render(struct job *job);
+size_t job_size(const struct job *job);
+/* The run goes on. */
+void job_free(struct job *job);
+
+/* One line on how a run ended, or stands. */
+void render_verdict_line(struct rich *out, const json_t *run);

@@ -1,0 +1,5 @@
+#pragma once
+
+#include "ui/view.h"
+
+void catalog_open(struct view *view);

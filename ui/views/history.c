@@ -1,0 +1,190 @@
+/* The History pane: every run, live, under a timeline of activity and failures. */
+#include "base/clock.h"
+#include "ui/feed.h"
+#include "ui/views/views.h"
+
+enum {
+	TIMELINE_ROWS = 2,
+	TIMELINE_FROM_HEIGHT = 8,
+	TIMELINE_LABEL_WIDTH = 9,
+	TIMELINE_NOTE_WIDTH = 25,
+	TIMELINE_INTERVAL_MS = 1000,
+};
+
+struct history {
+	json_t *timeline;
+	json_t *asked; /* the parameters that it answers; NULL once a run has changed */
+	bool asking;
+	int64_t next_ask_at;
+};
+
+static void render_run_command(struct rich *out, const json_t *run, const char *field)
+{
+	if (field_bool(run, "break_glass"))
+		rich_adds(out, FACE_ERROR, "BREAK-GLASS ");
+	if (field_bool(run, "redacted"))
+		rich_adds(out, FACE_MUTED, "(redacted)");
+	else if (field_is(run, "kind", "probe"))
+		rich_adds(out, FACE_MUTED, "(Test)");
+	else
+		render_field(out, run, field);
+}
+
+static const struct column columns[] = {
+	{"RUN", "id", render_muted, 9, 60},
+	{"TIME", "created_at", render_clock, 12, 50},
+	{"VM", "vm", render_accent, 20, 0},
+	{"USER", "user", render_actor, 24, 60},
+	{"STATUS", "status", render_outcome, 10, 0},
+	{"TOOK", "duration_ms", render_duration, 7, 100},
+	{"VERDICT", "verdict", render_state, 12, 130},
+	{"APPROVED BY", "approved_by", render_field, 16, 130},
+	{"COMMAND", "command", render_run_command, 0, 0},
+	{0},
+};
+
+static const struct feed_source runs = {
+	.method = "runs.list",
+	.event = "run",
+	.filters = "vm user status trigger chat verdict approved_by approval kind since until",
+	.kept = "id created_at vm user on_behalf_of chat status reason exit_code duration_ms "
+		"verdict "
+		"approved_by approval command kind redacted break_glass",
+	.export_kind = EXPORT_RUNS,
+};
+
+static void take_timeline(void *owner, const struct message *message)
+{
+	struct history *history = ((struct view *)owner)->state;
+
+	history->asking = false;
+	json_decref(history->timeline);
+	history->timeline = message->type == MESSAGE_REPLY ? json_incref(message->json) : NULL;
+}
+
+static void update_timeline(struct view *view, int buckets)
+{
+	struct history *history = view->state;
+	json_t *params = feed_params(view->feed);
+	int64_t wait_ms = history->next_ask_at - clock_steady_ms();
+
+	set_int(params, "buckets", buckets);
+	if (history->asking || !view->console->online || json_equal(params, history->asked)) {
+		json_decref(params);
+	} else if (wait_ms > 0) {
+		console_wake_in(view->console, wait_ms);
+		json_decref(params);
+	} else {
+		json_decref(history->asked);
+		history->asked = json_incref(params);
+		history->asking = true;
+		history->next_ask_at = clock_steady_ms() + TIMELINE_INTERVAL_MS;
+		view_call(view, "runs.timeline", params, take_timeline);
+	}
+}
+
+/* Returns the sum. */
+static int64_t draw_bars(struct rect *line, const json_t *buckets, const char *field,
+                         enum face face)
+{
+	static const char *const unicode[] = {"·", "▁", "▂", "▃", "▄", "▅", "▆", "▇"};
+	static const char *const ascii[] = {" ", "_", ".", ":", "=", "+", "*", "#"};
+	int64_t most = 1, sum = 0;
+	size_t index;
+	json_t *bucket;
+
+	json_array_foreach (buckets, index, bucket)
+		if (field_int(bucket, "runs", 0) > most)
+			most = field_int(bucket, "runs", 0);
+	json_array_foreach (buckets, index, bucket) {
+		int64_t count = field_int(bucket, field, 0);
+		int level = clamp_int((int)((count * 7 + most - 1) / most), 0, 7);
+
+		draw_text(line, level ? face : FACE_BORDER, symbol(unicode[level], ascii[level]));
+		sum += count;
+	}
+	return sum;
+}
+
+static void draw_series(struct rect line, const json_t *timeline, const char *field, enum face face,
+                        const char *edge)
+{
+	struct rect label = rect_inset(rect_take_left(&line, TIMELINE_LABEL_WIDTH + 1), 0, 2);
+	struct rich note = {0};
+
+	draw_text(&label, FACE_MUTED, field);
+	rich_addf(&note, FACE_TEXT, " %-4lld",
+	          (long long)draw_bars(&line, json_object_get(timeline, "buckets"), field, face));
+	rich_addf(&note, FACE_MUTED, " %s ", edge);
+	render_clock(&note, timeline, edge);
+	draw_rich(&line, &note, FACE_TEXT);
+	rich_free(&note);
+}
+
+static void history_draw(struct view *view, struct rect area)
+{
+	struct history *history = view->state;
+	int buckets = min_int(area.width - TIMELINE_LABEL_WIDTH - TIMELINE_NOTE_WIDTH - 1, 200);
+
+	if (area.height >= TIMELINE_FROM_HEIGHT && buckets >= 10 && view->list.count) {
+		struct rect rows = rect_take_top(&area, TIMELINE_ROWS);
+
+		update_timeline(view, buckets);
+		if (history->timeline) {
+			draw_series(rect_take_top(&rows, 1), history->timeline, "runs", FACE_ACCENT,
+			            "since");
+			draw_series(rows, history->timeline, "failed", FACE_ERROR, "until");
+		}
+	}
+	view_draw_content(view, area);
+}
+
+static void history_event(struct view *view, const json_t *event)
+{
+	struct history *history = view->state;
+
+	if (field_is(event, "event", "run") || field_is(event, "event", "resync")) {
+		json_decref(history->asked);
+		history->asked = NULL;
+	}
+}
+
+static void history_hint(struct view *view, struct rich *out)
+{
+	if (view->querying)
+		rich_adds(out, FACE_MUTED,
+		          "vm:web1 user:alice status:failed since:2h, and text in commands or "
+		          "output");
+}
+
+static void history_close(struct view *view)
+{
+	struct history *history = view->state;
+
+	json_decref(history->timeline);
+	json_decref(history->asked);
+}
+
+const struct view_type history_view = {
+	.title = "History",
+	.contexts = IN_RUNS | IN_RUN | IN_PANES | LIST_CONTEXTS,
+	.needs = PERM_LOOK,
+	.state_size = sizeof(struct history),
+	.columns = columns,
+	.key = "id",
+	.source = &runs,
+	.when_empty = "No runs yet. Every command is recorded here as it happens, whoever ran it.",
+	.close = history_close,
+	.event = history_event,
+	.draw = history_draw,
+	.hint = history_hint,
+};
+
+void history_show(struct console *console, const char *filter)
+{
+	struct view *history = console->panes[PANE_HISTORY];
+
+	editor_set(&history->query, filter);
+	view_apply_query(history);
+	console_focus(console, PANE_HISTORY);
+}

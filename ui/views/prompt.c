@@ -1,0 +1,573 @@
+/* The Run pane: a prompt with the gate's verdict, under the output of what it has started. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "policy/enclosure.h"
+#include "policy/mask.h"
+#include "ui/job.h"
+#include "ui/views/boxes.h"
+#include "ui/views/form.h"
+#include "ui/views/views.h"
+#include "ui/widgets/recall.h"
+
+enum {
+	MOST_JOBS = 100,
+	MOST_OUTPUT_BYTES = 1024 * 1024,
+	RECALLED_RUNS = 200,
+};
+
+struct prompt {
+	struct editor line;
+	struct recall recall;
+	struct strlist recalled; /* on their way from the history, newest first */
+	struct job **jobs;
+	size_t job_count;
+	json_t *asked;   /* the parameters of the latest classify */
+	json_t *verdict; /* the latest answer */
+	bool asking;
+};
+
+/* "@web1,@db uptime" names its own targets. Returns them, for the caller to free. */
+static char *split_line(const struct view *view, const char **command)
+{
+	const char *line = editor_text(&((struct prompt *)view->state)->line);
+	struct strlist names = {0};
+	struct buf targets = {0};
+
+	*command = line += strspn(line, " ");
+	if (*line != '@')
+		return vms_targets(view->console);
+
+	char *word = xmemdup(line, strcspn(line, " "));
+
+	strlist_split(&names, word, "@,");
+	for (size_t i = 0; i < names.len; i++) {
+		bool is_tag = !list_find(&view->console->panes[PANE_VMS]->list, names.items[i]) &&
+		              !text_starts_with(names.items[i], BOX_PREFIX);
+
+		buf_addf(&targets, "%s%s%s", i ? "," : "", is_tag ? "@" : "", names.items[i]);
+	}
+	line += strlen(word);
+	*command = line + strspn(line, " ");
+	strlist_free(&names);
+	free(word);
+	return buf_take(&targets);
+}
+
+static void take_verdict(void *owner, const struct message *message)
+{
+	struct prompt *prompt = ((struct view *)owner)->state;
+
+	json_decref(prompt->verdict);
+	prompt->verdict = json_incref(message->json);
+	prompt->asking = false;
+}
+
+/* One question at a time: however fast someone types, the last answer is about the last line. */
+static void ask_for_verdict(struct view *view)
+{
+	struct prompt *prompt = view->state;
+	const char *command;
+	char *targets = split_line(view, &command);
+	json_t *params = json_object();
+
+	set_bytes(params, "command", command, strlen(command));
+	set_text(params, "targets", *targets ? targets : NULL);
+	if (!*command) {
+		json_decref(prompt->verdict);
+		json_decref(prompt->asked);
+		prompt->verdict = prompt->asked = NULL;
+	} else if (!prompt->asking && view->console->online && !json_equal(params, prompt->asked)) {
+		json_decref(prompt->asked);
+		prompt->asked = json_incref(params);
+		prompt->asking = true;
+		view_call(view, "classify", json_incref(params), take_verdict);
+	}
+	json_decref(params);
+	free(targets);
+}
+
+static void render_gate_answer(struct rich *out, const json_t *verdict)
+{
+	const char *why = field_text_or(verdict, "why", "");
+
+	rich_adds(out, FACE_TEXT, " ");
+	if (!field_given(verdict, "verdict") || field_is(verdict, "action", "refuse")) {
+		rich_adds(out, FACE_ERROR, "refused");
+		why = field_text_or(verdict, "message", why);
+	} else {
+		render_state(out, verdict, "verdict");
+	}
+	if (field_is(verdict, "action", "hold")) {
+		rich_adds(out, FACE_WARNING, ", needs approval");
+		if (!field_is(verdict, "verdict", "destructive"))
+			why = field_text_or(verdict, "message", why);
+	} else if (field_is(verdict, "action", "run") &&
+	           field_is(verdict, "verdict", "destructive")) {
+		rich_adds(out, FACE_ERROR, ", RUNS AT ONCE");
+	}
+	rich_addf(out, FACE_MUTED, "%s%s ", *why ? ": " : "", why);
+}
+
+/* Returns whether all of the command is easily read there. */
+static bool draw_line(struct view *view, struct rect line)
+{
+	struct prompt *prompt = view->state;
+	struct recall *recall = &prompt->recall;
+	bool typing = view_has_keys(view) && view->input;
+	const char *command;
+	char *targets = split_line(view, &command);
+	size_t marked = json_array_size(view->console->panes[PANE_VMS]->list.marks);
+	struct rich label = {0};
+
+	if (recall->searching)
+		rich_addf(&label, recall->found ? FACE_KEY : FACE_ERROR,
+		          "%s '%s': ", recall->found ? "recall" : "no match for",
+		          editor_text(&recall->needle));
+	else if (editor_text(&prompt->line)[0] == '@' || !*targets)
+		rich_adds(&label, FACE_KEY, "$ ");
+	else if (marked > 1 && !view->console->chosen_boxes &&
+	         (int)strlen(targets) > line.width / 3)
+		rich_addf(&label, FACE_KEY, "%zu VMs $ ", marked);
+	else
+		rich_addf(&label, FACE_KEY, "%s $ ", targets);
+
+	struct rect room = rect_take_left(&line, min_int(rich_width(&label), line.width / 2));
+
+	draw_rich(&room, &label, FACE_TEXT);
+	editor_draw(&prompt->line, line, typing, NULL);
+	rich_free(&label);
+	free(targets);
+	return (int)prompt->line.text.len < line.width && !prompt->line.shift &&
+	       !strchr(command, '\n');
+}
+
+/* Enter must not run what has scrolled out of sight. Takes its rows from the end of area. */
+static void draw_whole_command(const struct buf *command, struct rect *area)
+{
+	struct rich text = {0}, note = {0};
+
+	render_exact(&text, "$", command, NULL);
+
+	int rows = draw_wrapped((struct rect){.width = area->width}, &text);
+
+	if (rows > area->height) {
+		struct rect line = rect_take_bottom(area, 1);
+
+		rich_addf(&note, FACE_WARNING, " [the command has %d more lines]",
+		          rows - area->height);
+		draw_rich(&line, &note, FACE_TEXT);
+	}
+	draw_wrapped(rect_take_bottom(area, rows), &text);
+	draw_fill(rect_take_bottom(area, 1), FACE_BORDER, symbol("─", "-"));
+	rich_free(&text);
+	rich_free(&note);
+}
+
+static void remove_job(struct prompt *prompt, size_t index)
+{
+	job_free(prompt->jobs[index]);
+	memmove(prompt->jobs + index, prompt->jobs + index + 1,
+	        (--prompt->job_count - index) * sizeof(*prompt->jobs));
+}
+
+/* History keeps what is dropped here. */
+static void drop_old_jobs(struct prompt *prompt)
+{
+	size_t bytes = 0;
+
+	for (size_t i = prompt->job_count, kept = 0; i--; kept++) {
+		bytes += job_size(prompt->jobs[i]);
+		if (kept && !prompt->jobs[i]->active &&
+		    (kept >= MOST_JOBS || bytes > MOST_OUTPUT_BYTES))
+			remove_job(prompt, i);
+	}
+}
+
+static void draw_welcome(struct view *view, struct rect area)
+{
+	struct rich text = {0};
+
+	rich_paragraph(&text, FACE_MUTED,
+	               "Commands run on the selected VM, or on all that are marked. Those that "
+	               "only read run at once; destructive ones wait for approval.");
+	if (!view_has_keys(view))
+		hint_add(&text, view->console, "Press {pane-run} to type one.");
+	draw_wrapped(area, &text);
+	rich_free(&text);
+}
+
+static void prompt_draw(struct view *view, struct rect area)
+{
+	struct prompt *prompt = view->state;
+	bool framed = area.x > view->area.x;
+	/* The verdict lies on the frame's lower edge, if there is one. */
+	struct rect below =
+		framed ? (struct rect){area.y + area.height, area.x + 1, 1, area.width - 2}
+		       : rect_take_bottom(&area, 1);
+
+	ask_for_verdict(view);
+	if (prompt->verdict) {
+		struct rich verdict = {0};
+
+		render_gate_answer(&verdict, prompt->verdict);
+		draw_rich(&below, &verdict, FACE_TEXT);
+		rich_free(&verdict);
+	}
+	area = rect_inset(area, 0, framed);
+	if (!draw_line(view, rect_take_bottom(&area, 1)) && view_has_keys(view) && view->input)
+		draw_whole_command(&prompt->line.text, &area);
+	drop_old_jobs(prompt);
+	for (size_t i = 0; i < prompt->job_count; i++)
+		job_render(prompt->jobs[i]);
+	if (!prompt->job_count && !view->text.bytes.len && !view->querying)
+		draw_welcome(view, area);
+	else
+		view_draw_content(view, area);
+}
+
+static void prompt_caption(struct view *view, struct rich *out)
+{
+	struct prompt *prompt = view->state;
+	size_t active = 0;
+
+	for (size_t i = 0; i < prompt->job_count; i++)
+		active += prompt->jobs[i]->active;
+	if (prompt->job_count)
+		pager_describe(&view->pager, out);
+	if (active)
+		rich_addf(out, FACE_ACCENT, "%s%zu in flight", out->bytes.len ? ", " : "", active);
+}
+
+static void prompt_hint(struct view *view, struct rich *out)
+{
+	if (view->input && strstr(editor_text(view->input), MASK_MARKER))
+		rich_adds(out, FACE_WARNING,
+		          "History keeps no secrets: type this one again in place of " MASK_MARKER
+		          ".");
+}
+
+static void take_earlier_command(void *owner, const struct message *message)
+{
+	struct prompt *prompt = ((struct view *)owner)->state;
+	const char *command = field_text(message->json, "command");
+
+	if (message->type == MESSAGE_ITEM && command && !field_bool(message->json, "redacted") &&
+	    strlen(command) < 4096)
+		strlist_add_once(&prompt->recalled, command);
+	if (!message_ends_call(message))
+		return;
+	for (size_t i = prompt->recall.commands.len ? 0 : prompt->recalled.len; i--;)
+		recall_add(&prompt->recall, prompt->recalled.items[i]);
+	strlist_free(&prompt->recalled);
+}
+
+static void prompt_refresh(struct view *view)
+{
+	struct prompt *prompt = view->state;
+
+	json_decref(prompt->asked);
+	prompt->asked = NULL;
+	for (size_t i = 0; i < prompt->job_count; i++)
+		job_resume(prompt->jobs[i]);
+	boxes_list_targets(view);
+	/* The service's history is the prompt's, so no command is written to a local file. */
+	if (!prompt->recall.commands.len)
+		view_call(view, "runs.list",
+		          json_pack("{sssssssi}", "user", console_user(view->console), "kind",
+		                    "command", "trigger", "manual", "limit", RECALLED_RUNS),
+		          take_earlier_command);
+}
+
+static void prompt_event(struct view *view, const json_t *event)
+{
+	struct prompt *prompt = view->state;
+
+	boxes_follow_targets(view->console, event);
+	/* Either can change the gate's answer. */
+	if (field_is(event, "event", "vm") || field_is(event, "event", "audit")) {
+		json_decref(prompt->asked);
+		prompt->asked = NULL;
+	}
+}
+
+static bool prompt_key(struct view *view, const struct key *key)
+{
+	struct prompt *prompt = view->state;
+
+	if (prompt->recall.searching &&
+	    action_for_key(view, key->code) != action_named("recall-search"))
+		return recall_search_key(&prompt->recall, &prompt->line, key);
+	/* No command starts with this, and it is the key that a lost user tries. */
+	if (view->input && key->code == '?' && prompt_is_empty(view)) {
+		help_open(view);
+		return true;
+	}
+	return false;
+}
+
+static void prompt_open(struct view *view)
+{
+	view->pager.live = view->pager.follow = true;
+	prompt_start_typing(view);
+}
+
+static void prompt_close(struct view *view)
+{
+	struct prompt *prompt = view->state;
+
+	while (prompt->job_count)
+		remove_job(prompt, 0);
+	free(prompt->jobs);
+	editor_free(&prompt->line);
+	recall_free(&prompt->recall);
+	strlist_free(&prompt->recalled);
+	json_decref(prompt->asked);
+	json_decref(prompt->verdict);
+}
+
+const struct view_type prompt_view = {
+	.title = "Run",
+	.needs = PERM_EXEC,
+	.state_size = sizeof(struct prompt),
+	.open = prompt_open,
+	.close = prompt_close,
+	.refresh = prompt_refresh,
+	.event = prompt_event,
+	.draw = prompt_draw,
+	.caption = prompt_caption,
+	.hint = prompt_hint,
+	.key_pressed = prompt_key,
+};
+
+void prompt_start_typing(struct view *view)
+{
+	view->input = &((struct prompt *)view->state)->line;
+	view->contexts = IN_PROMPT | IN_SCROLL | IN_PANES | IN_GLOBAL;
+}
+
+void prompt_stop_typing(struct view *view)
+{
+	view->input = NULL;
+	view->contexts = IN_OUTPUT | IN_PANES | TEXT_CONTEXTS;
+}
+
+bool prompt_has_text(struct view *view)
+{
+	return ((struct prompt *)view->state)->line.text.len;
+}
+
+bool prompt_is_empty(struct view *view)
+{
+	return !prompt_has_text(view);
+}
+
+bool prompt_would_be_held(struct view *view)
+{
+	return field_is(((struct prompt *)view->state)->verdict, "action", "hold");
+}
+
+void prompt_offer(struct console *console, const char *vm, const char *command)
+{
+	struct prompt *prompt = console->panes[PANE_RUN]->state;
+	char *targets = vms_targets(console);
+	char *line = text_equal(targets, vm) ? xstrdup(command) : xasprintf("@%s %s", vm, command);
+
+	if (prompt->line.text.len)
+		recall_add(&prompt->recall, editor_text(&prompt->line));
+	editor_set(&prompt->line, line);
+	console_focus(console, PANE_RUN);
+	free(targets);
+	free(line);
+}
+
+void prompt_keep_targets(struct console *console, const char *targets)
+{
+	struct editor *line = &((struct prompt *)console->panes[PANE_RUN]->state)->line;
+	char *now = vms_targets(console);
+
+	if (*targets && line->text.len && editor_text(line)[0] != '@' &&
+	    !text_equal(now, targets)) {
+		char *addressed = xasprintf("@%s %s", targets, editor_text(line));
+
+		editor_set(line, addressed);
+		free(addressed);
+	}
+	free(now);
+}
+
+void prompt_note(struct console *console, const char *words)
+{
+	struct view *view = console->panes[PANE_RUN];
+	struct prompt *prompt = view->state;
+
+	/* With output on show, the line would be far from the prompt. */
+	if (prompt->job_count)
+		console_say(console, FACE_OK, "%s", words);
+	else
+		rich_paragraph(&view->text, FACE_OK, "%s", words);
+}
+
+/* Takes over params. */
+static void run_line(struct view *view, json_t *params)
+{
+	struct prompt *prompt = view->state;
+	const char *command;
+	char *targets = split_line(view, &command);
+
+	if (*command && !*targets) {
+		console_say(view->console, FACE_ERROR,
+		            "There is no VM to run this on. Select or add one.");
+	} else if (*command && view->console->online) {
+		set_text(params, "targets", targets);
+		prompt->jobs =
+			xreallocarray(prompt->jobs, prompt->job_count + 1, sizeof(*prompt->jobs));
+		prompt->jobs[prompt->job_count++] = job_run(view, json_incref(params), command);
+		recall_add(&prompt->recall, editor_text(&prompt->line));
+		editor_set(&prompt->line, "");
+	}
+	pager_to_end(&view->pager);
+	json_decref(params);
+	free(targets);
+}
+
+void prompt_run(struct view *view)
+{
+	run_line(view, json_object());
+}
+
+enum option {
+	OPTION_REASON,
+	OPTION_TIME_LIMIT,
+	OPTION_MODE,
+	OPTION_BREAK_GLASS,
+};
+
+static bool check_reason(struct view *form, const char *text, struct error *err)
+{
+	return *text || !form_is(form, OPTION_BREAK_GLASS, "yes") ||
+	       failure(err, REASON_INVALID, "Breaking the glass needs a reason.");
+}
+
+static bool may_break_glass(struct view *form)
+{
+	return console_may(form->console, PERM_ADMIN);
+}
+
+static void run_with_options(struct view *form)
+{
+	struct view *view = form->console->panes[PANE_RUN];
+	struct error unused;
+	int64_t ms;
+
+	/* The form keeps the reason until the service is back. */
+	if (!form->console->online)
+		return;
+
+	json_t *params = json_object();
+
+	if (*form_get(form, OPTION_REASON))
+		set_text(params, "why", form_get(form, OPTION_REASON));
+	if (duration_parse(form_get(form, OPTION_TIME_LIMIT), &ms, &unused))
+		set_int(params, "timeout", (ms + 999) / 1000);
+	set_bool(params, "read_only", form_is(form, OPTION_MODE, "yes"));
+	set_bool(params, "break_glass", form_is(form, OPTION_BREAK_GLASS, "yes"));
+	console_close(form);
+	run_line(view, params);
+}
+
+void prompt_run_with(struct view *view)
+{
+	static const struct field fields[] = {
+		[OPTION_REASON] = {"Reason", FIELD_TEXT, NULL,
+	                           "Why you need this. An approver reads it, and History keeps it.",
+	                           check_reason, NULL},
+		[OPTION_TIME_LIMIT] =
+			{"Time limit", FIELD_TEXT, NULL,
+	                 "Such as 90s or 10m. More than the default needs approval on a "
+	                 "strict VM.",
+	                 form_check_duration, NULL},
+		[OPTION_MODE] = {"Read-only", FIELD_CHOICE, "no|yes",
+	                         "Refuse the command unless it is known to change nothing.", NULL,
+	                         NULL},
+		[OPTION_BREAK_GLASS] =
+			{"Break glass", FIELD_CHOICE, "no|yes",
+	                 "For an emergency with nobody awake: it runs without approval, "
+	                 "is announced, and stays flagged until someone else reviews it.",
+	                 NULL, may_break_glass},
+	};
+	static const struct form_type options = {fields, ARRAY_LEN(fields), run_with_options};
+	const char *command;
+	char *targets = split_line(view, &command), *title = xasprintf("%s $ %s", targets, command);
+
+	form_open(view->console, &options, title, NULL);
+	free(targets);
+	free(title);
+}
+
+void prompt_complete(struct view *view)
+{
+	struct prompt *prompt = view->state;
+
+	complete_command(view->console, &prompt->line, &prompt->recall.commands);
+}
+
+void prompt_older(struct view *view)
+{
+	struct prompt *prompt = view->state;
+
+	recall_step(&prompt->recall, &prompt->line, 1);
+}
+
+void prompt_newer(struct view *view)
+{
+	struct prompt *prompt = view->state;
+
+	recall_step(&prompt->recall, &prompt->line, -1);
+}
+
+void prompt_search(struct view *view)
+{
+	struct prompt *prompt = view->state;
+
+	recall_search(&prompt->recall, &prompt->line);
+}
+
+static struct job *latest_active(const struct prompt *prompt)
+{
+	for (size_t i = prompt->job_count; i--;)
+		if (prompt->jobs[i]->active)
+			return prompt->jobs[i];
+	return NULL;
+}
+
+bool prompt_is_busy(struct view *view)
+{
+	return latest_active(view->state) && (!view->input || prompt_is_empty(view));
+}
+
+void prompt_interrupt(struct view *view)
+{
+	struct prompt *prompt = view->state;
+
+	if (prompt_is_busy(view))
+		link_interrupt(&view->console->link, latest_active(prompt)->call);
+	else if (prompt_is_empty(view))
+		hint_add(&view->console->message, view->console,
+		         "Nothing is running. {logout} quits.");
+	else
+		editor_set(&prompt->line, "");
+	prompt->recall.back = 0;
+}
+
+void prompt_clear_output(struct view *view)
+{
+	struct prompt *prompt = view->state;
+
+	rich_free(&view->text);
+	for (size_t i = prompt->job_count; i--;)
+		if (!prompt->jobs[i]->active)
+			remove_job(prompt, i);
+}

@@ -1,0 +1,170 @@
+/* The pane of open approval requests, and the list of past ones. */
+#include "ui/views/views.h"
+
+enum {
+	PAST_REQUESTS = 300
+};
+
+static bool is_open(const json_t *request)
+{
+	return field_is(request, "state", "pending") || field_bool(request, "needs_review");
+}
+
+static void render_command(struct rich *out, const json_t *request, const char *field)
+{
+	if (field_bool(request, "needs_review"))
+		rich_adds(out, FACE_ERROR, "BREAK-GLASS ");
+	render_field(out, request, field);
+}
+
+static const struct column open_columns[] = {
+	{"ID", "id", render_muted, 10, 56},
+	{"BY", "requested_by", render_actor, 16, 0},
+	{"ON", "targets", render_accent, 16, 0},
+	{"EXPIRES", "expires_at", render_clock, 12, 72},
+	{"COMMAND", "command", render_command, 0, 0},
+	{0},
+};
+
+static const struct column past_columns[] = {
+	{"ID", "id", render_muted, 10, 0},
+	{"ASKED", "created_at", render_clock, 12, 60},
+	{"STATE", "state", render_state, 9, 0},
+	{"BY", "requested_by", render_actor, 24, 0},
+	{"ON", "targets", render_accent, 20, 0},
+	{"COMMAND", "command", render_command, 0, 0},
+	{0},
+};
+
+/* A guess, to direct attention. The request's own screen asks the service. */
+static bool waits_for_user(const struct console *console, const json_t *request)
+{
+	const char *user = console_user(console);
+	bool own =
+		field_is(request, "requested_by", user) || field_is(request, "on_behalf_of", user);
+	size_t index;
+	json_t *decision;
+
+	json_array_foreach (json_object_get(request, "decisions"), index, decision)
+		if (field_is(decision, "user", user))
+			return false;
+	return console_may(console, PERM_APPROVE) &&
+	       (!own || (field_bool(console->status, "allow_self_approval") &&
+	                 !field_bool(request, "needs_review")));
+}
+
+int queue_waiting(const struct console *console)
+{
+	if (!console_may(console, PERM_LOOK))
+		return 0;
+	return (int)json_array_size(console->panes[PANE_APPROVALS]->list.rows);
+}
+
+json_t *queue_next(const struct console *console)
+{
+	const struct view *active = console_active_view(console);
+	const char *shown =
+		active->type == &request_view ? field_text(active->subject, "id") : NULL;
+	json_t *request, *next = NULL;
+	size_t index;
+
+	json_array_foreach (console->panes[PANE_APPROVALS]->list.rows, index, request) {
+		if (!waits_for_user(console, request) || (shown && field_is(request, "id", shown)))
+			continue;
+		/* The oldest; but at the prompt, the one that was just typed. */
+		if (!next || (active->type == &prompt_view &&
+		              field_is(request, "requested_by", console_user(console))))
+			next = request;
+	}
+	return next;
+}
+
+bool queue_has_next(struct view *view)
+{
+	return queue_next(view->console);
+}
+
+void queue_open_next(struct view *view)
+{
+	struct console *console = view->console;
+	const char *id = field_text(queue_next(console), "id");
+
+	if (view->type == &request_view)
+		console_close(view);
+	request_open(console, id);
+}
+
+static void take_event(struct view *view, const json_t *event)
+{
+	struct console *console = view->console;
+	json_t *request = json_object_get(event, "approval");
+
+	if (!request)
+		return;
+	if (!is_open(request)) {
+		list_remove(&view->list, json_object_get(request, "id"));
+		return;
+	}
+	if (!list_find(&view->list, field_text(request, "id")) && console->preferences.bell &&
+	    waits_for_user(console, request))
+		terminal_bell();
+	list_put(&view->list, request, NULL);
+}
+
+static void open_selected(struct view *view)
+{
+	request_open(view->console, field_text(view_subject(view), "id"));
+}
+
+static void caption(struct view *view, struct rich *out)
+{
+	if (queue_waiting(view->console))
+		rich_addf(out, FACE_WARNING, "%d waiting", queue_waiting(view->console));
+}
+
+const struct view_type queue_view = {
+	.title = "Approvals",
+	.contexts = IN_QUEUE | IN_PANES | LIST_CONTEXTS,
+	.needs = PERM_LOOK,
+	.columns = open_columns,
+	.key = "id",
+	.method = "approvals.list",
+	.when_empty = "Nothing is waiting. Held commands appear here; {requests} shows past ones.",
+	.event = take_event,
+	.caption = caption,
+	.accept = open_selected,
+};
+
+static void load_past(struct view *view)
+{
+	view_load(view, json_pack("{sbsi}", "all", true, "limit", PAST_REQUESTS));
+}
+
+static bool is_later(const json_t *a, const json_t *b)
+{
+	return field_time(a, "created_at") >= field_time(b, "created_at");
+}
+
+static void follow_past(struct view *view, const json_t *event)
+{
+	if (field_is(event, "event", "approval"))
+		list_put(&view->list, json_object_get(event, "approval"), is_later);
+}
+
+static const struct view_type past_view = {
+	.title = "Latest requests",
+	.contexts = IN_QUEUE | LIST_CONTEXTS,
+	.needs = PERM_LOOK,
+	.columns = past_columns,
+	.key = "id",
+	.method = "approvals.list",
+	.when_empty = "No command has been held for approval yet.",
+	.refresh = load_past,
+	.event = follow_past,
+	.accept = open_selected,
+};
+
+void queue_show_all(struct view *view)
+{
+	console_open(view->console, &past_view, NULL);
+}

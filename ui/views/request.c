@@ -1,0 +1,541 @@
+/*
+ * The approval screen. It is about one id for as long as it is open, and a decision takes two
+ * deliberate keys, after every byte of the command and its input, or of the pull request, has been
+ * on the screen.
+ */
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "ui/job.h"
+#include "ui/text/proposal.h"
+#include "ui/views/dialog.h"
+#include "ui/views/views.h"
+
+enum {
+	/* No question is asked until the command has been visible this long: nobody reads faster.
+	 */
+	READING_MS = 400,
+	EARLIER_RUNS = 8,
+	WATCHED_RUNS = 16,
+};
+
+enum stage {
+	STAGE_READING,
+	STAGE_PAUSING,
+	STAGE_ASKING,
+	STAGE_NOTING,
+	STAGE_DENYING,
+	STAGE_SENDING,
+};
+
+struct request {
+	enum stage stage;
+	struct rich exact, earlier; /* exact is written once, so that offsets into it hold */
+	bool has_exact, asked_for_earlier;
+	int64_t seen_at;
+	struct editor note;
+	struct job *jobs[WATCHED_RUNS];
+	size_t job_count;
+};
+
+static bool is_pending(const struct view *view)
+{
+	return field_is(view->subject, "state", "pending");
+}
+
+static bool is_for_pull(const json_t *approval)
+{
+	return field_is(approval, "kind", "pull_request");
+}
+
+static void enter(struct view *view, enum stage stage)
+{
+	static const unsigned contexts[] = {
+		[STAGE_READING] = IN_REQUEST | TEXT_CONTEXTS, [STAGE_PAUSING] = IN_WAITING,
+		[STAGE_ASKING] = IN_CONFIRM | IN_SCROLL,      [STAGE_NOTING] = IN_INPUT | IN_SCROLL,
+		[STAGE_DENYING] = IN_INPUT | IN_SCROLL,       [STAGE_SENDING] = IN_WAITING,
+	};
+	struct request *request = view->state;
+
+	request->stage = stage;
+	view->contexts = contexts[stage];
+	view->input = view->contexts & IN_INPUT ? &request->note : NULL;
+	view->drawn = false;
+}
+
+static void render_targets(struct rich *out, const json_t *approval, const char *field)
+{
+	size_t index;
+	json_t *target;
+
+	if (json_array_size(json_object_get(approval, field)) > 1)
+		rich_addf(out, FACE_WARNING,
+		          "%zu VMs: ", json_array_size(json_object_get(approval, field)));
+	json_array_foreach (json_object_get(approval, field), index, target) {
+		rich_adds(out, FACE_TEXT, index ? ", " : "");
+		render_accent(out, target, "name");
+		rich_addf(out, FACE_MUTED, " (%s@%s:%d)", field_text_or(target, "account", ""),
+		          field_text_or(target, "host", ""), (int)field_int(target, "port", 22));
+	}
+}
+
+static void render_pace(struct rich *out, const json_t *approval, const char *field)
+{
+	int parallel = (int)field_int(approval, field, 0);
+
+	if (parallel)
+		rich_addf(out, FACE_TEXT, "%d at a time", parallel);
+	else
+		rich_adds(out, FACE_TEXT, "all at once");
+	rich_adds(out, FACE_TEXT,
+	          field_bool(approval, "stop_on_failure") ? ", stops on the first failure"
+	                                                  : ", goes on after a failure");
+}
+
+static void render_standing(struct rich *out, const json_t *approval, const char *field)
+{
+	int64_t left = field_time(approval, "expires_at") - clock_wall_ms();
+	int required = (int)field_int(approval, "required", 1);
+
+	if (field_bool(approval, "break_glass"))
+		rich_addf(out, FACE_ERROR, "BREAK-GLASS: ran without approval, %s",
+		          field_bool(approval, "needs_review") ? "needs review" : "reviewed");
+	else
+		render_state(out, approval, field);
+	if (field_given(approval, "message") && !field_bool(approval, "break_glass"))
+		rich_addf(out, FACE_TEXT, ": %s", field_text_or(approval, "message", ""));
+	if (!field_is(approval, field, "pending"))
+		return;
+	if (left >= 60000)
+		rich_addf(out, FACE_TEXT, ", %d min left", (int)(left / 60000));
+	else
+		rich_addf(out, FACE_ERROR, ", %d s left", left > 0 ? (int)(left / 1000) : 0);
+	if (required > 1)
+		rich_addf(out, FACE_TEXT, ", needs %d approvers", required);
+}
+
+static void render_reason(struct rich *out, const json_t *approval, const char *field)
+{
+	if (!field_given(approval, field))
+		rich_adds(out, FACE_MUTED, "none given");
+	else
+		rich_addf(out, FACE_TEXT, "\"%s\"", field_text_or(approval, field, ""));
+}
+
+static void write_summary(struct rich *out, const json_t *approval)
+{
+	size_t index;
+	json_t *decision;
+
+	rich_free(out);
+	render_detail(out, "State", approval, "state", render_standing);
+	render_label(out, "Asked by");
+	render_actor(out, approval, "requested_by");
+	rich_adds(out, FACE_MUTED, " at ");
+	render_clock(out, approval, "created_at");
+	rich_newline(out);
+	render_detail(out, "Chat", approval, "chat", render_field);
+	if (!is_for_pull(approval))
+		render_detail(out, "Runs on", approval, "target_details", render_targets);
+	if (json_array_size(json_object_get(approval, "targets")) > 1)
+		render_detail(out, "Pace", approval, "parallel", render_pace);
+	/* After the targets, which a long one would push off the screen. */
+	render_detail(out, field_given(approval, "chat") ? "Agent's words" : "Their reason",
+	              approval, "justification", render_reason);
+	if (!is_for_pull(approval)) {
+		render_detail(out, "Held because", approval, "why", render_field);
+		render_label(out, "Time limit");
+		rich_adds(out, FACE_TEXT,
+		          duration_format(field_int(approval, "timeout_seconds", 0) * 1000).text);
+		rich_newline(out);
+	}
+	json_array_foreach (json_object_get(approval, "decisions"), index, decision) {
+		render_label(out, "Decision");
+		rich_addf(out, FACE_TEXT, "%s: %s at ", field_text_or(decision, "user", ""),
+		          field_text_or(decision, "decision", ""));
+		render_clock(out, decision, "time");
+		if (*field_text_or(decision, "note", ""))
+			rich_addf(out, FACE_TEXT, ", \"%s\"", field_text_or(decision, "note", ""));
+		rich_newline(out);
+	}
+}
+
+static void write_exact(struct view *view, const json_t *approval)
+{
+	struct request *request = view->state;
+	struct buf command = {0}, input = {0};
+
+	request->has_exact = field_bytes(approval, "exact_command", &command);
+	if (!request->has_exact)
+		field_bytes(approval, "command", &command);
+	rich_free(&request->exact);
+	rich_newline(&request->exact);
+	if (field_given(approval, "pull_request"))
+		render_proposal(&request->exact, json_object_get(approval, "pull_request"));
+	else
+		render_exact(&request->exact, "$", &command, json_object_get(approval, "marks"));
+	if (field_bytes(approval, "input", &input) && input.len) {
+		char *heading = xasprintf("Its input, %zu byte%s", input.len, plural(input.len));
+
+		render_heading(&request->exact, heading);
+		render_exact(&request->exact, "<", &input, NULL);
+		free(heading);
+	}
+	view->pager.seen = 0;
+	request->seen_at = 0;
+	buf_free(&command);
+	buf_free(&input);
+}
+
+static void take_earlier_run(void *owner, const struct message *message)
+{
+	struct view *view = owner;
+	struct request *request = view->state;
+	struct rich *out = &request->earlier;
+	const json_t *run = message->json;
+
+	if (message->type != MESSAGE_ITEM || request->job_count || field_is(run, "kind", "probe") ||
+	    field_is(run, "approval", field_text(view->subject, "id")))
+		return;
+	if (!out->bytes.len)
+		render_heading(out, field_given(view->subject, "chat")
+		                            ? "What this chat ran before, latest first"
+		                            : "What they ran before, latest first");
+	rich_adds(out, FACE_TEXT, " ");
+	render_clock(out, run, "created_at");
+	rich_addf(out, FACE_ACCENT, "  %s  ", field_text_or(run, "vm", ""));
+	render_outcome(out, run, "status");
+	rich_adds(out, FACE_TEXT, "  ");
+	rich_hang(out, false);
+	render_command_start(out, run);
+	rich_newline(out);
+}
+
+static void ask_for_earlier_runs(struct view *view)
+{
+	const json_t *approval = view->subject;
+
+	((struct request *)view->state)->asked_for_earlier = true;
+	view_call(view, "runs.list",
+	          json_pack("{ss*ss*ss*si}", "user", field_text(approval, "requested_by"), "chat",
+	                    field_text(approval, "chat"), "until",
+	                    field_text(approval, "created_at"), "limit",
+	                    EARLIER_RUNS +
+	                            (int)json_array_size(json_object_get(approval, "targets"))),
+	          take_earlier_run);
+}
+
+static void watch_runs(struct view *view)
+{
+	struct request *request = view->state;
+	const json_t *runs = json_object_get(view->subject, "runs");
+
+	while (request->job_count < json_array_size(runs) && request->job_count < WATCHED_RUNS) {
+		struct job *job = job_follow(
+			view, json_integer_value(json_array_get(runs, request->job_count)));
+
+		job->names_its_vm = true;
+		request->jobs[request->job_count++] = job;
+		rich_free(&request->earlier);
+		render_heading(&request->earlier,
+		               json_array_size(runs) > WATCHED_RUNS
+		                       ? "The first results; History has them all"
+		                       : "Result");
+	}
+}
+
+static void take_approval(void *owner, const struct message *message)
+{
+	struct view *view = owner;
+	struct request *request = view->state;
+
+	if (!view_take_subject(view, message))
+		return;
+	view->alarming = field_bool(view->subject, "needs_review");
+	if (!request->exact.bytes.len ||
+	    (!request->has_exact && field_given(view->subject, "exact_command")))
+		write_exact(view, view->subject);
+	if (!request->asked_for_earlier)
+		ask_for_earlier_runs(view);
+	watch_runs(view);
+	if (request->stage != STAGE_READING && request->stage != STAGE_SENDING &&
+	    !request_can_be_decided(view) && !request_can_be_reviewed(view)) {
+		enter(view, STAGE_READING);
+		console_say(view->console, FACE_WARNING,
+		            "This request is %s now; you decided nothing.",
+		            field_text_or(view->subject, "state", "closed"));
+	}
+}
+
+static json_t *naming(const struct view *view)
+{
+	return json_pack("{ss}", "id", field_text_or(view_subject(view), "id", ""));
+}
+
+static void request_refresh(struct view *view)
+{
+	view_call(view, "approvals.get", naming(view), take_approval);
+}
+
+static void request_event(struct view *view, const json_t *event)
+{
+	if (field_is(json_object_get(event, "approval"), "id", field_text(view->subject, "id")))
+		request_refresh(view);
+}
+
+static bool was_seen_whole(const struct view *view)
+{
+	const struct request *request = view->state;
+
+	return request->exact.bytes.len && view->pager.seen >= request->exact.bytes.len;
+}
+
+static void draw_question(struct view *view, struct rect area)
+{
+	struct request *request = view->state;
+	struct rich question = {0};
+
+	draw_fill(rect_take_top(&area, 1), FACE_FOCUS, symbol("━", "="));
+	if (view->input) {
+		draw_text(&area, FACE_TITLE,
+		          request->stage == STAGE_DENYING ? " Deny, with this note: "
+		                                          : " Your note: ");
+		editor_draw(view->input, area, true, NULL);
+		return;
+	}
+	rich_addf(&question, FACE_TITLE, " %s %s%s? [y/N] ", is_pending(view) ? "Approve" : "Mark",
+	          field_text_or(view->subject, "id", ""), is_pending(view) ? "" : " as reviewed");
+	if (request->note.text.len) {
+		rich_addf(&question, FACE_TEXT, " Note: %s", editor_text(&request->note));
+	} else if (is_for_pull(view->subject)) {
+		rich_adds(&question, FACE_TEXT, " It goes to ");
+		render_accent(&question, json_object_get(view->subject, "pull_request"),
+		              "repository");
+		rich_addf(&question, FACE_TEXT, " for %s.",
+		          field_text_or(view->subject, "requested_by", ""));
+	} else if (is_pending(view)) {
+		size_t targets = json_array_size(json_object_get(view->subject, "targets"));
+
+		rich_adds(&question, FACE_TEXT, " It runs on ");
+		if (targets > 1)
+			rich_addf(&question, FACE_WARNING, "%zu VMs: ", targets);
+		render_accent(&question, view->subject, "targets");
+		rich_addf(&question, FACE_TEXT, " for %s.",
+		          field_text_or(view->subject, "requested_by", ""));
+	}
+	draw_rich(&area, &question, FACE_TEXT);
+	rich_free(&question);
+}
+
+static void request_draw(struct view *view, struct rect area)
+{
+	struct request *request = view->state;
+	int64_t unread_ms = request->seen_at + READING_MS - clock_steady_ms();
+	int64_t left = field_time(view->subject, "expires_at") - clock_wall_ms();
+
+	if (request->stage == STAGE_PAUSING && unread_ms > 0)
+		console_wake_in(view->console, unread_ms);
+	else if (request->stage == STAGE_PAUSING)
+		enter(view, STAGE_ASKING);
+	if (is_pending(view) && left > 0)
+		console_wake_in(view->console, left % (left >= 60000 ? 60000 : 1000) + 1);
+	if (field_given(view->subject, "state"))
+		write_summary(&view->text, view->subject);
+	for (size_t i = 0; i < request->job_count; i++)
+		job_render(request->jobs[i]);
+	if (view->contexts & (IN_CONFIRM | IN_INPUT))
+		draw_question(view, rect_take_bottom(&area, 2));
+	/* What a dialog covers is not being read. */
+	view->pager.watched = view_has_keys(view) ? &request->exact : NULL;
+	view_draw_content(view, area);
+	if (!request->seen_at && was_seen_whole(view))
+		request->seen_at = clock_steady_ms();
+}
+
+static void request_hint(struct view *view, struct rich *out)
+{
+	struct request *request = view->state;
+	struct console *console = view->console;
+
+	if (request->stage != STAGE_READING)
+		return;
+	if (request_can_be_decided(view) || request_can_be_reviewed(view)) {
+		if (!was_seen_whole(view))
+			hint_add(out, console,
+			         is_for_pull(view->subject) ? "There is more of the change to "
+			                                      "read: {page-down} shows it."
+			                                    : "There is more of the command to "
+			                                      "read: {page-down} shows it.");
+		else if (is_pending(view))
+			hint_add(out, console,
+			         "You have seen all of it. {approve} approves, {deny} denies.");
+		else
+			hint_add(out, console,
+			         "{acknowledge} records that you have reviewed this.");
+	} else if (is_pending(view) || field_bool(view->subject, "needs_review")) {
+		rich_adds(out, FACE_WARNING, field_text(view->subject, "cannot_decide"));
+	} else if (queue_next(console)) {
+		hint_add(out, console, "Another request is waiting: {review-next} opens it.");
+	} else if (field_given(view->subject, "state")) {
+		hint_add(out, console, "{back} goes back.");
+	}
+}
+
+static void take_outcome(void *owner, const struct message *message)
+{
+	struct view *view = owner;
+
+	if (!message_ends_call(message))
+		return;
+	enter(view, STAGE_READING);
+	if (message->type == MESSAGE_FAILURE) {
+		console_say(view->console, FACE_ERROR, "%s", message_problem(message));
+	} else {
+		editor_set(&((struct request *)view->state)->note, "");
+		view->pager.live = view->pager.follow =
+			json_array_size(json_object_get(message->json, "runs"));
+		if (!view->pager.live)
+			pager_to_start(&view->pager);
+	}
+	request_refresh(view);
+}
+
+static void decide(struct view *view, const char *method)
+{
+	struct request *request = view->state;
+	json_t *params = naming(view);
+
+	if (request->note.text.len)
+		set_text(params, "note", editor_text(&request->note));
+	enter(view, STAGE_SENDING);
+	view_call(view, method, params, take_outcome);
+}
+
+static void request_accept(struct view *view)
+{
+	struct request *request = view->state;
+
+	if (request->stage == STAGE_NOTING)
+		enter(view, STAGE_ASKING);
+	else if (request->stage == STAGE_DENYING)
+		decide(view, "approvals.deny");
+	else if (request->stage == STAGE_ASKING && decision_is_deliberate(view))
+		decide(view, is_pending(view) ? "approvals.approve" : "approvals.review");
+}
+
+static void request_reject(struct view *view)
+{
+	enum stage stage = ((struct request *)view->state)->stage;
+
+	if (stage == STAGE_SENDING)
+		console_close(view);
+	else
+		enter(view, stage == STAGE_NOTING ? STAGE_ASKING : STAGE_READING);
+}
+
+static void request_close(struct view *view)
+{
+	struct request *request = view->state;
+
+	while (request->job_count)
+		job_free(request->jobs[--request->job_count]);
+	rich_free(&request->exact);
+	rich_free(&request->earlier);
+	editor_free(&request->note);
+}
+
+const struct view_type request_view = {
+	.needs = PERM_LOOK,
+	.state_size = sizeof(struct request),
+	.close = request_close,
+	.refresh = request_refresh,
+	.event = request_event,
+	.draw = request_draw,
+	.hint = request_hint,
+	.accept = request_accept,
+	.reject = request_reject,
+};
+
+void request_open(struct console *console, const char *id)
+{
+	struct view *view = console_open(console, &request_view, json_pack("{ss*}", "id", id));
+	struct request *request = view->state;
+
+	view->title = xasprintf("Request %s", field_text_or(view->subject, "id", ""));
+	pager_add(&view->pager, &request->exact);
+	pager_add(&view->pager, &request->earlier);
+	enter(view, STAGE_READING);
+}
+
+bool request_can_be_decided(struct view *view)
+{
+	return is_pending(view) && field_bool(view->subject, "can_decide") &&
+	       ((struct request *)view->state)->has_exact;
+}
+
+bool request_can_be_reviewed(struct view *view)
+{
+	return field_bool(view->subject, "needs_review") && field_bool(view->subject, "can_decide");
+}
+
+static bool is_own(const struct view *view, const char *state)
+{
+	const json_t *approval = view_subject(view);
+
+	return field_is(approval, "state", state) &&
+	       field_is(approval, "requested_by", console_user(view->console));
+}
+
+bool request_can_be_withdrawn(struct view *view)
+{
+	return is_own(view, "pending");
+}
+
+bool request_can_be_retried(struct view *view)
+{
+	return is_own(view, "expired") && !is_for_pull(view_subject(view));
+}
+
+bool request_is_asking(struct view *view)
+{
+	return view->type == &request_view;
+}
+
+void request_approve(struct view *view)
+{
+	if (!was_seen_whole(view)) {
+		pager_to_unseen(&view->pager);
+		console_say(view->console, FACE_WARNING,
+		            "Not yet: you have not seen all of the %s. It goes on here.",
+		            is_for_pull(view->subject) ? "change" : "command");
+	} else if (decision_is_deliberate(view)) {
+		enter(view, STAGE_PAUSING);
+	}
+}
+
+void request_deny(struct view *view)
+{
+	if (decision_is_deliberate(view))
+		enter(view, STAGE_DENYING);
+}
+
+void request_add_note(struct view *view)
+{
+	enter(view, STAGE_NOTING);
+}
+
+void request_withdraw(struct view *view)
+{
+	const json_t *approval = view_subject(view);
+	struct view *dialog =
+		dialog_confirm_request(view->console, "Withdraw your request?",
+	                               "approvals.withdraw", naming(view), "Withdrawn.");
+
+	rich_addf(&dialog->text, FACE_TEXT, "%s: ", field_text_or(approval, "id", ""));
+	render_command_start(&dialog->text, approval);
+}
+
+void request_retry(struct view *view)
+{
+	console_request(view->console, "approvals.retry", naming(view), "Asked again.");
+}

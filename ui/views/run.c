@@ -1,0 +1,319 @@
+/* One run's screen, the comparison of two, and what can be done with a run. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "ui/feed.h"
+#include "ui/job.h"
+#include "ui/text/diff.h"
+#include "ui/text/proposal.h"
+#include "ui/views/dialog.h"
+#include "ui/views/views.h"
+
+enum {
+	SEARCHED_RUNS = 200
+};
+
+struct run_screen {
+	struct rich record;
+	struct job *job; /* while it is unfinished */
+};
+
+static json_t *naming(int64_t id)
+{
+	return json_pack("{sI}", "id", (json_int_t)id);
+}
+
+static int64_t subject_id(const struct view *view)
+{
+	return field_int(view_subject(view), "id", 0);
+}
+
+bool run_is_unfinished(struct view *view)
+{
+	return field_is(view_subject(view), "status", "queued") ||
+	       field_is(view_subject(view), "status", "running");
+}
+
+bool run_is_command(struct view *view)
+{
+	return field_is(view_subject(view), "kind", "command") &&
+	       !field_bool(view_subject(view), "redacted");
+}
+
+bool run_has_request(struct view *view)
+{
+	return field_given(view_subject(view), "approval");
+}
+
+static void render_result(struct rich *out, const json_t *run, UNUSED const char *field)
+{
+	render_verdict_line(out, run);
+}
+
+static void describe(struct view *view)
+{
+	struct run_screen *screen = view->state;
+	const json_t *run = view->subject;
+	struct rich *out = &view->text;
+	struct buf command = {0};
+
+	rich_free(out);
+	field_bytes(run, "command", &command);
+	render_exact(out, "$", &command, NULL);
+	render_detail(out, "Result", run, "status", render_result);
+	render_label(out, "Ran");
+	rich_adds(out, FACE_MUTED, "on ");
+	render_accent(out, run, "vm");
+	rich_adds(out, FACE_MUTED, " for ");
+	render_actor(out, run, "user");
+	rich_adds(out, FACE_MUTED, " at ");
+	render_moment(out, run, "created_at");
+	rich_newline(out);
+	render_pull_links(out, run);
+	if (run_is_unfinished(view) || field_int(run, "stdout_bytes", 0) ||
+	    field_int(run, "stderr_bytes", 0))
+		render_heading(out, "Output");
+	if (!run_is_unfinished(view))
+		render_output(out, run);
+	rich_free(&screen->record);
+	render_heading(&screen->record, "Record");
+	render_other_fields(&screen->record, run,
+	                    "command stdout stderr pull_request pull_requests");
+	buf_free(&command);
+}
+
+static void take_run(void *owner, const struct message *message)
+{
+	struct view *view = owner;
+	struct run_screen *screen = view->state;
+
+	if (!view_take_subject(view, message))
+		return;
+	describe(view);
+	pager_remove(&view->pager, &screen->record);
+	view->pager.live = run_is_unfinished(view);
+	if (!view->pager.live) {
+		if (screen->job)
+			pager_to_start(&view->pager);
+		job_free(screen->job);
+		screen->job = NULL;
+		pager_add(&view->pager, &screen->record);
+	} else if (!screen->job) {
+		screen->job = job_follow(view, subject_id(view));
+		view->pager.follow = true;
+	}
+}
+
+static void run_refresh(struct view *view)
+{
+	view_call(view, "runs.get", naming(subject_id(view)), take_run);
+}
+
+static void run_event(struct view *view, const json_t *event)
+{
+	if (field_int(json_object_get(event, "run"), "id", 0) == subject_id(view))
+		run_refresh(view);
+}
+
+static void run_close(struct view *view)
+{
+	struct run_screen *screen = view->state;
+
+	job_free(screen->job);
+	rich_free(&screen->record);
+}
+
+/* Saving or copying a run means its output, not the screen around it. */
+static void run_plain(struct view *view, struct buf *out)
+{
+	struct rich output = {0};
+
+	render_output(&output, view->subject);
+	rich_plain(&output, out);
+	rich_free(&output);
+}
+
+static const struct view_type run_view = {
+	.contexts = IN_RUN | TEXT_CONTEXTS,
+	.needs = PERM_LOOK,
+	.state_size = sizeof(struct run_screen),
+	.close = run_close,
+	.refresh = run_refresh,
+	.event = run_event,
+	.plain = run_plain,
+};
+
+void run_open(struct view *view)
+{
+	struct view *opened =
+		console_open(view->console, &run_view, json_incref(view_subject(view)));
+
+	opened->title = xasprintf("Run %lld", (long long)subject_id(opened));
+	/* What the history was searched for is marked in the run. */
+	if (view->feed) {
+		json_t *filter = feed_params(view->feed);
+
+		replace_string(&opened->pager.needle, field_text(filter, "search"));
+		json_decref(filter);
+	}
+}
+
+static void offer_command(void *owner, const struct message *message)
+{
+	struct view *view = owner;
+
+	if (message->type == MESSAGE_FAILURE)
+		console_say(view->console, FACE_ERROR, "%s", message_problem(message));
+	else if (message->type == MESSAGE_REPLY && view_has_keys(view))
+		prompt_offer(view->console, field_text_or(message->json, "vm", ""),
+		             field_text_or(message->json, "command", ""));
+}
+
+void run_again(struct view *view)
+{
+	/* A row holds only the beginning of a long command. */
+	view_call(view, "runs.get", naming(subject_id(view)), offer_command);
+}
+
+/* History is live: the row under the cursor may not be the one that the user last saw there. */
+static void name_run(struct view *dialog, const json_t *run)
+{
+	rich_addf(&dialog->text, FACE_TEXT,
+	          "Run %lld of %s on %s: ", (long long)field_int(run, "id", 0),
+	          field_text_or(run, "user", ""), field_text_or(run, "vm", ""));
+	render_command_start(&dialog->text, run);
+	rich_newline(&dialog->text);
+}
+
+void run_cancel(struct view *view)
+{
+	struct view *dialog =
+		dialog_confirm_request(view->console, "Cancel this run?", "runs.cancel",
+	                               naming(subject_id(view)), "The run has ended.");
+
+	name_run(dialog, view_subject(view));
+}
+
+void run_redact(struct view *view)
+{
+	struct view *dialog =
+		dialog_confirm_request(view->console, "Redact this run?", "runs.redact",
+	                               naming(subject_id(view)), "Redacted.");
+
+	dialog->alarming = true;
+	name_run(dialog, view_subject(view));
+	dialog_say(dialog,
+	           "The command and output of run %lld are erased for good, and the audit log says "
+	           "that you did it. A secret that leaked still needs to be rotated.",
+	           (long long)subject_id(view));
+}
+
+void run_show_request(struct view *view)
+{
+	request_open(view->console, field_text(view_subject(view), "approval"));
+}
+
+/* The subject of a comparison is an array, to which its two runs are added as they come. */
+static void add_compared(struct rich *out, struct buf *text, const json_t *run, bool is_later)
+{
+	rich_addf(out, is_later ? FACE_OK : FACE_ERROR, "%s run %lld ", is_later ? "+" : "-",
+	          (long long)field_int(run, "id", 0));
+	rich_hang(out, false);
+	render_clock(out, run, "created_at");
+	rich_adds(out, FACE_TEXT, " ");
+	render_outcome(out, run, "status");
+	rich_addf(out, FACE_ACCENT, " %s $ ", field_text_or(run, "vm", ""));
+	render_command_start(out, run);
+	if (field_bool(run, "stdout_truncated") || field_bool(run, "stderr_truncated"))
+		rich_adds(out, FACE_WARNING, " [only the stored part is compared]");
+	rich_newline(out);
+	field_bytes(run, "stdout", text);
+	field_bytes(run, "stderr", text);
+}
+
+static void take_compared(void *owner, const struct message *message)
+{
+	struct view *view = owner;
+	struct buf texts[2] = {0};
+
+	if (message->type == MESSAGE_FAILURE)
+		replace_string(&view->problem, message_problem(message));
+	if (message->type != MESSAGE_REPLY)
+		return;
+
+	bool is_later = field_int(message->json, "id", 0) >
+	                field_int(json_array_get(view->subject, 0), "id", 0);
+
+	json_array_insert(view->subject, is_later ? json_array_size(view->subject) : 0,
+	                  message->json);
+	if (json_array_size(view->subject) < 2)
+		return;
+	for (size_t i = 0; i < 2; i++)
+		add_compared(&view->text, &texts[i], json_array_get(view->subject, i), i);
+	rich_newline(&view->text);
+	if (!render_diff(&view->text, &texts[0], &texts[1]))
+		console_say(view->console, FACE_OK, "The two outputs are the same.");
+	buf_free(&texts[0]);
+	buf_free(&texts[1]);
+}
+
+struct comparison {
+	json_t *run; /* the one for which an earlier one is sought */
+	int64_t found;
+};
+
+static void take_candidate(void *owner, const struct message *message)
+{
+	struct view *view = owner;
+	struct comparison *comparison = view->state;
+
+	if (message->type == MESSAGE_ITEM && !comparison->found &&
+	    field_given(message->json, "started_at") &&
+	    field_is(message->json, "command", field_text(comparison->run, "command"))) {
+		comparison->found = field_int(message->json, "id", 0);
+		view_call(view, "runs.get", naming(comparison->found), take_compared);
+	} else if (message_ends_call(message) && !comparison->found) {
+		struct console *console = view->console;
+
+		console_close(view);
+		hint_add(&console->message, console,
+		         "This command did not run there lately. {mark} marks a run to compare "
+		         "with.");
+	}
+}
+
+static void comparison_close(struct view *view)
+{
+	json_decref(((struct comparison *)view->state)->run);
+}
+
+static const struct view_type comparison_view = {
+	.title = "Difference in output",
+	.contexts = TEXT_CONTEXTS,
+	.needs = PERM_LOOK,
+	.state_size = sizeof(struct comparison),
+	.close = comparison_close,
+};
+
+void run_diff(struct view *view)
+{
+	const json_t *marks = view->console->panes[PANE_HISTORY]->list.marks;
+	size_t marked = json_array_size(marks);
+	json_t *run = view_subject(view);
+	int64_t other = json_integer_value(json_array_get(marks, marked - 1));
+	int64_t id = marked > 1 ? json_integer_value(json_array_get(marks, marked - 2))
+	                        : subject_id(view);
+	struct view *opened = console_open(view->console, &comparison_view, json_array());
+
+	view_call(opened, "runs.get", naming(id), take_compared);
+	if (other && other != id) {
+		view_call(opened, "runs.get", naming(other), take_compared);
+		return;
+	}
+	((struct comparison *)opened->state)->run = json_incref(run);
+	view_call(opened, "runs.list",
+	          json_pack("{ss*sIsi}", "vm", field_text(run, "vm"), "before", (json_int_t)id,
+	                    "limit", SEARCHED_RUNS),
+	          take_candidate);
+}
