@@ -5,11 +5,19 @@ import pwd
 import signal
 import socket
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
 from support import Lab, alive, wait_until
+from support.processes import descendants, end
+
+WITHOUT_MAIN_THREAD = """
+import ctypes, threading, time
+threading.Thread(target=time.sleep, args=[600]).start()
+ctypes.CDLL(None).pthread_exit(None)
+"""
 
 
 def ssh(server, command):
@@ -26,7 +34,18 @@ def test_stopping_a_server_ends_its_orphans(any_server):
     pid = int(ssh(any_server, "setsid sleep 600 >/dev/null 2>&1 & echo $!").stdout)
     assert pid in any_server.processes()
     any_server.stop()
-    wait_until(lambda: not alive(pid))
+    assert not alive(pid)
+
+
+def test_a_process_lives_until_its_last_thread_ends(lab):
+    """A killed service's socket still takes connections after its main thread has gone."""
+    process = subprocess.Popen([sys.executable, "-c", WITHOUT_MAIN_THREAD])
+    lab.defer(end, process)
+    wait_until(lambda: "(zombie)" in Path(f"/proc/{process.pid}/status").read_text())
+    assert alive(process.pid) and process.pid in descendants(os.getpid())
+    process.kill()
+    wait_until(lambda: not alive(process.pid))
+    assert process.poll() == -signal.SIGKILL
 
 
 def test_the_host_key_can_be_replaced_on_the_same_port(any_server):

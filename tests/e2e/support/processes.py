@@ -13,6 +13,7 @@ from .system import contents, libc
 
 DEADLINE = 60.0
 PR_SET_CHILD_SUBREAPER = 36
+STAT_THREADS = 17
 
 T = TypeVar("T")
 
@@ -39,8 +40,13 @@ def _stat(pid: int) -> list[str]:
     return _text(f"/proc/{pid}/stat").rpartition(")")[2].split()
 
 
+def _lives(stat: list[str]) -> bool:
+    # The state is the main thread's. Sockets and locks are held until the last thread has ended.
+    return bool(stat) and (stat[0] not in ("Z", "X") or int(stat[STAT_THREADS]) > 1)
+
+
 def alive(pid: int) -> bool:
-    return _stat(pid)[:1] not in ([], ["Z"], ["X"])
+    return _lives(_stat(pid))
 
 
 def busy(pid: int) -> bool:
@@ -51,7 +57,7 @@ def busy(pid: int) -> bool:
 def descendants(pid: int) -> list[int]:
     children: dict[int, list[int]] = {}
     for other in (int(name) for name in os.listdir("/proc") if name.isdigit()):
-        if (stat := _stat(other)) and stat[0] != "Z":
+        if _lives(stat := _stat(other)):
             children.setdefault(int(stat[1]), []).append(other)
     found = [pid]
     for parent in found:
@@ -74,10 +80,12 @@ def describe(pid: int) -> str:
     return "\n".join(lines)
 
 
-def send_signal(pid: int, number: int) -> None:
+def send_signal(pid: int, number: int) -> bool:
     # What an ordinary user started through sudo is out of that user's reach.
     with contextlib.suppress(ProcessLookupError, PermissionError):
         os.kill(pid, number)
+        return True
+    return False
 
 
 def kill_tree(pid: int) -> None:
@@ -89,8 +97,10 @@ def kill_tree(pid: int) -> None:
             send_signal(each, signal.SIGSTOP)
         stopped |= found
         found = set(descendants(pid)) - stopped
-    for each in stopped:
-        send_signal(each, signal.SIGKILL)
+    killed = [each for each in stopped if send_signal(each, signal.SIGKILL)]
+    # A container's first process lingers, holding nothing, for as long as nobody reaps the others.
+    with contextlib.suppress(TimeoutError):
+        wait_until(lambda: not any(map(alive, killed)), timeout=10)
 
 
 def spawn_keeper(argv: list[str], log: Path, **options: Any) -> subprocess.Popen:
