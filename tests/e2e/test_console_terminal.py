@@ -16,7 +16,7 @@ from pathlib import Path
 
 import pytest
 
-from console_driver import enter, leave, open_console, run, selected, step, to_prompt
+from console_driver import FRAMES, enter, leave, open_console, run, selected, step, to_prompt
 from support import ROOT, program, wait_until
 
 THEMES = sorted(path.stem for path in (ROOT / "themes").glob("*.conf"))
@@ -83,14 +83,13 @@ def test_resizing_keeps_what_is_open(fleet, keys, shown, typed):
         terminal.wait_for("You have seen all" if key == "Enter" else lambda now: now != before)
     terminal.wait_for(shown)
     terminal.type(typed)
-    terminal.wait_for(re.compile(re.escape(typed) + " *(┃|$)", re.M))
 
     def steady(screen):
-        """Without what changes by itself: verdicts, times, and the timeline."""
+        """Without what changes by itself: verdicts, times, and the timeline, blank at first."""
         return [line for line in screen.splitlines()
-                if not re.search(r"┗|\d\d:\d\d|min left", line) and line.strip("┃ ")]
+                if not re.search(r"┗|\d\d:\d\d|min left", line) and line.strip(FRAMES + " ")]
 
-    before = steady(terminal.screen())
+    before = steady(terminal.wait_for(re.compile(re.escape(typed) + " *(┃|$)", re.M)))
     terminal.resize(20, 5)
     terminal.wait_for("Too small")
     terminal.resize(1, 1)
