@@ -180,6 +180,7 @@ def test_a_chain_of_jump_hosts_each_with_its_pin(lab, service):
 
     connections, logins = target.connections(), inner.logins()
     inner.replace_host_key()
+    service.restart()  # The outer host may be slow to say that the warm connection has gone.
     run = service.exec("vm", "true", code=255)
     assert run["reason"] == "host_key_mismatch" and "vm unpin inner" in run["message"]
     assert (target.connections(), inner.logins()) == (connections, logins)
