@@ -20,6 +20,11 @@ struct store {
 	pthread_mutex_t master_lock; /* held to change it, or to read it off the main thread */
 	struct chain *chain;
 
+	/*
+	 * Held for each transaction and each checkpoint. SQLite before 3.51.3 loses commits if a
+	 * write starts the log over just as another connection begins a checkpoint.
+	 */
+	pthread_mutex_t log_lock;
 	int depth;           /* of store_begin */
 	json_t *new_entries; /* of the open transaction */
 	void (*audit_added)(void *context, json_t *entry);

@@ -14,7 +14,7 @@
 enum {
 	/* Upkeep copies the log into the file, off the path of any command. */
 	LOG_PAGES_FOR_UPKEEP = 500,
-	/* Writes that never pause keep it from catching up, so here the writer finishes the job. */
+	/* Upkeep may be busy with the index, so here the writer does the job. */
 	LOG_PAGES_AT_MOST = 4000,
 };
 
@@ -43,6 +43,7 @@ struct store *store_attach(const char *dir, const char *path)
 	store->new_entries = json_array();
 	pthread_mutex_init(&store->readers_lock, NULL);
 	pthread_mutex_init(&store->master_lock, NULL);
+	pthread_mutex_init(&store->log_lock, NULL);
 	db_open(db, path, SQLITE_OPEN_READWRITE);
 	if (db_failed(db))
 		return store;
@@ -145,6 +146,7 @@ void store_close(struct store *store)
 	json_decref(store->new_entries);
 	pthread_mutex_destroy(&store->readers_lock);
 	pthread_mutex_destroy(&store->master_lock);
+	pthread_mutex_destroy(&store->log_lock);
 	free(store->dir);
 	free(store);
 }
@@ -154,7 +156,10 @@ struct db *store_enter(struct store *store)
 	struct db *db = &store->db;
 	int moved = 0;
 
-	if (store->depth++ > 0 || db_failed(db))
+	if (store->depth++ > 0)
+		return db;
+	pthread_mutex_lock(&store->log_lock);
+	if (db_failed(db))
 		return db;
 	/* SQLite would go on writing to a file that no restart will find. */
 	sqlite3_file_control(db->handle, "main", SQLITE_FCNTL_HAS_MOVED, &moved);
@@ -196,14 +201,17 @@ bool store_leave(struct store *store, struct error *err)
 	if (--store->depth > 0)
 		return store_check_reads(store, err);
 	db_run(db, "COMMIT");
-	if (!db_check(db, err)) {
+
+	bool ok = db_check(db, err);
+
+	if (!ok) {
 		db_rollback(db);
 		json_array_clear(store->new_entries);
-		return false;
 	}
+	pthread_mutex_unlock(&store->log_lock);
 	if (json_array_size(store->new_entries))
 		announce_entries(store);
-	return true;
+	return ok;
 }
 
 bool store_begin(struct store *store, struct error *err)

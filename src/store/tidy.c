@@ -8,7 +8,6 @@
 #include "store/reader.h"
 
 enum {
-	CHECKPOINT_ATTEMPTS = 3,
 	/* An index that fails twice in a row is probably what fills the disk. */
 	PAUSE_AFTER_FAILURES_MS = 5 * 60 * 1000,
 };
@@ -16,7 +15,8 @@ enum {
 struct tidy {
 	struct store *store;
 	struct path index_path;
-	struct db checkpointer, index; /* each is opened when first needed */
+	/* Each is opened when first needed. No other connection writes or checkpoints the index. */
+	struct db checkpointer, index;
 	unsigned editions;
 	bool index_log_is_dirty;
 	int failures;
@@ -78,11 +78,9 @@ void tidy_free(struct tidy *tidy)
 	free(tidy);
 }
 
-/* The log starts over only once all of it has been copied, so chase what is written meanwhile. */
 static void checkpoint(struct tidy *tidy)
 {
 	struct db *db = &tidy->checkpointer;
-	int pages = 1, copied = 0;
 
 	if (!db->handle) {
 		db_open(db, tidy->store->db.path, SQLITE_OPEN_READWRITE);
@@ -92,11 +90,9 @@ static void checkpoint(struct tidy *tidy)
 		db_close(db);
 		return;
 	}
-	for (int i = 0, before = -1; i < CHECKPOINT_ATTEMPTS && copied != before; i++) {
-		before = copied;
-		sqlite3_wal_checkpoint_v2(db->handle, "main", SQLITE_CHECKPOINT_PASSIVE, &pages,
-		                          &copied);
-	}
+	pthread_mutex_lock(&tidy->store->log_lock);
+	sqlite3_wal_checkpoint_v2(db->handle, "main", SQLITE_CHECKPOINT_PASSIVE, NULL, NULL);
+	pthread_mutex_unlock(&tidy->store->log_lock);
 }
 
 static bool empty_log(struct db *db)
@@ -165,7 +161,12 @@ void tidy_step(struct tidy *tidy, bool extend, const atomic_bool *stop,
 
 bool store_scrub(struct store *store)
 {
-	return empty_log(&store->db);
+	pthread_mutex_lock(&store->log_lock);
+
+	bool emptied = empty_log(&store->db);
+
+	pthread_mutex_unlock(&store->log_lock);
+	return emptied;
 }
 
 bool store_check(struct store *store, struct error *err)
