@@ -141,9 +141,14 @@ static void show_exposed(const json_t *exposure)
 {
 	const char *url = field_text_or(exposure, "url", ""),
 		   *token = field_text(exposure, "token");
+	const char *tunnel_url = field_text(exposure, "tunnel_url");
+	int host_port = (int)field_int(exposure, "host_port", 0);
 
 	say("Port %lld of %s is at %s", (long long)field_int(exposure, "port", 0),
 	    field_text_or(exposure, "box", ""), url);
+	if (tunnel_url)
+		say("Through `ssh -L %d:127.0.0.1:%d`, it is at %s", host_port, host_port,
+		    tunnel_url);
 	if (!token) {
 		say("It is anonymous: anyone who can reach that address can use it.");
 		return;

@@ -131,7 +131,7 @@ const struct setting_spec setting_specs[SETTING_COUNT] = {
 	[SETTING_BOX_SHELL_SECONDS] = {"box_shell_timeout_seconds", TYPE_INT, DAY / 2, 1, 7 * DAY,
                                        .help = "How long a shell in a sandbox may stay open."},
 	[SETTING_INGRESS_CONNECTIONS] =
-		{"max_ingress_connections", TYPE_INT, 32, 0, 256,
+		{"max_ingress_connections", TYPE_INT, 128, 0, 256,
                  .help = "How many connections exposed ports may carry; they take no session."},
 	[SETTING_WORKSPACE_GROUP] =
 		{"workspace_group", TYPE_TEXT, .check = check_name, .example = "\"agents\"",

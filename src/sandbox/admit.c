@@ -52,10 +52,23 @@ static bool is_same_origin(const struct http_request *request)
 	       (host && request->host && strcasecmp(host + 3, request->host) == 0);
 }
 
+static bool host_is(const char *header, const char *name)
+{
+	size_t len = strcspn(header, ":");
+
+	return len == strlen(name) && strncasecmp(header, name, len) == 0;
+}
+
+static bool names_this_sandbox(const struct exposure *exposure, const char *header)
+{
+	return exposure->ingress->separates &&
+	       (host_is(header, exposure->own_address) || host_is(header, exposure->own_name));
+}
+
 /* Otherwise any web page could reach an anonymous port, by pointing a name of its own at us. */
 static bool names_this_host(const struct exposure *exposure, const char *header)
 {
-	if (!header || *header == '[')
+	if (!header || *header == '[' || names_this_sandbox(exposure, header))
 		return true;
 
 	char *name = xmemdup(header, strcspn(header, ":"));
@@ -82,9 +95,41 @@ static void redirect(const struct exposure *exposure, const struct http_request 
 	free_wiped(headers);
 }
 
+/* Under any other name, the cookies that come or that a page can read may be another sandbox's. */
+static bool needs_own_name(const struct exposure *exposure, const struct http_request *request)
+{
+	return exposure->ingress->separates && request->host &&
+	       (request->is_navigation || request->has_cookies) &&
+	       !names_this_sandbox(exposure, request->host);
+}
+
+static void redirect_to_own_name(const struct exposure *exposure,
+                                 const struct http_request *request, struct buf *response)
+{
+	/* A tunnel may have another port at its near end. */
+	const char *port = strrchr(request->host, ':');
+	struct buf headers = SECRET_BUF;
+
+	buf_addf(&headers, "Location: http://%s%s%s", exposure->own_name,
+	         port && !strchr(port, ']') ? port : "", request->target);
+	if (request->query_token)
+		buf_addf(&headers, "%c" INGRESS_TOKEN_PARAMETER "=%s",
+		         strchr(request->target, '?') ? '&' : '?', request->query_token);
+	buf_adds(&headers, "\r\n");
+	admit_respond(response, "307 Temporary Redirect", headers.data,
+	              "Each sandbox has a host name of its own, which keeps its cookies from the "
+	              "others. Follow this redirect, or use a URL that `sandboxvm box exposed` "
+	              "shows.");
+	buf_free(&headers);
+}
+
 bool admit_request(const struct exposure *exposure, const struct http_request *request,
                    struct buf *response)
 {
+	if (needs_own_name(exposure, request)) {
+		redirect_to_own_name(exposure, request, response);
+		return false;
+	}
 	if (!exposure->token_digest) {
 		if (names_this_host(exposure, request->host))
 			return true;

@@ -77,6 +77,7 @@ static void take_cookies(struct http_request *request, char *cookies)
 		else if (*cookie)
 			buf_addf(&kept, "%s%s", kept.len ? "; " : "", cookie);
 	}
+	request->has_cookies |= kept.len > 0;
 	if (kept.len)
 		buf_addf(&request->head, "Cookie: %s\r\n", kept.data);
 	buf_free(&kept);

@@ -39,6 +39,7 @@ struct http_request {
 	char *query_token;
 	struct strlist header_tokens, cookie_tokens;
 	bool is_navigation; /* a browser asks for a page */
+	bool has_cookies;   /* other than ours */
 	bool upgrades;
 	struct http_body body;
 };

@@ -1,6 +1,5 @@
 #include "sandbox/ingress.h"
 
-#include <event2/listener.h>
 #include <openssl/sha.h>
 #include <stdlib.h>
 #include <string.h>
@@ -69,7 +68,7 @@ bool ingress_gate_is_open(const struct exposure *exposure, struct error *why)
 	return may_carry(exposure->ingress->executor, &exposure->actor, exposure->box, why);
 }
 
-bool ingress_submit(const struct exposure *exposure, const char *peer,
+bool ingress_submit(struct exposure *exposure, const char *peer,
                     void (*recorded)(void *context, const struct lineup *lineup,
                                      const struct approval *approval),
                     void *context, struct error *err)
@@ -77,19 +76,11 @@ bool ingress_submit(const struct exposure *exposure, const char *peer,
 	struct executor *executor = exposure->ingress->executor;
 	struct order *order = order_new(
 		KIND_INGRESS, (int)config_int(executor->config, SETTING_COMMAND_TIMEOUT_MAX));
-	char *target = xasprintf(BOX_PREFIX "%s", exposure->box->name);
-	struct strlist targets = {0};
 
 	order->text = xasprintf("ingress to port %d from %s", exposure->port, peer);
 	order->script = xasprintf("port=%d\n%s", exposure->port, relay_text);
 	order->streamed = true;
-	strlist_add(&targets, target);
-
-	bool ok = submit(executor, &exposure->actor, order, &targets, recorded, context, err);
-
-	strlist_free(&targets);
-	free(target);
-	return ok;
+	return ingress_record_start(exposure, order, peer, recorded, context, err);
 }
 
 static json_t *describe(const struct exposure *exposure)
@@ -102,21 +93,30 @@ static json_t *describe(const struct exposure *exposure)
 	return object;
 }
 
+static void set_url(json_t *object, const char *key, const struct exposure *exposure,
+                    const char *host)
+{
+	bool is_ipv6 = strchr(host, ':');
+	char *url = xasprintf("%s://%s%s%s:%d/", ingress_scheme(exposure->ingress),
+	                      is_ipv6 ? "[" : "", host, is_ipv6 ? "]" : "", exposure->host_port);
+
+	set_text(object, key, *host ? url : NULL);
+	free(url);
+}
+
 json_t *exposure_to_json(const struct exposure *exposure)
 {
 	const struct ingress *ingress = exposure->ingress;
-	bool is_ipv6 = strchr(ingress->host, ':');
-	char *url = xasprintf("%s://%s%s%s:%d/", ingress_scheme(ingress), is_ipv6 ? "[" : "",
-	                      ingress->host, is_ipv6 ? "]" : "", exposure->host_port);
 	json_t *object = describe(exposure);
 	struct error why;
 
 	set_text(object, "box", exposure->box->name);
-	set_text(object, "url", url);
+	set_url(object, "url", exposure,
+	        ingress->separates ? exposure->own_address : ingress->host);
+	set_url(object, "tunnel_url", exposure, exposure->own_name);
 	set_text(object, "problem",
 	         exposure->problem || ingress_gate_is_open(exposure, &why) ? exposure->problem
 	                                                                   : why.message);
-	free(url);
 	return object;
 }
 
@@ -128,8 +128,7 @@ static void enlist(struct exposure *exposure)
 
 static void exposure_free(struct exposure *exposure)
 {
-	if (exposure->listener)
-		evconnlistener_free(exposure->listener);
+	listen_close(exposure);
 	actor_clear(&exposure->actor);
 	free(exposure->token_digest);
 	free(exposure->problem);
@@ -142,6 +141,7 @@ static void retire(struct exposure *exposure)
 
 	error_set(&why, REASON_CANCELLED, "The port was closed, or exposed anew.");
 	visits_close(exposure, &why);
+	ingress_record_flush(exposure);
 	LIST_REMOVE(exposure, link);
 	accounts_get(exposure->ingress->executor, exposure->actor.user)->exposures--;
 	exposure_free(exposure);
@@ -163,6 +163,7 @@ static void restore(struct ingress *ingress, struct box *box, const json_t *reco
 		.created_at = field_time(record, "created_at"),
 	};
 	accounts_look_up_now(ingress->executor, exposure->actor.user);
+	listen_choose_host(exposure);
 	if (!listen_open(exposure, false, &err))
 		exposure->problem = xstrdup(err.message);
 	enlist(exposure);
@@ -298,7 +299,7 @@ json_t *ingress_expose(struct ingress *ingress, const struct actor *actor, struc
 
 	struct exposure *old = ingress_find(ingress, box, port), *new = xmalloc(sizeof(*new));
 	char *token = anonymous ? NULL : token_new();
-	bool inherits = old && old->listener;
+	bool inherits = old && !old->problem;
 	json_t *answer = NULL;
 
 	*new = (struct exposure){
@@ -310,6 +311,7 @@ json_t *ingress_expose(struct ingress *ingress, const struct actor *actor, struc
 		.actor = {.user = xstrdup(actor->user)},
 		.created_at = clock_wall_ms(),
 	};
+	listen_choose_host(new);
 	if ((inherits || listen_open(new, true, err)) && save(old, new, actor->user, err)) {
 		if (inherits)
 			listen_hand_over(old, new);

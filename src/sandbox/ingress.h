@@ -4,9 +4,10 @@
 #include <openssl/ssl.h>
 
 #include "executor/submit.h"
+#include "sandbox/ingress_record.h"
 #include "sandbox/sandboxes.h"
 
-/* The sandbox's record keeps all of this but the last two. */
+/* The sandbox's record keeps the first part of this. */
 struct exposure {
 	LIST_ENTRY(exposure) link;
 	struct ingress *ingress;
@@ -16,8 +17,12 @@ struct exposure {
 	struct actor actor; /* who exposed it: visitors pass the gate with their rights */
 	int64_t created_at;
 
-	struct evconnlistener *listener;
-	char *problem; /* why there is no listener */
+	/* Empty unless the ingress separates sandboxes. The name is for visitors behind ssh -L. */
+	char own_address[16], own_name[32];
+	struct evconnlistener *listeners[2]; /* on the ingress's address, and on its own */
+	char *problem;                       /* why there is no listener */
+	size_t strangers;
+	struct ingress_count count;
 };
 
 struct ingress {
@@ -25,6 +30,8 @@ struct ingress {
 	struct executor *executor;
 	const char *address, *host; /* to listen on, and for URLs */
 	char own_name[256];
+	/* A host's ports share cookies, so on loopback each sandbox gets a host of its own. */
+	bool separates;
 	SSL_CTX *tls;
 	struct error unusable; /* has a reason if the configuration can't be honoured */
 	struct event *accept_again;
@@ -58,8 +65,8 @@ const char *ingress_scheme(const struct ingress *ingress);
 /* The caller frees it. */
 char *ingress_token_digest(const char *token);
 bool ingress_gate_is_open(const struct exposure *exposure, struct error *why);
-/* Starts the run that carries one connection. recorded is as for submit. */
-bool ingress_submit(const struct exposure *exposure, const char *peer,
+/* Starts the job that carries one connection. recorded is as for submit. */
+bool ingress_submit(struct exposure *exposure, const char *peer,
                     void (*recorded)(void *context, const struct lineup *lineup,
                                      const struct approval *approval),
                     void *context, struct error *err);

@@ -4,6 +4,7 @@
 #include <event2/listener.h>
 #include <netdb.h>
 #include <openssl/err.h>
+#include <openssl/sha.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -53,8 +54,9 @@ static void accept_again(UNUSED int fd, UNUSED short what, void *context)
 	struct exposure *exposure;
 
 	LIST_FOREACH (exposure, &ingress->exposures, link)
-		if (exposure->listener)
-			evconnlistener_enable(exposure->listener);
+		for (size_t i = 0; i < ARRAY_LEN(exposure->listeners); i++)
+			if (exposure->listeners[i])
+				evconnlistener_enable(exposure->listeners[i]);
 }
 
 void listen_configure(struct ingress *ingress)
@@ -66,6 +68,8 @@ void listen_configure(struct ingress *ingress)
 
 	ingress->address = address ? address : "127.0.0.1";
 	ingress->host = config_text(config, SETTING_INGRESS_HOST);
+	ingress->separates =
+		strcmp(ingress->address, "127.0.0.1") == 0 && !ingress->host && !certificate;
 	if (!ingress->host && !ingress->address[strspn(ingress->address, "0.:")] &&
 	    gethostname(ingress->own_name, sizeof(ingress->own_name) - 1) == 0)
 		ingress->host = ingress->own_name;
@@ -110,36 +114,69 @@ static void on_accept_failed(struct evconnlistener *listener, void *context)
 	evtimer_add(exposure->ingress->accept_again, &(struct timeval){.tv_sec = 1});
 }
 
-/* Sets errno on failure. */
-static bool try_port(struct exposure *exposure, int port)
+/* Sets errno on failure, as try_port does. */
+static struct evconnlistener *bind_port(struct exposure *exposure, const char *address, int port)
 {
-	const struct ingress *ingress = exposure->ingress;
 	struct addrinfo hints = {.ai_flags = AI_NUMERICHOST | AI_NUMERICSERV,
 	                         .ai_socktype = SOCK_STREAM};
 	struct addrinfo *found;
-	const struct exposure *other;
 	char service[16];
+
+	snprintf(service, sizeof(service), "%d", port);
+	if (getaddrinfo(address, service, &hints, &found) != 0) {
+		errno = EADDRNOTAVAIL;
+		return NULL;
+	}
+
+	struct evconnlistener *listener = evconnlistener_new_bind(
+		exposure->ingress->executor->base, on_accept, exposure,
+		LEV_OPT_CLOSE_ON_FREE | LEV_OPT_CLOSE_ON_EXEC | LEV_OPT_REUSEABLE, BACKLOG,
+		found->ai_addr, (int)found->ai_addrlen);
+
+	freeaddrinfo(found);
+	if (listener)
+		evconnlistener_set_error_cb(listener, on_accept_failed);
+	return listener;
+}
+
+static bool try_port(struct exposure *exposure, int port)
+{
+	const struct ingress *ingress = exposure->ingress;
+	const char *addresses[] = {ingress->address, exposure->own_address};
+	const struct exposure *other;
 
 	errno = EADDRINUSE;
 	LIST_FOREACH (other, &ingress->exposures, link)
 		if (other->host_port == port &&
 		    (other->box != exposure->box || other->port != exposure->port))
 			return false;
-	snprintf(service, sizeof(service), "%d", port);
-	if (getaddrinfo(ingress->address, service, &hints, &found) != 0) {
-		errno = EADDRNOTAVAIL;
-		return false;
+	for (size_t i = 0; i < ARRAY_LEN(addresses) && *addresses[i]; i++) {
+		exposure->listeners[i] = bind_port(exposure, addresses[i], port);
+		if (!exposure->listeners[i]) {
+			int cause = errno;
+
+			listen_close(exposure);
+			errno = cause;
+			return false;
+		}
 	}
-	exposure->listener = evconnlistener_new_bind(
-		ingress->executor->base, on_accept, exposure,
-		LEV_OPT_CLOSE_ON_FREE | LEV_OPT_CLOSE_ON_EXEC | LEV_OPT_REUSEABLE, BACKLOG,
-		found->ai_addr, (int)found->ai_addrlen);
-	freeaddrinfo(found);
-	if (!exposure->listener)
-		return false;
-	evconnlistener_set_error_cb(exposure->listener, on_accept_failed);
 	exposure->host_port = port;
 	return true;
+}
+
+void listen_choose_host(struct exposure *exposure)
+{
+	const char *handle = exposure->box->handle;
+	unsigned char hash[SHA256_DIGEST_LENGTH];
+
+	if (!exposure->ingress->separates)
+		return;
+	/* The handle is random, so a later sandbox of the same name inherits no cookies. */
+	SHA256((const unsigned char *)handle, strlen(handle), hash);
+	snprintf(exposure->own_address, sizeof(exposure->own_address), "127.%d.%d.%d",
+	         1 + hash[0] % 254, hash[1], 1 + hash[2] % 254);
+	snprintf(exposure->own_name, sizeof(exposure->own_name),
+	         "box-%02x%02x%02x%02x%02x.localhost", hash[0], hash[1], hash[2], hash[3], hash[4]);
 }
 
 bool listen_open(struct exposure *exposure, bool may_move, struct error *err)
@@ -181,7 +218,17 @@ bool listen_open(struct exposure *exposure, bool may_move, struct error *err)
 
 void listen_hand_over(struct exposure *from, struct exposure *to)
 {
-	to->listener = from->listener;
-	from->listener = NULL;
-	evconnlistener_set_cb(to->listener, on_accept, to);
+	for (size_t i = 0; i < ARRAY_LEN(from->listeners) && from->listeners[i]; i++) {
+		to->listeners[i] = from->listeners[i];
+		from->listeners[i] = NULL;
+		evconnlistener_set_cb(to->listeners[i], on_accept, to);
+	}
+}
+
+void listen_close(struct exposure *exposure)
+{
+	for (size_t i = 0; i < ARRAY_LEN(exposure->listeners) && exposure->listeners[i]; i++) {
+		evconnlistener_free(exposure->listeners[i]);
+		exposure->listeners[i] = NULL;
+	}
 }

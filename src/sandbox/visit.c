@@ -18,7 +18,7 @@ enum {
 	READ_AHEAD_BYTES = 2 * HTTP_MAX_HEAD_BYTES,
 	LOW_WATER = 128 * 1024,
 	HIGH_WATER = 512 * 1024,
-	/* Connections that have not shown a good request yet; the oldest gives way. */
+	/* Connections that have not shown a good request yet. The busiest port's give way. */
 	MAX_STRANGERS = 256,
 	FIRST_REQUEST_SECONDS = 20,
 	IDLE_SECONDS = 120,
@@ -59,6 +59,7 @@ static void allow_seconds(struct visit *visit, int seconds)
 static void cease_being_stranger(struct visit *visit)
 {
 	visit->ingress->strangers -= visit->is_stranger;
+	visit->exposure->strangers -= visit->is_stranger;
 	visit->is_stranger = false;
 }
 
@@ -172,13 +173,16 @@ static void on_run_over(struct job *job, UNUSED const struct ssh_result *result)
 	}
 	/* A visitor need not be a user, so the record has the details. */
 	if (visit->unanswered && !job->run->output_bytes[STREAM_OUT]) {
-		char *text =
-			xasprintf("The sandbox gave no answer on port %d. Check that its server "
-		                  "is running. `sandboxvm runs show %lld` has the details.",
-		                  visit->exposure->port, (long long)job->run->id);
+		struct buf text = {0};
 
-		admit_respond(&response, "502 Bad Gateway", "", text);
-		free(text);
+		buf_addf(&text,
+		         "The sandbox gave no answer on port %d. Check that its server is running.",
+		         visit->exposure->port);
+		if (job->run->id)
+			buf_addf(&text, " `sandboxvm runs show %lld` has the details.",
+			         (long long)job->run->id);
+		admit_respond(&response, "502 Bad Gateway", "", text.data);
+		buf_free(&text);
 	}
 	finish(visit, &response);
 }
@@ -199,16 +203,29 @@ static void on_run_recorded(void *context, const struct lineup *lineup,
 
 static void on_room(int fd, short what, void *context);
 
+/* A sandbox may hold only as many connections as are left for the others. */
+static bool has_room(const struct exposure *exposure)
+{
+	const struct ingress *ingress = exposure->ingress;
+	int64_t most = config_int(ingress->executor->config, SETTING_INGRESS_CONNECTIONS);
+	int64_t held = 0;
+	const struct visit *visit;
+
+	TAILQ_FOREACH (visit, &ingress->visits, link)
+		held += visit->job && visit->job->enclosure_id == exposure->box->id;
+	return held < most - (int64_t)ingress->carried;
+}
+
 static bool start_run(struct visit *visit)
 {
 	struct ingress *ingress = visit->ingress;
 	struct executor *executor = ingress->executor;
 	struct error err;
 
-	if (ingress->carried >= (size_t)config_int(executor->config, SETTING_INGRESS_CONNECTIONS))
+	if (!has_room(visit->exposure))
 		return refuse(visit, "503 Service Unavailable",
-		              "Too many connections are open (max_ingress_connections). Try again "
-		              "shortly.");
+		              "This sandbox has its share of connections open "
+		              "(max_ingress_connections). Try again shortly.");
 	if (!(visit->feed = feed_new(&err)))
 		return refuse(visit, "503 Service Unavailable", err.message);
 	visit->room = event_new(executor->base, feed_room_fd(visit->feed), EV_READ | EV_PERSIST,
@@ -355,15 +372,16 @@ static void on_timer(UNUSED int fd, UNUSED short what, void *context)
 
 static void make_room_for_stranger(struct ingress *ingress)
 {
-	struct visit *visit;
+	struct visit *visit, *oldest = NULL;
 
 	if (ingress->strangers < MAX_STRANGERS)
 		return;
 	TAILQ_FOREACH (visit, &ingress->visits, link)
-		if (visit->is_stranger) {
-			hang_up(visit, NULL);
-			return;
-		}
+		if (visit->is_stranger &&
+		    (!oldest || visit->exposure->strangers > oldest->exposure->strangers))
+			oldest = visit;
+	if (oldest)
+		hang_up(oldest, NULL);
 }
 
 static struct bufferevent *socket_new(const struct ingress *ingress, int fd)
@@ -403,6 +421,7 @@ void visit_open(struct exposure *exposure, int fd, const struct sockaddr *peer, 
 	getnameinfo(peer, len, visit->peer, sizeof(visit->peer), NULL, 0, NI_NUMERICHOST);
 	TAILQ_INSERT_TAIL(&ingress->visits, visit, link);
 	ingress->strangers++;
+	exposure->strangers++;
 	allow_seconds(visit, FIRST_REQUEST_SECONDS);
 	bufferevent_setcb(socket, on_readable, on_written, on_closed, visit);
 	bufferevent_setwatermark(socket, EV_WRITE, LOW_WATER, 0);

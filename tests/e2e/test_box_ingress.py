@@ -2,10 +2,12 @@
 
 import contextlib
 import http.client
+import http.cookiejar
 import random
 import socket
 import ssl
 import subprocess
+import urllib.request
 from urllib.parse import urlsplit
 
 import pytest
@@ -25,16 +27,18 @@ while :; do
     case $head in *websocket*) printf 'HTTP/1.1 101 Yes\r\n\r\n'; exec cat ;; esac
     case $head in *' /last '*) printf 'HTTP/1.0 200 OK\r\n\r\nuntil closed'; exit ;; esac
     [ $length = 0 ] || dd bs=$length count=1 iflag=fullblock of=/tmp/body 2>/dev/null
-    printf 'HTTP/1.1 200 OK\r\nContent-Length: %d\r\n\r\n%s' $((${#head} + length)) "$head"
+    printf 'HTTP/1.1 200 OK\r\n'
+    case $head in *' /login '*) printf 'Set-Cookie: session=made-up; Path=/\r\n' ;; esac
+    printf 'Content-Length: %d\r\n\r\n%s' $((${#head} + length)) "$head"
     [ $length = 0 ] || cat /tmp/body
 done
 """
 
 
-def serve(cli):
-    cli.ok("box", "put", "b1", "-", "/server", stdin=SERVER)
+def serve(cli, box="b1"):
+    cli.ok("box", "put", box, "-", "/server", stdin=SERVER)
     inside(cli, "chmod +x /server; setsid nc -ll -p 8080 -e /server >/dev/null 2>&1 &"
-                "until netstat -ltn | grep -q ':8080 '; do sleep 0.05; done")
+                "until netstat -ltn | grep -q ':8080 '; do sleep 0.05; done", box)
 
 
 def port_of(exposure):
@@ -63,7 +67,8 @@ def bearer(exposure):
 
 def raw(exposure, data):
     """Everything that comes back until the connection closes."""
-    with socket.create_connection(("127.0.0.1", port_of(exposure)), DEADLINE) as connection:
+    host = urlsplit(exposure["url"]).hostname
+    with socket.create_connection((host, port_of(exposure)), DEADLINE) as connection:
         connection.sendall(data)
         return connection.makefile("rb").read()
 
@@ -77,7 +82,7 @@ def test_one_run_carries_a_connection(lab, service, programs):
     make_box(lab, service, programs)
     serve(service)
     exposure = service.json("box", "expose", "b1", 8080)
-    assert exposure["url"].startswith("http://127.0.0.1:")
+    assert exposure["url"].startswith("http://127.")
     connection = connect(lab, exposure)
     assert b"GET /a?b=c HTTP/1.1" in ask(connection, "/a?b=c", **bearer(exposure)).body
     for size in 1, 5 << 20:
@@ -170,6 +175,55 @@ def test_an_exposed_port_lasts_until_it_is_closed(lab, service):
         with pytest.raises(ConnectionRefusedError):
             raw(closed, b"")
     assert service.objects("box", "exposed") == []
+
+
+def test_sandboxes_share_neither_cookies_nor_a_limit(lab, service):
+    make_box(lab, service)
+    service.ok("box", "create", "b2", "--group", "lab", "--image", "base")
+    for box in "b1", "b2":
+        serve(service, box)
+    one, two = (service.json("box", "expose", box, 8080, "--anonymous") for box in ("b1", "b2"))
+
+    service.ok("settings", "set", "max_ingress_connections", "6")
+    held = [connect(lab, one) for _ in range(6)]
+    assert [ask(connection).status for connection in held] == [200] * 3 + [503] * 3
+    assert ask(connect(lab, two)).status == 200
+    service.ok("settings", "unset", "max_ingress_connections")
+
+    browser = urllib.request.build_opener(
+        urllib.request.ProxyHandler({}),
+        urllib.request.HTTPCookieProcessor(http.cookiejar.CookieJar()))
+    browser.open(one["url"] + "login").close()
+    assert b"session=made-up" in browser.open(one["url"]).read()
+    assert b"session" not in browser.open(two["url"]).read()
+
+    # Every tunnel ends on 127.0.0.1, and a page can link to its own port under any name.
+    tunnel = {"url": f"http://127.0.0.1:{port_of(two)}"}
+    name, other = (urlsplit(each["tunnel_url"]).hostname for each in (two, one))
+    for host in "127.0.0.1", "localhost", other:
+        for headers in {"Cookie": "session=made-up"}, {"Accept": "text/html"}:
+            moved = ask(connect(lab, tunnel), "/a?sandboxvm_token=t&b", Host=f"{host}:9", **headers)
+            assert moved.status == 307
+            assert moved.getheader("Location") == f"http://{name}:9/a?b&sandboxvm_token=t"
+    assert b"Cookie: a=1" in ask(connect(lab, tunnel), Host=f"{name}:9", Cookie="a=1").body
+
+
+def test_visitors_do_not_decide_how_much_is_stored(lab, service):
+    make_box(lab, service)
+    serve(service)
+    exposure = service.json("box", "expose", "b1", 8080, "--anonymous")
+    for _ in range(23):
+        assert raw(exposure, b"GET /last HTTP/1.1\r\n\r\n").endswith(b"until closed")
+    assert len(ingress_runs(service)) == 20
+    assert service.objects("audit", "list")[0]["action"] == "box.count_visits"
+    held = connect(lab, exposure)
+    assert ask(held).status == 200
+    service.ok("settings", "set", "sandbox_tools_enabled", "false")
+    assert held.sock.recv(1) == b""
+    service.ok("box", "unexpose", "b1", 8080)
+    [counted] = [each for each in service.objects("audit", "list")
+                 if each["action"] == "box.visits"]
+    assert counted["new"] == {"port": 8080, "connections": 4, "from": ["127.0.0.1"]}
 
 
 def test_tls_and_the_configuration_file(lab):
