@@ -14,7 +14,7 @@ static bool run_list(struct cli *cli)
 	return table_list(
 		cli, vm_columns,
 		cli_text(cli, "--tag")
-			? "No VM has that tag. `sandboxvm vm list` shows them all."
+			? "Nothing matches."
 			: "No VMs yet. Add one with `sandboxvm vm add NAME USER@HOST "
 			  "--key-file FILE`, or many with `sandboxvm vm import ~/.ssh/config`.");
 }

@@ -26,7 +26,7 @@ const struct argument limit_options[] = {
 const struct argument period_options[] = {
 	{"--since", "TIME", ARG_TIME, "since",
          .help = "From then on: 2026-01-05, 2026-01-05T08:00:00Z, or 2h for two hours ago"},
-	{"--until", "TIME", ARG_TIME, "until", .help = "Up to then"},
+	{"--until", "TIME", ARG_TIME, "until", .help = "Up to then; a date counts to its end"},
 	{"--search", "TEXT", ARG_TEXT, "search", .help = "Only what contains this text"},
 	{0},
 };
@@ -210,6 +210,17 @@ static bool list_item(struct cli *cli, void *context, json_t *item)
 	return true;
 }
 
+/* What the service says that a filter may have missed. */
+static void show_warnings(const json_t *reply)
+{
+	struct strlist warnings = {0};
+
+	field_list(reply, "warnings", &warnings);
+	for (size_t i = 0; i < warnings.len; i++)
+		warning("%s", warnings.items[i]);
+	strlist_free(&warnings);
+}
+
 bool table_list(struct cli *cli, const struct field *columns, const char *empty)
 {
 	struct table table = {.columns = columns};
@@ -222,6 +233,7 @@ bool table_list(struct cli *cli, const struct field *columns, const char *empty)
 		notice("%s", empty);
 	if (field_bool(reply, "more"))
 		notice("Showing only %zu. There are more: --limit 0 shows all.", table.objects);
+	show_warnings(reply);
 	json_decref(reply);
 	return true;
 }
@@ -286,6 +298,7 @@ bool table_export(struct cli *cli, enum export_kind kind)
 	if (ok && !output_error() && output_is_terminal(STREAM_ERR))
 		notice("Exported %lld record%s.", (long long)job.exporter.written,
 		       plural(job.exporter.written));
+	show_warnings(reply);
 	buf_free(&job.text);
 	json_decref(reply);
 	return ok;

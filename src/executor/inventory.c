@@ -47,6 +47,49 @@ bool inventory_differs(const struct vm *a, const struct vm *b)
 	return differs_but_for(a, b, "name");
 }
 
+static bool has_moved(const struct vm *old, const struct vm *vm)
+{
+	return old->port != vm->port || !text_equal(old->host, vm->host) ||
+	       !text_equal(old->via, vm->via);
+}
+
+static bool is_reached_anew(const struct vm *old, const struct vm_change *change)
+{
+	return old && (change->credential || has_moved(old, change->vm) ||
+	               !text_equal(old->user, change->vm->user));
+}
+
+/* The last contact says nothing of another way in. A wrong host key is wrong for any login. */
+static void forget_health(struct vm *vm, bool moved)
+{
+	if (vm->health == HEALTH_KEY_MISMATCH && !moved)
+		return;
+	vm->health = HEALTH_UNKNOWN;
+	replace_string(&vm->last_error, NULL);
+}
+
+static void forget_health_behind(struct executor *executor, const struct strlist *jump_hosts)
+{
+	const struct registry *registry = &executor->registry;
+	struct route route;
+	struct error unroutable;
+
+	for (size_t i = 0; jump_hosts->len && i < registry->len; i++) {
+		bool behind = false;
+
+		registry_route(registry, registry->vms[i], &route, &unroutable);
+		for (size_t hop = 0; hop + 1 < route.len; hop++)
+			behind |= strlist_has(jump_hosts, route.hops[hop]->name);
+		if (!behind || registry->vms[i]->health == HEALTH_UNKNOWN)
+			continue;
+
+		struct vm *vm = vm_copy(registry->vms[i]);
+
+		forget_health(vm, false);
+		inventory_note(executor, vm);
+	}
+}
+
 bool inventory_write(struct executor *executor, const struct vm_change *change, struct error *err)
 {
 	struct vm *vm = change->vm;
@@ -126,6 +169,18 @@ static void update_masks(struct executor *executor, const struct credential *cre
 bool inventory_save(struct executor *executor, struct vm_change *changes, size_t count,
                     const char *user, const char *action, struct error *err)
 {
+	struct strlist untested = {0};
+
+	for (size_t i = 0; i < count; i++) {
+		struct vm *vm = changes[i].vm;
+		const struct vm *old = registry_find(&executor->registry, vm->name);
+
+		if (is_reached_anew(old, &changes[i])) {
+			forget_health(vm, has_moved(old, vm));
+			strlist_add(&untested, vm->name);
+		}
+	}
+
 	bool ok = store_begin(executor->store, err);
 
 	for (size_t i = 0; ok && i < count; i++)
@@ -140,8 +195,11 @@ bool inventory_save(struct executor *executor, struct vm_change *changes, size_t
 		update_masks(executor, changes[i].credential);
 		adopt(executor, changes[i].vm);
 	}
-	if (ok)
+	if (ok) {
+		forget_health_behind(executor, &untested);
 		approvals_void_outdated(executor);
+	}
+	strlist_free(&untested);
 	return ok;
 }
 

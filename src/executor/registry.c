@@ -119,6 +119,23 @@ const char *registry_nearest(const struct registry *registry, const struct right
 	return text_equal(nearest.best, nearest.typed) ? NULL : nearest.best;
 }
 
+bool registry_check_tag(const struct registry *registry, const struct rights *rights,
+                        const char *tag, struct error *err)
+{
+	if (text_equal(tag, "@all"))
+		return true;
+	for (size_t i = 0; i < registry->len; i++)
+		if (vm_is_target(registry->vms[i], tag) && rights_on(rights, registry->vms[i]))
+			return true;
+
+	const char *nearest = registry_nearest(registry, rights, tag);
+
+	error_set(err, REASON_NOT_FOUND, "No VM that you may see has the tag %.80s.", tag + 1);
+	if (nearest)
+		return failure(err, err->reason, "%s Did you mean %s?", err->message, nearest);
+	return failure(err, err->reason, "%s `sandboxvm vm list` shows the tags.", err->message);
+}
+
 /* chosen has a flag for each VM, so that none is named twice. Returns whether target matched. */
 static bool expand_one(const struct registry *registry, const struct rights *rights,
                        const char *target, bool *chosen, struct strlist *names)

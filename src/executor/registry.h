@@ -22,6 +22,9 @@ char *route_binding(const struct route *route);
 /* The VM name, or tag for an @tag, nearest to target among the VMs that rights reach; or NULL. */
 const char *registry_nearest(const struct registry *registry, const struct rights *rights,
                              const char *target);
+/* Fails unless a VM that rights reach has this @tag. */
+bool registry_check_tag(const struct registry *registry, const struct rights *rights,
+                        const char *tag, struct error *err);
 /*
  * Turns "web1,@db" into names, each once. A tag stands for the VMs on which rights may run
  * commands. What matches nothing is kept as it is, for the gate to refuse.

@@ -28,18 +28,41 @@ static struct vm *named_vm(const struct call *call, unsigned permissions, struct
 	return NULL;
 }
 
+static bool has_any_tag(const struct vm *vm, const struct strlist *tags)
+{
+	for (size_t i = 0; i < tags->len; i++)
+		if (vm_is_target(vm, tags->items[i]))
+			return true;
+	return false;
+}
+
 void handle_vm_list(struct call *call)
 {
 	const struct registry *registry = &call->service->executor->registry;
-	const char *tag = field_text_or(call->params, "tag", "all");
-	char *target = xasprintf("@%s", tag + (tag[0] == '@'));
 	struct rights rights = call_rights(call);
+	struct strlist asked = {0}, tags = {0};
+	json_t *warnings = json_array();
+	struct error unknown;
 
+	strlist_split(&asked, field_text_or(call->params, "tag", ""), ", ");
+	if (!field_given(call->params, "tag"))
+		strlist_add(&tags, "@all");
+	for (size_t i = 0; i < asked.len; i++) {
+		char *tag = xasprintf("@%s", asked.items[i] + (asked.items[i][0] == '@'));
+
+		if (!registry_check_tag(registry, &rights, tag, &unknown))
+			json_array_append_new(warnings, json_text(unknown.message));
+		strlist_add(&tags, tag);
+		free(tag);
+	}
+	if (!tags.len)
+		json_array_append_new(warnings, json_string("The tag is empty. Name one."));
 	for (size_t i = 0; i < registry->len; i++)
-		if (rights_on(&rights, registry->vms[i]) && vm_is_target(registry->vms[i], target))
+		if (rights_on(&rights, registry->vms[i]) && has_any_tag(registry->vms[i], &tags))
 			call_item(call, vm_to_json(registry->vms[i]));
-	free(target);
-	call_reply(call, NULL);
+	strlist_free(&asked);
+	strlist_free(&tags);
+	call_reply(call, json_pack("{so}", "warnings", warnings));
 }
 
 void handle_vm_get(struct call *call)
@@ -114,19 +137,6 @@ static void check_login(void *argument)
 	login_draft_check(&upsert->login, upsert->name);
 }
 
-/* What a VM's last contact said no longer holds for another address or credential. */
-static void forget_health(const struct vm *old, struct vm *vm, bool new_login)
-{
-	bool moved = old->port != vm->port || !text_equal(old->host, vm->host) ||
-	             !text_equal(old->via, vm->via);
-
-	if (moved || ((new_login || !text_equal(old->user, vm->user)) &&
-	              old->health == HEALTH_AUTH_FAILED)) {
-		vm->health = HEALTH_UNKNOWN;
-		replace_string(&vm->last_error, NULL);
-	}
-}
-
 /* The key check took time, so everything is judged again. */
 static void finish_upsert(void *argument)
 {
@@ -150,8 +160,6 @@ static void finish_upsert(void *argument)
 		login_draft_warn(login, warnings);
 		if (login->changed)
 			login_draft_describe(login, vm);
-		if (old)
-			forget_health(old, vm, login->changed);
 		save_and_reply(call,
 		               (struct vm_change){vm, login->changed ? &login->credential : NULL},
 		               "vm.upsert", warnings);
