@@ -5,6 +5,8 @@ set -e
 mkdir -p "$2" "$3" "$4" /etc /tmp
 chown "$1" "$2" "$3"
 chmod 755 "$2" "$3" "$4"
+# A git line with a credential runs in a group of its own, which its files should not get.
+chmod g+s "$2"
 chmod 1777 /tmp
 grep -qs "^[^:]*:[^:]*:${1%:*}:" /etc/passwd || echo "agent:x:$1:Agent:$3:/bin/sh" >>/etc/passwd
 grep -qs "^[^:]*:[^:]*:${1#*:}:" /etc/group || echo "agent:x:${1#*:}:" >>/etc/group

@@ -11,6 +11,12 @@ from support.island import Island, certificate
 from workspaces import Chat, set_up_workspaces
 
 HOOK = "#!/bin/sh\n{ id -u; env; cat; } >>/workspace/ran\n"
+REACHABLE = """for run in /dev/sandboxvm-*; do
+    [ -w $run/pipes/requests ] && echo pipes/requests; [ -r $run/pipes/answers ] && echo pipes/answers
+done
+for descriptor in /proc/[0-9]*/fd/*; do readlink $descriptor; done 2>/dev/null
+cat /proc/[0-9]*/environ 2>/dev/null; true
+"""
 
 
 class Scene:
@@ -61,7 +67,8 @@ def test_clone_fetch_pull_and_ls_remote(lab, kind):
     first = scene.push("Large", {"blob": os.urandom(3_000_000)})
     assert scene.git(f"clone --quiet {url}")["stderr"] == ""
     assert scene.tip("app") == first
-    assert chat.sh("git -C app remote get-url origin; find app ! -user 1000") == url + "\n"
+    assert chat.sh("git -C app remote get-url origin; "
+                   "find app ! -user 1000 -o ! -group 1000") == url + "\n"
     scene.git(f"clone --depth 1 -b main {url.removesuffix('.git')} 'a copy'")
     assert chat.sh("git -C 'a copy' rev-list --count HEAD") == "1\n"
     scene.git("-C 'a copy' fetch --unshallow")
@@ -128,9 +135,15 @@ def test_the_workspace_can_neither_read_the_token_nor_send_it_elsewhere(lab):
     call = chat.start("workspace_exec", command=f"git clone {url} again")
     fault.wait()
     assert forge.read_token.encode() not in command_lines(scene.vm)
-    readable = scene.vm.podman("exec", "--user=1000:1000", container, "sh", "-c",
-                               "cat /proc/[0-9]*/environ 2>/dev/null; true")
-    assert "SANDBOXVM_BROKER" in readable and forge.read_token not in readable
+    (group,) = scene.vm.podman("exec", container, "sh", "-c",
+                               "stat -c %g /dev/sandboxvm-*/pipes").split()
+    # The line's own git reaches the relay, and no other process of the agent's does.
+    own = scene.vm.podman("exec", f"--user=1000:{group}", container, "sh", "-c", REACHABLE)
+    assert all(word in own for word in ("SANDBOXVM_BROKER", "pipes/requests", "pipes/answers"))
+    assert forge.read_token not in own
+    chat.write_file("reachable", REACHABLE)
+    other = chat.sh("sh reachable")
+    assert "SANDBOXVM_BROKER" not in other and "pipes/" not in other
     (run,) = scene.service.sql("SELECT id FROM runs WHERE status = 'running'")
     scene.service.ok("runs", "cancel", run["id"])
     assert not chat.finish(call, True)["may_be_running"]

@@ -33,7 +33,7 @@ answer() {
 
 # Each connection has its own, since opening a pipe again could hide its end from the reader.
 lay_pipes() {
-	mkfifo -m 622 requests && mkfifo -m 644 answers && mv -f requests answers "$dir/pipes"
+	mkfifo -m 620 requests && mkfifo -m 640 answers && mv -f requests answers "$dir/pipes"
 }
 
 serve() {

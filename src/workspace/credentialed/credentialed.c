@@ -1,6 +1,7 @@
 #include "workspace/credentialed/credentialed.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/io.h"
 #include "sandbox/podman.h"
@@ -62,20 +63,31 @@ static unsigned next_uid(void)
 	return FIRST_UID + ++count % UID_COUNT;
 }
 
+/* The workspace's user, in the group of one run. The caller frees it. */
+static char *agent_in_group(unsigned gid)
+{
+	return xasprintf("%.*s:%u", (int)strcspn(WORKSPACE_USER, ":"), WORKSPACE_USER, gid);
+}
+
 static void write_steps(struct buf *script, const struct box *box, const char *mark, unsigned uid,
                         int seconds)
 {
 	struct buf keeper = {0};
+	char *agent = agent_in_group(uid);
 
+	podman_set(&keeper, "workspace_root", WORKSPACE_ROOT);
 	podman_set(&keeper, "relay_text", relay_text);
 	buf_adds(&keeper, keeper_text);
 	podman_begin(script, box->group);
 	podman_set(script, "box", box->handle);
 	podman_set(script, "keeper_text", keeper.data);
 	podman_set(script, "clean_path", CLEAN_PATH);
-	podman_set(script, "as_agent", AS_WORKSPACE_USER);
+	podman_set(script, "agent", agent);
+	podman_set(script, "workspace_root", WORKSPACE_ROOT);
+	podman_set(script, "workspace_home", WORKSPACE_HOME);
 	buf_addf(script, "mark=%s uid=%u seconds=%d\n%s", mark, uid, seconds, steps_text);
 	buf_free(&keeper);
+	free(agent);
 }
 
 static void wrap(const struct enclosure *enclosure, const struct order *order,
@@ -85,8 +97,9 @@ static void wrap(const struct enclosure *enclosure, const struct order *order,
 	const struct box *box = enclosure->subject;
 	char *mark = podman_token(12);
 	struct buf script = SECRET_BUF, stop = {0};
+	unsigned uid = next_uid();
 
-	write_steps(&stop, box, mark, next_uid(), order->timeout_seconds);
+	write_steps(&stop, box, mark, uid, order->timeout_seconds);
 	buf_adds(&script, stop.data);
 	podman_wake(&script, box);
 	podman_set(&script, "agent_text", buf_str(&plan->as_agent));
@@ -94,10 +107,12 @@ static void wrap(const struct enclosure *enclosure, const struct order *order,
 
 	buf_adds(&stop, "sweep || exit\n");
 	if (plan->as_agent.len) {
-		char *agent_stop = target_stop_script(box, WORKSPACE_USER, mark);
+		char *agent = agent_in_group(uid);
+		char *agent_stop = target_stop_script(box, agent, mark);
 
 		buf_adds(&stop, agent_stop);
 		free(agent_stop);
+		free(agent);
 	}
 	free_wiped(terms->script);
 	terms->script = buf_take(&script);
@@ -130,6 +145,7 @@ static void plan_git(struct plan *plan, const struct cli_line *line, const struc
 	for (size_t i = 0; i < count; i++)
 		buf_addf(&patterns, "%s%s ", only_url ? only_url : logins[i].forge->url,
 		         only_url ? "" : "/*");
+	podman_set(&plan->as_agent, "clean_path", CLEAN_PATH);
 	buf_addf(&plan->as_agent, "{\n%sexport ", agent_git_text);
 	podman_set(&plan->as_agent, "SANDBOXVM_URLS", buf_str(&patterns));
 	buf_adds(&plan->as_agent, "run");

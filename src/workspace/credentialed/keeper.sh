@@ -1,6 +1,7 @@
 # shellcheck shell=sh
 # Runs as root in a workspace, before and after a command with a credential, and never sees that.
-# The arguments are the step, the run's mark, its user and its time limit. $relay_text comes first.
+# The arguments are the step, the run's mark, its user and its time limit. $relay_text and
+# $workspace_root come first.
 #
 # /dev is in memory, in no snapshot, and unlike /dev/shm it is closed to the agent: az and
 # databricks take settings from the directories above their own.
@@ -52,7 +53,10 @@ prepare_git() {
 	# shellcheck disable=SC2154
 	mkdir -p "${relay%/*}" && printf '#!/bin/sh\n%s' "$relay_text" >"$relay.$uid" &&
 		chmod 755 "$relay.$uid" && mv -f "$relay.$uid" "$relay" &&
-		mkdir -m 711 "$dir/pipes" && chown "$uid:$uid" "$dir/pipes"
+		mkdir -m 710 "$dir/pipes" && chown "$uid:$uid" "$dir/pipes" || return
+	# What git makes there then gets the workspace's group, and not the run's.
+	# shellcheck disable=SC2154
+	chmod g+s "$workspace_root"
 }
 
 umask 022

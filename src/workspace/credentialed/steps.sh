@@ -1,6 +1,7 @@
 # shellcheck shell=sh disable=SC2154,SC2016
 # Runs on the VM, after podman.sh. credentialed.c sets these first: box; mark, the run's random
-# name; uid, which is this run's alone; seconds; clean_path; and the texts of the scripts inside.
+# name; uid, which is this run's alone; agent; seconds; clean_path; the workspace's directories;
+# and the texts of the scripts inside.
 
 # The image's own environment may lead into the agent's directories.
 clean="export PATH=$clean_path; "'exec env -i PATH="$PATH" /bin/sh -s -- "$@"'
@@ -30,10 +31,12 @@ finish() {
 	exit "$1"
 }
 
+# With the run's own group, which alone opens the broker's pipes. The kernel also keeps processes of
+# another group from tracing it, and from opening its descriptors through /proc.
 as_agent() {
-	# shellcheck disable=SC2086
 	printf '%s\n' "$agent_text" |
-		pm exec --interactive --detach-keys= $as_agent "$box" /bin/sh -s "sandboxvm-run-$mark"
+		pm exec --interactive --detach-keys= --user "$agent" --workdir "$workspace_root" \
+			--env "HOME=$workspace_home" "$box" /bin/sh -s "sandboxvm-run-$mark"
 }
 
 # In each of these, standard input is the script that holds the secret.
