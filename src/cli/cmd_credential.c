@@ -55,6 +55,8 @@ static void show_saved(const json_t *credential)
 {
 	show_credential(credential);
 	say("The secret is sealed, and won't be shown again.");
+	notice("To let other accounts' agents use it: sandboxvm credential grant %s USER",
+	       field_text_or(credential, "name", ""));
 }
 
 static void show_removed(const json_t *credential)
@@ -92,7 +94,8 @@ static bool run_add(struct cli *cli)
 static const struct argument add_options[] = {
 	{"--secret-file", "FILE", ARG_TEXT, .complete = COMPLETE_FILE,
          .help = "Read the secret from a file"},
-	{"--to", "USER|%GROUP", ARG_LIST, "granted", .help = "Grant it to these, not to everyone"},
+	{"--to", "USER|%GROUP", ARG_LIST, "granted",
+         .help = "Grant it to these, in place of yourself"},
 	{"--replace", .type = ARG_FLAG, .param = "replace",
          .help = "Replace the one of that name, keeping its grants"},
 	{"--forge", "NAME", ARG_TEXT, "forge", .help = "forge-read, forge-write: which forge"},

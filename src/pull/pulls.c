@@ -87,14 +87,16 @@ static bool no_credential(const struct forge *forge, const char *user, struct er
 {
 	char *command = write_credential_command(forge);
 
-	error_set(err, REASON_FORBIDDEN,
-	          "Nothing can be pushed to %s, since %s has no write credential for it. An "
-	          "administrator must add %s: %s",
-	          forge->name, user,
-	          forge->kind == FORGE_GITHUB ? "the private key of a GitHub App that may write "
-	                                        "contents and pull requests"
-	                                      : "a token with the scope write:repository",
-	          command);
+	error_set(
+		err, REASON_FORBIDDEN,
+		"Nothing can be pushed to %s, since %s has no write credential for it. An "
+		"administrator must grant one (sandboxvm credential grant NAME %s), or add %s: %s "
+		"--to %s",
+		forge->name, user, user,
+		forge->kind == FORGE_GITHUB ? "the private key of a GitHub App that may write "
+					      "contents and pull requests"
+					    : "a token with the scope write:repository",
+		command, user);
 	free(command);
 	return false;
 }

@@ -248,6 +248,30 @@ static void check_workspaces(struct exam *exam)
 		report(exam, LEVEL_OK, NULL, "Agents get workspaces on %s.", group->vm);
 }
 
+static void check_credentials(struct exam *exam)
+{
+	struct keyring keyring = {0};
+	struct error err;
+
+	if (!store_keyring_load(exam->service->store, &keyring, &err))
+		report(exam, LEVEL_ERROR, NULL, "%s", err.message);
+	for (size_t i = 0; exam->service->shared && i < keyring.len; i++) {
+		const char *name = keyring.items[i].name;
+
+		if (!strlist_has(&keyring.items[i].granted, EVERYONE))
+			continue;
+
+		char *remedy = xasprintf("sandboxvm credential grant %s USER; sandboxvm credential "
+		                         "revoke %s '" EVERYONE "'",
+		                         name, name);
+
+		report(exam, LEVEL_WARNING, remedy, "Everyone's agent can use the credential %s.",
+		       name);
+		free(remedy);
+	}
+	keyring_free(&keyring);
+}
+
 static void check_forges(struct exam *exam)
 {
 	const struct forges *forges = &exam->forges;
@@ -477,6 +501,7 @@ void handle_doctor(struct call *call)
 	run_check(exam, "libraries", check_libraries);
 	run_check(exam, "vms", check_vms);
 	run_check(exam, "workspaces", check_workspaces);
+	run_check(exam, "credentials", check_credentials);
 	exam->forges = (struct forges){xcalloc(forges->len + 1, sizeof(struct forge)), forges->len};
 	for (size_t i = 0; i < forges->len; i++)
 		exam->forges.items[i] = forge_copy(&forges->items[i]);

@@ -126,7 +126,7 @@ static bool read_subjects(struct keyring_entry *entry, const struct keyring_entr
 	if (old)
 		entry->granted = strlist_copy(&old->granted);
 	else
-		strlist_add(&entry->granted, EVERYONE);
+		strlist_add(&entry->granted, entry->created_by);
 	return true;
 }
 

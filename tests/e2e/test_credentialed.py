@@ -240,9 +240,14 @@ def test_the_closest_grant_decides(lab, shared):
     set_up_workspaces(lab, admin, files={"/usr/bin/aws": STAND_IN})
     bot = shared.member("bot", "agent", groups=["oncall"])
     chat = Chat.launch(bot, "--chat", "c1", "--for", "alice")
+    add(admin, "admins-own", "aws", "--key-id=own")
+    assert admin.json("credential", "list")["granted"] == ["admin"]
+    assert chat.run(AWS + "x")["credential"] is None
     for name, subject, chosen in (("a", "alice", None), ("b", "*", "b"), ("c", "%oncall", "c"),
                                   ("d", "bot", "d"), ("e", "bot", "d")):
         add(admin, name, "aws", f"--key-id={name}", f"--to={subject}")
         run = chat.run(AWS + "x")
         assert run["credential"] == given(run).get("AWS_ACCESS_KEY_ID") == chosen
         assert bool(chosen) != ("grant one to bot" in (run["message"] or ""))
+    assert [item["message"] for item in admin.objects("doctor", code=None)
+            if item.get("check") == "credentials"] == ["Everyone's agent can use the credential b."]

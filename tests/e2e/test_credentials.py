@@ -71,7 +71,7 @@ def test_the_write_token_is_never_one_that_enters_a_workspace(service):
 
 
 def test_grants_are_kept_audited_and_checked_by_doctor(service):
-    assert add(service, *AWS)["granted"] == ["*"]
+    assert add(service, *AWS, "--to=*")["granted"] == ["*"]
     assert "--replace" in add(service, *AWS, code=2)["message"]
     assert "everyone" in service.json("credential", "revoke", "prod", "bob", code=1)["message"]
     service.ok("credential", "grant", "prod", "%oncall")

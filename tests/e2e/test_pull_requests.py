@@ -42,7 +42,7 @@ class Team:
     def add_write_credential(self):
         app = ["--app-id", self.forge.app_id] if isinstance(self.forge, GitHub) else []
         self.service.ok("credential", "add", "writer", "forge-write", "--forge", self.forge.name,
-                        *app, stdin=self.secret)
+                        *app, "--to=*", stdin=self.secret)
 
     def join(self, *flags):
         chat = Chat.launch(self.account, *flags)
