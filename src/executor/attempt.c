@@ -6,6 +6,8 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+#include "executor/masks.h"
+
 enum {
 	MOST_PENDING_BYTES = 512 * 1024,
 	LARGEST_PIECE = 256 * 1024
@@ -194,7 +196,21 @@ static void run_on_worker(void *argument)
 		ssh_run(attempt->pool, &job);
 }
 
-struct attempt *attempt_new(struct executor *executor, struct permit *permit, bool mask_live_output,
+static void make_maskers(struct attempt *attempt, struct executor *executor,
+                         const struct order *order)
+{
+	const struct permit_terms *terms = attempt_terms(attempt);
+	const struct credential *for_sudo =
+		terms->escalates ? &attempt->credentials[terms->route_len - 1] : NULL;
+	struct mask_rules *rules = masks_for_run(executor, order, terms->scope, for_sudo);
+
+	for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
+		attempt->maskers[stream] = masker_new(rules);
+	mask_rules_release(rules);
+}
+
+struct attempt *attempt_new(struct executor *executor, const struct order *order,
+                            struct permit *permit, bool mask_live_output,
                             struct attempt_hooks hooks, struct error *err)
 {
 	const struct permit_terms *terms = permit_terms(permit);
@@ -216,8 +232,6 @@ struct attempt *attempt_new(struct executor *executor, struct permit *permit, bo
 
 	pthread_mutex_init(&attempt->lock, NULL);
 	steady_condition_init(&attempt->room);
-	for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
-		attempt->maskers[stream] = masker_new(executor_masks(executor));
 
 	/* Fetching a host key needs no secret of the target's. */
 	size_t logins = terms->route_len - !terms->script;
@@ -234,10 +248,12 @@ struct attempt *attempt_new(struct executor *executor, struct permit *permit, bo
 		                             &attempt->credentials[0].secrets[SECRET_PASSWORD],
 		                             err);
 	}
-	if (ok)
-		return attempt;
-	attempt_free(attempt);
-	return NULL;
+	if (!ok) {
+		attempt_free(attempt);
+		return NULL;
+	}
+	make_maskers(attempt, executor, order);
+	return attempt;
 }
 
 void attempt_free(struct attempt *attempt)

@@ -21,7 +21,8 @@ struct output_totals {
 };
 
 /* Takes over the permit, and unseals the credentials for its route. Nothing is sent yet. */
-struct attempt *attempt_new(struct executor *executor, struct permit *permit, bool mask_live_output,
+struct attempt *attempt_new(struct executor *executor, const struct order *order,
+                            struct permit *permit, bool mask_live_output,
                             struct attempt_hooks hooks, struct error *err);
 /* Only for one that was never launched. */
 void attempt_free(struct attempt *attempt);

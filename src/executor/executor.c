@@ -12,7 +12,6 @@
 #include "executor/inventory.h"
 #include "executor/queue.h"
 #include "ssh/ssh.h"
-#include "store/keyring.h"
 
 /* Also bounds how late a jump of the wall clock or a change of Unix groups is noticed. */
 enum {
@@ -243,83 +242,4 @@ struct gate_question executor_question(struct executor *executor, const struct a
 	else
 		find_route(executor, &question);
 	return question;
-}
-
-static void mask_stored_secrets(struct executor *executor, const struct vm *vm)
-{
-	static const enum secret typed[] = {SECRET_PASSWORD, SECRET_PASSPHRASE,
-	                                    SECRET_SUDO_PASSWORD};
-	struct credential credential;
-	struct error unreadable; /* reported when that VM is used */
-
-	credential_init(&credential);
-	if (store_credential_load(executor->store, vm->id, &credential, &unreadable))
-		for (size_t i = 0; i < ARRAY_LEN(typed); i++) {
-			const struct buf *secret = &credential.secrets[typed[i]];
-
-			if (secret->len)
-				mask_rules_add_secret(executor->masks, secret->data, secret->len);
-		}
-	credential_wipe(&credential);
-}
-
-static void mask_scope_secret(struct executor *executor, const struct scope *scope)
-{
-	struct buf secret = SECRET_BUF;
-	struct error unreadable; /* reported when that scope is used */
-
-	if (store_scope_secret_load(executor->store, scope->id, &secret, &unreadable) && secret.len)
-		mask_rules_add_secret(executor->masks, secret.data, secret.len);
-	buf_free(&secret);
-}
-
-static void mask_keyring(struct executor *executor)
-{
-	struct keyring keyring;
-	struct error unreadable; /* reported when that credential is used */
-
-	store_keyring_load(executor->store, &keyring, &unreadable);
-	for (size_t i = 0; i < keyring.len; i++) {
-		struct buf secret = SECRET_BUF;
-
-		if (store_keyring_unseal(executor->store, &keyring.items[i], &secret, &unreadable))
-			keyring_entry_mask(&keyring.items[i], &secret, executor->masks);
-		buf_free(&secret);
-	}
-	keyring_free(&keyring);
-}
-
-struct mask_rules *executor_masks(struct executor *executor)
-{
-	if (executor->masks)
-		return executor->masks;
-
-	const struct strlist *patterns = config_list(executor->config, SETTING_MASK_PATTERNS);
-	struct error checked_on_load;
-
-	executor->masks = mask_rules_new();
-	for (size_t i = 0; i < patterns->len; i++)
-		mask_rules_add_pattern(executor->masks, patterns->items[i], &checked_on_load);
-	for (size_t i = 0; i < executor->registry.len; i++)
-		mask_stored_secrets(executor, executor->registry.vms[i]);
-	for (size_t i = 0; i < executor->scopes.len; i++)
-		mask_scope_secret(executor, executor->scopes.items[i]);
-	mask_keyring(executor);
-	if (executor->enclosures.mask_secrets)
-		executor->enclosures.mask_secrets(executor->enclosures.context, executor->masks);
-	return executor->masks;
-}
-
-char *executor_mask(struct executor *executor, const char *text, int64_t *count)
-{
-	struct buf masked = {0};
-
-	if (!text)
-		return NULL;
-
-	unsigned found = mask_command(executor_masks(executor), text, strlen(text), &masked);
-
-	if (count)
-		*count += found;
-	return buf_take(&masked);
 }

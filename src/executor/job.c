@@ -313,9 +313,9 @@ bool job_prepare(struct job *job)
 		job_set_end(job, RUN_BLOCKED, &why);
 		return false;
 	}
-	job->attempt =
-		attempt_new(job->executor, permit, question.rights.agent && !question.order->driver,
-	                    (struct attempt_hooks){on_output, on_ended, job}, &why);
+	job->attempt = attempt_new(job->executor, question.order, permit,
+	                           question.rights.agent && !question.order->driver,
+	                           (struct attempt_hooks){on_output, on_ended, job}, &why);
 	if (!job->attempt || !driver_is_ready(job, &why)) {
 		attempt_free(job->attempt);
 		job->attempt = NULL;

@@ -10,10 +10,17 @@
 struct mask_rules;
 
 struct mask_rules *mask_rules_new(void);
+/* Rules for one run: all those of the site, and the secrets that are added to the result. */
+struct mask_rules *mask_rules_extend(struct mask_rules *site);
 /* A site's POSIX extended regular expression. */
 bool mask_rules_add_pattern(struct mask_rules *rules, const char *pattern, struct error *err);
-/* A stored password or passphrase. Its text is not kept. Under 4 bytes, it is ignored. */
+/* Whether a person might have chosen it. Masking such a secret tells who typed it that it is one.
+ */
+bool secret_is_guessable(const char *secret, size_t len);
+/* A stored key or token. Its text is not kept. Under 4 bytes, it is ignored. */
 void mask_rules_add_secret(struct mask_rules *rules, const char *secret, size_t len);
+/* The same, but one that is guessable is not masked as a part of a longer word. */
+void mask_rules_add_password(struct mask_rules *rules, const char *password, size_t len);
 /* Counted references, safe across threads; mask_rules_new gives the first. */
 struct mask_rules *mask_rules_hold(struct mask_rules *rules);
 void mask_rules_release(struct mask_rules *rules);

@@ -1,12 +1,12 @@
 """Masking, from a VM's output to the store and to an agent."""
 
-SECRETS = ["gh" + "p_" + "x7Kq2mVd9LpT4wZc8RbN" * 2, "acme_12345678", "stored-0n-another-vm"]
+SECRETS = ["gh" + "p_" + "x7Kq2mVd9LpT4wZc8RbN" * 2, "acme_12345678", "h3Jf6YsG1uEa5oXi0MkWx7Kq2m"]
 
 
 def test_secrets_split_between_reads_reach_neither_the_store_nor_an_agent(lab, sshd):
     service = lab.service(config='mask_patterns = ["acme_[0-9]{8}"];')
     service.add_vm("web1", sshd)
-    service.ok("vm", "add", "other", "diag@127.0.0.1:1", "--password-stdin", stdin=SECRETS[2])
+    service.ok("credential", "add", "cloud", "aws", "--key-id=K", stdin=SECRETS[2])
     text = " ".join(SECRETS) + "\n" + lab.key().private + "PWD=/x\n"
     cuts = [0, 2, 20, 50, 65, 90, 200, len(text)]
     for number, (start, end) in enumerate(zip(cuts, cuts[1:])):

@@ -329,6 +329,46 @@ static void finds_stored_secrets_of_any_length(UNUSED void **state)
 	mask_rules_release(rules);
 }
 
+static void tells_what_can_be_guessed(UNUSED void **state)
+{
+	static const char *const chosen[] = {
+		"",
+		"postgres",
+		"Tr0ub4dor&3",
+		"correct-horse-battery-staple",
+		"admin:Passw0rd!",
+		"Summer-2024-Prod-Database!",
+		"Winter2031!Winter2031!Winter2031!",
+		"aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa",
+		"12345678901234567890",
+	};
+	static const char *const generated[] = {
+		RANDOM20,
+		RANDOM40,
+		"9f2c41d07be35a6890c1fe47",
+		"qzkvmwhtrbxcplgdnfsjwkzqtvhm",
+		"3f9c1b7e-52ad-4c08-9e6b-d41a7c05f2e8",
+	};
+
+	for (size_t i = 0; i < ARRAY_LEN(chosen); i++)
+		assert_true(secret_is_guessable(chosen[i], strlen(chosen[i])));
+	for (size_t i = 0; i < ARRAY_LEN(generated); i++)
+		assert_false(secret_is_guessable(generated[i], strlen(generated[i])));
+}
+
+static void masks_a_password_as_a_word_and_in_its_run_alone(UNUSED void **state)
+{
+	static const char text[] =
+		"postgres postgresql mypostgres (postgres) x" RANDOM20 " 0ld-stored!";
+	struct mask_rules *run = mask_rules_extend(site);
+
+	mask_rules_add_password(run, "postgres", 8);
+	mask_rules_add_password(run, RANDOM20, 20);
+	assert_true(gives(mask_text, run, text, M " postgresql mypostgres (" M ") x" M " " M));
+	assert_true(gives(mask_text, site, "postgres", "postgres"));
+	mask_rules_release(run);
+}
+
 static void finds_site_patterns_anywhere_in_a_long_line(UNUSED void **state)
 {
 	struct buf text = {0}, out = {0};
@@ -363,6 +403,8 @@ int main(void)
 		cmocka_unit_test(holds_back_little),
 		cmocka_unit_test(follows_long_secrets_without_holding_them),
 		cmocka_unit_test(finds_stored_secrets_of_any_length),
+		cmocka_unit_test(tells_what_can_be_guessed),
+		cmocka_unit_test(masks_a_password_as_a_word_and_in_its_run_alone),
 		cmocka_unit_test(finds_site_patterns_anywhere_in_a_long_line),
 		cmocka_unit_test(refuses_misleading_patterns),
 	};

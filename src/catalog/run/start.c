@@ -9,6 +9,7 @@
 #include "catalog/run/cloud.h"
 #include "catalog/run/https.h"
 #include "executor/job.h"
+#include "executor/masks.h"
 
 static const char *api_url(const struct config *config, const struct plan *plan)
 {
@@ -92,8 +93,10 @@ static void digest(const void *data, struct job *job, const struct buf *printed)
 	if (run->status == RUN_FAILED && run->exit_code < 0)
 		return;
 
-	struct report report = report_new(&mission->plan, executor_masks(job->executor),
-	                                  run->started_at, run->timeout_seconds);
+	const struct scope *scope = job->batch->order->on_cloud ? job_question(job).scope : NULL;
+	struct mask_rules *masks = masks_for_run(job->executor, job->batch->order, scope, NULL);
+	struct report report =
+		report_new(&mission->plan, masks, run->started_at, run->timeout_seconds);
 
 	report_read(&report, buf_str(printed), printed->len);
 	report.applied[CAP_BYTES] |= printed->len == MAX_DIGESTED_BYTES;
@@ -107,6 +110,7 @@ static void digest(const void *data, struct job *job, const struct buf *printed)
 		run->masked = report.masked;
 	json_decref(object);
 	report_free(&report);
+	mask_rules_release(masks);
 }
 
 struct order *catalog_order(const struct config *config, const struct plan *plan)

@@ -10,6 +10,7 @@ enum finder {
 	FINDER_SYNTAX,
 	FINDER_KEYS,
 	FINDER_STORED,
+	FINDER_SENT,
 	FINDER_PATTERNS,
 	FINDER_COUNT,
 };
@@ -48,6 +49,7 @@ static size_t run_finder(struct masker *masker, enum finder finder, bool final)
 		.command = masker->command != NULL,
 		.at = masker->positions[finder],
 	};
+	const struct mask_rules *site = masker->rules->site ? masker->rules->site : masker->rules;
 	size_t settled = 0;
 
 	if (finder == FINDER_SYNTAX)
@@ -55,9 +57,13 @@ static size_t run_finder(struct masker *masker, enum finder finder, bool final)
 	else if (finder == FINDER_KEYS)
 		scan_keys(&scan, &masker->key);
 	else if (finder == FINDER_STORED)
+		scan_stored(&scan, site);
+	else if (finder == FINDER_PATTERNS)
+		scan_patterns(&scan, site);
+	else if (masker->rules != site)
 		scan_stored(&scan, masker->rules);
 	else
-		scan_patterns(&scan, masker->rules);
+		scan.at = scan.len;
 	masker->positions[finder] = scan.at;
 	return settled > scan.at ? settled : scan.at;
 }

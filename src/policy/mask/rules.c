@@ -8,6 +8,8 @@ enum {
 	/* A shorter one would turn up in ordinary text, which would give it away. */
 	MIN_SECRET_BYTES = 4,
 	SECRET_PIECE_BYTES = 128,
+	/* No byte: it ends the digest of a secret that counts only as a whole word. */
+	WORD_END = 256,
 	/* A longer line is searched in overlapping windows. */
 	PATTERN_WINDOW = 4096,
 	PATTERN_OVERLAP = 1024,
@@ -19,6 +21,14 @@ struct mask_rules *mask_rules_new(void)
 
 	atomic_init(&rules->references, 1);
 	random_bytes(&rules->key, sizeof(rules->key));
+	return rules;
+}
+
+struct mask_rules *mask_rules_extend(struct mask_rules *site)
+{
+	struct mask_rules *rules = mask_rules_new();
+
+	rules->site = mask_rules_hold(site);
 	return rules;
 }
 
@@ -36,6 +46,7 @@ void mask_rules_release(struct mask_rules *rules)
 		regfree(rules->patterns[i]);
 		free(rules->patterns[i]);
 	}
+	mask_rules_release(rules->site);
 	free(rules->patterns);
 	free_wiped(rules->digests);
 	free_wiped(rules);
@@ -164,7 +175,8 @@ static void grow_digests(struct mask_rules *rules)
 	free_wiped(old);
 }
 
-static void add_piece(struct mask_rules *rules, const unsigned char *piece, size_t len)
+static void add_piece(struct mask_rules *rules, const unsigned char *piece, size_t len,
+                      bool is_word)
 {
 	unsigned char *longest = &rules->longest[pair_index(piece[0], piece[1])];
 	size_t bound = (len + 15) / 16 * 16;
@@ -172,6 +184,9 @@ static void add_piece(struct mask_rules *rules, const unsigned char *piece, size
 
 	for (size_t i = 0; i < len; i++)
 		digest = digest_step(digest, piece[i]);
+	if (is_word)
+		digest = digest_step(digest, WORD_END);
+	rules->has_words |= is_word;
 	if (++rules->digest_count * 8 > rules->digest_slots)
 		grow_digests(rules);
 	*digest_slot(rules, digest) = digest;
@@ -181,18 +196,36 @@ static void add_piece(struct mask_rules *rules, const unsigned char *piece, size
 }
 
 /* Line by line, so that a whole line is never held back, and in pieces, which bounds the work. */
-void mask_rules_add_secret(struct mask_rules *rules, const char *secret, size_t len)
+static void add_pieces(struct mask_rules *rules, const char *secret, size_t len, bool is_word)
 {
 	const unsigned char *bytes = (const unsigned char *)secret;
 
 	for (size_t start = 0, end = 0; start < len; start = ++end) {
 		while (end < len && !is_line_end(bytes[end]))
 			end++;
+
+		bool is_long = end - start > SECRET_PIECE_BYTES;
+
 		for (; end - start > SECRET_PIECE_BYTES; start += SECRET_PIECE_BYTES / 2)
-			add_piece(rules, bytes + start, SECRET_PIECE_BYTES);
+			add_piece(rules, bytes + start, SECRET_PIECE_BYTES, false);
 		if (end - start >= MIN_SECRET_BYTES)
-			add_piece(rules, bytes + start, end - start);
+			add_piece(rules, bytes + start, end - start, is_word && !is_long);
 	}
+}
+
+void mask_rules_add_secret(struct mask_rules *rules, const char *secret, size_t len)
+{
+	add_pieces(rules, secret, len, false);
+}
+
+void mask_rules_add_password(struct mask_rules *rules, const char *password, size_t len)
+{
+	add_pieces(rules, password, len, secret_is_guessable(password, len));
+}
+
+static bool is_inside_word(int before, int after)
+{
+	return is_alnum(before) && is_alnum(after);
 }
 
 /*
@@ -203,10 +236,14 @@ static size_t stored_length(struct scan *scan, const struct mask_rules *rules)
 {
 	size_t longest = rules->longest[pair_index(peek(scan, 0), peek(scan, 1))], matched = 0;
 	uint64_t digest = rules->key;
+	bool starts_word = rules->has_words && !is_inside_word(behind(scan, 1), peek(scan, 0));
 
 	for (size_t len = 0; len < longest && !is_line_end(peek(scan, len));) {
 		digest = digest_step(digest, peek(scan, len++));
 		if (*digest_slot(rules, digest))
+			matched = len;
+		if (starts_word && !is_inside_word(peek(scan, len - 1), peek(scan, len)) &&
+		    *digest_slot(rules, digest_step(digest, WORD_END)))
 			matched = len;
 	}
 	return matched;

@@ -21,6 +21,7 @@ enum {
 
 struct mask_rules {
 	atomic_uint references;
+	struct mask_rules *site; /* what these extend, or NULL */
 	regex_t **patterns;
 	size_t pattern_count;
 
@@ -30,6 +31,7 @@ struct mask_rules {
 	/* By a few bits of the first two bytes: a bound on the length of secrets that start so. */
 	unsigned char longest[SECRET_BUCKETS];
 	uint32_t first_bytes;
+	bool has_words; /* some secrets count only as whole words */
 };
 
 struct scan {

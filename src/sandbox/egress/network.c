@@ -2,8 +2,10 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 #include "base/clock.h"
+#include "base/encode.h"
 #include "base/text.h"
 #include "sandbox/egress/scripts.h"
 #include "sandbox/owner.h"
@@ -93,18 +95,34 @@ void network_load_secrets(struct sandboxes *sandboxes, struct box_group *group)
 	egress_policy_free(&policy);
 }
 
+static void mask_header_value(struct mask_rules *rules, const char *value, size_t len)
+{
+	/* What follows "Bearer " is the secret proper. */
+	const char *space = memchr(value, ' ', len), *token = space ? space + 1 : value;
+	size_t token_len = len - (size_t)(token - value);
+	struct buf plain = SECRET_BUF;
+
+	/* Base64 makes any password look random. */
+	if (strncasecmp(value, "Basic ", 6) != 0 || !base64_decode(&plain, token, token_len)) {
+		buf_truncate(&plain, 0);
+		buf_add(&plain, token, token_len);
+	}
+	if (!secret_is_guessable(plain.data, plain.len)) {
+		mask_rules_add_secret(rules, value, len);
+		mask_rules_add_secret(rules, token, token_len);
+	}
+	buf_free(&plain);
+}
+
 void network_mask_secrets(void *context, struct mask_rules *rules)
 {
 	const struct sandboxes *sandboxes = context;
 
 	EACH_RECORD (const struct box_group, group, sandboxes->groups)
 		for (const char *line = buf_str(&group->egress_secrets); *line;) {
-			size_t len = strcspn(line, "\n"), scheme = strcspn(line, " \n");
+			size_t len = strcspn(line, "\n");
 
-			mask_rules_add_secret(rules, line, len);
-			/* What follows "Bearer " is the secret proper. */
-			if (scheme < len)
-				mask_rules_add_secret(rules, line + scheme + 1, len - scheme - 1);
+			mask_header_value(rules, line, len);
 			line += len + 1;
 		}
 }
