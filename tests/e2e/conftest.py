@@ -1,5 +1,7 @@
 """Fixtures. Each test gets its own servers and service; `lab` makes any other combination."""
 
+import re
+
 import pytest
 
 from support import Lab, Unavailable
@@ -60,3 +62,13 @@ def pytest_runtest_makereport(item, call):
     lab = getattr(item, "funcargs", {}).get("lab")
     if report.failed and lab:
         report.sections += [("service log", service.log()[-8000:]) for service in lab.services]
+
+
+def pytest_unconfigure(config):
+    """After pytest's own last line, so that nobody takes a partial run for a whole one."""
+    reporter = config.pluginmanager.get_plugin("terminalreporter")
+    skipped = reporter.stats.get("skipped", []) if reporter else []
+    count = sum(bool(re.search(r"\broot\b|namespace", report.longrepr[2])) for report in skipped)
+    if count and not hasattr(config, "workerinput"):
+        reporter.write_line(f"Skipped for lack of root: {count} of the tests. Run them as root, "
+                            "with the right to make namespaces.", yellow=True)

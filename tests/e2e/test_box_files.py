@@ -116,7 +116,8 @@ def test_a_put_that_is_cut_short_changes_nothing(lab, service):
 
 
 def test_a_sandbox_that_reads_nothing_holds_the_sender_back(lab, service):
-    make_box(lab, service)
+    # The machine's shell, because a static BusyBox's would prefer its own cat to this one.
+    make_box(lab, service, ["sh"])
     inside(service, "rm /bin/cat; printf '#!/bin/sh\\ntouch /stuck; sleep 600' >/bin/cat;"
                     "chmod +x /bin/cat")
     connection = service.connect()

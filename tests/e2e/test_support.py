@@ -2,6 +2,7 @@
 
 import os
 import pwd
+import shutil
 import signal
 import socket
 import subprocess
@@ -116,3 +117,16 @@ def test_a_sanitizer_report_fails_the_test():
         path = lab.environment(lab.user)["ASAN_OPTIONS"].partition("=")[2]
         Path(f"{path}.1").write_text("heap-use-after-free")
     assert not lab.dir.exists()
+
+
+def test_a_run_without_root_ends_by_saying_what_it_skipped(lab):
+    tests, here = lab.directory(), Path(__file__).parent
+    shutil.copy(here / "conftest.py", tests)
+    (tests / "test_some.py").write_text(
+        "from support import Unavailable\n"
+        "def test_users(): raise Unavailable('making Unix users needs root')\n"
+        "def test_shell(): raise Unavailable('fish is not installed')\n")
+    printed = subprocess.check_output([sys.executable, "-m", "pytest", "-q", "-n1"], cwd=tests,
+                                      env={**os.environ, "PYTHONPATH": str(here)}, text=True)
+    assert "2 skipped" in printed
+    assert printed.splitlines()[-1].startswith("Skipped for lack of root: 1 of the tests.")

@@ -171,7 +171,10 @@ def test_an_export_reaches_the_person_exactly_as_it_was(service, chat):
     assert service.json("workspace", "download", "x-0", code=1)["reason"] == "not_found"
 
 
-def test_an_export_that_a_crash_cut_short_goes_with_the_next(service, vm, chat):
+def test_an_export_that_a_crash_cut_short_goes_with_the_next(lab, service):
+    # The machine's shell, because a static BusyBox's would prefer its own sha256sum to this one.
+    vm = set_up_workspaces(lab, service, ["sh"])
+    chat = Chat.launch(service, "--chat", "c1")
     chat.sh("echo text >file")
     (container,) = vm.containers()
     vm.podman("exec", container, "sh", "-c",

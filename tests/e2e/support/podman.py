@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any, Iterable
 
 from .lab import Lab
-from .processes import DEADLINE
+from .processes import DEADLINE, kill_tree
 from .service import Cli
-from .system import PATH, Unavailable, find_program, private_etc
+from .system import PATH, Unavailable, contents, find_program, private_etc
 
 BASE = "localhost/base"
 
@@ -121,7 +121,16 @@ class PodmanVM:
         """Before the server ends, which would kill their monitors."""
         self.podman("rm", "--all", "--force", "--time=0", check=False)
 
+    def _end_monitors(self) -> None:
+        """Those of `podman()` are outside the server's tree, and mount the storage as they exit."""
+        root = f"\0{self.dir}/graph\0".encode()
+        while found := [int(name) for name in os.listdir("/proc")
+                        if name.isdigit() and root in contents(f"/proc/{name}/cmdline")]:
+            for pid in found:
+                kill_tree(pid)
+
     def _unmount(self) -> None:
+        self._end_monitors()
         mounts = [line.split()[1] for line in Path("/proc/thread-self/mounts").open()]
         for mount in reversed(mounts):
             if mount.startswith(f"{self.dir}/"):
