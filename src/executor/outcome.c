@@ -66,6 +66,12 @@ void outcome_record(struct job *job, const struct ssh_result *result,
 		run->output_bytes[stream] = totals->bytes[stream];
 		run->truncated[stream] = totals->truncated[stream];
 	}
+	if (result->left_background)
+		error_set(
+			&why, why.reason,
+			"%s%sBackground processes go on. What they print from now on is not kept, "
+			"so send it to a file.",
+			why.message, *why.message ? " " : "");
 	if (result->may_be_running)
 		error_set(&why, why.reason, "%s The command may still be running on %s.",
 		          why.message, run->vm);

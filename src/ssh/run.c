@@ -203,10 +203,12 @@ static void conclude(struct run *run, const char *report, enum wait_result endin
 
 	const char *verb = words.len ? words.items[0] : "";
 	bool unstarted = text_equal(verb, "status");
+	bool left = text_equal(verb, "left");
+	bool exited = left || text_equal(verb, "exit") || text_equal(verb, "ready");
 
-	if ((text_equal(verb, "exit") || text_equal(verb, "ready")) && words.len > 1 &&
-	    text_to_int(words.items[1], 0, 255, &code)) {
+	if (exited && words.len > 1 && text_to_int(words.items[1], 0, 255, &code)) {
 		result->outcome = SSH_EXITED;
+		result->left_background = left;
 		result->exit_code = (int)code;
 		if (words.len > 2)
 			snprintf(result->signal, sizeof(result->signal), "%s", words.items[2]);

@@ -29,10 +29,11 @@ enum ssh_outcome {
 
 struct ssh_result {
 	enum ssh_outcome outcome;
-	int exit_code;       /* for SSH_EXITED; 128+N after signal N */
-	char signal[16];     /* KILL, SEGV, ... if one ended the shell, else empty */
-	bool may_be_running; /* the script was sent, and its end could not be confirmed */
-	int64_t duration_ms; /* from sending the script; -1 if it was never sent */
+	int exit_code;        /* for SSH_EXITED; 128+N after signal N */
+	char signal[16];      /* KILL, SEGV, ... if one ended the shell, else empty */
+	bool may_be_running;  /* the script was sent, and its end could not be confirmed */
+	bool left_background; /* processes of the script still hold its outputs */
+	int64_t duration_ms;  /* from sending the script; -1 if it was never sent */
 	/* For SSH_FAILED: connect_failed, host_key_mismatch, auth_failed, connection_lost, failed.
 	 */
 	struct error error;

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "base/io.h"
+
 /*
  * A line that the connection cut short has no newline, so read fails and nothing runs. The shell's
  * last job runs outside the loop, where break and continue mean nothing.
@@ -16,6 +18,10 @@ enum {
 
 static const char wrapper_text[] =
 #include "ssh/wrapper.sh.inc"
+	;
+
+const char wrapper_filters_text[] =
+#include "ssh/filters.sh.inc"
 	;
 
 static const char askpass_text[] =
@@ -72,6 +78,7 @@ void wrapper_write(struct buf *out, const char *mark, enum dialect dialect,
 	/* Without --norc, bash sees that sshd started it and reads .bashrc once more. */
 	buf_addf(out, "sv_mark=%s sv_shell='%s' sv_wait='" WAIT_FOR_JOB "'\n", mark,
 	         dialect == DIALECT_BASH ? "bash --norc" : "/bin/sh");
+	buf_adds(out, wrapper_filters_text);
 	buf_adds(out, wrapper_text);
 	buf_adds(out, ".\n");
 }
@@ -116,8 +123,38 @@ bool wrapper_can_fork(const struct permit_terms *terms)
 	return !terms->escalates && !terms->streamed && !terms->stop_script;
 }
 
-static void write_run(struct buf *out, const struct permit_terms *terms, bool has_password)
+/*
+ * A number by which the wrapper knows the job's daemons, or 0. A job with a stop script works
+ * through a container engine, whose daemons are meant to stay.
+ */
+static unsigned new_tag(const struct permit_terms *terms)
 {
+	uint32_t random;
+
+	if (terms->stop_script)
+		return 0;
+	random_bytes(&random, sizeof(random));
+	return 1U << 30 | random >> 2;
+}
+
+static void write_description(struct buf *job, const struct permit_terms *terms, unsigned tag)
+{
+	buf_addf(job, "echo job -%.0u %s >&5; ", tag,
+	         strstr(terms->script, ">(") ? "substitutes" : "");
+}
+
+static void write_run(struct buf *out, const struct permit_terms *terms, bool has_password,
+                      unsigned tag)
+{
+	/*
+	 * Linux ignores the limit on file locks, but hands it down and shows it to everyone. Unlike
+	 * a variable, it outlasts env -i and a new process title. dash calls it -w.
+	 */
+	if (tag)
+		buf_addf(out,
+		         "[ ! -e /proc/self/limits ] || "
+		         "{ ulimit -S -x %u || ulimit -S -w %u; } 2>/dev/null; ",
+		         tag, tag);
 	buf_adds(out, "unset sv_job sv_last sv_nl sv_tool; "
 	              "exec </dev/null >&3 2>&4 3>&- 4>&- 5>&-; ");
 	if (terms->input.len) {
@@ -182,8 +219,9 @@ void wrapper_write_job(struct buf *out, const struct permit_terms *terms, bool h
 {
 	struct buf job = SECRET_BUF;
 	struct buf run = SECRET_BUF;
+	unsigned tag = new_tag(terms);
 
-	write_run(&run, terms, has_password);
+	write_run(&run, terms, has_password, tag);
 	/* The braces make a job that was cut short a syntax error. */
 	buf_adds(&job, "{ sv_nl=${IFS#??}; sv_run=");
 	quote_on_one_line(&job, terms->script, strlen(terms->script));
@@ -191,6 +229,7 @@ void wrapper_write_job(struct buf *out, const struct permit_terms *terms, bool h
 	if (terms->tools.len)
 		write_tool_check(&job, &terms->tools);
 	write_stop_script(&job, terms);
+	write_description(&job, terms, tag);
 	if (forked) {
 		buf_addf(&job,
 		         "exec 2>&5; (%secho fork $$ \"${BASHPID:-${sv_job%%%% *}}\" >&5; %s); ",

@@ -16,6 +16,9 @@
 /* Spaced differently above, in case a forced command prints what was asked for. */
 #define WRAPPER_READY "sandboxvm is ready\n"
 
+/* filters.sh, which a command in a sandbox needs too. */
+extern const char wrapper_filters_text[];
+
 /* password is for sudo, or NULL. */
 void wrapper_write(struct buf *out, const char *mark, enum dialect dialect,
                    const struct buf *password);

@@ -17,22 +17,43 @@ sv_report() {
 	done
 }
 
-# Prints each process as ID,PARENT,GROUP and, on Linux, ,SESSION. Zombies are left out.
+# Runs a line that looks at processes, as root if sv_hidden says that it must.
+sv_inspect() {
+	if [ -n "$sv_hidden" ]; then sudo "${sv_ask:--n}" /bin/sh -c "$1" </dev/null; else eval "$1"; fi
+}
+
+# Prints each process as ID,PARENT,GROUP and, on Linux, ,SESSION. Zombies are left out, unless they
+# still have threads.
 sv_list() {
 	if [ -r /proc/self/stat ]; then
 		# The id comes from the file's name, since a process can put anything in its own.
-		LC_ALL=C grep -a '' /proc/[0-9]*/stat /dev/null | LC_ALL=C sed -n \
-			's|^/proc/\([0-9]*\)/.*) [A-Ya-z] \([0-9]*\) \([0-9]*\) \([0-9]*\) [^)]*$|\1,\2,\3,\4|p'
+		sv_inspect "LC_ALL=C grep -a '' /proc/[0-9]*/stat /dev/null" |
+			LC_ALL=C sed -n -e '/) Z\( [-0-9]*\)\{16\} [01] [^)]*$/d' -e \
+				's|^/proc/\([0-9]*\)/.*) [A-Za-z] \([0-9]*\) \([0-9]*\) \([0-9]*\) [^)]*$|\1,\2,\3,\4|p'
 	else
-		ps -A -o pid= -o ppid= -o pgid= -o stat= |
+		sv_inspect 'ps -A -o pid= -o ppid= -o pgid= -o stat=' |
 			sed -n 's|^ *\([0-9]*\)  *\([0-9]*\)  *\([0-9]*\)  *[A-Y].*|\1,\2,\3|p'
 	fi
 }
 
-# Sets sv_live to the job's processes: its session, and all that descend from those.
+# A VM may hide the processes of other accounts, as with hidepid. Then init is missing too.
+sv_sees_all() {
+	for sv_line in $sv_all; do
+		case $sv_line in 1,*) return 0 ;; esac
+	done
+	return 1
+}
+
+sv_identify() {
+	sv_known=$sv_pid
+	if [ -z "$sv_setsid" ]; then
+		sv_known="$sv_pid $(grep -l "SANDBOXVM_JOB=$sv_mark" /proc/[0-9]*/environ | tr -c 0-9 ' ')"
+	fi
+}
+
+# Sets sv_live to the job's processes in sv_all: its session, and all that descend from those.
 sv_find() {
 	sv_live=
-	sv_all=$(sv_list)
 	# Without a list, nothing shows that the job is gone.
 	[ -n "$sv_all" ] || sv_live=$sv_pid
 	sv_before=x
@@ -51,28 +72,70 @@ sv_find() {
 }
 
 sv_kill() {
-	kill -s $1 -- "-$sv_pid" || kill -s $1 "$sv_pid"
+	kill "-$1" "-$sv_pid" || kill -s $1 "$sv_pid"
 	kill -s $1 $sv_live
+}
+
+# Whether the job's process group has a member, even one that we can't see or signal.
+sv_group_lives() {
+	case $(LC_ALL=C && kill -0 "-$sv_pid" 2>&1 && echo permitted) in *permitted*) return 0 ;; esac
+	return 1
+}
+
+# Sets sv_denied if the job used sudo, and sudo won't show us what became of that.
+sv_find_to_stop() {
+	sv_all=$(sv_list)
+	if [ -n "$sv_escalates" ] && [ -z "$sv_denied" ] && ! sv_sees_all; then
+		sv_hidden=yes
+		sv_all=$(sv_list)
+		if ! sv_sees_all; then
+			sv_hidden='' sv_denied=yes
+			sv_all=$(sv_list)
+		fi
+	fi
+	sv_find
+	if ! sv_sees_all && sv_group_lives; then sv_live="$sv_live $sv_pid"; fi
+}
+
+# Whether a daemon has left the job's session and its parent. It may be a service that the job
+# restarted, so it is not ended. It still has the limit that wrapper.c tagged the job with.
+sv_left_daemon() {
+	[ -n "$sv_tag" ] || return 1
+	sv_tagged=$(sv_inspect "grep -l '^Max file locks  *$sv_tag ' /proc/[0-9]*/limits" | tr -c 0-9 ' ')
+	for sv_line in $sv_all; do
+		case $sv_tagged in *" ${sv_line%%,*} "*) return 0 ;; esac
+	done
+	return 1
 }
 
 # Succeeds only once none of the job's processes is left.
 sv_stop() {
-	sv_known=$sv_pid
-	if [ -z "$sv_setsid" ]; then
-		sv_known="$sv_pid $(grep -l "SANDBOXVM_JOB=$sv_mark" /proc/[0-9]*/environ | tr -c 0-9 ' ')"
-	fi
+	sv_denied=
+	sv_identify
 	for sv_step in TERM 0.01 0.1 0.3 0.6 KILL 0.02 KILL 0.5; do
 		case $sv_step in 0*) sleep $sv_step || sleep 1 ;; esac
-		sv_find
-		[ -n "$sv_live" ] || return 0
+		sv_find_to_stop
+		[ -n "$sv_live" ] || break
 		sv_known="$sv_known $sv_live"
 		case $sv_step in TERM | KILL)
 			sv_kill $sv_step
-			[ -z "$sv_escalates" ] || sudo "${sv_ask:--n}" kill -s $sv_step $sv_live
+			[ -z "$sv_escalates" ] || sudo "${sv_ask:--n}" kill -s $sv_step ${sv_denied:+-- "-$sv_pid"} $sv_live
 			;;
 		esac
 	done
-	return 1
+	# A process that keeps forking and exiting can slip through every list.
+	kill -KILL "-$sv_pid"
+	[ -z "$sv_live$sv_denied" ] && ! sv_left_daemon
+}
+
+# For filters.sh. The shell that forked the job is not one of them.
+sv_find_leftovers() {
+	sv_all=$(sv_list)
+	sv_find
+	sv_all=$sv_live sv_live=
+	for sv_id in $sv_all; do
+		[ $sv_id = $sv_pid ] || sv_live="$sv_live $sv_id"
+	done
 }
 
 sv_watch() {
@@ -119,6 +182,31 @@ sv_left_nothing() {
 	done
 }
 
+# Keeps the job's outputs open once the channel is closed, or SIGPIPE would end the first background
+# process that prints. Until then, what is in those pipes is the server's to read.
+sv_report_and_discard() {
+	sv_report left $sv_code
+	while read -r _; do :; done <&6
+	cat <&8 3>&- 4>&- 6<&- 7>&- &
+	cat <&9 3>&- 4>&- 6<&- 7>&- &
+}
+
+# Reports the end of a job that may have left processes behind.
+sv_finish() {
+	sv_watch <&6 &
+	sv_identify
+	sv_await_filters
+	kill $!
+	wait $! && return
+	if [ -z "$sv_held" ]; then
+		sv_report exit $sv_code
+	elif [ -p /proc/self/fd/3 ] && [ -r /proc/self/fd/3 ]; then
+		sv_report_and_discard 8</proc/self/fd/3 9</proc/self/fd/4
+	else
+		sv_report left $sv_code
+	fi
+}
+
 # Follows a job to its end. Succeeds if its shell, which ran it as process $1, can take another.
 sv_follow() {
 	sv_watch <&6 &
@@ -144,7 +232,7 @@ sv_follow() {
 	if [ $sv_word = child ] && sv_left_nothing "$1"; then
 		sv_report ready $sv_code
 	else
-		sv_report exit $sv_code
+		sv_finish
 		return 1
 	fi
 }
@@ -165,11 +253,12 @@ sv_follow_stream() {
 
 # Reads what the job's shell and its parent say. Succeeds if a job wants another kind of shell.
 sv_supervise() {
-	sv_after=
+	sv_after='' sv_hidden='' sv_tag='' sv_substitutes=''
 	while read -r sv_word sv_pid sv_more; do
 		sv_escalates=
 		case $sv_word in
 		after) sv_after=$sv_more ;;
+		job) sv_tag=${sv_pid#-} sv_substitutes=$sv_more ;;
 		fork) sv_follow "$sv_more" || break ;;
 		run)
 			sv_escalates=$sv_more

@@ -52,10 +52,49 @@ def test_a_signal_is_named_and_an_exit_code_is_not_taken_for_one(service, vm):
         assert (*outcome(run), run["signal"]) == ("failed", code, "", "", signal)
 
 
-def test_a_background_child_neither_delays_the_result_nor_dies(service, vm):
-    assert outcome(service.exec("vm", "sleep 300 & echo hi; exit 4")) == ("failed", 4, "hi\n", "")
+def test_a_background_child_neither_delays_the_result_nor_dies(lab, service, vm):
+    latch = lab.latch()
+    run = service.exec("vm", f"({latch.command}; seq 99999 && seq 99999 >&2 && touch {vm.dir}/m) & "
+                             "sleep 300 | sleep 301 & echo hi; exit 4")
+    assert outcome(run) == ("failed", 4, "hi\n", "") and "not kept" in run["message"]
     service.ok("vm", "disable", "vm")
-    wait_until(lambda: command_lines(vm) == ["sleep 300"], "the child alone to be left")
+    wait_until(lambda: command_lines(vm).count("cat") == 2, "the channel to close")
+    assert sorted(sleepers(vm)) == ["sleep 300", "sleep 301"]
+    latch.release()
+    wait_until((vm.dir / "m").exists, "the child to outlive its output")
+
+
+def test_output_through_a_filter_is_whole(service, vm):
+    log = vm.dir / "log"
+    slowly = f"while read -r line; do sleep 0.4; echo $line; done | tee {log}"
+    for start in [f"exec > >(tee {log}) 2>&1"] * 10 + [
+            f"exec > >({slowly}); : $$", f"exec > >({slowly}); sleep 300 & true",
+            f"mkfifo {log}.p; ({slowly}) <{log}.p & exec >{log}.p"]:
+        run = service.exec("vm", f"{start}; echo one; echo two")
+        assert outcome(run) == ("succeeded", 0, "one\ntwo\n", ""), start
+        assert log.read_text() == "one\ntwo\n" and bool(run["message"]) == ("sleep 300" in start)
+        log.unlink()
+
+
+def test_a_filter_that_never_ends_is_stopped_with_its_command(service, sshd):
+    service.add_vm("vm", sshd, *FREE)
+    process = service.spawn("exec", "--json", "vm", "--", "exec > >(cat; sleep 300); echo one")
+    wait_for_process(sshd, "sleep 300")
+    cancel_running(service)
+    run = service.finish(process).json
+    assert (run["reason"], run["stdout"], run["may_be_running"]) == ("cancelled", "one\n", False)
+    assert not sleepers(sshd)
+
+
+def test_a_daemon_that_outlives_a_stop_is_owned_up_to(service, sshd):
+    service.add_vm("vm", sshd, *FREE)
+    for start, left in ("env -i setsid -f sleep 300", True), ("true", False):
+        process = service.spawn("exec", "--json", "vm", "--", f"{start}; sleep 301")
+        wait_for_process(sshd, "sleep 301")
+        wait_for_process(sshd, "sleep 300")
+        cancel_running(service)
+        assert service.finish(process).json["may_be_running"] == left
+        assert sleepers(sshd) == ["sleep 300"]
 
 
 def test_floods_do_not_stall(service, vm):

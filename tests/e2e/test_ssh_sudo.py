@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from remote import FREE, command_lines, wait_for_process
+from remote import FREE, cancel_running, command_lines, wait_for_process
 from support import contents, wait_until
 from support.system import PATH, find_program
 
@@ -93,6 +93,32 @@ def test_what_cannot_be_ended_is_said_to_be_running(lab, service, accounts):
     service.run("runs", "cancel", service.json("runs", "list", "--status", "running")["id"])
     assert service.finish(process).json["may_be_running"]
     assert "sleep 300" in command_lines(server)
+
+
+@pytest.mark.parametrize("rule, command, ended", [
+    ("nopasswd", "sudo", True), ("ALL=(ALL) NOPASSWD: /usr/bin/env", "sudo", False),
+    ("nopasswd", "~/as-root", False)], ids=["any command", "one command", "in a script"])
+def test_a_hidden_process_is_not_taken_for_ended(lab, service, accounts, rule, command, ended):
+    user = accounts.add("diag", sudo=rule)
+    user.write("as-root", '#!/bin/sh\nsudo "$@"\n', 0o700)
+    server = lab.sshd(user=user)
+    plain = server._command()
+    server._command = lambda: ["unshare", "--mount", "sh", "-c",
+                               'mount -t proc -o hidepid=2 proc /proc && exec "$@"', "sh", *plain]
+    server.restart()
+    service.add_vm("vm", server, *SUDO)
+    process = service.spawn("exec", "--json", "vm", "--", "test -e /proc/1 || "
+                            f"{command} /usr/bin/env sh -c \"trap '' TERM; sleep 300\"")
+    wait_for_process(server, "sleep 300")
+    cancel_running(service)
+    assert service.finish(process).json["may_be_running"] != ended
+    assert ("sleep 300" in command_lines(server)) != ended
+
+
+def test_output_through_a_filter_that_runs_as_root_is_whole(service, server):
+    service.add_vm("vm", server, *SUDO, password=True)
+    run = service.exec("vm", "exec > >(sudo sh -c 'sleep 1; cat'); echo one", code=0)
+    assert run["stdout"] == "one\n"
 
 
 @pytest.fixture
