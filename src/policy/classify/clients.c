@@ -15,7 +15,8 @@ void value_header(struct match *m, const struct arg *value)
 {
 	size_t len = strcspn(value->text, ":");
 
-	if (words_match("*method*|@*", value->text, len, true) || strpbrk(value->text, "\r\n"))
+	if (words_match("*method*|@*|x-vault-wrap-ttl", value->text, len, true) ||
+	    strpbrk(value->text, "\r\n"))
 		call_blame(m->call, value, "send a request that may change something");
 	else if (memchr(value->text, *HOLE, len))
 		call_doubt(m->call, value, arg_doubt(value));
@@ -41,6 +42,7 @@ static void check_url(struct match *m, const struct arg *url)
 	else if (url->value & (VALUE_CHOSEN | VALUE_SCHEME) &&
 	         (url->splits || url->text[strcspn(url->text, "/" HOLE)] == *HOLE))
 		call_doubt(m->call, url, VERDICT_DESTRUCTIVE);
+	check_request_url(m, url);
 }
 
 void handle_curl(struct match *m)
@@ -55,6 +57,8 @@ void handle_curl(struct match *m)
 			check_url(m, &o->value);
 		if (!in_query && option_is(o, "d", "data*"))
 			call_blame(m->call, &o->word, "send data");
+		else if (option_is(o, "d", "data*|url-query"))
+			check_request_query(m, &o->value, o->value.text);
 	}
 }
 
@@ -70,6 +74,8 @@ void handle_httpie(struct match *m)
 			           "send a request that may change something");
 		words = args_from(words, !arg_is(words.items, "localhost"));
 	}
+	if (words.len)
+		check_request_url(m, words.items);
 	for (size_t i = 1; i < words.len; i++) {
 		const struct arg *item = &words.items[i];
 		const char *separator = item->text + strcspn(item->text, ":=@\\" HOLE);

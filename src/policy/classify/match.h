@@ -49,6 +49,10 @@ void match_blame(struct match *m, const char *what);
 /* Judges words as the command that a wrapper runs. */
 void match_run(struct match *m, struct args words);
 
+/* Flags a GET whose address, or a part of whose query, is known to make the server act. */
+void check_request_url(struct match *m, const struct arg *url);
+void check_request_query(struct match *m, const struct arg *word, const char *query);
+
 /* The handlers that rules name with @use=NAME and -x=@NAME. */
 /* clang-format off */
 #define RULE_HANDLERS(X) \
@@ -58,7 +62,7 @@ void match_run(struct match *m, struct args words);
 	X(nohup) X(one_command) X(openssl_request) X(openssl_timestamp) X(pacman) X(pager) \
 	X(parted) X(printf) X(probe) X(psql) X(python) X(read) X(rpm) X(sed) X(set) X(shell) \
 	X(simulated) X(sql_client) X(sqlite) X(su) X(sudo) X(tar) X(tar_modes) X(test) \
-	X(to_stdout) X(unset) X(watch) X(xargs)
+	X(own_token) X(to_stdout) X(unset) X(urls) X(vault_kv) X(vault_read) X(watch) X(xargs)
 #define VALUE_HANDLERS(X) \
 	X(assignment) X(header) X(mongo) X(output) X(shell) X(sql) X(ssh_option) X(variable) \
 	X(vtysh)
