@@ -42,6 +42,7 @@ static bool run_volume_list(struct cli *cli)
 		{"STATE", .key = "state", .format = format_state},
 		{"MODE", .key = "mode"},
 		{"SANDBOXES", .key = "boxes", .spare = 1},
+		{"SHARED", .key = "shared", .format = format_if_true},
 		{"READ-ONLY", .key = "read_only", .format = format_if_true, .spare = 2},
 		{"DIRECTORY", .key = "source", .elastic = true},
 		{0},
@@ -87,8 +88,9 @@ static void show_volume(const json_t *volume)
 {
 	const char *name = field_text_or(volume, "name", "");
 
-	say("Added the volume %s (%s). To mount it, give `box create` --volume %s:/PATH.", name,
-	    field_text_or(volume, "mode", ""), name);
+	say("Added the volume %s, for %s.", name,
+	    field_bool(volume, "shared") ? "the whole group" : "you and admins");
+	say("To mount it, give `box create` --volume %s:/PATH.", name);
 }
 
 static void show_deleted(const json_t *asset)
@@ -113,6 +115,10 @@ static const struct argument volume_options[] = {
          .help = "For an admin: a directory of the VM. Sandboxes that mount it take the VM's gate"},
 	{"--read-only", NULL, ARG_FLAG, "read_only",
          .help = "That directory can only be mounted read-only"},
+	{"--shared", NULL, ARG_FLAG, "shared",
+         .help = "Every member of the group may mount it (default for an admin)"},
+	{"--private", NULL, ARG_FLAG, "private",
+         .help = "Only you and admins may mount it (default for anyone else)"},
 	{0},
 };
 
@@ -202,7 +208,7 @@ const struct command asset_commands[] = {
 	{
 		.name = "volume add",
 		.summary = "Add storage that outlives a sandbox",
-		.details = "Without options, any of the group's sandboxes may mount it at once.",
+		.details = "Without options, any number of sandboxes may mount it at once.",
 		.example = "volume add lab cache\nvolume add lab logs --directory /var/log "
 			   "--read-only",
 		.operands = {GROUP, NAME(COMPLETE_NOTHING)},

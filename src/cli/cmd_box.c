@@ -69,6 +69,7 @@ static void show_box(const json_t *box)
 		{"Volumes", .key = "mounts", .format = format_mounts},
 		{"Approval", .key = "exposure", .format = format_gate},
 		{"Created by", .key = "created_by"},
+		{"Shared", .key = "shared"},
 		{"Created", .key = "created_at", .format = format_time},
 		{"Last used", .key = "used_at", .format = format_time},
 		{"Suspend after", .key = "idle_seconds", .format = format_timer},
@@ -89,6 +90,8 @@ static void show_created(const json_t *box)
 	format_tier(&tier, box, "tier");
 	format_unenforced(&unenforced, box, "enforces");
 	say("Created %s, tier %s.", name, tier.data);
+	if (field_bool(box, "shared"))
+		say("Every member of %s can use and delete it.", field_text_or(box, "group", ""));
 	if (unenforced.len)
 		say("Not enforced on %s: %s.", field_text_or(box, "vm", ""), unenforced.data);
 	if (field_given(box, "exposure"))
@@ -133,6 +136,7 @@ static bool run_list(struct cli *cli)
 		{"STATE", .key = "state", .format = format_box_state},
 		{"TIER", .key = "tier"},
 		{"BY", .key = "created_by", .spare = 2},
+		{"SHARED", .key = "shared", .format = format_if_true, .spare = 2},
 		{"CREATED", .key = "created_at", .format = format_when, .spare = 3},
 		{"USED", .key = "used_at", .format = format_when, .spare = 1},
 		{"FROM", .key = "image", .format = format_origin, .elastic = true},
@@ -191,6 +195,8 @@ static const struct argument create_options[] = {
                  "doubles"},
 	{"--volume", "NAME:PATH", ARG_LIST, "volumes",
          .help = "Mount a volume of the group; add :ro for read-only. May be repeated"},
+	{"--shared", NULL, ARG_FLAG, "shared",
+         .help = "Open it to every member of the group, and not only to you and admins"},
 	{0},
 };
 

@@ -8,7 +8,7 @@ const struct argument timer_options[] = {
 	{"--idle", "TIME", ARG_TEXT,
          .help = "Suspend after this long without use, or never (at first 30m)"},
 	{"--delete-after", "TIME", ARG_TEXT,
-         .help = "Delete after this long suspended, or never (at first 7d)"},
+         .help = "Delete after this long suspended, or never (at first never)"},
 	{0},
 };
 

@@ -147,7 +147,7 @@ const struct setting_spec setting_specs[SETTING_COUNT] = {
 		{"workspace_idle_seconds", TYPE_INT, 900, 1, 30 * DAY,
                  .help = "How long a new workspace may be unused before it is suspended."},
 	[SETTING_WORKSPACE_KEEP] =
-		{"workspace_keep_seconds", TYPE_INT, 30 * DAY, 0, 365 * DAY,
+		{"workspace_keep_seconds", TYPE_INT, 0, 0, 365 * DAY,
                  .help = "How long a new workspace is kept while suspended; 0 is for ever."},
 	[SETTING_USER_WORKSPACES] =
 		{"max_workspaces_per_user", TYPE_INT, 50, 1, 10000,

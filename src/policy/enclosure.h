@@ -6,7 +6,7 @@
 
 #define BOX_PREFIX "box:"
 #define GROUP_PREFIX "group:"
-/* The audiences of workspaces are this, and those below it: a span for each group. */
+/* The audiences of workspaces and private sandboxes are this and below: a span for each group. */
 #define FIRST_WORKSPACE_AUDIENCE (-(INT64_C(1) << 52))
 #define WORKSPACE_AUDIENCE_SPAN (INT64_C(1) << 40)
 
@@ -24,6 +24,8 @@ struct enclosure {
 	int64_t id, revision; /* what an approval binds to, besides the route */
 	int64_t audience;     /* negative; stands for the VM's id in deciding who sees a run */
 	bool granted;         /* of a workspace: to suspend or delete it, not to enter it */
+	/* For a member of its group: the creator of a private sandbox. Else NULL. */
+	const char *private_to;
 	bool workspace;
 	bool own; /* the workspace of this chat, or of a chat for this person */
 	/* Why a command in it could harm more than itself, as in "it has ..."; else NULL. */

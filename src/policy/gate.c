@@ -59,6 +59,11 @@ static bool enclosure_is_granted(const struct gate_question *question, struct er
 
 	if (!enclosure->host || enclosure->granted)
 		return true;
+	if (enclosure->private_to)
+		return failure(why, REASON_PERMISSION_DENIED,
+		               "%s is private to %s. Use a sandbox of your own, or one that was "
+		               "created with --shared.",
+		               question->target, enclosure->private_to);
 	return failure(why, REASON_PERMISSION_DENIED,
 	               "%s has no grant on the group %s. An administrator can give one: sandboxvm "
 	               "group grant %s %s",
@@ -132,7 +137,7 @@ static bool caller_may_ask(const struct gate_question *question, struct error *w
 		return failure(why, REASON_CHAT_STOPPED,
 		               "An administrator stopped this chat, so it can run nothing more. "
 		               "Tell the person you are working for.");
-	return question->tools_enabled || gate_tools_are_off(why);
+	return question->tools_enabled || question->order->halts || gate_tools_are_off(why);
 }
 
 static bool route_is_usable(const struct gate_question *question, struct error *why)
@@ -151,7 +156,7 @@ static bool route_is_usable(const struct gate_question *question, struct error *
 		bool is_target = i + 1 == route->len;
 		const char *what = is_target ? "" : "The jump host ";
 
-		if (hop->disabled)
+		if (hop->disabled && !(is_target && question->order->halts))
 			return failure(why, REASON_VM_DISABLED,
 			               "%s%s is disabled. An administrator can enable it: "
 			               "sandboxvm vm enable %s",
@@ -372,7 +377,8 @@ enum gate_action gate_decide(const struct gate_question *question, struct error 
 	if (question->order->kind == KIND_INSTALL)
 		return may_install(question, vm, why) ? GATE_RUN : GATE_REFUSE;
 	if (question->order->kind == KIND_CONTAINER)
-		return may_operate(question, vm, why) ? GATE_RUN : GATE_REFUSE;
+		return question->order->halts || may_operate(question, vm, why) ? GATE_RUN
+		                                                                : GATE_REFUSE;
 	if (question->order->kind == KIND_INGRESS)
 		return may_serve(question, vm, why) ? GATE_RUN : GATE_REFUSE;
 	if (question->order->kind == KIND_SHELL &&

@@ -45,6 +45,7 @@ struct order {
 	char *confirmed_fingerprint, *confirmed_key_type;
 	bool on_cloud; /* its targets are cloud scopes, and it has no script */
 	bool changes;  /* of a container operation: it does more than look */
+	bool halts;    /* of a container operation: it only halts a sandbox's processes */
 	json_t *terms; /* of a pull request, in place of a script: see pull/terms.h */
 
 	bool in_workspace;          /* it was made for a workspace, which admits no other */

@@ -47,15 +47,56 @@ bool group_is_visible(const struct sandboxes *sandboxes, const struct rights *ri
 	       group_admits(sandboxes, rights, group);
 }
 
+static bool admits_to_private(const struct sandboxes *sandboxes, const struct rights *rights,
+                              const struct box_group *group, const char *creator)
+{
+	if (text_equal(creator, rights->actor->user))
+		return group_admits(sandboxes, rights, group);
+	return group_is_administered(sandboxes, rights, group);
+}
+
+bool box_admits(const struct sandboxes *sandboxes, const struct rights *rights,
+                const struct box *box)
+{
+	if (box->is_private)
+		return admits_to_private(sandboxes, rights, box->group, box->created_by);
+	return group_admits(sandboxes, rights, box->group);
+}
+
+static bool asset_admits(const struct sandboxes *sandboxes, const struct rights *rights,
+                         const struct box_group *group, const struct box_asset *asset)
+{
+	if (asset->is_private)
+		return admits_to_private(sandboxes, rights, group, asset->created_by);
+	return group_admits(sandboxes, rights, group);
+}
+
+bool asset_is_visible(const struct sandboxes *sandboxes, const struct rights *rights,
+                      const struct box_asset *asset)
+{
+	const struct box_group *group = record_with_id(&sandboxes->groups, asset->group_id);
+
+	return (held_on_vm(sandboxes, rights, group) & PERM_AUDIT) ||
+	       asset_admits(sandboxes, rights, group, asset);
+}
+
+bool refuse_as_private(const char *what, const char *name, const char *creator, struct error *err)
+{
+	return failure(err, REASON_PERMISSION_DENIED,
+	               "The %s %s is private to %s. Use one of your own, or a shared one.", what,
+	               name, creator);
+}
+
 bool box_is_visible(const struct sandboxes *sandboxes, const struct rights *rights,
                     const struct box *box)
 {
 	const json_t *owner = box_owner(box);
 
+	if (held_on_vm(sandboxes, rights, box->group) & PERM_AUDIT)
+		return true;
 	if (!owner)
-		return group_is_visible(sandboxes, rights, box->group);
-	return (held_on_vm(sandboxes, rights, box->group) & PERM_AUDIT) ||
-	       owner_is_person(owner, rights) ||
+		return box_admits(sandboxes, rights, box);
+	return owner_is_person(owner, rights) ||
 	       (rights_anywhere(rights) && owner_is_chat(owner, rights->actor));
 }
 
@@ -79,6 +120,15 @@ const char *box_exposure(const struct sandboxes *sandboxes, const struct box *bo
 int64_t group_audience(const struct box_group *group)
 {
 	return first_audience - group->id;
+}
+
+int64_t box_audience(const struct box *box)
+{
+	if (box_owner(box))
+		return workspace_audience(box);
+	if (box->is_private)
+		return person_audience(box->group, box->created_by);
+	return group_audience(box->group);
 }
 
 static void add_audience(struct visibility *visibility, int64_t audience)
@@ -154,16 +204,22 @@ struct box *box_find(const struct sandboxes *sandboxes, const struct rights *rig
 		"box", err);
 }
 
-struct box_asset *asset_find(const struct sandboxes *sandboxes, const struct box_group *group,
-                             enum asset_kind kind, const char *name, struct error *err)
+struct box_asset *asset_find(const struct sandboxes *sandboxes, const struct rights *rights,
+                             const struct box_group *group, enum asset_kind kind, const char *name,
+                             struct error *err)
 {
 	struct box_asset *found = asset_named(sandboxes, group, kind, name);
 	struct nearest nearest = {.typed = name};
 
+	if (found && found->is_private && !asset_admits(sandboxes, rights, group, found)) {
+		refuse_as_private(asset_kind_names[kind], name, found->created_by, err);
+		return NULL;
+	}
 	if (found)
 		return found;
 	EACH_RECORD (const struct box_asset, asset, sandboxes->assets)
-		if (asset->group_id == group->id && asset->kind == kind)
+		if (asset->group_id == group->id && asset->kind == kind &&
+		    asset_is_visible(sandboxes, rights, asset))
 			nearest_offer(&nearest, asset->name);
 	return no_such(asset_kind_names[kind], &nearest, asset_kind_names[kind], err);
 }
@@ -207,6 +263,7 @@ json_t *box_to_json(const struct sandboxes *sandboxes, const struct box *box)
 	set_text(object, "group", box->group->name);
 	set_text(object, "vm", box->group->vm);
 	set_text(object, "container", box->handle);
+	set_bool(object, "shared", !box->is_private && !box_owner(box));
 	if (tier) {
 		json_object_set_new(object, "cores", json_real((double)tier->millicores / 1000));
 		set_int(object, "memory_mib", tier->memory_mib);
@@ -230,6 +287,7 @@ json_t *asset_to_json(const struct sandboxes *sandboxes, const struct box_asset 
 		count += box_uses(box, asset);
 	set_text(object, "group", group->name);
 	set_int(object, "boxes", count);
+	set_bool(object, "shared", !asset->is_private);
 	if (asset->kind == ASSET_VOLUME) {
 		set_text(object, "mode", volume_mode_names[asset->mode]);
 		set_bool(object, "read_only", asset->read_only);

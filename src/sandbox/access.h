@@ -12,14 +12,22 @@ bool group_is_administered(const struct sandboxes *sandboxes, const struct right
 /* Those whom it admits, and auditors. */
 bool group_is_visible(const struct sandboxes *sandboxes, const struct rights *rights,
                       const struct box_group *group);
-/* A workspace is visible only to its chat, its person, and auditors. */
+/* Those whom its group admits. If it is private, only its creator among them, and admins. */
+bool box_admits(const struct sandboxes *sandboxes, const struct rights *rights,
+                const struct box *box);
+/* Those whom it admits, and auditors. For a workspace: its chat, its person, and auditors. */
 bool box_is_visible(const struct sandboxes *sandboxes, const struct rights *rights,
                     const struct box *box);
+bool asset_is_visible(const struct sandboxes *sandboxes, const struct rights *rights,
+                      const struct box_asset *asset);
+/* Fills err with permission_denied. what is "sandbox" or a kind of asset. Returns false. */
+bool refuse_as_private(const char *what, const char *name, const char *creator, struct error *err);
 /* Why a command in it could harm more than itself, as in "it has ..."; NULL if it is contained. */
 const char *box_exposure(const struct sandboxes *sandboxes, const struct box *box);
 
 /* What stands for a VM's id in the runs of a group. */
 int64_t group_audience(const struct box_group *group);
+int64_t box_audience(const struct box *box);
 /* Adds the audiences that rights belong to. */
 void sandboxes_add_audiences(const struct sandboxes *sandboxes, const struct rights *rights,
                              struct visibility *visibility);
@@ -29,8 +37,10 @@ struct box_group *group_find(const struct sandboxes *sandboxes, const struct rig
                              const char *name, struct error *err);
 struct box *box_find(const struct sandboxes *sandboxes, const struct rights *rights,
                      const char *name, struct error *err);
-struct box_asset *asset_find(const struct sandboxes *sandboxes, const struct box_group *group,
-                             enum asset_kind kind, const char *name, struct error *err);
+/* This one also refuses what is private to someone else. */
+struct box_asset *asset_find(const struct sandboxes *sandboxes, const struct rights *rights,
+                             const struct box_group *group, enum asset_kind kind, const char *name,
+                             struct error *err);
 const char *box_nearest(const struct sandboxes *sandboxes, const struct rights *rights,
                         const char *name);
 

@@ -120,6 +120,11 @@ static bool choose_mode(const struct task *task, struct box_asset *volume, const
 
 	volume->mode = field_bool(params, "exclusive") ? VOLUME_EXCLUSIVE : VOLUME_SHARED;
 	volume->read_only = field_bool(params, "read_only");
+	/* An administrator provides for the group, as with images. */
+	volume->is_private = field_bool(params, "private") ||
+	                     (!volume->by_admin && !field_bool(params, "shared"));
+	if (field_bool(params, "private") && field_bool(params, "shared"))
+		return failure(err, REASON_INVALID, "Give either --shared or --private.");
 	if (!volume->source)
 		return !volume->read_only ||
 		       failure(err, REASON_INVALID,
@@ -211,7 +216,8 @@ static void delete_asset(struct sandboxes *sandboxes, const struct asker *asker,
 		return;
 
 	struct error err;
-	struct box_asset *asset = asset_find(sandboxes, group, kind, name, &err);
+	struct rights rights = task_rights(task);
+	struct box_asset *asset = asset_find(sandboxes, &rights, group, kind, name, &err);
 
 	if (!asset || !may_delete(task, asset, &err)) {
 		task_refuse(task, &err);

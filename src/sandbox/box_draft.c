@@ -56,10 +56,11 @@ bool draft_path_check(const char *what, const char *path, struct error *err)
 }
 
 static const struct box_asset *find_ready(const struct sandboxes *sandboxes,
+                                          const struct rights *rights,
                                           const struct box_group *group, enum asset_kind kind,
                                           const char *name, struct error *err)
 {
-	const struct box_asset *asset = asset_find(sandboxes, group, kind, name, err);
+	const struct box_asset *asset = asset_find(sandboxes, rights, group, kind, name, err);
 
 	if (!asset || asset->state == BOX_READY)
 		return asset;
@@ -69,11 +70,13 @@ static const struct box_asset *find_ready(const struct sandboxes *sandboxes,
 	return NULL;
 }
 
-static const struct box_asset *find_origin(const struct sandboxes *sandboxes, const struct box *box,
+static const struct box_asset *find_origin(const struct sandboxes *sandboxes,
+                                           const struct rights *rights, const struct box *box,
                                            struct error *err)
 {
 	if (!box->image != !box->snapshot)
-		return find_ready(sandboxes, box->group, box->image ? ASSET_IMAGE : ASSET_SNAPSHOT,
+		return find_ready(sandboxes, rights, box->group,
+		                  box->image ? ASSET_IMAGE : ASSET_SNAPSHOT,
 		                  box->image ? box->image : box->snapshot, err);
 	error_set(err, REASON_INVALID, "Give either --image or --snapshot.");
 	return NULL;
@@ -113,8 +116,8 @@ static bool may_mount(const struct sandboxes *sandboxes, const struct box *box,
 }
 
 /* VOLUME:/PATH, or VOLUME:/PATH:ro */
-static bool add_mount(const struct sandboxes *sandboxes, struct box *box, const char *text,
-                      struct error *err)
+static bool add_mount(const struct sandboxes *sandboxes, const struct rights *rights,
+                      struct box *box, const char *text, struct error *err)
 {
 	struct strlist parts = {0};
 
@@ -126,7 +129,8 @@ static bool add_mount(const struct sandboxes *sandboxes, struct box *box, const 
 		failure(err, REASON_INVALID,
 	                "\"%.200s\" is not a mount. Write VOLUME:/PATH or VOLUME:/PATH:ro.", text);
 	const struct box_asset *volume =
-		ok ? find_ready(sandboxes, box->group, ASSET_VOLUME, parts.items[0], err) : NULL;
+		ok ? find_ready(sandboxes, rights, box->group, ASSET_VOLUME, parts.items[0], err)
+		   : NULL;
 
 	ok = volume && may_mount(sandboxes, box, volume, parts.items[1], err);
 	if (ok)
@@ -137,8 +141,8 @@ static bool add_mount(const struct sandboxes *sandboxes, struct box *box, const 
 	return ok;
 }
 
-static bool add_mounts(const struct sandboxes *sandboxes, struct box *box, const json_t *params,
-                       struct error *err)
+static bool add_mounts(const struct sandboxes *sandboxes, const struct rights *rights,
+                       struct box *box, const json_t *params, struct error *err)
 {
 	struct strlist texts = {0};
 
@@ -149,7 +153,7 @@ static bool add_mounts(const struct sandboxes *sandboxes, struct box *box, const
 		failure(err, REASON_INVALID, "A sandbox can have at most %d volumes.", MAX_MOUNTS);
 
 	for (size_t i = 0; ok && i < texts.len; i++)
-		ok = add_mount(sandboxes, box, texts.items[i], err);
+		ok = add_mount(sandboxes, rights, box, texts.items[i], err);
 	strlist_free(&texts);
 	return ok;
 }
@@ -259,6 +263,7 @@ static struct box *box_new(const struct actor *actor, struct box_group *group, c
 		.snapshot = xstrdup(field_text(params, "snapshot")),
 		.mounts = json_array(),
 		.created_by = xstrdup(actor->user),
+		.is_private = !field_bool(params, "shared"),
 		.idle_seconds = group->idle_seconds,
 		.delete_after_seconds = group->delete_after_seconds,
 		.options = json_object(),
@@ -277,7 +282,8 @@ struct box *box_draft(const struct sandboxes *sandboxes, const struct rights *ri
 {
 	struct box *box = box_new(rights->actor, group, params);
 
-	*origin = name_is_free(sandboxes, box->name, err) ? find_origin(sandboxes, box, err) : NULL;
+	*origin = name_is_free(sandboxes, box->name, err) ? find_origin(sandboxes, rights, box, err)
+	                                                  : NULL;
 	if (*origin) {
 		box->has_bash = (*origin)->has_bash;
 		box->admin_image = (*origin)->by_admin;
@@ -286,7 +292,7 @@ struct box *box_draft(const struct sandboxes *sandboxes, const struct rights *ri
 	    draft_number(params, "idle_seconds", MAX_TIMER_SECONDS, &box->idle_seconds, err) &&
 	    draft_number(params, "delete_after_seconds", MAX_TIMER_SECONDS,
 	                 &box->delete_after_seconds, err) &&
-	    add_mounts(sandboxes, box, params, err) &&
+	    add_mounts(sandboxes, rights, box, params, err) &&
 	    may_be_exposed(sandboxes, rights, box, err) && fits_quotas(sandboxes, box, err))
 		return box;
 	box_record_free(TABLE_BOXES, box);

@@ -310,8 +310,8 @@ void box_snapshot(struct sandboxes *sandboxes, const struct asker *asker, const 
 		struct error err;
 
 		error_set(&err, REASON_PERMISSION_DENIED,
-		          "%s is a private workspace, and a snapshot would open it to the whole "
-		          "group. Have its agent export the files that you need.",
+		          "%s is a private workspace, and a snapshot would open it to others. "
+		          "Have its agent export the files that you need.",
 		          box->name);
 		task_refuse(task, &err);
 		return;
@@ -321,6 +321,7 @@ void box_snapshot(struct sandboxes *sandboxes, const struct asker *asker, const 
 
 	snapshot->has_bash = box->has_bash;
 	snapshot->by_admin = false;
+	snapshot->is_private = box->is_private;
 	if (!asset_intend(task, snapshot))
 		return;
 	buf_addf(&task->script,

@@ -37,7 +37,7 @@ static const struct {
 	{NUMBER(max_snapshots), 100, MAX_QUOTA},
 	{NUMBER(max_volumes), 100, MAX_QUOTA},
 	{NUMBER(idle_seconds), 30 * 60, MAX_TIMER_SECONDS},
-	{NUMBER(delete_after_seconds), 7 * 24 * 3600, MAX_TIMER_SECONDS},
+	{NUMBER(delete_after_seconds), 0, MAX_TIMER_SECONDS},
 };
 
 static int64_t *number_in(struct box_group *group, size_t index)

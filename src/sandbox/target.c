@@ -128,7 +128,6 @@ static void describe_workspace(const struct sandboxes *sandboxes, const struct r
 	bool is_person = rights && owner_is_person(owner, rights);
 
 	enclosure->workspace = true;
-	enclosure->audience = workspace_audience(box);
 	enclosure->own = is_person || (rights && owner_is_chat(owner, rights->actor));
 	enclosure->granted =
 		is_person || (rights && group_is_administered(sandboxes, rights, box->group));
@@ -138,14 +137,16 @@ static struct enclosure describe_box(const struct sandboxes *sandboxes, const st
                                      const struct box *box)
 {
 	bool doomed = box->state == BOX_DELETING || box->group->state == BOX_DELETING;
+	bool is_member = rights && group_admits(sandboxes, rights, box->group);
 
 	return (struct enclosure){
 		.host = group_vm(sandboxes, box->group),
 		.group = box->group->name,
 		.id = box->id,
 		.revision = box->revision + box->group->revision,
-		.audience = group_audience(box->group),
-		.granted = rights && group_admits(sandboxes, rights, box->group),
+		.audience = box_audience(box),
+		.granted = rights && box_admits(sandboxes, rights, box),
+		.private_to = is_member && box->is_private ? box->created_by : NULL,
 		.exposure = box_exposure(sandboxes, box),
 		.unusable = doomed                       ? "it is being deleted"
 	                    : box->state == BOX_CREATING ? "it is still being created"

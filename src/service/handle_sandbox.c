@@ -212,13 +212,11 @@ void handle_asset_list(struct call *call)
 
 	json_t *items = json_array();
 
-	EACH_RECORD (const struct box_asset, asset, sandboxes->assets) {
-		const struct box_group *group = record_with_id(&sandboxes->groups, asset->group_id);
-
+	EACH_RECORD (const struct box_asset, asset, sandboxes->assets)
 		if (text_starts_with(call->method, asset_kind_names[asset->kind]) &&
-		    (only ? group == only : group_is_visible(sandboxes, &rights, group)))
+		    (!only || asset->group_id == only->id) &&
+		    asset_is_visible(sandboxes, &rights, asset))
 			json_array_append_new(items, asset_to_json(sandboxes, asset));
-	}
 	send_sorted(call, items);
 }
 
@@ -242,6 +240,22 @@ void handle_box_list(struct call *call)
 	send_sorted(call, items);
 }
 
+static bool may_see_box(const struct call *call, const struct box *box, struct error *err)
+{
+	struct rights rights = call_rights(call);
+
+	if (box_is_visible(call->service->sandboxes, &rights, box))
+		return true;
+	if (box_owner(box))
+		return failure(err, REASON_PERMISSION_DENIED,
+		               "%s is someone else's workspace. `sandboxvm workspace list` shows "
+		               "yours.",
+		               box->name);
+	if (!refuse_unless_visible(call, box->group, err))
+		return false;
+	return refuse_as_private("sandbox", box->name, box->created_by, err);
+}
+
 void handle_box_get(struct call *call)
 {
 	const struct sandboxes *sandboxes = call->service->sandboxes;
@@ -249,12 +263,7 @@ void handle_box_get(struct call *call)
 	struct error err;
 	const struct box *box =
 		box_find(sandboxes, &rights, field_text(call->params, "name"), &err);
-	bool ok = box && (box_is_visible(sandboxes, &rights, box) ||
-	                  (box_owner(box) ? failure(&err, REASON_PERMISSION_DENIED,
-	                                            "%s is someone else's workspace. `sandboxvm "
-	                                            "workspace list` shows yours.",
-	                                            box->name)
-	                                  : refuse_unless_visible(call, box->group, &err)));
+	bool ok = box && may_see_box(call, box, &err);
 
 	call_end(call, ok ? box_to_json(sandboxes, box) : NULL, &err);
 }

@@ -157,10 +157,9 @@ static json_t *unexpose(const struct call *call, const struct box *box, struct e
 	int port = (int)field_int(call->params, "port", 0);
 	struct exposure *exposure = ingress_find(call->service->ingress, box, port);
 
-	if (rights.agent || !group_admits(sandboxes, &rights, box->group)) {
+	if (rights.agent || !box_admits(sandboxes, &rights, box)) {
 		error_set(err, REASON_PERMISSION_DENIED,
-		          "Only people with a grant on the group of %s can change what it exposes.",
-		          box->name);
+		          "Only people who may use %s can change what it exposes.", box->name);
 		return NULL;
 	}
 	if (!exposure) {

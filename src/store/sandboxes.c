@@ -64,6 +64,7 @@ static const struct field box_fields[] = {
 	{MEMBER(created_at), .type = FIELD_TIME},
 	{MEMBER(used_at), .type = FIELD_TIME},
 	{MEMBER(suspended_at), .type = FIELD_TIME},
+	{MEMBER(is_private), .type = FIELD_BOOL, .flags = NOT_IN_JSON},
 };
 
 #undef MEMBER
@@ -82,6 +83,7 @@ static const struct field asset_fields[] = {
 	{MEMBER(by_admin), .type = FIELD_BOOL, .flags = NOT_IN_JSON},
 	{MEMBER(mode), .type = FIELD_ENUM, ENUM_NAMES(volume_mode_names), .flags = NOT_IN_JSON},
 	{MEMBER(read_only), .type = FIELD_BOOL, .flags = NOT_IN_JSON},
+	{MEMBER(is_private), .type = FIELD_BOOL, .flags = NOT_IN_JSON},
 	{MEMBER(created_by), .type = FIELD_TEXT},
 	{MEMBER(created_at), .type = FIELD_TIME},
 };

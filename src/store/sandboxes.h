@@ -77,6 +77,7 @@ struct box {
 	bool admin_image; /* only an administrator chose its programs */
 	json_t *mounts;   /* an array of {volume, path, read_only} */
 	char *created_by;
+	bool is_private; /* to its creator and the VM's administrators */
 	int64_t idle_seconds, delete_after_seconds;
 	json_t *options; /* an object, never NULL */
 	int64_t created_at, used_at, suspended_at;
@@ -104,6 +105,7 @@ struct box_asset {
 	enum volume_mode mode;
 	bool read_only;
 	char *created_by;
+	bool is_private; /* to its creator and the VM's administrators */
 	int64_t created_at;
 
 	/* Not stored. */

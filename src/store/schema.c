@@ -116,11 +116,43 @@ static const char format_5[] =
 	"  kind TEXT NOT NULL, subject TEXT NOT NULL, pull INTEGER NOT NULL,\n"
 	"  PRIMARY KEY (kind, subject, pull));\n";
 
+static const char format_6[] =
+	"ALTER TABLE boxes ADD COLUMN is_private INTEGER;\n"
+	"ALTER TABLE box_assets ADD COLUMN is_private INTEGER;\n"
+
+	/* The workspace that each chat last used, which may be gone. */
+	"CREATE TABLE chat_workspaces (\n"
+	"  user TEXT NOT NULL, on_behalf_of TEXT NOT NULL, chat TEXT NOT NULL, name TEXT,\n"
+	"  PRIMARY KEY (user, on_behalf_of, chat));\n"
+	"INSERT OR REPLACE INTO chat_workspaces\n"
+	"  SELECT user, coalesce(on_behalf_of, ''), chat, substr(vm, 5) FROM runs\n"
+	"  WHERE vm GLOB 'box:ws-*' AND vm_id <= -(1 << 52) AND chat IS NOT NULL\n"
+	"    AND user IS NOT NULL AND kind IN ('command', 'put') AND started_at IS NOT NULL\n"
+	"  ORDER BY id;\n"
+
+	/* The timers that delete were defaults. They stay only where someone chose that time. */
+	"CREATE TEMP TABLE chosen AS\n"
+	"  SELECT box_groups.id, audit.created_at FROM box_groups JOIN audit\n"
+	"  ON target = 'group:' || name AND audit.created_at >= box_groups.created_at\n"
+	"  WHERE CASE WHEN \"action\" = 'group.edit' AND json_valid(old) AND json_valid(new)\n"
+	"    THEN json_extract(old, '$.delete_after_seconds') != 604800\n"
+	"     AND json_extract(new, '$.delete_after_seconds') = 604800 END;\n"
+	"UPDATE box_groups SET delete_after_seconds = 0\n"
+	"  WHERE delete_after_seconds = 604800 AND id NOT IN (SELECT id FROM chosen);\n"
+	"UPDATE boxes SET delete_after_seconds = 0\n"
+	"  WHERE CASE WHEN json_extract(options, '$.workspace') IS NULL\n"
+	"    THEN delete_after_seconds = 604800 AND NOT EXISTS (SELECT 1 FROM chosen\n"
+	"      WHERE chosen.id = boxes.group_id AND chosen.created_at <= boxes.created_at)\n"
+	"    ELSE delete_after_seconds = 2592000 AND NOT EXISTS (SELECT 1 FROM settings\n"
+	"      WHERE settings.name = 'workspace_keep_seconds' AND value = '2592000') END;\n"
+	"DROP TABLE chosen;\n";
+
 /*
  * Step N makes format N. A released step is never edited. A column that is added to a table under
  * the chain must be null in older rows, which keeps their digests.
  */
-static const char *const migrations[] = {format_1, format_2, format_3, format_4, format_5};
+static const char *const migrations[] = {format_1, format_2, format_3,
+                                         format_4, format_5, format_6};
 
 int schema_format(void)
 {

@@ -19,8 +19,9 @@ def site():
         lab.root.ok("group", "grant", "lab", "alice")
         lab.outside = lab.directory("outside")
         lab.root.ok("volume", "add", "lab", "host", "--directory", lab.outside)
-        lab.alice.ok("box", "create", "safe", "--group=lab", "--image=base")
-        lab.alice.ok("box", "create", "open", "--group=lab", "--image=base", "--volume=host:/host")
+        lab.alice.ok("box", "create", "safe", "--group=lab", "--image=base", "--shared")
+        lab.alice.ok("box", "create", "open", "--group=lab", "--image=base", "--volume=host:/host",
+                     "--shared")
         yield lab
 
 
@@ -129,3 +130,48 @@ def test_the_vms_protections_cover_its_sandboxes(site):
     actions = {entry["action"] for entry in site.root.objects("audit", "list", "--limit=0")}
     assert {"group.add", "group.grant", "image.add", "volume.add", "box.create"} <= actions
     site.root.ok("audit", "verify")
+
+
+def test_a_sandbox_is_private_to_its_creator_and_admins(site):
+    alice, erin = site.alice, site.root.member("erin", "operator")
+    site.root.ok("group", "grant", "lab", "erin")
+    console = erin.connect()
+    events = console.send("subscribe")
+    console.wait(events, lambda so_far: so_far.items)
+    alice.ok("volume", "add", "lab", "notes")
+    alice.ok("volume", "add", "lab", "cache", "--shared")
+    assert not alice.json("box", "create", "diary", "--group=lab", "--image=base",
+                          "--volume=notes:/notes")["shared"]
+    run = alice.exec("box:diary", "echo for-alice | tee /notes/f", code=0)["id"]
+    alice.ok("box", "snapshot", "diary", "monday")
+    for words in (("exec", "box:diary", "--", "true"), ("read", "box:diary", "/notes/f"),
+                  ("box", "get", "diary", "/notes/f", "/dev/null"), ("box", "show", "diary"),
+                  ("box", "suspend", "diary"), ("box", "resume", "diary"), ("box", "rm", "diary"),
+                  ("box", "snapshot", "diary", "s"), ("box", "expose", "diary", 80),
+                  ("egress", "denials", "diary"),
+                  ("box", "create", "x", "--group=lab", "--snapshot=monday"),
+                  ("box", "create", "x", "--group=lab", "--image=base", "--volume=notes:/n"),
+                  ("snapshot", "rm", "lab", "monday"), ("volume", "rm", "lab", "notes")):
+        assert "private to alice" in erin.json(*words, code=77)["message"], words
+    erin.json("box", "unexpose", "diary", 80, code=77)
+    raw = erin.connect()
+    for answer in (raw.call("box.shell", name="diary", term="xterm", rows=24, columns=80),
+                   raw.call("box.upload", name="diary", path="/notes/f", input="x")):
+        assert "private to alice" in answer.results[0]["message"]
+    listed = {each["name"] for kind in ("box", "volume", "snapshot")
+              for each in erin.objects(kind, "list")}
+    assert listed >= {"safe", "cache", "host"} and not listed & {"diary", "notes", "monday"}
+    assert "diary" not in erin.exec("box:dairy", "true", code=77)["message"]
+    erin.json("runs", "show", run, code=77)
+    assert erin.objects("runs", "list", "--search=for-alice") == []
+    marker = alice.exec("box:safe", "true", code=0)["id"]
+    seen = console.wait(events, lambda so_far: marker in [
+        each["id"] for each in so_far.events("run")])
+    assert "for-alice" not in str(seen.items) and "diary" not in str(seen.events("box"))
+
+    assert site.carol.json("runs", "show", run)["stdout"] == "for-alice\n"
+    by_admin = site.root.exec("box:diary", "cat /notes/f", code=0)["id"]
+    assert alice.json("runs", "show", by_admin)["stdout"] == "for-alice\n"
+    for words in ("box", "rm", "diary"), ("snapshot", "rm", "lab", "monday"), \
+            ("volume", "rm", "lab", "notes"), ("volume", "rm", "lab", "cache"):
+        alice.ok(*words)

@@ -124,7 +124,7 @@ def test_disk_mode_keeps_files_and_memory_mode_keeps_processes(site, cli, create
     assert cli.json("box", "show", name)["state"] == "running"
     suspended = cli.json("box", "suspend", name)
     assert (suspended["state"], suspended["suspend_mode"]) == ("suspended", "disk")
-    assert suspended["delete_at"] > suspended["suspended_at"]
+    assert suspended["delete_at"] is None
     assert site.vm.state(box["container"]) == "exited"
     assert cli.json("box", "resume", name)["delete_at"] is None
     assert site.vm.state(box["container"]) == "running"

@@ -13,6 +13,7 @@ enum {
 	SOURCE,
 	TIER,
 	VOLUMES,
+	ACCESS,
 };
 
 static bool check_name(UNUSED struct view *form, const char *text, struct error *err)
@@ -39,6 +40,7 @@ static void submit(struct view *form)
 	set_text(params, "tier", form_get(form, TIER));
 	strlist_split(&volumes, form_get(form, VOLUMES), ", ");
 	set_list(params, "volumes", &volumes);
+	set_bool(params, "shared", form_is(form, ACCESS, "shared"));
 	form_send(form, "box.create", params, created);
 	strlist_free(&volumes);
 }
@@ -78,6 +80,9 @@ void box_add(struct view *view)
 	                  NULL, NULL},
 		[VOLUMES] = {"Volumes", FIELD_TEXT, NULL, "VOLUME:/path for each, or none.", NULL,
 	                     NULL},
+		[ACCESS] = {"Access", FIELD_CHOICE, "private|shared",
+	                    "Private is for you and admins. Shared is for the whole group.", NULL,
+	                    NULL},
 	};
 	static const struct form_type box_form = {fields, ARRAY_LEN(fields), submit};
 	const json_t *like = view_subject(view);
@@ -110,7 +115,7 @@ void box_take_snapshot(struct view *view)
 	struct view *dialog = dialog_ask(view->console, "Name the snapshot", "",
 	                                 json_incref(view_subject(view)), snapshot_named);
 
-	dialog_say(dialog,
-	           "It keeps the files of %s, without volumes, for the whole group to clone.",
-	           box_name(view));
+	dialog_say(dialog, "It keeps the files of %s, without volumes, for %s to clone.",
+	           box_name(view),
+	           field_bool(view_subject(view), "shared") ? "the whole group" : "you and admins");
 }

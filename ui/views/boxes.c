@@ -47,6 +47,11 @@ static void render_origin(struct rich *out, const json_t *box, const char *field
 		rich_addf(out, FACE_TEXT, "snapshot %s", field_text_or(box, "snapshot", ""));
 }
 
+static void render_access(struct rich *out, const json_t *box, const char *field)
+{
+	rich_adds(out, FACE_MUTED, field_bool(box, field) ? "shared" : "private");
+}
+
 static void render_gate(struct rich *out, const json_t *box, const char *field)
 {
 	const json_t *owner = json_object_get(box, "workspace");
@@ -71,6 +76,7 @@ static const struct column columns[] = {
 	{"AGE", "created_at", render_age, 5, 0},
 	{"GROUP", "group", NULL, 16, 60},
 	{"VM", "vm", NULL, 16, 76},
+	{"ACCESS", "shared", render_access, 7, 76},
 	{"OWNER", "created_by", render_muted, 16, 100},
 	{"FROM", "image", render_origin, 0, 0},
 	{0},
