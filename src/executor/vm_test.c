@@ -211,6 +211,16 @@ static void on_over(struct job *job, const struct ssh_result *result)
 	free(trial);
 }
 
+/* A warm connection would hide a replaced host key, and a remembered refusal a repaired login. */
+static void start_afresh(struct executor *executor, const struct route *route)
+{
+	int64_t tested_id = route_target(route)->id;
+
+	ssh_pool_close_vm(executor->pool, tested_id);
+	for (size_t i = 0; i + 1 < route->len; i++)
+		ssh_pool_retry_jump_host(executor->pool, route->hops[i]->id, tested_id);
+}
+
 void vm_test_start(struct executor *executor, const struct actor *actor, const struct vm_test *test)
 {
 	const struct vm *vm = registry_find(&executor->registry, test->name);
@@ -242,9 +252,8 @@ void vm_test_start(struct executor *executor, const struct actor *actor, const s
 	struct trial *trial = xmalloc(sizeof(*trial));
 
 	*trial = (struct trial){vm ? vm->revision : 0, test->done, test->context};
-	/* A warm connection would hide a replaced host key. */
 	if (vm && !run_is_over(job->run))
-		ssh_pool_close_vm(executor->pool, vm->id);
+		start_afresh(executor, &question.route);
 	job->over = on_over;
 	job->context = trial;
 	lineup_release(&lineup);

@@ -38,6 +38,16 @@ void connection_free(struct connection *connection)
 	free(connection);
 }
 
+/* The steady clock stands still while a laptop sleeps, and the wall clock can be set back. */
+int64_t connection_login_age_ms(const struct connection *connection)
+{
+	const struct line *line = connection->link->line;
+	int64_t steady_ms = clock_steady_ms() - line->login_steady_ms;
+	int64_t wall_ms = clock_wall_ms() - line->login_wall_ms;
+
+	return steady_ms > wall_ms ? steady_ms : wall_ms;
+}
+
 static size_t count_up_to(const struct connection *connection, enum channel_state state)
 {
 	size_t count = 0;

@@ -16,8 +16,9 @@
 struct line {
 	int fd;
 	struct patience patience;
-	uint64_t received; /* bytes, by any link */
-	uint64_t seen;     /* of those, when the current round of calls began */
+	int64_t login_steady_ms, login_wall_ms; /* when the first of its logins began */
+	uint64_t received;                      /* bytes, by any link */
+	uint64_t seen; /* of those, when the current round of calls began */
 };
 
 struct link {

@@ -4,13 +4,11 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/queue.h>
-#include <time.h>
 
 #include "base/clock.h"
 
 enum {
 	MAX_HANDSHAKES = 4, /* Dropbear allows 5 from one client, and OpenSSH 10 in all */
-	CANCEL_CHECK_MS = 50,
 };
 
 struct pace {
@@ -50,17 +48,6 @@ static void release(struct pace *pace)
 	free(pace);
 }
 
-static void wait_briefly(struct pace *pace)
-{
-	struct timespec until;
-
-	clock_gettime(CLOCK_MONOTONIC, &until);
-	until.tv_nsec += CANCEL_CHECK_MS * 1000000L;
-	until.tv_sec += until.tv_nsec / 1000000000L;
-	until.tv_nsec %= 1000000000L;
-	pthread_cond_clockwait(&pace->turn_free, &lock, CLOCK_MONOTONIC, &until);
-}
-
 struct pace *pace_enter(const char *address, struct patience *patience)
 {
 	int64_t allowed_ms = patience->deadline_ms - clock_steady_ms();
@@ -71,7 +58,7 @@ struct pace *pace_enter(const char *address, struct patience *patience)
 
 	pace->users++;
 	while (pace->turns == MAX_HANDSHAKES && !patience_ended(*patience)) {
-		wait_briefly(pace);
+		patience_wait_briefly(&pace->turn_free, &lock);
 		if (pace->last_success_ms + allowed_ms > patience->deadline_ms)
 			patience->deadline_ms = pace->last_success_ms + allowed_ms;
 	}

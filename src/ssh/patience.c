@@ -2,8 +2,13 @@
 
 #include <limits.h>
 #include <poll.h>
+#include <time.h>
 
 #include "base/clock.h"
+
+enum {
+	CANCEL_CHECK_MS = 50
+};
 
 enum wait_result patience_wait(struct patience patience, int fd, short events)
 {
@@ -17,6 +22,17 @@ enum wait_result patience_wait(struct patience patience, int fd, short events)
 		if (poll(fds, 2, left < INT_MAX ? (int)left : INT_MAX) > 0)
 			return fds[0].revents ? WAIT_CANCELLED : WAIT_READY;
 	}
+}
+
+void patience_wait_briefly(pthread_cond_t *condition, pthread_mutex_t *lock)
+{
+	struct timespec until;
+
+	clock_gettime(CLOCK_MONOTONIC, &until);
+	until.tv_nsec += CANCEL_CHECK_MS * 1000000L;
+	until.tv_sec += until.tv_nsec / 1000000000L;
+	until.tv_nsec %= 1000000000L;
+	pthread_cond_clockwait(condition, lock, CLOCK_MONOTONIC, &until);
 }
 
 struct patience patience_within(struct patience patience, int64_t ms)

@@ -15,12 +15,14 @@
 
 #include "base/bounds.h"
 #include "base/clock.h"
+#include "ssh/renewal.h"
 
 enum {
 	MAX_IDLE_CONNECTIONS = 256,
 	DEFAULT_IDLE_SECONDS = 300,
 	MAX_SLEEP_MS = 60 * 1000,
 	MAX_EVENTS = 64,
+	MAX_RENEWALS = 32,
 };
 
 enum lease_state {
@@ -40,6 +42,11 @@ struct lease {
 	bool due; /* to be tended */
 	struct connection *connection;
 	int64_t idle_since_ms;
+
+	/* For a lease that a renewal fills. It is in use until then. */
+	struct ssh_pool *pool;
+	struct renewal *renewal;
+	uint64_t replaced_serial;
 };
 
 struct ssh_pool {
@@ -48,6 +55,8 @@ struct ssh_pool {
 	TAILQ_HEAD(, lease) leases; /* the most recently returned first */
 	uint64_t last_serial;
 	int64_t idle_ms;
+	struct refusals *refusals;
+	size_t renewals; /* that are under way */
 	bool stopping;
 	int epoll_fd, wake_fd;
 	pthread_t keeper;
@@ -55,9 +64,17 @@ struct ssh_pool {
 
 static void lease_free(struct lease *lease)
 {
+	renewal_free(lease->renewal);
 	connection_free(lease->connection);
 	free(lease->route);
 	free(lease);
+}
+
+static void doom(struct lease *lease)
+{
+	lease->doomed = true;
+	if (lease->renewal)
+		renewal_cancel(lease->renewal);
 }
 
 static void wake_keeper(struct ssh_pool *pool)
@@ -74,6 +91,14 @@ static bool watch(struct ssh_pool *pool, const struct lease *lease)
 	       epoll_ctl(pool->epoll_fd, EPOLL_CTL_ADD, fd, &event) == 0;
 }
 
+static int64_t expiry_of(const struct ssh_pool *pool, const struct lease *lease, int64_t now_ms)
+{
+	int64_t unused_ms = lease->idle_since_ms + pool->idle_ms;
+	int64_t aged_ms = now_ms + MAX_LOGIN_AGE_MS - connection_login_age_ms(lease->connection);
+
+	return unused_ms < aged_ms ? unused_ms : aged_ms;
+}
+
 /* The next idle lease with work to do. Otherwise lowers *next_ms to when there will be one. */
 static struct lease *find_work(struct ssh_pool *pool, int64_t *next_ms)
 {
@@ -82,10 +107,13 @@ static struct lease *find_work(struct ssh_pool *pool, int64_t *next_ms)
 	size_t idle = 0;
 
 	TAILQ_FOREACH (lease, &pool->leases, entry) {
-		int64_t expiry_ms = lease->idle_since_ms + pool->idle_ms;
-
 		if (lease->state != LEASE_IDLE)
 			continue;
+		if (lease->doomed)
+			return lease;
+
+		int64_t expiry_ms = expiry_of(pool, lease, now_ms);
+
 		if (++idle > MAX_IDLE_CONNECTIONS || now_ms >= expiry_ms || pool->stopping)
 			lease->doomed = true;
 		if (lease->doomed || lease->due)
@@ -106,9 +134,14 @@ static void do_work(struct ssh_pool *pool, struct lease *lease)
 		pthread_mutex_lock(&pool->lock);
 		return;
 	}
+
+	struct renewal *finished = lease->renewal;
+
+	lease->renewal = NULL;
 	lease->state = LEASE_TENDED;
 	lease->due = false;
 	pthread_mutex_unlock(&pool->lock);
+	renewal_free(finished);
 
 	bool good = connection_tend(lease->connection) && watch(pool, lease);
 
@@ -147,7 +180,7 @@ static void *keep(void *argument)
 			do_work(pool, lease);
 			continue;
 		}
-		if (pool->stopping)
+		if (pool->stopping && !pool->renewals)
 			break;
 		pthread_mutex_unlock(&pool->lock);
 
@@ -170,6 +203,7 @@ struct ssh_pool *ssh_pool_new(void)
 	pthread_mutex_init(&pool->lock, NULL);
 	pthread_cond_init(&pool->tended, NULL);
 	TAILQ_INIT(&pool->leases);
+	pool->refusals = refusals_new();
 	pool->idle_ms = DEFAULT_IDLE_SECONDS * 1000;
 	pool->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
 	pool->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
@@ -190,8 +224,9 @@ void ssh_pool_free(struct ssh_pool *pool)
 	pthread_mutex_lock(&pool->lock);
 	pool->stopping = true;
 	pthread_mutex_unlock(&pool->lock);
-	wake_keeper(pool);
+	ssh_pool_close_all(pool);
 	pthread_join(pool->keeper, NULL);
+	refusals_free(pool->refusals);
 	close(pool->epoll_fd);
 	close(pool->wake_fd);
 	pthread_cond_destroy(&pool->tended);
@@ -214,9 +249,21 @@ void ssh_pool_close_vm(struct ssh_pool *pool, int64_t vm_id)
 	pthread_mutex_lock(&pool->lock);
 	TAILQ_FOREACH (lease, &pool->leases, entry)
 		for (size_t i = 0; i < lease->vm_count; i++)
-			lease->doomed |= lease->vm_ids[i] == vm_id;
+			if (lease->vm_ids[i] == vm_id)
+				doom(lease);
 	pthread_mutex_unlock(&pool->lock);
+	refusals_forget(pool->refusals, vm_id);
 	wake_keeper(pool);
+}
+
+void ssh_pool_retry_jump_host(struct ssh_pool *pool, int64_t vm_id, int64_t tested_id)
+{
+	refusals_forget_for_test(pool->refusals, vm_id, tested_id);
+}
+
+struct refusals *pool_refusals(const struct ssh_pool *pool)
+{
+	return pool->refusals;
 }
 
 void ssh_pool_close_all(struct ssh_pool *pool)
@@ -225,7 +272,7 @@ void ssh_pool_close_all(struct ssh_pool *pool)
 
 	pthread_mutex_lock(&pool->lock);
 	TAILQ_FOREACH (lease, &pool->leases, entry)
-		lease->doomed = true;
+		doom(lease);
 	pthread_mutex_unlock(&pool->lock);
 	wake_keeper(pool);
 }
@@ -299,23 +346,62 @@ struct lease *pool_lease(struct ssh_pool *pool, const struct permit_terms *terms
 	return lease;
 }
 
+/* With the lock held. */
+static void make_idle(struct ssh_pool *pool, struct lease *lease, struct connection *connection)
+{
+	lease->doomed |= !connection || pool->idle_ms == 0;
+	lease->connection = connection;
+	lease->idle_since_ms = clock_steady_ms();
+	lease->state = LEASE_IDLE;
+	lease->due = true;
+	TAILQ_REMOVE(&pool->leases, lease, entry);
+	TAILQ_INSERT_HEAD(&pool->leases, lease, entry);
+}
+
 void pool_return(struct ssh_pool *pool, struct lease *lease, struct connection *connection)
 {
-	int64_t now_ms = clock_steady_ms();
+	pthread_mutex_lock(&pool->lock);
+	make_idle(pool, lease, connection);
+	pthread_mutex_unlock(&pool->lock);
+	wake_keeper(pool);
+}
+
+/* A VM that refuses the new login has taken our access away, so the old ones end too. */
+static void on_renewed(void *context, struct connection *connection, bool refused)
+{
+	struct lease *renewed = context, *lease;
+	struct ssh_pool *pool = renewed->pool;
 
 	pthread_mutex_lock(&pool->lock);
-	TAILQ_REMOVE(&pool->leases, lease, entry);
-	if (connection) {
-		lease->doomed |= pool->idle_ms == 0;
-		lease->connection = connection;
-		lease->idle_since_ms = now_ms;
-		lease->state = LEASE_IDLE;
-		lease->due = true;
-		TAILQ_INSERT_HEAD(&pool->leases, lease, entry);
+	TAILQ_FOREACH (lease, &pool->leases, entry) {
+		if (connection && lease->serial == renewed->replaced_serial)
+			doom(lease);
+		if (refused && strcmp(lease->route, renewed->route) == 0)
+			doom(lease);
+	}
+	make_idle(pool, renewed, connection);
+	pool->renewals--;
+	pthread_mutex_unlock(&pool->lock);
+	wake_keeper(pool);
+}
+
+bool pool_renew(struct ssh_pool *pool, const struct lease *old, const struct ssh_job *job)
+{
+	bool started = false;
+
+	pthread_mutex_lock(&pool->lock);
+	if (!old->doomed && pool->renewals < MAX_RENEWALS) {
+		struct lease *lease = add_lease(pool, permit_terms(job->permit), old->route);
+
+		lease->pool = pool;
+		lease->replaced_serial = old->serial;
+		lease->renewal = renewal_start(job, pool->refusals, on_renewed, lease);
+		started = lease->renewal != NULL;
+		if (started)
+			pool->renewals++;
+		else
+			make_idle(pool, lease, NULL);
 	}
 	pthread_mutex_unlock(&pool->lock);
-	if (connection)
-		wake_keeper(pool);
-	else
-		lease_free(lease);
+	return started;
 }

@@ -12,6 +12,7 @@
 #include "ssh/key.h"
 #include "ssh/login.h"
 #include "ssh/pace.h"
+#include "ssh/refusals.h"
 
 enum {
 	/* A server with too many handshakes drops new ones, whoever started the others. */
@@ -28,6 +29,7 @@ struct hop {
 	struct link *outer;
 	struct addrinfo *addresses; /* of the first hop */
 	struct patience patience;
+	struct refusals *refusals;
 	struct route_report *report;
 };
 
@@ -193,24 +195,37 @@ static char *pace_name(const struct hop *hop)
 	return xasprintf("%s %d", number, hop->vm->port);
 }
 
-static struct link *enter(struct hop *hop)
+static void explain_waiting(const struct hop *hop)
 {
-	struct error *err = &hop->report->error;
+	dial_failure(&hop->report->error, hop->vm,
+	             "timed out after %d s behind other connections to this address, which get no "
+	             "answer. Check that the VM is up.",
+	             CONNECT_TIMEOUT_SECONDS);
+}
+
+static bool log_in(const struct hop *hop, struct link *link)
+{
+	if (!hop->outer) {
+		link->line->login_steady_ms = clock_steady_ms();
+		link->line->login_wall_ms = clock_wall_ms();
+	}
+	return login_run(link, hop->vm, hop->credential, &hop->report->error);
+}
+
+static struct link *enter_at_pace(struct hop *hop)
+{
 	char *name = pace_name(hop);
 	struct pace *pace = pace_enter(name, &hop->patience);
 
 	free(name);
 	if (!pace) {
-		dial_failure(err, hop->vm,
-		             "timed out after %d s behind other connections to this address, which "
-		             "get no answer. Check that the VM is up.",
-		             CONNECT_TIMEOUT_SECONDS);
+		explain_waiting(hop);
 		return NULL;
 	}
 
 	struct link *link = greet_pinned(hop);
 
-	if (link && hop->credential && !login_run(link, hop->vm, hop->credential, err)) {
+	if (link && hop->credential && !log_in(hop, link)) {
 		link_free(link);
 		link = NULL;
 	}
@@ -218,23 +233,44 @@ static struct link *enter(struct hop *hop)
 	return link;
 }
 
-struct link *route_connect(const struct permit_terms *terms, const struct credential *credentials,
-                           int cancel_fd, struct route_report *report)
+static struct link *enter(struct hop *hop)
+{
+	if (!hop->credential)
+		return enter_at_pace(hop);
+
+	enum login_turn turn = refusals_enter(hop->refusals, hop->vm, &hop->patience, hop->report);
+
+	if (turn == LOGIN_GAVE_UP)
+		explain_waiting(hop);
+	if (turn != LOGIN_GO)
+		return NULL;
+
+	struct link *link = enter_at_pace(hop);
+
+	refusals_leave(hop->refusals, hop->vm, link ? NULL : hop->report);
+	return link;
+}
+
+struct link *route_connect(const struct route_request *request, struct route_report *report)
 {
 	struct hop hop = {
-		.patience = {clock_steady_ms() + CONNECT_TIMEOUT_SECONDS * 1000, cancel_fd},
+		.patience = {clock_steady_ms() + CONNECT_TIMEOUT_SECONDS * 1000,
+	                     request->cancel_fd},
+		.refusals = request->refusals,
 		.report = report,
 	};
 
 	*report = (struct route_report){0};
-	hop.addresses = dial_lookup(terms->route[0], hop.patience, &report->error);
+	hop.addresses = dial_lookup(request->route[0], hop.patience, &report->error);
 	if (!hop.addresses)
 		return NULL;
-	for (size_t i = 0; i < terms->route_len; i++) {
+	for (size_t i = 0; i < request->route_len; i++) {
+		bool logs_in = !request->host_key_only || i + 1 < request->route_len;
+
 		*report = (struct route_report){.hop = i};
 		hop.jump_host = hop.vm;
-		hop.vm = terms->route[i];
-		hop.credential = terms->script || i + 1 < terms->route_len ? &credentials[i] : NULL;
+		hop.vm = request->route[i];
+		hop.credential = logs_in ? &request->credentials[i] : NULL;
 
 		struct link *link = enter(&hop);
 

@@ -11,9 +11,14 @@ struct route_report {
 	struct error error;
 };
 
-/*
- * Gives the link to the target, for link_free_route, or NULL. Without a script in terms it stops at
- * the target's host key.
- */
-struct link *route_connect(const struct permit_terms *terms, const struct credential *credentials,
-                           int cancel_fd, struct route_report *report);
+struct route_request {
+	struct vm *const *route; /* from a permit */
+	size_t route_len;
+	const struct credential *credentials; /* one for each VM */
+	bool host_key_only;                   /* stop at the target's host key */
+	struct refusals *refusals;
+	int cancel_fd;
+};
+
+/* Gives the link to the target, for link_free_route, or NULL. */
+struct link *route_connect(const struct route_request *request, struct route_report *report);

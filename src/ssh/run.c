@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "ssh/dial.h"
 #include "ssh/pool.h"
 #include "ssh/pump.h"
 #include "ssh/route.h"
@@ -18,6 +19,7 @@ enum {
 	/* A job this quick is better off without a spare starting beside it. */
 	SPARES_AFTER_MS = 3,
 	TAIL_BYTES = 1024,
+	MAX_LOGINS = 2,
 };
 
 struct run {
@@ -62,9 +64,16 @@ static void drop_connection(struct run *run)
 
 static bool connect_anew(struct run *run)
 {
+	struct route_request request = {
+		.route = run->terms->route,
+		.route_len = run->terms->route_len,
+		.credentials = run->job->credentials,
+		.host_key_only = !run->terms->script,
+		.refusals = pool_refusals(run->pool),
+		.cancel_fd = run->job->cancel_fd,
+	};
 	struct route_report report;
-	struct link *link =
-		route_connect(run->terms, run->job->credentials, run->job->cancel_fd, &report);
+	struct link *link = route_connect(&request, &report);
 
 	note_host_key(&run->result, &report.host_key);
 	run->result.failed_hop = report.hop;
@@ -92,12 +101,39 @@ static bool claim(struct run *run, bool was_idle)
 	return false;
 }
 
-/* Nothing of the job has left yet, so a pooled connection that fails here can be replaced. */
+static bool drop_if_old(struct run *run)
+{
+	if (connection_login_age_ms(run->connection) < MAX_LOGIN_AGE_MS)
+		return false;
+	drop_connection(run);
+	return true;
+}
+
+static bool claim_pooled(struct run *run)
+{
+	/* Waiting for the shell takes time, so the age is checked on both sides of it. */
+	if (!run->connection || drop_if_old(run) || !claim(run, true) || drop_if_old(run))
+		return false;
+	if (!run->connection->renewed &&
+	    connection_login_age_ms(run->connection) >= RENEW_LOGIN_AFTER_MS)
+		run->connection->renewed = pool_renew(run->pool, run->lease, run->job);
+	return true;
+}
+
+/* Nothing of the job has left yet, so a connection that fails here can be replaced. */
 static bool find_shell(struct run *run)
 {
-	if (run->connection && claim(run, true))
+	if (claim_pooled(run))
 		return true;
-	return !is_cancelled(run) && connect_anew(run) && claim(run, false);
+	for (int i = 0; i < MAX_LOGINS; i++) {
+		if (is_cancelled(run) || !connect_anew(run) || !claim(run, false))
+			return false;
+		if (!drop_if_old(run))
+			return true;
+	}
+	return dial_failure(&run->result.error, run->vm,
+	                    "a minute passed between logging in and getting a shell, so the "
+	                    "command was not sent. Check the load of the VM and its jump hosts.");
 }
 
 static void pass_output(void *context, enum stream stream, const char *data, size_t len)

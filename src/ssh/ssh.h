@@ -12,9 +12,12 @@ struct ssh_pool;
 struct ssh_pool *ssh_pool_new(void);
 /* After every ssh_run has returned. */
 void ssh_pool_free(struct ssh_pool *pool);
-/* These three never wait for the network. A connection in use is closed when its run ends. */
+/* These never wait for the network. A connection in use is closed when its run ends. */
 void ssh_pool_set_idle_seconds(struct ssh_pool *pool, int seconds);
-void ssh_pool_close_vm(struct ssh_pool *pool, int64_t vm_id); /* as target or jump host */
+/* As target or jump host. If it refused a login lately, it will be tried again. */
+void ssh_pool_close_vm(struct ssh_pool *pool, int64_t vm_id);
+/* Before a Test of tested_id: a jump host that refused a login lately will be tried again. */
+void ssh_pool_retry_jump_host(struct ssh_pool *pool, int64_t vm_id, int64_t tested_id);
 void ssh_pool_close_all(struct ssh_pool *pool);
 size_t ssh_pool_idle_count(struct ssh_pool *pool);
 

@@ -1,4 +1,4 @@
-# shellcheck shell=sh disable=SC2086,SC2154
+# shellcheck shell=sh disable=SC2034,SC2086,SC2154
 # Runs jobs on the VM and proves how each ended. The build drops comments and indentation.
 #
 # wrapper.c sets these first: sv_mark, the random text that tells our reports from the job's

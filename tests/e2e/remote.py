@@ -5,9 +5,12 @@ import re
 import subprocess
 from pathlib import Path
 
+import pytest
+
 from support import Cli, Server, contents, program, wait_until
 
 FREE = ("--strict", "off")
+SANITIZED = re.search(rb"lib[at]san\.so", program("sandboxvmd").read_bytes()) is not None
 
 
 @functools.cache
@@ -45,3 +48,22 @@ def wait_until_bare(server: Server) -> None:
 def cancel_running(cli: Cli) -> None:
     for run in cli.objects("runs", "list", "--status", "running"):
         cli.run("runs", "cancel", run["id"])
+
+
+def fake_clock(lab, service):
+    """Restarts the service, and gives a function that sets its wall clock, as to "+60"."""
+    library = next(Path("/usr/lib").glob("*/faketime/libfaketimeMT.so.1"), None)
+    if not library or SANITIZED:
+        pytest.skip("needs libfaketime, which can't be loaded beside a sanitizer")
+    clock = lab.directory() / "clock"
+
+    def jump(offset):
+        clock.with_name("next").write_text(offset)
+        clock.with_name("next").rename(clock)
+
+    jump("+0")
+    service.stop()
+    service.start(prefix=["env", f"LD_PRELOAD={library}", f"FAKETIME_TIMESTAMP_FILE={clock}",
+                          "FAKETIME_NO_CACHE=1", "NO_FAKE_STAT=1", "FAKETIME_DONT_FAKE_MONOTONIC=1",
+                          "FAKETIME_FORCE_MONOTONIC_FIX=0"])
+    return jump

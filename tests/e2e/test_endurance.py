@@ -13,12 +13,12 @@ from pathlib import Path
 
 import pytest
 
+from remote import SANITIZED, fake_clock
 from support import program, wait_until
 from support.protocol import Connection
 
 KILLS = int(os.environ.get("SANDBOXVM_STRESS_KILLS", "8"))
 RUNS = int(os.environ.get("SANDBOXVM_STRESS_RUNS", "300"))
-SANITIZED = re.search(rb"lib[at]san\.so", program("sandboxvmd").read_bytes()) is not None
 
 
 def test_kills_under_load_lose_nothing_and_repeat_nothing(service, sshd):
@@ -107,21 +107,7 @@ def test_memory_and_descriptors_stay_flat(service, web1):
 
 @pytest.fixture
 def set_clock(lab, service):
-    library = next(Path("/usr/lib").glob("*/faketime/libfaketimeMT.so.1"), None)
-    if not library or SANITIZED:
-        pytest.skip("needs libfaketime, which can't be loaded beside a sanitizer")
-    clock = lab.directory() / "clock"
-
-    def jump(offset):
-        clock.with_name("next").write_text(offset)
-        clock.with_name("next").rename(clock)
-
-    jump("+0")
-    service.stop()
-    service.start(prefix=["env", f"LD_PRELOAD={library}", f"FAKETIME_TIMESTAMP_FILE={clock}",
-                          "FAKETIME_NO_CACHE=1", "NO_FAKE_STAT=1", "FAKETIME_DONT_FAKE_MONOTONIC=1",
-                          "FAKETIME_FORCE_MONOTONIC_FIX=0"])
-    return jump
+    return fake_clock(lab, service)
 
 
 @pytest.mark.parametrize("offset", ["+2d", "-2d"])
