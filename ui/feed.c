@@ -25,6 +25,8 @@ enum fetch {
 struct feed {
 	struct view *view;
 	json_t *filter;
+	bool refused; /* the rows are not those of the query */
+	char *caveat; /* what the service says that the filter may have missed */
 	enum fetch fetching;
 	json_t *incoming;
 	int64_t fetching_from;
@@ -62,6 +64,7 @@ void feed_free(struct feed *feed)
 	link_forget(&feed->view->console->link, feed);
 	json_decref(feed->filter);
 	json_decref(feed->incoming);
+	free(feed->caveat);
 	free(feed);
 }
 
@@ -193,6 +196,12 @@ static void take_page(void *owner, const struct message *message)
 	} else {
 		feed->owed = 0;
 	}
+	if (message->type == MESSAGE_REPLY && feed->fetching == FETCH_NEWEST)
+		replace_string(&feed->caveat,
+		               json_string_value(json_array_get(
+				       json_object_get(message->json, "warnings"), 0)));
+	if (feed->fetching == FETCH_NEWEST)
+		feed->refused = message->type == MESSAGE_FAILURE;
 	view_note_failure(view, message);
 	view->loaded = true;
 	feed->fetching = FETCH_NOTHING;
@@ -234,6 +243,7 @@ void feed_reload(struct feed *feed)
 
 	if (!filter_parse(editor_text(&view->query), view->type->source->filters, filter, &err)) {
 		replace_string(&view->problem, err.message);
+		feed->refused = true;
 		json_decref(filter);
 		return;
 	}
@@ -307,6 +317,16 @@ void feed_event(struct feed *feed, const json_t *event)
 		trim(feed);
 	}
 	follow_cursor(feed);
+}
+
+const char *feed_caveat(const struct feed *feed)
+{
+	return feed->refused ? NULL : feed->caveat;
+}
+
+bool feed_is_filtered(const struct feed *feed)
+{
+	return json_object_size(feed->filter) && !feed->refused;
 }
 
 void feed_describe(const struct feed *feed, struct rich *out)

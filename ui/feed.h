@@ -25,6 +25,10 @@ void feed_move(struct feed *feed, int rows);
 void feed_cursor_placed(struct feed *feed);
 void feed_event(struct feed *feed, const json_t *event);
 void feed_describe(const struct feed *feed, struct rich *out);
+/* What the service says that the filter may have missed, or NULL. */
+const char *feed_caveat(const struct feed *feed);
+/* Whether there is a query, and the rows are its matches. */
+bool feed_is_filtered(const struct feed *feed);
 /* The filter in force, as new parameters for a request. */
 json_t *feed_params(const struct feed *feed);
 

@@ -1,17 +1,56 @@
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/clock.h"
 #include "base/text.h"
 #include "ui/feed.h"
 
-/* Words that the console shows, where the service has others. */
-static const char *as_the_service_says(const char *name, const char *value)
+static bool is_one_of(const char *name, const char *names)
 {
-	if (text_equal(name, "status") && text_equal(value, "held"))
-		return "blocked";
-	if (text_equal(name, "status") && text_equal(value, "ok"))
-		return "succeeded";
-	return value;
+	struct strlist list = {0};
+
+	strlist_split(&list, names, " ");
+
+	bool found = strlist_has(&list, name);
+
+	strlist_free(&list);
+	return found;
+}
+
+/* The console shows local time, so that is what a date means here. */
+static bool take_time(json_t *params, const char *name, const char *value, struct error *err)
+{
+	int64_t first, last;
+
+	if (!time_parse_span(value, 0, true, &first, &last, err))
+		return false;
+	/* Only a date has a dash. How long ago stays as it is, and moves with the clock. */
+	if (strchr(value, '-'))
+		set_text(params, name, time_format(text_equal(name, "since") ? first : last).text);
+	else
+		set_text(params, name, value);
+	return true;
+}
+
+static bool take_value(json_t *params, const char *name, const char *value, struct error *err)
+{
+	const char *earlier = field_text(params, name);
+
+	if (earlier && !is_one_of(name, "vm user chat approved_by approval action target"))
+		return failure(err, REASON_INVALID, "\"%s:\" is there twice. Keep one.", name);
+	if (earlier) {
+		char *both = xasprintf("%s,%s", earlier, value);
+
+		set_text(params, name, both);
+		free(both);
+		return true;
+	}
+	if (is_one_of(name, "since until"))
+		return take_time(params, name, value, err);
+	set_text(params, name,
+	         text_equal(name, "status") && text_equal(value, "ok") ? "succeeded" : value);
+	return true;
 }
 
 /* Takes one word, without its quotes, and returns what follows it. */
@@ -30,18 +69,18 @@ static const char *take_word(const char *at, struct buf *word)
 static bool take_filter(const char *word, const struct strlist *names, json_t *params,
                         bool *is_text, struct error *err)
 {
-	size_t len = strspn(word, "abcdefghijklmnopqrstuvwxyz_-");
+	size_t len = strspn(word, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_-");
 	char *name = xmemdup(word, len);
 	struct nearest nearest = {.typed = name};
 	bool named = len && word[len] == ':', ok = true;
 
-	for (char *at = name; (at = strchr(at, '-'));)
-		*at = '_';
+	for (char *at = name; *at; at++)
+		*at = (char)(*at == '-' ? '_' : tolower((unsigned char)*at));
 	for (size_t i = 0; i < names->len; i++)
 		nearest_offer(&nearest, names->items[i]);
 	*is_text = !named || !strlist_has(names, name);
 	if (!*is_text && word[len + 1])
-		set_text(params, name, as_the_service_says(name, word + len + 1));
+		ok = take_value(params, name, word + len + 1, err);
 	else if (*is_text && named && word[len + 1] && nearest.best && nearest.distance < 3)
 		ok = failure(
 			err, REASON_INVALID,

@@ -73,7 +73,7 @@ static void suggest_command(struct console *console, struct rich *out, const cha
 /* `make demo` names a destructive command that is safe to try on its VMs. */
 static void suggest_demo_step(struct console *console, struct rich *out, const char *command)
 {
-	if (!any_run(console, "reason", "needs_approval"))
+	if (!any_run(console, "status", "blocked"))
 		suggest_command(console, out, command, ". It changes the VM, so it is held.");
 	else if (console->focus != PANE_HISTORY)
 		hint_add(out, console,

@@ -100,6 +100,9 @@ void view_load(struct view *view, json_t *params)
 		return;
 	}
 	view->incoming = json_array();
+	view->limited = view->type->latest && !view->query.text.len;
+	if (view->limited)
+		set_int(params, "limit", view->type->latest);
 	view_call(view, view->type->method, params, take_rows);
 }
 
@@ -179,6 +182,8 @@ void view_apply_query(struct view *view)
 		list_filter(&view->list, text);
 	else if (!pager_search(&view->pager, text))
 		replace_string(&view->problem, "No match.");
+	if (view->limited && *text)
+		view_refresh(view);
 }
 
 void view_handle_key(struct view *view, const struct key *key)
@@ -233,6 +238,11 @@ void view_draw_content(struct view *view, struct rect area)
 
 		draw_text(&line, FACE_KEY, view->type->columns ? " filter: " : " search: ");
 		editor_draw(&view->query, line, focused && view->querying, NULL);
+	}
+	if (view->feed && feed_caveat(view->feed)) {
+		struct rect line = rect_inset(rect_take_bottom(&area, 1), 0, 1);
+
+		draw_text(&line, FACE_WARNING, feed_caveat(view->feed));
 	}
 	if (!view->type->columns)
 		pager_draw(&view->pager, area);

@@ -25,6 +25,7 @@ struct view_type {
 	const struct column *columns;
 	const char *key;
 	const char *method;
+	int latest; /* if set, method is asked for only so many until there is a filter */
 	const struct feed_source *source;
 	const char *when_empty; /* as for hint_add */
 
@@ -70,6 +71,7 @@ struct view {
 	struct feed *feed;
 	json_t *incoming; /* rows, while they are being listed */
 	bool loaded, outdated;
+	bool limited; /* it asked for only the latest rows */
 
 	struct pager pager;
 	struct rich text; /* the pager's first part */

@@ -6,6 +6,9 @@
 #include <string.h>
 #include <time.h>
 
+#define DAY_MS INT64_C(86400000)
+#define LAST_MOMENT INT64_C(253402300799999) /* of the year 9999 */
+
 static int64_t read_clock(clockid_t clock)
 {
 	struct timespec now;
@@ -64,53 +67,96 @@ static bool take_number(const char **at, const char *leading, int width, int max
 	return true;
 }
 
-static bool take_time_of_day(const char **at, int64_t *ms)
+/* A date and time as they were written. */
+struct moment {
+	struct tm date;
+	int64_t utc_midnight;
+	int64_t into_day, length; /* the length of the smallest unit that was named */
+	bool has_zone;
+	int64_t zone_offset;
+};
+
+static bool take_time_of_day(const char **at, struct moment *moment)
 {
 	int hour, minute, second = 0;
 
 	if (!take_number(at, "Tt ", 2, 23, &hour) || !take_number(at, ":", 2, 59, &minute))
 		return false;
-	take_number(at, ":", 2, 60, &second);
-	*ms = (hour * 3600 + minute * 60 + second) * INT64_C(1000);
-	if (**at == '.')
+	moment->length = take_number(at, ":", 2, 60, &second) ? 1000 : 60000;
+	moment->into_day = (hour * 3600 + minute * 60 + second) * INT64_C(1000);
+	if (**at == '.') {
+		moment->length = 1;
 		for (int64_t scale = 100; isdigit((unsigned char)*++*at); scale /= 10)
-			*ms += (**at - '0') * scale;
+			moment->into_day += (**at - '0') * scale;
+	}
 
 	int64_t sign = **at == '-' ? -1 : 1;
 
+	moment->has_zone = **at != '\0';
 	if (**at == 'Z' || **at == 'z') {
 		++*at;
 	} else if (take_number(at, "+-", 2, 23, &hour)) {
 		if (!take_number(at, **at == ':' ? ":" : NULL, 2, 59, &minute))
 			return false;
-		*ms -= sign * (hour * 60 + minute) * 60000;
+		moment->zone_offset = sign * (hour * 60 + minute) * 60000;
 	}
 	return true;
 }
 
-static bool parse_moment(const char *at, int64_t *wall_ms)
+static bool parse_moment(const char *at, struct moment *moment)
 {
 	int year, month, day;
-	int64_t into_day = 0;
 
+	*moment = (struct moment){.length = DAY_MS};
 	if (!take_number(&at, NULL, 4, 9999, &year) || !take_number(&at, "-", 2, 12, &month) ||
-	    !take_number(&at, "-", 2, 31, &day) || (*at && !take_time_of_day(&at, &into_day)) ||
-	    *at)
+	    !take_number(&at, "-", 2, 31, &day) || (*at && !take_time_of_day(&at, moment)) || *at)
 		return false;
-
-	struct tm date = {.tm_year = year - 1900, .tm_mon = month - 1, .tm_mday = day};
-
-	*wall_ms = (int64_t)timegm(&date) * 1000 + into_day;
+	moment->date = (struct tm){.tm_year = year - 1900, .tm_mon = month - 1, .tm_mday = day};
+	moment->utc_midnight = (int64_t)timegm(&moment->date) * 1000;
 	/* timegm turns 30 February into March. */
-	return date.tm_mday == day && date.tm_mon == month - 1;
+	return moment->date.tm_mday == day && moment->date.tm_mon == month - 1;
+}
+
+/* When the clock on the wall read that long after the moment's midnight. */
+static int64_t moment_at(const struct moment *moment, int64_t into_day, bool local)
+{
+	struct tm parts = moment->date;
+
+	if (!local || moment->has_zone)
+		return moment->utc_midnight + into_day - moment->zone_offset;
+	parts.tm_hour = (int)(into_day / 3600000);
+	parts.tm_isdst = -1;
+	return (int64_t)mktime(&parts) * 1000 + into_day % 3600000;
+}
+
+bool time_parse_span(const char *text, int64_t now_ms, bool local, int64_t *first, int64_t *last,
+                     struct error *err)
+{
+	struct moment moment;
+
+	if (!parse_moment(text, &moment)) {
+		bool ok = time_parse(text, now_ms, first, err);
+
+		*last = ok ? *first : 0;
+		return ok;
+	}
+	*first = moment_at(&moment, moment.into_day, local);
+	*last = moment_at(&moment, moment.into_day + moment.length, local) - 1;
+	/* Stored times are compared as text, in which the year 10000 would come first. */
+	*first = *first < LAST_MOMENT ? *first : LAST_MOMENT;
+	*last = *last < LAST_MOMENT ? *last : LAST_MOMENT;
+	return true;
 }
 
 bool time_parse(const char *text, int64_t now_ms, int64_t *wall_ms, struct error *err)
 {
+	struct moment moment;
 	int64_t ago;
 
-	if (parse_moment(text, wall_ms))
+	if (parse_moment(text, &moment)) {
+		*wall_ms = moment_at(&moment, moment.into_day, false);
 		return true;
+	}
 	/* A bare number could be a year, seconds ago or an epoch time. */
 	if (text[strspn(text, "0123456789")] && duration_parse(text, &ago, err)) {
 		*wall_ms = now_ms - ago;

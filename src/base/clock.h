@@ -20,6 +20,12 @@ struct time_text {
 struct time_text time_format(int64_t wall_ms);
 /* RFC 3339, a date with an optional time (UTC), or a duration meaning that long before now_ms. */
 bool time_parse(const char *text, int64_t now_ms, int64_t *wall_ms, struct error *err);
+/*
+ * The same, as the first and last millisecond of the day, minute or second that the text names.
+ * With local, a text that names no zone is in this process's.
+ */
+bool time_parse_span(const char *text, int64_t now_ms, bool local, int64_t *first, int64_t *last,
+                     struct error *err);
 /* 7ms, 1.2s, 45s, 3m 20s, 2h 5m, 3d 4h */
 struct time_text duration_format(int64_t ms);
 /* 90s, 30m, 1h30m, 2d, 1w; a bare number is seconds. */

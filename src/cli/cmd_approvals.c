@@ -16,6 +16,9 @@ static bool run_list(struct cli *cli)
 		return table_history(
 			cli, approval_columns,
 			"No requests yet. A destructive command is held here for approval.");
+	if (json_object_size(cli->params) > (size_t)field_given(cli->params, "limit"))
+		return table_list(cli, approval_columns,
+		                  "Nothing that is waiting matches. Add --all for past requests.");
 	return table_list(
 		cli, approval_columns,
 		"Nothing is waiting. `sandboxvm approvals list --all` shows past requests.");
@@ -145,8 +148,9 @@ static const struct argument filter_options[] = {
 	{"--all", NULL, ARG_FLAG, "all", .help = "Closed requests too, newest first"},
 	{"--state", "pending|approved|denied|expired|withdrawn|void", ARG_CHOICE, "state",
          .help = "In this state"},
-	{"--user", "USER", ARG_TEXT, "user", .help = "Asked for by this user"},
-	{"--vm", "VM", ARG_TEXT, "vm", .help = "With this VM as a target", .complete = COMPLETE_VM},
+	{"--user", "USER", ARG_TEXT, "user", .help = "Asked for by this user, or by their agent"},
+	{"--vm", "TARGETS", ARG_TEXT, "vm", .help = "For any of these VMs: web1,web2 or @tag",
+         .complete = COMPLETE_TARGETS},
 	{0},
 };
 

@@ -98,7 +98,7 @@ static const struct argument filter_options[] = {
 	{"--user", "USER", ARG_TEXT, "user", .help = "Done by this user"},
 	{"--action", "ACTION", ARG_TEXT, "action", .help = "This action, such as vm.upsert"},
 	{"--target", "NAME", ARG_TEXT, "target",
-         .help = "Done to this VM, setting, request or user", .complete = COMPLETE_VM},
+         .help = "Done to this VM, @tag, setting, request or user", .complete = COMPLETE_VM},
 	{0},
 };
 

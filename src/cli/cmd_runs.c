@@ -166,10 +166,13 @@ static void show_redacted(const json_t *run)
 }
 
 static const struct argument filter_options[] = {
-	{"--vm", "VM", ARG_TEXT, "vm", .help = "On this VM", .complete = COMPLETE_VM},
-	{"--user", "USER", ARG_TEXT, "user", .help = "Asked for by this user"},
-	{"--status", "queued|running|succeeded|failed|timeout|blocked", ARG_CHOICE, "status",
-         .help = "With this status"},
+	{"--vm", "TARGETS", ARG_TEXT, "vm", .help = "On these VMs: web1,web2 or @tag",
+         .complete = COMPLETE_TARGETS},
+	{"--user", "USER", ARG_TEXT, "user", .help = "Asked for by this user, or by their agent"},
+	{"--status",
+         "queued|running|succeeded|failed|timeout|blocked|held|approved|denied|expired|withdrawn|"
+         "void",
+         ARG_CHOICE, "status", .help = "With this status, or held by a request that ended so"},
 	{"--trigger", "manual|chat|investigation", ARG_CHOICE, "trigger",
          .help = "Started by a person, or by an agent"},
 	{"--chat", "CHAT", ARG_TEXT, "chat", .help = "From this chat", .complete = COMPLETE_CHAT},

@@ -49,6 +49,12 @@ enum style format_outcome(struct buf *out, const json_t *run, const char *key UN
 
 	if (outcome_is_held(run))
 		buf_addf(out, "%s (held: %s)", status, field_text_or(run, "approval", ""));
+	else if (field_given(run, "approved_run"))
+		buf_addf(out, "approved (ran as %lld)",
+		         (long long)field_int(run, "approved_run", 0));
+	else if (field_given(run, "approval_state"))
+		buf_addf(out, "%s (%s: %s)", status, field_text(run, "approval_state"),
+		         field_text_or(run, "approval", ""));
 	else if (reason && !text_equal(reason, status))
 		buf_addf(out, "%s (%s)", status, reason);
 	else if (field_given(run, "signal"))
@@ -57,7 +63,7 @@ enum style format_outcome(struct buf *out, const json_t *run, const char *key UN
 		buf_addf(out, "%s (exit %lld)", status, (long long)field_int(run, "exit_code", 0));
 	else
 		buf_adds(out, status);
-	return state_style(status);
+	return state_style(field_given(run, "approved_run") ? "approved" : status);
 }
 
 static char *prefix_of(const char *label)

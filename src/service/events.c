@@ -8,6 +8,7 @@
 #include "service/handlers.h"
 #include "service/session.h"
 #include "ssh/ssh.h"
+#include "store/held.h"
 #include "workspace/workspace.h"
 
 /* News of runs is gathered this long, so that open consoles cost a busy service little. */
@@ -34,6 +35,7 @@ struct gathered_run {
 
 struct events {
 	LIST_HEAD(, subscriber) subscribers;
+	struct store *store;
 	struct event *flush;
 	struct gathered_run runs[MOST_GATHERED_RUNS];
 	size_t run_count;
@@ -211,7 +213,13 @@ void events_run(struct events *events, const struct run *run)
 	}
 	json_decref(events->runs[at].summary);
 	events->runs[at].summary = run_to_json(run, false);
+	store_add_outcome(events->store, events->runs[at].summary);
 	events_status(events);
+}
+
+static void announce_held_run(void *events, const struct run *run)
+{
+	events_run(events, run);
 }
 
 void events_approval(struct events *events, const struct approval *approval)
@@ -224,6 +232,8 @@ void events_approval(struct events *events, const struct approval *approval)
 		    visibility_has_approval(visibility_of(subscriber), approval))
 			push(subscriber, "approval", object);
 	json_decref(object);
+	if (approval->state != APPROVAL_PENDING && !LIST_EMPTY(&events->subscribers))
+		store_each_held_run(events->store, approval->id, announce_held_run, events);
 	events_status(events);
 }
 
@@ -338,6 +348,7 @@ struct events *events_new(struct service *service)
 {
 	struct events *events = xcalloc(1, sizeof(*events));
 
+	events->store = service->store;
 	events->flush = evtimer_new(service->base, on_flush, events);
 	return events;
 }

@@ -10,6 +10,7 @@
 #include "service/handlers.h"
 #include "service/session.h"
 #include "service/watch.h"
+#include "store/held.h"
 
 static bool expand_targets(const struct call *call, struct strlist *names, struct error *err)
 {
@@ -213,6 +214,7 @@ void handle_runs_get(struct call *call)
 	const struct job *job = run ? job_find(call->service->executor, run->id) : NULL;
 	json_t *object = run ? run_to_json(job ? job->run : run, true) : NULL;
 
+	store_add_outcome(call->service->store, object);
 	if (object && !add_pulls_of_run(object, call, run, &err)) {
 		json_decref(object);
 		object = NULL;

@@ -4,12 +4,10 @@
 #include <string.h>
 
 #include "base/bounds.h"
-#include "base/clock.h"
 #include "base/text.h"
 #include "executor/executor.h"
-#include "policy/order.h"
 #include "service/errand.h"
-#include "service/params.h"
+#include "service/history_filter.h"
 #include "service/upkeep.h"
 #include "store/erase.h"
 #include "store/history.h"
@@ -19,71 +17,7 @@ enum {
 	PAGE_ITEMS = 128,
 	DEFAULT_BUCKETS = 60,
 	MAX_BUCKETS = 1000,
-	MAX_SEARCH_BYTES = 4096,
 };
-
-static const char *const verdicts[] = {"read-only", "unrecognized", "destructive"};
-
-static bool read_choice(const json_t *params, const char *key, const char *const *names,
-                        size_t count, const char **value, struct error *err)
-{
-	int index;
-
-	*value = field_text(params, key);
-	return params_choice(params, key, names, count, &index, err);
-}
-
-static bool read_time(const json_t *params, const char *key, int64_t *value, struct error *err)
-{
-	const char *text = field_text(params, key);
-
-	return !text || time_parse(text, clock_wall_ms(), value, err);
-}
-
-static bool read_count(const json_t *params, const char *key, int64_t *value, struct error *err)
-{
-	*value = field_int(params, key, *value);
-	return *value >= 0 || failure(err, REASON_INVALID, "%s can't be negative.", key);
-}
-
-#define CHOICE(key, names) read_choice(params, #key, names, ARRAY_LEN(names), &filter->key, err)
-
-/* The table of requests has already refused the parameters that a request doesn't take. */
-static bool read_filter(const json_t *params, struct history_filter *filter, struct error *err)
-{
-	*filter = HISTORY_FILTER;
-	filter->vm = field_text(params, "vm");
-	filter->user = field_text(params, "user");
-	filter->chat = field_text(params, "chat");
-	filter->approved_by = field_text(params, "approved_by");
-	filter->approval = field_text(params, "approval");
-	filter->action = field_text(params, "action");
-	filter->target = field_text(params, "target");
-	filter->search = field_text(params, "search");
-	filter->oldest_first = field_bool(params, "oldest_first");
-	if (!CHOICE(status, run_status_names) || !CHOICE(trigger, trigger_names) ||
-	    !CHOICE(verdict, verdicts) || !CHOICE(kind, run_kind_names) ||
-	    !CHOICE(state, approval_state_names) ||
-	    !read_time(params, "since", &filter->since, err) ||
-	    !read_time(params, "until", &filter->until, err) ||
-	    !read_count(params, "after", &filter->after, err) ||
-	    !read_count(params, "before", &filter->before, err))
-		return false;
-	if (filter->search && strlen(filter->search) > MAX_SEARCH_BYTES)
-		return failure(err, REASON_TOO_LARGE,
-		               "A search can be at most %d bytes long. Search for a part of it.",
-		               MAX_SEARCH_BYTES);
-	if (field_given(params, "since") && filter->since > filter->until)
-		return failure(
-			err, REASON_INVALID,
-			"since (%s) is later than until (%s), so nothing can match. Swap them.",
-			time_format(filter->since).text, time_format(filter->until).text);
-	if (!filter->before)
-		filter->before = INT64_MAX;
-	if (filter->since < 0)
-		filter->since = 0;
-	return true;
-}
 
 struct listing;
 
@@ -91,6 +25,8 @@ struct list_type {
 	bool (*fetch)(struct store *store, const struct history_filter *filter,
 	              struct history_page *page, struct error *err);
 	void (*see)(const struct call *call, struct visibility *visibility);
+	/* Optional: on the worker, after the last page, adds to the warnings. */
+	bool (*explain)(struct listing *listing);
 	/* Optional: completes a page on the main thread. */
 	void (*annotate)(struct listing *listing);
 	bool in_one_page;
@@ -99,8 +35,10 @@ struct list_type {
 struct listing {
 	struct errand errand;
 	const struct list_type *type;
-	struct history_filter filter;
+	struct call_filter asked;
 	struct history_page page;
+	json_t *warnings;
+	bool matched;
 	int64_t left; /* of the limit */
 	int64_t buckets;
 	json_t *timeline;
@@ -122,10 +60,10 @@ static bool refresh_visibility(struct listing *listing)
 
 	listing->type->see(listing->errand.call, &now);
 
-	bool same = same_visibility(&now, &listing->filter.visibility);
+	bool same = same_visibility(&now, &listing->asked.store.visibility);
 
-	visibility_clear(&listing->filter.visibility);
-	listing->filter.visibility = now;
+	visibility_clear(&listing->asked.store.visibility);
+	listing->asked.store.visibility = now;
 	return same;
 }
 
@@ -149,9 +87,13 @@ static bool prepare_page(struct errand *errand)
 static bool fetch_page(struct errand *errand)
 {
 	struct listing *listing = (struct listing *)errand;
+	const struct list_type *type = listing->type;
 
-	return listing->type->fetch(errand->store, &listing->filter, &listing->page,
-	                            &errand->error);
+	json_array_clear(listing->warnings);
+	if (!call_filter_complete(&listing->asked, errand->store, &errand->error) ||
+	    !type->fetch(errand->store, &listing->asked.store, &listing->page, &errand->error))
+		return false;
+	return listing->page.more || !type->explain || type->explain(listing);
 }
 
 static void send_page(struct errand *errand)
@@ -173,23 +115,34 @@ static void send_page(struct errand *errand)
 		                    (json_int_t)(page->total < listing->left ? page->total
 		                                                             : listing->left)));
 	page->with_total = false;
-	json_array_foreach (page->items, i, item)
+	json_array_foreach (page->items, i, item) {
+		listing->matched = true;
+		call_filter_note_match(&listing->asked, item);
 		call_item(errand->call, json_incref(item));
+	}
 	listing->left -= (int64_t)json_array_size(page->items);
 	json_array_clear(page->items);
-	listing->filter.after = page->after;
-	listing->filter.before = page->before;
-	if (page->more && listing->left > 0)
+	listing->asked.store.after = page->after;
+	listing->asked.store.before = page->before;
+	if (page->more && listing->left > 0) {
 		errand_continue(errand);
-	else
-		errand_reply(errand, json_pack("{sb}", "more", page->more));
+		return;
+	}
+	call_filter_warn(&listing->asked, listing->warnings);
+
+	json_t *reply = json_pack("{sb}", "more", page->more);
+
+	if (json_array_size(listing->warnings))
+		json_object_set(reply, "warnings", listing->warnings);
+	errand_reply(errand, reply);
 }
 
 static void clear_listing(struct errand *errand)
 {
 	struct listing *listing = (struct listing *)errand;
 
-	visibility_clear(&listing->filter.visibility);
+	call_filter_clear(&listing->asked);
+	json_decref(listing->warnings);
 	json_decref(listing->page.items);
 	json_decref(listing->timeline);
 }
@@ -200,14 +153,21 @@ static struct listing *listing_new(struct call *call, const struct list_type *ty
 	struct listing *listing = xcalloc(1, sizeof(*listing));
 	struct error err;
 
-	if (!read_filter(call->params, &listing->filter, &err) ||
-	    !read_count(call->params, "limit", &listing->left, &err)) {
+	listing->left = field_int(call->params, "limit", 0);
+
+	bool ok = call_filter_read(&listing->asked, call, &err);
+
+	if (ok && listing->left < 0)
+		ok = failure(&err, REASON_INVALID, "limit can't be negative.");
+	if (!ok) {
+		call_filter_clear(&listing->asked);
 		free(listing);
 		call_fail(call, &err);
 		return NULL;
 	}
 	listing->type = type;
-	listing->filter.stop = &listing->errand.stop;
+	listing->warnings = json_array();
+	listing->asked.store.stop = &listing->errand.stop;
 	listing->left = listing->left ? listing->left : INT32_MAX;
 	listing->page =
 		(struct history_page){.items = json_array(),
@@ -225,7 +185,32 @@ static void start_listing(struct listing *listing, struct call *call)
 		errand_start(&listing->errand, &paging, call);
 }
 
-static const struct list_type run_list = {.fetch = history_runs, .see = call_visibility};
+/* What a search looks for may be in output that was never stored. */
+static bool explain_cut_output(struct listing *listing)
+{
+	struct errand *errand = &listing->errand;
+	struct history_filter cut = listing->asked.store;
+	int64_t count;
+
+	if (!cut.search || !*cut.search)
+		return true;
+	cut.search = NULL;
+	cut.only_cut = true;
+	cut.after = 0;
+	cut.before = INT64_MAX;
+	if (!history_count_runs(errand->store, &cut, &count, &errand->error))
+		return false;
+	if (count)
+		json_array_append_new(
+			listing->warnings,
+			json_sprintf("%lld run%s printed more than is stored. Only the "
+		                     "stored part was searched.",
+		                     (long long)count, count == 1 ? "" : "s"));
+	return true;
+}
+
+static const struct list_type run_list = {
+	.fetch = history_runs, .see = call_visibility, .explain = explain_cut_output};
 
 void handle_runs_list(struct call *call)
 {
@@ -237,8 +222,8 @@ void handle_approvals_list(struct call *call)
 	static const struct list_type type = {.fetch = history_approvals, .see = call_visibility};
 	struct listing *listing = listing_new(call, &type);
 
-	if (listing && !field_bool(call->params, "all") && !listing->filter.state)
-		listing->filter.only_open = listing->filter.oldest_first = true;
+	if (listing && !field_bool(call->params, "all") && !listing->asked.store.state)
+		listing->asked.store.only_open = listing->asked.store.oldest_first = true;
 	start_listing(listing, call);
 }
 
@@ -257,9 +242,34 @@ static void see_audit(const struct call *call, struct visibility *visibility)
 			visibility->vm_ids[visibility->vm_count++] = vms[i]->id;
 }
 
+/* An action's name is hard to guess: `vm edit` writes vm.upsert. */
+static bool explain_actions(struct listing *listing)
+{
+	const struct history_filter *filter = &listing->asked.store;
+	struct errand *errand = &listing->errand;
+	struct strlist actions = {0};
+
+	if (!filter->action || listing->matched || json_array_size(listing->page.items) ||
+	    !filter->visibility.everything)
+		return true;
+
+	bool ok = history_actions(errand->store, filter->stop, &actions, &errand->error);
+
+	if (actions.len && !strlist_has(&actions, filter->action)) {
+		char *all = strlist_join(&actions, ", ");
+
+		json_array_append_new(listing->warnings,
+		                      json_sprintf("The log has only these actions: %s.", all));
+		free(all);
+	}
+	strlist_free(&actions);
+	return ok;
+}
+
 void handle_audit_list(struct call *call)
 {
-	static const struct list_type type = {.fetch = history_audit, .see = see_audit};
+	static const struct list_type type = {
+		.fetch = history_audit, .see = see_audit, .explain = explain_actions};
 
 	start_listing(listing_new(call, &type), call);
 }
@@ -283,8 +293,10 @@ static void mark_stopped_chats(struct listing *listing)
 
 void handle_chats_list(struct call *call)
 {
-	static const struct list_type type = {history_chats, call_visibility, mark_stopped_chats,
-	                                      true};
+	static const struct list_type type = {.fetch = history_chats,
+	                                      .see = call_visibility,
+	                                      .annotate = mark_stopped_chats,
+	                                      .in_one_page = true};
 
 	start_listing(listing_new(call, &type), call);
 }
@@ -293,7 +305,9 @@ static bool fetch_timeline(struct errand *errand)
 {
 	struct listing *listing = (struct listing *)errand;
 
-	listing->timeline = history_timeline(errand->store, &listing->filter,
+	if (!call_filter_complete(&listing->asked, errand->store, &errand->error))
+		return false;
+	listing->timeline = history_timeline(errand->store, &listing->asked.store,
 	                                     (size_t)listing->buckets, &errand->error);
 	return listing->timeline != NULL;
 }

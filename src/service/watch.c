@@ -9,6 +9,7 @@
 #include "sandbox/access.h"
 #include "service/intake.h"
 #include "service/session.h"
+#include "store/held.h"
 
 enum watch_kind {
 	WATCH_OWN,
@@ -87,7 +88,10 @@ static bool send_result(struct watch *watch, struct target *target, const struct
 {
 	target->done = true;
 	if (watch->kind == WATCH_UNTIL_OVER) {
-		watch_end(watch, run_to_json(run, false), NULL);
+		json_t *summary = run_to_json(run, false);
+
+		store_add_outcome(watch->call->service->store, summary);
+		watch_end(watch, summary, NULL);
 		return false;
 	}
 	send_event(watch, "result", "run", run_to_json(run, watch->with_output));
@@ -171,7 +175,7 @@ static int64_t approved_run(const struct approval *approval, const char *vm)
 	return 0;
 }
 
-/* The stored run goes on saying that it was held; only the answer tells how that ended. */
+/* The stored run goes on saying that it was held, so the answer takes its end from the request. */
 static void report_refusal(struct watch *watch, const struct approval *approval)
 {
 	struct error why, err;
@@ -453,7 +457,7 @@ void watch_follow(struct call *call, const struct run *run)
 
 	add_target(watch, run);
 	send_targets(watch);
-	if (is_held(run) && watch->wait)
+	if (is_held(run))
 		follow_request(watch, run);
 	else
 		catch_up(watch, run);

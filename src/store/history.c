@@ -5,6 +5,8 @@
 
 #include "base/clock.h"
 #include "base/json.h"
+#include "base/text.h"
+#include "store/held.h"
 #include "store/scan.h"
 
 enum {
@@ -72,8 +74,13 @@ static bool list_run(void *context, const struct run *match)
 
 	if (!has_room(filling))
 		return false;
-	if (record_load(&filling->reader->db, &run_table, db_number(match->id), with_output, &run))
-		add_item(filling, run.id, run_to_json(&run, with_output));
+	if (record_load(&filling->reader->db, &run_table, db_number(match->id), with_output,
+	                &run)) {
+		json_t *item = run_to_json(&run, with_output);
+
+		held_add_outcome(&filling->reader->db, item);
+		add_item(filling, run.id, item);
+	}
 	record_clear(&run_table, &run);
 	return true;
 }
@@ -102,6 +109,16 @@ bool history_runs(struct store *store, const struct history_filter *filter,
 		                         count_runs});
 	else
 		page->total = (int64_t)json_array_size(page->items);
+	return reader_return(reader, err);
+}
+
+bool history_count_runs(struct store *store, const struct history_filter *filter, int64_t *count,
+                        struct error *err)
+{
+	struct reader *reader = take_indexed_reader(store, filter);
+
+	*count = 0;
+	scan_runs(&(struct scan){reader, filter, count, count_run, count_runs});
 	return reader_return(reader, err);
 }
 
@@ -231,7 +248,9 @@ static bool gather_chat(void *context, const struct run *run)
 
 static bool add_earlier_run(void *chat, const struct run *run)
 {
-	add_to_chat(chat, 1, run->created_at);
+	/* The filter lets names in another case through. */
+	if (field_is(chat, "chat", run->chat) && field_is(chat, "user", run->user))
+		add_to_chat(chat, 1, run->created_at);
 	return true;
 }
 
@@ -282,31 +301,24 @@ static sqlite3_stmt *query_range(struct filling *filling, struct buf *sql, const
 	return db_query_values(&filling->reader->db, sql->data, values);
 }
 
-static bool has_target(const struct approval *approval, const char *vm)
-{
-	const json_t *target;
-	size_t i;
-
-	json_array_foreach (approval->targets, i, target)
-		if (field_is(target, "name", vm))
-			return true;
-	return false;
-}
-
 bool history_approvals(struct store *store, const struct history_filter *filter,
                        struct history_page *page, struct error *err)
 {
 	struct reader *reader = reader_take(store, filter->stop);
 	struct filling filling =
 		start_filling(reader, filter, page, "SELECT max(number) FROM approvals");
-	struct db_value values[8] = {[5] = db_text(filter->state), db_text(filter->user)};
+	struct db_value values[9] = {
+		[5] = db_text(filter->state), db_text(filter->user), db_text(filter->vm)};
 	struct approval *approval = approval_new();
 	struct time_text times[2];
 	struct buf sql = {0};
 
 	buf_adds(&sql, "SELECT number, id FROM approvals WHERE (?6 IS NULL OR state = ?6) "
-	               "AND (?7 IS NULL OR ?7 IN (requested_by, on_behalf_of)) "
-	               "AND (?5 IS NULL OR holds(command) OR holds(justification))");
+	               "AND (among(?7, requested_by) OR among(?7, on_behalf_of)) "
+	               "AND (?8 IS NULL OR EXISTS (SELECT 1 FROM json_each(targets) "
+	               "     WHERE among_exactly(?8, json_extract(value, '$.name')))) "
+	               "AND (?5 IS NULL OR holds(command) OR holds(justification) OR holds(why) "
+	               "     OR holds(message) OR holds(approvals.id) OR holds_json(decisions))");
 	if (filter->only_open)
 		buf_adds(&sql, " AND (state = 'pending' OR needs_review)");
 
@@ -315,12 +327,39 @@ bool history_approvals(struct store *store, const struct history_filter *filter,
 	while (!page->more && db_next(&reader->db, query))
 		if (record_load(&reader->db, &approval_table, db_column(query, 1), false,
 		                approval) &&
-		    (!filter->vm || has_target(approval, filter->vm)) &&
 		    visibility_has_approval(&filter->visibility, approval) && has_room(&filling))
 			add_item(&filling, sqlite3_column_int64(query, 0),
 			         approval_to_json(approval));
 	approval_free(approval);
 	buf_free(&sql);
+	return reader_return(reader, err);
+}
+
+bool history_deleted_vms(struct store *store, const char *tag, const atomic_bool *stop,
+                         struct strlist *names, struct error *err)
+{
+	struct reader *reader = reader_take(store, stop);
+	sqlite3_stmt *query =
+		db_query(&reader->db,
+	                 "SELECT DISTINCT target FROM audit WHERE \"action\" = 'vm.delete' "
+	                 "AND target NOT IN (SELECT name FROM vms) "
+	                 "AND (?1 = 'all' OR ?1 IN (SELECT value FROM json_each(old, '$.tags')))",
+	                 db_text(tag));
+
+	while (db_next(&reader->db, query))
+		strlist_add(names, db_column_text(query, 0));
+	return reader_return(reader, err);
+}
+
+bool history_actions(struct store *store, const atomic_bool *stop, struct strlist *actions,
+                     struct error *err)
+{
+	struct reader *reader = reader_take(store, stop);
+	sqlite3_stmt *query =
+		db_query(&reader->db, "SELECT DISTINCT \"action\" FROM audit ORDER BY 1");
+
+	while (db_next(&reader->db, query))
+		strlist_add(actions, db_column_text(query, 0));
 	return reader_return(reader, err);
 }
 
@@ -346,19 +385,21 @@ bool history_audit(struct store *store, const struct history_filter *filter,
 	char *vm_ids = visible_vm_ids(&filter->visibility);
 	struct db_value values[10] = {[5] = db_text(filter->user),
 	                              db_text(filter->action),
-	                              db_text(filter->target),
+	                              db_text(filter->vm),
 	                              db_text(vm_ids)};
 	struct audit_entry entry = {0};
 	struct time_text times[2];
 	struct buf sql = {0};
 
 	record_select(&sql, &audit_table, false);
-	buf_adds(&sql, "WHERE (?6 IS NULL OR user = ?6) AND (?8 IS NULL OR target = ?8) "
-	               "AND (?7 IS NULL OR \"action\" = ?7 OR instr(\"action\", ?7 || '.') = 1) "
+	buf_adds(&sql, "WHERE among(?6, user) AND among(?8, target) AND (among(?7, \"action\") "
+	               "     OR among(?7, substr(\"action\", 1, instr(\"action\", '.') - 1))) "
 	               "AND (?9 IS NULL OR instr(\"action\", 'vm.') = 1 AND target IN (SELECT name "
 	               "     FROM vms WHERE id IN (SELECT value FROM json_each(?9)))) "
 	               "AND (?5 IS NULL OR holds(\"action\") OR holds(user) OR holds(target) "
-	               "     OR holds(old) OR holds(new))");
+	               "     OR holds(old) OR holds(new) "
+	               "     OR instr(old, '\\') AND holds_json(old) OR instr(new, '\\') AND "
+	               "holds_json(new))");
 
 	sqlite3_stmt *query = query_range(&filling, &sql, "id", values, times);
 

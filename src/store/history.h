@@ -8,12 +8,17 @@
 
 /* It borrows its strings, and NULL means any. Each kind of record uses the members that it has. */
 struct history_filter {
-	const char *vm, *user, *status, *trigger, *chat, *verdict, *approved_by, *approval, *kind;
+	/*
+	 * Any of several names, between commas. Only vm heeds letter case, and for the audit log it
+	 * is the target. user is who asked, or the person whose agent did.
+	 */
+	const char *vm, *user, *chat, *approved_by, *approval, *action;
+	const char *status, *trigger, *verdict, *kind;
 	const char *on_behalf_of; /* "" for nobody */
-	const char *state;        /* of an approval */
-	const char *action, *target;
+	const char *state;        /* of an approval, or of the one that held a run */
 	const char *search;
 	bool only_agents;
+	bool only_cut;         /* runs whose output was not all stored */
 	bool only_open;        /* approvals that are pending or need review */
 	int64_t since, until;  /* both included */
 	int64_t after, before; /* positions in the history, neither included */
@@ -38,6 +43,8 @@ struct history_page {
 
 bool history_runs(struct store *store, const struct history_filter *filter,
                   struct history_page *page, struct error *err);
+bool history_count_runs(struct store *store, const struct history_filter *filter, int64_t *count,
+                        struct error *err);
 bool history_approvals(struct store *store, const struct history_filter *filter,
                        struct history_page *page, struct error *err);
 /* Of visibility, it takes vm_ids to mean entries about those VMs. */
@@ -46,6 +53,12 @@ bool history_audit(struct store *store, const struct history_filter *filter,
 /* All in one page, the latest first. */
 bool history_chats(struct store *store, const struct history_filter *filter,
                    struct history_page *page, struct error *err);
+/* Appends the names of the deleted VMs that had a tag, unless a VM has that name again. */
+bool history_deleted_vms(struct store *store, const char *tag, const atomic_bool *stop,
+                         struct strlist *names, struct error *err);
+/* Appends each action that the audit log has. */
+bool history_actions(struct store *store, const atomic_bool *stop, struct strlist *actions,
+                     struct error *err);
 /* {since, until, buckets}. An open range goes from the first matching run until now. */
 json_t *history_timeline(struct store *store, const struct history_filter *filter, size_t buckets,
                          struct error *err);

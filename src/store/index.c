@@ -9,7 +9,8 @@
 #include "store/run.h"
 
 enum {
-	FORMAT = 1,
+	/* Raise it with any change to terms or text: an index of another is made again. */
+	FORMAT = 2,
 	/* A smaller bitmap is stored as a list of 16-bit offsets. */
 	DENSE_RUNS = 1024,
 	/* Less than this is quicker to read through than to index. */
@@ -81,6 +82,14 @@ void term_format(struct buf *term, const char *column, const char *value)
 	buf_adds(term, column);
 	buf_addc(term, '=');
 	buf_adds(term, value ? value : "");
+}
+
+void term_format_folded(struct buf *term, const char *column, const char *value)
+{
+	term_format(term, column, value);
+	for (char *at = term->data; *at; at++)
+		if (*at >= 'A' && *at <= 'Z')
+			*at += 'a' - 'A';
 }
 
 void index_find_term(struct db *index, int64_t block, const char *term, struct bitmap *runs)
@@ -223,16 +232,26 @@ struct batch {
 	size_t runs, bytes;
 };
 
-static void add_term(struct batch *batch, int64_t id, const char *column, const char *value)
+static void add_to_scratch_term(struct batch *batch, int64_t id)
 {
-	term_format(&batch->scratch, column, value);
-
 	json_t *offsets = json_object_get(batch->terms, batch->scratch.data);
 
 	if (!offsets)
 		json_object_set_new_nocheck(batch->terms, batch->scratch.data,
 		                            offsets = json_array());
 	json_array_append_new(offsets, json_integer(id % BLOCK_RUNS));
+}
+
+static void add_term(struct batch *batch, int64_t id, const char *column, const char *value)
+{
+	term_format(&batch->scratch, column, value);
+	add_to_scratch_term(batch, id);
+}
+
+static void add_name(struct batch *batch, int64_t id, const char *column, const char *value)
+{
+	term_format_folded(&batch->scratch, column, value);
+	add_to_scratch_term(batch, id);
 }
 
 static void add_audience(struct batch *batch, int64_t id, int64_t audience)
@@ -251,16 +270,22 @@ static void add_terms(struct batch *batch, const struct run *run)
 		{"on_behalf_of", run->on_behalf_of},
 		{"status", run_status_names[run->status]},
 		{"trigger", run->trigger},
-		{"chat", run->chat},
 		{"verdict", run->verdict},
-		{"approval", run->approval},
 		{"kind", run->kind},
 	};
 
 	for (size_t i = 0; i < ARRAY_LEN(terms); i++)
 		add_term(batch, run->id, terms[i][0], terms[i][1]);
+	add_name(batch, run->id, "chat", run->chat);
+	add_name(batch, run->id, "approval", run->approval);
+	add_name(batch, run->id, "person", run->user);
+	add_name(batch, run->id, "person", run->on_behalf_of);
+	if (run->reason == REASON_NEEDS_APPROVAL)
+		add_term(batch, run->id, "held", NULL);
+	if (!run->redacted && (run->truncated[STREAM_OUT] || run->truncated[STREAM_ERR]))
+		add_term(batch, run->id, "cut", NULL);
 	for (size_t i = 0; i < run->approved_by.len; i++)
-		add_term(batch, run->id, "approved_by", run->approved_by.items[i]);
+		add_name(batch, run->id, "approved_by", run->approved_by.items[i]);
 	add_audience(batch, run->id, run->vm_id);
 	if (wider_audience(run->vm_id) != run->vm_id)
 		add_audience(batch, run->id, wider_audience(run->vm_id));
@@ -271,10 +296,14 @@ static void add_terms(struct batch *batch, const struct run *run)
 static void add_text(struct batch *batch, const struct run *run)
 {
 	struct buf *text = &batch->scratch;
+	const char *const fields[] = {run->command, run->justification, run->message};
 
 	buf_truncate(text, 0);
-	if (run->command)
-		fold_text(text, run->command, strlen(run->command));
+	for (size_t i = 0; i < ARRAY_LEN(fields); i++) {
+		buf_addc(text, '\n');
+		if (fields[i])
+			fold_text(text, fields[i], strlen(fields[i]));
+	}
 	for (size_t i = 0; i < STREAM_COUNT; i++) {
 		buf_addc(text, '\n');
 		fold_text(text, buf_str(&run->output[i]), run->output[i].len);

@@ -37,6 +37,8 @@ bool bitmap_is_empty(const struct bitmap *bitmap);
 
 /* A null value reads as an empty one. */
 void term_format(struct buf *term, const char *column, const char *value);
+/* For a name that matches in any letter case. */
+void term_format_folded(struct buf *term, const char *column, const char *value);
 /* Adds the runs of a block that have a term. */
 void index_find_term(struct db *index, int64_t block, const char *term, struct bitmap *runs);
 /* A block that isn't there reads as empty. */

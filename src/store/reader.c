@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 #include "store/files.h"
 #include "store/fold.h"
@@ -18,16 +19,89 @@ static int should_stop(void *context)
 	return reader->stop && *reader->stop;
 }
 
-static void holds(sqlite3_context *context, int count UNUSED, sqlite3_value **arguments)
+static bool text_holds(struct reader *reader, const char *text, size_t len)
 {
-	struct reader *reader = sqlite3_user_data(context);
-	const char *text = sqlite3_value_blob(arguments[0]);
-
 	buf_truncate(&reader->haystack, 0);
 	if (text)
-		fold_text(&reader->haystack, text, (size_t)sqlite3_value_bytes(arguments[0]));
-	sqlite3_result_int(context, memmem(buf_str(&reader->haystack), reader->haystack.len,
-	                                   buf_str(&reader->needle), reader->needle.len) != NULL);
+		fold_text(&reader->haystack, text, len);
+	return memmem(buf_str(&reader->haystack), reader->haystack.len, buf_str(&reader->needle),
+	              reader->needle.len) != NULL;
+}
+
+static void holds(sqlite3_context *context, int count UNUSED, sqlite3_value **arguments)
+{
+	const char *text = sqlite3_value_blob(arguments[0]);
+
+	sqlite3_result_int(context, text_holds(sqlite3_user_data(context), text,
+	                                       (size_t)sqlite3_value_bytes(arguments[0])));
+}
+
+static bool any_string_holds(struct reader *reader, json_t *value)
+{
+	const char *key;
+	json_t *member;
+	size_t i;
+
+	if (json_is_string(value))
+		return text_holds(reader, json_string_value(value), json_string_length(value));
+	json_array_foreach (value, i, member)
+		if (any_string_holds(reader, member))
+			return true;
+	json_object_foreach (value, key, member)
+		if (any_string_holds(reader, member))
+			return true;
+	return false;
+}
+
+/* As holds, but it reads each string of some JSON without its escapes. */
+static void holds_json(sqlite3_context *context, int count UNUSED, sqlite3_value **arguments)
+{
+	const char *text = (const char *)sqlite3_value_text(arguments[0]);
+	json_t *value = text ? json_loads(text, JSON_DECODE_ANY | JSON_ALLOW_NUL, NULL) : NULL;
+
+	sqlite3_result_int(context, any_string_holds(sqlite3_user_data(context), value));
+	json_decref(value);
+}
+
+size_t names_next(const char **at)
+{
+	*at += strspn(*at, ", ");
+
+	size_t len = strcspn(*at, ",");
+
+	while (len && (*at)[len - 1] == ' ')
+		len--;
+	return len;
+}
+
+/* among(names, column) ignores letter case, among_exactly doesn't. Null names allow anything. */
+static void find_among(sqlite3_context *context, sqlite3_value **arguments,
+                       int (*compare)(const char *, const char *, size_t))
+{
+	const char *at = (const char *)sqlite3_value_text(arguments[0]);
+	const char *name = (const char *)sqlite3_value_text(arguments[1]);
+	bool found = !at;
+
+	for (size_t len; !found && name && (len = names_next(&at)); at += len)
+		found = compare(at, name, len) == 0 && !name[len];
+	sqlite3_result_int(context, found);
+}
+
+static void among(sqlite3_context *context, int count UNUSED, sqlite3_value **arguments)
+{
+	find_among(context, arguments, strncasecmp);
+}
+
+static void among_exactly(sqlite3_context *context, int count UNUSED, sqlite3_value **arguments)
+{
+	find_among(context, arguments, strncmp);
+}
+
+static void add_function(struct reader *reader, const char *name, int arguments,
+                         void (*function)(sqlite3_context *, int, sqlite3_value **))
+{
+	db_note(&reader->db, sqlite3_create_function(reader->db.handle, name, arguments,
+	                                             SQLITE_UTF8, reader, function, NULL, NULL));
 }
 
 static struct reader *reader_open(struct store *store)
@@ -41,8 +115,10 @@ static struct reader *reader_open(struct store *store)
 	if (db_failed(db))
 		return reader;
 	sqlite3_progress_handler(db->handle, STEPS_BETWEEN_STOP_CHECKS, should_stop, reader);
-	db_note(db, sqlite3_create_function(db->handle, "holds", 1, SQLITE_UTF8, reader, holds,
-	                                    NULL, NULL));
+	add_function(reader, "holds", 1, holds);
+	add_function(reader, "holds_json", 1, holds_json);
+	add_function(reader, "among", 2, among);
+	add_function(reader, "among_exactly", 2, among_exactly);
 	return reader;
 }
 

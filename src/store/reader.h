@@ -24,4 +24,6 @@ bool reader_continues(struct reader *reader);
 struct db_value reader_look_for(struct reader *reader, const char *text);
 /* Call it before any other read, so that the index is never ahead of the store. */
 void reader_use_index(struct reader *reader);
+/* Moves to the next of some names between commas, and gives its length; 0 after the last. */
+size_t names_next(const char **at);
 void readers_close(struct store *store);

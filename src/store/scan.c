@@ -9,15 +9,21 @@
 
 #define MATCHING_RUNS \
 	"SELECT id, vm_id, status, created_at, user, on_behalf_of, \"trigger\", chat FROM runs " \
-	"WHERE id BETWEEN ?1 AND ?2 AND (?3 IS NULL OR vm = ?3) AND (?4 IS NULL OR user = ?4) " \
+	"WHERE id BETWEEN ?1 AND ?2 AND (?3 IS NULL OR among_exactly(?3, vm)) " \
+	"AND (?4 IS NULL OR among(?4, user) OR among(?4, on_behalf_of)) " \
 	"AND (?5 IS NULL OR status = ?5) AND (?6 IS NULL OR \"trigger\" = ?6) " \
-	"AND (?7 IS NULL OR chat = ?7) AND (?8 IS NULL OR verdict = ?8) " \
-	"AND (?9 IS NULL OR approval = ?9) AND (?10 IS NULL OR kind = ?10) " \
+	"AND (?7 IS NULL OR among(?7, chat)) AND (?8 IS NULL OR verdict = ?8) " \
+	"AND (?9 IS NULL OR among(?9, approval)) AND (?10 IS NULL OR kind = ?10) " \
 	"AND (?11 IS NULL OR ifnull(on_behalf_of, '') = ?11) AND (NOT ?12 OR chat IS NOT NULL) " \
 	"AND (?13 IS NULL OR created_at >= ?13) AND (?14 IS NULL OR created_at <= ?14) " \
 	"AND (?15 IS NULL OR approved_by != '[]' AND " \
-	"     ?15 IN (SELECT value FROM json_each(approved_by))) " \
-	"AND (?16 IS NULL OR holds(command) OR holds(stderr) OR holds(stdout)) ORDER BY id"
+	"     EXISTS (SELECT 1 FROM json_each(approved_by) WHERE among(?15, value))) " \
+	"AND (?17 IS NULL OR reason = 'needs_approval' AND " \
+	"     ?17 = (SELECT state FROM approvals WHERE id = approval)) " \
+	"AND (NOT ?18 OR NOT redacted AND (stdout_truncated OR stderr_truncated)) " \
+	"AND (?16 IS NULL OR holds(command) OR holds(justification) OR holds(message) " \
+	"     OR holds(stderr) OR holds(stdout) OR reason = 'needs_approval' AND " \
+	"     holds((SELECT message FROM approvals WHERE id = approval))) ORDER BY id"
 
 struct scanner {
 	const struct scan *scan;
@@ -66,6 +72,23 @@ static void narrow(struct scanner *scanner, struct bitmap *runs, const char *col
 	intersect(runs, &found, inverted);
 }
 
+static void narrow_to_names(struct scanner *scanner, const char *column, const char *names,
+                            void (*format)(struct buf *, const char *, const char *))
+{
+	struct bitmap found = {0};
+
+	if (!names || bitmap_is_empty(&scanner->likely))
+		return;
+	for (size_t len; (len = names_next(&names)); names += len) {
+		char *name = xmemdup(names, len);
+
+		format(&scanner->term, column, name);
+		index_find_term(scanner->index, scanner->block.number, scanner->term.data, &found);
+		free(name);
+	}
+	intersect(&scanner->likely, &found, false);
+}
+
 static void narrow_to_visible(struct scanner *scanner)
 {
 	const struct visibility *visibility = &scanner->filter->visibility;
@@ -97,11 +120,6 @@ static void narrow_by_index(struct scanner *scanner)
 {
 	const struct history_filter *filter = scanner->filter;
 	const char *const terms[][2] = {
-		{"approval", filter->approval},
-		{"chat", filter->chat},
-		{"approved_by", filter->approved_by},
-		{"vm", filter->vm},
-		{"user", filter->user},
 		{"on_behalf_of", filter->on_behalf_of},
 		{"status", filter->status},
 		{"trigger", filter->trigger},
@@ -111,17 +129,29 @@ static void narrow_by_index(struct scanner *scanner)
 	const struct buf *needle = &scanner->scan->reader->needle;
 	struct bitmap found = {0};
 
+	narrow_to_names(scanner, "approval", filter->approval, term_format_folded);
+	narrow_to_names(scanner, "chat", filter->chat, term_format_folded);
+	narrow_to_names(scanner, "approved_by", filter->approved_by, term_format_folded);
+	narrow_to_names(scanner, "vm", filter->vm, term_format);
+	narrow_to_names(scanner, "person", filter->user, term_format_folded);
+	if (filter->state)
+		narrow(scanner, &scanner->likely, "held", NULL, false);
+	if (filter->only_cut)
+		narrow(scanner, &scanner->likely, "cut", NULL, false);
 	for (size_t i = 0; i < ARRAY_LEN(terms); i++)
 		if (terms[i][1])
 			narrow(scanner, &scanner->likely, terms[i][0], terms[i][1], false);
 	if (filter->only_agents)
 		narrow(scanner, &scanner->likely, "chat", NULL, true);
 	if (needle->len && !bitmap_is_empty(&scanner->likely) &&
-	    trigram_find(&scanner->plan, scanner->index, scanner->block.number, needle, &found))
+	    trigram_find(&scanner->plan, scanner->index, scanner->block.number, needle, &found)) {
+		/* How a request ended is not in the index. */
+		find(scanner, "held", NULL, &found);
 		intersect(&scanner->likely, &found, false);
+	}
 	narrow_to_visible(scanner);
 	/* The index doesn't tell which of an agent's runs were in another chat's workspace. */
-	scanner->likely_is_sure = !needle->len && !filter->visibility.agent;
+	scanner->likely_is_sure = !needle->len && !filter->state && !filter->visibility.agent;
 }
 
 static void consult_index(struct scanner *scanner, int64_t number)
@@ -170,7 +200,8 @@ static bool visit_span(struct scanner *scanner, int64_t first, int64_t last)
 		db_text(filter->on_behalf_of), db_number(filter->only_agents),
 		db_text(filter->since > 0 ? scanner->since.text : NULL),
 		db_text(filter->until < INT64_MAX ? scanner->until.text : NULL),
-		db_text(filter->approved_by), scanner->search);
+		db_text(filter->approved_by), scanner->search, db_text(filter->state),
+		db_number(filter->only_cut));
 	struct error ignored;
 
 	while (db_next(scanner->db, query)) {

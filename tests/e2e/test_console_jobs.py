@@ -38,7 +38,7 @@ def test_a_newcomer_is_guided_by_the_screen_alone(service, sshd):
     assert not victim.exists()
     step(terminal, "Escape", "Next: Alt-4 opens History")
     screen = step(terminal, "M-4", "That is the tour")
-    assert re.search(r"succeeded +rm .*\n.*held +rm .*\n.*succeeded +uptime", screen)
+    assert re.search(r"succeeded +rm .*\n.*approved +rm .*\n.*succeeded +uptime", screen)
     terminal.press("q")
     assert terminal.wait_exit() == 0
 

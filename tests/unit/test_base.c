@@ -77,6 +77,28 @@ static void times_parse_in_every_form(void **state UNUSED)
 		assert_false(time_parse(bad[i], 0, &moment, &err));
 }
 
+static void a_time_lasts_as_long_as_its_smallest_unit(void **state UNUSED)
+{
+	static const char *const ends[][2] = {
+		{"2026-12-31", "2026-12-31T23:59:59.999Z"},
+		{"2026-01-05T08:00+01:00", "2026-01-05T07:00:59.999Z"},
+		{"2026-01-05 08:00:07", "2026-01-05T08:00:07.999Z"},
+		{"2026-01-05T08:00:07.250Z", "2026-01-05T08:00:07.250Z"},
+		{"9999-12-31T23:00-05:00", "9999-12-31T23:59:59.999Z"},
+		{"1h", "1970-01-01T23:00:00.000Z"},
+	};
+	struct error err;
+	int64_t first, last;
+
+	for (size_t i = 0; i < ARRAY_LEN(ends); i++) {
+		assert_true(time_parse_span(ends[i][0], 86400000, false, &first, &last, &err));
+
+		struct time_text text = time_format(last);
+
+		assert_string_equal(text.text, ends[i][1]);
+	}
+}
+
 static void the_nearest_name_must_be_near(void **state UNUSED)
 {
 	struct nearest swapped = {.typed = "lsit"}, far = {.typed = "zzzz"};
@@ -126,6 +148,7 @@ int main(void)
 		cmocka_unit_test(overlong_forms_and_surrogates_are_not_utf8),
 		cmocka_unit_test(any_bytes_survive_json),
 		cmocka_unit_test(times_parse_in_every_form),
+		cmocka_unit_test(a_time_lasts_as_long_as_its_smallest_unit),
 		cmocka_unit_test(the_nearest_name_must_be_near),
 		cmocka_unit_test(addresses_split_as_ssh_does),
 	};

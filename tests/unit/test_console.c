@@ -210,7 +210,7 @@ static void every_theme_is_legible_on_black_and_on_white(UNUSED void **state)
 static void a_filter_line_becomes_parameters(UNUSED void **state)
 {
 	json_t *params = json_object();
-	json_t *expected = json_pack("{ssssssss}", "vm", "web1", "status", "blocked", "approved_by",
+	json_t *expected = json_pack("{ssssssss}", "vm", "web1", "status", "held", "approved_by",
 	                             "bob", "search", "http://x error: vm:2 a  b");
 	struct error err;
 
@@ -220,6 +220,16 @@ static void a_filter_line_becomes_parameters(UNUSED void **state)
 	assert_true(json_equal(params, expected));
 	assert_false(filter_parse("usr:bob", "vm user", params, &err));
 	assert_non_null(strstr(err.message, "\"user:\""));
+	assert_true(filter_parse("VM:db1 vm:@web", "vm", params, &err));
+	assert_string_equal(field_text(params, "vm"), "web1,db1,@web");
+	assert_false(filter_parse("status:ok", "status", params, &err));
+
+	/* On that day the clocks go forward. */
+	setenv("TZ", "CET-1CEST,M3.5.0,M10.5.0/3", 1);
+	assert_true(filter_parse("since:2026-03-29 until:2026-03-29", "since until", params, &err));
+	unsetenv("TZ");
+	assert_string_equal(field_text(params, "since"), "2026-03-28T23:00:00.000Z");
+	assert_string_equal(field_text(params, "until"), "2026-03-29T21:59:59.999Z");
 	json_decref(params);
 	json_decref(expected);
 }

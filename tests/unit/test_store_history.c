@@ -22,6 +22,8 @@ enum {
 static const char *const vms[] = {"web1", "web2", "db1"};
 static const char *const users[] = {"alice", "bob", "bot"};
 static const char *const chats[] = {"c1", "c2", "c3"};
+static const char *const vm_filters[] = {"web1", "db1,web2", "web", "WEB1,db1"};
+static const char *const user_filters[] = {"alice", "Bob", "bot,bob"};
 static const char *const words[] = {"up", "Disk", "FULL", "a\"b", "100%", "x_y", "err or", "'"};
 static const char *const searches[] = {"disk", "K", "uP",  "sk fu",  "a\"b",
                                        "%",    "_", "' d", "absent", "full disk full disk"};
@@ -50,6 +52,8 @@ static void add_random_runs(size_t count)
 			replace_string(&run->trigger, "chat");
 			run->on_behalf_of = xstrdup(roll(2) ? "alice" : NULL);
 		}
+		run->justification = xstrdup(MAYBE(words));
+		run->message = xstrdup(MAYBE(words));
 		if (!roll(9))
 			strlist_add(&run->approved_by, PICK(users));
 		run->status = roll(2) ? RUN_SUCCEEDED : (enum run_status)roll(6);
@@ -69,8 +73,8 @@ static struct history_filter random_filter(void)
 	static int64_t some_vms[] = {3, ALL_WORKSPACES - 1, ALL_WORKSPACES, 1};
 	struct history_filter filter = HISTORY_FILTER;
 
-	filter.vm = MAYBE(vms);
-	filter.user = MAYBE(users);
+	filter.vm = MAYBE(vm_filters);
+	filter.user = MAYBE(user_filters);
 	filter.status = MAYBE(run_status_names);
 	filter.trigger = MAYBE(trigger_names);
 	filter.chat = MAYBE(chats);
@@ -99,11 +103,24 @@ static bool allows(const char *wanted, const char *value)
 	return !wanted || text_equal(wanted, value);
 }
 
+static bool names(const char *wanted, const char *value, bool any_case)
+{
+	char list[64], name[64];
+
+	if (!wanted || !value)
+		return !wanted;
+	snprintf(list, sizeof(list), ",%s,", wanted);
+	snprintf(name, sizeof(name), ",%s,", value);
+	return any_case ? strcasestr(list, name) : strstr(list, name);
+}
+
 static bool matches(const struct history_filter *filter, const struct run *run)
 {
 	const char *search = filter->search;
 
-	return allows(filter->vm, run->vm) && allows(filter->user, run->user) &&
+	return names(filter->vm, run->vm, false) &&
+	       (names(filter->user, run->user, true) ||
+	        names(filter->user, run->on_behalf_of, true)) &&
 	       allows(filter->status, run_status_names[run->status]) &&
 	       allows(filter->trigger, run->trigger) && allows(filter->chat, run->chat) &&
 	       (!filter->approved_by || strlist_has(&run->approved_by, filter->approved_by)) &&
@@ -111,6 +128,8 @@ static bool matches(const struct history_filter *filter, const struct run *run)
 	       run->id > filter->after && run->id < filter->before &&
 	       visibility_has_run(&filter->visibility, run) &&
 	       (!search || strcasestr(run->command, search) ||
+	        (run->justification && strcasestr(run->justification, search)) ||
+	        (run->message && strcasestr(run->message, search)) ||
 	        strcasestr(buf_str(&run->output[STREAM_OUT]), search) ||
 	        strcasestr(buf_str(&run->output[STREAM_ERR]), search));
 }
@@ -333,6 +352,28 @@ static void the_index_of_another_history_is_not_used(void **state UNUSED)
 	tidy_free(tidy);
 }
 
+static void an_index_of_the_first_format_is_made_again(void **state UNUSED)
+{
+	struct tidy *tidy = tidy_new(store);
+	struct run *run = sample_run("uptime", "");
+
+	run->justification = xstrdup("INC-204");
+	save_run(run);
+	add_filler();
+	tidy_fully(tidy);
+	tidy_free(tidy);
+	/* That one had no justifications in its text. */
+	edit_file(INDEX_FILE, "UPDATE state SET format = 1;"
+	                      "INSERT INTO text_0 (text_0) VALUES ('delete-all')");
+	reopen();
+	tidy = tidy_new(store);
+	assert_int_equal(count_found("inc-204"), 1);
+	tidy_fully(tidy);
+	assert_int_not_equal(store->index_edition, 0);
+	assert_int_equal(count_found("inc-204"), 1);
+	tidy_free(tidy);
+}
+
 static void a_question_can_be_called_off(void **state UNUSED)
 {
 	struct history_filter filter = HISTORY_FILTER;
@@ -352,6 +393,7 @@ int main(void)
 		store_test(answers_do_not_depend_on_the_index),
 		store_test(search_reads_any_script_and_past_binary_bytes),
 		store_test(the_index_of_another_history_is_not_used),
+		store_test(an_index_of_the_first_format_is_made_again),
 		store_test(a_question_can_be_called_off),
 	};
 

@@ -146,6 +146,8 @@ void render_outcome(struct rich *out, const json_t *run, const char *field)
 {
 	if (field_is(run, "reason", "needs_approval"))
 		rich_adds(out, FACE_WARNING, "held");
+	else if (field_given(run, "approval_state"))
+		render_state(out, run, "approval_state");
 	else if (field_is(run, "reason", "cancelled"))
 		rich_adds(out, FACE_WARNING, "cancelled");
 	else if (field_is(run, field, "failed") && field_int(run, "exit_code", 0))

@@ -31,7 +31,7 @@ static const struct column columns[] = {
 
 static void load_chats(struct view *view)
 {
-	view_load(view, json_pack("{si}", "limit", LISTED_CHATS));
+	view_load(view, json_object());
 }
 
 /* Two accounts may give their chats the same name. */
@@ -61,6 +61,7 @@ static const struct view_type chats_view = {
 	.key = "key",
 	.method = "chats.list",
 	.when_empty = "No agent has run anything yet. Agents connect through sandboxvm mcp.",
+	.latest = LISTED_CHATS,
 	.refresh = load_chats,
 	.event = follow_chats,
 	.set_rows = set_chats,
@@ -75,7 +76,7 @@ void chats_open(struct view *view)
  */
 struct story {
 	struct rich unsettled, incoming;
-	json_t *requests; /* by id, since a held run's record never says how its request ended */
+	json_t *requests; /* by id, for their decisions */
 	int64_t settled_up_to;
 	bool loading, outdated, has_unsettled;
 };
@@ -142,12 +143,12 @@ static void take_step(void *owner, const struct message *message)
 
 	if (message->type == MESSAGE_ITEM) {
 		const json_t *request =
-			field_is(run, "reason", "needs_approval")
+			field_given(run, "approval_state")
 				? json_object_get(story->requests,
 		                                  field_text_or(run, "approval", ""))
 				: NULL;
 
-		story->has_unsettled |= field_is(request, "state", "pending") ||
+		story->has_unsettled |= field_is(run, "approval_state", "pending") ||
 		                        field_is(run, "status", "queued") ||
 		                        field_is(run, "status", "running");
 		add_step(story->has_unsettled ? &story->incoming : &view->text, run, request);

@@ -48,8 +48,7 @@ static const struct feed_source runs = {
 	.event = "run",
 	.filters = "vm user status trigger chat verdict approved_by approval kind since until",
 	.kept = "id created_at vm user on_behalf_of chat status reason exit_code duration_ms "
-		"verdict "
-		"approved_by approval command kind redacted break_glass",
+		"verdict approved_by approval approval_state command kind redacted break_glass",
 	.export_kind = EXPORT_RUNS,
 };
 

@@ -137,7 +137,7 @@ const struct view_type queue_view = {
 
 static void load_past(struct view *view)
 {
-	view_load(view, json_pack("{sbsi}", "all", true, "limit", PAST_REQUESTS));
+	view_load(view, json_pack("{sb}", "all", true));
 }
 
 static bool is_later(const json_t *a, const json_t *b)
@@ -159,6 +159,7 @@ static const struct view_type past_view = {
 	.key = "id",
 	.method = "approvals.list",
 	.when_empty = "No command has been held for approval yet.",
+	.latest = PAST_REQUESTS,
 	.refresh = load_past,
 	.event = follow_past,
 	.accept = open_selected,
