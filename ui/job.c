@@ -9,15 +9,16 @@
 
 enum {
 	KEPT_OUTPUT_BYTES = 384 * 1024,
-	/* Past this, each further kind of result in a fleet keeps only its beginning. */
+	/* Past this, each further kind of result in a fleet keeps only its ends. */
 	FLEET_BYTES = 384 * 1024,
-	FLEET_EXCERPT_BYTES = 512,
+	FLEET_EXCERPT_BYTES = 640,
 	LONGEST_TARGETS = 120,
 };
 
 #define FLEET_FIELDS \
 	"id vm status reason message exit_code signal may_be_running stdout stderr stdout_bytes " \
-	"stderr_bytes stdout_truncated stderr_truncated"
+	"stderr_bytes stdout_truncated stderr_truncated stdout_cut stderr_cut stdout_lossy " \
+	"stderr_lossy output_set output_group never_started approval"
 
 static void add_explanation(struct rich *out, const json_t *run)
 {
@@ -113,17 +114,13 @@ static void take_fleet_result(struct job *job, const json_t *whole)
 {
 	json_t *run = record_slimmed(whole, FLEET_FIELDS, SIZE_MAX);
 	size_t groups = job->fold.len;
-	const json_t *output = json_object_get(run, "stdout");
-	const char *text = json_string_value(output);
-	size_t len = json_string_length(output);
+	size_t len = json_string_length(json_object_get(run, "stdout"));
 
 	fold_add(&job->fold, run);
 	job->outdated = true;
 	if (job->fold.len > groups && (job->fold_bytes += len) > FLEET_BYTES &&
 	    len > FLEET_EXCERPT_BYTES) {
-		json_object_set_new(
-			run, "stdout",
-			json_stringn(text, utf8_prefix(text, len, FLEET_EXCERPT_BYTES)));
+		fold_shorten(&job->fold.groups[groups], FLEET_EXCERPT_BYTES);
 		set_bool(run, "stdout_truncated", false);
 		set_bool(run, "excerpt", true);
 	}
@@ -238,8 +235,10 @@ void job_resume(struct job *job)
 		start(job, "runs.follow", json_pack("{sI}", "id", (json_int_t)job->run_id));
 }
 
-static void render_group(struct rich *out, const struct fold_group *group)
+static void render_group(struct rich *out, const struct fold *fold, size_t index)
 {
+	const struct fold_group *group = &fold->groups[index];
+	char *difference = fold_explain(fold, index);
 	char *names = strlist_join(&group->vms, ", ");
 	const json_t *run = group->run;
 
@@ -254,8 +253,11 @@ static void render_group(struct rich *out, const struct fold_group *group)
 	rich_newline(out);
 	render_output(out, run);
 	if (field_bool(run, "excerpt"))
-		rich_paragraph(out, FACE_WARNING, "[cut here; run %lld in History has the rest]",
+		rich_paragraph(out, FACE_WARNING, "[run %lld in History has more]",
 		               (long long)field_int(run, "id", 0));
+	if (difference)
+		rich_paragraph(out, FACE_WARNING, "[%s]", difference);
+	free(difference);
 	free(names);
 }
 
@@ -270,7 +272,7 @@ void job_render(struct job *job)
 	rich_free(&job->output);
 	fold_sort(&job->fold);
 	for (size_t i = 0; i < job->fold.len; i++)
-		render_group(&job->output, &job->fold.groups[i]);
+		render_group(&job->output, &job->fold, i);
 }
 
 size_t job_size(const struct job *job)

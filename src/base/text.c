@@ -7,7 +7,7 @@
 
 #include "base/bounds.h"
 
-static bool is_continuation(char byte)
+bool utf8_is_continuation(char byte)
 {
 	return ((unsigned char)byte & 0xc0) == 0x80;
 }
@@ -32,7 +32,7 @@ size_t utf8_decode(const char *text, size_t len, uint32_t *codepoint)
 		return 0;
 	value &= 0xffU >> (size + 1);
 	for (size_t i = 1; i < size; i++) {
-		if (!is_continuation(text[i]))
+		if (!utf8_is_continuation(text[i]))
 			return 0;
 		value = value << 6 | ((unsigned char)text[i] & 0x3fU);
 	}
@@ -72,9 +72,31 @@ size_t utf8_prefix(const char *text, size_t len, size_t max)
 	if (len <= max)
 		return len;
 	for (size_t back = 0; back < 4 && back <= max; back++)
-		if (!is_continuation(text[max - back]))
+		if (!utf8_is_continuation(text[max - back]))
 			return max - back;
 	return max;
+}
+
+size_t utf8_suffix(const char *text, size_t len, size_t max)
+{
+	size_t kept = len < max ? len : max;
+
+	for (size_t i = 1; i < UTF8_MAX_BYTES && kept && utf8_is_continuation(text[len - kept]);
+	     i++)
+		kept--;
+	return kept;
+}
+
+size_t utf8_whole_length(const char *text, size_t len)
+{
+	for (size_t back = 1; back < UTF8_MAX_BYTES && back <= len; back++) {
+		unsigned char lead = (unsigned char)text[len - back];
+		size_t size = lead >= 0xf0 ? 4 : lead >= 0xe0 ? 3 : lead >= 0xc2 ? 2 : 1;
+
+		if (!utf8_is_continuation(text[len - back]))
+			return size > back ? len - back : len;
+	}
+	return len;
 }
 
 bool utf8_repair(struct buf *out, const char *text, size_t len)

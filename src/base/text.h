@@ -6,12 +6,21 @@
 #include "base/buf.h"
 #include "base/error.h"
 
+enum {
+	UTF8_MAX_BYTES = 4
+};
+
+bool utf8_is_continuation(char byte);
 /* Decodes one character and returns its size, or 0 if it is invalid or incomplete. */
 size_t utf8_decode(const char *text, size_t len, uint32_t *codepoint);
 void utf8_encode(struct buf *out, uint32_t codepoint);
 bool utf8_valid(const char *text, size_t len);
 /* The longest prefix of at most max bytes that doesn't split a character. */
 size_t utf8_prefix(const char *text, size_t len, size_t max);
+/* The length of the longest such suffix. text itself may start within a character. */
+size_t utf8_suffix(const char *text, size_t len, size_t max);
+/* The length of text without a character at its end that is not complete. */
+size_t utf8_whole_length(const char *text, size_t len);
 /* Appends text with U+FFFD for each invalid byte. Returns whether there was one. */
 bool utf8_repair(struct buf *out, const char *text, size_t len);
 

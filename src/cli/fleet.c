@@ -67,8 +67,10 @@ static void print_lines(enum stream stream, const char *prefix, const json_t *ru
 	buf_free(&shown);
 }
 
-static void print_group(const struct fold_group *group)
+static void print_group(const struct fold *fold, size_t index)
 {
+	const struct fold_group *group = &fold->groups[index];
+	char *difference = fold_explain(fold, index);
 	char *label =
 		group->vms.len <= NAMES_IN_A_PREFIX
 			? strlist_join(&group->vms, ",")
@@ -78,8 +80,11 @@ static void print_group(const struct fold_group *group)
 	print_heading(group);
 	print_lines(STREAM_OUT, "  ", group->run, "stdout");
 	print_lines(STREAM_ERR, prefix, group->run, "stderr");
+	if (difference)
+		notice("%s%s", prefix, difference);
 	outcome_explain(group->run, label);
 	outcome_explain_gaps(group->run, label);
+	free(difference);
 	free(prefix);
 	free(label);
 }
@@ -88,7 +93,7 @@ void fleet_print(struct fleet *fleet)
 {
 	fold_sort(&fleet->fold);
 	for (size_t i = 0; i < fleet->fold.len; i++)
-		print_group(&fleet->fold.groups[i]);
+		print_group(&fleet->fold, i);
 	fold_free(&fleet->fold);
 }
 

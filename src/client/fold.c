@@ -3,12 +3,16 @@
 #include <stdlib.h>
 #include <string.h>
 
-static bool alike(const json_t *a, const json_t *b)
+#include "base/cut.h"
+#include "client/compare.h"
+
+#define FNV_BASIS UINT64_C(0xcbf29ce484222325)
+#define FNV_PRIME UINT64_C(0x100000001b3)
+
+static bool ended_alike(const json_t *a, const json_t *b)
 {
-	static const char *const keys[] = {
-		"status",       "reason",       "exit_code",      "signal", "message",
-		"stdout_bytes", "stderr_bytes", "may_be_running", "stdout", "stderr",
-	};
+	static const char *const keys[] = {"status", "reason",  "exit_code",
+	                                   "signal", "message", "may_be_running"};
 
 	for (size_t i = 0; i < ARRAY_LEN(keys); i++) {
 		const json_t *left = json_object_get(a, keys[i]);
@@ -18,6 +22,67 @@ static bool alike(const json_t *a, const json_t *b)
 			return false;
 	}
 	return true;
+}
+
+static void mix(uint64_t *hash, char byte)
+{
+	*hash = (*hash ^ (unsigned char)byte) * FNV_PRIME;
+}
+
+/* Leaves out what a reader passes over: white space, colours and the size of a cut. */
+static void mix_visible(uint64_t *hash, const char *line, size_t len)
+{
+	if (cut_has_note(line, len))
+		return;
+	for (size_t at = 0; at < len; at++) {
+		/* The line is part of a string, which ends with a NUL. */
+		if (line[at] == '\x1b' && line[at + 1] == '[')
+			at += 2 + strspn(line + at + 2, "0123456789;");
+		else if ((unsigned char)line[at] > ' ')
+			mix(hash, line[at]);
+	}
+}
+
+static uint64_t hash_look(const json_t *run)
+{
+	uint64_t hash = FNV_BASIS;
+
+	for (size_t i = 0; i < STREAM_COUNT; i++) {
+		const json_t *output = json_object_get(run, output_fields[i]);
+		const char *text = json_string_value(output);
+		size_t size = json_string_length(output);
+
+		for (size_t at = 0, len; at < size; at += len + 1) {
+			const char *end = memchr(text + at, '\n', size - at);
+
+			len = end ? (size_t)(end - text) - at : size - at;
+			mix_visible(&hash, text + at, len);
+		}
+	}
+	return hash;
+}
+
+static uint64_t hash_text(const json_t *run)
+{
+	uint64_t hash = FNV_BASIS;
+
+	for (size_t i = 0; i < STREAM_COUNT; i++) {
+		const json_t *output = json_object_get(run, output_fields[i]);
+		const char *text = json_string_value(output);
+
+		for (size_t at = 0, size = json_string_length(output); at < size; at++)
+			mix(&hash, text[at]);
+		mix(&hash, '\0');
+	}
+	return hash;
+}
+
+static bool belongs_to(const struct fold_group *group, const json_t *run, uint64_t text_hash)
+{
+	/* The same bytes can be masked on one VM and not on another. */
+	if (group->text_hash != text_hash || !ended_alike(group->run, run))
+		return false;
+	return outputs_compare(group->run, run) == OUTPUTS_SAME;
 }
 
 static void insert_in_order(struct strlist *names, const char *name)
@@ -34,15 +99,38 @@ static void insert_in_order(struct strlist *names, const char *name)
 
 void fold_add(struct fold *fold, json_t *run)
 {
+	uint64_t text_hash = hash_text(run);
 	size_t at = 0;
 
-	while (at < fold->len && !alike(fold->groups[at].run, run))
+	while (at < fold->len && !belongs_to(&fold->groups[at], run, text_hash))
 		at++;
 	if (at == fold->len) {
 		fold->groups = xreallocarray(fold->groups, ++fold->len, sizeof(*fold->groups));
-		fold->groups[at] = (struct fold_group){.run = json_incref(run)};
+		fold->groups[at] = (struct fold_group){.run = json_incref(run),
+		                                       .text_hash = text_hash,
+		                                       .look_hash = hash_look(run),
+		                                       .unseen = output_unseen(run)};
 	}
 	insert_in_order(&fold->groups[at].vms, field_text_or(run, "vm", "?"));
+}
+
+void fold_shorten(struct fold_group *group, size_t most)
+{
+	const json_t *output = json_object_get(group->run, "stdout");
+	const char *text = json_string_value(output);
+	size_t len = json_string_length(output);
+	const json_t *stored_cut = json_object_get(group->run, "stdout_cut");
+	int64_t total = field_int(stored_cut, "offset", (int64_t)len) +
+	                field_int(stored_cut, "length", 0) + field_int(stored_cut, "tail", 0);
+	struct buf shortened = {0};
+
+	if (len <= most)
+		return;
+	cut_middle(&shortened, &(struct text_ends){text, text, len, len, total}, most);
+	json_object_set_new(group->run, "stdout", json_stringn(shortened.data, shortened.len));
+	group->look_hash = hash_look(group->run);
+	group->unseen |= UNSEEN_CUT;
+	buf_free(&shortened);
 }
 
 static int compare_groups(const void *left, const void *right)
@@ -61,6 +149,28 @@ void fold_sort(struct fold *fold)
 {
 	if (fold->len)
 		qsort(fold->groups, fold->len, sizeof(*fold->groups), compare_groups);
+}
+
+char *fold_explain(const struct fold *fold, size_t index)
+{
+	const struct fold_group *group = &fold->groups[index];
+
+	for (const struct fold_group *other = fold->groups; other < group; other++) {
+		if (other->look_hash != group->look_hash || !ended_alike(other->run, group->run))
+			continue;
+
+		unsigned unseen = group->unseen | other->unseen;
+		struct buf sentence = {0};
+
+		if (other->text_hash != group->text_hash && !(unseen & UNSEEN_CUT))
+			unseen = UNSEEN_LAYOUT;
+		buf_addf(&sentence, "This looks like the output of %s, but differs in ",
+		         other->vms.items[0]);
+		unseen_describe(&sentence, unseen);
+		buf_addc(&sentence, '.');
+		return buf_take(&sentence);
+	}
+	return NULL;
 }
 
 void fold_free(struct fold *fold)

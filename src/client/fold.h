@@ -6,6 +6,8 @@
 struct fold_group {
 	json_t *run;        /* the first of them, which stands for all */
 	struct strlist vms; /* in natural order: web2 before web10 */
+	uint64_t text_hash, look_hash;
+	unsigned unseen; /* what its text doesn't show */
 };
 
 /* Zero-initialise it. */
@@ -16,7 +18,11 @@ struct fold {
 
 /* run has its output. The fold keeps a reference of its own. */
 void fold_add(struct fold *fold, json_t *run);
+/* To save memory, keeps only the ends of the group's standard output, within most bytes. */
+void fold_shorten(struct fold_group *group, size_t most);
 /* Successes first and larger groups first, so that the odd ones out come last. */
 void fold_sort(struct fold *fold);
+/* If the group looks like an earlier one, a sentence on how they differ, to be freed; or NULL. */
+char *fold_explain(const struct fold *fold, size_t index);
 /* Leaves fold empty and usable. */
 void fold_free(struct fold *fold);

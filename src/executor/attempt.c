@@ -34,7 +34,8 @@ struct attempt {
 	bool mask_live_output;
 	struct masker *maskers[STREAM_COUNT];
 	struct buf masked;
-	size_t stored[STREAM_COUNT];
+	struct recorder recorders[STREAM_COUNT];
+	struct output_digest digest;
 	struct output_totals totals;
 	struct ssh_result result;
 
@@ -110,15 +111,11 @@ static size_t stored_limit(const struct order *order, enum stream stream)
 	return order->kind == KIND_SHELL ? MAX_STORED_SHELL : MAX_STORED_STDOUT;
 }
 
-/* Passes on raw bytes, and whatever the masker has let through since the last call. */
-static void pass_on(struct attempt *attempt, enum stream stream, const char *raw, size_t raw_len)
+/* Passes on raw bytes, and the masked text, of which the record gains the first kept bytes. */
+static void pass_on(struct attempt *attempt, enum stream stream, const char *raw, size_t raw_len,
+                    size_t kept)
 {
 	struct buf *masked = &attempt->masked;
-	size_t room = stored_limit(attempt->order, stream) - attempt->stored[stream];
-	size_t kept = masked->len < room ? masked->len : room;
-
-	attempt->stored[stream] += kept;
-	attempt->totals.truncated[stream] |= kept < masked->len;
 
 	pthread_mutex_lock(&attempt->lock);
 	add_piece(attempt, OUTPUT_STORED, stream, masked->data, kept);
@@ -142,11 +139,11 @@ static void on_output(void *argument, enum stream stream, const char *data, size
 	struct attempt *attempt = argument;
 	struct timespec deadline = {deadline_ms / 1000, deadline_ms % 1000 * 1000000};
 	int timed_out = 0;
+	size_t kept = recorder_feed(&attempt->recorders[stream], data, len, &attempt->masked);
 
 	attempt->totals.bytes[stream] += (int64_t)len;
-	if (attempt->mask_live_output || !attempt->totals.truncated[stream])
-		masker_feed(attempt->maskers[stream], data, len, &attempt->masked);
-	pass_on(attempt, stream, data, len);
+	output_digest_add(&attempt->digest, stream, data, len);
+	pass_on(attempt, stream, data, len, kept);
 
 	pthread_mutex_lock(&attempt->lock);
 	while (attempt->pending.len > MOST_PENDING_BYTES && !attempt->cancelled && !timed_out)
@@ -168,9 +165,12 @@ static void on_finished(void *argument, struct ssh_result *result)
 	struct attempt *attempt = argument;
 
 	for (enum stream stream = 0; stream < STREAM_COUNT; stream++) {
-		masker_finish(attempt->maskers[stream], &attempt->masked);
+		size_t kept = recorder_finish(&attempt->recorders[stream], &attempt->masked);
+
+		attempt->totals.truncated[stream] =
+			recorder_overflowed(&attempt->recorders[stream]);
 		attempt->totals.masked += masker_count(attempt->maskers[stream]);
-		pass_on(attempt, stream, NULL, 0);
+		pass_on(attempt, stream, NULL, 0, kept);
 	}
 	attempt->result = *result;
 	result->missing_tools = (struct strlist){0};
@@ -262,8 +262,11 @@ void attempt_free(struct attempt *attempt)
 		return;
 	for (size_t i = 0; i < ARRAY_LEN(attempt->credentials); i++)
 		credential_wipe(&attempt->credentials[i]);
-	for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
+	for (enum stream stream = 0; stream < STREAM_COUNT; stream++) {
+		recorder_clear(&attempt->recorders[stream]);
 		masker_free(attempt->maskers[stream]);
+	}
+	output_digest_clear(&attempt->digest);
 	if (attempt->cancel_fd >= 0)
 		close(attempt->cancel_fd);
 	permit_free(attempt->permit);
@@ -276,8 +279,18 @@ void attempt_free(struct attempt *attempt)
 	free(attempt);
 }
 
-void attempt_launch(struct attempt *attempt, const struct order *order, struct feed *feed)
+void attempt_launch(struct attempt *attempt, const struct order *order, struct feed *feed,
+                    struct recording recording)
 {
+	for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
+		attempt->recorders[stream] = (struct recorder){
+			.masker = attempt->maskers[stream],
+			.limit = stored_limit(order, stream),
+			.keeps_end = stream == STREAM_ERR || recording.keeps_end_of_stdout,
+			.masks_all = attempt->mask_live_output,
+		};
+	if (recording.sameness)
+		output_digest_start(&attempt->digest, recording.sameness);
 	attempt->order = order;
 	attempt->feed = feed;
 	work_start(attempt->work, run_on_worker, NULL, attempt);
@@ -300,6 +313,16 @@ const struct permit_terms *attempt_terms(const struct attempt *attempt)
 const struct output_totals *attempt_totals(const struct attempt *attempt)
 {
 	return &attempt->totals;
+}
+
+const struct recorder *attempt_recorder(const struct attempt *attempt, enum stream stream)
+{
+	return &attempt->recorders[stream];
+}
+
+const struct output_digest *attempt_digest(const struct attempt *attempt)
+{
+	return &attempt->digest;
 }
 
 void attempt_tap(struct attempt *attempt, bool tapped)

@@ -3,6 +3,8 @@
 
 #include "executor/driver.h"
 #include "executor/executor.h"
+#include "executor/recorder.h"
+#include "executor/sameness.h"
 
 struct attempt;
 
@@ -20,6 +22,11 @@ struct output_totals {
 	int64_t masked;
 };
 
+struct recording {
+	bool keeps_end_of_stdout;
+	struct sameness *sameness; /* NULL if there is no other run to compare with */
+};
+
 /* Takes over the permit, and unseals the credentials for its route. Nothing is sent yet. */
 struct attempt *attempt_new(struct executor *executor, const struct order *order,
                             struct permit *permit, bool mask_live_output,
@@ -27,12 +34,15 @@ struct attempt *attempt_new(struct executor *executor, const struct order *order
 /* Only for one that was never launched. */
 void attempt_free(struct attempt *attempt);
 /* order must outlive the attempt, and so must feed, which is NULL unless that is streamed. */
-void attempt_launch(struct attempt *attempt, const struct order *order, struct feed *feed);
+void attempt_launch(struct attempt *attempt, const struct order *order, struct feed *feed,
+                    struct recording recording);
 void attempt_cancel(struct attempt *attempt);
 
 const struct permit_terms *attempt_terms(const struct attempt *attempt);
-/* Complete once the attempt has ended. */
+/* These three are complete once the attempt has ended. */
 const struct output_totals *attempt_totals(const struct attempt *attempt);
+const struct recorder *attempt_recorder(const struct attempt *attempt, enum stream stream);
+const struct output_digest *attempt_digest(const struct attempt *attempt);
 /* Whether anyone wants OUTPUT_LIVE. */
 void attempt_tap(struct attempt *attempt, bool tapped);
 /* While paused nothing is relayed, and the command is soon slowed down. */

@@ -35,6 +35,7 @@ void batch_release(struct batch *batch)
 {
 	if (--batch->references)
 		return;
+	sameness_clear(&batch->sameness);
 	actor_clear(&batch->actor);
 	order_free(batch->order);
 	free(batch->failed_vm);
@@ -139,6 +140,7 @@ struct job *job_new(struct executor *executor, struct batch *batch, const char *
 	*job = (struct job){
 		.executor = executor, .batch = batch, .run = run_new(), .printed = SECRET_BUF};
 	batch->references++;
+	batch->targets++;
 	job->run->vm = xstrdup(target);
 
 	struct gate_question question = job_question(job);
@@ -187,13 +189,18 @@ bool job_involves(const struct job *job, int64_t vm_id)
 	return job->host_id == vm_id || job->run->vm_id == vm_id;
 }
 
-/* Its record is all that shows what an approved shell was used for. */
+/* Its record is all that shows what it was used for, so no later output may displace any. */
+static bool is_approved_shell(const struct job *job)
+{
+	return job->batch->order->kind == KIND_SHELL && job->approved_binding;
+}
+
 static void keep_shell_on_record(struct job *job)
 {
 	struct error why;
 
-	if (job->batch->order->kind != KIND_SHELL || !job->approved_binding ||
-	    job->run->output[STREAM_OUT].len < MAX_STORED_SHELL)
+	if (!is_approved_shell(job) ||
+	    job->run->output[STREAM_OUT].len + UTF8_MAX_BYTES <= MAX_STORED_SHELL)
 		return;
 	error_set(&why, REASON_TOO_LARGE,
 	          "The shell was closed because its record is full (%d bytes). Ask for another, "
@@ -242,6 +249,29 @@ static void digest(struct job *job)
 		hooks->run_output(hooks->context, run, form, STREAM_OUT, output->data, output->len);
 }
 
+/* Until now the record has had only the start of each stream. */
+static void complete_output(struct job *job, const struct attempt *attempt, enum stream stream)
+{
+	const struct executor_hooks *hooks = &job->executor->hooks;
+	const struct recorder *recorder = attempt_recorder(attempt, stream);
+	struct run *run = job->run;
+	struct buf rest = {0};
+
+	if (job->batch->order->driver && stream == STREAM_OUT)
+		return;
+	recorder_catch_up(recorder, &rest);
+	if (rest.len)
+		hooks->run_output(hooks->context, run, OUTPUT_STORED, stream, rest.data, rest.len);
+	buf_free(&rest);
+
+	struct cut cut = recorder_complete(recorder, &run->output[stream]);
+
+	if (cut.length)
+		run->cuts[stream] =
+			json_pack("{sI sI sI}", "offset", (json_int_t)cut.offset, "length",
+		                  (json_int_t)cut.length, "tail", (json_int_t)cut.tail);
+}
+
 static void on_ended(void *argument, const struct ssh_result *result)
 {
 	struct job *job = argument;
@@ -256,6 +286,9 @@ static void on_ended(void *argument, const struct ssh_result *result)
 		install_for(job, result->missing_tools.items[0]);
 		return;
 	}
+	for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
+		complete_output(job, attempt, stream);
+	sameness_assign(&job->batch->sameness, attempt_digest(attempt), job->run);
 	outcome_record(job, result, attempt_totals(attempt));
 	if (job->feed) {
 		char *sha256 = feed_digest(job->feed, &job->run->input_bytes);
@@ -355,13 +388,24 @@ static void stop_attempt(struct job *job, const struct error *why)
 	}
 }
 
+static struct recording recording_for(const struct job *job)
+{
+	struct batch *batch = job->batch;
+	bool records_stdout = !batch->order->driver && batch->order->kind != KIND_INGRESS;
+
+	return (struct recording){
+		.keeps_end_of_stdout = records_stdout && !is_approved_shell(job),
+		.sameness = batch->targets > 1 ? &batch->sameness : NULL,
+	};
+}
+
 static void launch(struct job *job)
 {
 	const struct enclosure_hooks *hooks = &job->executor->enclosures;
 
 	job->parked = job->enclosure_id && !hooks->enter(hooks->context, job);
 	if (!job->parked)
-		attempt_launch(job->attempt, job->batch->order, job->feed);
+		attempt_launch(job->attempt, job->batch->order, job->feed, recording_for(job));
 }
 
 void job_launch_parked(struct executor *executor)
@@ -428,6 +472,8 @@ void job_set_end(struct job *job, enum run_status status, const struct error *wh
 	run->finished_at = clock_wall_ms();
 	free(run->message);
 	run->message = why->message[0] ? job_mask_cause(job, why->message) : NULL;
+	if (why->reason == REASON_INTERRUPTED && run->duration_ms < 0 && !run->may_be_running)
+		run_set_never_started(run);
 }
 
 /* The result is true, so it is told, marked as not yet durable, and kept to be saved later. */

@@ -12,6 +12,8 @@ struct batch {
 	struct account *account;
 	struct order *order;
 	char *failed_vm; /* the first failure, once stop_on_failure has seen one */
+	size_t targets;
+	struct sameness sameness;
 };
 
 struct job {

@@ -1,14 +1,10 @@
 #include "mcp/excerpt.h"
 
-#include <inttypes.h>
 #include <string.h>
 
 #include "base/text.h"
 
 enum {
-	MARKER_ROOM = 64,
-	/* A cut moves this far to fall between lines. */
-	LINE_SEARCH_BYTES = 300,
 	ESCAPE_BYTES = 6,
 	REPLACEMENT_BYTES = 3,
 	LAST_16_BIT_CODEPOINT = 0xffff,
@@ -30,6 +26,26 @@ void capture_clear(struct capture *capture)
 	buf_free(&capture->head);
 	buf_free(&capture->tail);
 	capture->total = 0;
+}
+
+struct cut stored_cut(const json_t *run, enum stream stream)
+{
+	const json_t *cut =
+		json_object_get(run, stream == STREAM_ERR ? "stderr_cut" : "stdout_cut");
+
+	return (struct cut){field_int(cut, "offset", 0), field_int(cut, "length", 0),
+	                    field_int(cut, "tail", 0)};
+}
+
+void capture_take_cut(struct capture *capture, struct cut cut)
+{
+	/* Redaction erases the text, and leaves its measures. */
+	if (!cut.length || !capture->total)
+		return;
+	buf_truncate(&capture->head, (size_t)cut.offset);
+	if (capture->tail.len > (size_t)cut.tail)
+		buf_drop_front(&capture->tail, capture->tail.len - (size_t)cut.tail);
+	capture->total = cut.offset + cut.length + cut.tail;
 }
 
 /* Steps over one character, or one invalid byte, and returns the most room that it takes. */
@@ -59,7 +75,11 @@ static size_t cost_of(const char *text, size_t len)
 
 size_t capture_cost(const struct capture *capture)
 {
-	return cost_of(capture->head.data, capture->head.len);
+	size_t cost = cost_of(capture->head.data, capture->head.len);
+
+	if (capture->total == (int64_t)capture->head.len)
+		return cost;
+	return cost + CUT_NOTE_ROOM + cost_of(capture->tail.data, capture->tail.len);
 }
 
 size_t excerpt_prefix(const char *text, size_t len, size_t room)
@@ -73,11 +93,8 @@ size_t excerpt_prefix(const char *text, size_t len, size_t room)
 
 static size_t head_length(const struct buf *head, size_t room)
 {
-	size_t len = excerpt_prefix(head->data, head->len, room);
-	size_t near = len < LINE_SEARCH_BYTES ? len : LINE_SEARCH_BYTES;
-	const char *newline = memrchr(head->data + len - near, '\n', near);
-
-	return newline ? (size_t)(newline + 1 - head->data) : len;
+	return cut_head_length(buf_str(head), head->len,
+	                       excerpt_prefix(head->data, head->len, room));
 }
 
 static size_t tail_length(const struct buf *tail, size_t room)
@@ -86,13 +103,7 @@ static size_t tail_length(const struct buf *tail, size_t room)
 
 	for (size_t cost = cost_of(tail->data, tail->len); cost > room;)
 		cost -= step(tail->data, tail->len, &at);
-
-	size_t len = tail->len - at;
-	const char *newline = len > LINE_SEARCH_BYTES && at && tail->data[at - 1] != '\n'
-	                              ? memchr(tail->data + at, '\n', LINE_SEARCH_BYTES)
-	                              : NULL;
-
-	return newline ? (size_t)(tail->data + tail->len - newline - 1) : len;
+	return cut_tail_length(buf_str(tail), tail->len, tail->len - at);
 }
 
 json_t *excerpt_string(const char *text, size_t len)
@@ -110,7 +121,7 @@ json_t *excerpt_string(const char *text, size_t len)
 json_t *capture_excerpt(const struct capture *capture, size_t room, struct cut *cut)
 {
 	const struct buf *head = &capture->head, *tail = &capture->tail;
-	size_t half = room > MARKER_ROOM ? (room - MARKER_ROOM) / 2 : 0;
+	size_t half = room > CUT_NOTE_ROOM ? (room - CUT_NOTE_ROOM) / 2 : 0;
 	struct buf text = {0};
 
 	*cut = (struct cut){0};
@@ -119,11 +130,11 @@ json_t *capture_excerpt(const struct capture *capture, size_t room, struct cut *
 
 	size_t head_len = head_length(head, half), tail_len = tail_length(tail, half);
 
-	*cut = (struct cut){(int64_t)head_len, capture->total - (int64_t)(head_len + tail_len)};
+	*cut = (struct cut){(int64_t)head_len, capture->total - (int64_t)(head_len + tail_len),
+	                    (int64_t)tail_len};
 	buf_add(&text, head->data, head_len);
-	buf_addf(&text, "%s[... %" PRId64 " bytes cut ...]\n",
-	         head_len && head->data[head_len - 1] != '\n' ? "\n" : "", cut->length);
-	buf_add(&text, tail->data + tail->len - tail_len, tail_len);
+	cut_add_note(&text, cut->length);
+	buf_add(&text, buf_str(tail) + tail->len - tail_len, tail_len);
 
 	json_t *excerpt = excerpt_string(text.data, text.len);
 

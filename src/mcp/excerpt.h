@@ -1,7 +1,9 @@
 /* Fitting output into a result. Room is counted in bytes of the JSON text that a model reads. */
 #pragma once
 
+#include "base/cut.h"
 #include "base/json.h"
+#include "base/stream.h"
 
 enum {
 	RESULT_ROOM = 24000
@@ -18,12 +20,15 @@ void capture_clear(struct capture *capture);
 /* The room that all of it would take, or at least RESULT_ROOM. */
 size_t capture_cost(const struct capture *capture);
 
-/* The bytes that were left out; length is 0 if none were. */
-struct cut {
-	int64_t offset, length;
-};
+/* What the record left out of a run's stream; length is 0 if it has no such cut. */
+struct cut stored_cut(const json_t *run, enum stream stream);
+/* For a capture of a record with that cut: forgets its note, and counts what it left out. */
+void capture_take_cut(struct capture *capture, struct cut cut);
 
-/* All of it if that fits, otherwise its head and tail around a line that states the cut. */
+/*
+ * All of it if that fits, with a cut of length 0; otherwise its head and tail around a line that
+ * states the cut.
+ */
 json_t *capture_excerpt(const struct capture *capture, size_t room, struct cut *cut);
 
 /* The longest start of text that fits and splits no character. */

@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 
-#include "base/bounds.h"
 #include "base/text.h"
 #include "mcp/schema.h"
 
@@ -18,7 +17,6 @@ static const char untrusted_notice[] =
 
 static const char *const stream_names[STREAM_COUNT] = {"stdout", "stderr"};
 static const char *const truncated_names[STREAM_COUNT] = {"stdout_truncated", "stderr_truncated"};
-static const int64_t stored_bytes[STREAM_COUNT] = {MAX_STORED_STDOUT, MAX_STORED_STDERR};
 
 static const struct property cut_properties[] = {
 	{"stream", "string", .required = true, .choices = "stdout|stderr"},
@@ -146,16 +144,20 @@ static void advise(struct buf *next, const struct trail *trail)
 
 static void advise_on_cut(struct buf *next, const json_t *run, enum stream stream, struct cut cut)
 {
+	struct cut unstored = stored_cut(run, stream);
+
 	buf_addf(next, "Cut from the middle of %s: %" PRId64 " bytes", stream_names[stream],
 	         cut.length);
-	if (cut.offset < stored_bytes[stream])
+	if (cut.length > unstored.length)
 		buf_addf(next,
 		         ". vm_output with run_id %" PRId64 ", stream %s and offset %" PRId64
 		         " reads on",
 		         field_int(run, "id", 0), stream_names[stream], cut.offset);
-	if (cut.offset + cut.length > stored_bytes[stream])
-		buf_addf(next, ". Only the first %" PRId64 " bytes are stored; for the rest, %s",
-		         stored_bytes[stream],
+	if (unstored.length)
+		buf_addf(next,
+		         ". The %" PRId64 " bytes from offset %" PRId64
+		         " are not stored; for those, %s",
+		         unstored.length, unstored.offset,
 		         field_is(run, "kind", "read") ? "read the file with an offset"
 		                                       : "filter on the VM");
 	buf_adds(next, ". ");
@@ -216,7 +218,8 @@ static void add_output(json_t *result, struct buf *next, const struct trail *tra
                        enum stream stream, size_t room)
 {
 	const char *name = stream_names[stream];
-	bool end_missing = !trail->own && field_bool(trail->run, truncated_names[stream]);
+	bool end_missing = !trail->own && field_bool(trail->run, truncated_names[stream]) &&
+	                   !stored_cut(trail->run, stream).length;
 	struct cut cut;
 
 	json_object_set_new(result, name, capture_excerpt(&trail->output[stream], room, &cut));
@@ -229,10 +232,7 @@ static void add_output(json_t *result, struct buf *next, const struct trail *tra
 		advise_on_cut(next, trail->run, stream, cut);
 	}
 	if (end_missing)
-		buf_addf(next,
-		         "The true end of %s is missing: only its first %" PRId64
-		         " bytes were stored. ",
-		         name, stored_bytes[stream]);
+		buf_addf(next, "The true end of %s is missing: only its start was stored. ", name);
 }
 
 json_t *run_result(const struct trail *trail)

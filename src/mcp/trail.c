@@ -190,6 +190,8 @@ static void note_event(struct trail *trail, const json_t *event)
 		return;
 	keep(&trail->run, run);
 	trail->over = field_is(event, "event", "result");
+	for (enum stream stream = 0; trail->over && !trail->own && stream < STREAM_COUNT; stream++)
+		capture_take_cut(&trail->output[stream], stored_cut(run, stream));
 	if (!has_run(trail, field_int(run, "id", 0)))
 		json_array_append(trail->run_ids, json_object_get(run, "id"));
 	if (trail->own && trail_is_held(trail))

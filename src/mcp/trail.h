@@ -1,6 +1,6 @@
 /*
- * A run that we are listening to. The service stores only the start of long output, so a trail
- * outlives the call that began it: a later vm_wait then still has the true end.
+ * A run that we are listening to. The service stores only the ends of long output, so a trail
+ * outlives the call that began it: a later vm_wait then still has all that fits a result.
  */
 #pragma once
 

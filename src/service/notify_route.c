@@ -14,6 +14,7 @@
 #include "base/clock.h"
 #include "base/io.h"
 #include "base/process.h"
+#include "base/text.h"
 
 enum {
 	TIME_LIMIT_SECONDS = 15,
@@ -49,7 +50,7 @@ static void collect_errors(struct pollfd *errors, int wait_ms, struct buf *kept)
 		return;
 	}
 	buf_add(kept, piece, (size_t)got);
-	buf_truncate(kept, KEPT_ERROR_BYTES);
+	buf_truncate(kept, utf8_prefix(kept->data, kept->len, KEPT_ERROR_BYTES));
 }
 
 static bool supervise(pid_t pid, int error_fd, const atomic_bool *abandon, struct error *err)

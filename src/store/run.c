@@ -52,6 +52,11 @@ static const struct field fields[] = {
 	{MEMBER(created_at), .type = FIELD_TIME},
 	{MEMBER(started_at), .type = FIELD_TIME},
 	{MEMBER(finished_at), .type = FIELD_TIME},
+	{MEMBER(never_started), .type = FIELD_BOOL},
+	{NAMED("stdout_cut", cuts[STREAM_OUT]), .type = FIELD_JSON},
+	{NAMED("stderr_cut", cuts[STREAM_ERR]), .type = FIELD_JSON},
+	{MEMBER(output_set), .type = FIELD_INT64, .flags = NULL_IF_ZERO},
+	{MEMBER(output_group), .type = FIELD_INT64, .flags = NULL_IF_ZERO},
 	{NAMED("stdout_lossy", output[STREAM_OUT]), .type = FIELD_LOSSY},
 	{NAMED("stderr_lossy", output[STREAM_ERR]), .type = FIELD_LOSSY},
 	{NAMED("stdout", output[STREAM_OUT]), .type = FIELD_OUTPUT},
@@ -79,6 +84,13 @@ void run_free(struct run *run)
 bool run_is_over(const struct run *run)
 {
 	return run->status != RUN_QUEUED && run->status != RUN_RUNNING;
+}
+
+void run_set_never_started(struct run *run)
+{
+	run->never_started = true;
+	run->started_at = 0;
+	replace_string(&run->message, "Never started, because the service stopped first.");
 }
 
 json_t *run_to_json(const struct run *run, bool with_output)

@@ -47,9 +47,13 @@ struct run {
 	int exit_code; /* -1 unless the VM reported one */
 	char *signal;
 	bool may_be_running;
+	bool never_started; /* the service stopped before anything was sent */
 	struct buf output[STREAM_COUNT];
 	int64_t output_bytes[STREAM_COUNT]; /* the true sizes */
 	bool truncated[STREAM_COUNT];
+	json_t *cuts[STREAM_COUNT]; /* {offset, length, tail}, as in base/cut.h; or NULL */
+	/* In a fleet: the ids of its first run to end, and of the first that printed the same. */
+	int64_t output_set, output_group;
 	int64_t masked; /* secrets masked in command and output */
 	bool redacted;
 	int64_t duration_ms; /* -1 unless it started */
@@ -60,5 +64,7 @@ struct run {
 struct run *run_new(void);
 void run_free(struct run *run);
 bool run_is_over(const struct run *run);
+/* For one that the service's end interrupted. */
+void run_set_never_started(struct run *run);
 /* Without output, stdout and stderr are left out. */
 json_t *run_to_json(const struct run *run, bool with_output);

@@ -117,6 +117,12 @@ static const char format_5[] =
 	"  PRIMARY KEY (kind, subject, pull));\n";
 
 static const char format_6[] =
+	"ALTER TABLE runs ADD COLUMN never_started INTEGER;\n"
+	"ALTER TABLE runs ADD COLUMN stdout_cut TEXT;\n"
+	"ALTER TABLE runs ADD COLUMN stderr_cut TEXT;\n"
+	"ALTER TABLE runs ADD COLUMN output_set INTEGER;\n"
+	"ALTER TABLE runs ADD COLUMN output_group INTEGER;\n"
+
 	"ALTER TABLE boxes ADD COLUMN is_private INTEGER;\n"
 	"ALTER TABLE box_assets ADD COLUMN is_private INTEGER;\n"
 

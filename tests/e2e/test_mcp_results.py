@@ -25,6 +25,12 @@ def read_on(agent, run, offset=0, stream="stdout"):
     return text
 
 
+def assert_head_and_tail(shown, whole, least):
+    head, count, tail = re.split(r"\[\.\.\. (\d+) bytes cut \.\.\.\]\n", shown)
+    assert whole.startswith(head) and whole.endswith(tail) and min(len(head), len(tail)) > least
+    assert len(head) + int(count) + len(tail) == len(whole)
+
+
 def test_vm_list_describes_hosts_without_credentials_and_in_pages(service, web1, agent):
     [vm] = agent.call("vm_list")["vms"]
     facts = service.json("vm", "show", "web1")["facts"]
@@ -52,9 +58,16 @@ def test_long_output_keeps_its_head_and_true_tail_and_states_the_cut(agent):
     assert len(run["stdout"]) > 12000 and len(run["stderr"]) > 4000
     offset = run["cuts"][0]["offset"]
     assert f"offset {offset}" in run["next"]
-    assert read_on(agent, run, offset) == NUMBERS[offset:200000]
-    assert read_on(agent, run, stream="stderr") == NUMBERS[:8000]
-    assert "true end of stdout is missing" in agent.call("vm_wait", run_id=run["id"])["next"]
+    assert_head_and_tail(read_on(agent, run, offset), NUMBERS[offset:], 80000)
+    assert_head_and_tail(read_on(agent, run, stream="stderr"), NUMBERS, 3500)
+    page = agent.call("vm_output", run_id=run["id"], offset=300000)
+    skipped = page["offset"] - 300000
+    assert page["text"] == (
+        f"[... {skipped} bytes cut ...]\n{NUMBERS[page['offset']:page['next_offset']]}")
+    again = agent.call("vm_wait", run_id=run["id"])
+    assert_head_and_tail(again["stdout"], NUMBERS, 5000)
+    assert_head_and_tail(again["stderr"], NUMBERS, 2000)
+    assert "are not stored" in again["next"]
 
 
 def test_an_approved_run_has_its_true_tail_too(service, web1, agent):

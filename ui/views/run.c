@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "client/compare.h"
 #include "ui/feed.h"
 #include "ui/job.h"
 #include "ui/text/diff.h"
@@ -215,7 +216,7 @@ void run_show_request(struct view *view)
 }
 
 /* The subject of a comparison is an array, to which its two runs are added as they come. */
-static void add_compared(struct rich *out, struct buf *text, const json_t *run, bool is_later)
+static void add_compared(struct rich *out, const json_t *run, bool is_later)
 {
 	rich_addf(out, is_later ? FACE_OK : FACE_ERROR, "%s run %lld ", is_later ? "+" : "-",
 	          (long long)field_int(run, "id", 0));
@@ -225,17 +226,48 @@ static void add_compared(struct rich *out, struct buf *text, const json_t *run, 
 	render_outcome(out, run, "status");
 	rich_addf(out, FACE_ACCENT, " %s $ ", field_text_or(run, "vm", ""));
 	render_command_start(out, run);
-	if (field_bool(run, "stdout_truncated") || field_bool(run, "stderr_truncated"))
-		rich_adds(out, FACE_WARNING, " [only the stored part is compared]");
 	rich_newline(out);
-	field_bytes(run, "stdout", text);
-	field_bytes(run, "stderr", text);
+}
+
+static void add_stream_diff(struct rich *out, const json_t *a, const json_t *b, enum stream stream)
+{
+	struct buf before = {0}, after = {0};
+
+	field_bytes(a, output_fields[stream], &before);
+	field_bytes(b, output_fields[stream], &after);
+	if (stream == STREAM_ERR && before.len + after.len)
+		render_heading(out, "Standard error");
+	render_diff(out, &before, &after);
+	buf_free(&before);
+	buf_free(&after);
+}
+
+static void compare(struct view *view, const json_t *a, const json_t *b)
+{
+	enum likeness likeness = outputs_compare(a, b);
+	unsigned unseen = output_unseen(a) | output_unseen(b);
+	struct buf where = {0};
+	bool changes = !outputs_read_alike(a, b);
+
+	unseen_describe(&where, unseen ? unseen : UNSEEN_LAYOUT);
+	if (likeness == OUTPUTS_SAME)
+		console_say(view->console, FACE_OK, "The two outputs are the same.");
+	else if (likeness == OUTPUTS_DIFFER && !changes)
+		rich_paragraph(&view->text, FACE_WARNING, "They look alike, but differ in %s.",
+		               where.data);
+	else if (unseen)
+		rich_paragraph(&view->text, FACE_WARNING,
+		               "They may %sdiffer in %s, which can't be compared.",
+		               changes ? "also " : "", where.data);
+	rich_newline(&view->text);
+	for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
+		add_stream_diff(&view->text, a, b, stream);
+	buf_free(&where);
 }
 
 static void take_compared(void *owner, const struct message *message)
 {
 	struct view *view = owner;
-	struct buf texts[2] = {0};
 
 	if (message->type == MESSAGE_FAILURE)
 		replace_string(&view->problem, message_problem(message));
@@ -250,12 +282,8 @@ static void take_compared(void *owner, const struct message *message)
 	if (json_array_size(view->subject) < 2)
 		return;
 	for (size_t i = 0; i < 2; i++)
-		add_compared(&view->text, &texts[i], json_array_get(view->subject, i), i);
-	rich_newline(&view->text);
-	if (!render_diff(&view->text, &texts[0], &texts[1]))
-		console_say(view->console, FACE_OK, "The two outputs are the same.");
-	buf_free(&texts[0]);
-	buf_free(&texts[1]);
+		add_compared(&view->text, json_array_get(view->subject, i), i);
+	compare(view, json_array_get(view->subject, 0), json_array_get(view->subject, 1));
 }
 
 struct comparison {
