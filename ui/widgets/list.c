@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "ui/text/render.h"
 
 enum {
@@ -22,7 +23,7 @@ void list_free(struct list *list)
 {
 	json_decref(list->rows);
 	json_decref(list->marks);
-	free(list->filter);
+	strlist_free(&list->words);
 	free(list->shown);
 }
 
@@ -47,24 +48,40 @@ static void measure(struct list *list, const json_t *row)
 	}
 }
 
-static bool passes(const struct list *list, const json_t *row, const struct strlist *words)
+/* A bit for each searched column in which the row has the word. */
+static unsigned columns_with(const struct list *list, const json_t *row, const char *word)
 {
-	struct rich cells = {0};
+	unsigned found = 0;
 	size_t start, end;
-	bool ok = true;
 
-	for (size_t i = 0; words->len && list->columns[i].title; i++) {
-		render_cell(&list->columns[i], row, &cells);
-		rich_adds(&cells, FACE_TEXT, " ");
-	}
-	for (size_t i = 0; ok && i < words->len; i++) {
-		bool absent = words->items[i][0] == '!';
+	for (size_t i = 0; list->columns[i].title; i++) {
+		struct rich cell = {0};
 
-		ok = reader_find(rich_read(&cells, 0), words->items[i] + absent, &start, &end) !=
-		     absent;
+		if (list->unsearched & 1U << i)
+			continue;
+		render_cell(&list->columns[i], row, &cell);
+		if (reader_find(rich_read(&cell, 0), word, &start, &end))
+			found |= 1U << i;
+		rich_free(&cell);
 	}
-	rich_free(&cells);
-	return ok;
+	return found;
+}
+
+static bool passes(struct list *list, const json_t *row)
+{
+	unsigned matched = 0;
+
+	for (size_t i = 0; i < list->words.len; i++) {
+		const char *word = list->words.items[i];
+		bool absent = word[0] == '!';
+		unsigned found = columns_with(list, row, word + absent);
+
+		if ((found == 0) != absent)
+			return false;
+		matched |= found;
+	}
+	list->matched |= matched;
+	return true;
 }
 
 static json_t *hold_selected_key(const struct list *list)
@@ -75,16 +92,15 @@ static json_t *hold_selected_key(const struct list *list)
 /* Applies the filter, puts the cursor back on the row with this key, and releases the key. */
 static void reindex(struct list *list, json_t *selected)
 {
-	struct strlist words = {0};
 	size_t index;
 	json_t *row;
 	int cursor = list->cursor;
 
-	strlist_split(&words, list->filter ? list->filter : "", " ");
+	list->matched = 0;
 	list->shown = xreallocarray(list->shown, json_array_size(list->rows) + 1, sizeof(size_t));
 	list->count = 0;
 	json_array_foreach (list->rows, index, row) {
-		if (!passes(list, row, &words))
+		if (!passes(list, row))
 			continue;
 		if (json_equal(key_of(list, row), selected))
 			cursor = list->count;
@@ -92,7 +108,6 @@ static void reindex(struct list *list, json_t *selected)
 	}
 	list->top += cursor - list->cursor;
 	list->cursor = clamp_int(cursor, 0, list->count - 1);
-	strlist_free(&words);
 	json_decref(selected);
 }
 
@@ -160,7 +175,9 @@ void list_filter(struct list *list, const char *words)
 	/* Clearing a filter keeps the row that it found; narrowing starts from the first match. */
 	json_t *selected = *words ? NULL : hold_selected_key(list);
 
-	replace_string(&list->filter, words);
+	strlist_free(&list->words);
+	strlist_split(&list->words, words, " ");
+	list->unsearched = list->hidden;
 	list->cursor = list->top = 0;
 	reindex(list, selected);
 }
@@ -223,7 +240,7 @@ int list_width_of(const struct list *list, size_t columns)
 	return width;
 }
 
-/* A column that has nothing to show, or no room, gets no width. */
+/* A column that has nothing to show gets no width, nor does one without room or a match. */
 static void fit_columns(const struct list *list, int width, int *widths)
 {
 	int left = width - GUTTER + GAP, *flexible = NULL;
@@ -233,7 +250,9 @@ static void fit_columns(const struct list *list, int width, int *widths)
 		const struct column *column = &list->columns[i];
 		int wanted = width_wanted(list, i);
 
-		if (width < column->shown_from || !list->widths[i])
+		bool has_room = width >= column->shown_from || list->matched & 1U << i;
+
+		if (!has_room || !list->widths[i])
 			continue;
 		widths[i] = min_int(wanted, column->widest ? column->widest : LEAST_FLEXIBLE_WIDTH);
 		left -= widths[i] + GAP;
@@ -255,6 +274,78 @@ static void fit_columns(const struct list *list, int width, int *widths)
 	}
 }
 
+/* The columns that the text before this offset takes. */
+static int width_before(const struct rich *cell, size_t offset)
+{
+	struct reader reader = rich_read(cell, 0);
+	struct glyph glyph;
+	int width = 0;
+
+	while (reader_next(&reader, &glyph) && glyph.offset < offset)
+		width += glyph.width;
+	return width;
+}
+
+/* Puts an ellipsis in place of the cell's first columns. */
+static void drop_start(struct rich *cell, int width)
+{
+	struct reader reader = rich_read(cell, 0);
+	struct rich rest = {0};
+	struct glyph glyph;
+
+	rich_adds(&rest, FACE_MUTED, symbol("…", "~"));
+	while (reader_next(&reader, &glyph)) {
+		struct buf text = {0};
+
+		for (size_t i = 0; width <= 0 && glyph.codepoints[i]; i++)
+			utf8_encode(&text, glyph.codepoints[i]);
+		rich_add(&rest, glyph.style.face, buf_str(&text), text.len);
+		width -= glyph.width;
+		buf_free(&text);
+	}
+	rich_free(cell);
+	*cell = rest;
+}
+
+/* A row must not pass the filter for a reason that is out of sight. */
+static void reveal_match(const struct list *list, struct rich *cell, int room)
+{
+	size_t start, end;
+
+	for (size_t i = 0; i < list->words.len && rich_width(cell) > room; i++) {
+		if (!reader_find(rich_read(cell, 0), list->words.items[i], &start, &end))
+			continue;
+
+		/* An ellipsis takes a column at each end. */
+		int excess = width_before(cell, end) - (room - 1);
+		int dropped = min_int(excess + 1, width_before(cell, start));
+
+		if (excess > 0 && dropped > 1)
+			drop_start(cell, dropped);
+	}
+}
+
+/* A sliver of the last column would say nothing. */
+static bool is_drawn(int width, struct rect line)
+{
+	return width > 0 && line.width >= min_int(width, 4);
+}
+
+static unsigned hidden_columns(const struct list *list, struct rect area, const int *widths)
+{
+	int width = area.width - MARGIN;
+	unsigned hidden = 0;
+
+	rect_take_left(&area, GUTTER);
+	for (size_t i = 0; list->columns[i].title; i++) {
+		if (is_drawn(widths[i], area))
+			rect_take_left(&area, widths[i] + GAP);
+		else if (list->widths[i] || width < list->columns[i].shown_from)
+			hidden |= 1U << i;
+	}
+	return hidden;
+}
+
 /* Without a row, draws the titles. */
 static void draw_cells(const struct list *list, const json_t *row, struct rect line,
                        const int *widths, enum face face)
@@ -262,8 +353,7 @@ static void draw_cells(const struct list *list, const json_t *row, struct rect l
 	for (size_t i = 0; list->columns[i].title; i++) {
 		struct rich cell = {0};
 
-		/* A sliver of the last column would say nothing. */
-		if (widths[i] <= 0 || line.width < min_int(widths[i], 4))
+		if (!is_drawn(widths[i], line))
 			continue;
 
 		struct rect room = rect_take_left(&line, widths[i]);
@@ -272,6 +362,8 @@ static void draw_cells(const struct list *list, const json_t *row, struct rect l
 			render_cell(&list->columns[i], row, &cell);
 		else
 			rich_adds(&cell, FACE_MUTED, list->columns[i].title);
+		if (row)
+			reveal_match(list, &cell, room.width);
 		draw_rich(&room, &cell, face);
 		rect_take_left(&line, GAP);
 		rich_free(&cell);
@@ -297,6 +389,7 @@ void list_draw(struct list *list, struct rect area, bool focused)
 	int widths[MAX_COLUMNS] = {0};
 
 	fit_columns(list, area.width - MARGIN, widths);
+	list->hidden = hidden_columns(list, area, widths);
 	if (!list->untitled && area.height > 3) {
 		struct rect titles = rect_take_top(&area, 1);
 

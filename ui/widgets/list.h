@@ -22,9 +22,12 @@ struct list {
 	const struct column *columns;
 	const char *key; /* the field that tells rows apart; NULL compares them whole */
 	json_t *rows;
-	json_t *marks; /* keys, in the order of marking */
-	char *filter;
-	size_t *shown; /* the indexes of the rows that pass the filter */
+	json_t *marks;        /* keys, in the order of marking */
+	struct strlist words; /* of the filter */
+	unsigned hidden;      /* a bit for each column that had no room when last drawn */
+	unsigned unsearched;  /* the columns that were hidden when the filter was typed */
+	unsigned matched;     /* the columns in which a row that passes has a word */
+	size_t *shown;        /* the indexes of the rows that pass the filter */
 	int count, cursor, top;
 	int widths[MAX_COLUMNS]; /* of the contents; they only grow, so that columns don't jitter */
 	struct rect area;        /* of the rows, as last drawn */
@@ -39,7 +42,10 @@ void list_set_rows(struct list *list, json_t *rows);
 /* Replaces the row that has the same key, or inserts it before the first that it precedes. */
 void list_put(struct list *list, json_t *row, bool (*precedes)(const json_t *a, const json_t *b));
 void list_remove(struct list *list, const json_t *key);
-/* Keeps the rows whose cells hold every word; "!word" must be absent. */
+/*
+ * Keeps the rows that have every word in the columns now on show; "!word" must be absent. A cell
+ * that is too narrow is then drawn from its match.
+ */
 void list_filter(struct list *list, const char *words);
 
 /* Rows are borrowed, and NULL when there is none. */
