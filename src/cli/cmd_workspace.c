@@ -43,7 +43,8 @@ static bool may_write(struct cli *cli, const struct conduit *conduit)
 {
 	struct stat status;
 
-	return !conduit->draft || cli_text(cli, "--force") || lstat(conduit->path, &status) < 0 ||
+	return !conduit->draft.path || cli_text(cli, "--force") ||
+	       lstat(conduit->path, &status) < 0 ||
 	       failure(&cli->error, REASON_FAILED,
 	               "%.600s exists. Name another file, or replace it with --force.",
 	               conduit->path);

@@ -79,21 +79,6 @@ bool conduit_open_source(struct conduit *conduit, const char *path, struct error
 	return true;
 }
 
-static bool open_draft(struct conduit *conduit, const struct stat *old)
-{
-	const char *slash = strrchr(conduit->path, '/');
-	mode_t mask = umask(0);
-
-	umask(mask);
-	conduit->draft = xasprintf("%.*s.sandboxvm.XXXXXX",
-	                           slash ? (int)(slash + 1 - conduit->path) : 0, conduit->path);
-	conduit->out = mkostemp(conduit->draft, O_CLOEXEC);
-	if (conduit->out >= 0)
-		return fchmod(conduit->out, old ? old->st_mode & 0777 : 0666 & ~mask) == 0;
-	replace_string(&conduit->draft, NULL);
-	return false;
-}
-
 bool conduit_open_sink(struct conduit *conduit, const char *path, const char *remote_path,
                        struct error *err)
 {
@@ -103,16 +88,13 @@ bool conduit_open_sink(struct conduit *conduit, const char *path, const char *re
 	init(conduit, path);
 	if (stat(path, &status) == 0 && S_ISDIR(status.st_mode))
 		conduit->path = xasprintf("%s/%s", path, slash ? slash + 1 : remote_path);
-	else if (!(conduit->path = realpath(path, NULL)))
+	else
 		conduit->path = xstrdup(path);
 	conduit->name = conduit->path;
-
-	bool exists = stat(conduit->path, &status) == 0;
-
-	if (exists && !S_ISREG(status.st_mode))
+	if (stat(conduit->path, &status) == 0 && !S_ISREG(status.st_mode))
 		conduit->out = open(conduit->path, O_WRONLY | O_CLOEXEC);
-	else if (!open_draft(conduit, exists ? &status : NULL))
-		return cannot("write", conduit->path, err);
+	else if (draft_open(&conduit->draft, conduit->path))
+		conduit->out = fcntl(conduit->draft.fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
 	return conduit->out >= 0 || cannot("write", conduit->path, err);
 }
 
@@ -150,11 +132,7 @@ bool conduit_open_terminal(struct conduit *conduit, struct error *err)
 
 bool conduit_commit(struct conduit *conduit, struct error *err)
 {
-	if (conduit->draft &&
-	    (fsync(conduit->out) < 0 || rename(conduit->draft, conduit->path) < 0))
-		return cannot("write", conduit->path, err);
-	replace_string(&conduit->draft, NULL);
-	return true;
+	return !conduit->draft.path || draft_commit(&conduit->draft, err);
 }
 
 void conduit_close(struct conduit *conduit)
@@ -164,9 +142,7 @@ void conduit_close(struct conduit *conduit)
 		close(conduit->in);
 	if (conduit->out > STDERR_FILENO)
 		close(conduit->out);
-	if (conduit->draft)
-		unlink(conduit->draft);
-	free(conduit->draft);
+	draft_close(&conduit->draft);
 	free(conduit->path);
 }
 

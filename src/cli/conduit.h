@@ -3,6 +3,7 @@
 
 #include <termios.h>
 
+#include "cli/draft.h"
 #include "client/client.h"
 
 struct conduit {
@@ -14,7 +15,8 @@ struct conduit {
 	bool started, in_ended;
 	struct error error; /* has a reason once the run should be stopped */
 
-	char *draft, *path; /* out becomes path once it is whole */
+	char *path;
+	struct draft draft; /* out writes to it, unless path is a device or a pipe */
 
 	bool is_terminal, is_raw;
 	struct termios cooked;

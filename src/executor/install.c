@@ -69,8 +69,11 @@ static void on_installer_over(struct job *installer, const struct ssh_result *re
 		return;
 	}
 
-	char *cause = xasprintf("installing it failed. %s%s`sandboxvm runs show %" PRId64
-	                        "` has the details.",
+	const char *what = run->exit_code == INSTALL_WOULD_CHANGE
+	                           ? "installing it would also change packages that are there "
+	                             "already, which may restart services. Install it yourself."
+	                           : "installing it failed.";
+	char *cause = xasprintf("%s %s%s`sandboxvm runs show %" PRId64 "` has the details.", what,
 	                        run->message ? run->message : "", run->message ? " " : "", run->id);
 
 	give_up(job, cause);

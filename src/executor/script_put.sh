@@ -1,27 +1,70 @@
 # shellcheck shell=sh disable=SC2154
-# Replaces $path with the input, if that has $size bytes. scripts.c explains the exit codes.
-# A link stays a link: the file that it points to is replaced.
-if [ -L "$path" ]; then
-	path=$(readlink -f "$path" && echo .) || exit 84
-	path=${path%??}
-fi
+# Gives $path the input as its content, if that has $size bytes. All else about the file ends up as
+# after `cat >`. scripts.c sets $overwrite, and explains the exit codes.
+name=$path links=0
+# One at a time, because BusyBox's readlink -f gets a dangling link wrong.
+while [ -L "$path" ]; do
+	[ $((links += 1)) -le 40 ] && next=$(readlink "$path" && echo .) || exit 84
+	case $next in /*) path=${next%??} ;; *) path=${path%/*}/${next%??} ;; esac
+done
 [ -d "$path" ] && exit 81
 [ -e "$path" ] && [ ! -f "$path" ] && exit 82
-[ -e "$path" ] && [ ! -w "$path" ] && exit 83
+# By its first name, since the kernel may refuse to follow the link.
+[ -e "$path" ] && [ ! -w "$name" ] && exit 83
 directory=${path%/*}/
 [ -d "$directory" ] || exit 84
 [ -w "$directory" ] || exit 85
-draft=
-trap 'rm -f "$draft"' EXIT
+
+is_whole() {
+	[ "$(($(wc -c <"$draft")))" -eq "$size" ]
+}
+
+describe() {
+	stat -c '%h %u %g %a %C' "$1"
+}
+
+# Succeeds only if the draft can stand in for the file in every respect. That takes GNU's tools.
+# truncate drops set-id bits and capabilities just as a write would.
+copy_attributes() {
+	case $(describe "$path") in '1 '*) ;; *) return 1 ;; esac
+	chown --reference="$path" "$draft" || return
+	cp --attributes-only --preserve=all --preserve=mode,xattr "$path" "$draft" || return
+	[ "$(describe "$draft")" = "$(describe "$path")" ] && is_whole || return
+	truncate -s "$size" "$draft" && touch "$draft"
+}
+
+draft='' old='' is_new=''
+trap 'rm -f "$draft" "$old"' EXIT
 trap 'exit 86' HUP INT TERM
-draft=$(mktemp "$directory.sandboxvm.XXXXXX") || exit 86
-# Copying first carries the owner and mode over. A new file gets the mode that umask gives.
 if [ -e "$path" ]; then
-	cp -p --attributes-only "$path" "$draft" 2>/dev/null || cp -p "$path" "$draft" || exit 86
+	draft=$(mktemp "$directory.sandboxvm.XXXXXX") || exit 86
+	cat >"$draft" || exit 86
 else
-	chmod "$(printf %o $((0666 & ~$(umask))))" "$draft" || exit 86
+	# Made as the file itself would be, it gets the same group, mode and ACL.
+	is_new=yes
+	draft=$(mktemp -u "$directory.sandboxvm.XXXXXX") || exit 86
+	(set -C && cat >"$draft") || exit 86
 fi
-cat >"$draft" || exit 86
-[ "$(($(wc -c <"$draft")))" -eq "$size" ] || exit 86
+is_whole || exit 86
 sync "$draft" 2>/dev/null
-mv -f "$draft" "$path" || exit 86
+
+if [ -e "$path" ]; then
+	{ copy_attributes && mv -f "$draft" "$path"; } 2>/dev/null && exit 0
+	is_whole || exit 86
+	[ -r "$name" ] && true >>"$name" || exit 83
+	old=$(mktemp "$directory.sandboxvm.old.XXXXXX") || exit 86
+	cat "$name" >"$old" || exit 86
+	sync "$old" 2>/dev/null
+elif [ -n "$is_new" ] && [ ! -L "$name" ] && [ ! -e /sys/fs/selinux/enforce ]; then
+	# Not with SELinux, which may choose a new file's label by its name.
+	mv -f "$draft" "$path" || exit 86
+	exit 0
+fi
+
+# Writing in place must not be cut short, so it is done where a stop doesn't reach.
+trap - EXIT
+setsid=
+command -v setsid >/dev/null && setsid=setsid
+unset SANDBOXVM_JOB SANDBOXVM_MARK
+code=$($setsid /bin/sh -c "$overwrite" sh "$name" "$path" "$draft" "$old" &)
+exit "${code:-90}"

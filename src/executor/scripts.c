@@ -28,6 +28,8 @@ static const struct {
                            "not shown, so nothing was written. Edit the file in place with "
                            "workspace_exec, as with sed, and leave those lines alone."},
 	{REASON_FAILED, "its directory can't be made. See the run's standard error."},
+	{REASON_FAILED, "writing it failed midway. Its old content is beside it, in a file whose "
+                        "name starts with .sandboxvm.old."},
 };
 
 static const char read_text[] =
@@ -36,6 +38,10 @@ static const char read_text[] =
 
 static const char put_text[] =
 #include "executor/script_put.sh.inc"
+	;
+
+static const char overwrite_text[] =
+#include "executor/script_overwrite.sh.inc"
 	;
 
 /* The result always holds a slash, and never starts like an option. */
@@ -81,7 +87,9 @@ void script_read(struct buf *script, const char *path, const struct file_range *
 void script_put(struct buf *script, const char *path, size_t size)
 {
 	set_path(script, path);
-	buf_addf(script, "size=%zu\n%s", size, put_text);
+	buf_adds(script, "overwrite=");
+	shell_quote(script, overwrite_text);
+	buf_addf(script, "\nsize=%zu\n%s", size, put_text);
 }
 
 void script_file_failure(int exit_code, const char *vm_name, const char *path, struct error *err)

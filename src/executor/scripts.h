@@ -18,7 +18,7 @@ struct file_range {
 
 /* For both, a NULL path means that the script has set $path. */
 void script_read(struct buf *script, const char *path, const struct file_range *range);
-/* Replaces path atomically with its input, and only if all size bytes arrived. */
+/* Writes its input to path as `cat >` would, but only once all size bytes have arrived. */
 void script_put(struct buf *script, const char *path, size_t size);
 /* Explains a non-zero exit code of script_read or script_put. */
 void script_file_failure(int exit_code, const char *vm_name, const char *path, struct error *err);
@@ -33,6 +33,10 @@ json_t *probe_facts(const char *output, size_t len);
 
 /* Whether program is in the fixed table of diagnostic tools. */
 bool tool_is_installable(const char *program);
-/* Installs the table's package for program, and names that package. */
+/* The exit code of script_install when it did nothing, so as to leave installed packages alone. */
+enum {
+	INSTALL_WOULD_CHANGE = 90
+};
+/* Installs the table's package for program, and names that package. It starts no service. */
 bool script_install(struct buf *script, const char *program, const json_t *facts,
                     const char **package, struct error *err);

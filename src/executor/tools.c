@@ -15,22 +15,17 @@ enum family {
 	FAMILY_COUNT
 };
 
-/* refresh is tried only when install fails: the lists may be missing or stale. */
+static const char install_text[] =
+#include "executor/script_install.sh.inc"
+	;
+
 static const struct manager {
 	const char *name;
 	const char *program;
 	enum family family;
-	const char *install;
-	const char *refresh;
 } managers[] = {
-	{"apt", "apt-get", DEBIAN,
-         "apt-get install -y -q --no-install-recommends --no-remove -o DPkg::Lock::Timeout=30",
-         "apt-get update -q"},
-	{"dnf", "dnf", RED_HAT, "dnf install -y", NULL},
-	{"yum", "yum", RED_HAT, "yum install -y", NULL},
-	{"apk", "apk", ALPINE, "apk add --no-cache", NULL},
-	{"zypper", "zypper", SUSE, "zypper --non-interactive install --no-recommends", NULL},
-	{"pacman", "pacman", ARCH, "pacman -S --noconfirm --needed", "pacman -Sy --noconfirm"},
+	{"apt", "apt-get", DEBIAN}, {"dnf", "dnf", RED_HAT},    {"yum", "yum", RED_HAT},
+	{"apk", "apk", ALPINE},     {"zypper", "zypper", SUSE}, {"pacman", "pacman", ARCH},
 };
 
 #define EVERYWHERE(package) \
@@ -131,7 +126,7 @@ bool script_install(struct buf *script, const char *program, const json_t *facts
 {
 	const struct tool *tool = find_tool(program);
 	const struct manager *manager = find_manager(field_text(facts, "package_manager"));
-	const char *sudo = field_is(facts, "sudo", "root") ? "" : "sudo ";
+	const char *sudo = field_is(facts, "sudo", "root") ? "" : "sudo";
 
 	if (!tool)
 		return failure(
@@ -152,13 +147,7 @@ bool script_install(struct buf *script, const char *program, const json_t *facts
 			"use sudo. Install it yourself, or grant sudo and Test again.",
 			program);
 	*package = tool->packages[manager->family];
-	/* The manager is sudo's own command, so that a sudoers rule can name it. */
-	if (manager->family == DEBIAN)
-		buf_adds(script, "export DEBIAN_FRONTEND=noninteractive; ");
-	buf_addf(script, "%s%s %s", sudo, manager->install, *package);
-	if (manager->refresh) /* Not after sudo itself failed, which apt tells apart by 100. */
-		buf_addf(script, " || { %s%s%s; %s%s %s; }",
-		         manager->family == DEBIAN ? "[ $? -eq 100 ] || exit 1; " : "", sudo,
-		         manager->refresh, sudo, manager->install, *package);
+	buf_addf(script, "manager=%s package=%s sudo=%s would_change=%d\n%s", manager->name,
+	         *package, sudo, INSTALL_WOULD_CHANGE, install_text);
 	return true;
 }

@@ -7,6 +7,7 @@ enum trouble {
 	WANTS_PASSWORD,
 	WRONG_PASSWORD,
 	WANTS_TERMINAL,
+	WANTS_SETENV,
 	NOT_ALLOWED
 };
 
@@ -15,6 +16,7 @@ static const struct {
 	enum trouble trouble;
 } complaints[] = {
 	{"you must have a tty to run sudo", WANTS_TERMINAL},
+	{"not allowed to set the following environment variables", WANTS_SETENV},
 	{"is not in the sudoers file", NOT_ALLOWED},
 	{"is not allowed to execute", NOT_ALLOWED},
 	{"incorrect password attempt", WRONG_PASSWORD},
@@ -42,6 +44,11 @@ void sudo_hint(char *hint, size_t size, const struct buf *output, const struct v
 		snprintf(hint, size,
 		         "sudo wants a terminal, and commands get none. Add `Defaults:%s "
 		         "!requiretty` to the VM's sudoers.",
+		         vm->user);
+	else if (trouble == WANTS_SETENV)
+		snprintf(hint, size,
+		         "The VM's sudoers doesn't let %s set variables for this. Add the tag "
+		         "SETENV: to its rule.",
 		         vm->user);
 	else if (trouble == NOT_ALLOWED)
 		snprintf(hint, size, "The VM's sudoers doesn't let %s run this. See `sudo -l`.",

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from support import Cli, Server, contents, program, wait_until
+from support.system import find_program
 
 FREE = ("--strict", "off")
 SANITIZED = re.search(rb"lib[at]san\.so", program("sandboxvmd").read_bytes()) is not None
@@ -67,3 +68,12 @@ def fake_clock(lab, service):
                           "FAKETIME_NO_CACHE=1", "NO_FAKE_STAT=1", "FAKETIME_DONT_FAKE_MONOTONIC=1",
                           "FAKETIME_FORCE_MONOTONIC_FIX=0"])
     return jump
+
+
+def bare_path(lab, *left_out):
+    """A directory of BusyBox's programs alone."""
+    directory, busybox = lab.directory(), find_program("busybox")
+    for name in set(subprocess.check_output([busybox, "--list"], text=True).split()):
+        if name not in left_out:
+            (directory / name).symlink_to(busybox)
+    return directory

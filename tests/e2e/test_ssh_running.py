@@ -4,11 +4,10 @@ import os
 import random
 import re
 import shutil
-import subprocess
 
 import pytest
 
-from remote import FREE, cancel_running, command_lines, wait_for_process
+from remote import FREE, bare_path, cancel_running, command_lines, wait_for_process
 from support import wait_until
 from support.system import find_program
 
@@ -199,15 +198,6 @@ def check_small_host(service, server):
     assert service.ok("read", "vm", server.dir / "data").stdout == data
     run = service.exec("vm", "(sleep 301 &); sleep 302 | cat", "--timeout", 1, code=124)
     assert not run["may_be_running"] and not sleepers(server)
-
-
-def bare_path(lab, *left_out):
-    """A directory of BusyBox's programs alone."""
-    directory, busybox = lab.directory(), find_program("busybox")
-    for name in set(subprocess.check_output([busybox, "--list"], text=True).split()):
-        if name not in left_out:
-            (directory / name).symlink_to(busybox)
-    return directory
 
 
 @pytest.mark.parametrize("lacking", ["bash", "setsid"])

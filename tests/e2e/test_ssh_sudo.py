@@ -1,5 +1,6 @@
 """sudo, and the installation of missing tools."""
 
+import hashlib
 import shutil
 import subprocess
 from pathlib import Path
@@ -121,6 +122,23 @@ def test_output_through_a_filter_that_runs_as_root_is_whole(service, server):
     assert run["stdout"] == "one\n"
 
 
+def publish(work, name, version=1, depends="", postinst=""):
+    """Adds a package to the repository."""
+    tree, deb = work / f"{name}_{version}", work / f"repository/{name}_{version}.deb"
+    control = f"Package: {name}\nVersion: {version}\nArchitecture: all\nMaintainer: none\n" + \
+        f"Depends: {depends}\n" * bool(depends) + "Description: x\n"
+    program = name.removesuffix("-tiny")
+    for path, text in [("DEBIAN/control", control), ("DEBIAN/postinst", f"#!/bin/sh\n{postinst}\n"),
+                       (f"usr/bin/{program}", f"#!/bin/sh\necho {program} ran\n")]:
+        (tree / path).parent.mkdir(parents=True, exist_ok=True)
+        (tree / path).write_text(text)
+        (tree / path).chmod(0o755)
+    subprocess.run(["dpkg-deb", "--build", tree, deb], check=True, capture_output=True)
+    with (work / "repository/Packages").open("a") as index:
+        print(f"{control}Filename: ./{deb.name}\nSize: {deb.stat().st_size}\n"
+              f"SHA256: {hashlib.sha256(deb.read_bytes()).hexdigest()}\n", file=index)
+
+
 @pytest.fixture
 def apt_root(lab, accounts):
     """Points apt, in the private /etc, at a local repository and a root of its own."""
@@ -128,20 +146,12 @@ def apt_root(lab, accounts):
     if shutil.which("mtr", path=PATH):
         pytest.skip("mtr is installed, and the test needs it missing")
     work = lab.directory("apt")
-    for name in ("package/DEBIAN", "package/usr/bin", "repository", "lists/partial", "empty", "log",
+    for name in ("repository", "lists/partial", "empty", "log",
                  "cache/archives/partial", "root/var/lib/dpkg/updates"):
         (work / name).mkdir(parents=True)
     status = work / "root/var/lib/dpkg/status"
     status.touch()
-    control = "Package: mtr-tiny\nVersion: 1\nArchitecture: all\nMaintainer: none\nDescription: x\n"
-    (work / "package/DEBIAN/control").write_text(control)
-    (work / "package/usr/bin/mtr").write_text("#!/bin/sh\necho mtr ran\n")
-    (work / "package/usr/bin/mtr").chmod(0o755)
-    deb = work / "repository/mtr.deb"
-    subprocess.run(["dpkg-deb", "--build", work / "package", deb], check=True, capture_output=True)
-    digest = subprocess.check_output(["sha256sum", deb], text=True).split()[0]
-    (work / "repository/Packages").write_text(
-        f"{control}Filename: ./mtr.deb\nSize: {deb.stat().st_size}\nSHA256: {digest}\n")
+    publish(work, "mtr-tiny")
     (work / "sources.list").write_text(f"deb [trusted=yes] file:{work}/repository ./\n")
     settings = Path("/etc/apt/apt.conf")
     lab.defer(settings.unlink)
@@ -150,7 +160,9 @@ def apt_root(lab, accounts):
         Dir::Etc {{ SourceList "{work}/sources.list"; SourceParts "{work}/empty"; }};
         Dir::State "{work}"; Dir::State::status "{status}";
         Dir::Cache "{work}/cache"; Dir::Log "{work}/log";
-        DPkg::Options {{ "--root={work}/root"; "--log={work}/log/dpkg"; }};
+        DPkg::Options {{ "--root={work}/root"; "--log={work}/log/dpkg";
+                         "--force-script-chrootless"; }};
+        DPkg::Post-Invoke {{ "env >{work}/log/hook"; }};
         """)
     return work / "root"
 
@@ -166,6 +178,36 @@ def test_a_missing_tool_is_installed_and_the_line_runs_once(lab, service, apt_ro
     installs = [run for run in service.objects("runs", "list") if run["kind"] == "install"]
     assert [(run["status"], "mtr-tiny" in run["command"]) for run in installs] == \
         [("succeeded", True)]
+
+
+def test_an_installation_starts_and_restarts_no_service(lab, service, apt_root):
+    work = apt_root.parent
+    publish(work, "mtr-tiny", 2, postinst="set -e; invoke-rc.d sandboxvm-absent start; "
+            "deb-systemd-invoke restart sandboxvm-absent; service sandboxvm-absent restart")
+    user = lab.accounts.add("diag", sudo="ALL=(ALL) NOPASSWD:SETENV: /usr/bin/apt-get")
+    service.add_vm("vm", lab.sshd(user=user, env={"PATH": f"{PATH}:{apt_root}/usr/bin"}), *SUDO)
+    # The real programs would fail for want of that service, and the installation with them.
+    assert service.exec("vm", "mtr --report localhost", code=0)["stdout"] == "mtr ran\n"
+    assert {"NEEDRESTART_SUSPEND=1", "DEBIAN_FRONTEND=noninteractive", "SYSTEMD_OFFLINE=1"} <= \
+        set((work / "log/hook").read_text().splitlines())
+
+
+@pytest.mark.parametrize("state, depends", [("--install", "server (>= 2)"), ("--unpack", "")],
+                         ids=["an upgrade", "one left unconfigured"])
+def test_an_installation_that_would_change_another_package_is_not_done(service, sshd, apt_root,
+                                                                       state, depends):
+    work = apt_root.parent
+    publish(work, "server", 1)
+    subprocess.run(["dpkg", f"--root={apt_root}", f"--log={work}/log/dpkg", state,
+                    "--force-script-chrootless", work / "repository/server_1.deb"],
+                   check=True, capture_output=True, env={"PATH": PATH})
+    publish(work, "server", 2)
+    publish(work, "mtr-tiny", 2, depends)
+    before = (apt_root / "var/lib/dpkg/status").read_text()
+    service.add_vm("vm", sshd, *SUDO)
+    run = service.exec("vm", "mtr --report localhost")
+    assert run["reason"] == "tool_missing" and "would also change" in run["message"]
+    assert (apt_root / "var/lib/dpkg/status").read_text() == before
 
 
 def test_without_leave_to_install_nothing_of_the_line_runs(service, sshd, apt_root):

@@ -3,36 +3,62 @@
 #include "base/json.h"
 #include "executor/scripts.h"
 
-/* Runs the installation against programs that only print how they were called. */
-static void assert_installs(const char *manager, const char *sudo, const char *program,
-                            const char *calls)
+/* For each manager, a made-up plan that only adds, and one that upgrades too. */
+static const struct {
+	const char *manager, *program, *adds, *upgrades, *call;
+} plans[] = {
+	{"dnf", "dig", "Installing:\n bind-utils\nInstalling dependencies:\n fstrm",
+         "Installing:\n bind-utils\nUpgrading:\n openssl-libs",
+         "dnf install --setopt=install_weak_deps=False bind-utils -y"},
+	{"yum", "nc", "Updating Subscription Management repositories.\nInstalling:\n nmap-ncat",
+         "Installing:\n nmap-ncat\nUpdating for dependencies:\n glibc",
+         "yum install --setopt=install_weak_deps=False nmap-ncat -y"},
+	{"apk", "dig", "(1/1) Installing bind-tools (9.18-r0)",
+         "(1/2) Upgrading musl (1.2.4-r0 -> 1.2.4-r2)", "apk add --no-cache bind-tools"},
+	{"zypper", "ss", "The following NEW package is going to be installed:",
+         "The following 2 packages are going to be upgraded:",
+         "zypper --non-interactive install --no-recommends iproute2"},
+	{"pacman", "nc", "openbsd-netcat", "glibc\nopenbsd-netcat",
+         "pacman -S --noconfirm --needed openbsd-netcat"},
+};
+
+/* Runs the installation against a manager that prints plan, or else how it was called. */
+static void run_install(struct buf *output, const char *manager, const char *program,
+                        const char *plan)
 {
-	json_t *facts = json_pack("{ssss}", "package_manager", manager, "sudo", sudo);
+	json_t *facts = json_pack("{ssss}", "package_manager", manager, "sudo", "root");
 	struct buf script = {0};
-	struct buf output = {0};
 	const char *package;
 	struct error err;
 
 	assert_true(script_install(&script, program, facts, &package, &err));
-	shell(NULL, "for name in sudo dnf yum apk zypper pacman; do "
-	            "printf '#!/bin/sh\\necho %%s \"$@\"\\n' $name >$name; chmod +x $name; done");
-	shell(&output, "PATH=$PWD; %s", script.data);
-	assert_string_equal(buf_str(&output), calls);
-	assert_contains(calls, package);
+	shell(NULL,
+	      "cat >%s <<'END' && chmod +x %s\n#!/bin/sh\ncase $* in\n"
+	      "-Qq*) [ $2 = glibc ] ;;\n"
+	      "*--assumeno* | *--simulate* | *--dry-run* | *--print*) echo '%s' ;;\n"
+	      "*) echo \"${0##*/} $* offline=$SYSTEMD_OFFLINE\" ;;\nesac\nEND\n",
+	      manager, manager, plan);
+	shell(output, "PATH=$PWD:$PATH; (%s); echo code=$?", script.data);
 	buf_free(&script);
-	buf_free(&output);
 	json_decref(facts);
 }
 
-static void each_manager_gets_its_own_package(void **state UNUSED)
+static void each_manager_adds_its_own_package_and_upgrades_nothing(void **state UNUSED)
 {
-	assert_installs("dnf", "root", "dig", "dnf install -y bind-utils\n");
-	assert_installs("yum", "password", "nc", "sudo yum install -y nmap-ncat\n");
-	assert_installs("apk", "root", "dig", "apk add --no-cache bind-tools\n");
-	assert_installs("zypper", "root", "ss",
-	                "zypper --non-interactive install --no-recommends iproute2\n");
-	assert_installs("pacman", "passwordless", "nc",
-	                "sudo pacman -S --noconfirm --needed openbsd-netcat\n");
+	for (size_t i = 0; i < ARRAY_LEN(plans); i++) {
+		char *installed = xasprintf("%s offline=1\ncode=0\n", plans[i].call);
+		char *refused = xasprintf("%s\ncode=%d\n", plans[i].upgrades, INSTALL_WOULD_CHANGE);
+		struct buf output = {0};
+
+		run_install(&output, plans[i].manager, plans[i].program, plans[i].adds);
+		assert_string_equal(buf_str(&output), installed);
+		buf_free(&output);
+		run_install(&output, plans[i].manager, plans[i].program, plans[i].upgrades);
+		assert_string_equal(buf_str(&output), refused);
+		buf_free(&output);
+		free(installed);
+		free(refused);
+	}
 }
 
 static void what_cannot_be_installed_says_why(void **state UNUSED)
@@ -78,7 +104,7 @@ static void only_known_facts_are_taken_from_a_vm(void **state UNUSED)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		SCRATCH_TEST(each_manager_gets_its_own_package),
+		SCRATCH_TEST(each_manager_adds_its_own_package_and_upgrades_nothing),
 		cmocka_unit_test(what_cannot_be_installed_says_why),
 		cmocka_unit_test(only_known_facts_are_taken_from_a_vm),
 	};
