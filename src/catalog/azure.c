@@ -7,6 +7,9 @@
 #include "catalog/readers.h"
 #include "catalog/request.h"
 
+#define NETWORK "providers/Microsoft.Network/"
+#define NETWORK_VERSION "?api-version=2024-05-01"
+
 enum {
 	LARGEST_GRAPH_PAGE = 999,
 	/* With their certificates, applications are large. */
@@ -24,21 +27,25 @@ void percent_encode(struct buf *out, const char *text)
 	}
 }
 
+void resource_url(struct buf *out, const struct scope *scope, const char *endpoint,
+                  const char *path)
+{
+	buf_addf(out, "%s/subscriptions/", endpoint);
+	percent_encode(out, scope->subscription);
+	buf_adds(out, "/resourceGroups/");
+	percent_encode(out, scope->resource_group);
+	buf_addf(out, "/%s", path);
+}
+
 void request_url(struct buf *out, const struct plan *plan, const struct scope *scope,
                  const char *endpoint)
 {
 	const struct operation *operation = plan->operation;
 
-	buf_adds(out, endpoint);
-	if (operation->origin == ORIGIN_GRAPH) {
-		buf_adds(out, "/v1.0");
-	} else {
-		buf_adds(out, "/subscriptions/");
-		percent_encode(out, scope->subscription);
-		buf_adds(out, "/resourceGroups/");
-		percent_encode(out, scope->resource_group);
-	}
-	buf_addf(out, "/%s", operation->path);
+	if (operation->origin == ORIGIN_GRAPH)
+		buf_addf(out, "%s/v1.0/%s", endpoint, operation->path);
+	else
+		resource_url(out, scope, endpoint, operation->path);
 	if (operation->add_query)
 		operation->add_query(out, plan);
 }
@@ -209,11 +216,113 @@ void take_virtual_machine(struct report *report, const json_t *item)
 	           get(properties, "provisioningState"), get(item, "location"), interfaces);
 }
 
+/* Only a name is taken from Azure's answer, so the request stays within the scope. */
+static char *network_path(const char *type, const char *name, const char *below)
+{
+	struct buf path = {0};
+
+	buf_addf(&path, NETWORK "%s/", type);
+	percent_encode(&path, name);
+	buf_addf(&path, "%s" NETWORK_VERSION, below);
+	return buf_take(&path);
+}
+
+/* One list serves every endpoint. An interface that it lacks is asked for by itself. */
+static const json_t *find_interface(const struct lookup *lookup, const char *id, struct error *err)
+{
+	const json_t *all =
+		lookup->list(lookup->context, NETWORK "networkInterfaces" NETWORK_VERSION, err);
+	const char *name = strrchr(id, '/') ? strrchr(id, '/') + 1 : id;
+	const json_t *interface;
+	size_t i;
+
+	json_array_foreach (all, i, interface)
+		if (strcasecmp(field_text_or(interface, "name", ""), name) == 0)
+			return interface;
+
+	char *path = network_path("networkInterfaces", name, "");
+
+	interface = lookup->get(lookup->context, path, err);
+	free(path);
+	return interface;
+}
+
+/* With a private DNS zone group, the endpoint itself holds neither its address nor its names. */
+void add_endpoint_details(struct report *report, json_t *item, const struct lookup *lookup)
+{
+	const json_t *references = find(item, "properties.networkInterfaces"), *reference;
+	const char *name = field_text_or(item, "name", "");
+	struct error err;
+	size_t i;
+
+	if (!is_named_as_asked(report, item) ||
+	    (!json_array_size(references) &&
+	     json_array_size(find(item, "properties.customDnsConfigs"))))
+		return;
+
+	json_t *interfaces = json_array();
+
+	json_array_foreach (references, i, reference) {
+		const json_t *interface =
+			find_interface(lookup, field_text_or(reference, "id", ""), &err);
+
+		if (interface)
+			json_array_append_new(interfaces, json_deep_copy(interface));
+		else
+			report_gap(report,
+			           "Addresses may be missing: the network interface of %s could "
+			           "not be read. %s",
+			           name, err.message);
+	}
+	json_object_set_new(item, "interfaces", interfaces);
+
+	char *path = network_path("privateEndpoints", name, "/privateDnsZoneGroups");
+	const json_t *groups = lookup->list(lookup->context, path, &err);
+
+	if (groups)
+		json_object_set_new(item, "zoneGroups", json_deep_copy(groups));
+	else
+		report_gap(report,
+		           "Names may be missing: the DNS zone groups of %s could not be read. %s",
+		           name, err.message);
+	free(path);
+}
+
+/* Adds each text at path, where a [] stands for every item of a list, unless it is there already.
+ */
+static void gather(json_t *texts, const json_t *item, const char *path)
+{
+	const char *each = strstr(path, "[]");
+	const json_t *value;
+	size_t i;
+
+	if (each) {
+		char *list = xmemdup(path, (size_t)(each - path));
+
+		json_array_foreach (find(item, list), i, value)
+			gather(texts, value, each + strspn(each, "[]."));
+		free(list);
+		return;
+	}
+
+	const char *text = json_string_value(*path ? find(item, path) : item);
+
+	if (!text || !*text)
+		return;
+	json_array_foreach (texts, i, value)
+		if (strcasecmp(json_string_value(value), text) == 0)
+			return;
+	json_array_append_new(texts, json_text(text));
+}
+
+#define CUSTOM_DNS "properties.customDnsConfigs[]."
+#define IP_CONFIGURATIONS "properties.ipConfigurations[].properties."
+#define RECORD_SETS "zoneGroups[].properties.privateDnsZoneConfigs[].properties.recordSets[]."
+
 void take_private_endpoint(struct report *report, const json_t *item)
 {
-	const json_t *properties = find(item, "properties"), *entry;
+	const json_t *properties = find(item, "properties");
 	const json_t *link = json_array_get(find(properties, "privateLinkServiceConnections"), 0);
-	size_t i;
 
 	if (!is_named_as_asked(report, item))
 		return;
@@ -222,13 +331,14 @@ void take_private_endpoint(struct report *report, const json_t *item)
 
 	json_t *addresses = json_array(), *fqdns = json_array();
 
-	json_array_foreach (find(properties, "customDnsConfigs"), i, entry) {
-		json_array_extend(addresses, find(entry, "ipAddresses"));
-		json_array_append(fqdns, find(entry, "fqdn"));
-	}
-	if (!json_array_size(addresses))
-		json_array_foreach (find(properties, "ipConfigurations"), i, entry)
-			json_array_append(addresses, find(entry, "properties.privateIPAddress"));
+	gather(addresses, item, CUSTOM_DNS "ipAddresses[]");
+	gather(addresses, item, IP_CONFIGURATIONS "privateIPAddress");
+	gather(addresses, item, "interfaces[]." IP_CONFIGURATIONS "privateIPAddress");
+	gather(addresses, item, RECORD_SETS "ipAddresses[]");
+	gather(fqdns, item, CUSTOM_DNS "fqdn");
+	gather(fqdns, item,
+	       "interfaces[]." IP_CONFIGURATIONS "privateLinkConnectionProperties.fqdns[]");
+	gather(fqdns, item, RECORD_SETS "fqdn");
 	report_row(report, get(item, "name"), name_in_id(link, "properties.privateLinkServiceId"),
 	           get(link, "properties.privateLinkServiceConnectionState.status"), addresses,
 	           fqdns, get(link, "properties.groupIds"), name_in_id(properties, "subnet.id"));

@@ -334,6 +334,7 @@ static const struct operation operations[] = {
                             {"subnet", COLUMN_TEXT}},
 		.origin = ORIGIN_RESOURCE_MANAGER,
 		.path = "providers/Microsoft.Network/privateEndpoints?api-version=2024-05-01",
+		.add_details = add_endpoint_details,
 		.take_item = take_private_endpoint,
 	},
 	{

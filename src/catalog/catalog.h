@@ -83,6 +83,16 @@ struct plan;
 struct report;
 struct transcript;
 
+/*
+ * Further GETs below the scope's resource group. Each result is borrowed. It is NULL after a
+ * failure, which err then explains.
+ */
+struct lookup {
+	const json_t *(*list)(void *context, const char *path, struct error *err);
+	const json_t *(*get)(void *context, const char *path, struct error *err);
+	void *context;
+};
+
 struct operation {
 	const char *name;
 	const char *summary;
@@ -100,6 +110,8 @@ struct operation {
 	/* In a cloud. The path is below the tenant or the resource group. */
 	const char *path;
 	void (*add_query)(struct buf *url, const struct plan *plan); /* optional */
+	/* Optional: adds to an item what Azure keeps in other resources. */
+	void (*add_details)(struct report *report, json_t *item, const struct lookup *lookup);
 	void (*take_item)(struct report *report, const json_t *item);
 	void (*sum_up)(struct report *report); /* optional, once the rows are in */
 };

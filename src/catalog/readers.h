@@ -22,6 +22,7 @@ bool address_is_private(const char *text);
 void sum_up_credentials(struct report *report);
 void graph_query(struct buf *url, const struct plan *plan);
 void resources_query(struct buf *url, const struct plan *plan);
+void add_endpoint_details(struct report *report, json_t *item, const struct lookup *lookup);
 item_reader take_user, take_group, take_application, take_credentials;
 item_reader take_resource, take_virtual_machine, take_private_endpoint, take_private_zone,
 	take_security_group;

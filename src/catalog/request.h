@@ -9,4 +9,7 @@ void request_script(struct buf *out, const struct plan *plan);
 /* The address to GET, for an operation in a cloud. endpoint has no slash at its end. */
 void request_url(struct buf *out, const struct plan *plan, const struct scope *scope,
                  const char *endpoint);
+/* The same for a path below the scope's resource group. */
+void resource_url(struct buf *out, const struct scope *scope, const char *endpoint,
+                  const char *path);
 void percent_encode(struct buf *out, const char *text);

@@ -124,6 +124,36 @@ def test_resource_manager(service, azure):
     assert len(run(service, "azure.security_rules", "access=deny")["rows"]) == 1
 
 
+def test_an_endpoint_with_a_zone_group_has_its_address_and_names(service, azure):
+    def interface(number):
+        return {"name": f"pe{number}.NIC", "properties": {"ipConfigurations": [{"properties": {
+            "privateIPAddress": f"10.0.0.{number}",
+            "privateLinkConnectionProperties": {"fqdns": [f"kv{number}.test"]}}}]}}
+
+    def found(*words):
+        report = run(service, "azure.private_endpoints", *words)
+        return report, [(row["addresses"], row["fqdns"]) for row in report["rows"]]
+
+    azure.page_size = 1
+    azure.lists[f"{NETWORK}/networkInterfaces"] = [interface(1), interface(2)]
+    azure.lists[f"{NETWORK}/privateEndpoints"] = [{"name": f"pe{number}", "properties": {
+        "customDnsConfigs": [], "networkInterfaces": [{"id": f"/elsewhere/pe{number}.nic"}]}}
+        for number in (1, 2)]
+    for number in (1, 2):
+        azure.lists[f"{NETWORK}/privateEndpoints/pe{number}/privateDnsZoneGroups"] = [
+            {"properties": {"privateDnsZoneConfigs": [{"properties": {"recordSets": [
+                {"fqdn": f"kv{number}.privatelink.test", "ipAddresses": [f"10.0.0.{number}"]}]}}]}}]
+    report, rows = found()
+    assert rows == [([f"10.0.0.{n}"], [f"kv{n}.test", f"kv{n}.privatelink.test"]) for n in (1, 2)]
+    assert not report["partial"] and len(azure.gets) == 6
+    assert all(request["path"].startswith(NETWORK) for request in azure.gets)
+
+    azure.script = [None, (403, {}, {}), (200, interface(1), {}), (403, {}, {})]
+    report, rows = found("name_prefix=pe1")
+    assert rows == [(["10.0.0.1"], ["kv1.test"])]
+    assert report["partial"] and "zone groups of pe1" in report["caveats"][0]
+
+
 def test_pages_rows_and_bytes_are_capped(service, azure):
     def summary(*words):
         report = run(service, "entra.users", *words)

@@ -19,6 +19,8 @@ struct listing {
 	struct token token;
 	struct buf url; /* of the next page; empty after the last */
 	struct report report;
+	json_t *looked_up;  /* by path: what came, or the words of its failure */
+	struct error ended; /* the cancel, time limit or cap that a lookup met */
 };
 
 static bool renew_token(struct listing *listing, struct error *err)
@@ -27,10 +29,11 @@ static bool renew_token(struct listing *listing, struct error *err)
 	                   listing->secret, err);
 }
 
-static bool get(struct listing *listing, struct https_response *response, struct error *err)
+static bool get(struct listing *listing, const char *url, struct https_response *response,
+                struct error *err)
 {
 	struct https_request request = {
-		.url = listing->url.data,
+		.url = url,
 		.token = listing->token.text.data,
 		.most_bytes = (size_t)(MAX_READ_BYTES - listing->report.bytes),
 	};
@@ -59,14 +62,14 @@ static bool explain_status(const struct listing *listing, long status, const jso
 }
 
 /* A token that is refused may have just expired or been revoked, so a new one gets one try. */
-static json_t *fetch_page(struct listing *listing, struct error *err)
+static json_t *fetch(struct listing *listing, const char *url, bool is_list, struct error *err)
 {
 	struct https_response response = {0};
 	bool ok = (clock_steady_ms() < listing->token.renew_at_ms || renew_token(listing, err)) &&
-	          get(listing, &response, err);
+	          get(listing, url, &response, err);
 
 	if (ok && response.status == 401)
-		ok = renew_token(listing, err) && get(listing, &response, err);
+		ok = renew_token(listing, err) && get(listing, url, &response, err);
 
 	json_t *page = ok ? json_loadb(buf_str(&response.body), response.body.len, 0, NULL) : NULL;
 
@@ -74,10 +77,12 @@ static json_t *fetch_page(struct listing *listing, struct error *err)
 	buf_free(&response.body);
 	if (ok && response.status != 200)
 		ok = explain_status(listing, response.status, page, err);
-	else if (ok && !json_is_array(json_object_get(page, "value")))
+	else if (ok &&
+	         !(is_list ? json_is_array(json_object_get(page, "value")) : json_is_object(page)))
 		ok = failure(err, REASON_FAILED,
-		             "The answer is not a list from Azure. Check the azure_ settings in "
-		             "sandboxvm.conf, and any proxy.");
+		             "The answer is not a %s from Azure. Check the azure_ settings in "
+		             "sandboxvm.conf, and any proxy.",
+		             is_list ? "list" : "resource");
 	if (ok)
 		return page;
 	json_decref(page);
@@ -128,6 +133,78 @@ static bool follow(struct buf *url, const char *link)
 	return ok;
 }
 
+/* All of a list, or NULL. */
+static json_t *fetch_list(struct listing *listing, struct buf *url, struct error *err)
+{
+	json_t *items = json_array();
+
+	for (int pages = 0; pages < MAX_PAGES; pages++) {
+		json_t *page = fetch(listing, url->data, true, err);
+		const char *link = field_text_or(page, "nextLink", "");
+		bool last = !*link, follows = !last && follow(url, link);
+
+		if (!page) {
+			json_decref(items);
+			return NULL;
+		}
+		json_array_extend(items, json_object_get(page, "value"));
+		json_decref(page);
+		if (last)
+			return items;
+		if (!follows)
+			break;
+	}
+	json_decref(items);
+	error_set(err, REASON_FAILED, "The list has too many pages, or leads out of the scope.");
+	return NULL;
+}
+
+static const json_t *look_up(struct listing *listing, const char *path, bool is_list,
+                             struct error *err)
+{
+	json_t *found = json_object_get(listing->looked_up, path);
+	struct buf url = {0};
+
+	if (json_is_string(found)) {
+		error_set(err, REASON_FAILED, "%s", json_string_value(found));
+		return NULL;
+	}
+	if (found)
+		return found;
+	*err = listing->ended;
+	if (err->reason)
+		return NULL;
+	resource_url(&url, listing->scope, listing->mission->api_url, path);
+	found = is_list ? fetch_list(listing, &url, err) : fetch(listing, url.data, false, err);
+	buf_free(&url);
+	json_object_set_new(listing->looked_up, path, found ? found : json_text(err->message));
+	if (!found && (err->reason == REASON_CANCELLED || err->reason == REASON_TIMEOUT ||
+	               err->reason == REASON_TOO_LARGE))
+		listing->ended = *err;
+	return found;
+}
+
+static const json_t *look_up_list(void *listing, const char *path, struct error *err)
+{
+	return look_up(listing, path, true, err);
+}
+
+static const json_t *look_up_resource(void *listing, const char *path, struct error *err)
+{
+	return look_up(listing, path, false, err);
+}
+
+static void take_item(struct listing *listing, json_t *item)
+{
+	struct report *report = &listing->report;
+	const struct operation *operation = report->plan->operation;
+
+	if (operation->add_details && json_array_size(report->rows) < (size_t)report->plan->limit)
+		operation->add_details(report, item,
+		                       &(struct lookup){look_up_list, look_up_resource, listing});
+	operation->take_item(report, item);
+}
+
 static void take_page(struct listing *listing, const json_t *page)
 {
 	struct report *report = &listing->report;
@@ -138,7 +215,7 @@ static void take_page(struct listing *listing, const json_t *page)
 
 	report->pages++;
 	for (size_t i = 0; i < json_array_size(items) && !report_is_full(report); i++)
-		operation->take_item(report, json_array_get(items, i));
+		take_item(listing, json_array_get(items, i));
 	if (*link && json_array_size(report->rows) == (size_t)report->plan->limit)
 		report->applied[CAP_ROWS] = true;
 	else if (*link && report->pages == MAX_PAGES)
@@ -179,11 +256,14 @@ static enum ssh_outcome read_pages(struct listing *listing, struct error *err)
 {
 	json_t *page = NULL;
 
-	while (listing->url.len && (page = fetch_page(listing, err))) {
+	while (listing->url.len && !listing->ended.reason &&
+	       (page = fetch(listing, listing->url.data, true, err))) {
 		take_page(listing, page);
 		json_decref(page);
 	}
-	if (!listing->url.len)
+	if (listing->ended.reason)
+		*err = listing->ended;
+	else if (!listing->url.len)
 		return SSH_EXITED;
 	if (err->reason == REASON_CANCELLED)
 		return SSH_CANCELLED;
@@ -213,6 +293,7 @@ void cloud_perform(const void *data, const struct ssh_job *job)
 	                  .deadline_ms = deadline,
 	                  .cancel_fd = job->cancel_fd},
 		.token = {.text = SECRET_BUF},
+		.looked_up = json_object(),
 		.report = report_new(&mission->plan, NULL, clock_wall_ms(), terms->timeout_seconds),
 	};
 
@@ -229,6 +310,7 @@ void cloud_perform(const void *data, const struct ssh_job *job)
 	https_close(&listing.https);
 	buf_free(&listing.token.text);
 	buf_free(&listing.url);
+	json_decref(listing.looked_up);
 	result.duration_ms = clock_steady_ms() - start;
 	job->finished(job->context, &result);
 }

@@ -3,6 +3,8 @@ tick
 hertz=$(getconf CLK_TCK 2>/dev/null) || hertz=100
 page=$(getconf PAGESIZE 2>/dev/null) || page=4096
 if [ -r /proc/self/stat ]; then say observed ''; else say unreadable /proc; fi
+# With hidepid, /proc lists only the account's own processes.
+[ -r /proc/1/stat ] || say unreadable "other accounts' processes"
 
 # The kernel keeps only the first 15 bytes of a name.
 is_wanted() {
