@@ -98,7 +98,7 @@ const struct setting_spec setting_specs[SETTING_COUNT] = {
                                          7 * DAY,
                                          .help = "The longest time that a command may ask for."},
 	[SETTING_MAX_SESSIONS] = {"sandbox_max_sessions", TYPE_INT, 4, 1, 256,
-                                  .help = "How many commands run at once; the rest queue."},
+                                  .help = "How many commands run at once on VMs; the rest queue."},
 	[SETTING_IDLE_CONNECTION] =
 		{"idle_connection_seconds", TYPE_INT, 300, 0, DAY,
                  .help = "How long an unused SSH connection is kept; 0 keeps none."},
@@ -125,6 +125,9 @@ const struct setting_spec setting_specs[SETTING_COUNT] = {
 	[SETTING_IDLE_EXIT] =
 		{"idle_exit_seconds", TYPE_INT, 3600, 0, 30 * DAY,
                  .help = "A service that started by itself ends after this long unused; 0 never."},
+	[SETTING_BOX_SESSIONS] =
+		{"max_box_sessions", TYPE_INT, 16, 1, 256,
+                 .help = "How many commands run at once in sandboxes; the rest queue."},
 	[SETTING_BOX_SHELLS] =
 		{"max_box_shells", TYPE_INT, 32, 0, 256,
                  .help = "How many shells may be open in sandboxes; they take no session."},

@@ -11,6 +11,7 @@ struct account {
 	bool built_in_admin;
 	struct strlist groups;
 	size_t connections, sessions, queued;
+	size_t agents;       /* open chats, under this login or for this person */
 	size_t exposures;    /* ports of sandboxes that are served with its rights */
 	uint64_t last_start; /* for taking turns */
 	int64_t refusals_since;

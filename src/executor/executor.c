@@ -96,6 +96,8 @@ bool executor_start(struct executor *executor, struct error *err)
 
 	TAILQ_INIT(&executor->jobs);
 	TAILQ_INIT(&executor->batches);
+	for (enum lane lane = 0; lane < LANE_COUNT; lane++)
+		TAILQ_INIT(&executor->lanes[lane].holders);
 	executor->pool = ssh_pool_new();
 	executor->pump = evtimer_new(executor->base, on_pump, executor);
 	executor->tick = evtimer_new(executor->base, on_tick, executor);
@@ -165,7 +167,7 @@ void executor_rights_changed(struct executor *executor)
 	executor_review_timers(executor);
 }
 
-static bool is_enclosure(const char *target)
+bool target_is_enclosure(const char *target)
 {
 	return text_starts_with(target, BOX_PREFIX) || text_starts_with(target, GROUP_PREFIX);
 }
@@ -174,8 +176,8 @@ const struct vm *executor_host(const struct executor *executor, const char *targ
 {
 	const struct enclosure_hooks *hooks = &executor->enclosures;
 
-	return is_enclosure(target) ? hooks->find(hooks->context, NULL, target, NULL).host
-	                            : registry_find(&executor->registry, target);
+	return target_is_enclosure(target) ? hooks->find(hooks->context, NULL, target, NULL).host
+	                                   : registry_find(&executor->registry, target);
 }
 
 char *question_binding(const struct gate_question *question)
@@ -207,7 +209,7 @@ static void find_route(const struct executor *executor, struct gate_question *qu
 	const struct enclosure_hooks *hooks = &executor->enclosures;
 	const struct registry *registry = &executor->registry;
 	const char *target = question->target;
-	bool enclosed = is_enclosure(target);
+	bool enclosed = target_is_enclosure(target);
 	struct error broken;
 
 	if (enclosed)

@@ -50,6 +50,13 @@ struct pull_hooks {
 	void *context;
 };
 
+/* Work on VMs and work in sandboxes each have sessions of their own. */
+enum lane {
+	LANE_VM,
+	LANE_BOX,
+	LANE_COUNT,
+};
+
 struct executor {
 	/* Borrowed; set these before executor_start. */
 	struct event_base *base;
@@ -72,7 +79,11 @@ struct executor {
 	struct ssh_pool *pool;
 	TAILQ_HEAD(, job) jobs;      /* every one that is not over */
 	TAILQ_HEAD(, batch) batches; /* those with queued jobs */
-	size_t sessions, queued;
+	struct {
+		TAILQ_HEAD(, job) holders;
+		size_t sessions;
+	} lanes[LANE_COUNT];
+	size_t queued;
 	uint64_t starts;
 	LIST_HEAD(, unsaved_run) unsaved_runs;
 
@@ -101,6 +112,8 @@ void executor_review_timers(struct executor *executor);
 /* Everything that the gate needs to know. It borrows its arguments and the registry's VMs. */
 struct gate_question executor_question(struct executor *executor, const struct actor *actor,
                                        struct order *order, const char *target);
+/* Whether it names a sandbox or a group. */
+bool target_is_enclosure(const char *target);
 /* The VM of that name, or the one that the sandbox or group is on; NULL if there is none. */
 const struct vm *executor_host(const struct executor *executor, const char *target);
 /* Differs after any change to what the target is or can reach. The caller frees it. */

@@ -3,8 +3,8 @@
 
 #include "executor/job.h"
 
-/* How many of a new batch's jobs may start without waiting. */
-size_t queue_room_for(const struct executor *executor, const struct batch *batch);
+/* How many new jobs like this one may start without waiting. */
+size_t queue_room_for(const struct job *job);
 /* A shell never waits: past its own limit, it fails. True for any other job. */
 bool queue_admits_shell(const struct job *job, struct error *why);
 void queue_enter(struct job *job);

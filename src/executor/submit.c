@@ -31,7 +31,7 @@ static bool goes_last(const struct lineup *lineup, const struct job *job)
 bool lineup_save(struct lineup *lineup, struct error *err)
 {
 	struct executor *executor = lineup->executor;
-	size_t room = queue_room_for(executor, lineup->batch);
+	bool has_room = true;
 
 	if (executor->stopping)
 		return failure(err, REASON_SERVICE_UNAVAILABLE,
@@ -42,8 +42,11 @@ bool lineup_save(struct lineup *lineup, struct error *err)
 	for (size_t i = 0; ok && i < lineup->len; i++) {
 		struct job *job = lineup->jobs[i];
 
-		if (room && !run_is_over(job->run) && !goes_last(lineup, job) && job_prepare(job))
-			room--;
+		if (has_room && !run_is_over(job->run) && !goes_last(lineup, job)) {
+			has_room = queue_room_for(job) > 0;
+			if (has_room && job_prepare(job))
+				queue_take_session(job);
+		}
 		ok = job_save(job, err);
 	}
 	return store_end(executor->store, ok, err);
@@ -66,7 +69,8 @@ void lineup_release(struct lineup *lineup)
 					job->over(job, NULL);
 				job_free(job);
 			} else {
-				(job->attempt ? queue_take_session : queue_enter)(job);
+				if (!job->attempt)
+					queue_enter(job);
 				job_publish(job);
 			}
 			lineup->jobs[i] = NULL;
@@ -111,7 +115,7 @@ static bool within_limits(const struct lineup *lineup, size_t runnable, struct e
 	struct account *account = lineup->batch->account;
 	struct rights rights = accounts_rights(executor, &lineup->batch->actor);
 	int64_t most = config_int(executor->config, SETTING_USER_QUEUED_RUNS);
-	size_t room = queue_room_for(executor, lineup->batch);
+	size_t room = runnable ? queue_room_for(lineup->jobs[0]) : 0;
 
 	if (!(rights_anywhere(&rights) & PERM_EXEC) && !account_may_record_refusal(account))
 		return rights_refuse(&rights, PERM_EXEC, "running commands", err);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/text.h"
+#include "service/session.h"
 
 /* Each running step costs a thread and a few descriptors. */
 enum {
@@ -49,14 +50,20 @@ static void run_step(void *argument)
 	errand->ok = errand->type->step(errand);
 }
 
+/* An account's agents take turns among themselves, so that they can't hold up its person. */
+static bool is_agents(const struct call *call)
+{
+	return call->session->actor.chat != NULL;
+}
+
 /* Starts the user's oldest queued errand, if there is room. Returns whether there may be more. */
-static bool start_next(const char *user, void (*done)(void *))
+static bool start_next(const char *user, bool agents, void (*done)(void *))
 {
 	struct errand *errand, *next = NULL;
 	int running = 0;
 
 	TAILQ_FOREACH (errand, &errands, turn) {
-		if (!text_equal(call_user(errand->call), user))
+		if (!text_equal(call_user(errand->call), user) || is_agents(errand->call) != agents)
 			continue;
 		running += errand->state == ERRAND_RUNNING;
 		if (!next && errand->state == ERRAND_QUEUED)
@@ -79,8 +86,9 @@ static void give_turns(const struct call *call)
 {
 	/* The call may end meanwhile, and its session with it. */
 	char *user = xstrdup(call_user(call));
+	bool agents = is_agents(call);
 
-	while (start_next(user, on_step_done))
+	while (start_next(user, agents, on_step_done))
 		continue;
 	free(user);
 }

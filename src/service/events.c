@@ -92,8 +92,10 @@ static json_t *describe_status(const struct session *session, const struct visib
 	         config_bool(service->config, SETTING_ALLOW_SELF_APPROVAL));
 	set_bool(status, "workspaces",
 	         workspaces_are_set_up(service->config) && !session->actor.scope);
-	set_int(status, "sessions_running", (int64_t)executor->sessions);
+	set_int(status, "sessions_running", (int64_t)executor->lanes[LANE_VM].sessions);
 	set_int(status, "sessions_max", config_int(service->config, SETTING_MAX_SESSIONS));
+	set_int(status, "box_sessions_running", (int64_t)executor->lanes[LANE_BOX].sessions);
+	set_int(status, "box_sessions_max", config_int(service->config, SETTING_BOX_SESSIONS));
 	set_int(status, "queued", (int64_t)executor->queued);
 	set_int(status, "idle_connections", (int64_t)ssh_pool_idle_count(executor->pool));
 	set_int(status, "pending_approvals", count_pending(executor, visibility));

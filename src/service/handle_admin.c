@@ -161,7 +161,7 @@ void handle_chat_open(struct call *call)
 		field_bool(call->params, "investigation") ? TRIGGER_INVESTIGATION : TRIGGER_CHAT;
 	actor->read_only = field_bool(call->params, "read_only");
 	events_rights_changed(call->service->events, call->session);
-	handle_status(call);
+	session_open_chat(call, handle_status);
 }
 
 void handle_chat_change(struct call *call)

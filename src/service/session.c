@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "executor/queue.h"
 #include "sandbox/access.h"
 
 enum {
@@ -49,8 +50,14 @@ struct session *session_open(struct service *service, uid_t uid, struct error *e
 
 void session_close(struct session *session)
 {
-	if (session->account && session->service->executor)
+	struct executor *executor = session->service->executor;
+
+	if (session->account && executor)
 		session->account->connections--;
+	if (session->person && executor) {
+		session->person->agents--;
+		queue_wake(executor);
+	}
 	LIST_REMOVE(session, link);
 	actor_clear(&session->actor);
 	free(session->deferred);
@@ -103,6 +110,13 @@ void session_identify(struct call *call, bool requesters)
 	session->deferred[session->deferred_count++] = call;
 	if (session->deferred_count == 1)
 		accounts_look_up(service->executor, session->uid, requesters, on_account, session);
+}
+
+void session_open_chat(struct call *call, void (*reply)(struct call *call))
+{
+	call->session->person = call->session->account;
+	call->session->person->agents++;
+	reply(call);
 }
 
 struct rights session_rights(const struct session *session)

@@ -10,6 +10,7 @@ struct session {
 	uid_t uid;
 	struct account *account; /* NULL until the name service has answered */
 	struct actor actor;
+	struct account *person; /* whom its chat is counted for, in account->agents */
 	int64_t looked_up_at;
 	/* Calls that wait for that answer, oldest first. */
 	struct call **deferred;
@@ -21,6 +22,8 @@ struct session {
  * With requesters, the groups of everyone who waits for approval are fresh too.
  */
 void session_identify(struct call *call, bool requesters);
+/* Counts the chat that the call has opened as an agent of its person, and then replies. */
+void session_open_chat(struct call *call, void (*reply)(struct call *call));
 /* What session_identify goes on to. */
 void requests_proceed(struct call *call);
 void session_visibility(const struct session *session, struct visibility *visibility);

@@ -1,0 +1,54 @@
+#include "executor/shares.h"
+
+/*
+ * The owner may use every session until an agent connects. An agent that then finds none free gets
+ * one beyond the limit, and so does the owner if several agents have filled it.
+ */
+static bool allows_on_personal(const struct share_claim *claim, const struct share_counts *held,
+                               size_t limit)
+{
+	size_t own_side = claim->agent ? held->agents : held->all - held->agents;
+
+	if (!own_side)
+		return held->all <= limit;
+	if (held->caller && (claim->agent || claim->has_agent))
+		return held->all + 1 < limit;
+	return held->all < limit;
+}
+
+static bool allows_on_shared(const struct share_claim *claim, const struct share_counts *held,
+                             size_t limit)
+{
+	if (held->account + 1 >= limit)
+		return false;
+	/* Only agents answer to this, since anyone's agent can name a person. */
+	if (claim->agent && held->person + 1 >= limit)
+		return false;
+	if (!held->caller)
+		return held->all < limit;
+	/* One for somebody else, and one for the person's other agent or for the person. */
+	if ((claim->agent || claim->has_agent) && held->caller + 2 >= limit)
+		return false;
+	return held->all + 1 < limit;
+}
+
+bool share_allows(const struct share_claim *claim, const struct share_counts *held, size_t limit)
+{
+	if (claim->break_glass && !held->break_glass)
+		return true;
+	if (limit <= 1)
+		return held->all < limit;
+	if (claim->shared)
+		return allows_on_shared(claim, held, limit);
+	return allows_on_personal(claim, held, limit);
+}
+
+void share_add_own(const struct share_claim *claim, struct share_counts *held)
+{
+	held->all++;
+	held->caller++;
+	held->account++;
+	held->person++;
+	held->agents += claim->agent;
+	held->break_glass += claim->break_glass;
+}
