@@ -31,6 +31,9 @@ sv_is_filter() {
 		return
 		;;
 	esac
+	# In a sandbox, the job's own input is a pipe.
+	# shellcheck disable=SC3013
+	[ "/proc/$1/fd/0" -ef /proc/self/fd/0 ] && return 1
 	# We can't see what sudo reads, so the job's text decides.
 	if [ -r "/proc/$1/fd" ]; then [ -p "/proc/$1/fd/0" ]; else [ -n "$sv_substitutes" ]; fi
 }

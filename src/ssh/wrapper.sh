@@ -108,6 +108,23 @@ sv_left_daemon() {
 	return 1
 }
 
+# The same for a daemon under sudo, which often resets limits. All that a login starts keeps its
+# audit session, and only the login's first process and orphans have a parent outside that.
+sv_left_root_daemon() {
+	[ -n "$sv_escalates" ] || return 1
+	sv_id=$(id -u)
+	[ "$sv_id" != 0 ] && [ "$sv_id" = "$(cat /proc/self/loginuid)" ] || return 1
+	sv_id=$(cat /proc/self/sessionid)
+	sv_tagged=$(sv_inspect "grep -lx $sv_id /proc/[0-9]*/sessionid" | tr -c 0-9 ' ')
+	sv_count=0
+	for sv_line in $sv_all; do
+		case $sv_tagged in *" ${sv_line%%,*} "*) ;; *) continue ;; esac
+		sv_line=${sv_line#*,}
+		case $sv_tagged in *" ${sv_line%%,*} "*) ;; *) sv_count=$((sv_count + 1)) ;; esac
+	done
+	[ $sv_count -gt 1 ]
+}
+
 # Succeeds only once none of the job's processes is left.
 sv_stop() {
 	sv_denied=
@@ -125,7 +142,7 @@ sv_stop() {
 	done
 	# A process that keeps forking and exiting can slip through every list.
 	kill -KILL "-$sv_pid"
-	[ -z "$sv_live$sv_denied" ] && ! sv_left_daemon
+	[ -z "$sv_live$sv_denied" ] && ! sv_left_daemon && ! sv_left_root_daemon
 }
 
 # For filters.sh. The shell that forked the job is not one of them.

@@ -116,6 +116,24 @@ def test_a_hidden_process_is_not_taken_for_ended(lab, service, accounts, rule, c
     assert ("sleep 300" in command_lines(server)) != ended
 
 
+def test_a_daemon_under_a_sudo_that_resets_limits_is_owned_up_to(lab, service, accounts):
+    user = accounts.add("diag", sudo="nopasswd")
+    stack = Path("/etc/pam.d/sshd")
+    lab.defer(stack.write_text, stack.read_text())
+    stack.write_text(stack.read_text() + "session optional pam_loginuid.so\n")
+    server = lab.sshd(user=user, config=["UsePAM yes"])
+    service.add_vm("vm", server, *SUDO)
+    if service.exec("vm", "cat /proc/self/loginuid")["stdout"] != str(user.uid):
+        pytest.skip("logins get no audit session here")
+    for start, left in ("true", False), ("prlimit --locks=9 setsid -f sleep 300", True):
+        process = service.spawn("exec", "--json", "vm", "--", f"sudo {start}; sleep 301")
+        wait_for_process(server, "sleep 301")
+        if left:
+            wait_for_process(server, "sleep 300")
+        cancel_running(service)
+        assert service.finish(process).json["may_be_running"] == left
+
+
 def test_output_through_a_filter_that_runs_as_root_is_whole(service, server):
     service.add_vm("vm", server, *SUDO, password=True)
     run = service.exec("vm", "exec > >(sudo sh -c 'sleep 1; cat'); echo one", code=0)
