@@ -20,7 +20,15 @@ const struct argument group_filter_options[] = {
 
 enum style format_box_state(struct buf *out, const json_t *box, const char *key)
 {
+	if (field_bool(box, "halted")) {
+		buf_adds(out, "halted");
+		return STYLE_WARNING;
+	}
 	format_value(out, box, key);
+	if (field_bool(box, "halt_pending")) {
+		buf_adds(out, ", not halted");
+		return STYLE_WARNING;
+	}
 	if (field_given(box, "suspend_mode"))
 		buf_addf(out, " (%s)", field_text_or(box, "suspend_mode", ""));
 	return field_is(box, key, "running")     ? STYLE_GOOD

@@ -11,16 +11,20 @@ static bool covers(const char *chat, const char *user, const char *their_chat,
 	return text_equal(chat, their_chat) && (!user || text_equal(user, their_user));
 }
 
-bool chat_is_stopped(const struct executor *executor, const struct actor *actor)
+bool chat_id_is_stopped(const struct executor *executor, const char *chat, const char *user)
 {
 	const json_t *entry;
 	size_t i;
 
 	json_array_foreach (executor->stopped_chats, i, entry)
-		if (covers(field_text(entry, "chat"), field_text(entry, "user"), actor->chat,
-		           actor->user))
+		if (covers(field_text(entry, "chat"), field_text(entry, "user"), chat, user))
 			return true;
 	return false;
+}
+
+bool chat_is_stopped(const struct executor *executor, const struct actor *actor)
+{
+	return chat_id_is_stopped(executor, actor->chat, actor->user);
 }
 
 static bool is_in_chat(const struct job *job, const void *argument)

@@ -4,6 +4,7 @@
 #include "executor/executor.h"
 
 bool chat_is_stopped(const struct executor *executor, const struct actor *actor);
+bool chat_id_is_stopped(const struct executor *executor, const char *chat, const char *user);
 
 struct chat_change {
 	const char *chat;

@@ -75,6 +75,9 @@ void outcome_record(struct job *job, const struct ssh_result *result,
 	if (result->may_be_running)
 		error_set(&why, why.reason, "%s The command may still be running on %s.",
 		          why.message, run->vm);
+	if (job->batch->order->notice)
+		error_set(&why, why.reason, "%s%s%s", job->batch->order->notice,
+		          why.message[0] ? " " : "", why.message);
 	job_set_end(job, status, &why);
 }
 

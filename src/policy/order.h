@@ -53,6 +53,7 @@ struct order {
 	struct strlist credentials; /* the names of those that it is given */
 	char *hint;                 /* optional: the run's message if the command fails */
 	bool hint_always;           /* or even if it doesn't */
+	const char *notice; /* optional, and static: added to the message of a run that started */
 	/* Optional: takes the place of the enclosure's own. */
 	void (*wrap)(const struct enclosure *enclosure, const struct order *order,
 	             struct permit_terms *terms);

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "policy/tiers.h"
 #include "sandbox/egress/network.h"
+#include "sandbox/halt.h"
 #include "sandbox/tending.h"
 
 /* Audiences lie below the negative ids of cloud scopes. */
@@ -258,6 +259,8 @@ json_t *box_to_json(const struct sandboxes *sandboxes, const struct box *box)
 
 	if (box->state == BOX_READY)
 		set_text(object, "state", "running");
+	set_bool(object, "halted", box->state == BOX_SUSPENDED && halt_was_sent(box));
+	set_bool(object, "halt_pending", halt_is_pending(sandboxes, box));
 	if (box->state != BOX_SUSPENDED)
 		set_text(object, "suspend_mode", NULL);
 	set_text(object, "group", box->group->name);

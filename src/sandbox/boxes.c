@@ -11,12 +11,17 @@
 #include "sandbox/access.h"
 #include "sandbox/assets.h"
 #include "sandbox/box_draft.h"
+#include "sandbox/halt.h"
 #include "sandbox/podman.h"
 #include "sandbox/tending.h"
 
 enum {
 	FIRST_CHECK_MS = 3600 * 1000
 };
+
+static const char suspend_text[] =
+#include "sandbox/suspend.sh.inc"
+	;
 
 static void answer_with_box(const struct task *task, const struct error *failed)
 {
@@ -109,6 +114,7 @@ static struct box *begin(struct task *task, const char *name)
 	}
 	podman_begin(&task->script, box->group);
 	podman_set(&task->script, "box", box->handle);
+	buf_adds(&task->script, suspend_text);
 	return box;
 }
 
@@ -143,9 +149,15 @@ static void settle_suspend(struct task *task, const struct error *failed)
 		box->awake = false;
 	if (box && failed && failed->reason == REASON_CANCELLED)
 		box->retry_at = 0;
-	if (box && !failed && box->state != BOX_DELETING)
+	if (box && !failed && task_found(task, "busy")) {
+		box->retry_at = clock_wall_ms() + box->idle_seconds * 1000;
+	} else if (box && !failed && box->state != BOX_DELETING) {
+		/* One that is stopped has nothing left to go on. */
+		if (mode != SUSPEND_FROZEN)
+			json_object_del(box->options, "halted");
 		box_set_suspended(task->sandboxes, box,
 		                  mode < 0 ? SUSPEND_DISK : (enum suspend_mode)mode);
+	}
 	answer_with_box(task, failed);
 }
 
@@ -161,14 +173,7 @@ static void start_suspend(struct task *task, const struct box *box, bool keep_me
 	if (keep_memory && field_bool(box->group->enforces, "checkpoint"))
 		buf_adds(script,
 		         "pm container checkpoint \"$box\" >/dev/null && exec echo mode memory\n");
-	if (keep_memory)
-		buf_adds(script,
-		         "case $(state) in running*) pm pause \"$box\" >/dev/null || exit ;; esac\n"
-		         "case $(state) in paused*) echo mode frozen ;; *true) echo mode memory ;; "
-		         "'') exit 1 ;; esac\n");
-	else
-		buf_adds(script, "pm stop \"$box\" >/dev/null 2>&1 || { pm unpause \"$box\" "
-		                 "2>/dev/null; pm stop \"$box\"; } >/dev/null\n");
+	buf_adds(script, keep_memory ? "freeze_box\n" : "stop_box\n");
 	task->order->timeout_seconds = keep_memory ? LONG_TASK_SECONDS : TASK_SECONDS;
 	task->settle = settle_suspend;
 	task_start(task);
@@ -261,20 +266,30 @@ void box_suspend(struct sandboxes *sandboxes, const struct asker *asker, const j
 
 void box_suspend_idle(struct sandboxes *sandboxes, const struct asker *asker, struct box *box)
 {
-	struct task *task = task_new(sandboxes, asker, "suspend the sandbox");
+	bool keep_memory = box->group->suspend_mode != SUSPEND_DISK && can_keep_memory(box->group);
+	struct task *task = task_new(sandboxes, asker, "suspend the sandbox%s",
+	                             keep_memory ? "" : " unless a process is left in it");
 
 	if (!begin(task, box->name))
 		return;
+	if (!keep_memory)
+		buf_adds(&task->script, "is_busy && exec echo busy yes\n");
 	task->may_launch = is_still_due;
-	start_suspend(task, box,
-	              box->group->suspend_mode != SUSPEND_DISK && can_keep_memory(box->group));
+	start_suspend(task, box, keep_memory);
 }
 
 static void settle_resume(struct task *task, const struct error *failed)
 {
-	if (!failed && task_box(task)->state != BOX_DELETING) {
+	struct box *box = task_box(task);
+
+	if (!failed && box->state != BOX_DELETING) {
+		json_object_del(box->options, "halted");
 		note_awake(task);
-		box_set_running(task->sandboxes, task_box(task));
+		box_set_running(task->sandboxes, box);
+	} else if (box && task->touched_vm && box->state == BOX_SUSPENDED &&
+	           box->suspend_mode != SUSPEND_DISK) {
+		/* Its processes may be running again, and a halt must not pass them over. */
+		box_set_running(task->sandboxes, box);
 	}
 	answer_with_box(task, failed);
 }
@@ -286,6 +301,16 @@ void box_resume(struct sandboxes *sandboxes, const struct asker *asker, const js
 
 	if (!box)
 		return;
+	if (halt_cause(sandboxes, box)) {
+		struct error err;
+
+		error_set(&err, REASON_CHAT_STOPPED,
+		          "%s is halted while its chat is stopped. An administrator can undo that "
+		          "with `sandboxvm chats resume`.",
+		          box->name);
+		task_refuse(task, &err);
+		return;
+	}
 	podman_wake(&task->script, box);
 	task->settle = settle_resume;
 	task_start(task);
@@ -325,6 +350,8 @@ void box_snapshot(struct sandboxes *sandboxes, const struct asker *asker, const 
 	if (!asset_intend(task, snapshot))
 		return;
 	buf_addf(&task->script,
+	         "files_are_stored || fail \"gVisor alone holds some of its files. Copy them to \""
+	         "\"a new sandbox\"\n"
 	         "pm commit --quiet --pause=%s \"$box\" \"localhost/$asset\" >/dev/null || exit\n"
 	         "pm image inspect --format 'bytes {{.Size}}' \"localhost/$asset\"\n",
 	         field_bool(box->group->enforces, "freeze") ? "true" : "false");

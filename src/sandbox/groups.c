@@ -95,6 +95,7 @@ static void take_findings(const struct task *task, struct box_group *group)
 	for (size_t i = 0; i < ARRAY_LEN(abilities); i++)
 		set_bool(group->enforces, abilities[i], task_found(task, abilities[i]));
 	network_take_findings(task, group);
+	set_bool(group->options, "gvisor", task_found(task, "gvisor"));
 	group->needs_ulimits = task_found(task, "ulimits");
 	free(group->engine);
 	group->engine = task_finding(task, "engine");

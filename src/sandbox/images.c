@@ -50,7 +50,7 @@ static bool begin(struct task *task, const json_t *params, const char *source)
 		return false;
 	buf_addf(&task->script, "trial_limits='%s %s'\n",
 	         field_bool(group->enforces, "memory") ? "--memory 256m" : "",
-	         field_bool(group->enforces, "processes") ? "--pids-limit 64" : "");
+	         field_bool(group->enforces, "processes") ? "--pids-limit 256" : "");
 	buf_adds(&task->script, image_text);
 	task->order->timeout_seconds = LONG_TASK_SECONDS;
 	return true;

@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "policy/tiers.h"
 #include "sandbox/egress/network.h"
+#include "sandbox/halt.h"
 #include "sandbox/owner.h"
 #include "shell/quote.h"
 
@@ -21,6 +22,10 @@ enum {
 
 static const char shared_text[] =
 #include "sandbox/podman.sh.inc"
+	;
+
+static const char halt_text[] =
+#include "sandbox/halt.sh.inc"
 	;
 
 static const char furnish_text[] =
@@ -70,6 +75,14 @@ void podman_set(struct buf *script, const char *name, const char *value)
 	buf_addc(script, '\n');
 }
 
+/* For a group that no probe has asked, the runtime's name must tell. */
+static bool uses_gvisor(const struct box_group *group)
+{
+	if (field_given(group->options, "gvisor"))
+		return field_bool(group->options, "gvisor");
+	return group->engine && (strstr(group->engine, "runsc") || strstr(group->engine, "gvisor"));
+}
+
 void podman_begin(struct buf *script, const struct box_group *group)
 {
 	char *prefix = xasprintf(HANDLE_PREFIX "%s", group->token);
@@ -78,6 +91,7 @@ void podman_begin(struct buf *script, const struct box_group *group)
 	podman_set(script, "prefix", prefix);
 	podman_set(script, "label", label);
 	podman_set(script, "runtime", group->runtime);
+	podman_set(script, "gvisor", uses_gvisor(group) ? "yes" : "");
 	podman_set(script, "low_ulimits", "--ulimit nofile=4096:4096 --ulimit nproc=4096:4096");
 	buf_adds(script, group->needs_ulimits ? "ulimits=$low_ulimits\n" : "ulimits=\n");
 	buf_adds(script, shared_text);
@@ -93,16 +107,27 @@ static const char *shortcut(const struct box *box)
 	if (box->state != BOX_SUSPENDED)
 		return box->awake ? "is_up" : "false";
 	if (box->suspend_mode == SUSPEND_DISK)
-		return "pm start \"$box\"";
-	return box->suspend_mode == SUSPEND_FROZEN ? "pm unpause \"$box\"" : "false";
+		return "start_box";
+	return "false";
 }
 
 void podman_wake(struct buf *script, const struct box *box)
 {
+	bool is_frozen = box->state == BOX_SUSPENDED && box->suspend_mode == SUSPEND_FROZEN;
+	bool may_be_halted = is_frozen || halt_was_sent(box);
+
 	podman_set(script, "box", box->handle);
+	if (may_be_halted)
+		buf_adds(script, halt_text);
 	buf_addf(script, "{ %s 2>/dev/null || wake; } </dev/null >/dev/null || exit 125\n",
-	         shortcut(box));
+	         may_be_halted ? "go_on" : shortcut(box));
 	network_ensure(script, box);
+}
+
+void podman_halt(struct buf *script, const struct box *box)
+{
+	podman_set(script, "box", box->handle);
+	buf_addf(script, "%shalt_box\n", halt_text);
 }
 
 static void add_option(struct buf *script, const char *option, const char *value)
@@ -151,7 +176,7 @@ void podman_create(struct buf *script, const struct sandboxes *sandboxes, const 
 {
 	podman_set(script, "box", box->handle);
 	podman_set(script, "image", origin->handle);
-	buf_adds(script, "pm run --detach --name \"$box\" $confined $ulimits --network none");
+	buf_adds(script, "run_box --name \"$box\" $confined $ulimits --network none");
 	add_option(script, "--hostname", box->name);
 	add_limits(script, box);
 	add_mounts(script, sandboxes, box);

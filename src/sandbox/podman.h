@@ -17,6 +17,8 @@ void podman_begin(struct buf *script, const struct box_group *group);
 /* Makes sure that the sandbox is running and connected, or exits 125. It leaves its handle in $box.
  */
 void podman_wake(struct buf *script, const struct box *box);
+/* Halts it, and prints "halted yes" unless it was not running. podman_wake undoes that. */
+void podman_halt(struct buf *script, const struct box *box);
 /* Creates and starts it. */
 void podman_create(struct buf *script, const struct sandboxes *sandboxes, const struct box *box,
                    const struct box_asset *origin);

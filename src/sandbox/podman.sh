@@ -1,9 +1,11 @@
 # shellcheck shell=sh disable=SC2034,SC2086,SC2154
 # What every script about sandboxes shares. podman.c sets these first: prefix, with which the names
-# of the group's containers, images and volumes begin; label; runtime; and ulimits.
+# of the group's containers, images and volumes begin; label; runtime; gvisor;
+# and ulimits.
 
+# Left to itself, gVisor keeps written files in a layer of its own, which a stop throws away.
 pm() {
-	podman ${runtime:+--runtime "$runtime"} "$@"
+	podman ${runtime:+--runtime "$runtime"} ${gvisor:+--runtime-flag overlay2=none} "$@"
 }
 
 fail() {
@@ -22,15 +24,39 @@ state() {
 	pm container inspect --format '{{.State.Status}} {{.State.Checkpointed}}' "$box"
 }
 
+# gVisor also mounts memory over a /tmp that is empty or missing.
+start_box() {
+	if [ -n "$gvisor" ]; then
+		filler=$(mktemp -d) || return
+		mkdir -m 1777 "$filler/tmp" && : >"$filler/tmp/.sandboxvm"
+		pm cp "$filler/tmp/.sandboxvm" "$box:/tmp/" 2>/dev/null || pm cp "$filler/tmp" "$box:/"
+		rm -r "$filler"
+	fi
+	pm start "$box"
+}
+
+# Takes the arguments of podman run, which must name it $box.
+run_box() {
+	if [ -n "$gvisor" ]; then
+		pm create "$@" && start_box
+	else
+		pm run --detach "$@"
+	fi
+}
+
 # From any state. Another command may be waking it at the same moment.
 wake() {
 	pm ps --sync --filter "name=^$box\$" >/dev/null 2>&1
 	case $(state) in
 	running*) ;;
 	paused*) pm unpause "$box" ;;
-	*true) pm container restore "$box" || pm start "$box" ;;
-	'') return 1 ;;
-	*) pm start "$box" ;;
+	*true) pm container restore "$box" || start_box ;;
+	'')
+		pm container exists "$box"
+		[ $? -ne 1 ] || echo "sandboxvm: the container was lost from the VM, with its files" >&2
+		return 1
+		;;
+	*) start_box ;;
 	esac || case $(state) in running*) ;; *) return 1 ;; esac
 }
 

@@ -4,6 +4,7 @@
 command -v podman >/dev/null ||
 	fail "podman is not installed, or not in the account's PATH. Install it there"
 box=$prefix-probe
+gvisor=
 trap 'remove_box "$box"; remove_image "$box"' EXIT
 trap 'exit 1' HUP INT TERM
 engine=$(pm info --format '{{.Host.OCIRuntime.Name}} {{.Version.Version}} {{.Host.Security.Rootless}}') || exit
@@ -62,6 +63,25 @@ works() {
 }
 works pause "$box" && works unpause "$box" && echo freeze yes
 works container checkpoint "$box" && works container restore "$box" && echo checkpoint yes
+
+# What is written must outlive a stop, and be in Podman's storage, from which snapshots are made.
+# The limits above are too tight for gVisor to run a command.
+keeps_files() {
+	run_box --replace --name "$box" $confined $ulimits $programs --network none "localhost/$box" -c 'sleep 300' &&
+		pm exec "$box" /bin/sh -c 'mkdir -p /tmp && echo x >/kept && echo x >/tmp/kept' &&
+		pm container diff "$box" | grep -qx 'A /kept' && pm stop "$box" && start_box &&
+		pm exec "$box" /bin/sh -c '[ -s /kept ] && [ -s /tmp/kept ]'
+} </dev/null >/dev/null 2>&1
+
+case ${runtime:-$usual} in
+runc | crun) ;;
+*)
+	keeps_files || { gvisor=yes && keeps_files; } ||
+		fail "the runtime ${runtime:-$usual} loses a container's files when it stops. Have it write to Podman's storage, or choose another with --runtime"
+	;;
+esac
+echo "gvisor $gvisor"
+
 # Podman refuses a size that the file system can't cap, but its vfs driver ignores one.
 [ "$(pm info --format '{{.Store.GraphDriverName}}')" != vfs ] &&
 	works create --replace --name "$box" $confined --network none --storage-opt size=5G "localhost/$box" &&

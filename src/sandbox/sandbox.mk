@@ -1,8 +1,10 @@
 sandbox_script = $(patsubst %,$(BUILD)/generated/sandbox/%.sh.inc,$(1))
 
+$(BUILD)/src/sandbox/boxes.o: $(call sandbox_script,suspend)
+$(BUILD)/src/sandbox/recycle.o: $(call sandbox_script,recycle)
 $(BUILD)/src/sandbox/groups.o: $(call sandbox_script,probe)
 $(BUILD)/src/sandbox/images.o: $(call sandbox_script,image)
-$(BUILD)/src/sandbox/podman.o: $(call sandbox_script,podman inside_furnish)
+$(BUILD)/src/sandbox/podman.o: $(call sandbox_script,podman inside_furnish halt)
 $(BUILD)/src/sandbox/reconcile.o: $(call sandbox_script,list)
 $(BUILD)/src/sandbox/target.o: $(call sandbox_script,inside_stop)
 $(BUILD)/src/sandbox/ingress.o: $(call sandbox_script,inside_relay)

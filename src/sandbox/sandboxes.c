@@ -281,6 +281,7 @@ void box_set_running(struct sandboxes *sandboxes, struct box *box)
 
 	box->used_at = clock_wall_ms();
 	box->state = BOX_READY;
+	json_object_del(box->options, "has_work");
 	box->suspended_at = box->retry_at = 0;
 	box_save(sandboxes, box, NULL, &let_go);
 }

@@ -45,8 +45,12 @@ char *target_stop_script(const struct box *box, const char *user, const char *ma
 	buf_addf(&script,
 	         "timeout -s KILL 10 podman ${runtime:+--runtime \"$runtime\"} exec "
 	         "--user %s --workdir / \"$box\" /bin/sh -c \"$text\" sh %s ||\n"
-	         "pm stop \"$box\" || { pm container exists \"$box\"; [ $? -eq 1 ]; }\n",
+	         "{\n",
 	         user, mark);
+	/* Stopping would lose the work of one that was halted meanwhile. */
+	buf_adds(&script,
+	         "case $(state) in paused*) exit 1 ;; esac\n"
+	         "pm stop \"$box\" || { pm container exists \"$box\"; [ $? -eq 1 ]; }\n}\n");
 	return buf_take(&script);
 }
 

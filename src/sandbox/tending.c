@@ -4,7 +4,9 @@
 
 #include "base/clock.h"
 #include "sandbox/boxes.h"
+#include "sandbox/halt.h"
 #include "sandbox/reconcile.h"
+#include "sandbox/recycle.h"
 
 enum {
 	MOST_CHORES = 2, /* people keep the other sessions */
@@ -28,7 +30,7 @@ int64_t box_suspend_time(const struct box *box)
 
 int64_t box_delete_time(const struct box *box)
 {
-	return box->state == BOX_SUSPENDED && box->delete_after_seconds
+	return box->state == BOX_SUSPENDED && box->delete_after_seconds && !halt_was_sent(box)
 	               ? box->suspended_at + box->delete_after_seconds * 1000
 	               : 0;
 }
@@ -42,14 +44,17 @@ static void on_chore_done(void *argument, json_t *result, const struct error *er
 	tending_wake(sandboxes);
 }
 
-/* Asked beforehand, so that a kill switch or a disabled VM doesn't fill history with refusals. */
-static bool gate_is_open(const struct round *round, const struct box_group *group)
+bool tending_gate_is_open(struct sandboxes *sandboxes, const struct box_group *group, bool to_halt)
 {
 	struct order *order = order_new(KIND_CONTAINER, TASK_SECONDS);
 	char *target = xasprintf(GROUP_PREFIX "%s", group->name);
+	struct actor service = {.user = sandboxes->owner};
 	struct gate_question question =
-		executor_question(round->sandboxes->executor, round->asker.actor, order, target);
+		executor_question(sandboxes->executor, &service, order, target);
 	struct error why;
+
+	order->halts = to_halt;
+
 	bool open = gate_decide(&question, &why) == GATE_RUN;
 
 	free(target);
@@ -62,7 +67,7 @@ static bool is_due(struct round *round, const struct box_group *group, int64_t m
 {
 	if (!moment || round->sandboxes->chores >= MOST_CHORES)
 		return false;
-	if (moment <= round->now && gate_is_open(round, group)) {
+	if (moment <= round->now && tending_gate_is_open(round->sandboxes, group, false)) {
 		round->sandboxes->chores++;
 		return true;
 	}
@@ -75,22 +80,29 @@ static bool is_due(struct round *round, const struct box_group *group, int64_t m
 
 static void tend_box(struct round *round, struct box *box)
 {
-	bool is_running = box->state == BOX_READY;
-	int64_t moment = is_running ? box_suspend_time(box) : box_delete_time(box);
+	int64_t moment = box_suspend_time(box), since = box->used_at;
+	void (*chore)(struct sandboxes *, const struct asker *, struct box *) = box_suspend_idle;
 
-	if (!moment || box->tasks || box->users || box->group->checking ||
-	    box->group->state != BOX_READY ||
-	    !is_due(round, box->group, box->retry_at > moment ? box->retry_at : moment))
+	if (box->state == BOX_SUSPENDED) {
+		moment = box->delete_after_seconds ? box_delete_time(box) : recycle_time(box);
+		chore = box->delete_after_seconds ? box_delete_stale : recycle;
+		since = box->suspended_at;
+	}
+	if (!moment || box->tasks || box->users || halt_was_sent(box))
+		return;
+	if (box->group->checking || box->group->state != BOX_READY)
+		return;
+	if (!is_due(round, box->group, box->retry_at > moment ? box->retry_at : moment))
 		return;
 
 	struct asker asker = round->asker;
-	int64_t seconds = is_running ? box->idle_seconds : box->delete_after_seconds;
-	char *why = xasprintf("It has been %s for %s.", is_running ? "idle" : "suspended",
-	                      duration_format(seconds * 1000).text);
+	char *why =
+		xasprintf("It has been %s for %s.", box->state == BOX_READY ? "idle" : "suspended",
+	                  duration_format(moment - since).text);
 
 	asker.why = why;
 	box->retry_at = round->now + RETRY_MS;
-	(is_running ? box_suspend_idle : box_delete_stale)(round->sandboxes, &asker, box);
+	chore(round->sandboxes, &asker, box);
 	free(why);
 }
 
@@ -108,6 +120,7 @@ static void on_timer(evutil_socket_t fd UNUSED, short what UNUSED, void *argumen
 		.now = clock_wall_ms(),
 	};
 
+	round.next = halt_tend(sandboxes);
 	EACH_RECORD (struct box_group, group, sandboxes->groups)
 		if (!group->checking && is_due(&round, group, group->check_at))
 			reconcile(sandboxes, &round.asker, group);
@@ -154,5 +167,5 @@ bool tending_is_idle(const struct sandboxes *sandboxes)
 	EACH_RECORD (const struct box, box, sandboxes->boxes)
 		if (box_suspend_time(box) > long_ago)
 			return false;
-	return true;
+	return halt_is_idle(sandboxes);
 }

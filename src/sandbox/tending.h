@@ -1,4 +1,4 @@
-/* What happens by itself: idle sandboxes are suspended, old ones deleted, and groups checked. */
+/* What happens by itself: idle sandboxes are suspended, timers run out, and groups are checked. */
 #pragma once
 
 #include "sandbox/sandboxes.h"
@@ -9,7 +9,10 @@ void tending_start(struct sandboxes *sandboxes);
 void tending_wake(struct sandboxes *sandboxes);
 /* The store and the VM may disagree. */
 void tending_check_soon(struct sandboxes *sandboxes, struct box_group *group);
-/* No running sandbox waits to be suspended. */
+/* Asked before a chore, so that a kill switch or a disabled VM doesn't fill history with refusals.
+ */
+bool tending_gate_is_open(struct sandboxes *sandboxes, const struct box_group *group, bool to_halt);
+/* No sandbox waits to be suspended, halted or let go on. */
 bool tending_is_idle(const struct sandboxes *sandboxes);
 
 /* When it is due, or 0 for never. */

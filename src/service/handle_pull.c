@@ -39,6 +39,10 @@ static void on_abort(struct call *call, bool interrupt UNUSED)
 
 static void propose(struct call *call, struct box *box)
 {
+	/* An update may change only the words, and need no commits. */
+	if (!text_equal(call->method, "pulls.update") && call_fail_if_workspace_lost(call, box))
+		return;
+
 	char *workspace = xasprintf(BOX_PREFIX "%s", box->name);
 	struct proposer proposer = {.actor = &call->session->actor,
 	                            .params = call->params,

@@ -16,8 +16,37 @@
 struct opening {
 	struct call *call;
 	void (*then)(struct call *call, struct box *box);
-	bool is_new, interrupted;
+	bool interrupted;
 };
+
+/* An agent that misses its files should learn why, and not search for them. */
+static const char loss_notice[] = "This chat's earlier workspace was deleted or lost, with its "
+				  "files and exports. It now has a "
+				  "new one, which began empty.";
+
+/* Whether the chat has yet to hear that its workspace was replaced. It is told only once. */
+static bool take_loss(const struct call *call, struct box *box)
+{
+	struct store *store = call->service->store;
+	struct error let_go;
+
+	if (box->known_to_chat)
+		return false;
+
+	bool lost = store_workspace_is_successor(store, box);
+
+	box->known_to_chat = store_workspace_note_use(store, box, &let_go);
+	return lost;
+}
+
+bool call_fail_if_workspace_lost(struct call *call, struct box *box)
+{
+	bool lost = take_loss(call, box);
+
+	if (lost)
+		call_failf(call, REASON_NOT_FOUND, "%s Do the work again first.", loss_notice);
+	return lost;
+}
 
 /* The workspace is made all the same: the chat's next call will want it. */
 static void on_abort_opening(struct call *call, bool interrupt)
@@ -35,8 +64,6 @@ static void on_opened(void *argument, json_t *result, const struct error *err)
 	json_decref(result);
 	call->data = NULL;
 	call->on_abort = NULL;
-	if (box)
-		box->pristine = opening.is_new;
 	if (err)
 		call_fail(call, err);
 	else if (opening.interrupted || call_is_abandoned(call) || !box)
@@ -49,11 +76,7 @@ void call_in_workspace(struct call *call, void (*then)(struct call *call, struct
 {
 	struct opening *opening = xmalloc(sizeof(*opening));
 
-	*opening = (struct opening){
-		.call = call,
-		.then = then,
-		.is_new = !workspace_of(call->service->sandboxes, &call->session->actor),
-	};
+	*opening = (struct opening){.call = call, .then = then};
 	call->data = opening;
 	call->on_abort = on_abort_opening;
 	workspace_open(call->service->sandboxes,
@@ -77,13 +100,20 @@ void call_run_in(struct call *call, const struct box *box, struct order *order, 
 	free(target);
 }
 
-/* An agent that misses its files should learn why, and not search for them. */
-static struct order *with_news(const struct box *box, struct order *order)
+/* An order that the gate refuses leaves the news for the next one. */
+static struct order *with_news(const struct call *call, struct box *box, struct order *order)
 {
-	if (order && !order->hint && box->pristine)
-		order->hint =
-			xstrdup("This call made the chat's workspace, which began empty. If "
-		                "there was one before, it was deleted or lost with its files.");
+	if (!order || box->known_to_chat)
+		return order;
+
+	char *target = xasprintf(BOX_PREFIX "%s", box->name);
+	struct gate_question question =
+		executor_question(call->service->executor, &call->session->actor, order, target);
+	struct error why;
+
+	if (gate_decide(&question, &why) == GATE_RUN && take_loss(call, box))
+		order->notice = loss_notice;
+	free(target);
 	return order;
 }
 
@@ -94,7 +124,7 @@ static void run_command(struct call *call, struct box *box)
 	struct order *order =
 		workspace_command_order(call->service->sandboxes, &rights, box, call->params, &err);
 
-	call_run_in(call, box, with_news(box, order), &err);
+	call_run_in(call, box, with_news(call, box, order), &err);
 }
 
 void handle_workspace_exec(struct call *call)
@@ -108,7 +138,7 @@ static void access_file(struct call *call, struct box *box)
 	struct error err;
 	struct order *order = workspace_file_order(call->service->config, kind, call->params, &err);
 
-	call_run_in(call, box, with_news(box, order), &err);
+	call_run_in(call, box, with_news(call, box, order), &err);
 }
 
 void handle_workspace_file(struct call *call)
@@ -116,9 +146,10 @@ void handle_workspace_file(struct call *call)
 	call_in_workspace(call, access_file);
 }
 
-static void export_file(struct call *call, struct box *box UNUSED)
+static void export_file(struct call *call, struct box *box)
 {
-	call_operate(call, workspace_export);
+	if (!call_fail_if_workspace_lost(call, box))
+		call_operate(call, workspace_export);
 }
 
 void handle_workspace_export(struct call *call)

@@ -98,6 +98,9 @@ static void on_audit(void *argument, json_t *entry)
 	events_audit(service->events, entry,
 	             about_vm ? registry_find(&service->executor->registry, target) : NULL);
 	event_log_audit(service->event_log, entry);
+	/* Whatever calls for halting sandboxes, or ends that, is audited. */
+	if (service->sandboxes)
+		tending_wake(service->sandboxes);
 }
 
 static void release(struct service *service)
@@ -108,6 +111,7 @@ static void release(struct service *service)
 	service->ingress = NULL;
 	sandboxes_clear(service->sandboxes);
 	free(service->sandboxes);
+	service->sandboxes = NULL;
 	pulls_free(service->pulls);
 	service->pulls = NULL;
 	executor_clear(service->executor);

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/json.h"
 #include "store/state.h"
 
 const char *const box_state_names[4] = {"creating", "ready", "suspended", "deleting"};
@@ -174,6 +175,32 @@ void box_record_free(enum box_table table, void *record)
 	if (record)
 		record_clear(&tables[table].table, record);
 	free(record);
+}
+
+bool store_workspace_is_successor(struct store *store, const struct box *workspace)
+{
+	const json_t *owner = json_object_get(workspace->options, "workspace");
+	struct error unreadable;
+	bool found = db_get(&store->db,
+	                    "SELECT 1 FROM chat_workspaces "
+	                    "WHERE user = ? AND on_behalf_of = ? AND chat = ? AND name != ?",
+	                    db_text(field_text(owner, "user")),
+	                    db_text(field_text_or(owner, "on_behalf_of", "")),
+	                    db_text(field_text(owner, "chat")), db_text(workspace->name));
+
+	return store_check_reads(store, &unreadable) && found;
+}
+
+bool store_workspace_note_use(struct store *store, const struct box *workspace, struct error *err)
+{
+	const json_t *owner = json_object_get(workspace->options, "workspace");
+	struct db *db = store_enter(store);
+
+	db_run(db, "INSERT OR REPLACE INTO chat_workspaces VALUES (?, ?, ?, ?)",
+	       db_text(field_text(owner, "user")),
+	       db_text(field_text_or(owner, "on_behalf_of", "")),
+	       db_text(field_text(owner, "chat")), db_text(workspace->name));
+	return store_leave(store, err);
 }
 
 bool store_group_secret_save(struct store *store, int64_t group_id, const char *name,

@@ -60,8 +60,16 @@ struct box_group {
 	int64_t check_at; /* when to compare the store with the VM next */
 	int failed_checks;
 	int tasks; /* operations in it that are not over */
+	int halts; /* those among them that halt a sandbox, or let it go on */
 	bool checking;
 	struct buf egress_secrets; /* unsealed, a line each */
+};
+
+/* See sandbox/halt.h. Times are on the steady clock. */
+struct box_halt {
+	const char *cause; /* when it was last looked at */
+	bool done;         /* of one that is being deleted, whose state can't tell */
+	int64_t failing_since, retry_at;
 };
 
 struct box {
@@ -84,13 +92,14 @@ struct box {
 
 	/* Not stored. */
 	struct box_group *group;
-	int tasks;        /* operations on it that are not over */
-	int users;        /* runs inside it */
-	bool locked;      /* an operation is at work on the VM, and other runs wait */
-	bool awake;       /* known to be running */
-	bool pristine;    /* a workspace that the latest call made */
-	uint64_t changed; /* the value of the sandboxes' clock at its last change */
+	int tasks;          /* operations on it that are not over */
+	int users;          /* runs inside it */
+	bool locked;        /* an operation is at work on the VM, and other runs wait */
+	bool awake;         /* known to be running */
+	bool known_to_chat; /* a workspace that is on record as the one its chat last used */
+	uint64_t changed;   /* the value of the sandboxes' clock at its last change */
 	int64_t saved_used_at, retry_at;
+	struct box_halt halt;
 };
 
 struct box_asset {
@@ -129,6 +138,11 @@ bool store_box_delete(struct store *store, enum box_table table, int64_t id, str
 /* The fields that are public as they are. */
 json_t *box_record_to_json(enum box_table table, const void *record);
 void box_record_free(enum box_table table, void *record);
+
+/* Whether the chat of this workspace last used another one. */
+bool store_workspace_is_successor(struct store *store, const struct box *workspace);
+/* Notes it as the one that its chat last used. */
+bool store_workspace_note_use(struct store *store, const struct box *workspace, struct error *err);
 
 /* Seals a secret of a group under a name of the caller's choice. A NULL secret removes it. */
 bool store_group_secret_save(struct store *store, int64_t group_id, const char *name,

@@ -3,7 +3,7 @@
 import subprocess
 from pathlib import Path
 
-from support import Unavailable
+from support import Unavailable, wait_until
 from support.podman import make_root_archive
 from support.system import find_program
 
@@ -33,4 +33,22 @@ def test_a_rootless_group_claims_only_what_holds(lab, service):
     assert (str(512 << 20) in limit["stdout"].split()) == enforces["memory"]
     assert ("memory" in said.partition("Not enforced")[2]) != enforces["memory"]
     assert (service.run("box", "suspend", "b", "--mode=memory").code == 0) == enforces["freeze"]
+
+    # Without cgroup v2 it can't be frozen, and is halted by signals.
+    service.exec("box:b", "(while :; do echo >>/count; sleep 0.1; done) >/dev/null 2>&1 &", code=0)
+    container = service.json("box", "show", "b")["container"]
+    first = subprocess.check_output(
+        [*sshd.ssh_command(), f"podman inspect --format {{{{.State.Pid}}}} {container}"], text=True)
+    root = Path("/proc", first.strip(), "root")
+    wait_until((root / "count").exists, "the job to begin")
+    service.ok("settings", "set", "sandbox_tools_enabled", "false")
+    wait_until(lambda: service.json("box", "show", "b")["halted"], "the halt")
+    if not enforces["freeze"]:
+        wait_until(lambda: {stat.read_text().rpartition(") ")[2][0]
+                            for stat in root.glob("proc/[0-9]*/stat")} <= {"T", "Z", "D"},
+                   "every process to be stopped")
+    size = (root / "count").stat().st_size
+    service.ok("settings", "unset", "sandbox_tools_enabled")
+    wait_until(lambda: (root / "count").stat().st_size > size + 1, "the job to go on")
+    wait_until(lambda: not service.json("box", "show", "b")["halted"], "the end of the halt")
     service.ok("group", "rm", "lab", "--force")

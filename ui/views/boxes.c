@@ -16,7 +16,11 @@ enum {
 
 static void render_box_state(struct rich *out, const json_t *box, const char *field)
 {
-	if (field_is(box, field, "running"))
+	if (field_bool(box, "halted"))
+		rich_adds(out, FACE_WARNING, "halted");
+	else if (field_bool(box, "halt_pending"))
+		rich_adds(out, FACE_ERROR, "not halted yet");
+	else if (field_is(box, field, "running"))
 		rich_adds(out, FACE_OK, "running");
 	else if (field_is(box, field, "suspended"))
 		rich_addf(out, FACE_MUTED, "suspended (%s)",
@@ -104,8 +108,16 @@ static void draw_boxes(struct view *view, struct rect area)
 
 static void hint(struct view *view, struct rich *out)
 {
-	if (has_subject(view))
-		render_gate(out, view_subject(view), "exposure");
+	const json_t *box = view_subject(view);
+
+	if (field_bool(box, "halted"))
+		rich_adds(out, FACE_WARNING,
+		          "It goes on when the tools, its VM and its chat are all enabled.");
+	else if (field_bool(box, "halt_pending"))
+		rich_adds(out, FACE_ERROR,
+		          "It may still be running. It is halted as soon as its VM answers.");
+	else if (has_subject(view))
+		render_gate(out, box, "exposure");
 }
 
 static const struct view_type boxes_view = {
@@ -141,7 +153,8 @@ static void describe(struct view *view)
 	render_detail(out, "Approval", box, "exposure", render_gate);
 	render_detail(out, "From", box, "image", render_origin);
 	render_other_fields(out, box,
-	                    "name state suspend_mode exposure image snapshot enforces workspace");
+	                    "name state suspend_mode exposure image snapshot enforces workspace "
+	                    "halted halt_pending");
 	if (field_given(box, "enforces")) {
 		render_heading(out, "What the VM enforces");
 		render_other_fields(out, json_object_get(box, "enforces"), "");
