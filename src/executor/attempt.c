@@ -206,6 +206,10 @@ static void make_maskers(struct attempt *attempt, struct executor *executor,
 
 	for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
 		attempt->maskers[stream] = masker_new(rules);
+	if (order->kind == KIND_COMMAND)
+		masker_expect_output(attempt->maskers[STREAM_OUT], order->text);
+	else if (order->kind == KIND_READ)
+		masker_expect_file(attempt->maskers[STREAM_OUT], order->path);
 	mask_rules_release(rules);
 }
 

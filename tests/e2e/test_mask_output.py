@@ -36,3 +36,19 @@ def test_a_command_is_masked_in_history_but_not_for_its_approver(service, web1):
 def test_the_note_of_a_redaction_is_masked(service, web1):
     service.ok("runs", "redact", service.exec("web1", "id")["id"], "--note", "had password=hunter2")
     assert service.objects("audit", "list")[0]["new"]["note"] == "had password=[masked]"
+
+
+def test_what_is_read_decides_whether_plain_words_are_secrets(service, web1):
+    (web1.dir / "db_password").write_text("plain words\n")
+    (web1.dir / "auth.py").write_text("password = hashed\n")
+    agent = service.connect()
+    agent.ok("chat.open")
+    for name, shown in ("db_password", "[masked]\n"), ("auth.py", "password = hashed\n"):
+        for method, params in (("exec", {"command": f"cat {web1.dir}/{name}"}),
+                               ("read", {"path": f"{web1.dir}/{name}"})):
+            answer = agent.call(method, targets="web1", stream=True, **params)
+            assert answer.output[0].decode() == shown
+            assert service.json("runs", "show", answer.results[0]["id"])["stdout"] == shown
+
+    run = service.exec("web1", f"cat {web1.dir}/absent_password")
+    assert "No such file" in service.json("runs", "show", run["id"])["stderr"]

@@ -33,8 +33,7 @@ static bool has_random_hex(const char *text, size_t len)
 	return false;
 }
 
-/* A word, a number or one other character. */
-static size_t piece_length(const char *text, size_t len)
+size_t piece_length(const char *text, size_t len)
 {
 	size_t end = 1;
 

@@ -1,5 +1,6 @@
 #include <stdlib.h>
 
+#include "policy/mask/colours.h"
 #include "policy/mask/scan.h"
 
 enum {
@@ -21,6 +22,8 @@ struct masker {
 	struct buf text, marks; /* the window, and a byte for each of its bytes */
 	size_t emitted;
 	size_t positions[FINDER_COUNT];
+	struct colours colours;
+	struct context context;
 	struct found open;
 	struct key_state key;
 	bool in_secret;
@@ -33,7 +36,18 @@ struct masker *masker_new(struct mask_rules *rules)
 
 	masker->rules = mask_rules_hold(rules);
 	masker->text = SECRET_BUF;
+	masker->context.line_begins = true;
 	return masker;
+}
+
+void masker_expect_output(struct masker *masker, const char *command)
+{
+	masker->context.source = source_of_command(command);
+}
+
+void masker_expect_file(struct masker *masker, const char *path)
+{
+	masker->context.source = source_of_path(slice_of(path));
 }
 
 /* Returns the end of what is settled. */
@@ -47,6 +61,8 @@ static size_t run_finder(struct masker *masker, enum finder finder, bool final)
 		.len = masker->text.len,
 		.final = final,
 		.command = masker->command != NULL,
+		.typed = masker->text.data,
+		.context = &masker->context,
 		.at = masker->positions[finder],
 	};
 	const struct mask_rules *site = masker->rules->site ? masker->rules->site : masker->rules;
@@ -72,9 +88,10 @@ static size_t run_finder(struct masker *masker, enum finder finder, bool final)
 static void emit(struct masker *masker, size_t end, struct buf *out)
 {
 	while (masker->emitted < end) {
+		size_t most = colours_emit(&masker->colours, end - masker->emitted, out);
 		const char *marks = masker->marks.data + masker->emitted;
-		const char *change = memchr(marks, !*marks, end - masker->emitted);
-		size_t len = change ? (size_t)(change - marks) : end - masker->emitted;
+		const char *change = memchr(marks, !*marks, most);
+		size_t len = change ? (size_t)(change - marks) : most;
 
 		if (!*marks) {
 			buf_add(out, masker->text.data + masker->emitted, len);
@@ -84,7 +101,9 @@ static void emit(struct masker *masker, size_t end, struct buf *out)
 		}
 		masker->in_secret = *marks;
 		masker->emitted += len;
+		masker->colours.emitted += len;
 	}
+	colours_emit(&masker->colours, 0, out);
 }
 
 static void slide_window(struct masker *masker)
@@ -121,9 +140,10 @@ static void advance(struct masker *masker, bool final, struct buf *out)
 	slide_window(masker);
 }
 
-static void append(struct masker *masker, const char *data, size_t len)
+static void clear_new_marks(struct masker *masker)
 {
-	buf_add(&masker->text, data, len);
+	size_t len = masker->text.len - masker->marks.len;
+
 	memset(buf_reserve(&masker->marks, len), 0, len);
 	buf_advance(&masker->marks, len);
 }
@@ -133,7 +153,8 @@ void masker_feed(struct masker *masker, const char *data, size_t len, struct buf
 	while (len) {
 		size_t piece = len < FEED_BYTES ? len : FEED_BYTES;
 
-		append(masker, data, piece);
+		colours_strip(&masker->colours, data, piece, &masker->text);
+		clear_new_marks(masker);
 		advance(masker, false, out);
 		data += piece;
 		len -= piece;
@@ -142,8 +163,9 @@ void masker_feed(struct masker *masker, const char *data, size_t len, struct buf
 
 void masker_finish(struct masker *masker, struct buf *out)
 {
-	if (masker->text.len)
-		advance(masker, true, out);
+	colours_finish(&masker->colours, &masker->text);
+	clear_new_marks(masker);
+	advance(masker, true, out);
 }
 
 unsigned masker_count(const struct masker *masker)
@@ -158,6 +180,7 @@ void masker_free(struct masker *masker)
 	mask_rules_release(masker->rules);
 	buf_free(&masker->text);
 	buf_free(&masker->marks);
+	colours_free(&masker->colours);
 	free(masker);
 }
 
@@ -188,7 +211,7 @@ unsigned mask_command(struct mask_rules *rules, const char *text, size_t len, st
 	char *cut = cut_at_operators(text, len);
 
 	masker->command = cut;
-	append(masker, text, len);
+	buf_add(&masker->text, text, len);
 
 	unsigned count = finish_and_free(masker, out);
 

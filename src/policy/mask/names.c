@@ -1,398 +1,473 @@
-/* Secrets known by the name that they are given: assignments, headers, fields and options. */
+/* Secrets known by the name that they are given: assignments, headers, fields and elements. */
 #include "policy/mask/scan.h"
 
 enum {
-	MAX_NAME = 64,
-	MAX_GAP = 64,
+	MAX_COMMAND_LOOK = 200,
+	MIN_COOKIE_BYTES = 8,
 };
 
-enum strength {
-	NOT_SECRET,
-	MAYBE_SECRET, /* the word is common in prose and in other senses */
-	SECRET,
-};
-
-/* A name is secret by how it ends, whatever its case and separators. */
-static const struct ending_word {
-	const char *word;
-	enum strength strength;
-	bool whole; /* not as the end of a longer word, such as bypass */
-} secret_words[] = {
-	{"nopasswd", NOT_SECRET, false},
-	{"pagetoken", NOT_SECRET, false},
-	{"nexttoken", NOT_SECRET, false},
-	{"password", SECRET, false},
-	{"passphrase", SECRET, false},
-	{"passwd", MAYBE_SECRET, false},
-	{"requirepass", SECRET, false},
-	{"masterauth", SECRET, false},
-	{"sshpass", SECRET, false},
-	{"storepass", SECRET, false},
-	{"keypass", SECRET, false},
-	{"dbpass", SECRET, false},
-	{"pass", MAYBE_SECRET, true},
-	{"pwd", MAYBE_SECRET, true},
-	{"pw", MAYBE_SECRET, true},
-	{"rootpw", SECRET, false},
-	{"bindpw", SECRET, false},
-	{"authtok", SECRET, false},
-	{"secret", MAYBE_SECRET, false},
-	{"token", MAYBE_SECRET, false},
-	{"psk", SECRET, true},
-	{"apikey", SECRET, false},
-	{"accesskey", SECRET, false},
-	{"secretkey", SECRET, false},
-	{"privatekey", MAYBE_SECRET, false},
-	{"accountkey", SECRET, false},
-	{"appkey", SECRET, false},
-	{"authkey", SECRET, false},
-	{"masterkey", SECRET, false},
-	{"signingkey", SECRET, false},
-	{"encryptionkey", SECRET, false},
-	{"presharedkey", SECRET, false},
-	{"licensekey", SECRET, false},
-	{"subscriptionkey", SECRET, false},
-	{"secretkeybase", SECRET, false},
-	{"clientkeydata", SECRET, false},
-	{"secretstring", SECRET, false},
-	{"amzsignature", SECRET, false},
-};
-
-/* A name that ends before the position. Distances are as for behind(). */
-struct name {
-	size_t last, first;
-	size_t len;
-	bool quoted;
-};
-
-static bool is_name_char(int c)
+static size_t distance_behind(const struct scan *scan, const char *text)
 {
-	return is_alnum(c) || c == '_' || c == '-' || c == '.';
+	return (size_t)((const char *)scan->text + scan->at - text);
 }
 
-static struct name name_at(const struct scan *scan, size_t last)
+/* Makes one name of the words of "API key", "Unseal Key 1" and "password for db". */
+static struct slice widen_name(const struct scan *scan, struct slice name)
 {
-	struct name name = {.last = last};
+	for (int i = 0; i < 2 && (is_number(name) || slice_starts_with(name, "key")); i++) {
+		size_t back = distance_behind(scan, name.text) + 1;
+		struct slice earlier = name_behind(scan, back + 1);
 
-	while (name.len < MAX_NAME && is_name_char(behind(scan, last + name.len)))
-		name.len++;
-	name.first = last + name.len - 1;
+		if (behind(scan, back) != ' ' || !earlier.len || !is_letter(earlier.text[0]))
+			break;
+		name = (struct slice){earlier.text, earlier.len + 1 + name.len};
+	}
 	return name;
 }
 
-static int before_name(const struct scan *scan, const struct name *name)
+/* The name of `password: str =` and of `password string =` comes before the type. */
+static struct slice skip_type(const struct scan *scan, struct slice name)
 {
-	return behind(scan, name->first + 1);
+	if (!slice_starts_with(name, "str") || !is_among(name, "str string"))
+		return name;
+
+	struct slice earlier =
+		name_behind(scan, skip_back(scan, distance_behind(scan, name.text) + 1, " :&"));
+
+	return earlier.len ? earlier : name;
 }
 
-/* The distance of word's first letter if the name that ends at last ends with it, or 0. */
-static size_t ends_with(const struct scan *scan, size_t last, const char *word, size_t len)
+/* Returns where the value starts, or 0 if this is a comparison or a part of something else. */
+static size_t skip_operator(struct scan *scan)
 {
-	size_t back = last;
+	int next = peek(scan, 1);
 
-	for (; len > 0; back++) {
-		int c = behind(scan, back);
-
-		if (to_lower(c) == word[len - 1])
-			len--;
-		else if (back == last || !is_one_of(c, "_-."))
-			return 0;
-	}
-	return back - 1;
+	if (peek(scan, 0) == '=')
+		return next == '=' || next == '~' ? 0
+		                                  : skip_ahead(scan, next == '>' ? 2 : 1, " \t");
+	if (next == ':') /* LDIF's Base64, or a namespace */
+		return peek(scan, 2) == ' ' ? 3 : 0;
+	return skip_ahead(scan, next == '=' ? 2 : 1, " \t");
 }
 
-static bool word_is(const struct scan *scan, size_t last, const char *word)
+bool find_credentials(struct scan *scan, size_t at, struct found *found)
 {
-	size_t first = ends_with(scan, last, word, strlen(word));
+	at = skip_ahead(scan, at, "\\\"'[");
 
-	return first && !is_name_char(behind(scan, first + 1));
-}
+	struct slice scheme = name_ahead(scan, at);
+	bool has_scheme = scheme.len && scheme.len <= 16 && peek(scan, at + scheme.len) == ' ' &&
+	                  !is_random(scheme);
 
-static enum strength strength_of(const struct scan *scan, size_t last)
-{
-	/* The words' last letters, which spares most names the search. */
-	if (!is_one_of(to_lower(behind(scan, last)), "deshwktnyag"))
-		return NOT_SECRET;
-	for (size_t i = 0; i < ARRAY_LEN(secret_words); i++) {
-		const struct ending_word *known = &secret_words[i];
-		size_t first = ends_with(scan, last, known->word, strlen(known->word));
-
-		if (first &&
-		    (!known->whole || !is_letter(behind(scan, first + 1)) ||
-		     (is_upper(behind(scan, first)) && !is_upper(behind(scan, first + 1)))))
-			return known->strength;
-	}
-	return NOT_SECRET;
-}
-
-static size_t skip_back(const struct scan *scan, size_t back, const char *set)
-{
-	while (back < LOOK_BEHIND - MAX_NAME && is_one_of(behind(scan, back), set))
-		back++;
-	return back;
-}
-
-static size_t skip_blanks(struct scan *scan, size_t at)
-{
-	while (at < MAX_GAP && is_blank(peek(scan, at)))
-		at++;
-	return at;
-}
-
-static bool starts_line(const struct scan *scan, const struct name *name)
-{
-	return is_line_end(behind(scan, skip_back(scan, name->first + 1, " \t")));
-}
-
-static bool is_path(struct scan *scan, const struct found *found)
-{
-	size_t at = found->from + is_one_of(peek(scan, found->from), ".~");
-	bool mixed = false;
-
-	if (peek(scan, at) != '/')
-		return false;
-	/* Base64 can start with a slash too. */
-	for (size_t i = at; i < found->to && i < at + 4; i++)
-		mixed |= is_upper(peek(scan, i)) || is_digit(peek(scan, i)) || peek(scan, i) == '+';
-	return !mixed || found->to - at < 24;
-}
-
-static bool is_plain_word(struct scan *scan, const struct found *found)
-{
-	for (size_t i = found->from; i < found->to; i++) {
-		int c = peek(scan, i);
-
-		if (!(is_letter(c) && (i == found->from || !is_upper(c))) &&
-		    !(i + 1 == found->to && is_one_of(c, ":.")))
-			return false;
-	}
-	return true;
-}
-
-/* As in "token: signature is invalid" or "passwd: files". */
-static bool is_prose(struct scan *scan, const struct name *name, const struct found *found)
-{
-	return is_plain_word(scan, found) &&
-	       (word_is(scan, name->last, "passwd") || !starts_line(scan, name) ||
-	        (is_blank(peek(scan, found->to)) && is_letter(peek(scan, found->to + 1))));
-}
-
-/* The credentials of an Authorization header, after their scheme. */
-static bool find_credentials(struct scan *scan, size_t at, struct found *found)
-{
-	at += is_one_of(peek(scan, at), "\"'");
-
-	size_t end = at;
-
-	while (end - at < 16 && is_letter(peek(scan, end)))
-		end++;
-	if (end > at && peek(scan, end) == ' ')
-		at = end + 1;
-	return find_value(scan, at, "\"'", found) && !is_plain_word(scan, found);
-}
-
-/* A YAML block's first line. */
-static bool find_block(struct scan *scan, size_t at, struct found *found)
-{
-	at += 1 + is_one_of(peek(scan, at + 1), "-+");
-	if (peek(scan, at) != '\n' || !is_blank(peek(scan, at + 1)))
-		return false;
-	*found = measure(scan, skip_blanks(scan, at + 1), (struct ending){ENDS_WITH_LINE, ""});
-	return found->to > found->from;
-}
-
-/* In <password>x</password>. */
-static bool find_element(struct scan *scan, struct found *found)
-{
-	if (!is_letter(behind(scan, 1)) || strength_of(scan, 1) == NOT_SECRET)
+	if (has_scheme)
+		at += scheme.len + 1;
+	if (!find_value(scan, at, "\"'", found))
 		return false;
 
-	struct name name = name_at(scan, 1);
+	struct slice value = slice_ahead(scan, found->from, found->to);
 
-	if (before_name(scan, &name) != '<')
-		return false;
-	*found = measure(scan, skip_blanks(scan, 1), (struct ending){ENDS_WITH_QUOTE, "</"});
-	return found->to > found->from && !is_line_end(peek(scan, found->to)) &&
-	       !is_blank(peek(scan, found->from)) && !looking_at(scan, found->from, "${");
-}
-
-static enum strength strength_of_assigned(const struct scan *scan, const struct name *name)
-{
-	int before = before_name(scan, name);
-
-	/* A pair such as `name: DB_PASSWORD` and `value: x`. */
-	if (word_is(scan, name->last, "value"))
-		return strength_of(scan, skip_back(scan, name->first + 1, " \t\r\n\"',\\"));
-	if (word_is(scan, name->last, "sig") && (before == '&' || before == '?'))
-		return SECRET;
-	if ((word_is(scan, name->last, "auth") && name->quoted) ||
-	    (word_is(scan, name->last, "_auth")))
-		return MAYBE_SECRET;
-	return strength_of(scan, name->last);
+	if (has_scheme && is_among(scheme, "basic bearer token"))
+		return !is_prose_word(value) && !is_among(value, "token auth header scheme") &&
+		       !slice_has_any(value, "{(");
+	return is_mixed(value) && !slice_has_any(value, "(");
 }
 
 /* With a colon, many a name is a file, a program or a test's result. */
-static bool labels_something_else(struct scan *scan, const struct name *name,
-                                  enum strength strength, size_t value)
+static bool labels_something_else(const struct label *label)
 {
-	if (name->quoted)
-		return false;
-	if (before_name(scan, name) == '/' || peek(scan, 1) == ':' || behind(scan, 1) == ':')
+	int before = slice_last(label->before);
+
+	if (label->quoted) /* the branches of ?: */
+		return slice_contains(label->before, "? \"");
+	if (before == '/' || slice_ends_with(label->before, "::"))
 		return true;
-	if (word_is(scan, name->last, "pass") && is_upper(behind(scan, name->last)))
+	if (slice_is(label->name, "pass") && is_upper(slice_last(label->name)))
 		return true;
 	/* Without a space it is a field of an ARN or the like, but for OpenSSL's pass:x. */
-	return value == 1 && strength == MAYBE_SECRET &&
-	       (before_name(scan, name) == ':' || word_is(scan, name->last, "passwd"));
+	return label->value_at == 1 && label->strength < SECRET &&
+	       (before == ':' || slice_is(label->name, "passwd") ||
+	        slice_has_any(label->name, "."));
 }
 
-/* Returns where the value starts, or 0 if this is a comparison. */
-static size_t skip_operator(struct scan *scan)
+/* Whether the quote at the value closes a text that the name is in, as in input("Password: "). */
+static bool closes_text(struct scan *scan, const struct label *label)
 {
-	bool colon = peek(scan, 0) == ':';
+	int quote = peek(scan, label->value_at);
+	struct slice before = label->before;
+	bool is_open = false;
 
-	if (!colon && peek(scan, 1) == '=')
-		return 0;
-	return skip_blanks(scan, peek(scan, 1) == (colon ? '=' : '>') ? 2 : 1);
+	if (label->quoted || !is_quote(quote))
+		return false;
+	for (size_t i = 0; i < before.len; i++)
+		if (before.text[i] == quote && (is_open || !i || !is_letter(before.text[i - 1])))
+			is_open = !is_open;
+
+	int next = peek(scan, label->value_at + 1);
+
+	return is_open && (slice_last(before) == quote || !(is_alnum(next) || is_quote(next)));
 }
 
-static bool find_assigned(struct scan *scan, const struct name *name, enum strength strength,
-                          size_t at, struct found *found)
+static bool reports_failure(struct slice before)
 {
-	bool colon = peek(scan, 0) == ':', spaced = is_blank(peek(scan, at - 1));
-	int before = before_name(scan, name);
-	const char *also = before == '?' || before == '&' ? "&\"'"
-	                   : before == ';'                ? ";"
-	                   : name->quoted                 ? ",}"
-	                                                  : "";
+	return slice_contains(before, "error") || slice_contains(before, "fail") ||
+	       slice_contains(before, "cannot") || slice_contains(before, "unable") ||
+	       slice_contains(before, "could not") || slice_contains(before, "invalid");
+}
+
+/* Among the next few words. */
+static bool has_prose_word(struct scan *scan, size_t at)
+{
+	for (int i = 0; i < 4 && peek(scan, at) == ' '; i++) {
+		struct slice word = name_ahead(scan, at + 1);
+
+		if (is_prose_word(word))
+			return true;
+		at += 1 + word.len;
+	}
+	return false;
+}
+
+/* As in "token: signature is invalid" or "error reading secret: 403 Forbidden". */
+static bool is_prose(struct scan *scan, const struct label *label, const struct found *found)
+{
+	struct slice value = slice_ahead(scan, found->from, found->to);
+	bool goes_on = is_blank(peek(scan, found->to)) && is_alnum(peek(scan, found->to + 1));
+	bool is_in_sentence = !label->starts_line &&
+	                      !is_one_of(slice_last(slice_trim(label->before, " ")), "{,(");
+
+	if (is_random(value) || (!label->spaced && slice_contains(label->before, "-pass")))
+		return false;
+	if (slice_last(value) == ':' || (is_number(value) && value.len <= 3 && goes_on))
+		return true;
+	if (is_mixed(value))
+		return is_in_sentence && is_resource_name(value) &&
+		       is_among(label->name, "secret secrets credentials credential auth");
+	if (slice_is(label->name, "passwd") && label->before.len == 0 &&
+	    !slice_has(value, is_digit))
+		return true;
+	if (is_prose_word(value))
+		return goes_on || !label->starts_line || !label->before.len;
+	if (goes_on && name_strength(value) != NOT_SECRET)
+		return is_upper(value.text[0]) || is_prose_word(name_ahead(scan, found->to + 1));
+	if (!is_in_sentence)
+		return goes_on && label->strength < SECRET &&
+		       (is_among(label->name, "token secret pass") ||
+		        has_prose_word(scan, found->to));
+	return goes_on || label->strength < SECRET || reports_failure(label->before);
+}
+
+/* Whether what follows NAME=value is a command to run with it, and not more of the value. */
+static bool is_followed_by_command(struct scan *scan, size_t at)
+{
+	size_t from = skip_ahead(scan, at, " \t");
+	struct slice rest = slice_ahead(scan, at, line_end_ahead(scan, at, at + MAX_COMMAND_LOOK));
+	struct slice first = name_ahead(scan, from);
+
+	if (slice_contains(rest, " -") || slice_contains(rest, " &&") ||
+	    slice_contains(rest, " | "))
+		return true;
+	return is_one_of(peek(scan, from), "/.") || slice_has_any(first, "._") ||
+	       is_among(first,
+	                "psql mysql mysqldump mariadb redis-cli mongo mongosh docker podman "
+	                "kubectl helm terraform ansible ansible-playbook make npm npx yarn "
+	                "node python python3 ruby rails rake bundle php java go cargo sh bash "
+	                "sudo env exec nohup curl git gh aws az gcloud vault consul restic borg "
+	                "ssh sshpass rsync");
+}
+
+/* A bare value may have blanks where something else ends it: the line, a quote or a semicolon. */
+static void extend_value(struct scan *scan, const struct label *label, struct found *found)
+{
+	int before = slice_last(label->before);
+	struct slice earlier = slice_after(slice_trim(label->before, " \"'"), " ");
+	const char *also = before == '"' ? "\"" : before == '\'' ? "'" : "";
+
+	if (scan->command) {
+		/* Elsewhere the quoted words might be a command, which must stay in sight. */
+		if (*also && is_among(earlier, "-e --env export"))
+			*found =
+				measure(scan, found->from, (struct ending){ENDS_WITH_PHRASE, also});
+		return;
+	}
+	if (is_in_code(scan, label->before) || (label->quoted && !label->starts_line))
+		return;
+	if (label->spaced && label->starts_line && !*also) {
+		if (!label->quoted)
+			*found = measure(scan, found->from, (struct ending){ENDS_WITH_LINE, ""});
+		return;
+	}
+	if (!is_blank(peek(scan, found->to)) ||
+	    is_random(slice_ahead(scan, found->from, found->to)) ||
+	    is_followed_by_command(scan, found->to))
+		return;
+	if (before == ';' && !label->starts_line)
+		also = ";\"'";
+	else if (!label->starts_line && (!*also || label->spaced))
+		return;
+	*found = measure(scan, found->from, (struct ending){ENDS_WITH_PHRASE, also});
+}
+
+/* Moves to the default in ${NAME:-default}, or to the first of ["a", "b"]. */
+static size_t skip_wrapping(struct scan *scan, const struct label *label, const char **also)
+{
+	size_t at = label->value_at, inner = at + (peek(scan, at) == '"');
+
+	if (slice_ends_with(label->before, "${") && peek(scan, 0) == ':') {
+		*also = "}";
+		return at + is_one_of(peek(scan, at), "-");
+	}
+	if (looking_at(scan, inner, "${")) {
+		size_t end = inner + 2 + name_ahead(scan, inner + 2).len;
+
+		if (peek(scan, end) != ':' || is_one_of(peek(scan, end + 1), "?+"))
+			return at;
+		*also = "}";
+		return end + 1 + is_one_of(peek(scan, end + 1), "-=");
+	}
+	if (peek(scan, at) == '&' && label->spaced) { /* a YAML anchor */
+		size_t end = at + 1 + name_ahead(scan, at + 1).len;
+
+		return peek(scan, end) == ' ' ? end + 1 : at;
+	}
+	return peek(scan, at) == '[' && is_quote(peek(scan, at + 1)) ? at + 1 : at;
+}
+
+static const char *separators_of(const struct label *label)
+{
+	int before = slice_last(label->before);
+
+	if (before == '?' || before == '&')
+		return "&\"'";
+	if (before == ';' && !label->starts_line)
+		return ";";
+	return label->quoted ? ",}" : "";
+}
+
+/* Notes a value that is on the lines below: a YAML block, or a mapping with a `value`. */
+static bool opens_block(struct scan *scan, const struct label *label)
+{
+	size_t at = label->value_at;
+	size_t indent = label->before.len;
+
+	if (is_one_of(peek(scan, at), "|>") &&
+	    is_line_end(peek(scan, skip_ahead(scan, at + 1, "+-2")))) {
+		if (!scan->command && label->strength >= MAYBE_SECRET && label->starts_line)
+			scan->context->block_indent = indent + 1;
+		return true;
+	}
+	if (is_line_end(peek(scan, at)) ||
+	    (peek(scan, at) == '{' &&
+	     (peek(scan, at + 1) <= ' ' || is_one_of(peek(scan, at + 1), "\"'\\")))) {
+		if (label->strength >= MAYBE_SECRET && label->strength != ALWAYS_SECRET)
+			expect_value(scan->context, label->strength);
+		return true;
+	}
+	return false;
+}
+
+static bool find_assigned(struct scan *scan, const struct label *label, struct found *found)
+{
+	bool colon = peek(scan, 0) == ':' && peek(scan, 1) != '=';
+	const char *also = separators_of(label);
 
 	/* PASSWORD= is empty, whatever follows the space. */
-	if (!colon && spaced && name->last == 1 && peek(scan, 1) != '>' &&
-	    !is_one_of(peek(scan, at), "\"'") && (scan->command || !starts_line(scan, name)))
+	if (peek(scan, 0) == '=' && is_blank(peek(scan, 1)) && !is_blank(behind(scan, 1)) &&
+	    !is_quote(peek(scan, label->value_at)) && (scan->command || !label->starts_line))
 		return false;
-	if (colon && !scan->command && is_one_of(peek(scan, at), "|>") &&
-	    find_block(scan, at, found))
-		return true;
-	if ((name->quoted && is_one_of(peek(scan, at), "{[")) ||
-	    !find_value(scan, at, also, found) || (strength != SECRET && is_path(scan, found)))
+	if (slice_ends_with(label->before, "${") && is_one_of(peek(scan, 1), "?+" DIGITS))
 		return false;
-	if (found->ending.kind == ENDS_WITH_QUOTE)
-		return true;
-	if (colon && strength != SECRET && is_prose(scan, name, found))
+	if (opens_block(scan, label) || closes_text(scan, label))
 		return false;
-	/* In a configuration file the value is the rest of the line. */
-	if (spaced && !scan->command && starts_line(scan, name))
-		*found = measure(scan, at, (struct ending){ENDS_WITH_LINE, ""});
+
+	size_t at = skip_wrapping(scan, label, &also);
+
+	/* ODBC's quotes. */
+	if (peek(scan, at) == '{' && *also == ';') {
+		*found = measure(scan, at + 1, (struct ending){ENDS_WITH_QUOTE, "}"});
+		return is_mixed(slice_before(slice_ahead(scan, found->from, found->to), " "));
+	}
+	if ((label->quoted && is_one_of(peek(scan, at), "{[")) ||
+	    !find_value(scan, at, also, found))
+		return false;
+
+	struct slice value = slice_ahead(scan, found->from, found->to);
+	bool is_bare = found->ending.kind != ENDS_WITH_QUOTE;
+
+	if (!fits_strength(value, label->strength))
+		return false;
+	if (label->strength != ALWAYS_SECRET &&
+	    (is_code(scan, label, found) || (is_bare && colon && is_prose(scan, label, found))))
+		return false;
+	if (is_bare && label->strength >= MAYBE_SECRET && *also != '}')
+		extend_value(scan, label, found);
 	return true;
 }
 
-/* At =, : or >. */
+/* At the = of one of a Cookie header's pairs. */
+static bool find_cookie(struct scan *scan, struct slice name, struct found *found)
+{
+	if (is_among(name, "path domain expires max-age samesite priority") ||
+	    !find_value(scan, 1, ";\"'", found))
+		return false;
+
+	struct slice value = slice_ahead(scan, found->from, found->to);
+
+	return name_strength(name) != NOT_SECRET ||
+	       (value.len >= MIN_COOKIE_BYTES && is_mixed(value));
+}
+
+/* As in "A temporary password is generated for root@localhost: x". */
+static bool ends_announcement(struct scan *scan, const struct label *label)
+{
+	struct slice before = label->before;
+	const char *word = memmem(before.text, before.len, "assword ", 8);
+
+	if (!word || peek(scan, 0) != ':' || !label->spaced || reports_failure(before))
+		return false;
+
+	struct slice between = slice_from(before, (size_t)(word - before.text) + 8);
+
+	if (slice_has_any(between, ":=,") ||
+	    !is_among(between.len ? slice_before(between, " ") : label->name, "is for was set of"))
+		return false;
+	return is_line_end(
+		peek(scan, measure(scan, label->value_at, (struct ending){ENDS_WITH_WORD, ""}).to));
+}
+
+/* At = or :. */
 bool find_assignment(struct scan *scan, struct found *found)
 {
-	if (peek(scan, 0) == '>')
-		return find_element(scan, found);
+	size_t gap = skip_back(scan, 1 + is_one_of(behind(scan, 1), "?+"), " \t");
+	size_t last = skip_back(scan, gap, "\"'\\][`*");
+	struct slice name = name_behind(scan, last);
 
-	size_t gap = skip_back(scan, 1, " \t"), last = skip_back(scan, gap, "\"'\\]");
-
-	if (!is_letter(behind(scan, last)))
+	if (!name.len || (is_digit(name.text[0]) && !is_blank(peek(scan, 1)) && last == 1 &&
+	                  !scan->context->section))
 		return false;
+	if (scan->context->in_cookies && peek(scan, 0) == '=')
+		return find_cookie(scan, name, found);
 
-	struct name name = name_at(scan, last);
-	bool header = ends_with(scan, last, "authorization", strlen("authorization")) > 0;
+	struct label label = {.name = skip_type(scan, name)};
 
-	name.quoted = last > gap;
-
-	enum strength strength = header ? SECRET : strength_of_assigned(scan, &name);
-	size_t at = strength == NOT_SECRET ? 0 : skip_operator(scan);
-
-	if (!at || (peek(scan, 0) == ':' && labels_something_else(scan, &name, strength, at)))
+	if (peek(scan, 0) == ':' || gap > 1)
+		label.name = widen_name(scan, label.name);
+	label.value_at = skip_operator(scan);
+	if (!label.value_at)
 		return false;
-	/* The quote closes the one before the name, as in: grep "password=" file */
-	if (!name.quoted && is_one_of(peek(scan, at), "\"'") &&
-	    peek(scan, at) == before_name(scan, &name))
+	label.quoted = last > gap && behind(scan, last - 1) != '*';
+	label.spaced = is_blank(peek(scan, label.value_at - 1));
+	label.before = line_behind(scan, distance_behind(scan, label.name.text) + 1);
+	label.strength = field_strength(scan, &label);
+	if (label.strength == NOT_SECRET && ends_announcement(scan, &label))
+		label.strength = IF_MIXED;
+	if (label.strength == NOT_SECRET)
 		return false;
-	if (header)
-		return find_credentials(scan, at, found);
-	return find_assigned(scan, &name, strength, at, found) &&
-	       !(word_is(scan, last, "pwd") && peek(scan, found->from) == '/');
+	label.starts_line = is_line_prefix(label.before);
+	if (slice_ends_with(name, "authorization"))
+		return find_credentials(scan, label.value_at, found);
+	if (peek(scan, 0) == ':' && label.strength != ALWAYS_SECRET &&
+	    labels_something_else(&label))
+		return false;
+	if (is_among(name, "pwd oldpwd") && peek(scan, label.value_at) == '/')
+		return false;
+	return find_assigned(scan, &label, found);
 }
 
-/* Whether the word two before the name is this one, as in `login NAME password`. */
-static bool two_words_back_is(const struct scan *scan, const struct name *name, const char *word)
+/* At the > of <password>x</password>, or of <entry key="password">x</entry>. */
+bool find_element(struct scan *scan, struct found *found)
 {
-	size_t back = skip_back(scan, name->first + 1, " \t");
-
-	while (behind(scan, back) > ' ')
-		back++;
-	return word_is(scan, skip_back(scan, back, " \t"), word);
-}
-
-/* Whether a name and a value with only blanks between them give a secret. */
-static bool introduces(struct scan *scan, const struct name *name, enum strength strength,
-                       const struct found *found)
-{
-	bool one_word = is_plain_word(scan, found);
-
-	/* An option, unless it is a line of PAM's configuration. */
-	if (behind(scan, name->first) == '-' &&
-	    (behind(scan, name->first - 1) == '-' || !starts_line(scan, name)))
-		return !word_is(scan, 1, "--no-password") && !word_is(scan, 1, "--ask-pass") &&
-		       !word_is(scan, 1, "--ask-password") &&
-		       !(strength != SECRET && is_path(scan, found));
-	/* As in SQL, but not: grep password 'file' */
-	if (found->ending.kind == ENDS_WITH_QUOTE)
-		return strength == SECRET && (!scan->command || is_upper(behind(scan, 1)) ||
-		                              word_is(scan, name->first + 2, "with") ||
-		                              word_is(scan, name->first + 2, "encrypted"));
-	if (is_path(scan, found) || is_one_of(peek(scan, found->from), "([<"))
-		return false;
-	if (two_words_back_is(scan, name, "login") || two_words_back_is(scan, name, "configure") ||
-	    word_is(scan, 1, "requirepass") || word_is(scan, 1, "masterauth"))
-		return strength == SECRET && (!one_word || is_line_end(peek(scan, found->to)));
-	/* A line of two words, as in netrc, msmtprc or slapd.conf. */
-	return strength == SECRET && starts_line(scan, name) &&
-	       is_line_end(peek(scan, found->to)) &&
-	       !(one_word &&
-	         (is_upper(behind(scan, name->first)) || peek(scan, found->to - 1) == '.'));
-}
-
-/* At the comma of define('DB_PASSWORD', 'x'). */
-bool find_argument(struct scan *scan, struct found *found)
-{
-	if (!is_one_of(behind(scan, 1), "\"'") || strength_of(scan, 2) == NOT_SECRET)
+	if (!is_alnum(behind(scan, 1)) && !is_quote(behind(scan, 1)))
 		return false;
 
-	struct name name = name_at(scan, 2);
+	struct slice line = line_behind(scan, 1), tag = slice_after(line, "<>");
 
-	return is_upper(behind(scan, 2)) &&
-	       behind(scan, name.first + 2 + (behind(scan, name.first + 2) == ' ')) == '(' &&
-	       find_value(scan, skip_blanks(scan, 1), "", found) &&
-	       found->ending.kind == ENDS_WITH_QUOTE;
-}
+	if (tag.len == line.len || tag.text[-1] != '<' || !is_letter(tag.text[0]))
+		return false;
 
-/* At the first blank after a word. */
-bool find_after_word(struct scan *scan, struct found *found)
-{
-	if (word_is(scan, 1, "bearer"))
-		return find_value(scan, 1, "\"'", found) && found->to - found->from >= 8 &&
-		       !is_plain_word(scan, found) && !looking_at(scan, 1, "realm=") &&
-		       !looking_at(scan, 1, "error=");
-	if (word_is(scan, 1, "by") && word_is(scan, 4, "identified"))
-		return find_value(scan, 1, "", found) && found->ending.kind == ENDS_WITH_QUOTE;
-
-	enum strength strength = strength_of(scan, 1);
+	struct slice name = slice_before(tag, " ");
+	enum strength strength = element_strength(scan, slice_after(name, ":"), name.len < tag.len);
 
 	if (strength == NOT_SECRET)
 		return false;
 
-	struct name name = name_at(scan, 1);
+	size_t at = skip_ahead(scan, 1, scan->command ? " \t" : " \t\r\n");
+	bool is_cdata = looking_at(scan, at, "<![CDATA[");
 
-	if (before_name(scan, &name) == '/' ||
-	    (strength != SECRET && behind(scan, name.first) != '-'))
+	*found = measure(scan, is_cdata ? at + 9 : at,
+	                 (struct ending){ENDS_WITH_QUOTE, is_cdata ? "]]>" : "<"});
+
+	struct slice value = slice_ahead(scan, found->from, found->to);
+	size_t end = skip_ahead(scan, found->to, scan->command ? " \t" : " \t\r\n");
+
+	return (is_cdata || found->goes_on || looking_at(scan, end, "</")) &&
+	       !is_placeholder(value) && fits_strength(value, strength) &&
+	       !slice_is(value, "password:") &&
+	       !(is_upper(value.text[0]) && slice_is(value, "password"));
+}
+
+/* At the comma of define('DB_PASSWORD', 'x') or of ["--password", "x"]. */
+bool find_argument(struct scan *scan, struct found *found)
+{
+	if (!is_quote(behind(scan, 1)))
 		return false;
 
-	size_t at = skip_blanks(scan, 1);
+	size_t last = 2 + (behind(scan, 2) == '\\');
+	struct slice name = name_behind(scan, last);
+	enum strength strength = name_strength(name);
 
-	return !is_one_of(peek(scan, at), "-=:") && find_value(scan, at, "", found) &&
-	       introduces(scan, &name, strength, found);
+	if (strength == NOT_SECRET || !is_quote(behind(scan, last + name.len)))
+		return false;
+	if (!find_value(scan, skip_ahead(scan, 1, scan->command ? " \t" : " \t\r\n"), "", found) ||
+	    found->ending.kind != ENDS_WITH_QUOTE)
+		return false;
+
+	struct slice value = slice_ahead(scan, found->from, found->to);
+	bool is_first = behind(scan, skip_back(scan, last + name.len + 1, " ")) == '(';
+
+	if (name.text[0] == '-')
+		return value.text[0] != '-' && fits_strength(value, strength);
+	if (is_first && !slice_has(name, is_lower)) {
+		/* WordPress's salts have blanks and every sign. */
+		if (value.len >= 32 && !secret_is_guessable(value.text, value.len))
+			return true;
+		return fits_strength(value, strength) &&
+		       (slice_has(value, is_lower) || is_mixed(value));
+	}
+	return strength >= MAYBE_SECRET && is_mixed(value) && !is_resource_name(value) &&
+	       name_strength(value) == NOT_SECRET;
+}
+
+/* At the parenthesis of PASSWORD('x') or setPassword("x"). */
+bool find_call(struct scan *scan, struct found *found)
+{
+	struct slice name = slice_after(name_behind(scan, 1), ".");
+	enum strength strength = name_strength(name);
+
+	if (strength < MAYBE_SECRET || !is_quote(peek(scan, 1)) ||
+	    !find_value(scan, 1, "", found) || peek(scan, found->to + 1) != ')')
+		return false;
+
+	struct slice value = slice_ahead(scan, found->from, found->to);
+
+	if (strength == SECRET && !slice_has(name, is_lower))
+		return true;
+	return strength == SECRET && !slice_starts_with(name, "get") ? is_mixed(value)
+	                                                             : is_random(value);
+}
+
+/* At the bar of a table's row that has a name and its value. */
+bool find_cell(struct scan *scan, struct found *found)
+{
+	if (!is_blank(behind(scan, 1)) || scan->context->delimiter)
+		return false;
+
+	struct slice name = name_behind(scan, skip_back(scan, 1, " \t"));
+
+	if (name_strength(name) < MAYBE_SECRET ||
+	    !is_line_prefix(line_behind(scan, distance_behind(scan, name.text) + 1)) ||
+	    !find_value(scan, skip_ahead(scan, 1, " \t"), "", found))
+		return false;
+
+	struct slice value = slice_ahead(scan, found->from, found->to);
+
+	return is_mixed(value) && !slice_has_any(value, "(`");
 }

@@ -9,28 +9,18 @@ struct nesting {
 	bool shell; /* one was named, and its -c may follow */
 };
 
-static bool is_word_char(int c)
-{
-	return is_alnum(c) || is_one_of(c, "-_.");
-}
-
-static bool is_among(const char *word, size_t len, const char *list)
-{
-	for (const char *at = list; (at = memmem(at, strlen(at), word, len)); at++)
-		if (at[-1] == ' ' && at[len] == ' ')
-			return true;
-	return false;
-}
-
 static void note_word(struct nesting *nesting, const char *word, const char *end)
 {
 	size_t len = 0;
 
-	while (word + len < end && is_word_char(word[len]))
+	while (word + len < end && is_name_char(word[len]))
 		len++;
-	if (is_among(word, len, " eval ssh watch trap ")) {
+
+	struct slice name = {word, len};
+
+	if (is_among(name, "eval ssh watch trap")) {
 		nesting->parses++;
-	} else if (is_among(word, len, " sh bash dash ash ksh zsh su runuser flock SHELL ")) {
+	} else if (is_among(name, "sh bash dash ash ksh zsh su runuser flock shell")) {
 		nesting->shell = true;
 	} else if (nesting->shell && word[0] == '-' && word[len - 1] == 'c') {
 		nesting->parses++;
@@ -75,7 +65,7 @@ char *cut_at_operators(const char *text, size_t len)
 			cut[i] = '\n';
 			if (!depth)
 				nesting = (struct nesting){0};
-		} else if (is_word_char(text[i]) && (!i || !is_word_char(text[i - 1]))) {
+		} else if (is_name_char(text[i]) && (!i || !is_name_char(text[i - 1]))) {
 			note_word(&nesting, text + i, text + len);
 		}
 	}

@@ -11,6 +11,7 @@
 #include <string.h>
 
 #include "policy/mask.h"
+#include "policy/mask/slice.h"
 
 enum {
 	LOOK_BEHIND = 256,
@@ -34,13 +35,60 @@ struct mask_rules {
 	bool has_words; /* some secrets count only as whole words */
 };
 
+/* How little a name asks of its value before that is masked. */
+enum strength {
+	NOT_SECRET,
+	IF_RANDOM,    /* key, session */
+	IF_MIXED,     /* letters with digits or signs: auth, or password_ and an unknown word */
+	MAYBE_SECRET, /* the word is common in prose and in other senses: token, pass */
+	SECRET,
+	ALWAYS_SECRET, /* where it stands says so, whatever the name */
+};
+
+/* What the command that printed the text is known to print. */
+enum source {
+	SOURCE_LINES = 1,  /* secrets alone */
+	SOURCE_FIELDS = 2, /* a secret store's answer: bare, or in fields beside its metadata */
+	SOURCE_PGPASS = 4,
+	SOURCE_LOGINS = 8, /* user:password */
+	SOURCE_CODE = 16,
+	SOURCE_MIXED = 32, /* other commands print too */
+};
+
+/* What earlier text says about the text at the position. */
+struct context {
+	unsigned source;
+	bool line_begins;
+	bool in_code_diff;
+	bool in_cookies;
+	bool in_secret_document; /* of kind: Secret */
+	bool value_on_next_line;
+	unsigned char login_lines; /* how many more may be chpasswd's input */
+	/* After `name: DB_PASSWORD`: what `value:` holds, and for how many more lines. */
+	enum strength pair;
+	unsigned char pair_lines;
+	enum {
+		SECTION_NONE,
+		SECTION_DATA,
+		SECTION_METADATA
+	} section;
+	bool section_in_braces;
+	size_t section_indent;
+	size_t block_indent; /* lines indented this far belong to a secret; 0 for none */
+	char delimiter;      /* of the table that is being printed; 0 for none */
+	unsigned char columns;
+	uint32_t secret_columns, doubtful_columns;
+};
+
 struct scan {
 	const unsigned char *text;
 	unsigned char *marks;
 	size_t len;
-	bool final;   /* the stream ends at len */
-	bool command; /* the text is a command line */
-	size_t at;    /* the finder's position */
+	bool final;              /* the stream ends at len */
+	bool command;            /* the text is a command line */
+	const char *typed;       /* of a command line: the text with its operators */
+	struct context *context; /* the syntax finder's */
+	size_t at;               /* the finder's position */
 	bool starved;
 };
 
@@ -60,7 +108,8 @@ static inline int behind(const struct scan *scan, size_t back)
 
 static inline void mark(struct scan *scan, size_t from, size_t to)
 {
-	memset(scan->marks + scan->at + from, 1, to - from);
+	if (!scan->starved)
+		memset(scan->marks + scan->at + from, 1, to - from);
 }
 
 /* Unlike <ctype.h>, these ignore the locale. */
@@ -74,14 +123,29 @@ static inline bool is_upper(int c)
 	return c >= 'A' && c <= 'Z';
 }
 
+static inline bool is_lower(int c)
+{
+	return c >= 'a' && c <= 'z';
+}
+
 static inline bool is_letter(int c)
 {
-	return is_upper(c) || (c >= 'a' && c <= 'z');
+	return is_upper(c) || is_lower(c);
 }
 
 static inline bool is_alnum(int c)
 {
 	return is_letter(c) || is_digit(c);
+}
+
+static inline bool is_name_char(int c)
+{
+	return is_alnum(c) || c == '_' || c == '-' || c == '.';
+}
+
+static inline bool is_quote(int c)
+{
+	return c == '"' || c == '\'';
 }
 
 static inline bool is_blank(int c)
@@ -115,11 +179,25 @@ static inline bool looking_at(struct scan *scan, size_t ahead, const char *text)
 	return true;
 }
 
+/* Moves ahead, or back, over a bounded run of the bytes in set. */
+size_t skip_ahead(struct scan *scan, size_t at, const char *set);
+size_t skip_back(const struct scan *scan, size_t back, const char *set);
+/* The bytes from..to, which must have been peeked at. */
+struct slice slice_ahead(const struct scan *scan, size_t from, size_t to);
+/* The name that starts at at, or whose last byte is back bytes behind. Either may be empty. */
+struct slice name_ahead(struct scan *scan, size_t at);
+struct slice name_behind(const struct scan *scan, size_t back);
+/* What is in sight of the line, up to and including the byte that is back bytes behind. */
+struct slice line_behind(const struct scan *scan, size_t back);
+/* Where the line ends, or most if that comes first. */
+size_t line_end_ahead(struct scan *scan, size_t at, size_t most);
+
 /* How a secret ends. */
 struct ending {
 	enum {
-		ENDS_WITH_TOKEN, /* at anything but letters, digits and also */
-		ENDS_WITH_WORD,  /* at white space, punctuation that closes, or any of also */
+		ENDS_WITH_TOKEN,  /* at anything but letters, digits and also */
+		ENDS_WITH_WORD,   /* at white space, punctuation that closes, or any of also */
+		ENDS_WITH_PHRASE, /* at the next field or option, a comment, or any of also */
 		ENDS_WITH_LINE,
 		ENDS_WITH_QUOTE, /* at also, which is the closing text */
 	} kind;
@@ -135,16 +213,70 @@ struct found {
 
 /* Finds where a secret that starts at from ends. */
 struct found measure(struct scan *scan, size_t from, struct ending ending);
+/* A quoted or bare value at from, unless it is a placeholder. also ends a bare one. */
+bool find_value(struct scan *scan, size_t from, const char *also, struct found *found);
+
+/* What a name says of its value. */
+enum strength name_strength(struct slice name);
+/* A word of a message or of a sentence, which nobody would choose as a password. */
+bool is_prose_word(struct slice word);
+
+/* What a value looks like. */
+bool is_placeholder(struct slice value);
+bool is_location(struct slice value);
+bool is_resource_name(struct slice value);
+bool is_random(struct slice value);
+bool is_mixed(struct slice value);
+bool is_encoded_secret(struct slice value);
+/* Whether a value is odd enough to be a secret under a name of that strength. */
+bool fits_strength(struct slice value, enum strength strength);
+/* The length of the word, number or other character that text starts with. */
+size_t piece_length(const char *text, size_t len);
+
+/* A name, and the operator at the position that gives it a value. */
+struct label {
+	struct slice name, before; /* before: the line up to the name */
+	enum strength strength;
+	bool quoted, starts_line;
+	bool spaced;     /* there is a blank after the operator */
+	size_t value_at; /* relative to the position */
+};
+
+bool is_code_path(struct slice path);
+bool is_in_code(const struct scan *scan, struct slice line);
+/* Whether the bare value is an expression or a type, or the quoted one a name or a message. */
+bool is_code(struct scan *scan, const struct label *label, const struct found *found);
+/* Whether this is all that grep, diff, cat -n, a comment or a list puts before a line. */
+bool is_line_prefix(struct slice before);
 
 /* Each says whether a secret starts at, or is introduced at, the position. */
 bool find_token(struct scan *scan, struct found *found);
+bool find_token_rest(struct scan *scan, struct found *found);
 bool find_url_password(struct scan *scan, struct found *found);
-bool find_option(struct scan *scan, struct found *found);
+bool find_dsn_password(struct scan *scan, struct found *found);
+bool find_pgpass(struct scan *scan, struct found *found);
 bool find_assignment(struct scan *scan, struct found *found);
+bool find_element(struct scan *scan, struct found *found);
 bool find_argument(struct scan *scan, struct found *found);
-bool find_after_word(struct scan *scan, struct found *found);
-/* A quoted or bare value at from, unless it is a placeholder. also ends a bare one. */
-bool find_value(struct scan *scan, size_t from, const char *also, struct found *found);
+bool find_call(struct scan *scan, struct found *found);
+bool find_cell(struct scan *scan, struct found *found);
+bool find_after_word(struct scan *scan, struct slice word, struct found *found);
+bool find_in_line(struct scan *scan, struct found *found);
+/* The credentials of an Authorization header, after their scheme. */
+bool find_credentials(struct scan *scan, size_t at, struct found *found);
+/* If the word before the position is a program that takes secrets, marks them. */
+void mark_arguments(struct scan *scan, struct slice word);
+
+/* These keep the context. A field's strength may come from the fields around it. */
+enum strength field_strength(struct scan *scan, const struct label *label);
+enum strength element_strength(struct scan *scan, struct slice name, bool has_attributes);
+void expect_value(struct context *context, enum strength strength);
+bool field_describes_secret(struct slice name);
+void note_line_end(struct scan *scan);
+
+unsigned source_of_command(const char *command);
+unsigned source_of_path(struct slice path);
+
 /* Fills a table, indexed by pair_index, of the pairs of bytes that start a token. */
 void token_starts(bool *pairs);
 

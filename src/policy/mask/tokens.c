@@ -1,8 +1,9 @@
-/* Secrets known by their own shape, or by their place in a URL or a program's options. */
+/* Secrets known by their own shape, or by their place in a URL, a DSN or a .pgpass line. */
 #include "policy/mask/scan.h"
 
 enum {
 	MAX_USERINFO = 512,
+	MAX_DSN_PASSWORD = 96,
 };
 
 static const struct token {
@@ -25,6 +26,28 @@ static const struct token {
 	{"hvb.", 20, "_-"},
 	{"tskey-", 16, "-"},
 	{"AGE-SECRET-KEY-1", 20, ""},
+	{"dor_v1_", 32, ""},
+	{"hvr.", 20, "_-"},
+	{"1//0", 30, "_-"},
+	{"LTAI", 16, ""},
+	{"AQVN", 30, "_-"},
+	{"fo1_", 30, "_-"},
+	{"fm2_", 30, "+/=_-"},
+	{"SWMTKN-1-", 30, "-"},
+	{"SWMKEY-1-", 30, "+/"},
+	{"K10", 64, ":"},
+	{"sha256~", 40, "_-"},
+	{"pul-", 40, ""},
+	{"dp.pt.", 30, ""},
+	{"dp.st.", 30, "._-"},
+	{"ops_eyJ", 30, "+/=_-"},
+	{"sbp_", 36, ""},
+	{"sb_secret_", 20, "_-"},
+	{"pscale_tkn_", 20, "_-."},
+	{"pscale_pw_", 20, "_-."},
+	{"AVNS_", 14, "_-"},
+	{"nfp_", 30, ""},
+	{"HRKU-", 30, "_-"},
 	/* Forges and registries */
 	{"ghp_", 20, "_"},
 	{"gho_", 20, "_"},
@@ -43,6 +66,21 @@ static const struct token {
 	{"pypi-AgE", 20, "_-"},
 	{"dckr_pat_", 20, "_-"},
 	{"hf_", 30, ""},
+	{"gloas-", 16, "_-"},
+	{"glagent-", 16, "_-"},
+	{"glsoat-", 16, "_-"},
+	{"glft-", 16, "_-"},
+	{"GR1348941", 16, "_-"},
+	{"ATCTT3", 20, "_-="},
+	{"AKCp", 50, ""},
+	{"cmVmdGtu", 40, "="},
+	{"rubygems_", 40, ""},
+	{"dckr_oat_", 20, "_-"},
+	{"CCIPAT_", 30, "_"},
+	{"bkua_", 30, ""},
+	{"sqp_", 36, ""},
+	{"squ_", 36, ""},
+	{"sqa_", 36, ""},
 	/* Services */
 	{"xoxb-", 10, "-"},
 	{"xoxp-", 10, "-"},
@@ -61,6 +99,37 @@ static const struct token {
 	{"glsa_", 30, "_"},
 	{"shpat_", 30, ""},
 	{"hooks.slack.com/services/", 20, "/"},
+	{"hooks.slack.com/workflows/", 20, "/"},
+	{"discord.com/api/webhooks/", 20, "/_-"},
+	{"discordapp.com/api/webhooks/", 20, "/_-"},
+	{"webhook.office.com/webhookb2/", 20, "/@-"},
+	{"api.telegram.org/bot", 30, ":_-"},
+	{"xoxe-", 10, "-"},
+	{"xoxc-", 10, "-"},
+	{"xoxd-", 10, "-%"},
+	{"rk_test_", 16, ""},
+	{"sk-svcacct-", 20, "_-"},
+	{"sk-admin-", 20, "_-"},
+	{"sk-or-v1-", 20, ""},
+	{"gsk_", 40, ""},
+	{"xai-", 40, ""},
+	{"pplx-", 40, ""},
+	{"r8_", 30, ""},
+	{"glc_", 30, "+/="},
+	{"shpss_", 30, ""},
+	{"shpca_", 30, ""},
+	{"sq0atp-", 20, "_-"},
+	{"sq0csp-", 20, "_-"},
+	{"sntrys_", 30, "+/=_"},
+	{"sntryu_", 30, ""},
+	{"NRAK-", 20, ""},
+	{"PMAK-", 40, "-"},
+	{"lin_api_", 30, ""},
+	{"ntn_", 36, ""},
+	{"figd_", 30, "_-"},
+	{"xkeysib-", 40, "-"},
+	{"key-", 32, ""},
+	{"dt0c01.", 40, "."},
 	/* Password hashes, as in /etc/shadow */
 	{"$1$", 24, "./$"},
 	{"$5$", 40, "./$="},
@@ -71,6 +140,18 @@ static const struct token {
 	{"$2y$", 50, "./$"},
 	{"$apr1$", 24, "./$"},
 	{"$argon2", 40, "+/$=,"},
+	{"$7$", 40, "./$"},
+	{"$gy$", 40, "./$"},
+	{"$P$", 30, "./"},
+	{"$S$", 50, "./"},
+	{"$pbkdf2", 40, "./$+=-"},
+	{"pbkdf2_sha256$", 30, "+/$="},
+	{"grub.pbkdf2.", 40, "."},
+	{"SCRAM-SHA-256$", 30, "+/$=:"},
+	{"md5", 32, ""},
+	{"{SHA}", 20, "+/="},
+	{"{SSHA}", 20, "+/="},
+	{"{SSHA512}", 20, "+/="},
 };
 
 static const char jwt_start[] = "eyJ";
@@ -109,9 +190,36 @@ bool find_token(struct scan *scan, struct found *found)
 	return false;
 }
 
+/* At the ~ of an Entra client secret, or the . of a Terraform token. What is before it stays. */
+bool find_token_rest(struct scan *scan, struct found *found)
+{
+	if (peek(scan, 0) == '~' ? behind(scan, 1) != 'Q' || !is_digit(behind(scan, 2))
+	                         : !slice_ends_with(name_behind(scan, 1), ".atlasv1"))
+		return false;
+	*found = measure(scan, 1, (struct ending){ENDS_WITH_TOKEN, "_-.~"});
+	return found->to > 30;
+}
+
 static bool ends_url(const struct scan *scan, int c)
 {
 	return c <= ' ' || is_one_of(c, "\"<>`") || (scan->command && is_one_of(c, "|("));
+}
+
+/* At the colon of scheme://token@host. */
+static bool find_url_token(struct scan *scan, struct found *found)
+{
+	struct slice user = name_ahead(scan, 3);
+
+	*found = (struct found){.from = 3, .to = 3 + user.len};
+	return peek(scan, found->to) == '@' && is_random(user);
+}
+
+/* At the last colon of jdbc:oracle:thin:user/password@host. */
+static bool find_oracle_password(struct scan *scan, struct found *found)
+{
+	size_t slash = 1 + name_ahead(scan, 1).len;
+
+	return peek(scan, slash) == '/' && find_value(scan, slash + 1, "@", found);
 }
 
 /* At the colon of scheme://user:password@host. The password may hold / and @ unescaped. */
@@ -119,6 +227,10 @@ bool find_url_password(struct scan *scan, struct found *found)
 {
 	size_t back = 1, at = 1, end = 0;
 
+	if (is_letter(behind(scan, 1)) && looking_at(scan, 0, "://"))
+		return find_url_token(scan, found);
+	if (behind(scan, 5) == ':' && slice_ends_with(line_behind(scan, 1), "oracle:thin"))
+		return find_oracle_password(scan, found);
 	while (is_alnum(behind(scan, back)) || is_one_of(behind(scan, back), "._-+%@~$\\{}"))
 		back++;
 	if (behind(scan, back) != '/' || behind(scan, back + 1) != '/' ||
@@ -126,8 +238,8 @@ bool find_url_password(struct scan *scan, struct found *found)
 		return false;
 	while (at < 7 && is_digit(peek(scan, at)))
 		at++;
-	if ((at > 1 && is_one_of(peek(scan, at), "/?,;')")) ||
-	    (peek(scan, 1) == '$' && (peek(scan, 2) == '{' || is_upper(peek(scan, 2)))))
+	if ((at > 1 && is_one_of(peek(scan, at), "/?,;')")) || looking_at(scan, 1, "${") ||
+	    looking_at(scan, 1, "$("))
 		return false; /* a port, or a variable */
 	for (; at < MAX_USERINFO && !ends_url(scan, peek(scan, at)); at++) {
 		if (peek(scan, at) == '@' && !looking_at(scan, at, "@sha256:"))
@@ -136,93 +248,78 @@ bool find_url_password(struct scan *scan, struct found *found)
 			break;
 	}
 	*found = (struct found){.from = 1, .to = end};
-	return end > 1;
+	return end > 1 && !is_placeholder(slice_ahead(scan, 1, end));
 }
 
-static const struct secret_option {
-	const char *programs; /* each between spaces */
-	const char *option;
-	enum {
-		ANY_FORM,
-		ATTACHED, /* with a space, the next word is something else */
-		FIRST,    /* later options belong to the command that it runs */
-	} form;
-	char after; /* the value is a user, this, and the password */
-} options[] = {
-	{" mysql mysqldump mysqladmin mysqlcheck mysqlimport mariadb mariadb-dump mariadb-admin 7z "
-         "7za ",
-         "-p", ATTACHED, 0},
-	{" sshpass ", "-p", FIRST, 0},
-	{" login mongo mongosh mongodump mongorestore ", "-p", ANY_FORM, 0},
-	{" redis-cli valkey-cli ", "-a", ANY_FORM, 0},
-	{" ldapsearch ldapmodify ldapadd ldapdelete ldapwhoami ldappasswd ", "-w", ANY_FORM, 0},
-	{" ipmitool sqlcmd zip unzip mosquitto_pub mosquitto_sub ", "-P", ANY_FORM, 0},
-	{" snmpwalk snmpget ", "-A", ANY_FORM, 0},
-	{" snmpwalk snmpget ", "-X", ANY_FORM, 0},
-	{" ssh-keygen ", "-N", ANY_FORM, 0},
-	{" curl ", "-u", ANY_FORM, ':'},
-	{" curl ", "-su", ANY_FORM, ':'},
-	{" curl ", "-U", ANY_FORM, ':'},
-	{" curl etcdctl ", "--user", ANY_FORM, ':'},
-	{" curl ", "--proxy-user", ANY_FORM, ':'},
-	{" smbclient rpcclient ", "-U", ANY_FORM, '%'},
-};
-
-static bool is_program_char(int c)
+/* At the colon of user:password@tcp(host)/db, or of user:password@host:5432. */
+bool find_dsn_password(struct scan *scan, struct found *found)
 {
-	return is_alnum(c) || c == '-' || c == '_' || c == '.';
-}
+	size_t end = 0;
 
-/* Whether one of the option's programs is named earlier in the same command. */
-static bool follows_program(const struct scan *scan, const struct secret_option *option)
-{
-	for (size_t back = 1;
-	     !is_line_end(behind(scan, back)) && !is_one_of(behind(scan, back), ";|"); back++) {
-		char word[24];
-		size_t start = sizeof(word) - 2, end = back;
-
-		if (!is_program_char(behind(scan, back)))
-			continue;
-		memcpy(word + start, " ", 2);
-		for (; is_program_char(behind(scan, back)); back++)
-			if (start > 1)
-				word[--start] = (char)behind(scan, back);
-		word[--start] = ' ';
-		/* /bin/login -p is not `docker login -p`, nor is `-u mysql` a program. */
-		if (strstr(option->programs, word + start) && is_blank(behind(scan, end - 1)) &&
-		    !(behind(scan, back) == '/' && strcmp(word + start, " login ") == 0))
-			return true;
-		if (option->form == FIRST)
-			break;
-		back--;
-	}
-	return false;
-}
-
-static bool find_option_value(struct scan *scan, const struct secret_option *option,
-                              struct found *found)
-{
-	size_t at = strlen(option->option);
-	bool spaced = is_blank(peek(scan, at));
-
-	if (spaced && option->form == ATTACHED)
+	if (!is_alnum(behind(scan, 1)) || peek(scan, 1) == '/')
 		return false;
-	if (spaced || (option->option[1] == '-' && peek(scan, at) == '='))
-		at++;
-	if ((spaced && peek(scan, at) == '-') || !find_value(scan, at, "", found))
+	for (size_t at = 1; at < MAX_DSN_PASSWORD && !ends_url(scan, peek(scan, at)); at++)
+		if (peek(scan, at) == '@')
+			end = at;
+	if (end < 2)
 		return false;
-	if (!option->after)
+	*found = (struct found){.from = 1, .to = end};
+
+	struct slice user = name_behind(scan, 1), password = slice_ahead(scan, 1, end);
+	struct slice host = name_ahead(scan, end + 1);
+	int before = behind(scan, user.len + 1), after = peek(scan, end + 1 + host.len);
+
+	/* What grep puts before a line is no user. */
+	if (is_placeholder(password) || before == '/' || is_digit(user.text[0]) ||
+	    slice_has_any(user, ".") ||
+	    (slice_has_any(password, "=") && slice_has_any(password, ":")))
+		return false;
+	if (after == '(')
+		return !host.len || is_among(host, "tcp tcp4 tcp6 unix cloudsql");
+	if (!host.len)
+		return after == '/';
+	if (is_among(user, "mailto sip sips npm docker jdbc") || is_among(host, "sha256 sha512") ||
+	    before == ':' || slice_has_any(password, ":/"))
+		return false;
+	return is_mixed(password) &&
+	       (after == '/' || (after == ':' && is_digit(peek(scan, end + host.len + 2))));
+}
+
+static bool is_postgres_port(struct slice port)
+{
+	if (slice_is(port, "*"))
 		return true;
-	while (found->from < found->to && peek(scan, found->from++) != option->after)
-		continue;
-	return found->from < found->to && peek(scan, found->from) != '$';
+	return is_number(port) &&
+	       ((port.len == 4 && is_one_of(port.text[0], "56")) || port.len == 5);
 }
 
-/* At the dash that starts a word. */
-bool find_option(struct scan *scan, struct found *found)
+/* At the last colon of host:port:database:user:password. */
+bool find_pgpass(struct scan *scan, struct found *found)
 {
-	for (size_t i = 0; i < ARRAY_LEN(options); i++)
-		if (looking_at(scan, 0, options[i].option) && follows_program(scan, &options[i]))
-			return find_option_value(scan, &options[i], found);
-	return false;
+	struct slice fields[4]; /* from the user back to the host */
+	size_t back = 1;
+
+	for (size_t i = 0; i < ARRAY_LEN(fields); i++) {
+		size_t end = back;
+
+		while (is_name_char(behind(scan, back)) || is_one_of(behind(scan, back), "*@/"))
+			back++;
+		if (back == end || (i < 3 && behind(scan, back) != ':'))
+			return false;
+		fields[i] =
+			(struct slice){(const char *)scan->text + scan->at - back + 1, back - end};
+		back++;
+	}
+	/* Unlike an IPv6 address, or a place in a file. */
+	if (!is_postgres_port(fields[2]) || is_digit(fields[1].text[0]) ||
+	    is_digit(fields[0].text[0]) || is_code_path(fields[3]) ||
+	    (slice_has_only(fields[0], HEX_DIGITS) && slice_has_only(fields[1], HEX_DIGITS)) ||
+	    peek(scan, 1) <= ' ')
+		return false;
+
+	bool whole_line = !scan->command && is_line_prefix(line_behind(scan, back - 1));
+
+	*found =
+		measure(scan, 1, (struct ending){whole_line ? ENDS_WITH_LINE : ENDS_WITH_WORD, ""});
+	return !is_placeholder(slice_ahead(scan, 1, found->to));
 }

@@ -1,0 +1,227 @@
+/* Fields whose own name says nothing: the value of a pair, a Secret's data, a store's answer. */
+#include <pthread.h>
+
+#include "policy/mask/scan.h"
+
+enum {
+	PAIR_LINES = 6,
+	MAX_PAIR_BYTES = 300,
+	/* A diff's + or - shifts a line by one. */
+	MIN_NESTING = 2,
+};
+
+enum field_class {
+	FIELD_NAMES_PAIR = 1 << 0,
+	FIELD_VALUE = 1 << 1,
+	FIELD_DATA = 1 << 2,
+	FIELD_METADATA = 1 << 3,
+	FIELD_DESCRIBES = 1 << 4,
+	FIELD_KIND = 1 << 5,
+	FIELD_COOKIES = 1 << 6,
+};
+
+static const struct {
+	enum field_class class;
+	const char *names;
+} vocabulary[] = {
+	{FIELD_NAMES_PAIR, "name key parameterkey parametername optionname outputkey variable "
+                           "variable_name option_name param-name env-entry-name setting"},
+	{FIELD_VALUE, "value parametervalue outputvalue option_value param-value env-entry-value "
+                      "default string"},
+	{FIELD_DATA, "data stringdata"},
+	{FIELD_METADATA, "metadata attributes tags labels annotations custom_metadata "
+                         "responsemetadata"},
+	{FIELD_DESCRIBES,
+         "name id arn kind type apiversion version versionid versionstages contenttype datatype "
+         "keyname permissions keyid kid managed enabled recoverylevel recoverabledays namespace "
+         "uid resourceversion selflink immutable description request_id lease_id lease_duration "
+         "lease_renewable renewable mount_type warnings destroyed created updated expires "
+         "expireson expires_on expiration expiry createddate lastmodifieddate creationtime "
+         "creationtimestamp created_time deletion_time refresh_interval ttl tenant subscription "
+         "tokentype token_type expires_in token_duration token_renewable token_policies policies "
+         "username user appid displayname status code proxyendpoint expiresat lastupdated "
+         "encryptionalgorithm createdate"},
+	{FIELD_KIND, "kind type sensitive"},
+	{FIELD_COOKIES, "cookie set-cookie http_cookie"},
+};
+
+static struct lexicon lexicon;
+
+static void fill_lexicon(void)
+{
+	for (size_t i = 0; i < ARRAY_LEN(vocabulary); i++)
+		lexicon_add(&lexicon, vocabulary[i].names, vocabulary[i].class);
+}
+
+static unsigned classes_of(struct slice name)
+{
+	static pthread_once_t filled = PTHREAD_ONCE_INIT;
+
+	pthread_once(&filled, fill_lexicon);
+	return lexicon_find(&lexicon, name);
+}
+
+bool field_describes_secret(struct slice name)
+{
+	return classes_of(name) & FIELD_DESCRIBES;
+}
+
+void expect_value(struct context *context, enum strength strength)
+{
+	context->pair = strength;
+	context->pair_lines = PAIR_LINES;
+}
+
+static struct slice text_ahead(struct scan *scan, size_t at)
+{
+	at = skip_ahead(scan, at, "\\\"'");
+	return slice_ahead(scan, at,
+	                   measure(scan, at, (struct ending){ENDS_WITH_TOKEN, "_-./:"}).to);
+}
+
+/* For a value that comes before its name. */
+static enum strength strength_of_next_name(struct scan *scan, size_t at)
+{
+	struct found value;
+
+	if (!find_value(scan, at, ",", &value) || value.to > MAX_PAIR_BYTES)
+		return NOT_SECRET;
+	at = skip_ahead(scan, value.to, "\\\"', \t\r\n");
+
+	struct slice field = name_ahead(scan, at);
+
+	if (!(classes_of(field) & FIELD_NAMES_PAIR))
+		return NOT_SECRET;
+	return name_strength(text_ahead(scan, skip_ahead(scan, at + field.len, "\\\"':= ")));
+}
+
+static enum strength take_pair(struct context *context)
+{
+	enum strength strength = context->pair;
+
+	context->pair = NOT_SECRET;
+	context->pair_lines = 0;
+	return strength;
+}
+
+static enum strength value_strength(struct scan *scan, const struct label *label)
+{
+	/* A dash starts another item of a list, and so another pair. */
+	bool is_named = scan->context->pair_lines && !slice_ends_with(label->before, "- ");
+	enum strength strength = take_pair(scan->context);
+
+	return is_named ? strength : strength_of_next_name(scan, label->value_at);
+}
+
+static size_t indent_of(const struct label *label)
+{
+	size_t len = 0;
+
+	while (len < label->before.len && label->before.text[label->before.len - len - 1] == ' ')
+		len++;
+	return len;
+}
+
+static void note_section(struct scan *scan, const struct label *label, unsigned classes)
+{
+	struct context *context = scan->context;
+
+	if (context->section && !context->section_in_braces && is_line_prefix(label->before) &&
+	    !label->quoted && (indent_of(label) < context->section_indent + MIN_NESTING))
+		context->section = SECTION_NONE;
+	if (!(classes & (FIELD_DATA | FIELD_METADATA)) || peek(scan, 0) != ':')
+		return;
+
+	int next = peek(scan, label->value_at);
+
+	/* Labels and annotations are within the metadata, whose end is what counts. */
+	if ((next != '{' && !is_line_end(next)) ||
+	    (context->section == SECTION_METADATA && (classes & FIELD_METADATA)))
+		return;
+	context->section = classes & FIELD_DATA ? SECTION_DATA : SECTION_METADATA;
+	context->section_in_braces = next == '{';
+	context->section_indent = indent_of(label);
+	context->in_secret_document |= slice_is(label->name, "stringdata");
+}
+
+static void note_kind(struct scan *scan, const struct label *label)
+{
+	struct slice value = text_ahead(scan, label->value_at);
+
+	if (slice_is(label->name, "kind"))
+		scan->context->in_secret_document = slice_is(value, "secret");
+	else if (slice_is(label->name, "sensitive")
+	                 ? slice_is(value, "true")
+	                 : is_among(value, "securestring password secret_text"))
+		expect_value(scan->context, SECRET);
+}
+
+static bool is_secret_data(struct scan *scan, const struct label *label)
+{
+	const struct context *context = scan->context;
+	struct found value;
+
+	if (peek(scan, 0) != ':' ||
+	    !(label->quoted || (label->spaced && is_line_prefix(label->before))))
+		return false;
+	if (context->in_secret_document || (context->source & SOURCE_FIELDS))
+		return true;
+	return find_value(scan, label->value_at, "", &value) &&
+	       is_encoded_secret(slice_ahead(scan, value.from, value.to));
+}
+
+/* Whether a secret store's answer has a secret in this field. */
+static bool is_stored_field(struct scan *scan, const struct label *label, unsigned classes)
+{
+	const struct context *context = scan->context;
+
+	if (!(context->source & SOURCE_FIELDS) || context->section == SECTION_METADATA ||
+	    (classes & FIELD_DESCRIBES))
+		return false;
+	if (label->quoted || (classes & FIELD_VALUE))
+		return true;
+	return !(context->source & SOURCE_MIXED) && slice_has_only(label->before, " -");
+}
+
+enum strength field_strength(struct scan *scan, const struct label *label)
+{
+	struct context *context = scan->context;
+	unsigned classes = classes_of(label->name);
+
+	note_section(scan, label, classes);
+	if (context->section == SECTION_DATA && is_secret_data(scan, label))
+		return ALWAYS_SECRET;
+	if (is_stored_field(scan, label, classes))
+		return ALWAYS_SECRET;
+	if (classes & FIELD_VALUE)
+		return value_strength(scan, label);
+	if (is_one_of(slice_last(label->before), "?&") &&
+	    is_among(label->name, "sig signature x-amz-signature x-goog-signature"))
+		return SECRET;
+	if (classes & FIELD_KIND)
+		note_kind(scan, label);
+	if (classes & FIELD_NAMES_PAIR)
+		expect_value(context, name_strength(text_ahead(scan, label->value_at)));
+	if (classes & FIELD_COOKIES) {
+		size_t at = skip_ahead(scan, label->value_at, "\\\"'[");
+
+		context->in_cookies = peek(scan, at + name_ahead(scan, at).len) == '=';
+		return context->in_cookies ? NOT_SECRET : IF_MIXED;
+	}
+	return name_strength(label->name);
+}
+
+enum strength element_strength(struct scan *scan, struct slice name, bool has_attributes)
+{
+	unsigned classes = classes_of(name);
+	enum strength strength = name_strength(name);
+
+	if ((classes & FIELD_NAMES_PAIR) && !has_attributes)
+		expect_value(scan->context, name_strength(text_ahead(scan, 1)));
+	else if ((classes & FIELD_VALUE) ||
+	         (has_attributes && !strength && scan->context->pair_lines == PAIR_LINES &&
+	          is_alnum(peek(scan, 1)) &&
+	          !is_among(name, "label a span div td th button option")))
+		return take_pair(scan->context);
+	return strength;
+}

@@ -1,0 +1,361 @@
+/* Commands and files that are known to print secrets, which then need no name or shape. */
+#include <stdlib.h>
+
+#include "base/text.h"
+#include "policy/mask/scan.h"
+
+enum {
+	MAX_COMMAND_WORDS = 64,
+	/* A source that is neither: the command prints nothing of its own. */
+	SILENT = 1 << 16,
+};
+
+#define SECRET_SOURCES (SOURCE_LINES | SOURCE_FIELDS | SOURCE_PGPASS | SOURCE_LOGINS)
+
+/* A command matches if it has a word like each of the patterns, in their order. */
+static const struct {
+	const char *program, *patterns;
+	enum source source;
+} printers[] = {
+	{"az", "keyvault secret show", SOURCE_FIELDS},
+	{"az", "keyvault secret set", SOURCE_FIELDS},
+	{"az", "keys list", SOURCE_FIELDS},
+	{"az", "keys renew", SOURCE_FIELDS},
+	{"az", "list-keys", SOURCE_FIELDS},
+	{"az", "admin-key show", SOURCE_FIELDS},
+	{"az", "credential show", SOURCE_FIELDS},
+	{"az", "credential reset", SOURCE_FIELDS},
+	{"az", "get-access-token", SOURCE_FIELDS},
+	{"az", "generate-sas", SOURCE_FIELDS},
+	{"aws", "get-secret-value", SOURCE_FIELDS},
+	{"aws", "batch-get-secret-value", SOURCE_FIELDS},
+	{"aws", "get-random-password", SOURCE_FIELDS},
+	{"aws", "get-parameter* --with-decryption", SOURCE_FIELDS},
+	{"aws", "get-login-password", SOURCE_LINES},
+	{"aws", "get-authorization-token", SOURCE_FIELDS},
+	{"aws", "generate-db-auth-token", SOURCE_LINES},
+	{"aws", "get-session-token", SOURCE_FIELDS},
+	{"aws", "sts assume-role* text", SOURCE_FIELDS},
+	{"aws", "kms decrypt", SOURCE_FIELDS},
+	{"aws", "kms generate-data-key", SOURCE_FIELDS},
+	{"aws", "configure get *secret*", SOURCE_LINES},
+	{"aws", "configure get *token", SOURCE_LINES},
+	{"gcloud", "print-*-token", SOURCE_LINES},
+	{"gcloud", "secrets versions access", SOURCE_LINES},
+	{"gcloud", "get-key-string", SOURCE_FIELDS},
+	{"scw", "secret version access*", SOURCE_FIELDS},
+	{"databricks", "get-secret", SOURCE_FIELDS},
+	{"vault bao", "kv get", SOURCE_FIELDS},
+	{"vault bao", "read secret/*", SOURCE_FIELDS},
+	{"vault bao", "read kv*", SOURCE_FIELDS},
+	{"vault bao", "read */creds/*", SOURCE_FIELDS},
+	{"vault bao", "read -field*", SOURCE_FIELDS},
+	{"vault bao", "unwrap", SOURCE_FIELDS},
+	{"vault bao", "print token", SOURCE_LINES},
+	{"kubectl oc", "create token", SOURCE_LINES},
+	{"kubeadm", "token create", SOURCE_LINES},
+	{"oc", "whoami -t", SOURCE_LINES},
+	{"gh glab", "auth token", SOURCE_LINES},
+	{"heroku", "auth:token", SOURCE_LINES},
+	{"docker", "join-token -q", SOURCE_LINES},
+	{"op", "read", SOURCE_LINES},
+	{"bw", "get password", SOURCE_LINES},
+	{"pass gopass", "show", SOURCE_LINES},
+	{"secret-tool", "lookup", SOURCE_LINES},
+	{"security", "find-*-password -w", SOURCE_LINES},
+	{"systemd-creds", "decrypt", SOURCE_LINES},
+	{"systemd-creds", "cat", SOURCE_LINES},
+	{"sops", "-d", SOURCE_FIELDS},
+	{"sops", "*decrypt", SOURCE_FIELDS},
+	{"ansible-vault", "view", SOURCE_FIELDS},
+	{"doppler", "secrets get", SOURCE_FIELDS},
+	{"wg", "genkey", SOURCE_LINES},
+	{"wg", "genpsk", SOURCE_LINES},
+	{"wg", "show private-key", SOURCE_LINES},
+	{"wg", "show preshared-keys", SOURCE_LINES},
+	{"ceph", "auth *-key", SOURCE_LINES},
+	{"getent", "*shadow", SOURCE_LOGINS},
+};
+
+struct command {
+	struct slice words[MAX_COMMAND_WORDS];
+	size_t len;
+	bool in_secret_directory; /* after a cd */
+};
+
+static bool is_secret_directory(struct slice path)
+{
+	return slice_contains(path, "/run/secrets") || slice_contains(path, "/run/credentials") ||
+	       slice_contains(path, "/vault/secrets") || slice_contains(path, "/secrets-store") ||
+	       slice_contains(path, "credentials_directory") ||
+	       slice_starts_with(path, "/etc/secrets") || slice_starts_with(path, "/etc/credstore");
+}
+
+unsigned source_of_path(struct slice path)
+{
+	struct slice name = slice_after(path, "/"), stem = slice_trim(name, ".");
+	struct slice extension = slice_has_any(stem, ".") ? slice_after(stem, ".") : slice_of("");
+
+	if (is_code_path(name))
+		return SOURCE_CODE;
+	if (slice_contains(name, "pgpass"))
+		return SOURCE_PGPASS;
+	if (is_among(stem, "shadow shadow- gshadow gshadow- passwd-s3fs rsyncd.secrets") ||
+	    slice_contains(name, "htpasswd"))
+		return SOURCE_LOGINS;
+	if (is_among(extension, "crt pub cer md rst log service") || slice_is(name, "namespace"))
+		return 0;
+	if (is_secret_directory(path))
+		return is_among(extension, "env json yaml yml toml ini conf properties")
+		               ? SOURCE_FIELDS
+		               : SOURCE_LINES;
+	if (is_among(stem, "passwd passwd- opasswd") || slice_contains(path, "pam") ||
+	    slice_starts_with(path, "/proc/") || slice_starts_with(path, "/sys/") ||
+	    slice_starts_with(path, "/usr/") || slice_contains(path, "bin/"))
+		return 0;
+	if (slice_is(extension, "txt"))
+		stem.len -= strlen(".txt");
+	else if (is_among(extension, "key secret token password pass passwd pw pwd psk cookie"))
+		return slice_contains(stem, "pub") ? 0 : SOURCE_LINES;
+	else if (extension.len)
+		return 0;
+	if (name_strength(stem) >= MAYBE_SECRET || slice_ends_with(stem, "keyfile"))
+		return SOURCE_LINES;
+	return !extension.len && stem.len && slice_contains(path, "/secrets/") ? SOURCE_LINES : 0;
+}
+
+static bool word_matches(struct slice word, struct slice pattern)
+{
+	char *text = xmemdup(word.text, word.len), *wanted = xmemdup(pattern.text, pattern.len);
+	bool matches = text_matches(wanted, text, false);
+
+	free_wiped(text);
+	free(wanted);
+	return matches;
+}
+
+static bool has_words(const struct command *command, size_t first, const char *patterns)
+{
+	struct slice rest = slice_of(patterns);
+
+	for (size_t i = first; rest.len && i < command->len; i++) {
+		struct slice pattern = slice_before(rest, " ");
+
+		if (word_matches(command->words[i], pattern))
+			rest = slice_from(rest, pattern.len + 1);
+	}
+	return !rest.len;
+}
+
+/* Without -o, kubectl lists only the names. */
+static bool prints_kubernetes_secret(const struct command *command, size_t first)
+{
+	bool has_secret = false, has_data = false;
+
+	for (size_t i = first; i < command->len; i++) {
+		struct slice word = command->words[i];
+
+		has_secret |= is_among(slice_before(word, "/,"), "secret secrets");
+		has_data |= slice_ends_with(word, "yaml") || slice_ends_with(word, "json") ||
+		            slice_contains(word, ".data");
+	}
+	return has_secret && has_data && has_words(command, first, "get");
+}
+
+/* Whether an argument is, or expands, a variable with a secret's name. */
+static bool names_secret_variable(const struct command *command, size_t first, bool expanded)
+{
+	for (size_t i = first; i < command->len; i++) {
+		struct slice word = command->words[i];
+		struct slice name = slice_trim(slice_after(word, "$"), "{}");
+
+		if (slice_has_any(word, "$") == expanded && !slice_has_any(name, "#:+/") &&
+		    !slice_starts_with(name, "-") && !is_among(name, "pwd oldpwd") &&
+		    name_strength(name) >= IF_MIXED)
+			return true;
+	}
+	return false;
+}
+
+static unsigned source_of_files(const struct command *command, size_t first)
+{
+	unsigned source = 0, all = SOURCE_CODE;
+
+	for (size_t i = first; i < command->len; i++) {
+		struct slice word = slice_trim(command->words[i], "<");
+
+		if (!word.len || word.text[0] == '-' || is_number(word) || slice_has_any(word, ">"))
+			continue;
+
+		unsigned own = source_of_path(word);
+
+		if (!own && command->in_secret_directory && word.text[0] != '/')
+			own = SOURCE_LINES;
+		all &= own;
+		source |= own ? own : SOURCE_MIXED;
+	}
+	return (source & ~(unsigned)SOURCE_CODE) | (source & all);
+}
+
+/* For grep and its like, whose first operand is no file. */
+static unsigned source_of_search(const struct command *command, size_t first)
+{
+	bool has_pattern = false;
+
+	for (size_t i = first; i < command->len; i++) {
+		struct slice word = command->words[i];
+		bool is_option = word.text[0] == '-';
+
+		if (is_option && word.len <= 4 && slice_has_any(word, "clLq"))
+			return 0;
+		if (is_option || is_number(word) || slice_has_any(word, ">"))
+			continue;
+		if (has_pattern && i + 1 == command->len &&
+		    !slice_is(command->words[i - 1], "-e") &&
+		    (slice_has_any(word, "/.") || command->in_secret_directory))
+			return source_of_files(command, i);
+		has_pattern = true;
+	}
+	return 0;
+}
+
+static unsigned source_of_program(const struct command *command, size_t at)
+{
+	struct slice program = slice_after(command->words[at], "/");
+
+	if (is_among(program, "cat head tail less more tac nl strings base64 xxd od read bat"))
+		return source_of_files(command, at + 1);
+	if (is_among(program, "grep egrep rg sed awk cut tr sort")) {
+		unsigned source = source_of_search(command, at + 1);
+
+		/* They may print the password's field alone. */
+		if ((source & SOURCE_PGPASS) && is_among(program, "awk cut") &&
+		    (has_words(command, at, "*5*") || has_words(command, at, "*NF*")))
+			return SOURCE_LINES;
+		return source;
+	}
+	if (is_among(program, "printenv echo printf"))
+		return names_secret_variable(command, at + 1, !slice_is(program, "printenv"))
+		               ? SOURCE_LINES
+		               : 0;
+	if (is_among(program, "kubectl oc") && prints_kubernetes_secret(command, at))
+		return SOURCE_FIELDS;
+	if (is_among(program, "terraform tofu") && has_words(command, at, "output"))
+		return names_secret_variable(command, at + 1, false) ? SOURCE_FIELDS : 0;
+	for (size_t i = 0; i < ARRAY_LEN(printers); i++)
+		if (is_among(program, printers[i].program) &&
+		    has_words(command, at + 1, printers[i].patterns))
+			return has_words(command, at, "*help") ? 0 : printers[i].source;
+	return 0;
+}
+
+static unsigned source_of_words(struct command *command)
+{
+	size_t at = 0;
+
+	while (at < command->len && (slice_has_any(command->words[at], "=") ||
+	                             is_among(command->words[at], "do then else if { !"))) {
+		/* What is substituted here is not printed. */
+		if (slice_contains(command->words[at++], "=$"))
+			return SILENT;
+	}
+	if (at == command->len)
+		return SILENT;
+
+	struct slice program = slice_after(command->words[at], "/");
+
+	if (is_among(program, "cd for") && is_secret_directory(command->words[command->len - 1]))
+		command->in_secret_directory = true;
+	if (is_among(program, "cd for export set source . true test [ done fi } sleep") ||
+	    (slice_is(program, "echo") && at + 1 == command->len))
+		return SILENT;
+
+	bool runs_another =
+		is_among(program, "sudo doas env timeout nice time command exec busybox sh "
+	                          "bash su runuser ssh docker podman kubectl oc nsenter "
+	                          "chroot k3s microk8s");
+	bool prints = is_among(program, "echo printf");
+	unsigned source = source_of_program(command, at);
+
+	/* `$(` leaves a $ as the word before the command. */
+	for (at++; !source && at < command->len; at++)
+		if (slice_last(command->words[at - 1]) == '$' ? prints : runs_another)
+			source = source_of_program(command, at);
+	return source;
+}
+
+static void split_words(struct slice text, struct command *command)
+{
+	static const char gaps[] = " \t\"'()\\";
+
+	for (command->len = 0; text.len && command->len < MAX_COMMAND_WORDS;) {
+		struct slice word = slice_before(text, gaps);
+
+		if (word.len)
+			command->words[command->len++] = word;
+		text = slice_from(text, word.len + 1);
+	}
+}
+
+/* What is left of a source once it is piped through this command. */
+static unsigned filter_source(const struct command *command, unsigned source)
+{
+	struct slice program = command->len ? slice_after(command->words[0], "/") : slice_of("");
+
+	if (!is_among(program,
+	              "cat head tail tac nl tee base64 xxd od rev fold jq yq tr cut awk sed "
+	              "grep egrep sort uniq column less more strings xargs python3") ||
+	    has_words(command, 0, "jq *keys*") || has_words(command, 0, "grep -c"))
+		return 0;
+	if ((source & SOURCE_PGPASS) &&
+	    (has_words(command, 0, "cut *5*") || has_words(command, 0, "awk *$5*")))
+		return SOURCE_LINES;
+	/* What is decoded has no fields of the store's any more. */
+	if ((source & SOURCE_FIELDS) && slice_is(program, "base64"))
+		return SOURCE_LINES;
+	return source;
+}
+
+static bool redirects_output(const struct command *command)
+{
+	for (size_t i = 0; i < command->len; i++)
+		if (slice_starts_with(command->words[i], ">") && command->words[i].len != 0 &&
+		    !slice_contains(command->words[i], "/dev/std"))
+			return true;
+	return false;
+}
+
+unsigned source_of_command(const char *line)
+{
+	size_t len = strlen(line);
+	char *cut = cut_at_operators(line, len);
+	struct command command = {0};
+	unsigned all = 0, pipeline = 0;
+	bool is_piped = false, has_other = false;
+
+	for (size_t at = 0, end; at <= len; at = end + 1) {
+		end = at + strcspn(cut + at, "\n");
+		/* The & of 2>&1 parts nothing. */
+		while (end > at && line[end] == '&' && line[end - 1] == '>')
+			end += 1 + strcspn(cut + end + 1, "\n");
+		split_words((struct slice){line + at, end - at}, &command);
+
+		unsigned own = source_of_words(&command);
+
+		if (!is_piped || (own & SECRET_SOURCES))
+			pipeline = own;
+		else if (pipeline != SILENT)
+			pipeline = filter_source(&command, pipeline);
+		is_piped =
+			line[end] == '|' && line[end + 1] != '|' && (!end || line[end - 1] != '|');
+		if (is_piped || pipeline == SILENT || redirects_output(&command))
+			continue;
+		all |= pipeline;
+		has_other |= !pipeline;
+	}
+	free_wiped(cut);
+	if (has_other)
+		all |= SOURCE_MIXED;
+	/* Code is trusted to hold no bare secrets, so nothing else may be among it. */
+	return all == SOURCE_CODE ? all : all & ~(unsigned)SOURCE_CODE;
+}

@@ -1,0 +1,8 @@
+# FILES names other text to measure.
+.PHONY: bench-mask
+bench: bench-mask
+bench-mask: $(BUILD)/tests/bench/mask
+	@$< $(or $(FILES),doc/sandboxvm.1 src/executor/job.c tests/unit/mask_cases/*.txt)
+
+$(BUILD)/tests/bench/mask: $(BUILD)/tests/bench/mask.o $(BUILD)/libcommon.a
+	@$(LINK) -o $@ $^
