@@ -3,7 +3,7 @@
 import pytest
 
 from mcp_client import Agent
-from support import Lab
+from support import Lab, wait_until
 from support.podman import BASE, PodmanVM
 
 
@@ -125,7 +125,8 @@ def test_the_vms_protections_cover_its_sandboxes(site):
         site.root.ok("vm", *undo)
     blocked = site.alice.objects("runs", "list", "--kind=container", "--status=blocked")[0]
     assert (blocked["vm"], blocked["command"]) == ("box:safe", "delete the sandbox")
-    assert site.alice.json("box", "show", "safe")["state"] == "running"
+    wait_until(lambda: site.alice.json("box", "show", "safe")["state"] == "running",
+               "the end of any halt")
     assert "group rm lab" in site.root.json("vm", "rm", "host1", code=2)["message"]
     actions = {entry["action"] for entry in site.root.objects("audit", "list", "--limit=0")}
     assert {"group.add", "group.grant", "image.add", "volume.add", "box.create"} <= actions
