@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/text.h"
+#include "policy/marker.h"
 
 struct permit {
 	struct permit_terms terms;
@@ -367,6 +368,8 @@ enum gate_action gate_decide(const struct gate_question *question, struct error 
 		*why = *question->order->refusal;
 		return GATE_REFUSE;
 	}
+	if (!marker_check_order(question->order, question->rights.agent, why))
+		return GATE_REFUSE;
 
 	const struct vm *vm = route_target(&question->route);
 

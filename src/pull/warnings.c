@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "policy/marker.h"
 
 enum {
 	MOST_WARNINGS = 12,
@@ -39,11 +40,6 @@ static bool has_hidden(const struct buf *text)
 	return false;
 }
 
-static bool holds(const struct buf *text, const char *part)
-{
-	return memmem(text->data, text->len, part, strlen(part));
-}
-
 /* Empties text. */
 static void examine(struct search *search, const char *place, struct buf *text)
 {
@@ -55,7 +51,7 @@ static void examine(struct search *search, const char *place, struct buf *text)
 	/* A marker counts as a secret, and stays what it was. */
 	if (masked.len != text->len || memcmp(masked.data, text->data, text->len) != 0)
 		note(search, place, "what looks like a secret");
-	if (holds(text, MASK_MARKER) || holds(text, " bytes cut ...]"))
+	if (marker_in(text->data, text->len))
 		note(search, place, "a masking marker, perhaps in place of real content");
 	if (has_hidden(text))
 		note(search, place, "hidden characters, shown here with a \\");

@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "executor/order_parse.h"
 #include "executor/scripts.h"
-#include "policy/mask.h"
+#include "policy/marker.h"
 #include "sandbox/podman.h"
 #include "shell/quote.h"
 
@@ -25,17 +25,6 @@ void workspace_confine(struct buf *script, const char *path)
 	buf_addf(script, "\n%s", confine_text);
 }
 
-/* Whether the line has what a tool's result shows in place of a secret, or of a long middle. */
-static bool has_marker(const char *line)
-{
-	static const char cut[] = "[... ";
-	const char *count = text_starts_with(line, cut) ? line + strlen(cut) : "";
-	size_t digits = strspn(count, "0123456789");
-
-	return strstr(line, MASK_MARKER) ||
-	       (digits && text_starts_with(count + digits, " bytes cut ...]"));
-}
-
 /* Each line with a marker, and how often it occurs. */
 static json_t *count_marked_lines(const struct buf *content)
 {
@@ -45,7 +34,7 @@ static json_t *count_marked_lines(const struct buf *content)
 		size_t len = strcspn(content->data + at, "\n");
 		char *line = xmemdup(content->data + at, len);
 
-		if (has_marker(line))
+		if (marker_in(line, len))
 			json_object_set_new_nocheck(counts, line,
 			                            json_integer(field_int(counts, line, 0) + 1));
 		free_wiped(line);

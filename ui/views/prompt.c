@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "policy/enclosure.h"
+#include "policy/marker.h"
 #include "policy/mask.h"
 #include "ui/job.h"
 #include "ui/views/boxes.h"
@@ -254,7 +255,7 @@ static void take_earlier_command(void *owner, const struct message *message)
 	struct prompt *prompt = ((struct view *)owner)->state;
 	const char *command = field_text(message->json, "command");
 
-	if (message->type == MESSAGE_ITEM && command && !field_bool(message->json, "redacted") &&
+	if (message->type == MESSAGE_ITEM && run_has_its_command(message->json) &&
 	    strlen(command) < 4096)
 		strlist_add_once(&prompt->recalled, command);
 	if (!message_ends_call(message))
@@ -410,6 +411,18 @@ void prompt_note(struct console *console, const char *words)
 		rich_paragraph(&view->text, FACE_OK, "%s", words);
 }
 
+/* The line stays in the prompt, to be mended. */
+static bool is_refused_for_marker(struct view *view)
+{
+	const struct buf *line = &((struct prompt *)view->state)->line.text;
+	const char *marker = marker_in(buf_str(line), line->len);
+
+	if (marker)
+		console_say(view->console, FACE_ERROR,
+		            "Not run: type the real text in place of %s.", marker);
+	return marker != NULL;
+}
+
 /* Takes over params. */
 static void run_line(struct view *view, json_t *params)
 {
@@ -435,7 +448,8 @@ static void run_line(struct view *view, json_t *params)
 
 void prompt_run(struct view *view)
 {
-	run_line(view, json_object());
+	if (!is_refused_for_marker(view))
+		run_line(view, json_object());
 }
 
 enum option {
@@ -499,6 +513,10 @@ void prompt_run_with(struct view *view)
 	                 NULL, may_break_glass},
 	};
 	static const struct form_type options = {fields, ARRAY_LEN(fields), run_with_options};
+
+	if (is_refused_for_marker(view))
+		return;
+
 	const char *command;
 	char *targets = split_line(view, &command), *title = xasprintf("%s $ %s", targets, command);
 

@@ -42,6 +42,14 @@ bool run_is_command(struct view *view)
 	       !field_bool(view_subject(view), "redacted");
 }
 
+bool run_has_its_command(const json_t *run)
+{
+	const char *command = field_text(run, "command");
+
+	/* That character stands for a byte that JSON can't carry. */
+	return command && !field_bool(run, "redacted") && !strstr(command, "\ufffd");
+}
+
 bool run_has_request(struct view *view)
 {
 	return field_given(view_subject(view), "approval");
@@ -166,6 +174,9 @@ static void offer_command(void *owner, const struct message *message)
 
 	if (message->type == MESSAGE_FAILURE)
 		console_say(view->console, FACE_ERROR, "%s", message_problem(message));
+	else if (message->type == MESSAGE_REPLY && !run_has_its_command(message->json))
+		console_say(view->console, FACE_ERROR,
+		            "History doesn't have this command as it was sent. Type it again.");
 	else if (message->type == MESSAGE_REPLY && view_has_keys(view))
 		prompt_offer(view->console, field_text_or(message->json, "vm", ""),
 		             field_text_or(message->json, "command", ""));
@@ -173,6 +184,10 @@ static void offer_command(void *owner, const struct message *message)
 
 void run_again(struct view *view)
 {
+	if (field_bool(view_subject(view), "never_started") && run_has_request(view)) {
+		run_show_request(view);
+		return;
+	}
 	/* A row holds only the beginning of a long command. */
 	view_call(view, "runs.get", naming(subject_id(view)), offer_command);
 }

@@ -142,6 +142,8 @@ void run_cancel(struct view *view);
 void run_redact(struct view *view);
 void run_show_request(struct view *view);
 bool run_is_command(struct view *view);
+/* As it was sent, apart from any masked secret. */
+bool run_has_its_command(const json_t *run);
 bool run_is_unfinished(struct view *view);
 bool run_has_request(struct view *view);
 

@@ -1,0 +1,15 @@
+/* Text that we showed in place of a secret or of a long middle must not be taken for the real
+ * thing. */
+#pragma once
+
+#include "base/error.h"
+
+/* Ends a field of an agent's result that was too long to repeat. */
+#define SHORTENED_MARKER "[... cut]"
+
+struct order;
+
+/* How a message names the marker that the text holds, or NULL if it has none. */
+const char *marker_in(const char *text, size_t len);
+/* Refuses a command that holds one, and an agent's input too. */
+bool marker_check_order(const struct order *order, bool is_agent, struct error *why);
