@@ -126,7 +126,7 @@ const struct action actions[] = {
 	{"withdraw", "W", IN_QUEUE | IN_REQUEST, PERM_EXEC, "Withdraw",
 	 "Withdraw your own request", request_withdraw, request_can_be_withdrawn},
 	{"ask-again", "r", IN_REQUEST, PERM_EXEC, "Ask again",
-	 "Make your expired request again", request_retry, request_can_be_retried},
+	 "Ask again where your request expired or never started", request_retry, request_can_be_retried},
 
 	{"run-open", "Enter", IN_RUNS, PERM_LOOK, "Open",
 	 "Show the run's output and its whole record", run_open, has_subject},

@@ -32,6 +32,7 @@ static bool run_export(struct cli *cli)
 static void show_request(const json_t *approval)
 {
 	const char *id = field_text_or(approval, "id", "");
+	size_t retried = json_array_size(json_object_get(approval, "retry_targets"));
 
 	approval_view(STREAM_OUT, approval);
 	if (field_bool(approval, "needs_review"))
@@ -40,8 +41,11 @@ static void show_request(const json_t *approval)
 		notice("To decide: sandboxvm approvals approve %s, or deny %s", id, id);
 	else if (field_is(approval, "state", "pending") && field_given(approval, "cannot_decide"))
 		notice("%s", field_text_or(approval, "cannot_decide", ""));
-	else if (field_is(approval, "state", "expired") &&
-	         !field_is(approval, "kind", "pull_request"))
+	else if (retried && field_is(approval, "state", "approved"))
+		notice("It never started on %zu VM%s. Its requester can ask again for just %s: "
+		       "sandboxvm approvals retry %s",
+		       retried, plural((int64_t)retried), retried == 1 ? "that one" : "those", id);
+	else if (retried)
 		notice("Its requester can ask again: sandboxvm approvals retry %s", id);
 }
 
@@ -220,7 +224,10 @@ const struct command approvals_commands[] = {
 	},
 	{
 		.name = "approvals retry",
-		.summary = "Ask again for your own request that expired",
+		.summary = "Ask again for your own request that expired or never started",
+		.details = "If the service stopped during an approved run, this asks for just the "
+			   "VMs on "
+			   "which it never started.",
 		.example = "approvals retry a-7k2q --wait",
 		.operands = {REQUEST_ID},
 		.options = {retry_options},

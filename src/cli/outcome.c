@@ -55,6 +55,8 @@ enum style format_outcome(struct buf *out, const json_t *run, const char *key UN
 	else if (field_given(run, "approval_state"))
 		buf_addf(out, "%s (%s: %s)", status, field_text(run, "approval_state"),
 		         field_text_or(run, "approval", ""));
+	else if (field_bool(run, "never_started"))
+		buf_addf(out, "%s (never started)", status);
 	else if (reason && !text_equal(reason, status))
 		buf_addf(out, "%s (%s)", status, reason);
 	else if (field_given(run, "signal"))
@@ -95,7 +97,21 @@ void outcome_explain(const json_t *run, const char *label)
 	if (text_equal(reason, "expired") && !(message && strstr(message, "approvals retry")))
 		notice("To ask again: sandboxvm approvals retry %s",
 		       field_text_or(run, "approval", "ID"));
+	outcome_explain_unstarted(run);
 	free(prefix);
+}
+
+void outcome_explain_unstarted(const json_t *run)
+{
+	if (field_bool(run, "never_started") && field_given(run, "approval"))
+		notice("To ask again for all that never started: sandboxvm approvals retry %s",
+		       field_text(run, "approval"));
+}
+
+static void explain_cut(const char *prefix, const char *stream, int64_t bytes, bool has_end)
+{
+	notice("%sStandard %s was %lld bytes; the stored copy is truncated %s.", prefix, stream,
+	       (long long)bytes, has_end ? "in the middle" : "at the end");
 }
 
 void outcome_explain_gaps(const json_t *run, const char *label)
@@ -103,11 +119,11 @@ void outcome_explain_gaps(const json_t *run, const char *label)
 	char *prefix = prefix_of(label);
 
 	if (field_bool(run, "stdout_truncated"))
-		notice("%sStandard output was %lld bytes; the stored copy is truncated.", prefix,
-		       (long long)field_int(run, "stdout_bytes", 0));
+		explain_cut(prefix, "output", field_int(run, "stdout_bytes", 0),
+		            field_given(run, "stdout_cut"));
 	if (field_bool(run, "stderr_truncated"))
-		notice("%sStandard error was %lld bytes; the stored copy is truncated.", prefix,
-		       (long long)field_int(run, "stderr_bytes", 0));
+		explain_cut(prefix, "error", field_int(run, "stderr_bytes", 0),
+		            field_given(run, "stderr_cut"));
 	if (field_bool(run, "redacted"))
 		notice("%sThis run's text was redacted. See `sandboxvm audit list`.", prefix);
 	free(prefix);

@@ -17,3 +17,5 @@ void outcome_explain(const json_t *run, const char *label);
 void outcome_explain_gaps(const json_t *run, const char *label);
 /* How a held request gets decided. Without waiting, also how to wait for run. */
 void outcome_explain_request(const char *id, const json_t *run, bool waiting);
+/* How to ask again, if it was approved and never started. */
+void outcome_explain_unstarted(const json_t *run);

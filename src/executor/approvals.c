@@ -9,6 +9,8 @@
 #include "base/text.h"
 #include "executor/accounts.h"
 #include "executor/order_parse.h"
+#include "executor/retry.h"
+#include "store/unstarted.h"
 
 static void keep_open(void *argument, struct approval *approval)
 {
@@ -21,6 +23,7 @@ static void keep_open(void *argument, struct approval *approval)
 
 bool approvals_load(struct executor *executor, struct error *err)
 {
+	store_drop_spent_texts(executor->store);
 	if (!store_approvals_load_open(executor->store, keep_open, executor, err))
 		return false;
 	for (size_t i = 0; i < executor->open_count; i++) {
@@ -207,7 +210,6 @@ struct approval *approvals_request(struct lineup *lineup, const char *cause, boo
 	return approval;
 }
 
-/* Its commits leave the spool when it closes, so it can't be retried. */
 static bool is_for_pull(const struct approval *approval)
 {
 	return text_equal(approval->kind, run_kind_names[KIND_PULL]);
@@ -218,8 +220,7 @@ void approvals_set_closed(struct approval *approval, enum approval_state state, 
 	approval->state = state;
 	approval->closed_at = clock_wall_ms();
 	replace_string(&approval->message, message);
-	/* An expired request keeps its text, so that asking again takes one step. */
-	if (state != APPROVAL_EXPIRED || is_for_pull(approval)) {
+	if (!retry_needs_text(approval)) {
 		json_decref(approval->exact);
 		approval->exact = NULL;
 	}

@@ -183,6 +183,7 @@ static bool line_up_if_approved(struct executor *executor, struct approval *appr
 			json_array_append_new(approval->runs,
 			                      json_integer(lineup->jobs[i]->run->id));
 		approvals_set_closed(approval, APPROVAL_APPROVED, NULL);
+		lineup->batch->keeps_request_text = approval->exact != NULL;
 	}
 	strlist_free(&approvers);
 	return ok;

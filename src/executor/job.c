@@ -11,6 +11,7 @@
 #include "executor/install.h"
 #include "executor/outcome.h"
 #include "executor/queue.h"
+#include "store/unstarted.h"
 
 struct unsaved_run {
 	LIST_ENTRY(unsaved_run) link;
@@ -26,6 +27,7 @@ struct batch *batch_new(struct executor *executor, const struct actor *actor, st
 	batch->actor = actor_copy(actor);
 	batch->account = accounts_get(executor, actor->user);
 	batch->order = order;
+	batch->store = executor->store;
 	if (actor->trigger == TRIGGER_MANUAL && accounts_rights(executor, actor).agent)
 		batch->actor.trigger = TRIGGER_CHAT;
 	return batch;
@@ -35,6 +37,8 @@ void batch_release(struct batch *batch)
 {
 	if (--batch->references)
 		return;
+	if (batch->keeps_request_text)
+		store_drop_spent_texts(batch->store);
 	sameness_clear(&batch->sameness);
 	actor_clear(&batch->actor);
 	order_free(batch->order);

@@ -14,6 +14,8 @@ struct batch {
 	char *failed_vm; /* the first failure, once stop_on_failure has seen one */
 	size_t targets;
 	struct sameness sameness;
+	struct store *store;
+	bool keeps_request_text; /* in case the service stops before every run has started */
 };
 
 struct job {

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "mcp/schema.h"
+#include "policy/marker.h"
 
 enum {
 	/* For each field that repeats the caller's words, which may be long. */
@@ -54,6 +55,7 @@ static const struct property run_properties[] = {
 	{"account", "string", .nullable = true},
 	{"fingerprint", "string", .nullable = true},
 	{"may_be_running", "boolean", .required = true},
+	{"never_started", "boolean", .description = "The service stopped before anything was sent"},
 	{"created_at", "string", .nullable = true},
 	{"started_at", "string", .nullable = true},
 	{"finished_at", "string", .nullable = true},
@@ -131,6 +133,8 @@ static void advise(struct buf *next, const struct trail *trail)
 		         "%" PRId64
 		         " for the result, or vm_cancel to stop it. Don't start it again. ",
 		         field_text_or(trail->run, "status", "running"), id);
+	else if (field_bool(trail->run, "never_started"))
+		buf_adds(next, "Nothing ran. Repeat the call if it is still needed. ");
 	else if (trail->in_workspace &&
 	         field_is(trail->run, "reason", reason_name(REASON_FORBIDDEN)))
 		buf_adds(next, "Do as message says, and don't try to get around the rule. ");
@@ -179,7 +183,8 @@ static void shorten(json_t *object, const char *key)
 	size_t fits = excerpt_prefix(text, len, ECHO_ROOM);
 
 	if (fits < len)
-		json_object_set_new(object, key, json_sprintf("%.*s [... cut]", (int)fits, text));
+		json_object_set_new(object, key,
+		                    json_sprintf("%.*s " SHORTENED_MARKER, (int)fits, text));
 }
 
 /* Every field of the schema, with no output yet. */

@@ -4,6 +4,7 @@
 
 #include "executor/decisions.h"
 #include "executor/order_parse.h"
+#include "executor/retry.h"
 #include "pull/pulls.h"
 #include "pull/terms.h"
 #include "service/handlers.h"
@@ -43,6 +44,18 @@ static void add_proposal(json_t *object, const struct pulls *pulls, const json_t
 	set_text(object, "cannot_decide", missing.message);
 }
 
+static void add_retry(json_t *object, struct executor *executor, const struct rights *rights,
+                      const struct approval *approval)
+{
+	struct strlist targets = {0};
+	struct error why_not;
+	bool is_possible = retry_targets(executor, approval, &targets, &why_not);
+
+	set_list(object, "retry_targets", &targets);
+	set_bool(object, "can_retry", is_possible && retry_is_allowed(rights, approval, &why_not));
+	strlist_free(&targets);
+}
+
 static json_t *describe(const struct call *call, const struct approval *approval, struct error *err)
 {
 	struct executor *executor = call->service->executor;
@@ -71,6 +84,7 @@ static json_t *describe(const struct call *call, const struct approval *approval
 
 	set_bool(object, "can_decide", can_decide);
 	set_text(object, "cannot_decide", can_decide ? NULL : why_not.message);
+	add_retry(object, executor, &rights, approval);
 	if (approval->state != APPROVAL_PENDING || !approval->exact || rights.agent ||
 	    !(is_approver || decision_is_requester(&rights, approval)))
 		return object;

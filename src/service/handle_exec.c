@@ -4,8 +4,9 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "executor/decisions.h"
+#include "executor/approvals.h"
 #include "executor/order_parse.h"
+#include "executor/retry.h"
 #include "service/handle_pull.h"
 #include "service/handlers.h"
 #include "service/session.h"
@@ -50,48 +51,41 @@ void handle_file_put(struct call *call)
 	start(call, KIND_PUT);
 }
 
-static bool may_retry(const struct call *call, const struct approval *approval, struct error *err)
-{
-	struct rights rights = call_rights(call);
+struct retry {
+	struct call *call;
+	const struct approval *earlier;
+};
 
-	if (!decision_is_requester(&rights, approval) ||
-	    !text_equal(approval->requested_by, call_user(call)))
-		return failure(err, REASON_PERMISSION_DENIED,
-		               "Only its requester can ask for %s again.", approval->id);
-	if (text_equal(approval->kind, run_kind_names[KIND_PULL]))
-		return failure(
-			err, REASON_INVALID,
-			"Request %s was for a pull request, whose commits are not kept. Have "
-			"the agent propose it again.",
-			approval->id);
-	if (approval->state != APPROVAL_EXPIRED || !approval->exact)
-		return failure(err, REASON_INVALID,
-		               "Request %s is %s. Only an expired one that still has its text can "
-		               "be retried; otherwise run the command again.",
-		               approval->id, approval_state_names[approval->state]);
-	if (field_bool(approval->exact, "streamed"))
-		return failure(
-			err, REASON_INVALID,
-			"Request %s needs its terminal or its file, so it can't be retried. Run "
-			"the command again.",
-			approval->id);
-	return true;
+static void watch_retry(void *context, const struct lineup *lineup, const struct approval *approval)
+{
+	const struct retry *retry = context;
+	bool was_taken = approval != NULL;
+
+	/* One that the gate refused outright can be tried later. */
+	for (size_t i = 0; i < lineup->len; i++)
+		was_taken |= !run_is_over(lineup->jobs[i]->run);
+	if (was_taken)
+		retry_note_made(lineup->executor, retry->earlier);
+	watch_lineup(retry->call, lineup, approval);
 }
 
 static bool retry(struct call *call, const struct approval *approval, struct error *err)
 {
-	struct actor then;
-	struct order *order = order_thaw(approval->exact, &then);
+	struct executor *executor = call->service->executor;
+	struct rights rights = call_rights(call);
 	struct strlist targets = {0};
-	const json_t *target;
-	size_t i;
+	struct actor then;
+
+	if (!retry_is_allowed(&rights, approval, err) ||
+	    !retry_targets(executor, approval, &targets, err))
+		return false;
+
+	struct order *order = order_thaw(approval->exact, &then);
 
 	order->justification = xstrdup(approval->justification);
-	json_array_foreach (approval->targets, i, target)
-		strlist_add(&targets, field_text(target, "name"));
 
-	bool ok = submit(call->service->executor, &call->session->actor, order, &targets,
-	                 watch_lineup, call, err);
+	bool ok = submit(executor, &call->session->actor, order, &targets, watch_retry,
+	                 &(struct retry){call, approval}, err);
 
 	strlist_free(&targets);
 	actor_clear(&then);
@@ -104,7 +98,7 @@ void handle_approvals_retry(struct call *call)
 	struct approval *approval =
 		approvals_get(call->service->executor, field_text(call->params, "id"), &err);
 
-	if (!approval || !may_retry(call, approval, &err) || !retry(call, approval, &err))
+	if (!approval || !retry(call, approval, &err))
 		call_fail(call, &err);
 	approval_free(approval);
 }

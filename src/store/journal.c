@@ -70,14 +70,19 @@ struct run *store_run_load(struct store *store, int64_t id, struct error *err)
 	return NULL;
 }
 
-static void interrupt(struct run *run)
+static void interrupt(struct run *run, bool is_current)
 {
 	run->may_be_running = run->status == RUN_RUNNING;
-	replace_string(&run->message,
-	               run->may_be_running
-	                       ? "The service stopped while this ran, so its result is unknown. It "
-	                         "may still be running: check the VM before running it again."
-	                       : "The service stopped before this started. Run it again.");
+	if (run->may_be_running)
+		replace_string(&run->message,
+		               "The service stopped while this ran, so its result is unknown. It "
+		               "may still be running: check the VM before running it again.");
+	else if (is_current)
+		run_set_never_started(run);
+	else
+		replace_string(&run->message,
+		               "This was waiting when the backup was made, and may have run since. "
+		               "Check the VM before running it again.");
 	if (run->may_be_running && text_equal(run->kind, "pull_request")) {
 		run->may_be_running = false;
 		replace_string(&run->message,
@@ -102,7 +107,7 @@ void store_interrupt_runs(struct store *store)
 		struct row row;
 
 		record_load(db, &run_table, db_number(id), true, run);
-		interrupt(run);
+		interrupt(run, store->is_current);
 		if (chain_is_intact(store->chain, db, &run_table, db_number(id))) {
 			chain_save(store->chain, db, &run_table, run, false);
 		} else {

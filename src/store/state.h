@@ -19,6 +19,7 @@ struct store {
 	struct key master;
 	pthread_mutex_t master_lock; /* held to change it, or to read it off the main thread */
 	struct chain *chain;
+	bool is_current; /* not a backup, which knows nothing of what happened after it */
 
 	/*
 	 * Held for each transaction and each checkpoint. SQLite before 3.51.3 loses commits if a

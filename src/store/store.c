@@ -126,6 +126,7 @@ struct store *store_open(const char *dir, struct error *err)
 
 	struct store *store = store_attach(dir, path.text);
 
+	store->is_current = true;
 	if (!db_check(&store->db, err) || !store_find_key(store, err) ||
 	    !store_unlock(store, err)) {
 		store_close(store);

@@ -148,6 +148,8 @@ void render_outcome(struct rich *out, const json_t *run, const char *field)
 		rich_adds(out, FACE_WARNING, "held");
 	else if (field_given(run, "approval_state"))
 		render_state(out, run, "approval_state");
+	else if (field_bool(run, "never_started"))
+		rich_adds(out, FACE_WARNING, "never started");
 	else if (field_is(run, "reason", "cancelled"))
 		rich_adds(out, FACE_WARNING, "cancelled");
 	else if (field_is(run, field, "failed") && field_int(run, "exit_code", 0))
@@ -270,9 +272,14 @@ static void render_stream(struct rich *out, const json_t *run, const char *name,
 	rich_end_output(out, &stream);
 	snprintf(field, sizeof(field), "%s_truncated", name);
 	if (field_bool(run, field)) {
+		snprintf(field, sizeof(field), "%s_cut", name);
+
+		const char *kept =
+			field_given(run, field) ? "its start and end are" : "this much is";
+
 		snprintf(field, sizeof(field), "%s_bytes", name);
-		rich_paragraph(out, FACE_WARNING, "[%s was %lld bytes; only this much is stored]",
-		               name, (long long)field_int(run, field, 0));
+		rich_paragraph(out, FACE_WARNING, "[%s was %lld bytes; only %s stored]", name,
+		               (long long)field_int(run, field, 0), kept);
 	}
 }
 

@@ -35,7 +35,7 @@ static const struct column columns[] = {
 	{"TIME", "created_at", render_clock, 12, 50},
 	{"VM", "vm", render_accent, 20, 0},
 	{"USER", "user", render_actor, 24, 60},
-	{"STATUS", "status", render_outcome, 10, 0},
+	{"STATUS", "status", render_outcome, 13, 0},
 	{"TOOK", "duration_ms", render_duration, 7, 100},
 	{"VERDICT", "verdict", render_state, 12, 130},
 	{"APPROVED BY", "approved_by", render_field, 16, 130},
@@ -48,7 +48,8 @@ static const struct feed_source runs = {
 	.event = "run",
 	.filters = "vm user status trigger chat verdict approved_by approval kind since until",
 	.kept = "id created_at vm user on_behalf_of chat status reason exit_code duration_ms "
-		"verdict approved_by approval approval_state command kind redacted break_glass",
+		"verdict approved_by approval approval_state command kind redacted break_glass "
+		"never_started",
 	.export_kind = EXPORT_RUNS,
 };
 

@@ -79,6 +79,15 @@ static void render_targets(struct rich *out, const json_t *approval, const char 
 	}
 }
 
+static void render_unstarted(struct rich *out, const json_t *approval, const char *field)
+{
+	size_t count = json_array_size(json_object_get(approval, field));
+
+	if (count)
+		rich_addf(out, FACE_WARNING, "on %zu of %zu VMs", count,
+		          json_array_size(json_object_get(approval, "targets")));
+}
+
 static void render_pace(struct rich *out, const json_t *approval, const char *field)
 {
 	int parallel = (int)field_int(approval, field, 0);
@@ -129,6 +138,8 @@ static void write_summary(struct rich *out, const json_t *approval)
 
 	rich_free(out);
 	render_detail(out, "State", approval, "state", render_standing);
+	if (field_is(approval, "state", "approved"))
+		render_detail(out, "Never started", approval, "retry_targets", render_unstarted);
 	render_label(out, "Asked by");
 	render_actor(out, approval, "requested_by");
 	rich_adds(out, FACE_MUTED, " at ");
@@ -374,6 +385,9 @@ static void request_hint(struct view *view, struct rich *out)
 			         "{acknowledge} records that you have reviewed this.");
 	} else if (is_pending(view) || field_bool(view->subject, "needs_review")) {
 		rich_adds(out, FACE_WARNING, field_text(view->subject, "cannot_decide"));
+	} else if (request_can_be_retried(view) && field_is(view->subject, "state", "approved")) {
+		hint_add(out, console,
+		         "{ask-again} asks again for just the VMs where it never started.");
 	} else if (queue_next(console)) {
 		hint_add(out, console, "Another request is waiting: {review-next} opens it.");
 	} else if (field_given(view->subject, "state")) {
@@ -493,7 +507,7 @@ bool request_can_be_withdrawn(struct view *view)
 
 bool request_can_be_retried(struct view *view)
 {
-	return is_own(view, "expired") && !is_for_pull(view_subject(view));
+	return field_bool(view_subject(view), "can_retry");
 }
 
 bool request_is_asking(struct view *view)
@@ -538,4 +552,5 @@ void request_withdraw(struct view *view)
 void request_retry(struct view *view)
 {
 	console_request(view->console, "approvals.retry", naming(view), "Asked again.");
+	request_refresh(view);
 }

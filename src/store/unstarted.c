@@ -1,0 +1,42 @@
+#include "store/unstarted.h"
+
+#include <stdlib.h>
+
+#include "store/state.h"
+
+bool store_unstarted_targets(struct store *store, const char *approval_id, struct strlist *targets,
+                             struct error *err)
+{
+	struct db *db = &store->db;
+	sqlite3_stmt *query =
+		db_query(db, "SELECT vm FROM runs WHERE approval = ? AND never_started",
+	                 db_text(approval_id));
+
+	while (db_next(db, query))
+		strlist_add(targets, db_column_text(query, 0));
+	return store_check_reads(store, err);
+}
+
+void store_drop_spent_texts(struct store *store)
+{
+	struct db *db = store_enter(store);
+	struct error ignored;
+
+	db_run(db, "DELETE FROM secrets WHERE owner GLOB 'approval:*' AND EXISTS ("
+	           "  SELECT 1 FROM approvals WHERE approvals.id = substr(owner, "
+	           "length('approval:') + 1)"
+	           "  AND state = 'approved' AND NOT EXISTS ("
+	           "    SELECT 1 FROM runs WHERE approval = approvals.id"
+	           "    AND (status IN ('queued', 'running') OR never_started)))");
+	store_leave(store, &ignored);
+}
+
+void store_drop_request_text(struct store *store, const char *approval_id)
+{
+	char *owner = approval_owner(approval_id);
+	struct error ignored;
+
+	vault_drop(store_enter(store), owner);
+	store_leave(store, &ignored);
+	free(owner);
+}
