@@ -109,9 +109,9 @@ static void settle_halt(struct task *task, const struct error *failed)
 
 	if (box)
 		box->awake = false;
-	if (!failed && box->state == BOX_DELETING)
+	if (box && !failed && box->state == BOX_DELETING)
 		box->halt.done = true;
-	else if (!failed)
+	else if (box && !failed)
 		box_set_suspended(task->sandboxes, box,
 		                  task_found(task, "halted") ? SUSPEND_FROZEN : SUSPEND_DISK);
 	asker_answer(&task->asker, failed ? NULL : json_object(), failed);
