@@ -65,6 +65,8 @@ fi
 trap - EXIT
 setsid=
 command -v setsid >/dev/null && setsid=setsid
+# shellcheck disable=SC3045
+[ -z "$SANDBOXVM_MARK" ] || { ulimit -S -x unlimited || ulimit -S -w unlimited; } 2>/dev/null
 unset SANDBOXVM_JOB SANDBOXVM_MARK
 code=$($setsid /bin/sh -c "$overwrite" sh "$name" "$path" "$draft" "$old" &)
 exit "${code:-90}"

@@ -1,13 +1,14 @@
 # shellcheck shell=sh disable=SC2086
-# Runs in a sandbox, and ends the command marked $1: the processes with that mark, their sessions,
-# and all that descend from those. It succeeds only once none is left. Of the image's programs it
-# needs sleep.
+# Runs in a sandbox, and ends the command marked $1: the processes with that mark or its tag, their
+# sessions, and all that descend from those. It succeeds only once none is left. Of the image's
+# programs it needs sleep.
 mark=sandboxvm-run-$1
+tag=$((0x4${1#"${1%???????}"}))
 known=
 for process in /proc/[0-9]*; do
-	for file in cmdline environ; do
+	for file in cmdline environ limits; do
 		while IFS= read -r line || [ -n "$line" ]; do
-			case $line in *"$mark"*) known="$known ${process#/proc/}" ;; esac
+			case $line in *"$mark"* | "Max file locks "*" $tag "*) known="$known ${process#/proc/}" ;; esac
 		done <"$process/$file"
 	done
 done 2>/dev/null

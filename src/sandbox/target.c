@@ -11,7 +11,7 @@
 #include "sandbox/task.h"
 #include "sandbox/tending.h"
 #include "sandbox/terminal.h"
-#include "shell/quote.h"
+#include "ssh/wrapper.h"
 
 /* What podman exec gives when it is itself at fault. */
 enum {
@@ -26,6 +26,10 @@ enum {
  */
 static const char start_text[] = "s=;read n;while [ $((n-=1)) -ge 0 ];do IFS= read -r "
 				 "l||exit;s=$s$l${IFS#??};done;eval \"$s\"";
+
+static const char command_text[] =
+#include "sandbox/inside_command.sh.inc"
+	;
 
 static const char stop_text[] =
 #include "sandbox/inside_stop.sh.inc"
@@ -60,12 +64,10 @@ static void move_script_to_input(struct permit_terms *terms)
 	struct buf script = SECRET_BUF;
 	size_t lines = 0;
 
-	/* inside_stop.sh finds the outer shell by its argument, and daemons by the variable. */
-	buf_adds(&script, "unset n l s\nexport PAGER=cat GIT_PAGER=cat GIT_TERMINAL_PROMPT=0\n"
-	                  "export SANDBOXVM_MARK=\"$1\"\n" SCRIPT_START_VARIABLE "=.\n"
-	                  "exec 3>&2 2>/dev/null\n(exec 2>&3 3>&-; set --; eval ");
-	shell_quote(&script, terms->script);
-	buf_adds(&script, ")\nexit\n");
+	buf_addf(&script, "unset n l s\n" SCRIPT_START_VARIABLE "=. sv_substitutes=%s\n%s",
+	         strstr(terms->script, ">(") ? "yes" : "", wrapper_filters_text);
+	podman_set(&script, "sv_run", terms->script);
+	buf_adds(&script, command_text);
 	for (const char *at = script.data; *at; at++)
 		lines += *at == '\n';
 	buf_addf(&input, "%zu\n", lines);

@@ -1,0 +1,33 @@
+# shellcheck shell=sh disable=SC2034,SC2086,SC2154,SC2317,SC3045
+# Runs the command $sv_run in a sandbox. It follows ssh/filters.sh, and $1 is the command's mark.
+
+# Podman makes this shell the leader of a session.
+sv_find_leftovers() {
+	sv_live=
+	for sv_id in /proc/[0-9]*; do
+		sv_value=
+		read -r sv_value <"$sv_id/stat"
+		set -- ${sv_value##*) }
+		if [ "$1" != Z ] && [ "$4" = $$ ] && [ $sv_id != /proc/$$ ]; then
+			sv_live="$sv_live ${sv_id#/proc/}"
+		fi
+	done
+}
+
+exec 3>&2 2>/dev/null
+export PAGER=cat GIT_PAGER=cat GIT_TERMINAL_PROMPT=0
+# inside_stop.sh finds this shell by its argument, and daemons by the variable or by the limit on
+# file locks. Linux ignores that limit, but keeps it through a change of user or environment.
+export SANDBOXVM_MARK="$1"
+sv_tag=$((0x4${1#"${1%???????}"}))
+ulimit -S -x $sv_tag || ulimit -S -w $sv_tag
+(
+	exec 2>&3 3>&-
+	set --
+	eval "$sv_run"
+)
+sv_code=$?
+# A shell that can't fork exits at once, with a code of its own.
+trap 'exit $sv_code' EXIT
+sv_await_filters 4>&1
+exit
