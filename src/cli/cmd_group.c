@@ -118,9 +118,10 @@ static void show_members(const json_t *group)
 static void show_checked(const json_t *group)
 {
 	show_group(group);
-	say("Gone from the VM: %lld. States corrected: %lld. Strays removed: %lld.",
+	say("Gone from the VM: %lld. States corrected: %lld. Recovered: %lld. Leftovers removed: "
+	    "%lld.",
 	    (long long)field_int(group, "lost", 0), (long long)field_int(group, "corrected", 0),
-	    (long long)field_int(group, "removed", 0));
+	    (long long)field_int(group, "recovered", 0), (long long)field_int(group, "removed", 0));
 }
 
 static void show_removed(const json_t *group)

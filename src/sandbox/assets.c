@@ -9,6 +9,7 @@
 #include "sandbox/access.h"
 #include "sandbox/box_draft.h"
 #include "sandbox/podman.h"
+#include "sandbox/recover.h"
 #include "sandbox/tending.h"
 
 struct box_asset *asset_draft(const struct task *task, enum asset_kind kind, const char *name,
@@ -79,6 +80,7 @@ bool asset_intend(struct task *task, struct box_asset *asset)
 		task->asset_id = asset->id;
 		task->settle = asset_settle;
 		podman_set(&task->script, "asset", asset->handle);
+		recover_label_asset(&task->script, asset);
 		return true;
 	}
 	task_refuse(task, &err);
@@ -161,7 +163,8 @@ void volume_add(struct sandboxes *sandboxes, const struct asker *asker, const js
 	podman_set(&task->script, "directory", directory);
 	buf_adds(&task->script,
 	         directory ? "[ -d \"$directory\" ] || fail \"there is no directory $directory\"\n"
-	                   : "pm volume create --label \"$label\" \"$asset\" >/dev/null\n");
+	                   : "pm volume create --label \"$label\" --label \"$record\" \"$asset\" "
+	                     ">/dev/null\n");
 	task_start(task);
 }
 

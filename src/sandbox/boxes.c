@@ -53,8 +53,7 @@ static void settle_create(struct task *task, const struct error *failed)
 			failed = &unsaved;
 		}
 	} else if (box) {
-		/* If a container was made, it is now one without a record, which a check removes.
-		 */
+		/* If a container was made, a check removes it: see reconcile_abandon. */
 		box_drop(task->sandboxes, box,
 		         &(struct deed){task->actor.user, "box.abandon", NULL, NULL}, &let_go);
 	}
@@ -352,7 +351,8 @@ void box_snapshot(struct sandboxes *sandboxes, const struct asker *asker, const 
 	buf_addf(&task->script,
 	         "files_are_stored || fail \"gVisor alone holds some of its files. Copy them to \""
 	         "\"a new sandbox\"\n"
-	         "pm commit --quiet --pause=%s \"$box\" \"localhost/$asset\" >/dev/null || exit\n"
+	         "pm commit --quiet --pause=%s --change \"LABEL $record\" \"$box\" "
+	         "\"localhost/$asset\" >/dev/null || exit\n"
 	         "pm image inspect --format 'bytes {{.Size}}' \"localhost/$asset\"\n",
 	         field_bool(box->group->enforces, "freeze") ? "true" : "false");
 	task->order->timeout_seconds = LONG_TASK_SECONDS;

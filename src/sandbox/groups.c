@@ -330,7 +330,7 @@ static bool may_delete(const struct sandboxes *sandboxes, const struct box_group
 	               group->name, boxes, assets);
 }
 
-static void start_delete(struct task *task, struct box_group *group)
+static void start_delete(struct task *task, struct box_group *group, bool force)
 {
 	struct sandboxes *sandboxes = task->sandboxes;
 	struct deed deed = {task->actor.user, "group.delete", group_to_json(sandboxes, group),
@@ -338,6 +338,8 @@ static void start_delete(struct task *task, struct box_group *group)
 	enum box_state before = group->state;
 	struct error err;
 
+	if (force || before != BOX_DELETING)
+		set_bool(group->options, ONLY_IF_EMPTY, !force);
 	group->state = BOX_DELETING;
 	if (!group_save(sandboxes, group, &deed, &err)) {
 		group->state = before;
@@ -386,5 +388,5 @@ void group_delete(struct sandboxes *sandboxes, const struct asker *asker, const 
 	struct task *task = task_new(sandboxes, asker, "delete the group");
 
 	if (task_admit(task, group))
-		start_delete(task, group);
+		start_delete(task, group, field_bool(params, "force"));
 }

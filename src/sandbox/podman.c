@@ -12,6 +12,7 @@
 #include "sandbox/egress/network.h"
 #include "sandbox/halt.h"
 #include "sandbox/owner.h"
+#include "sandbox/recover.h"
 #include "shell/quote.h"
 
 #define HANDLE_PREFIX "sandboxvm-"
@@ -176,7 +177,9 @@ void podman_create(struct buf *script, const struct sandboxes *sandboxes, const 
 {
 	podman_set(script, "box", box->handle);
 	podman_set(script, "image", origin->handle);
-	buf_adds(script, "run_box --name \"$box\" $confined $ulimits --network none");
+	recover_label_box(script, box);
+	buf_adds(script,
+	         "run_box --name \"$box\" --label \"$record\" $confined $ulimits --network none");
 	add_option(script, "--hostname", box->name);
 	add_limits(script, box);
 	add_mounts(script, sandboxes, box);

@@ -8,6 +8,8 @@
 #include "executor/accounts.h"
 #include "executor/submit.h"
 #include "sandbox/access.h"
+#include "sandbox/owner.h"
+#include "sandbox/reconcile.h"
 #include "sandbox/tending.h"
 
 enum {
@@ -189,6 +191,8 @@ static void on_output(struct job *job, enum stream stream, const char *data, siz
 {
 	struct task *task = job->context;
 
+	if (task->prints_private && task_group(task))
+		job->run->vm_id = all_workspaces_audience(task_group(task));
 	if (stream == STREAM_OUT) {
 		if (task->printed.len <= MAX_PRINTED_BYTES)
 			buf_add(&task->printed, data, len);
@@ -277,11 +281,24 @@ void task_resume_postponed(struct sandboxes *sandboxes)
 	}
 }
 
+static void abandon_if_unmade(const struct task *task)
+{
+	const struct box *box = task_box(task);
+	const struct box_asset *asset = task_asset(task);
+
+	if (box && box->state == BOX_CREATING)
+		reconcile_abandon(task->sandboxes, box->group, box->handle);
+	if (asset && asset->state == BOX_CREATING && asset->handle)
+		reconcile_abandon(task->sandboxes, task_group(task), asset->handle);
+}
+
 static void finish(struct task *task, const struct error *failed)
 {
 	struct sandboxes *sandboxes = task->sandboxes;
 
 	count_as_busy(task, -1);
+	if (failed && task->touched_vm)
+		abandon_if_unmade(task);
 	task->settle(task, failed);
 	task_free(task);
 	task_resume_postponed(sandboxes);

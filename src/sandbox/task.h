@@ -46,7 +46,8 @@ struct task {
 	struct buf printed,
 		complaints; /* the script's standard output, and the end of its errors */
 	bool touched_vm;
-	json_t *notes; /* optional, and owned: what settle needs to know */
+	bool prints_private; /* about anyone's sandboxes, so its run is for auditors only */
+	json_t *notes;       /* optional, and owned: what settle needs to know */
 };
 
 /* The text says what it does, for history. */

@@ -12,6 +12,7 @@
 #include "base/clock.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "store/carry.h"
 #include "store/files.h"
 #include "store/reader.h"
 #include "store/schema.h"
@@ -64,6 +65,7 @@ struct restore {
 	struct key key; /* that the restored store ends up under */
 	bool key_is_installed;
 	struct verification verification;
+	struct carry carry;
 };
 
 static bool check_owner(const char *dir, struct error *err)
@@ -164,6 +166,20 @@ static void void_if_pending(void *store, struct approval *approval)
 	approval_free(approval);
 }
 
+/*
+ * Since the backup, what was being made may have been finished and filled with work, and a
+ * suspended sandbox may have been used. Neither may be deleted on the backup's word.
+ */
+static void spare_sandboxes(struct db *db)
+{
+	db_script(db, "UPDATE box_groups SET state = 'ready' WHERE state = 'creating';"
+	              "UPDATE boxes SET state = 'ready' WHERE state = 'creating';"
+	              "UPDATE box_assets SET state = 'ready' WHERE state = 'creating'");
+	db_run(db,
+	       "UPDATE boxes SET used_at = ?1, suspended_at = iif(suspended_at IS NULL, NULL, ?1)",
+	       db_text(time_format(clock_wall_ms()).text));
+}
+
 /* The key in the directory stays in force, so a restore never brings back a retired one. */
 static bool adopt(struct restore *restore, struct store *store, struct error *err)
 {
@@ -185,17 +201,24 @@ static bool adopt(struct restore *restore, struct store *store, struct error *er
 		store->chain = chain;
 		store->master = restore->key;
 	}
+	restore->carry.user = account ? account->pw_name : NULL;
+	spare_sandboxes(&store->db);
+	carry_over(store, &restore->carry);
 	store_approvals_load_open(store, void_if_pending, store, err);
 	set_text(details, "head", restore->verification.head);
 	set_int(details, "records", restore->verification.records);
-	store_audit_add(store, account ? account->pw_name : NULL, "store.restore", restore->file,
-	                NULL, details, err);
+	set_list(details, "unread", &restore->carry.unread);
+	store_audit_add(store, restore->carry.user, "store.restore", restore->file, NULL, details,
+	                err);
 	return store_leave(store, err);
 }
 
 static bool prepare_copy(struct restore *restore, const char *key_file, struct error *err)
 {
 	struct store *store = store_attach(restore->dir, restore->copy.text);
+
+	link_load_last(&store->db, &restore->carry.head);
+
 	bool ok = db_check(&store->db, err) && find_backup_key(store, key_file, err) &&
 	          store_unlock(store, err) && store_verify(store, &restore->verification, err) &&
 	          adopt(restore, store, err);
@@ -212,7 +235,7 @@ static bool make_aside(struct restore *restore, struct error *err)
 {
 	if (restore->aside.text[0])
 		return true;
-	restore->aside = path_dated(restore->dir, "replaced-");
+	restore->aside = path_dated(restore->dir, REPLACED_PREFIX);
 	return mkdir(restore->aside.text, 0700) == 0 ||
 	       file_failure(err, restore->aside.text, errno);
 }
@@ -247,6 +270,25 @@ static bool swap_in(struct restore *restore, struct error *err)
 	return file_move(ready.text, store.text, dir, err);
 }
 
+static void describe_carry(struct buf *message, const struct carry *carry)
+{
+	if (carry->found_sequel)
+		buf_adds(message, " What was revoked since the backup stays revoked, and sandboxes "
+		                  "made since are kept.");
+	else
+		buf_adds(message, " No store here says what happened after the backup, so revoke "
+		                  "again what was revoked since.");
+	if (carry->entries)
+		buf_addf(message, " `sandboxvm audit list` shows what was carried over (%lld).",
+		         (long long)carry->entries);
+	for (size_t i = 0; i < carry->unread.len; i++)
+		buf_addf(message, "%s%s",
+		         i ? ", " : " In the replaced store, this could not be read: ",
+		         carry->unread.items[i]);
+	if (carry->unread.len)
+		buf_adds(message, ". That part is as it was in the backup: review it.");
+}
+
 static json_t *describe(const struct restore *restore)
 {
 	json_t *result = json_object();
@@ -256,7 +298,7 @@ static json_t *describe(const struct restore *restore)
 	         restore->dir);
 	if (restore->aside.text[0])
 		buf_addf(&message, " What was there before is in %s.", restore->aside.text);
-	buf_adds(&message, " VMs, roles and settings are as they were in the backup: review them.");
+	describe_carry(&message, &restore->carry);
 	set_text(result, "message", message.data);
 	set_int(result, "records", restore->verification.records);
 	set_text(result, "head", restore->verification.head);
@@ -279,5 +321,9 @@ json_t *store_restore(const char *dir, const char *file, const char *key_file, s
 	if (restore.copy.text[0])
 		file_remove_database(restore.copy.text);
 	key_wipe(&restore.key);
-	return ok ? describe(&restore) : NULL;
+
+	json_t *result = ok ? describe(&restore) : NULL;
+
+	strlist_free(&restore.carry.unread);
+	return result;
 }

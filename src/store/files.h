@@ -11,6 +11,7 @@
 #define KEY_FILE "master.key"
 #define NEXT_KEY_FILE "master.key.next"
 #define RETIRED_KEY_PREFIX "master.key.retired-"
+#define REPLACED_PREFIX "replaced-"
 #define RESTORING_FILE "restoring.db"
 /* Whatever a crash leaves under this name is removed at the next start. */
 #define SCRATCH_PREFIX "scratch-"

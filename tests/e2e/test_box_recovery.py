@@ -52,13 +52,36 @@ def test_after_a_crash_there_is_no_orphan_and_no_ghost(site):
     cli.sql("UPDATE boxes SET state = 'creating' WHERE name = 'half-made'")
     cli.sql("UPDATE boxes SET state = 'deleting' WHERE name = 'half-deleted'")
     cli.start()
-    wait_until(lambda: states(cli) == {"fine": "running", "stopped": "suspended"}, "the check")
-    assert vm.containers() == {boxes["fine"], boxes["stopped"], "theirs",
+    wait_until(lambda: states(cli) == {"fine": "running", "stopped": "suspended",
+                                       "orphan": "running"}, "the check")
+    assert vm.containers() == {boxes["fine"], boxes["stopped"], boxes["orphan"], "theirs",
                                "sandboxvm-0123456789ab-other"}
     assert [entry["target"] for entry in cli.objects("audit", "list", "--action=box.lost")] == [
         "box:ghost"]
     cli.exec("box:stopped", "true", code=0)
     cli.ok("box", "rm", "stopped")
+
+
+def test_a_check_removes_only_what_nobody_was_given(site):
+    cli, vm = site.cli, site.vm
+    vm.add_group(cli, "spare")
+    cli.ok("image", "rm", "spare", "base")
+    empty = site.directory() / "empty.tar"
+    empty.write_bytes(bytes(1024))
+    images = vm.images()
+    vm.podman("import", empty, "localhost/shell-less")
+    cli.json("image", "adopt", "spare", "broken", "shell-less", code=1)
+    (group,) = cli.sql("SELECT token FROM box_groups WHERE name = 'spare'")
+    unlabelled = f"sandboxvm-{group['token']}-0123456789"
+    vm.podman("volume", "create", unlabelled)
+
+    assert "--force" in cli.json("group", "rm", "spare", code=2)["message"]
+    assert vm.images() == images | {"localhost/shell-less"}
+    (volume,) = cli.objects("volume", "list")
+    assert (volume["created_by"], volume["shared"]) == ("(unknown)", False)
+    assert vm.podman("volume", "ls", "--quiet").split() == [unlabelled]
+    cli.ok("volume", "rm", "spare", volume["name"])
+    cli.ok("group", "rm", "spare")
 
 
 def test_a_sandbox_comes_back_after_a_power_cut(site):

@@ -1,0 +1,1 @@
+$(BUILD)/src/sandbox/recover.o: $(BUILD)/generated/sandbox/inspect.sh.inc

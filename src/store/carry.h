@@ -1,0 +1,18 @@
+/* A restore neither undoes a revocation or an erasure, nor forgets what exists outside the store.
+ */
+#pragma once
+
+#include "base/strlist.h"
+#include "store/state.h"
+
+struct carry {
+	const char *user;
+	struct link head; /* the backup's last link */
+
+	bool found_sequel;     /* a store that went on from the backup */
+	int64_t entries;       /* that the audit log got */
+	struct strlist unread; /* tables that were too damaged to read; the caller frees it */
+};
+
+/* Within a transaction of the restored store, whose master key is the directory's. */
+void carry_over(struct store *store, struct carry *carry);
