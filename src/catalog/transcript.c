@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/text.h"
+
 enum {
 	/* Readers may compare lines pairwise, on the service's main thread. */
 	MAX_LINES = 20000
@@ -62,7 +64,8 @@ void words_split(struct words *words, const char *text)
 		size_t len = strcspn(text, " \t");
 
 		words->from[i] = text;
-		snprintf(words->at[i], sizeof(words->at[i]), "%.*s", (int)len, text);
+		snprintf(words->at[i], sizeof(words->at[i]), "%.*s",
+		         (int)utf8_prefix(text, len, sizeof(words->at[i]) - 1), text);
 		text += len;
 	}
 }

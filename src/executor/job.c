@@ -395,11 +395,12 @@ static void stop_attempt(struct job *job, const struct error *why)
 static struct recording recording_for(const struct job *job)
 {
 	struct batch *batch = job->batch;
+	/* A driver writes the record's output itself, such as a report that names its VM. */
 	bool records_stdout = !batch->order->driver && batch->order->kind != KIND_INGRESS;
 
 	return (struct recording){
 		.keeps_end_of_stdout = records_stdout && !is_approved_shell(job),
-		.sameness = batch->targets > 1 ? &batch->sameness : NULL,
+		.sameness = records_stdout && batch->targets > 1 ? &batch->sameness : NULL,
 	};
 }
 

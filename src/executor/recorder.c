@@ -17,14 +17,12 @@ static size_t end_room(const struct recorder *recorder)
 	return recorder->limit / 2;
 }
 
-/* Keeps at least the last wanted bytes, moving them seldom. Returns whether any were dropped. */
-static bool keep_last(struct buf *last, const char *data, size_t len, size_t wanted)
+/* Keeps at least the last wanted bytes, moving them seldom. */
+static void keep_last(struct buf *last, const char *data, size_t len, size_t wanted)
 {
 	buf_add(last, data, len);
-	if (last->len <= 2 * wanted)
-		return false;
-	buf_drop_front(last, last->len - wanted);
-	return true;
+	if (last->len > 2 * wanted)
+		buf_drop_front(last, last->len - wanted);
 }
 
 /* The start ends at the first character that might not fit, however the reads divide it. */
@@ -68,6 +66,21 @@ static bool may_put_off_masking(const struct recorder *recorder)
 	return !recorder->keeps_end || recorder->raw_bytes > MASKED_IN_FULL;
 }
 
+/* Two buffers take turns, so that each byte of bulk output is copied only once. */
+static void put_off(struct recorder *recorder, const char *data, size_t len)
+{
+	if (recorder->newest.len >= LEAD_IN_BYTES + end_room(recorder)) {
+		struct buf spent = recorder->raw;
+
+		recorder->skipped |= spent.len > 0;
+		recorder->raw = recorder->newest;
+		recorder->newest = spent;
+		recorder->newest.len = 0;
+	}
+	recorder->newest.secret = true;
+	buf_add(&recorder->newest, data, len);
+}
+
 size_t recorder_feed(struct recorder *recorder, const char *data, size_t len, struct buf *masked)
 {
 	recorder->raw_bytes += (int64_t)len;
@@ -75,10 +88,8 @@ size_t recorder_feed(struct recorder *recorder, const char *data, size_t len, st
 		masker_feed(recorder->masker, data, len, masked);
 		return take(recorder, masked);
 	}
-	recorder->raw.secret = true;
 	if (recorder->keeps_end)
-		recorder->skipped |=
-			keep_last(&recorder->raw, data, len, LEAD_IN_BYTES + end_room(recorder));
+		put_off(recorder, data, len);
 	return 0;
 }
 
@@ -112,6 +123,9 @@ static void finish_after_gap(struct recorder *recorder, struct buf *masked)
 
 size_t recorder_finish(struct recorder *recorder, struct buf *masked)
 {
+	recorder->raw.secret = true;
+	buf_add(&recorder->raw, buf_str(&recorder->newest), recorder->newest.len);
+	buf_free(&recorder->newest);
 	if (recorder->skipped) {
 		finish_after_gap(recorder, masked);
 	} else {
@@ -179,5 +193,6 @@ struct cut recorder_complete(const struct recorder *recorder, struct buf *record
 void recorder_clear(struct recorder *recorder)
 {
 	buf_free(&recorder->end);
+	buf_free(&recorder->newest);
 	buf_free(&recorder->raw);
 }

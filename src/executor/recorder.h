@@ -19,8 +19,9 @@ struct recorder {
 	size_t started;   /* bytes that the record has been given */
 	bool start_ended; /* no more fits there */
 	struct buf end;   /* the latest masked text after the start */
-	struct buf raw;   /* the latest bytes of bulk output, which are masked last */
-	bool skipped;     /* some before those were dropped unmasked */
+	/* The latest bytes of bulk output, in this order, which are masked last. */
+	struct buf raw, newest;
+	bool skipped; /* some before those were dropped unmasked */
 };
 
 /* Both append masked text to masked, which must be empty, and return how much of it to record. */

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/clock.h"
 #include "base/text.h"
 #include "mcp/schema.h"
 #include "policy/marker.h"
@@ -219,15 +220,37 @@ static void share_room(const struct trail *trail, size_t room, size_t shares[STR
 	shares[STREAM_OUT] = room - shares[STREAM_ERR];
 }
 
+/* Output so far, or a range of a file, may stop within a character. Returns its bytes. */
+static size_t drop_partial_character(const struct trail *trail, struct capture *view)
+{
+	size_t whole = utf8_whole_length(buf_str(&view->tail), view->tail.len);
+	size_t partial = view->tail.len - whole;
+
+	if (!whole || (trail->over && !field_is(trail->run, "kind", "read")))
+		return 0;
+	view->tail.len = whole;
+	view->total -= (int64_t)partial;
+	view->head.len = (size_t)earliest((int64_t)view->head.len, view->total);
+	return partial;
+}
+
 static void add_output(json_t *result, struct buf *next, const struct trail *trail,
                        enum stream stream, size_t room)
 {
 	const char *name = stream_names[stream];
 	bool end_missing = !trail->own && field_bool(trail->run, truncated_names[stream]) &&
 	                   !stored_cut(trail->run, stream).length;
+	struct capture view = trail->output[stream];
+	int64_t partial = (int64_t)drop_partial_character(trail, &view);
 	struct cut cut;
 
-	json_object_set_new(result, name, capture_excerpt(&trail->output[stream], room, &cut));
+	if (partial && trail->over && stream == STREAM_OUT) {
+		set_int(result, "stdout_bytes", field_int(result, "stdout_bytes", 0) - partial);
+		buf_adds(next,
+		         "The last character was not complete, and is left out: read on at your "
+		         "offset plus stdout_bytes. ");
+	}
+	json_object_set_new(result, name, capture_excerpt(&view, room, &cut));
 	set_bool(result, truncated_names[stream], cut.length || end_missing);
 	if (cut.length) {
 		json_array_append_new(json_object_get(result, "cuts"),

@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/text.h"
 #include "ssh/ssh.h"
 
 enum {
@@ -184,7 +185,9 @@ static LIBSSH2_DISCONNECT_FUNC(note_goodbye)
 
 	(void)session, (void)reason, (void)language, (void)language_len;
 	if (message && message_len > 0)
-		snprintf(link->goodbye, sizeof(link->goodbye), "%.*s", message_len, message);
+		snprintf(link->goodbye, sizeof(link->goodbye), "%.*s",
+		         (int)utf8_prefix(message, (size_t)message_len, sizeof(link->goodbye) - 1),
+		         message);
 	link->lost = true;
 }
 

@@ -113,6 +113,9 @@ def test_a_file_is_read_in_ranges(web1, agent):
     page = read(offset=300000)
     assert (page["stdout"], page["stdout_bytes"]) == (NUMBERS[300000:316000], 16000)
     assert read(offset=len(NUMBERS))["stdout_bytes"] == 0
+    path.write_text("€" * 6000)
+    first = read(offset=0)
+    assert first["stdout"] + read(offset=first["stdout_bytes"])["stdout"] == "€" * 6000
     assert read(error=True, offset=1, tail_lines=1)["reason"] == "invalid"
     assert read(error=True, path="/absent")["reason"] == "not_found"
 
