@@ -14,6 +14,25 @@ sv_find_leftovers() {
 	done
 }
 
+# Whether Podman has taken all that the pipes 8 and 9 held. Not every shell can tell.
+sv_is_taken() {
+	sv_tries=40
+	while [ $((sv_tries -= 1)) -gt 0 ]; do
+		read -r -t 0 sv_value <&8 || read -r -t 0 sv_value <&9 || return $(($? - 1))
+		sleep 0.05
+	done
+	return 1
+}
+
+# Podman closes the outputs when we exit, and SIGPIPE would end a background job that prints.
+sv_discard_later_output() {
+	sv_delay=0
+	sv_is_taken || sv_delay=30
+	for sv_fd in 8 9; do
+		(sleep $sv_delay && exec cat <&$sv_fd) >/dev/null 3>&- &
+	done
+}
+
 exec 3>&2 2>/dev/null
 export PAGER=cat GIT_PAGER=cat GIT_TERMINAL_PROMPT=0
 # inside_stop.sh finds this shell by its argument, and daemons by the variable or by the limit on
@@ -29,5 +48,5 @@ ulimit -S -x $sv_tag || ulimit -S -w $sv_tag
 sv_code=$?
 # A shell that can't fork exits at once, with a code of its own.
 trap 'exit $sv_code' EXIT
-sv_await_filters 4>&1
+sv_await_filters 4>&1 || sv_discard_later_output 8</proc/self/fd/1 9</proc/self/fd/3
 exit

@@ -103,8 +103,8 @@ def test_no_work_is_deleted_unless_a_person_asked_or_set_the_timer(site):
 def test_a_background_job_keeps_an_idle_sandbox_running(site):
     cli = site.cli
     box = create(cli, "busy", "--idle=1")
-    started = cli.exec("box:busy", "(until [ -e /go ]; do sleep 0.1; done; echo whole >/out) "
-                       ">/dev/null 2>&1 &", code=0)["id"]
+    started = cli.exec("box:busy", "(until [ -e /go ]; do sleep 0.1; done; "
+                       "seq 50000 && seq 50000 >&2 && echo whole >/out) &", code=0)["id"]
     wait_until(lambda: any(run["id"] > started for run in cli.objects(
         "runs", "list", "--vm=box:busy", "--status=succeeded")), "the idle time")
     assert show(cli, "busy")["state"] == site.vm.state(box["container"]) == "running"
