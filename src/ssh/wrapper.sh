@@ -283,6 +283,8 @@ sv_supervise() {
 			break
 			;;
 		stream)
+			# A stream has no tag, and an earlier job's daemons are none of its own.
+			sv_tag=
 			(sv_follow_stream)
 			break
 			;;
