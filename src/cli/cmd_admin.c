@@ -102,6 +102,18 @@ static void show_granted(const json_t *grant)
 	buf_free(&remarks);
 }
 
+static bool run_role_grant(struct cli *cli)
+{
+	if (!cli_at_most_one(cli, (const char *const[]){"--tag", "--all-vms", NULL}) ||
+	    !cli_at_most_one(cli, (const char *const[]){"--read-only", "--read-write", NULL}))
+		return false;
+	if (cli_text(cli, "--all-vms"))
+		json_object_set_new(cli->params, "tags", json_array());
+	if (cli_text(cli, "--read-write"))
+		set_bool(cli->params, "read_only", false);
+	return cli_request_and_present(cli, show_granted);
+}
+
 static void show_revoked(const json_t *grant)
 {
 	say("Revoked the %s role of %s.", field_text_or(grant, "role", ""),
@@ -111,10 +123,12 @@ static void show_revoked(const json_t *grant)
 static const struct argument grant_options[] = {
 	{"--tag", "TAG", ARG_LIST, "tags", .complete = COMPLETE_TAG,
          .help = "Only on VMs with this tag; may be repeated"},
+	{"--all-vms", NULL, ARG_FLAG, .help = "Lift an earlier limit to tags"},
 	{"--policy", "open|reviewed|catalog", ARG_CHOICE, "policy",
          .help = "For an agent: treat every VM as at least this strict"},
 	{"--read-only", NULL, ARG_FLAG, "read_only",
          .help = "For an agent: allow only what is known to be read-only"},
+	{"--read-write", NULL, ARG_FLAG, .help = "Lift an earlier --read-only"},
 	{0},
 };
 
@@ -161,12 +175,13 @@ const struct command admin_commands[] = {
 		.details =
 			"An operator runs commands and adds VMs. An approver decides requests. An "
 			"auditor reads history. An agent runs commands and sees only its own runs. "
-			"An admin does everything. Granting a role again replaces its limits.",
+			"An admin does everything. Granting a role again changes only the "
+			"limits that you name.",
 		.example =
 			"role grant %oncall operator --tag prod\nrole grant bot agent --read-only",
 		.operands = {SUBJECT, ROLE},
 		.options = {grant_options},
-		.show = show_granted,
+		.run = run_role_grant,
 		.request = "role.grant",
 	},
 	{

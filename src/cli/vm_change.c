@@ -26,7 +26,7 @@ const struct argument vm_change_options[] = {
 	{"--for", "DURATION", ARG_SECONDS, "strict_off_seconds",
          .help = "Turn strict back on after this long, such as 30m"},
 	{"--policy", "open|reviewed|catalog", ARG_CHOICE, "policy",
-         .help = "reviewed also holds unrecognized commands; catalog allows no free-form command "
+         .help = "reviewed holds all but read-only commands; catalog allows no free-form command "
                  "(default open)"},
 	{"--approvers", "1|2", ARG_CHOICE, .help = "How many people must approve (default 1)"},
 	{"--tag", "TAG", ARG_LIST, "tags", .complete = COMPLETE_TAG,

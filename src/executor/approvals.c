@@ -32,6 +32,8 @@ bool approvals_load(struct executor *executor, struct error *err)
 		size_t d;
 
 		accounts_look_up_now(executor, approval->requested_by);
+		if (approval->on_behalf_of)
+			accounts_look_up_now(executor, approval->on_behalf_of);
 		json_array_foreach (approval->decisions, d, decision)
 			accounts_look_up_now(executor, field_text(decision, "user"));
 	}
@@ -323,6 +325,10 @@ static bool target_still_holds(const struct gate_question *question, const json_
 	if (!same)
 		return failure(why, REASON_VM_CHANGED,
 		               "The address, credential or protections of %s changed.", name);
+	if (question->rights.person_lacks_role)
+		return failure(why, REASON_PERMISSION_DENIED,
+		               "%s, for whom it was asked, no longer holds a role.",
+		               question->rights.actor->on_behalf_of);
 	if (!may_run_on(question, vm))
 		return failure(why, REASON_PERMISSION_DENIED,
 		               "%s may no longer run commands on %s.", question->rights.actor->user,
@@ -333,7 +339,8 @@ static bool target_still_holds(const struct gate_question *question, const json_
 bool approvals_still_hold(struct executor *executor, const struct approval *approval,
                           struct error *why)
 {
-	struct actor actor = {.user = approval->requested_by};
+	struct actor actor = {.user = approval->requested_by,
+	                      .on_behalf_of = approval->on_behalf_of};
 	struct order anything = {0};
 	const json_t *target;
 	size_t i;

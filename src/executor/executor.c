@@ -11,6 +11,7 @@
 #include "executor/chats.h"
 #include "executor/inventory.h"
 #include "executor/queue.h"
+#include "executor/revocation.h"
 #include "ssh/ssh.h"
 
 /* Also bounds how late a jump of the wall clock or a change of Unix groups is noticed. */
@@ -36,6 +37,10 @@ static void on_tick(evutil_socket_t fd UNUSED, short what UNUSED, void *argument
 	int64_t now = clock_wall_ms(), latest = now + LONGEST_TICK_MS;
 
 	follow_clock(executor, now);
+	if (executor->access_changed) {
+		executor->access_changed = false;
+		revocation_stop_runs(executor);
+	}
 
 	int64_t next = clock_earlier(approvals_expire(executor, now),
 	                             inventory_restore_strict(executor, now));
@@ -45,7 +50,7 @@ static void on_tick(evutil_socket_t fd UNUSED, short what UNUSED, void *argument
 		next = clock_earlier(next, latest);
 	if (accounts_watch_groups(executor))
 		next = clock_earlier(next, latest);
-	if (!next)
+	if (!next || executor->access_changed)
 		return;
 
 	/* A moment that has passed is a write that failed: try again, but not at once. */
@@ -162,8 +167,16 @@ void executor_settings_changed(struct executor *executor)
 
 void executor_rights_changed(struct executor *executor)
 {
+	executor->doubts_name_service = true;
 	approvals_void_outdated(executor);
 	executor->hooks.rights_changed(executor->hooks.context);
+	executor->doubts_name_service = false;
+	executor_review_access(executor);
+}
+
+void executor_review_access(struct executor *executor)
+{
+	executor->access_changed = true;
 	executor_review_timers(executor);
 }
 

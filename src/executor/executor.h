@@ -74,6 +74,9 @@ struct executor {
 	json_t *stopped_chats;
 	LIST_HEAD(, account) accounts;
 	bool refreshing_accounts;
+	/* Set while work under way is reviewed: an outage of the name service revokes nothing. */
+	bool doubts_name_service;
+	bool access_changed;      /* since runs were last reviewed */
 	struct mask_rules *masks; /* NULL while out of date */
 
 	struct ssh_pool *pool;
@@ -106,6 +109,8 @@ bool executor_is_idle(const struct executor *executor);
 void executor_settings_changed(struct executor *executor);
 /* Voids what grants or groups no longer allow, and tells the service. */
 void executor_rights_changed(struct executor *executor);
+/* Soon stops the runs whose requesters have lost their access. */
+void executor_review_access(struct executor *executor);
 /* Looks soon at what depends on time: expiry, timed strict mode, groups and unsaved results. */
 void executor_review_timers(struct executor *executor);
 

@@ -43,6 +43,9 @@ void batch_release(struct batch *batch)
 	actor_clear(&batch->actor);
 	order_free(batch->order);
 	free(batch->failed_vm);
+	free(batch->summary.command);
+	free(batch->summary.justification);
+	free(batch->summary.input_sha256);
 	free(batch);
 }
 
@@ -55,15 +58,36 @@ struct gate_question job_question(const struct job *job)
 	return question;
 }
 
+/* Once for all of the order's targets, since masking and hashing take time. */
+static void summarise_order(struct executor *executor, struct batch *batch)
+{
+	const struct order *order = batch->order;
+
+	batch->summary.command = executor_mask(executor, order->text, &batch->summary.masked);
+	batch->summary.justification = executor_mask(executor, order->justification, NULL);
+	if (order->has_input) {
+		unsigned char digest[SHA256_DIGEST_LENGTH];
+		struct buf hex = {0};
+
+		SHA256((const unsigned char *)buf_str(&order->input), order->input.len, digest);
+		hex_encode(&hex, digest, sizeof(digest));
+		batch->summary.input_sha256 = buf_take(&hex);
+	}
+}
+
 static void describe_order(struct job *job)
 {
-	const struct order *order = job->batch->order;
-	const struct actor *actor = &job->batch->actor;
+	struct batch *batch = job->batch;
+	const struct order *order = batch->order;
+	const struct actor *actor = &batch->actor;
 	struct run *run = job->run;
 
+	if (!batch->summary.command)
+		summarise_order(job->executor, batch);
 	run->kind = xstrdup(run_kind_names[order->kind]);
-	run->command = executor_mask(job->executor, order->text, &run->masked);
-	run->justification = executor_mask(job->executor, order->justification, NULL);
+	run->command = xstrdup(batch->summary.command);
+	run->masked = batch->summary.masked;
+	run->justification = xstrdup(batch->summary.justification);
 	run->timeout_seconds = order->timeout_seconds;
 	run->user = xstrdup(actor->user);
 	run->on_behalf_of = xstrdup(actor->on_behalf_of);
@@ -71,13 +95,8 @@ static void describe_order(struct job *job)
 	run->chat = xstrdup(actor->chat);
 	run->destructive = order->kind == KIND_INSTALL || order->changes;
 	if (order->has_input) {
-		unsigned char digest[SHA256_DIGEST_LENGTH];
-		struct buf hex = {0};
-
-		SHA256((const unsigned char *)buf_str(&order->input), order->input.len, digest);
-		hex_encode(&hex, digest, sizeof(digest));
 		run->input_bytes = (int64_t)order->input.len;
-		run->input_sha256 = buf_take(&hex);
+		run->input_sha256 = xstrdup(batch->summary.input_sha256);
 	}
 }
 
@@ -331,6 +350,14 @@ static bool driver_is_ready(struct job *job, struct error *why)
 	       order->driver->prepare(order->driver_data, job, why);
 }
 
+static void explain_late_hold(struct error *why)
+{
+	if (why->reason == REASON_NEEDS_APPROVAL)
+		error_set(why, REASON_VM_CHANGED,
+		          "While this run waited, it came to need approval: %s. Ask again.",
+		          why->message);
+}
+
 bool job_prepare(struct job *job)
 {
 	struct gate_question question = job_question(job);
@@ -343,10 +370,7 @@ bool job_prepare(struct job *job)
 
 	strlist_free(&tools);
 	if (!permit) {
-		if (why.reason == REASON_NEEDS_APPROVAL)
-			error_set(&why, REASON_VM_CHANGED,
-			          "While this run waited, it came to need approval: %s. Ask again.",
-			          why.message);
+		explain_late_hold(&why);
 		job_set_end(job, RUN_BLOCKED, &why);
 		return false;
 	}
@@ -413,13 +437,28 @@ static void launch(struct job *job)
 		attempt_launch(job->attempt, job->batch->order, job->feed, recording_for(job));
 }
 
+/* Its permit is as old as the wait. A job that is stopped now ends without reaching the VM. */
+static void ask_gate_again(struct job *job)
+{
+	struct gate_question question = job_question(job);
+	struct error why;
+
+	if (is_still_that_vm(job, &question, &why) && gate_decide(&question, &why) == GATE_RUN)
+		return;
+	explain_late_hold(&why);
+	stop_attempt(job, &why);
+}
+
 void job_launch_parked(struct executor *executor)
 {
 	struct job *job;
 
-	TAILQ_FOREACH (job, &executor->jobs, link)
-		if (job->parked)
-			launch(job);
+	TAILQ_FOREACH (job, &executor->jobs, link) {
+		if (!job->parked)
+			continue;
+		ask_gate_again(job);
+		launch(job);
+	}
 }
 
 void job_publish(struct job *job)

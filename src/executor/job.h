@@ -13,6 +13,11 @@ struct batch {
 	struct order *order;
 	char *failed_vm; /* the first failure, once stop_on_failure has seen one */
 	size_t targets;
+	/* What each of its runs records of the order. */
+	struct {
+		char *command, *justification, *input_sha256;
+		int64_t masked;
+	} summary;
 	struct sameness sameness;
 	struct store *store;
 	bool keeps_request_text; /* in case the service stops before every run has started */

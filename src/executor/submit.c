@@ -2,10 +2,16 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "executor/accounts.h"
 #include "executor/approvals.h"
 #include "executor/queue.h"
+
+enum {
+	REPEATED_COMMAND_BYTES = 512,
+	RECORD_BYTES = 512, /* about what a run takes in the store, without its texts */
+};
 
 struct lineup lineup_new(struct executor *executor, const struct actor *actor, struct order *order)
 {
@@ -109,6 +115,42 @@ static size_t judge(struct lineup *lineup, struct error *held)
 	return left;
 }
 
+/* A comment takes its place, since a part of a command must never be run again by mistake. */
+static void abridge_command(struct run *run)
+{
+	size_t len = strlen(run->command);
+
+	if (len <= REPEATED_COMMAND_BYTES)
+		return;
+	free(run->command);
+	run->command = xasprintf("# the same %zu bytes as in the first target's run", len);
+}
+
+/* A refusal costs its caller nothing, so what refusals add to the store is limited. */
+static bool may_record_refusals(struct lineup *lineup, struct error *err)
+{
+	const struct run *first = NULL;
+	size_t bytes = 0;
+
+	for (size_t i = 0; i < lineup->len; i++) {
+		struct run *run = lineup->jobs[i]->run;
+
+		if (!run_is_over(run))
+			continue;
+		if (i)
+			abridge_command(run);
+		if (!first)
+			first = run;
+		bytes += RECORD_BYTES + strlen(run->command);
+		bytes += run->justification ? strlen(run->justification) : 0;
+	}
+	if (!first || account_may_record_refused_runs(lineup->batch->account, bytes))
+		return true;
+	return failure(err, first->reason,
+	               "%.700s Nothing ran, and after so many refusals this one is not recorded.",
+	               first->message);
+}
+
 static bool within_limits(const struct lineup *lineup, size_t runnable, struct error *err)
 {
 	struct executor *executor = lineup->executor;
@@ -145,7 +187,8 @@ bool submit(struct executor *executor, const struct actor *actor, struct order *
 		lineup_add(&lineup, targets->items[i]);
 
 	size_t left = judge(&lineup, &held);
-	bool ok = within_limits(&lineup, held.reason ? 0 : left, err);
+	bool ok = within_limits(&lineup, held.reason ? 0 : left, err) &&
+	          may_record_refusals(&lineup, err);
 
 	if (ok && held.reason) {
 		approval = approvals_request(&lineup, held.message, &is_new, err);

@@ -308,8 +308,7 @@ static bool runs_unasked(const struct gate_question *question, const struct vm *
 		return failure(why, REASON_NEEDS_APPROVAL, "%s", judgement->site_why);
 	if (judgement->verdict == VERDICT_DESTRUCTIVE && strict)
 		return failure(why, REASON_NEEDS_APPROVAL, "%s", judgement->why);
-	if (judgement->verdict == VERDICT_UNRECOGNIZED &&
-	    policy_in_force(question, vm) != POLICY_OPEN)
+	if (judgement->verdict != VERDICT_READ_ONLY && policy_in_force(question, vm) != POLICY_OPEN)
 		return failure(why, REASON_NEEDS_APPROVAL, "%s, and the policy is reviewed",
 		               judgement->why);
 	if (strict && order->timeout_asked &&

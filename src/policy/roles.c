@@ -158,6 +158,8 @@ static unsigned held(const struct rights *rights, const struct strlist *tags)
 {
 	unsigned permissions = rights->built_in_admin ? role_permissions[ROLE_ADMIN] : 0;
 
+	if (rights->person_lacks_role)
+		return 0;
 	for (size_t i = 0; i < rights->grants->len; i++) {
 		const struct grant *grant = &rights->grants->items[i];
 
@@ -229,6 +231,12 @@ bool rights_refuse(const struct rights *rights, enum permission missing, const c
 		return failure(err, REASON_PERMISSION_DENIED,
 		               "An agent never holds %s, which %s needs. A person must do this.",
 		               name, object);
+	if (rights->person_lacks_role)
+		return failure(
+			err, REASON_PERMISSION_DENIED,
+			"This agent acts for %s, who holds no role here. Check the name after "
+			"--for, or ask an administrator to grant that person one.",
+			rights->actor->on_behalf_of);
 	if (rights->agent)
 		return failure(err, REASON_PERMISSION_DENIED,
 		               "This agent (%s) lacks %s for %s. An administrator decides what it "

@@ -70,8 +70,9 @@ struct rights {
 	const struct actor *actor;
 	const struct grants *grants;
 	const struct strlist *groups;
-	bool built_in_admin; /* root, or the service's own account */
-	bool nobody;         /* such an account on a shared service: no part in approvals */
+	bool built_in_admin;    /* root, or the service's own account */
+	bool nobody;            /* such an account on a shared service: no part in approvals */
+	bool person_lacks_role; /* the one whom it acts for, so it holds no permission either */
 	/* Set by rights_settle. */
 	bool agent_account; /* it holds the agent role */
 	bool agent;         /* by that role, or by its connection */

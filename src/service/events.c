@@ -14,7 +14,9 @@
 /* News of runs is gathered this long, so that open consoles cost a busy service little. */
 enum {
 	GATHER_MICROSECONDS = 60000,
-	MOST_GATHERED_RUNS = 200
+	MOST_GATHERED_RUNS = 200,
+	/* Anyone may subscribe, and each subscription costs the main thread at every event. */
+	MOST_SUBSCRIPTIONS_A_CONNECTION = 8,
 };
 
 struct subscriber {
@@ -123,9 +125,13 @@ json_t *status_to_json(const struct session *session)
 
 static const struct visibility *visibility_of(struct subscriber *subscriber)
 {
+	const struct session *session = subscriber->call->session;
+
 	if (!subscriber->visibility_known) {
 		visibility_clear(&subscriber->visibility);
-		call_visibility(subscriber->call, &subscriber->visibility);
+		/* A chat that was stopped hears only that. */
+		if (!chat_is_stopped(session->service->executor, &session->actor))
+			session_visibility(session, &subscriber->visibility);
 		subscriber->visibility_known = true;
 	}
 	return &subscriber->visibility;
@@ -328,8 +334,24 @@ static void on_drain(struct call *call)
 	}
 }
 
+static size_t count_subscriptions(const struct session *session)
+{
+	const struct subscriber *subscriber;
+	size_t count = 0;
+
+	LIST_FOREACH (subscriber, &session->service->events->subscribers, link)
+		count += subscriber->call->session == session;
+	return count;
+}
+
 void handle_subscribe(struct call *call)
 {
+	if (count_subscriptions(call->session) >= MOST_SUBSCRIPTIONS_A_CONNECTION) {
+		call_failf(call, REASON_BUSY,
+		           "This connection has %d subscriptions. End one first.",
+		           MOST_SUBSCRIPTIONS_A_CONNECTION);
+		return;
+	}
 	if (call_is_abandoned(call)) {
 		call_reply(call, NULL);
 		return;

@@ -160,8 +160,7 @@ void handle_chat_open(struct call *call)
 	actor->trigger =
 		field_bool(call->params, "investigation") ? TRIGGER_INVESTIGATION : TRIGGER_CHAT;
 	actor->read_only = field_bool(call->params, "read_only");
-	events_rights_changed(call->service->events, call->session);
-	session_open_chat(call, handle_status);
+	session_open_chat(call);
 }
 
 void handle_chat_change(struct call *call)

@@ -113,7 +113,6 @@ static json_t *grant_warnings(const struct granting *granting)
 	const struct service *service = granting->call->service;
 	const struct grant *grant = &granting->grant;
 	const struct grants *grants = &service->executor->grants;
-	const struct grant *old = grants_find(grants, grant->subject, grant->role);
 	json_t *warnings = json_array();
 	bool has_other = false;
 
@@ -132,15 +131,31 @@ static json_t *grant_warnings(const struct granting *granting)
 			warnings,
 			json_sprintf("%s has the agent role, so its other roles have no effect.",
 		                     grant->subject));
-	if (old && (old->tags.len || old->read_only || old->policy != POLICY_OPEN))
-		json_array_append_new(
-			warnings, json_sprintf("This replaces the limits of %s's earlier %s grant.",
-		                               grant->subject, role_names[grant->role]));
 	if (!service->shared)
 		json_array_append_new(
 			warnings, json_string("This is a personal service, which only its owner "
 		                              "can reach. Roles matter on a shared one."));
 	return warnings;
+}
+
+/* A limit of the earlier grant stays unless the request names it. */
+static void keep_limits(const struct call *call, struct grant *grant)
+{
+	const struct grant *old =
+		grants_find(&call->service->executor->grants, grant->subject, grant->role);
+	/* For a form, which sends every field whether or not anyone chose its value. */
+	bool lifts_none = field_bool(call->params, "keep_limits");
+
+	if (!old)
+		return;
+	if (!grant->tags.len && (lifts_none || !field_given(call->params, "tags"))) {
+		strlist_free(&grant->tags);
+		grant->tags = strlist_copy(&old->tags);
+	}
+	if (old->policy > grant->policy && (lifts_none || !field_given(call->params, "policy")))
+		grant->policy = old->policy;
+	if (lifts_none || !field_given(call->params, "read_only"))
+		grant->read_only |= old->read_only;
 }
 
 static bool save_grant(struct call *call, const struct grant *grant, struct error *err)
@@ -169,6 +184,7 @@ static void finish_granting(void *argument)
 	json_t *result = NULL;
 	struct error err;
 
+	keep_limits(call, &granting->grant);
 	if (save_grant(call, &granting->grant, &err)) {
 		result = grant_to_json(&granting->grant);
 		json_object_set_new(result, "warnings", grant_warnings(granting));

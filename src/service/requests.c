@@ -13,6 +13,7 @@
 #include "service/handle_workspace.h"
 #include "service/handlers.h"
 #include "service/params.h"
+#include "service/refusal.h"
 #include "service/session.h"
 
 enum {
@@ -26,7 +27,7 @@ enum request_flags {
 	/* A grant limited to tags doesn't do. Otherwise the handler keeps to the caller's VMs. */
 	WHOLE_SERVICE = 1,
 	CHANGES = 2,      /* a refusal is audited */
-	GATED = 4,        /* the gate checks the permission, and records a refusal as a run */
+	GATED = 4,        /* for anyone with a role the gate decides; a refusal is a run */
 	STARTS_OTHERS = 8 /* needs other people's current groups */
 };
 
@@ -203,7 +204,7 @@ static const struct request {
 	{"settings.unset", PERM_ADMIN, WHOLE_SERVICE | CHANGES, handle_settings_change, "name:s!"},
 	{"role.list", PERM_AUDIT, 0, handle_role_list, ""},
 	{"role.grant", PERM_ADMIN, WHOLE_SERVICE | CHANGES, handle_role_grant,
-         "subject:s! role:s! tags:l policy:s read_only:b"},
+         "subject:s! role:s! tags:l policy:s read_only:b keep_limits:b"},
 	{"role.revoke", PERM_ADMIN, WHOLE_SERVICE | CHANGES, handle_role_revoke,
          "subject:s! role:s!"},
 	{"backup", PERM_ADMIN, WHOLE_SERVICE | CHANGES, handle_backup, ""},
@@ -258,6 +259,13 @@ static bool is_permitted(const struct request *request, const struct call *call,
 	return true;
 }
 
+static bool holds_some_role(const struct call *call)
+{
+	struct rights rights = call_rights(call);
+
+	return rights_anywhere(&rights) != 0;
+}
+
 void requests_proceed(struct call *call)
 {
 	const struct request *request = find_request(call->method);
@@ -265,6 +273,8 @@ void requests_proceed(struct call *call)
 
 	if (call->service->executor->stopping)
 		call_failf(call, REASON_SERVICE_UNAVAILABLE, "The service is stopping.");
+	else if ((request->flags & GATED) && !holds_some_role(call))
+		refusal_record_run(call);
 	else if (!is_permitted(request, call, &err))
 		(request->flags & CHANGES ? call_refuse : call_fail)(call, &err);
 	else if (!params_check(request->params, call->params, &err))

@@ -66,8 +66,10 @@ static void on_vm_changed(void *argument, const struct vm *old, const struct vm 
 	struct service *service = argument;
 
 	events_vm(service->events, old, new);
-	if (old && new && old->updated_at != new->updated_at)
+	if (old && new && old->updated_at != new->updated_at) {
 		watches_check_rights(service);
+		executor_review_access(service->executor);
+	}
 }
 
 static void on_box_changed(void *argument, const struct box *box, bool removed)

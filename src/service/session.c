@@ -5,8 +5,11 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "executor/chats.h"
 #include "executor/queue.h"
 #include "sandbox/access.h"
+#include "service/events.h"
+#include "service/handlers.h"
 
 enum {
 	GROUPS_FRESH_MS = 1000
@@ -64,13 +67,29 @@ void session_close(struct session *session)
 	free(session);
 }
 
-static void on_account(void *argument, struct account *account)
+static void on_abort_deferred(struct call *call, bool interrupt)
 {
-	struct session *session = argument;
+	if (interrupt)
+		call->data = call;
+}
+
+static void defer(struct call *call)
+{
+	struct session *session = call->session;
+
+	call->on_abort = on_abort_deferred;
+	session->deferred =
+		xreallocarray(session->deferred, session->deferred_count + 1, sizeof(call));
+	session->deferred[session->deferred_count++] = call;
+}
+
+/* Goes on with the calls that waited. The first goes to `first`, and may make the rest wait again.
+ */
+static void resume(struct session *session, void (*first)(struct call *call))
+{
 	struct call **calls = session->deferred;
 	size_t count = session->deferred_count;
 
-	adopt_account(session, account);
 	session->deferred = NULL;
 	session->deferred_count = 0;
 	for (size_t i = 0; i < count; i++) {
@@ -80,16 +99,18 @@ static void on_account(void *argument, struct account *account)
 		calls[i]->on_abort = NULL;
 		if (withdrawn)
 			call_failf(calls[i], REASON_CANCELLED, "Interrupted before it began.");
+		else if (session->deferred_count)
+			defer(calls[i]);
 		else
-			requests_proceed(calls[i]);
+			(i ? requests_proceed : first)(calls[i]);
 	}
 	free(calls);
 }
 
-static void on_abort_deferred(struct call *call, bool interrupt)
+static void on_account(void *session, struct account *account)
 {
-	if (interrupt)
-		call->data = call;
+	adopt_account(session, account);
+	resume(session, requests_proceed);
 }
 
 void session_identify(struct call *call, bool requesters)
@@ -104,19 +125,31 @@ void session_identify(struct call *call, bool requesters)
 		requests_proceed(call);
 		return;
 	}
-	call->on_abort = on_abort_deferred;
-	session->deferred =
-		xreallocarray(session->deferred, session->deferred_count + 1, sizeof(call));
-	session->deferred[session->deferred_count++] = call;
+	defer(call);
 	if (session->deferred_count == 1)
 		accounts_look_up(service->executor, session->uid, requesters, on_account, session);
 }
 
-void session_open_chat(struct call *call, void (*reply)(struct call *call))
+static void on_person(void *argument, struct account *person)
 {
-	call->session->person = call->session->account;
-	call->session->person->agents++;
-	reply(call);
+	struct session *session = argument;
+
+	session->person = person ? person : session->account;
+	session->person->agents++;
+	events_rights_changed(session->service->events, session);
+	resume(session, handle_status);
+}
+
+void session_open_chat(struct call *call)
+{
+	struct session *session = call->session;
+	const char *person = session->actor.on_behalf_of;
+
+	defer(call);
+	if (person && session->service->shared)
+		accounts_look_up_name(session->service->executor, person, on_person, session);
+	else
+		on_person(session, NULL);
 }
 
 struct rights session_rights(const struct session *session)
@@ -137,6 +170,7 @@ void session_visibility(const struct session *session, struct visibility *visibi
 	visibility->user = xstrdup(session->actor.user);
 	visibility->on_behalf_of = xstrdup(session->actor.on_behalf_of);
 	visibility->chat = xstrdup(session->actor.chat);
+	visibility->chat_stopped = chat_is_stopped(session->service->executor, &session->actor);
 	visibility->everything = !rights.agent && (rights_everywhere(&rights) & reading);
 	if (rights.agent || (rights_everywhere(&rights) & PERM_AUDIT))
 		return;

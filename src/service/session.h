@@ -22,8 +22,8 @@ struct session {
  * With requesters, the groups of everyone who waits for approval are fresh too.
  */
 void session_identify(struct call *call, bool requesters);
-/* Counts the chat that the call has opened as an agent of its person, and then replies. */
-void session_open_chat(struct call *call, void (*reply)(struct call *call));
+/* Looks up the person of the chat that the call has opened, and then replies with the status. */
+void session_open_chat(struct call *call);
 /* What session_identify goes on to. */
 void requests_proceed(struct call *call);
 void session_visibility(const struct session *session, struct visibility *visibility);

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "executor/chats.h"
 #include "executor/decisions.h"
 #include "sandbox/access.h"
 #include "service/intake.h"
@@ -221,6 +222,20 @@ void watches_approval_changed(struct service *service, const struct approval *ap
 	}
 }
 
+/* The chat's own runs are ending, and their results tell it why. */
+static bool follows_beyond_stopped_chat(const struct watch *watch)
+{
+	const struct executor *executor = watch->call->service->executor;
+	const struct actor *actor = &watch->call->session->actor;
+
+	if (watch->kind != WATCH_FOLLOW || !chat_is_stopped(executor, actor))
+		return false;
+
+	const struct job *job = job_find(executor, watch->targets[0].run_id);
+
+	return !job || !text_equal(job->run->chat, actor->chat);
+}
+
 static bool may_still_see(const struct watch *watch)
 {
 	const struct registry *registry = &watch->call->service->executor->registry;
@@ -228,6 +243,8 @@ static bool may_still_see(const struct watch *watch)
 	const struct scopes *scopes = &watch->call->service->executor->scopes;
 	struct rights rights = call_rights(watch->call);
 
+	if (!rights_anywhere(&rights) || follows_beyond_stopped_chat(watch))
+		return false;
 	for (size_t i = 0; i < watch->count; i++) {
 		const char *name = watch->targets[i].vm;
 		const struct vm *vm = registry_find(registry, name);
@@ -250,7 +267,7 @@ void watches_check_rights(struct service *service)
 	struct error err;
 
 	error_set(&err, REASON_PERMISSION_DENIED,
-	          "You may no longer see this run: your roles changed. Ask an administrator.");
+	          "You may no longer see this run: your access changed. Ask an administrator.");
 	EACH_WATCH (watch, service)
 		if (!may_still_see(watch))
 			watch_end(watch, NULL, &err);

@@ -29,8 +29,10 @@ static bool is_own(const struct visibility *visibility, const char *user, const 
 
 bool visibility_has_run(const struct visibility *visibility, const struct run *run)
 {
-	if (visibility->agent && run->vm_id <= FIRST_WORKSPACE_AUDIENCE &&
-	    !text_equal(visibility->chat, run->chat))
+	bool in_workspace = run->vm_id <= FIRST_WORKSPACE_AUDIENCE;
+	bool keeps_to_chat = visibility->chat_stopped || (visibility->agent && in_workspace);
+
+	if (keeps_to_chat && !text_equal(visibility->chat, run->chat))
 		return false;
 	return is_own(visibility, run->user, run->trigger, run->on_behalf_of) ||
 	       has_vm(visibility, run->vm_id);

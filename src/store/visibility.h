@@ -15,7 +15,8 @@ struct visibility {
 	/* An agent's own are only those that an agent made for the same person. */
 	bool agent;
 	char *on_behalf_of;
-	char *chat; /* of the runs in workspaces, an agent sees only this chat's */
+	char *chat;        /* of the runs in workspaces, an agent sees only this chat's */
+	bool chat_stopped; /* it then sees no other chat's run at all */
 };
 
 bool visibility_has_run(const struct visibility *visibility, const struct run *run);

@@ -15,7 +15,7 @@ def outcome(run):
     ("", "", ["runs", "runs", "needs_approval"]),
     ("--policy reviewed", "", ["runs", "needs_approval", "needs_approval"]),
     ("--strict off", "", ["runs", "runs", "runs"]),
-    ("--strict off --policy reviewed", "", ["runs", "needs_approval", "runs"]),
+    ("--strict off --policy reviewed", "", ["runs", "needs_approval", "needs_approval"]),
     ("", "--read-only", ["runs", "read_only", "read_only"]),
     ("--strict off", "--read-only", ["runs", "read_only", "read_only"]),
     ("--policy catalog", "", ["catalog_only"] * 3),

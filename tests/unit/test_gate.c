@@ -108,7 +108,7 @@ static void verdict_table(void **state)
 		{POLICY_OPEN, true, false, runs, runs, held},
 		{POLICY_REVIEWED, true, false, runs, held, held},
 		{POLICY_OPEN, false, false, runs, runs, runs},
-		{POLICY_REVIEWED, false, false, runs, held, runs},
+		{POLICY_REVIEWED, false, false, runs, held, held},
 		{POLICY_OPEN, false, true, runs, rejected, rejected},
 		{POLICY_CATALOG, false, false, catalog, catalog, catalog},
 	};

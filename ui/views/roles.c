@@ -9,6 +9,7 @@ enum {
 	TAGS,
 	POLICY,
 	READ_ONLY,
+	EARLIER_LIMITS,
 };
 
 static void render_limits(struct rich *out, const json_t *grant, const char *field)
@@ -77,6 +78,7 @@ static void submit(struct view *form)
 		set_text(params, "policy", form_get(form, POLICY));
 		set_bool(params, "read_only", form_is(form, READ_ONLY, "yes"));
 	}
+	set_bool(params, "keep_limits", form_is(form, EARLIER_LIMITS, "keep"));
 	form_send(form, "role.grant", params, granted);
 	strlist_free(&tags);
 }
@@ -96,6 +98,10 @@ void role_grant(struct view *view)
 	                    is_agent},
 		[READ_ONLY] = {"Read-only", FIELD_CHOICE, "no|yes",
 	                       "Whether it is refused all but read-only commands.", NULL, is_agent},
+		[EARLIER_LIMITS] =
+			{"Earlier limits", FIELD_CHOICE, "keep|replace",
+	                 "If they have this role already: whether this can lift a limit.", NULL,
+	                 NULL},
 	};
 	static const struct form_type grant_form = {fields, ARRAY_LEN(fields), submit};
 

@@ -1,0 +1,96 @@
+#include "service/refusal.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "service/session.h"
+#include "service/watch.h"
+
+static const struct asked_run {
+	const char *method;
+	enum run_kind kind;
+	const char *target_param, *target_prefix;
+} asked_runs[] = {
+	{"exec", KIND_COMMAND, "targets", ""},
+	{"read", KIND_READ, "targets", ""},
+	{"put", KIND_PUT, "targets", ""},
+	{"catalog.run", KIND_CATALOG, "scope", ""},
+	{"box.upload", KIND_PUT, "name", BOX_PREFIX},
+	{"box.download", KIND_READ, "name", BOX_PREFIX},
+	{"box.shell", KIND_SHELL, "name", BOX_PREFIX},
+};
+
+static const struct asked_run *find_asked_run(const char *method)
+{
+	for (size_t i = 0; i < ARRAY_LEN(asked_runs); i++)
+		if (strcmp(asked_runs[i].method, method) == 0)
+			return &asked_runs[i];
+	return NULL;
+}
+
+/* NULL unless it is a well-formed name. */
+static char *first_target(const struct call *call, const struct asked_run *asked)
+{
+	const char *given = field_text_or(call->params, asked->target_param, "");
+	char *target = xasprintf("%s%.*s", asked->target_prefix, (int)strcspn(given, ", "), given);
+	const char *name = target + (target[0] == '@');
+	struct error invalid;
+
+	if (text_starts_with(target, BOX_PREFIX))
+		name = target + strlen(BOX_PREFIX);
+	if (name_check("target", name, &invalid))
+		return target;
+	free(target);
+	return NULL;
+}
+
+/* Takes over target. */
+static struct run *blocked_run(const struct call *call, enum run_kind kind, char *target,
+                               const struct error *why)
+{
+	const struct actor *actor = &call->session->actor;
+	const struct vm *vm = registry_find(&call->service->executor->registry, target);
+	struct run *run = run_new();
+
+	run->vm = target;
+	run->vm_id = vm ? vm->id : 0;
+	run->kind = xstrdup(run_kind_names[kind]);
+	run->command = xstrdup("# not recorded: the caller has no role");
+	run->user = xstrdup(actor->user);
+	run->on_behalf_of = xstrdup(actor->on_behalf_of);
+	run->trigger = xstrdup(trigger_names[actor->trigger]);
+	run->chat = xstrdup(actor->chat);
+	run->status = RUN_BLOCKED;
+	run->reason = why->reason;
+	run->message = xstrdup(why->message);
+	run->finished_at = clock_wall_ms();
+	return run;
+}
+
+void refusal_record_run(struct call *call)
+{
+	const struct executor_hooks *hooks = &call->service->executor->hooks;
+	const struct asked_run *asked = find_asked_run(call->method);
+	char *target = asked ? first_target(call, asked) : NULL;
+	struct rights rights = call_rights(call);
+	struct error why, unsaved;
+
+	rights_refuse(&rights, PERM_EXEC, target, &why);
+	if (!target) {
+		call_refuse(call, &why);
+		return;
+	}
+
+	struct run *run = blocked_run(call, asked->kind, target, &why);
+
+	if (account_may_record_refusal(call->session->account) &&
+	    store_run_save(call->service->store, run, &unsaved)) {
+		hooks->run_changed(hooks->context, run);
+		watch_follow(call, run);
+	} else {
+		call_fail(call, &why);
+	}
+	run_free(run);
+}
