@@ -239,6 +239,7 @@ def test_the_closest_grant_decides(lab, shared):
     admin = shared.member("admin", "admin")
     set_up_workspaces(lab, admin, files={"/usr/bin/aws": STAND_IN})
     bot = shared.member("bot", "agent", groups=["oncall"])
+    shared.member("alice", "auditor")
     chat = Chat.launch(bot, "--chat", "c1", "--for", "alice")
     add(admin, "admins-own", "aws", "--key-id=own")
     assert admin.json("credential", "list")["granted"] == ["admin"]

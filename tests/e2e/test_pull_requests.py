@@ -37,6 +37,8 @@ class Team:
             self.add_write_credential()
         self.approver = self.service
         self.account = self.service.member("bot", "agent") if shared else self.service
+        if shared:
+            self.service.ok("role", "grant", "alice", "approver")
         self.chat = self.join("--chat", "c1", "--for", "alice")
 
     def add_write_credential(self):
@@ -330,6 +332,7 @@ def test_it_waits_like_any_request_and_leaves_nothing_behind(lab):
     update = {"repository": REPOSITORY, "number": 1, "title": "New"}
     later = Chat.launch(team.account, "--chat", "c2", "--for", "alice")
     assert "commit" not in team.shown(team.hold("pr_update", later, **update))
+    service.member("erin", "auditor")
     stranger = team.join("--chat", "c1", "--for", "erin")
     assert "only those can be updated" in team.refusal("pr_update", stranger, **update)
     team.commit("echo 2 > fix", "fix", stranger)
