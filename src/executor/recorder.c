@@ -6,8 +6,8 @@
 #include "base/text.h"
 
 enum {
-	/* Masking is slower than SSH, so past this only the last bytes go through it. */
-	MASKED_IN_FULL = 4 * 1024 * 1024,
+	/* Masking is slower than SSH. This far past twice the limit, only the last bytes get it. */
+	BULK_MARGIN = 512 * 1024,
 	/* Masked but not kept, so that a secret which starts before the end is still recognised. */
 	LEAD_IN_BYTES = 256 * 1024,
 };
@@ -63,7 +63,8 @@ static bool may_put_off_masking(const struct recorder *recorder)
 {
 	if (recorder->masks_all || !recorder_overflowed(recorder))
 		return false;
-	return !recorder->keeps_end || recorder->raw_bytes > MASKED_IN_FULL;
+	return !recorder->keeps_end ||
+	       recorder->raw_bytes > 2 * (int64_t)recorder->limit + BULK_MARGIN;
 }
 
 /* Two buffers take turns, so that each byte of bulk output is copied only once. */

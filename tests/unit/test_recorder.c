@@ -12,7 +12,7 @@
 
 enum {
 	LIMIT = 8000,
-	BULK = 5 * 1024 * 1024,
+	BULK = 3 * 1024 * 1024,
 };
 
 #define SECRET "Zq7Zq7Zq7Zq7Zq7Zq7Zq7Zq7"
@@ -154,7 +154,7 @@ static void a_word_that_began_in_unmasked_bulk_is_not_kept(void **state UNUSED)
 
 	repeat(&text, "all is well here\n", BULK);
 	buf_adds(&text, "password=");
-	repeat(&text, SECRET, BULK / 4);
+	repeat(&text, SECRET, BULK / 2);
 	buf_adds(&text, "\nFATAL: the end\n");
 
 	struct recorded result = record(&text, 32768);
