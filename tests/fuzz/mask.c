@@ -1,4 +1,7 @@
-/* Any bytes must be masked the same way whole as in pieces, whose size the first byte sets. */
+/*
+ * Any bytes must be masked the same way whole as in pieces. The first byte sets their size, the
+ * rules, and the command that is said to have printed them, which may be the text itself.
+ */
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
@@ -6,6 +9,22 @@
 #include "policy/mask.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t len);
+
+static unsigned mask_output(struct mask_rules *rules, const char *command, const char *text,
+                            size_t len, size_t step, struct buf *out)
+{
+	struct masker *masker = masker_new(rules);
+
+	masker_expect_output(masker, command);
+	for (size_t at = 0; at < len; at += step)
+		masker_feed(masker, text + at, step < len - at ? step : len - at, out);
+	masker_finish(masker, out);
+
+	unsigned count = masker_count(masker);
+
+	masker_free(masker);
+	return count;
+}
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t len)
 {
@@ -15,26 +34,36 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t len)
 	struct error err;
 
 	if (!rules[0]) {
+		struct mask_rules *site = mask_rules_new();
+
+		mask_rules_add_secret(site, "hunter2", 7);
+		mask_rules_add_pattern(site, "^acme_[0-9]+", &err);
 		rules[0] = mask_rules_new();
-		rules[1] = mask_rules_new();
-		mask_rules_add_secret(rules[1], "hunter2", 7);
-		mask_rules_add_pattern(rules[1], "^acme_[0-9]+", &err);
+		rules[1] = mask_rules_extend(site);
+		mask_rules_add_password(rules[1], "postgres", 8);
+		mask_rules_release(site);
 	}
 	if (!len)
 		return 0;
 
 	struct mask_rules *chosen = rules[data[0] >> 7];
-	struct masker *masker = masker_new(chosen);
-	size_t step = data[0] % 4 + 1;
+	char *own = xmemdup(text + 1, len - 1);
+	const char *commands[] = {"id",
+	                          own,
+	                          "vault kv get x",
+	                          "cat .pgpass /etc/shadow",
+	                          "cat a.py",
+	                          "id; cat /run/secrets/x",
+	                          "cat chap-secrets",
+	                          "id"};
+	const char *command = commands[data[0] >> 2 & 7];
+	unsigned count = mask_output(chosen, command, text + 1, len - 1, len, &whole);
 
-	for (size_t at = 1; at < len; at += step)
-		masker_feed(masker, text + at, step < len - at ? step : len - at, &pieces);
-	masker_finish(masker, &pieces);
-	if (mask_text(chosen, text + 1, len - 1, &whole) != masker_count(masker) ||
+	if (mask_output(chosen, command, text + 1, len - 1, data[0] % 4 + 1U, &pieces) != count ||
 	    whole.len != pieces.len || memcmp(buf_str(&whole), buf_str(&pieces), whole.len) != 0)
 		abort();
 	mask_command(chosen, text, len, &whole);
-	masker_free(masker);
+	free(own);
 	buf_free(&whole);
 	buf_free(&pieces);
 	return 0;

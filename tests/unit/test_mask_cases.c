@@ -171,6 +171,36 @@ static void masks_the_secrets_and_nothing_else(UNUSED void **state)
 	assert_int_equal(wrong, 0);
 }
 
+static void masks_generated_passwords_whole(UNUSED void **state)
+{
+	static const char alphabet[] =
+		"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789+/!#%&*(@^";
+	static const char *const forms[][2] = {
+		{"DB_PASSWORD=", "\n"},
+		{"  password: ", "\n"},
+		{"token = ", "\n"},
+		{"{\"secret\": \"", "\"}"},
+	};
+	unsigned seed = 3;
+	size_t wrong = 0;
+
+	for (size_t round = 0; round < 400; round++) {
+		const char *const *form = forms[round % ARRAY_LEN(forms)];
+		struct buf text = {0}, expected = {0}, out = {0};
+
+		buf_adds(&text, form[0]);
+		for (int i = 0; i < 20; i++)
+			buf_addc(&text, alphabet[(size_t)rand_r(&seed) % strlen(alphabet)]);
+		buf_adds(&text, form[1]);
+		buf_addf(&expected, "%s" MASK_MARKER "%s", form[0], form[1]);
+		mask_output(NULL, &text, 0, NULL, &out);
+		wrong += !is_same(&out, &expected);
+		buf_free(&text);
+		buf_free(&expected);
+	}
+	assert_int_equal(wrong, 0);
+}
+
 static void assert_split_is_same(const char *command, const struct buf *text, size_t largest,
                                  unsigned *seed)
 {
@@ -222,6 +252,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(masks_the_secrets_and_nothing_else),
+		cmocka_unit_test(masks_generated_passwords_whole),
 		cmocka_unit_test(splitting_a_case_changes_nothing),
 		cmocka_unit_test(splitting_a_medley_changes_nothing),
 	};

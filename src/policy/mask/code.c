@@ -214,7 +214,10 @@ static bool is_caption(const struct label *label, struct slice text)
 	if (first.len == text.len)
 		return slice_is(slice_trim(text, ":"), "password") && is_upper(text.text[0]) &&
 		       is_lower(text.text[1]);
-	if (slice_has(text, is_digit) && label->strength == SECRET)
+	if (is_upper(first.text[0]) && slice_last(text) == '.' && !slice_has(first, is_digit))
+		return true;
+	if (slice_has(text, is_digit) &&
+	    (label->strength == SECRET || slice_has_any(label->name, "_")))
 		return is_prose_word(first) && is_upper(first.text[0]);
 	if (is_prose_word(first) && label->strength < SECRET && slice_has(label->name, is_lower))
 		return true;
@@ -243,6 +246,8 @@ bool is_code(struct scan *scan, const struct label *label, const struct found *f
 {
 	struct slice value = slice_ahead(scan, found->from, found->to);
 
+	if (is_generated(value))
+		return false;
 	if (found->ending.kind != ENDS_WITH_QUOTE)
 		return is_expression(scan, label, found);
 	if (is_caption(label, value) || is_pattern(value))

@@ -1,4 +1,4 @@
-/* A name and its value with only blanks between them: options, directives, SQL and sentences. */
+/* A name and its value with only blanks between them: options, directives and sentences. */
 #include "policy/mask/scan.h"
 
 enum {
@@ -12,12 +12,12 @@ struct directive {
 	bool is_quoted, ends_line;
 };
 
-static struct slice last_word(struct slice line)
+struct slice last_word(struct slice line)
 {
 	return slice_after(slice_trim(line, " \t"), " \t\"'(");
 }
 
-static struct slice without_last_word(struct slice line)
+struct slice without_last_word(struct slice line)
 {
 	return (struct slice){line.text, (size_t)(last_word(line).text - line.text)};
 }
@@ -56,9 +56,12 @@ static bool follows_setter(const struct directive *directive)
 	bool is_variable =
 		slice_has_any(directive->name, "_-.") || !slice_has(directive->name, is_lower);
 
-	if (is_among(second, "login configure machine") && directive->strength == SECRET)
+	if (is_among(second, "login configure machine neighbor user role username") &&
+	    directive->strength == SECRET)
 		return true;
-	if (is_among(directive->name, "requirepass masterauth insecure-password auth_pass"))
+	if (slice_contains(directive->before, "config set ") && directive->strength >= MAYBE_SECRET)
+		return true;
+	if (is_among(directive->name, "requirepass masterauth insecure-password auth_pass wpa-psk"))
 		return true;
 	return is_variable &&
 	       is_among(directive->earlier,
@@ -87,7 +90,8 @@ static bool introduces_secret(const struct scan *scan, const struct directive *d
 	if (directive->is_quoted && strength == SECRET)
 		return is_upper(slice_last(name)) || is_line_prefix(directive->before) ||
 		       is_among(directive->earlier, "with encrypted login");
-	if (!directive->is_quoted && slice_has_any(value, "(") && slice_has_any(value, ")"))
+	if (!directive->is_quoted && slice_has_any(value, "(") && slice_has_any(value, ")") &&
+	    !is_generated(value))
 		return false;
 	/* A line of two words, as in netrc, msmtprc or slapd.conf. */
 	if (directive->ends_line && is_line_prefix(directive->before)) {
@@ -128,26 +132,6 @@ static size_t skip_filler(struct scan *scan, size_t at, struct directive *direct
 	                                                                     : at;
 }
 
-/* After IDENTIFIED BY, and IDENTIFIED WITH plugin BY. */
-static bool find_identification(struct scan *scan, struct found *found)
-{
-	struct slice before = line_behind(scan, 4);
-
-	if (!slice_is(last_word(before), "identified") &&
-	    !slice_is(last_word(without_last_word(without_last_word(before))), "identified"))
-		return false;
-	if (!find_value(scan, 1, "", found))
-		return false;
-
-	struct slice value = slice_ahead(scan, found->from, found->to);
-
-	if (found->ending.kind == ENDS_WITH_QUOTE)
-		return is_upper(behind(scan, 1)) || is_mixed(value) ||
-		       slice_contains(before, "user") || slice_contains(before, "grant");
-	return (is_upper(behind(scan, 1)) || slice_contains(before, "user ")) &&
-	       !is_among(value, "password values random") && !is_prose_word(value);
-}
-
 /* After Bearer or Basic, wherever it stands. */
 static bool find_after_scheme(struct scan *scan, struct slice scheme, struct found *found)
 {
@@ -165,11 +149,23 @@ static bool find_after_scheme(struct scan *scan, struct slice scheme, struct fou
 	        (is_upper(scheme.text[0]) && slice_has_any(value, "-_") && value.len >= 16));
 }
 
+/* After the "is" of "The password for bob is x". */
+static bool find_after_owner(struct scan *scan, struct found *found)
+{
+	struct slice before = without_last_word(without_last_word(line_behind(scan, 3)));
+
+	return name_strength(last_word(before)) == SECRET && find_value(scan, 1, "", found) &&
+	       is_mixed(slice_ahead(scan, found->from, found->to));
+}
+
 /* At the first blank or NUL after a word. */
 bool find_after_word(struct scan *scan, struct slice word, struct found *found)
 {
 	if (word.len == 2 && (slice_is(word, "by") || slice_is(word, "as")))
 		return find_identification(scan, found);
+	if (word.len == 2 && slice_is(word, "is") &&
+	    slice_is(last_word(without_last_word(line_behind(scan, 3))), "for"))
+		return find_after_owner(scan, found);
 	if (to_lower(word.text[0]) == 'b' && is_among(word, "bearer basic"))
 		return find_after_scheme(scan, word, found);
 
@@ -188,12 +184,14 @@ bool find_after_word(struct scan *scan, struct slice word, struct found *found)
 
 	size_t at = skip_filler(scan, skip_ahead(scan, 1, " \t"), &directive);
 
-	if (is_one_of(peek(scan, at), "-=:|") || !find_value(scan, at, "", found))
+	if ((is_one_of(peek(scan, at), "-=:|") && !is_generated_ahead(scan, at)) ||
+	    !find_value(scan, at, "", found))
 		return false;
 	if (slice_is(word, "authorization") && found->ending.kind == ENDS_WITH_QUOTE)
 		return find_credentials(scan, at, found);
 	/* Between NULs an argument is whole, blanks and all. */
-	if (peek(scan, 0) == '\0')
+	if (peek(scan, 0) == '\0' ||
+	    (slice_is(word, "wpa-psk") && !scan->command && !is_quote(peek(scan, at))))
 		*found = measure(scan, at, (struct ending){ENDS_WITH_LINE, ""});
 	directive.value = slice_ahead(scan, found->from, found->to);
 	directive.is_quoted = found->ending.kind == ENDS_WITH_QUOTE;

@@ -24,8 +24,9 @@ static const struct {
 	enum field_class class;
 	const char *names;
 } vocabulary[] = {
-	{FIELD_NAMES_PAIR, "name key parameterkey parametername optionname outputkey variable "
-                           "variable_name option_name param-name env-entry-name setting"},
+	{FIELD_NAMES_PAIR,
+         "name key keyname parameterkey parametername optionname outputkey variable "
+         "variable_name option_name param-name env-entry-name setting"},
 	{FIELD_VALUE, "value parametervalue outputvalue option_value param-value env-entry-value "
                       "default string"},
 	{FIELD_DATA, "data stringdata"},
@@ -139,6 +140,7 @@ static void note_section(struct scan *scan, const struct label *label, unsigned 
 	    (context->section == SECTION_METADATA && (classes & FIELD_METADATA)))
 		return;
 	context->section = classes & FIELD_DATA ? SECTION_DATA : SECTION_METADATA;
+	context->section_braces = 0;
 	context->section_in_braces = next == '{';
 	context->section_indent = indent_of(label);
 	context->in_secret_document |= slice_is(label->name, "stringdata");
@@ -198,6 +200,8 @@ enum strength field_strength(struct scan *scan, const struct label *label)
 	if (is_one_of(slice_last(label->before), "?&") &&
 	    is_among(label->name, "sig signature x-amz-signature x-goog-signature"))
 		return SECRET;
+	if (is_one_of(slice_last(label->before), "?&") && slice_is(label->name, "code"))
+		return IF_RANDOM;
 	if (classes & FIELD_KIND)
 		note_kind(scan, label);
 	if (classes & FIELD_NAMES_PAIR)

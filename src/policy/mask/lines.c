@@ -136,6 +136,50 @@ static bool announces_value(struct slice line)
 	return is_among(word, "requirepass masterauth");
 }
 
+/* A line that ends with a secret's name and a colon has its value, or a list of them, below. */
+static enum strength next_line_strength(struct slice line, enum strength previous)
+{
+	struct slice trimmed = slice_trim(line, " ["), item = slice_trim(line, " \t");
+
+	if (slice_last(trimmed) == ':') {
+		struct slice name = last_word(slice_trim(trimmed, "\"':"));
+
+		/* Compose and Kubernetes list the names of secrets. */
+		if (slice_ends_with(name, "secrets"))
+			return NOT_SECRET;
+		if (name_strength(name) >= IF_MIXED || slice_starts_with(trimmed, "password for "))
+			return IF_MIXED;
+		return NOT_SECRET;
+	}
+	if (previous == IF_MIXED &&
+	    (slice_starts_with(item, "- ") || slice_ends_with(item, "\",")) &&
+	    !slice_contains(item, ": "))
+		return previous;
+	return announces_value(line) ? SECRET : NOT_SECRET;
+}
+
+/* Whether the line has the start of a word that a header, an option or a label needs. */
+static bool may_announce(struct slice line)
+{
+	static const unsigned char seconds[32] = {['p' & 31] = 'a',
+	                                          ['s' & 31] = 'e',
+	                                          ['t' & 31] = 'o',
+	                                          ['k' & 31] = 'e',
+	                                          ['a' & 31] = 'u'};
+
+	if (line.len && (is_one_of(line.text[0], "+-") || is_one_of(slice_last(line), ":[")))
+		return true;
+	for (size_t i = 0; i + 2 < line.len; i++) {
+		int first = line.text[i] | 0x20, second = line.text[i + 1] | 0x20;
+
+		if ((seconds[first & 31] == second &&
+		     is_one_of(line.text[i + 2] | 0x20, "scykt")) ||
+		    (first == 'p' && second == 'w'))
+			return true;
+	}
+	return false;
+}
+
 /* At a newline. */
 void note_line_end(struct scan *scan)
 {
@@ -150,13 +194,16 @@ void note_line_end(struct scan *scan)
 		context->login_lines--;
 	if (scan->command)
 		return;
+	/* Spares most lines the rest. */
+	if (!context->next_line && !may_announce(line))
+		return;
 	if (slice_starts_with(line, "+++ "))
 		context->in_code_diff = is_code_path(slice_before(slice_from(line, 4), "\t"));
 	if (slice_is(line, "---")) {
 		context->in_secret_document = false;
 		context->section = SECTION_NONE;
 	}
-	context->value_on_next_line = announces_value(line);
+	context->next_line = next_line_strength(line, context->next_line);
 	if (!context->delimiter)
 		note_header(context, line);
 }
@@ -176,8 +223,16 @@ static bool find_announced(struct scan *scan, size_t at, struct found *found)
 		at += 2;
 	else if (looking_at(scan, number_end, ") "))
 		at = number_end + 2;
-	return peek(scan, at) != '-' && find_value(scan, at, "", found) &&
-	       is_line_end(peek(scan, skip_ahead(scan, found->to, "\"',")));
+	if (peek(scan, at) == '-' || !find_value(scan, at, "", found) ||
+	    !is_line_end(peek(scan, skip_ahead(scan, found->to, "\"',"))))
+		return false;
+
+	struct slice value = slice_ahead(scan, found->from, found->to);
+
+	if (scan->context->next_line == SECRET)
+		return true;
+	return at && is_mixed(value) && slice_last(value) != ':' && !slice_has_any(value, "(") &&
+	       !is_in_code(scan, slice_of(""));
 }
 
 /* The field after so many colons: to the end of the line, or else to the next colon. */
@@ -267,6 +322,14 @@ static bool find_printed_secret(struct scan *scan, struct slice line, size_t at,
 	return find_rest_of_line(scan, at, found);
 }
 
+static bool find_third_word(struct scan *scan, size_t at, struct found *found)
+{
+	for (int i = 0; i < 2; i++)
+		at = skip_ahead(scan, measure(scan, at, (struct ending){ENDS_WITH_BLANK, ""}).to,
+		                " \t");
+	return find_value(scan, at, "", found);
+}
+
 static bool find_by_source(struct scan *scan, size_t at, struct found *found)
 {
 	unsigned source = scan->context->source;
@@ -284,6 +347,8 @@ static bool find_by_source(struct scan *scan, size_t at, struct found *found)
 		if (find_after_colons(scan, rest, at + line.len - rest.len, 1, found))
 			return true;
 	}
+	if ((source & SOURCE_PPP) && line.text[0] != '#')
+		return find_third_word(scan, at, found);
 	if ((source & SOURCE_PGPASS) && line.text[0] != '#') {
 		int extra = (line.text[0] == '/' && source_of_path(slice_before(line, ":"))) ||
 		            is_number(slice_before(line, ":"));
@@ -305,7 +370,7 @@ bool find_in_line(struct scan *scan, struct found *found)
 	context->line_begins = false;
 	if (context->delimiter)
 		mark_row(scan);
-	if (!has_source && !context->block_indent && !context->value_on_next_line)
+	if (!has_source && !context->block_indent && !context->next_line)
 		return false;
 
 	size_t at = skip_ahead(scan, 0, " \t");
@@ -323,7 +388,7 @@ bool find_in_line(struct scan *scan, struct found *found)
 			       find_rest_of_line(scan, indent, found);
 		context->block_indent = 0;
 	}
-	if (context->value_on_next_line && find_announced(scan, at, found))
+	if (context->next_line && find_announced(scan, at, found))
 		return true;
 	return has_source && find_by_source(scan, at, found);
 }

@@ -1,24 +1,22 @@
-/* Secrets known by the name that they are given: assignments, headers, fields and elements. */
+/* Secrets known by the name that they are given: assignments, headers and fields. */
 #include "policy/mask/scan.h"
 
 enum {
 	MAX_COMMAND_LOOK = 200,
 	MIN_COOKIE_BYTES = 8,
+	MIN_PLAIN_BYTES = 8,
+	MAX_ITEMS = 16,
 };
 
-static size_t distance_behind(const struct scan *scan, const char *text)
-{
-	return (size_t)((const char *)scan->text + scan->at - text);
-}
-
-/* Makes one name of the words of "API key", "Unseal Key 1" and "password for db". */
+/* Makes one name of the words of "API key" and of "Unseal Key 1". */
 static struct slice widen_name(const struct scan *scan, struct slice name)
 {
 	for (int i = 0; i < 2 && (is_number(name) || slice_starts_with(name, "key")); i++) {
 		size_t back = distance_behind(scan, name.text) + 1;
 		struct slice earlier = name_behind(scan, back + 1);
 
-		if (behind(scan, back) != ' ' || !earlier.len || !is_letter(earlier.text[0]))
+		if (behind(scan, back) != ' ' || !earlier.len || !is_letter(earlier.text[0]) ||
+		    (is_number(name) && slice_is(earlier, "pass")))
 			break;
 		name = (struct slice){earlier.text, earlier.len + 1 + name.len};
 	}
@@ -42,6 +40,9 @@ static size_t skip_operator(struct scan *scan)
 {
 	int next = peek(scan, 1);
 
+	if (peek(scan, 0) == '=' && is_one_of(next, "=~>") && is_alnum(behind(scan, 1)) &&
+	    is_generated_ahead(scan, 1))
+		return 1;
 	if (peek(scan, 0) == '=')
 		return next == '=' || next == '~' ? 0
 		                                  : skip_ahead(scan, next == '>' ? 2 : 1, " \t");
@@ -67,7 +68,7 @@ bool find_credentials(struct scan *scan, size_t at, struct found *found)
 
 	if (has_scheme && is_among(scheme, "basic bearer token"))
 		return !is_prose_word(value) && !is_among(value, "token auth header scheme") &&
-		       !slice_has_any(value, "{(");
+		       (!slice_has_any(value, "{(") || is_generated(value));
 	return is_mixed(value) && !slice_has_any(value, "(");
 }
 
@@ -132,9 +133,12 @@ static bool is_prose(struct scan *scan, const struct label *label, const struct 
 	struct slice value = slice_ahead(scan, found->from, found->to);
 	bool goes_on = is_blank(peek(scan, found->to)) && is_alnum(peek(scan, found->to + 1));
 	bool is_in_sentence = !label->starts_line &&
-	                      !is_one_of(slice_last(slice_trim(label->before, " ")), "{,(");
+	                      !is_one_of(slice_last(slice_trim(label->before, " ")), "{,(") &&
+	                      !is_quote(slice_last(label->before));
+	bool is_field = !label->spaced || slice_has_any(label->name, "_-.");
 
-	if (is_random(value) || (!label->spaced && slice_contains(label->before, "-pass")))
+	if (is_random(value) || is_generated(value) ||
+	    (!label->spaced && slice_contains(label->before, "-pass")))
 		return false;
 	if (slice_last(value) == ':' || (is_number(value) && value.len <= 3 && goes_on))
 		return true;
@@ -152,7 +156,11 @@ static bool is_prose(struct scan *scan, const struct label *label, const struct 
 		return goes_on && label->strength < SECRET &&
 		       (is_among(label->name, "token secret pass") ||
 		        has_prose_word(scan, found->to));
-	return goes_on || label->strength < SECRET || reports_failure(label->before);
+	if (reports_failure(label->before) || (label->strength < SECRET && !is_field))
+		return true;
+	/* The next word may be another field's name. */
+	return goes_on &&
+	       !is_one_of(peek(scan, found->to + 1 + name_ahead(scan, found->to + 1).len), ":=");
 }
 
 /* Whether what follows NAME=value is a command to run with it, and not more of the value. */
@@ -190,6 +198,10 @@ static void extend_value(struct scan *scan, const struct label *label, struct fo
 	}
 	if (is_in_code(scan, label->before) || (label->quoted && !label->starts_line))
 		return;
+	/* An environment has one variable a line, with any sign in its value. */
+	if (!label->spaced && !*also && label->starts_line && !slice_has(label->name, is_lower) &&
+	    peek(scan, found->to) > ' ' && peek(scan, found->to + 1) != ' ')
+		*found = measure(scan, found->from, (struct ending){ENDS_WITH_BLANK, ""});
 	if (label->spaced && label->starts_line && !*also) {
 		if (!label->quoted)
 			*found = measure(scan, found->from, (struct ending){ENDS_WITH_LINE, ""});
@@ -264,6 +276,35 @@ static bool opens_block(struct scan *scan, const struct label *label)
 	return false;
 }
 
+/* In NAME=value, a word that is no setting, identifier or file is taken for a secret. */
+static bool fits_label(struct scan *scan, const struct label *label, struct slice value)
+{
+	bool is_environment =
+		peek(scan, 0) == '=' && !label->spaced && !slice_has(label->name, is_lower);
+
+	if (label->strength == IF_MIXED && is_environment && value.len >= MIN_PLAIN_BYTES &&
+	    !slice_has_any(value, "_.") &&
+	    !(slice_has_any(value, ":") && slice_contains(label->name, "key")))
+		return fits_strength(value, MAYBE_SECRET);
+	return fits_strength(value, label->strength);
+}
+
+/* The rest of ["a", "b"], and of a plan's "old" -> "new". */
+static void mark_further_items(struct scan *scan, const struct found *first, const char *joint,
+                               enum strength strength)
+{
+	struct found item = *first;
+
+	for (int i = 0; i < MAX_ITEMS && looking_at(scan, item.to + 1, joint); i++) {
+		size_t at = skip_ahead(scan, item.to + 1 + strlen(joint), " ");
+
+		if (!is_quote(peek(scan, at)) || !find_value(scan, at, "", &item) ||
+		    !fits_strength(slice_ahead(scan, item.from, item.to), strength))
+			return;
+		mark(scan, item.from, item.to);
+	}
+}
+
 static bool find_assigned(struct scan *scan, const struct label *label, struct found *found)
 {
 	bool colon = peek(scan, 0) == ':' && peek(scan, 1) != '=';
@@ -292,13 +333,16 @@ static bool find_assigned(struct scan *scan, const struct label *label, struct f
 	struct slice value = slice_ahead(scan, found->from, found->to);
 	bool is_bare = found->ending.kind != ENDS_WITH_QUOTE;
 
-	if (!fits_strength(value, label->strength))
+	if (!fits_label(scan, label, value))
 		return false;
 	if (label->strength != ALWAYS_SECRET &&
 	    (is_code(scan, label, found) || (is_bare && colon && is_prose(scan, label, found))))
 		return false;
 	if (is_bare && label->strength >= MAYBE_SECRET && *also != '}')
 		extend_value(scan, label, found);
+	if (!is_bare && !scan->command)
+		mark_further_items(scan, found, peek(scan, label->value_at) == '[' ? "," : " ->",
+		                   label->strength);
 	return true;
 }
 
@@ -319,9 +363,10 @@ static bool find_cookie(struct scan *scan, struct slice name, struct found *foun
 static bool ends_announcement(struct scan *scan, const struct label *label)
 {
 	struct slice before = label->before;
-	const char *word = memmem(before.text, before.len, "assword ", 8);
+	bool may_be = peek(scan, 0) == ':' && label->spaced && !label->quoted;
+	const char *word = may_be ? memmem(before.text, before.len, "assword ", 8) : NULL;
 
-	if (!word || peek(scan, 0) != ':' || !label->spaced || reports_failure(before))
+	if (!word || reports_failure(before))
 		return false;
 
 	struct slice between = slice_from(before, (size_t)(word - before.text) + 8);
@@ -372,102 +417,25 @@ bool find_assignment(struct scan *scan, struct found *found)
 	return find_assigned(scan, &label, found);
 }
 
-/* At the > of <password>x</password>, or of <entry key="password">x</entry>. */
-bool find_element(struct scan *scan, struct found *found)
+/* At the %3D of a URL within a URL. */
+bool find_escaped_assignment(struct scan *scan, struct found *found)
 {
-	if (!is_alnum(behind(scan, 1)) && !is_quote(behind(scan, 1)))
-		return false;
+	struct slice name = name_behind(scan, 1);
 
-	struct slice line = line_behind(scan, 1), tag = slice_after(line, "<>");
+	if (behind(scan, name.len + 1) == '%')
+		name = slice_from(name, 2);
 
-	if (tag.len == line.len || tag.text[-1] != '<' || !is_letter(tag.text[0]))
-		return false;
-
-	struct slice name = slice_before(tag, " ");
-	enum strength strength = element_strength(scan, slice_after(name, ":"), name.len < tag.len);
-
-	if (strength == NOT_SECRET)
-		return false;
-
-	size_t at = skip_ahead(scan, 1, scan->command ? " \t" : " \t\r\n");
-	bool is_cdata = looking_at(scan, at, "<![CDATA[");
-
-	*found = measure(scan, is_cdata ? at + 9 : at,
-	                 (struct ending){ENDS_WITH_QUOTE, is_cdata ? "]]>" : "<"});
-
-	struct slice value = slice_ahead(scan, found->from, found->to);
-	size_t end = skip_ahead(scan, found->to, scan->command ? " \t" : " \t\r\n");
-
-	return (is_cdata || found->goes_on || looking_at(scan, end, "</")) &&
-	       !is_placeholder(value) && fits_strength(value, strength) &&
-	       !slice_is(value, "password:") &&
-	       !(is_upper(value.text[0]) && slice_is(value, "password"));
-}
-
-/* At the comma of define('DB_PASSWORD', 'x') or of ["--password", "x"]. */
-bool find_argument(struct scan *scan, struct found *found)
-{
-	if (!is_quote(behind(scan, 1)))
-		return false;
-
-	size_t last = 2 + (behind(scan, 2) == '\\');
-	struct slice name = name_behind(scan, last);
 	enum strength strength = name_strength(name);
 
-	if (strength == NOT_SECRET || !is_quote(behind(scan, last + name.len)))
-		return false;
-	if (!find_value(scan, skip_ahead(scan, 1, scan->command ? " \t" : " \t\r\n"), "", found) ||
-	    found->ending.kind != ENDS_WITH_QUOTE)
+	if (strength == NOT_SECRET || !looking_at(scan, 0, "%3D") ||
+	    !find_value(scan, 3, "&\"'", found))
 		return false;
 
 	struct slice value = slice_ahead(scan, found->from, found->to);
-	bool is_first = behind(scan, skip_back(scan, last + name.len + 1, " ")) == '(';
+	const char *next = memmem(value.text, value.len, "%26", 3);
 
-	if (name.text[0] == '-')
-		return value.text[0] != '-' && fits_strength(value, strength);
-	if (is_first && !slice_has(name, is_lower)) {
-		/* WordPress's salts have blanks and every sign. */
-		if (value.len >= 32 && !secret_is_guessable(value.text, value.len))
-			return true;
-		return fits_strength(value, strength) &&
-		       (slice_has(value, is_lower) || is_mixed(value));
-	}
-	return strength >= MAYBE_SECRET && is_mixed(value) && !is_resource_name(value) &&
-	       name_strength(value) == NOT_SECRET;
-}
-
-/* At the parenthesis of PASSWORD('x') or setPassword("x"). */
-bool find_call(struct scan *scan, struct found *found)
-{
-	struct slice name = slice_after(name_behind(scan, 1), ".");
-	enum strength strength = name_strength(name);
-
-	if (strength < MAYBE_SECRET || !is_quote(peek(scan, 1)) ||
-	    !find_value(scan, 1, "", found) || peek(scan, found->to + 1) != ')')
-		return false;
-
-	struct slice value = slice_ahead(scan, found->from, found->to);
-
-	if (strength == SECRET && !slice_has(name, is_lower))
-		return true;
-	return strength == SECRET && !slice_starts_with(name, "get") ? is_mixed(value)
-	                                                             : is_random(value);
-}
-
-/* At the bar of a table's row that has a name and its value. */
-bool find_cell(struct scan *scan, struct found *found)
-{
-	if (!is_blank(behind(scan, 1)) || scan->context->delimiter)
-		return false;
-
-	struct slice name = name_behind(scan, skip_back(scan, 1, " \t"));
-
-	if (name_strength(name) < MAYBE_SECRET ||
-	    !is_line_prefix(line_behind(scan, distance_behind(scan, name.text) + 1)) ||
-	    !find_value(scan, skip_ahead(scan, 1, " \t"), "", found))
-		return false;
-
-	struct slice value = slice_ahead(scan, found->from, found->to);
-
-	return is_mixed(value) && !slice_has_any(value, "(`");
+	if (next)
+		*found = (struct found){.from = found->from,
+		                        .to = found->from + (size_t)(next - value.text)};
+	return fits_strength(slice_ahead(scan, found->from, found->to), strength);
 }

@@ -4,6 +4,7 @@
 enum {
 	MAX_NAME = 96,
 	MAX_GAP = 96,
+	MAX_CLOSERS = 8,
 	/* A value is judged by this much of it; the rest is masked as it comes. */
 	JUDGED_BYTES = 512,
 };
@@ -80,6 +81,15 @@ size_t line_end_ahead(struct scan *scan, size_t at, size_t most)
 	return at;
 }
 
+bool is_generated_ahead(struct scan *scan, size_t at)
+{
+	size_t end = at;
+
+	while (end - at < MAX_GAP && peek(scan, end) > ' ' && !is_quote(peek(scan, end)))
+		end++;
+	return is_generated(slice_ahead(scan, at, end));
+}
+
 static bool starts_substitution(struct scan *scan, size_t at)
 {
 	return scan->command && (peek(scan, at) == '`' || looking_at(scan, at, "$("));
@@ -109,12 +119,20 @@ static bool ends_word(struct scan *scan, size_t at, const char *also)
 	if (c == '\\')
 		return is_one_of(peek(scan, at + 1), "\"n");
 	if (c == '<')
-		return peek(scan, at + 1) == '/';
+		return peek(scan, at + 1) == '/' &&
+		       peek(scan, at + 2 + name_ahead(scan, at + 2).len) == '>';
 	/* A password may hold punctuation, so it closes only where nothing else carries on. */
-	return is_one_of(c, closers) &&
-	       (peek(scan, at + 1) <= ' ' || is_one_of(peek(scan, at + 1), closers) ||
-	        (is_quote(c) && is_one_of(peek(scan, at + 1), "/>")) ||
-	        starts_field(scan, at + 1, c == ';'));
+	for (size_t end = at; end - at < MAX_CLOSERS && is_one_of(peek(scan, end), closers);
+	     end++) {
+		int closer = peek(scan, end), next = peek(scan, end + 1);
+
+		if (next <= ' ' || starts_field(scan, end + 1, closer == ';'))
+			return true;
+		if (is_quote(closer) ? is_one_of(next, closers) || is_one_of(next, "/>")
+		                     : is_quote(next))
+			return true;
+	}
+	return false;
 }
 
 static bool ends_phrase(struct scan *scan, size_t at, const char *also)
@@ -156,11 +174,15 @@ static size_t step(struct scan *scan, size_t at, struct ending ending)
 		return !ends_word(scan, at, ending.also);
 	case ENDS_WITH_PHRASE:
 		return !ends_phrase(scan, at, ending.also);
+	case ENDS_WITH_BLANK:
+		return !is_blank(c);
 	case ENDS_WITH_LINE:
 		return !looking_at(scan, at, " #");
 	default:
+		if (*ending.also == '\'' && looking_at(scan, at, "'\\''"))
+			return 4; /* the shell's way to have a quote between quotes */
 		/* SQL and YAML double a quote to escape it. */
-		if (!scan->command && *ending.also == '\'' && looking_at(scan, at, "''") && at)
+		if (!scan->command && !strcmp(ending.also, "'") && looking_at(scan, at, "''") && at)
 			return is_alnum(peek(scan, at + 2)) ? 2 : 0;
 		if (looking_at(scan, at, ending.also) ||
 		    (*ending.also != '\'' && starts_substitution(scan, at)))
@@ -212,8 +234,21 @@ bool find_value(struct scan *scan, size_t from, const char *also, struct found *
 	for (size_t i = 0; i < ARRAY_LEN(quotes); i++)
 		if (looking_at(scan, from, quotes[i]))
 			quote = quotes[i];
-	if (quote && looking_at(scan, from, "\"\"\"") && is_alnum(peek(scan, from + 3)))
-		from += 2;
+	if ((looking_at(scan, from, "\"\"\"") || looking_at(scan, from, "'''")) &&
+	    is_alnum(peek(scan, from + 3))) {
+		*found =
+			measure(scan, from + 3,
+		                (struct ending){ENDS_WITH_QUOTE, *quote == '"' ? "\"\"\"" : "'''"});
+		return !scan->command || is_quote(peek(scan, found->to));
+	}
+	/* Markdown's quotes, unless they hold a command. */
+	if (peek(scan, from) == '`' && !scan->command) {
+		*found = measure(scan, from + 1, (struct ending){ENDS_WITH_QUOTE, "`"});
+
+		struct slice value = slice_ahead(scan, found->from, found->to);
+
+		return is_mixed(value) && !slice_has_any(value, "{");
+	}
 	if (quote) {
 		from += strlen(quote);
 		/* This quote closes a text, as in: grep "db password=" file */

@@ -51,8 +51,9 @@ enum source {
 	SOURCE_FIELDS = 2, /* a secret store's answer: bare, or in fields beside its metadata */
 	SOURCE_PGPASS = 4,
 	SOURCE_LOGINS = 8, /* user:password */
-	SOURCE_CODE = 16,
-	SOURCE_MIXED = 32, /* other commands print too */
+	SOURCE_PPP = 16,   /* client server secret */
+	SOURCE_CODE = 32,
+	SOURCE_MIXED = 64, /* other commands print too */
 };
 
 /* What earlier text says about the text at the position. */
@@ -61,8 +62,8 @@ struct context {
 	bool line_begins;
 	bool in_code_diff;
 	bool in_cookies;
-	bool in_secret_document; /* of kind: Secret */
-	bool value_on_next_line;
+	bool in_secret_document;   /* of kind: Secret */
+	enum strength next_line;   /* of a value that is alone on it */
 	unsigned char login_lines; /* how many more may be chpasswd's input */
 	/* After `name: DB_PASSWORD`: what `value:` holds, and for how many more lines. */
 	enum strength pair;
@@ -73,6 +74,7 @@ struct context {
 		SECTION_METADATA
 	} section;
 	bool section_in_braces;
+	unsigned section_braces; /* how many are open */
 	size_t section_indent;
 	size_t block_indent; /* lines indented this far belong to a secret; 0 for none */
 	char delimiter;      /* of the table that is being printed; 0 for none */
@@ -104,6 +106,12 @@ static inline int peek(struct scan *scan, size_t ahead)
 static inline int behind(const struct scan *scan, size_t back)
 {
 	return back <= LOOK_BEHIND && back <= scan->at ? scan->text[scan->at - back] : '\n';
+}
+
+/* How far back, as for behind(), a byte in the window is. */
+static inline size_t distance_behind(const struct scan *scan, const char *byte)
+{
+	return (size_t)((const char *)scan->text + scan->at - byte);
 }
 
 static inline void mark(struct scan *scan, size_t from, size_t to)
@@ -189,6 +197,8 @@ struct slice name_ahead(struct scan *scan, size_t at);
 struct slice name_behind(const struct scan *scan, size_t back);
 /* What is in sight of the line, up to and including the byte that is back bytes behind. */
 struct slice line_behind(const struct scan *scan, size_t back);
+/* Whether the bytes from at to the next blank or quote look like a generated password. */
+bool is_generated_ahead(struct scan *scan, size_t at);
 /* Where the line ends, or most if that comes first. */
 size_t line_end_ahead(struct scan *scan, size_t at, size_t most);
 
@@ -198,6 +208,7 @@ struct ending {
 		ENDS_WITH_TOKEN,  /* at anything but letters, digits and also */
 		ENDS_WITH_WORD,   /* at white space, punctuation that closes, or any of also */
 		ENDS_WITH_PHRASE, /* at the next field or option, a comment, or any of also */
+		ENDS_WITH_BLANK,
 		ENDS_WITH_LINE,
 		ENDS_WITH_QUOTE, /* at also, which is the closing text */
 	} kind;
@@ -225,6 +236,7 @@ bool is_prose_word(struct slice word);
 bool is_placeholder(struct slice value);
 bool is_location(struct slice value);
 bool is_resource_name(struct slice value);
+bool is_generated(struct slice value);
 bool is_random(struct slice value);
 bool is_mixed(struct slice value);
 bool is_encoded_secret(struct slice value);
@@ -246,12 +258,21 @@ bool is_code_path(struct slice path);
 bool is_in_code(const struct scan *scan, struct slice line);
 /* Whether the bare value is an expression or a type, or the quoted one a name or a message. */
 bool is_code(struct scan *scan, const struct label *label, const struct found *found);
+/* The last word of a line, and the line before that word. */
+struct slice last_word(struct slice line);
+struct slice without_last_word(struct slice line);
 /* Whether this is all that grep, diff, cat -n, a comment or a list puts before a line. */
 bool is_line_prefix(struct slice before);
 
 /* Each says whether a secret starts at, or is introduced at, the position. */
 bool find_token(struct scan *scan, struct found *found);
-bool find_token_rest(struct scan *scan, struct found *found);
+bool find_entra_secret(struct scan *scan, struct found *found);
+bool find_mysql_hash(struct scan *scan, struct found *found);
+bool find_relay_password(struct scan *scan, struct found *found);
+bool find_escaped_assignment(struct scan *scan, struct found *found);
+bool find_after_quote(struct scan *scan, struct slice word, struct found *found);
+bool find_identification(struct scan *scan, struct found *found);
+bool find_set_password(struct scan *scan, struct found *found);
 bool find_url_password(struct scan *scan, struct found *found);
 bool find_dsn_password(struct scan *scan, struct found *found);
 bool find_pgpass(struct scan *scan, struct found *found);
@@ -267,6 +288,9 @@ bool find_credentials(struct scan *scan, size_t at, struct found *found);
 /* If the word before the position is a program that takes secrets, marks them. */
 void mark_arguments(struct scan *scan, struct slice word);
 
+/* After VALUES: marks those that go into a column with a secret's name. */
+void mark_inserted(struct scan *scan);
+
 /* These keep the context. A field's strength may come from the fields around it. */
 enum strength field_strength(struct scan *scan, const struct label *label);
 enum strength element_strength(struct scan *scan, struct slice name, bool has_attributes);
@@ -277,7 +301,8 @@ void note_line_end(struct scan *scan);
 unsigned source_of_command(const char *command);
 unsigned source_of_path(struct slice path);
 
-/* Fills a table, indexed by pair_index, of the pairs of bytes that start a token. */
+/* Call it once, first. Fills a table, indexed by pair_index, of the pairs of bytes that start a
+ * token. */
 void token_starts(bool *pairs);
 
 static inline size_t pair_index(int first, int second)

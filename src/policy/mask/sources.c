@@ -6,11 +6,13 @@
 
 enum {
 	MAX_COMMAND_WORDS = 64,
-	/* A source that is neither: the command prints nothing of its own. */
+	/* Beside those of enum source. The command prints nothing of its own. */
 	SILENT = 1 << 16,
+	/* Lines that were picked by a secret's name, which they still have. */
+	NAMED = 1 << 17,
 };
 
-#define SECRET_SOURCES (SOURCE_LINES | SOURCE_FIELDS | SOURCE_PGPASS | SOURCE_LOGINS)
+#define SECRET_SOURCES (SOURCE_LINES | SOURCE_FIELDS | SOURCE_PGPASS | SOURCE_LOGINS | SOURCE_PPP)
 
 /* A command matches if it has a word like each of the patterns, in their order. */
 static const struct {
@@ -98,6 +100,8 @@ unsigned source_of_path(struct slice path)
 
 	if (is_code_path(name))
 		return SOURCE_CODE;
+	if (is_among(name, "chap-secrets pap-secrets"))
+		return SOURCE_PPP;
 	if (slice_contains(name, "pgpass"))
 		return SOURCE_PGPASS;
 	if (is_among(stem, "shadow shadow- gshadow gshadow- passwd-s3fs rsyncd.secrets") ||
@@ -219,6 +223,43 @@ static unsigned source_of_search(const struct command *command, size_t first)
 	return 0;
 }
 
+/* Whether a pattern or a query, which is no file, has a secret's name. */
+static bool selects_secret(const struct command *command, size_t first, bool is_query)
+{
+	for (size_t i = first; i < command->len; i++) {
+		struct slice word = command->words[i];
+
+		if (is_query ? word.text[0] != '.' || slice_has_any(word, "/")
+		             : is_location(word) && !slice_has_any(word, "={^"))
+			continue;
+		if (name_strength(is_query ? slice_after(word, ".") : slice_before(word, "={")) >=
+		    MAYBE_SECRET)
+			return true;
+	}
+	return false;
+}
+
+/* Whether the command takes the name off a NAME=value or a name: value. */
+static bool extracts_value(const struct command *command)
+{
+	static const char *const ways[] = {
+		"cut *=*",      "cut -d: *2*",   "cut -d : *2*", "cut -d -f2*",
+		"awk -F*=*",    "awk -F *=*",    "awk *$2*",     "awk *$3*",
+		"sed *s?*=//*", "sed *s?*=*//*", "grep -*o*P*",  "grep -*P*o*",
+	};
+
+	for (size_t i = 0; i < ARRAY_LEN(ways); i++)
+		if (has_words(command, 0, ways[i]))
+			return true;
+	return false;
+}
+
+static bool reads_log(const struct command *command)
+{
+	return has_words(command, 0, "*.log*") || has_words(command, 0, "*/log/*") ||
+	       has_words(command, 0, "Failed");
+}
+
 static unsigned source_of_program(const struct command *command, size_t at)
 {
 	struct slice program = slice_after(command->words[at], "/");
@@ -232,8 +273,19 @@ static unsigned source_of_program(const struct command *command, size_t at)
 		if ((source & SOURCE_PGPASS) && is_among(program, "awk cut") &&
 		    (has_words(command, at, "*5*") || has_words(command, at, "*NF*")))
 			return SOURCE_LINES;
-		return source;
+		if ((source & SECRET_SOURCES) || reads_log(command) ||
+		    !selects_secret(command, at + 1, false))
+			return source;
+		if (extracts_value(command))
+			return SOURCE_LINES;
+		return source == SOURCE_CODE ? source : NAMED;
 	}
+	if (is_among(program, "jq yq"))
+		return selects_secret(command, at + 1, true) &&
+		                       !has_words(command, at, "*length*") &&
+		                       !has_words(command, at, "*keys*")
+		               ? SOURCE_FIELDS
+		               : 0;
 	if (is_among(program, "printenv echo printf"))
 		return names_secret_variable(command, at + 1, !slice_is(program, "printenv"))
 		               ? SOURCE_LINES
@@ -310,6 +362,8 @@ static unsigned filter_source(const struct command *command, unsigned source)
 	if ((source & SOURCE_PGPASS) &&
 	    (has_words(command, 0, "cut *5*") || has_words(command, 0, "awk *$5*")))
 		return SOURCE_LINES;
+	if (source == NAMED && extracts_value(command))
+		return SOURCE_LINES;
 	/* What is decoded has no fields of the store's any more. */
 	if ((source & SOURCE_FIELDS) && slice_is(program, "base64"))
 		return SOURCE_LINES;
@@ -319,7 +373,7 @@ static unsigned filter_source(const struct command *command, unsigned source)
 static bool redirects_output(const struct command *command)
 {
 	for (size_t i = 0; i < command->len; i++)
-		if (slice_starts_with(command->words[i], ">") && command->words[i].len != 0 &&
+		if (slice_starts_with(command->words[i], ">") &&
 		    !slice_contains(command->words[i], "/dev/std"))
 			return true;
 	return false;
@@ -342,7 +396,7 @@ unsigned source_of_command(const char *line)
 
 		unsigned own = source_of_words(&command);
 
-		if (!is_piped || (own & SECRET_SOURCES))
+		if (!is_piped || (own & SECRET_SOURCES) || (own == NAMED && !pipeline))
 			pipeline = own;
 		else if (pipeline != SILENT)
 			pipeline = filter_source(&command, pipeline);
@@ -350,6 +404,8 @@ unsigned source_of_command(const char *line)
 			line[end] == '|' && line[end + 1] != '|' && (!end || line[end - 1] != '|');
 		if (is_piped || pipeline == SILENT || redirects_output(&command))
 			continue;
+		if (pipeline == NAMED)
+			pipeline = 0;
 		all |= pipeline;
 		has_other |= !pipeline;
 	}

@@ -3,18 +3,27 @@
 
 #include "policy/mask/scan.h"
 
-static bool token_pairs[SECRET_BUCKETS], token_firsts[32];
-static bool triggers[256];
+enum role {
+	PLAIN,
+	MAY_START_TOKEN,
+	TRIGGER,
+};
+
+static bool token_pairs[SECRET_BUCKETS];
+static unsigned char roles[256];
 
 static void fill_tables(void)
 {
-	static const char bytes[] = ":=>,(|\"'~.}\n \t";
+	static const char bytes[] = ":=>,(|\"'~*%{}\n \t";
 
 	token_starts(token_pairs);
-	for (size_t i = 0; i < SECRET_BUCKETS; i++)
-		token_firsts[i / 32] |= token_pairs[i];
+	for (int c = 0; c < 256; c++)
+		for (int second = 0; second < 32; second++)
+			if ((is_letter(c) || c == '$' || c == '1') &&
+			    token_pairs[pair_index(c, second)])
+				roles[c] = MAY_START_TOKEN;
 	for (size_t i = 0; i < sizeof(bytes); i++) /* with the NUL */
-		triggers[(unsigned char)bytes[i]] = true;
+		roles[(unsigned char)bytes[i]] = TRIGGER;
 }
 
 /* Also after \n in JSON, and after %3D in a URL. */
@@ -26,12 +35,6 @@ static bool starts_word(const struct scan *scan)
 	       (is_digit(earlier) && behind(scan, 3) == '%');
 }
 
-static bool may_start_token(const struct scan *scan, int c)
-{
-	return (is_letter(c) || c == '$' || c == '{' || c == '1') && starts_word(scan) &&
-	       token_firsts[c & 31];
-}
-
 static bool find_at_word_end(struct scan *scan, struct found *found)
 {
 	if (!is_alnum(behind(scan, 1)))
@@ -39,23 +42,34 @@ static bool find_at_word_end(struct scan *scan, struct found *found)
 
 	struct slice word = name_behind(scan, 1);
 
-	if (!word.len)
+	if (!slice_has(word, is_letter))
 		return false;
 	mark_arguments(scan, word);
-	return !is_quote(peek(scan, 0)) && find_after_word(scan, word, found);
+	if (is_quote(peek(scan, 0)))
+		return find_after_quote(scan, word, found);
+	if (word.len == strlen("values") && slice_is(word, "values"))
+		mark_inserted(scan);
+	return find_after_word(scan, word, found);
 }
 
 static bool find_at_colon(struct scan *scan, struct found *found)
 {
+	/* A time of day. */
+	if (is_digit(behind(scan, 1)) && is_digit(behind(scan, 2)) &&
+	    is_one_of(behind(scan, 3), ": ") && is_digit(behind(scan, 4)))
+		return false;
 	if (behind(scan, 1) == 'd')
 		mark_arguments(scan, name_behind(scan, 1));
 	return find_url_password(scan, found) || find_pgpass(scan, found) ||
-	       find_assignment(scan, found) || find_dsn_password(scan, found);
+	       find_assignment(scan, found) || find_dsn_password(scan, found) ||
+	       find_relay_password(scan, found);
 }
 
 static void note_closing_brace(struct context *context)
 {
-	if (context->section_in_braces)
+	if (context->section_braces)
+		context->section_braces--;
+	if (context->section_in_braces && !context->section_braces)
 		context->section = SECTION_NONE;
 	context->pair = NOT_SECRET;
 	context->pair_lines = 0;
@@ -70,7 +84,14 @@ static bool find_here(struct scan *scan, struct found *found)
 	case ':':
 		return find_at_colon(scan, found);
 	case '=':
-		return find_assignment(scan, found);
+		return find_assignment(scan, found) || find_set_password(scan, found);
+	case '%':
+		return find_escaped_assignment(scan, found);
+	case '*':
+		return find_mysql_hash(scan, found);
+	case '{':
+		scan->context->section_braces++;
+		return peek(scan, 1) == 'S' && find_token(scan, found);
 	case '>':
 		return find_element(scan, found);
 	case '"':
@@ -84,12 +105,13 @@ static bool find_here(struct scan *scan, struct found *found)
 	case ',':
 		return find_argument(scan, found);
 	case '(':
+		if (slice_is(name_behind(scan, 1), "values"))
+			mark_inserted(scan);
 		return find_call(scan, found);
 	case '|':
 		return find_cell(scan, found);
 	case '~':
-	case '.':
-		return is_one_of(behind(scan, 1), "Q1") && find_token_rest(scan, found);
+		return find_entra_secret(scan, found);
 	case '}':
 		note_closing_brace(scan->context);
 		return false;
@@ -115,9 +137,22 @@ static size_t settled_while_starved(const struct scan *scan)
 
 static void skip_plain_text(struct scan *scan)
 {
-	while (scan->at < scan->len && !triggers[scan->text[scan->at]] &&
-	       !may_start_token(scan, scan->text[scan->at]))
-		scan->at++;
+	const unsigned char *text = scan->text;
+	size_t at = scan->at, len = scan->len;
+
+	for (; at < len; at++) {
+		enum role role = roles[text[at]];
+
+		if (role == TRIGGER && !(text[at] == ' ' && at && text[at - 1] == ' '))
+			break;
+		if (role != MAY_START_TOKEN ||
+		    (at + 1 < len && !token_pairs[pair_index(text[at], text[at + 1])]))
+			continue;
+		scan->at = at;
+		if (starts_word(scan))
+			break;
+	}
+	scan->at = at;
 }
 
 size_t scan_syntax(struct scan *scan, struct found *open)

@@ -2,6 +2,7 @@
 #include "policy/mask/scan.h"
 
 enum {
+	MYSQL_HASH_BYTES = 41,
 	MAX_USERINFO = 512,
 	MAX_DSN_PASSWORD = 96,
 };
@@ -37,6 +38,7 @@ static const struct token {
 	{"SWMKEY-1-", 30, "+/"},
 	{"K10", 64, ":"},
 	{"sha256~", 40, "_-"},
+	{"atlasv1.", 40, "_-"},
 	{"pul-", 40, ""},
 	{"dp.pt.", 30, ""},
 	{"dp.st.", 30, "._-"},
@@ -104,6 +106,7 @@ static const struct token {
 	{"discordapp.com/api/webhooks/", 20, "/_-"},
 	{"webhook.office.com/webhookb2/", 20, "/@-"},
 	{"api.telegram.org/bot", 30, ":_-"},
+	{"hooks/", 24, ""},
 	{"xoxe-", 10, "-"},
 	{"xoxc-", 10, "-"},
 	{"xoxd-", 10, "-%"},
@@ -156,10 +159,21 @@ static const struct token {
 
 static const char jwt_start[] = "eyJ";
 
+_Static_assert(ARRAY_LEN(tokens) < UINT8_MAX, "a token's number must fit in a byte");
+
+/* By their first two bytes, the tokens in the table's order. Numbers count from 1; 0 ends a list.
+ */
+static uint8_t first_token[SECRET_BUCKETS], next_token[ARRAY_LEN(tokens)];
+
 void token_starts(bool *pairs)
 {
-	for (size_t i = 0; i < ARRAY_LEN(tokens); i++)
-		pairs[pair_index(tokens[i].prefix[0], tokens[i].prefix[1])] = true;
+	for (size_t i = ARRAY_LEN(tokens); i-- > 0;) {
+		size_t pair = pair_index(tokens[i].prefix[0], tokens[i].prefix[1]);
+
+		next_token[i] = first_token[pair];
+		first_token[pair] = (uint8_t)(i + 1);
+		pairs[pair] = true;
+	}
 	pairs[pair_index(jwt_start[0], jwt_start[1])] = true;
 }
 
@@ -174,8 +188,9 @@ bool find_token(struct scan *scan, struct found *found)
 {
 	if (looking_at(scan, 0, jwt_start))
 		return find_jwt(scan, found);
-	for (size_t i = 0; i < ARRAY_LEN(tokens); i++) {
-		const struct token *token = &tokens[i];
+	for (size_t i = first_token[pair_index(peek(scan, 0), peek(scan, 1))]; i;
+	     i = next_token[i - 1]) {
+		const struct token *token = &tokens[i - 1];
 
 		if (!looking_at(scan, 0, token->prefix))
 			continue;
@@ -190,19 +205,59 @@ bool find_token(struct scan *scan, struct found *found)
 	return false;
 }
 
-/* At the ~ of an Entra client secret, or the . of a Terraform token. What is before it stays. */
-bool find_token_rest(struct scan *scan, struct found *found)
+/* At the ~ of a Microsoft Entra client secret. Its few characters before that stay. */
+bool find_entra_secret(struct scan *scan, struct found *found)
 {
-	if (peek(scan, 0) == '~' ? behind(scan, 1) != 'Q' || !is_digit(behind(scan, 2))
-	                         : !slice_ends_with(name_behind(scan, 1), ".atlasv1"))
+	if (behind(scan, 1) != 'Q' || !is_digit(behind(scan, 2)))
 		return false;
 	*found = measure(scan, 1, (struct ending){ENDS_WITH_TOKEN, "_-.~"});
 	return found->to > 30;
 }
 
+/* At the star of a MySQL password hash. */
+bool find_mysql_hash(struct scan *scan, struct found *found)
+{
+	if (is_alnum(behind(scan, 1)) || behind(scan, 1) == '*')
+		return false;
+	*found = (struct found){.to = skip_ahead(scan, 1, "0123456789ABCDEF")};
+	return found->to == MYSQL_HASH_BYTES && !is_alnum(peek(scan, found->to));
+}
+
+/* At the colon of Postfix's `[relay]:587 user:password`. */
+bool find_relay_password(struct scan *scan, struct found *found)
+{
+	size_t back = 1;
+
+	while (is_name_char(behind(scan, back)) || behind(scan, back) == '@')
+		back++;
+	if (back == 1 || !is_blank(behind(scan, back)))
+		return false;
+	back = skip_back(scan, skip_back(scan, back, " \t"), ":" DIGITS);
+
+	struct slice host = name_behind(scan, back + 1);
+
+	if (behind(scan, back) != ']' || behind(scan, back + host.len + 1) != '[' ||
+	    !is_line_end(behind(scan, back + host.len + 2)) || !slice_has_any(host, ".") ||
+	    !slice_has(host, is_lower) || is_digit(host.text[0]))
+		return false;
+	return find_value(scan, 1, "", found) && is_line_end(peek(scan, found->to)) &&
+	       !is_number(slice_ahead(scan, found->from, found->to)) && peek(scan, 1) != '/';
+}
+
 static bool ends_url(const struct scan *scan, int c)
 {
-	return c <= ' ' || is_one_of(c, "\"<>`") || (scan->command && is_one_of(c, "|("));
+	return c <= ' ' || is_one_of(c, "\"`") || (scan->command && is_one_of(c, "|(<>"));
+}
+
+static bool is_host(struct slice text)
+{
+	return !slice_has_any(text, "!#^*(){}|~+=@");
+}
+
+/* Angle brackets are markup around a URL, unless they fell there by chance. */
+static bool is_password_in_url(struct slice text)
+{
+	return !is_placeholder(text) && (!slice_has_any(text, "<>") || is_generated(text));
 }
 
 /* At the colon of scheme://token@host. */
@@ -244,11 +299,12 @@ bool find_url_password(struct scan *scan, struct found *found)
 	for (; at < MAX_USERINFO && !ends_url(scan, peek(scan, at)); at++) {
 		if (peek(scan, at) == '@' && !looking_at(scan, at, "@sha256:"))
 			end = at;
-		else if (end && is_one_of(peek(scan, at), "/?,'"))
+		else if (end && is_one_of(peek(scan, at), "/?,'<>") &&
+		         is_host(slice_ahead(scan, end + 1, at)))
 			break;
 	}
 	*found = (struct found){.from = 1, .to = end};
-	return end > 1 && !is_placeholder(slice_ahead(scan, 1, end));
+	return end > 1 && is_password_in_url(slice_ahead(scan, 1, end));
 }
 
 /* At the colon of user:password@tcp(host)/db, or of user:password@host:5432. */
@@ -256,7 +312,7 @@ bool find_dsn_password(struct scan *scan, struct found *found)
 {
 	size_t end = 0;
 
-	if (!is_alnum(behind(scan, 1)) || peek(scan, 1) == '/')
+	if (!is_alnum(behind(scan, 1)) || looking_at(scan, 1, "//"))
 		return false;
 	for (size_t at = 1; at < MAX_DSN_PASSWORD && !ends_url(scan, peek(scan, at)); at++)
 		if (peek(scan, at) == '@')
@@ -270,14 +326,15 @@ bool find_dsn_password(struct scan *scan, struct found *found)
 	int before = behind(scan, user.len + 1), after = peek(scan, end + 1 + host.len);
 
 	/* What grep puts before a line is no user. */
-	if (is_placeholder(password) || before == '/' || is_digit(user.text[0]) ||
+	if (!is_password_in_url(password) || before == '/' || is_digit(user.text[0]) ||
 	    slice_has_any(user, ".") ||
-	    (slice_has_any(password, "=") && slice_has_any(password, ":")))
+	    (slice_has_any(password, "=") && slice_has_any(password, ":") &&
+	     !is_generated(password)))
 		return false;
 	if (after == '(')
 		return !host.len || is_among(host, "tcp tcp4 tcp6 unix cloudsql");
 	if (!host.len)
-		return after == '/';
+		return after == '/' && password.text[0] != '/';
 	if (is_among(user, "mailto sip sips npm docker jdbc") || is_among(host, "sha256 sha512") ||
 	    before == ':' || slice_has_any(password, ":/"))
 		return false;
@@ -299,6 +356,8 @@ bool find_pgpass(struct scan *scan, struct found *found)
 	struct slice fields[4]; /* from the user back to the host */
 	size_t back = 1;
 
+	if (!is_name_char(behind(scan, 1)) && behind(scan, 1) != '*')
+		return false;
 	for (size_t i = 0; i < ARRAY_LEN(fields); i++) {
 		size_t end = back;
 

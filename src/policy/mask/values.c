@@ -6,6 +6,7 @@ enum {
 	UUID_BYTES = 36,
 	MIN_MIXED_BYTES = 6,
 	MIN_RANDOM_BYTES = 16,
+	MIN_GENERATED_BYTES = 10,
 	MIN_RANDOM_RUN = 12,
 	/* A shorter number under a name like token or pass counts something. */
 	MIN_SECRET_DIGITS = 6,
@@ -14,6 +15,33 @@ enum {
 static bool is_not_identifier_char(int c)
 {
 	return !is_alnum(c) && c != '_';
+}
+
+static bool is_pronounceable(struct slice word)
+{
+	size_t vowels = 0;
+
+	for (size_t i = 0; i < word.len; i++)
+		vowels += is_one_of(to_lower(word.text[i]), "aeiouy");
+	return vowels && vowels * 5 >= word.len;
+}
+
+/* Whether a generator made it, which may have put any sign anywhere: it has hardly any words. */
+bool is_generated(struct slice value)
+{
+	size_t joints = 0, in_words = 0;
+
+	if (value.len < MIN_GENERATED_BYTES || slice_has_any(value, " \t") ||
+	    !slice_has(value, is_upper) || !slice_has(value, is_lower))
+		return false;
+	for (size_t at = 0, len; at < value.len; at += len) {
+		len = piece_length(value.text + at, value.len - at);
+		joints += at && is_alnum(value.text[at - 1]) && is_alnum(value.text[at]);
+		if (len >= 3 && is_letter(value.text[at]) &&
+		    is_pronounceable((struct slice){value.text + at, len}))
+			in_words += len;
+	}
+	return joints >= 2 && joints * 10 >= value.len && in_words * 5 <= value.len * 2;
 }
 
 static bool is_variable(struct slice value)
@@ -54,6 +82,14 @@ bool is_placeholder(struct slice value)
 		"b\"\"",
 		"b''",
 		"%[",
+		".*",
+		".+",
+		"[^",
+		"\\s",
+		"\\k",
+		"\\1",
+		"(.*",
+		"\\(.*",
 		"{{",
 		"{%",
 		"<%",
@@ -78,6 +114,9 @@ bool is_placeholder(struct slice value)
 	    (value.len > 2 && slice_has_only(value, "xX-")) ||
 	    is_among(slice_trim(value, "[]<>(){}*,;:"), words))
 		return true;
+	if (is_generated(value) && !slice_starts_with(value, "${") &&
+	    !slice_starts_with(value, "enc["))
+		return false;
 	if (is_variable(value) || is_format(value) ||
 	    (value.text[0] == '<' && slice_last(value) == '>'))
 		return true;
@@ -91,6 +130,11 @@ static bool is_uuid(struct slice value)
 {
 	return value.len == UUID_BYTES && value.text[8] == '-' && value.text[13] == '-' &&
 	       slice_has_only(value, HEX_DIGITS "-");
+}
+
+static bool is_not_resource_char(int c)
+{
+	return !is_lower(c) && !is_digit(c) && !is_one_of(c, "-/._");
 }
 
 static bool is_not_token_char(int c)
@@ -141,14 +185,11 @@ bool is_location(struct slice value)
 	/* Base64 can start with a slash too. */
 	struct slice top = slice_before(slice_from(value, 1), "/");
 
+	if (is_generated(value) && (top.len < 3 || slice_has(top, is_not_resource_char)))
+		return false;
 	return is_among(top, "users library") ||
 	       (!slice_has(top, is_upper) && !slice_has_any(value, "+!") &&
 	        (top.len > 2 ? !has_random_run(top) : !has_random_run(value)));
-}
-
-static bool is_not_resource_char(int c)
-{
-	return !is_lower(c) && !is_digit(c) && !is_one_of(c, "-/._");
 }
 
 /* Such as db-creds-v2 or prod/app. */
@@ -160,13 +201,14 @@ bool is_resource_name(struct slice value)
 
 bool is_random(struct slice value)
 {
-	if (value.len < MIN_RANDOM_BYTES || slice_has(value, is_not_token_char) ||
-	    is_location(value))
+	if (value.len < MIN_RANDOM_BYTES || is_location(value))
 		return false;
+	if (slice_has(value, is_not_token_char))
+		return is_generated(slice_before(value, ":"));
 	if (is_uuid(value) || (value.len >= 24 && slice_has_only(value, HEX_DIGITS)))
 		return true;
 	/* Base64 of text is not as even, but has its padding. */
-	return has_random_run(value) ||
+	return has_random_run(value) || is_generated(value) ||
 	       (slice_last(value) == '=' && value.len % 4 == 0 && slice_has(value, is_upper));
 }
 
@@ -186,6 +228,8 @@ bool is_mixed(struct slice value)
 	if (value.len < MIN_MIXED_BYTES || !slice_has(value, is_letter) ||
 	    slice_has_any(value, " \t") || is_location(value) || is_technical_term(value))
 		return false;
+	if (is_generated(value))
+		return true;
 	value = slice_trim(value, "!?*=");
 	return slice_has(value, is_digit) || slice_has_any(value, "!#$%^&*+") || is_random(value);
 }

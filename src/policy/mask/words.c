@@ -35,7 +35,7 @@ static const struct {
 	{WORD_PASSWORD,
          "password passphrase passcode passwort pswd psw passw requirepass masterauth "
          "authtok psk mnemonic rocommunity rwcommunity trapcommunity authorization"},
-	{WORD_TOKEN, "secret token passwd pass pwd pw"},
+	{WORD_TOKEN, "secret token passwd pass pwd pw pin"},
 	{WORD_AUTH,
          "auth credential credentials creds cred passwords tokens secrets pat pepper salt "
          "bearer jwt community otp totp dockerconfigjson dockercfg"},
@@ -217,6 +217,8 @@ static enum strength word_strength(const struct words *words, size_t at, bool is
 		return NOT_SECRET;
 	if (word & WORD_KEY)
 		return key_strength(words, at, is_variable);
+	if (slice_is(words->text[at], "pin"))
+		return is_variable ? MAYBE_SECRET : NOT_SECRET;
 	if (word & WORD_PASSWORD)
 		return SECRET;
 	if (word & WORD_SESSION)
@@ -254,6 +256,8 @@ enum strength name_strength(struct slice name)
 	if (at + 2 == words.len && slice_is(words.text[at + 1], "id") &&
 	    is_among(words.text[at], "secret session"))
 		return strength ? IF_RANDOM : NOT_SECRET;
+	if (slice_ends_with(name, "auth.user.info"))
+		return MAYBE_SECRET;
 	for (size_t i = at + 1; i < words.len; i++) {
 		if (words.classes[i] & WORD_PROPERTY)
 			return NOT_SECRET;
