@@ -92,12 +92,38 @@ bool find_argument(struct scan *scan, struct found *found)
 	       name_strength(value) == NOT_SECRET;
 }
 
-/* At the parenthesis of PASSWORD('x') or setPassword("x"). */
+/* The quoted argument with that number, if those before it are simple. */
+static bool find_numbered_argument(struct scan *scan, int number, struct found *found)
+{
+	size_t at = skip_ahead(scan, 1, " ");
+
+	for (int i = 1; i < number; i++) {
+		if (is_quote(peek(scan, at)))
+			at = measure(scan, at + 1,
+			             (struct ending){ENDS_WITH_QUOTE,
+			                             peek(scan, at) == '"' ? "\"" : "'"})
+			             .to +
+			     1;
+		else
+			at = measure(scan, at, (struct ending){ENDS_WITH_TOKEN, "$_."}).to;
+		if (peek(scan, at) != ',')
+			return false;
+		at = skip_ahead(scan, at + 1, " ");
+	}
+	return is_quote(peek(scan, at)) && find_value(scan, at, "", found);
+}
+
+/* At the parenthesis of PASSWORD('x'), setPassword("x") or a call that logs in. */
 bool find_call(struct scan *scan, struct found *found)
 {
 	struct slice name = slice_after(name_behind(scan, 1), ".");
 	enum strength strength = name_strength(name);
 
+	if (is_among(name, "pdo mysqli mysqli_connect mysql_connect getconnection ldap_bind"))
+		return find_numbered_argument(scan, 3, found);
+	if (is_among(name, "login httpbasicauth setbasicauth networkcredential") ||
+	    (behind(scan, 1) == '=' && slice_ends_with(name_behind(scan, 2), "auth")))
+		return find_numbered_argument(scan, 2, found);
 	if (strength < MAYBE_SECRET || !is_quote(peek(scan, 1)) ||
 	    !find_value(scan, 1, "", found) || peek(scan, found->to + 1) != ')')
 		return false;
@@ -113,14 +139,17 @@ bool find_call(struct scan *scan, struct found *found)
 /* At the bar of a table's row that has a name and its value. */
 bool find_cell(struct scan *scan, struct found *found)
 {
-	if (!is_blank(behind(scan, 1)) || scan->context->delimiter)
+	size_t bar = peek(scan, 0) == '|' ? 1 : strlen(BOX_BAR);
+
+	if (!is_blank(behind(scan, 1)) || scan->context->delimiter ||
+	    (bar > 1 && !looking_at(scan, 0, BOX_BAR)))
 		return false;
 
 	struct slice name = name_behind(scan, skip_back(scan, 1, " \t"));
 
 	if (name_strength(name) < MAYBE_SECRET ||
 	    !is_line_prefix(line_behind(scan, distance_behind(scan, name.text) + 1)) ||
-	    !find_value(scan, skip_ahead(scan, 1, " \t"), "", found))
+	    !find_value(scan, skip_ahead(scan, bar, " \t"), "", found))
 		return false;
 
 	struct slice value = slice_ahead(scan, found->from, found->to);

@@ -111,7 +111,10 @@ static bool introduces_secret(const struct scan *scan, const struct directive *d
 	if (strength == SECRET)
 		return is_mixed(value) && !is_resource_name(value) && !slice_has_any(value, "=") &&
 		       !slice_is(name, "authorization");
-	return strength == MAYBE_SECRET && is_random(value) && !slice_has_any(value, "-");
+	if (strength == MAYBE_SECRET)
+		return is_random(value) && !slice_has_any(value, "-");
+	return is_random(value) && is_generated(value) && directive->ends_line &&
+	       !names_public_value(directive->earlier);
 }
 
 /* Steps over what stands between a name and its value, as in "password is x" and "secret 5 x". */
@@ -166,6 +169,10 @@ bool find_after_word(struct scan *scan, struct slice word, struct found *found)
 	if (word.len == 2 && slice_is(word, "is") &&
 	    slice_is(last_word(without_last_word(line_behind(scan, 3))), "for"))
 		return find_after_owner(scan, found);
+	/* ipsec.secrets */
+	if (behind(scan, word.len + 2) == ':' && is_among(word, "eap xauth ntlm") &&
+	    peek(scan, 1) == '"')
+		return find_value(scan, 1, "", found);
 	if (to_lower(word.text[0]) == 'b' && is_among(word, "bearer basic"))
 		return find_after_scheme(scan, word, found);
 
@@ -195,7 +202,7 @@ bool find_after_word(struct scan *scan, struct slice word, struct found *found)
 		*found = measure(scan, at, (struct ending){ENDS_WITH_LINE, ""});
 	directive.value = slice_ahead(scan, found->from, found->to);
 	directive.is_quoted = found->ending.kind == ENDS_WITH_QUOTE;
-	directive.ends_line = is_line_end(peek(scan, skip_ahead(scan, found->to, "\"'; \t")));
+	directive.ends_line = is_line_end(peek(scan, skip_ahead(scan, found->to, "\"'; \t\\")));
 	/* This quote closes a text that the name is in. */
 	if (directive.is_quoted && !found->goes_on && is_line_end(peek(scan, found->to)))
 		return false;

@@ -5,6 +5,7 @@
 
 enum {
 	PAIR_LINES = 6,
+	MIN_UNNAMED_BYTES = 24,
 	MAX_PAIR_BYTES = 300,
 	/* A diff's + or - shifts a line by one. */
 	MIN_NESTING = 2,
@@ -77,23 +78,31 @@ static struct slice text_ahead(struct scan *scan, size_t at)
 {
 	at = skip_ahead(scan, at, "\\\"'");
 	return slice_ahead(scan, at,
-	                   measure(scan, at, (struct ending){ENDS_WITH_TOKEN, "_-./:"}).to);
+	                   measure(scan, at, (struct ending){ENDS_WITH_TOKEN, "_-./:+"}).to);
 }
 
 /* For a value that comes before its name. */
 static enum strength strength_of_next_name(struct scan *scan, size_t at)
 {
-	struct found value;
+	for (int fields = 0; fields < PAIR_LINES; fields++) {
+		struct found value = {.to = at};
 
-	if (!find_value(scan, at, ",", &value) || value.to > MAX_PAIR_BYTES)
-		return NOT_SECRET;
-	at = skip_ahead(scan, value.to, "\\\"', \t\r\n");
+		find_value(scan, at, ",", &value);
+		if (value.to > MAX_PAIR_BYTES)
+			break;
+		at = skip_ahead(scan, value.to, "\\\"', \t\r\n");
 
-	struct slice field = name_ahead(scan, at);
+		struct slice field = name_ahead(scan, at);
+		bool is_json = is_quote(peek(scan, at + field.len));
 
-	if (!(classes_of(field) & FIELD_NAMES_PAIR))
-		return NOT_SECRET;
-	return name_strength(text_ahead(scan, skip_ahead(scan, at + field.len, "\\\"':= ")));
+		at = skip_ahead(scan, at + field.len + is_json, "\\:= ");
+		if (classes_of(field) & FIELD_NAMES_PAIR)
+			return name_strength(text_ahead(scan, at));
+		/* Only JSON shows where an object ends. */
+		if (!field.len || !is_json)
+			break;
+	}
+	return NOT_SECRET;
 }
 
 static enum strength take_pair(struct context *context)
@@ -127,6 +136,8 @@ static void note_section(struct scan *scan, const struct label *label, unsigned 
 {
 	struct context *context = scan->context;
 
+	if (is_number(label->name)) /* grep -n */
+		return;
 	if (context->section && !context->section_in_braces && is_line_prefix(label->before) &&
 	    !label->quoted && (indent_of(label) < context->section_indent + MIN_NESTING))
 		context->section = SECTION_NONE;
@@ -185,6 +196,38 @@ static bool is_stored_field(struct scan *scan, const struct label *label, unsign
 	return !(context->source & SOURCE_MIXED) && slice_has_only(label->before, " -");
 }
 
+/* For a name that says nothing. */
+static enum strength strength_by_value(struct scan *scan, const struct label *label)
+{
+	struct slice name = label->name;
+
+	/* The private parts of a JSON web key. */
+	if (label->quoted)
+		return name.len <= 2 && is_among(name, "d p q dp dq qi k") &&
+		                       is_generated_ahead(scan, label->value_at + 1)
+		               ? IF_RANDOM
+		               : NOT_SECRET;
+	if (peek(scan, 0) != '=' || label->spaced)
+		return NOT_SECRET;
+	/* The audit log's a1="--password" a2="x". */
+	if (name.text[0] == 'a' && is_number(slice_from(name, 1)) &&
+	    slice_ends_with(label->before, "\" ")) {
+		struct slice option = last_word(slice_trim(label->before, "\" "));
+
+		return slice_starts_with(option, "--") ? name_strength(option) : NOT_SECRET;
+	}
+	if (slice_has(name, is_lower) || !slice_has(name, is_upper))
+		return NOT_SECRET;
+
+	/* A long generated token in the environment is a secret unless its name says otherwise. */
+	struct slice value = text_ahead(scan, label->value_at);
+
+	if (value.len < MIN_UNNAMED_BYTES || !is_generated(value) || names_public_value(name) ||
+	    is_location(value))
+		return NOT_SECRET;
+	return IF_MIXED;
+}
+
 enum strength field_strength(struct scan *scan, const struct label *label)
 {
 	struct context *context = scan->context;
@@ -212,7 +255,10 @@ enum strength field_strength(struct scan *scan, const struct label *label)
 		context->in_cookies = peek(scan, at + name_ahead(scan, at).len) == '=';
 		return context->in_cookies ? NOT_SECRET : IF_MIXED;
 	}
-	return name_strength(label->name);
+
+	enum strength strength = name_strength(label->name);
+
+	return strength ? strength : strength_by_value(scan, label);
 }
 
 enum strength element_strength(struct scan *scan, struct slice name, bool has_attributes)

@@ -8,7 +8,7 @@ enum {
 
 bool is_line_prefix(struct slice before)
 {
-	static const char decoration[] = " \t+-<>#;*/|" DIGITS;
+	static const char decoration[] = " \t+-<>#;*/|" DIGITS BOX_BAR;
 	struct slice first = slice_before(before, " \t"), rest = slice_from(before, first.len);
 
 	if (is_quote(slice_last(before)))
@@ -93,6 +93,20 @@ static void note_header(struct context *context, struct slice line)
 	context->columns = columns;
 	context->secret_columns = secret;
 	context->doubtful_columns = doubtful;
+}
+
+/* The rows of a PostgreSQL dump follow a COPY with their columns' names. */
+static void note_copy(struct context *context, struct slice line)
+{
+	struct slice list = slice_after(line, "(");
+	size_t columns = 1;
+
+	for (size_t i = 0; i < list.len; i++)
+		columns += list.text[i] == ',';
+	context->secret_columns = secret_columns(slice_before(line, ")"));
+	context->doubtful_columns = 0;
+	context->columns = (unsigned char)(columns < MAX_COLUMNS ? columns : MAX_COLUMNS);
+	context->delimiter = context->secret_columns ? '\t' : '\0';
 }
 
 static void mark_row(struct scan *scan)
@@ -204,7 +218,9 @@ void note_line_end(struct scan *scan)
 		context->section = SECTION_NONE;
 	}
 	context->next_line = next_line_strength(line, context->next_line);
-	if (!context->delimiter)
+	if (slice_starts_with(line, "copy ") && slice_ends_with(line, " from stdin;"))
+		note_copy(context, line);
+	else if (!context->delimiter)
 		note_header(context, line);
 }
 
@@ -360,6 +376,24 @@ static bool find_by_source(struct scan *scan, size_t at, struct found *found)
 	       find_printed_secret(scan, line, at, found);
 }
 
+/* The next line of NAME="value, unless it is another variable: grep may have left lines out. */
+static bool find_continued(struct scan *scan, struct found *found)
+{
+	struct context *context = scan->context;
+	struct slice line = slice_ahead(scan, 0, line_end_ahead(scan, 0, MAX_ROW));
+	struct slice value = slice_before(line, context->open_quote == '"' ? "\"" : "'");
+
+	context->quoted_lines--;
+	if (slice_has_any(slice_trim(value, "="), "=")) {
+		context->quoted_lines = 0;
+		return false;
+	}
+	if (value.len < line.len)
+		context->quoted_lines = 0;
+	*found = (struct found){.to = value.len};
+	return value.len > 0;
+}
+
 /* At the start of a line. */
 bool find_in_line(struct scan *scan, struct found *found)
 {
@@ -368,6 +402,8 @@ bool find_in_line(struct scan *scan, struct found *found)
 		(context->source & ~(unsigned)(SOURCE_CODE | SOURCE_MIXED)) || context->login_lines;
 
 	context->line_begins = false;
+	if (context->quoted_lines && find_continued(scan, found))
+		return true;
 	if (context->delimiter)
 		mark_row(scan);
 	if (!has_source && !context->block_indent && !context->next_line)

@@ -6,6 +6,7 @@ enum {
 	MIN_COOKIE_BYTES = 8,
 	MIN_PLAIN_BYTES = 8,
 	MAX_ITEMS = 16,
+	MAX_QUOTED_LINES = 8,
 };
 
 /* Makes one name of the words of "API key" and of "Unseal Key 1". */
@@ -33,6 +34,20 @@ static struct slice skip_type(const struct scan *scan, struct slice name)
 		name_behind(scan, skip_back(scan, distance_behind(scan, name.text) + 1, " :&"));
 
 	return earlier.len ? earlier : name;
+}
+
+/* Back over the remark in "password (shown once): x". */
+static size_t skip_remark(struct scan *scan, size_t back)
+{
+	if (behind(scan, back) != ')' || peek(scan, 0) != ':')
+		return back;
+
+	struct slice remark = slice_after(line_behind(scan, back), "(");
+	size_t space = back + remark.len + 1;
+
+	if (behind(scan, space) != ' ')
+		return back;
+	return is_mixed(name_ahead(scan, 2)) || is_generated_ahead(scan, 2) ? space + 1 : back;
 }
 
 /* Returns where the value starts, or 0 if this is a comparison or a part of something else. */
@@ -66,7 +81,8 @@ bool find_credentials(struct scan *scan, size_t at, struct found *found)
 
 	struct slice value = slice_ahead(scan, found->from, found->to);
 
-	if (has_scheme && is_among(scheme, "basic bearer token"))
+	if (has_scheme &&
+	    is_among(scheme, "basic bearer token apikey key bot splunk ssws oauth geniekey"))
 		return !is_prose_word(value) && !is_among(value, "token auth header scheme") &&
 		       (!slice_has_any(value, "{(") || is_generated(value));
 	return is_mixed(value) && !slice_has_any(value, "(");
@@ -77,6 +93,8 @@ static bool labels_something_else(const struct label *label)
 {
 	int before = slice_last(label->before);
 
+	if (slice_ends_with(label->before, "checksum/"))
+		return true;
 	if (label->quoted) /* the branches of ?: */
 		return slice_contains(label->before, "? \"");
 	if (before == '/' || slice_ends_with(label->before, "::"))
@@ -86,7 +104,7 @@ static bool labels_something_else(const struct label *label)
 	/* Without a space it is a field of an ARN or the like, but for OpenSSL's pass:x. */
 	return label->value_at == 1 && label->strength < SECRET &&
 	       (before == ':' || slice_is(label->name, "passwd") ||
-	        slice_has_any(label->name, "."));
+	        slice_has_any(label->name, ".") || is_digit(slice_last(label->name)));
 }
 
 /* Whether the quote at the value closes a text that the name is in, as in input("Password: "). */
@@ -141,6 +159,9 @@ static bool is_prose(struct scan *scan, const struct label *label, const struct 
 	    (!label->spaced && slice_contains(label->before, "-pass")))
 		return false;
 	if (slice_last(value) == ':' || (is_number(value) && value.len <= 3 && goes_on))
+		return true;
+	if (slice_is(label->name, "secret") && is_resource_name(value) &&
+	    is_among(slice_after(value, "-"), "tls cert certs creds credentials"))
 		return true;
 	if (is_mixed(value))
 		return is_in_sentence && is_resource_name(value) &&
@@ -235,6 +256,8 @@ static size_t skip_wrapping(struct scan *scan, const struct label *label, const 
 		*also = "}";
 		return end + 1 + is_one_of(peek(scan, end + 1), "-=");
 	}
+	if (looking_at(scan, at, "!!") && is_among(name_ahead(scan, at + 2), "str binary"))
+		return skip_ahead(scan, at + 2 + name_ahead(scan, at + 2).len, " ");
 	if (peek(scan, at) == '&' && label->spaced) { /* a YAML anchor */
 		size_t end = at + 1 + name_ahead(scan, at + 1).len;
 
@@ -324,7 +347,11 @@ static bool find_assigned(struct scan *scan, const struct label *label, struct f
 	/* ODBC's quotes. */
 	if (peek(scan, at) == '{' && *also == ';') {
 		*found = measure(scan, at + 1, (struct ending){ENDS_WITH_QUOTE, "}"});
-		return is_mixed(slice_before(slice_ahead(scan, found->from, found->to), " "));
+
+		struct slice inner = slice_ahead(scan, found->from, found->to);
+
+		return peek(scan, found->to) == '}' &&
+		       (is_mixed(inner) || slice_has_any(inner, "; "));
 	}
 	if ((label->quoted && is_one_of(peek(scan, at), "{[")) ||
 	    !find_value(scan, at, also, found))
@@ -340,6 +367,11 @@ static bool find_assigned(struct scan *scan, const struct label *label, struct f
 		return false;
 	if (is_bare && label->strength >= MAYBE_SECRET && *also != '}')
 		extend_value(scan, label, found);
+	if (!is_bare && !scan->command && label->starts_line && !label->spaced && !label->quoted &&
+	    peek(scan, found->to) == '\n') {
+		scan->context->open_quote = *found->ending.also;
+		scan->context->quoted_lines = MAX_QUOTED_LINES;
+	}
 	if (!is_bare && !scan->command)
 		mark_further_items(scan, found, peek(scan, label->value_at) == '[' ? "," : " ->",
 		                   label->strength);
@@ -366,6 +398,9 @@ static bool ends_announcement(struct scan *scan, const struct label *label)
 	bool may_be = peek(scan, 0) == ':' && label->spaced && !label->quoted;
 	const char *word = may_be ? memmem(before.text, before.len, "assword ", 8) : NULL;
 
+	if (may_be && slice_is(label->name, "is") &&
+	    name_strength(last_word(before)) >= MAYBE_SECRET)
+		return true;
 	if (!word || reports_failure(before))
 		return false;
 
@@ -383,11 +418,19 @@ bool find_assignment(struct scan *scan, struct found *found)
 {
 	size_t gap = skip_back(scan, 1 + is_one_of(behind(scan, 1), "?+"), " \t");
 	size_t last = skip_back(scan, gap, "\"'\\][`*");
-	struct slice name = name_behind(scan, last);
+	struct slice name = name_behind(scan, skip_remark(scan, last));
 
+	/* grep -n puts 12- before a line of context. */
+	if (name.len && is_digit(name.text[0]) && is_number(slice_before(name, "-")) &&
+	    slice_has_any(name, "-"))
+		name = slice_from(name, slice_before(name, "-").len + 1);
 	if (!name.len || (is_digit(name.text[0]) && !is_blank(peek(scan, 1)) && last == 1 &&
 	                  !scan->context->section))
 		return false;
+	/* Sendmail's AuthInfo. */
+	if (slice_is(name, "p") && behind(scan, 2) == '"' &&
+	    slice_contains(line_behind(scan, 1), "authinfo"))
+		return find_value(scan, 1, "\"", found);
 	if (scan->context->in_cookies && peek(scan, 0) == '=')
 		return find_cookie(scan, name, found);
 

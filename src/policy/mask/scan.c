@@ -162,6 +162,10 @@ static size_t step(struct scan *scan, size_t at, struct ending ending)
 
 	if (is_line_end(c))
 		return 0;
+	/* cat -v's NUL. */
+	if (c == '^' && peek(scan, at + 1) == '@' && is_upper(peek(scan, at + 2)) &&
+	    starts_field(scan, at + 2, false))
+		return 0;
 	switch (ending.kind) {
 	case ENDS_WITH_TOKEN:
 		/* A full stop after a token ends the sentence. */

@@ -13,6 +13,9 @@
 #include "policy/mask.h"
 #include "policy/mask/slice.h"
 
+/* U+2502, which parts the cells of a drawn table. */
+#define BOX_BAR "\xe2\x94\x82"
+
 enum {
 	LOOK_BEHIND = 256,
 	SECRET_BUCKETS = 1024,
@@ -62,8 +65,10 @@ struct context {
 	bool line_begins;
 	bool in_code_diff;
 	bool in_cookies;
-	bool in_secret_document;   /* of kind: Secret */
-	enum strength next_line;   /* of a value that is alone on it */
+	bool in_secret_document; /* of kind: Secret */
+	enum strength next_line; /* of a value that is alone on it */
+	char open_quote;         /* of a secret that goes on, for at most so many more lines */
+	unsigned char quoted_lines;
 	unsigned char login_lines; /* how many more may be chpasswd's input */
 	/* After `name: DB_PASSWORD`: what `value:` holds, and for how many more lines. */
 	enum strength pair;
@@ -182,7 +187,7 @@ static inline int to_lower(int c)
 static inline bool looking_at(struct scan *scan, size_t ahead, const char *text)
 {
 	for (; *text; text++)
-		if (peek(scan, ahead++) != *text)
+		if (peek(scan, ahead++) != (unsigned char)*text)
 			return false;
 	return true;
 }
@@ -229,6 +234,8 @@ bool find_value(struct scan *scan, size_t from, const char *also, struct found *
 
 /* What a name says of its value. */
 enum strength name_strength(struct slice name);
+/* Whether it says that even a random value is no secret: an id, a digest or a public key. */
+bool names_public_value(struct slice name);
 /* A word of a message or of a sentence, which nobody would choose as a password. */
 bool is_prose_word(struct slice word);
 
@@ -288,6 +295,8 @@ bool find_credentials(struct scan *scan, size_t at, struct found *found);
 /* If the word before the position is a program that takes secrets, marks them. */
 void mark_arguments(struct scan *scan, struct slice word);
 
+/* A bit for each column with a secret's name, in the list that the line ends with. */
+uint32_t secret_columns(struct slice line);
 /* After VALUES: marks those that go into a column with a secret's name. */
 void mark_inserted(struct scan *scan);
 

@@ -47,11 +47,12 @@ static const struct {
 	{"gcloud", "get-key-string", SOURCE_FIELDS},
 	{"scw", "secret version access*", SOURCE_FIELDS},
 	{"databricks", "get-secret", SOURCE_FIELDS},
+	{"vault bao", "get -field*", SOURCE_LINES},
 	{"vault bao", "kv get", SOURCE_FIELDS},
 	{"vault bao", "read secret/*", SOURCE_FIELDS},
 	{"vault bao", "read kv*", SOURCE_FIELDS},
 	{"vault bao", "read */creds/*", SOURCE_FIELDS},
-	{"vault bao", "read -field*", SOURCE_FIELDS},
+	{"vault bao", "read -field*", SOURCE_LINES},
 	{"vault bao", "unwrap", SOURCE_FIELDS},
 	{"vault bao", "print token", SOURCE_LINES},
 	{"kubectl oc", "create token", SOURCE_LINES},
@@ -264,7 +265,8 @@ static unsigned source_of_program(const struct command *command, size_t at)
 {
 	struct slice program = slice_after(command->words[at], "/");
 
-	if (is_among(program, "cat head tail less more tac nl strings base64 xxd od read bat"))
+	if (is_among(program,
+	             "cat head tail less more tac nl strings base64 xxd od read bat tee <"))
 		return source_of_files(command, at + 1);
 	if (is_among(program, "grep egrep rg sed awk cut tr sort")) {
 		unsigned source = source_of_search(command, at + 1);
@@ -292,6 +294,9 @@ static unsigned source_of_program(const struct command *command, size_t at)
 		               : 0;
 	if (is_among(program, "kubectl oc") && prints_kubernetes_secret(command, at))
 		return SOURCE_FIELDS;
+	if (slice_is(program, "git") && has_words(command, at, "config") &&
+	    names_secret_variable(command, command->len - 1, false))
+		return SOURCE_LINES;
 	if (is_among(program, "terraform tofu") && has_words(command, at, "output"))
 		return names_secret_variable(command, at + 1, false) ? SOURCE_FIELDS : 0;
 	for (size_t i = 0; i < ARRAY_LEN(printers); i++)

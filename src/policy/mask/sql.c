@@ -34,8 +34,7 @@ bool find_set_password(struct scan *scan, struct found *found)
 	       find_value(scan, 2, "", found);
 }
 
-/* A bit for each column with a secret's name, in the list that the line ends with. */
-static uint32_t secret_columns(struct slice line)
+uint32_t secret_columns(struct slice line)
 {
 	struct slice list = slice_after(line, "(");
 	uint32_t columns = 0;

@@ -14,7 +14,7 @@ static unsigned char roles[256];
 
 static void fill_tables(void)
 {
-	static const char bytes[] = ":=>,(|\"'~*%{}\n \t";
+	static const char bytes[] = ":=>,(|\"'~*%{}\n \t\xe2";
 
 	token_starts(token_pairs);
 	for (int c = 0; c < 256; c++)
@@ -109,6 +109,7 @@ static bool find_here(struct scan *scan, struct found *found)
 			mark_inserted(scan);
 		return find_call(scan, found);
 	case '|':
+	case 0xe2: /* the first byte of BOX_BAR */
 		return find_cell(scan, found);
 	case '~':
 		return find_entra_secret(scan, found);

@@ -372,7 +372,8 @@ bool find_pgpass(struct scan *scan, struct found *found)
 	/* Unlike an IPv6 address, or a place in a file. */
 	if (!is_postgres_port(fields[2]) || is_digit(fields[1].text[0]) ||
 	    is_digit(fields[0].text[0]) || is_code_path(fields[3]) ||
-	    (slice_has_only(fields[0], HEX_DIGITS) && slice_has_only(fields[1], HEX_DIGITS)) ||
+	    (!slice_is(fields[2], "5432") && slice_has_only(fields[0], HEX_DIGITS) &&
+	     slice_has_only(fields[1], HEX_DIGITS)) ||
 	    peek(scan, 1) <= ' ')
 		return false;
 

@@ -76,11 +76,14 @@ bool is_placeholder(struct slice value)
 {
 	static const char words[] =
 		"yes no true false on off null nil none undefined unset required optional enabled "
-		"disabled redacted filtered masked hidden omitted sensitive n/a 0 1 -1 !ref !sub "
+		"disabled redacted filtered masked hidden omitted sensitive n/a always never auto "
+		"0 1 -1 !ref !sub "
 		"!vault !secret !env !getatt data+omitted";
 	static const char *const references[] = {
 		"b\"\"",
 		"b''",
+		"your-",
+		"your_",
 		"%[",
 		".*",
 		".+",

@@ -50,7 +50,7 @@ static const struct {
          "consumer security secure deploy write ingest integration functions fernet gossip "
          "activation registration root nonce"},
 	{WORD_MAKES_KEY_PUBLIC,
-         "public pub publishable host gpg pgp foreign sort partition range hash row cache routing "
+         "public pub publishable host gpg pgp foreign sort partition range hash row cache "
          "idempotency object s3 blob file kms ssh authorized unique index group lookup map dedup "
          "site project issue topology label tag metric message trusted hot search shard"},
 	{WORD_OWNS_PASSWORD,
@@ -235,6 +235,20 @@ static enum strength word_strength(const struct words *words, size_t at, bool is
 	return (before & WORD_OWNS_PASSWORD) && to_lower(words->text[at].text[0]) == 'p'
 	               ? SECRET
 	               : MAYBE_SECRET;
+}
+
+bool names_public_value(struct slice name)
+{
+	struct words words;
+
+	need_lexicon();
+	split_name(name, &words);
+	for (size_t i = 0; i < words.len; i++)
+		if ((words.classes[i] & (WORD_MAKES_KEY_PUBLIC | WORD_CANCELS)) ||
+		    is_among(words.text[i],
+		             "cert certificate ca sha digest checksum integrity etag pubkey"))
+			return true;
+	return words.len && (words.classes[words.len - 1] & WORD_PROPERTY);
 }
 
 enum strength name_strength(struct slice name)
