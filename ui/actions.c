@@ -140,6 +140,8 @@ const struct action actions[] = {
 	 "Show the run's approval request", run_show_request, run_has_request},
 	{"run-redact", "R", IN_RUN, PERM_ADMIN, NULL,
 	 "Erase the run's command and output for good", run_redact, has_subject},
+	{"runs-redact", "X", IN_RUNS, PERM_ADMIN, NULL,
+	 "Erase the marked runs, or all that the filter finds", runs_redact, runs_are_chosen},
 	{"chat-open", "Enter", IN_CHATS, PERM_LOOK, "Read",
 	 "Read what the chat did, in order", chat_open, has_subject},
 	{"its-chat", "t", IN_RUN | IN_REQUEST, PERM_LOOK, "Chat",

@@ -1,10 +1,20 @@
 #include "cli/table.h"
 
+static enum style format_standing(struct buf *out, const json_t *pull, const char *key)
+{
+	enum style style = format_state(out, pull, key);
+
+	if (!field_bool(pull, "stale"))
+		return style;
+	buf_adds(out, " (stale)");
+	return STYLE_WARNING;
+}
+
 static bool run_list(struct cli *cli)
 {
 	static const struct field columns[] = {
 		{"NAME", .key = "name"},
-		{"STATE", .key = "state", .format = format_state},
+		{"STATE", .key = "state", .format = format_standing},
 		{"OPENED", .key = "created_at", .format = format_when, .spare = 1},
 		{"BY", .key = "user", .format = format_person, .spare = 2},
 		{"FIXES", .key = "fixes", .elastic = true},
@@ -38,9 +48,10 @@ static void show_pull(const json_t *pull)
 		{"Pull request", .key = "name"},
 		{"Link", .key = "url"},
 		{"Title", .key = "title"},
-		{"State", .key = "state", .format = format_state},
+		{"State", .key = "state", .format = format_standing},
+		{"Stale because", .key = "stale_why"},
 		{"Draft", .key = "draft", .format = format_if_true},
-		{"Last seen", .key = "updated_at", .format = format_time},
+		{"Changed", .key = "updated_at", .format = format_time},
 		{"Forge", .key = "forge"},
 		{"Branch", .key = "branch"},
 		{"Base", .key = "base"},
@@ -73,8 +84,8 @@ const struct command pull_commands[] = {
 		.name = "pr list",
 		.alias = "ls",
 		.summary = "List the pull requests that agents opened, latest first",
-		.details = "A state is the one that the service last saw: it does not watch the "
-			   "forge. Those that still wait are in `sandboxvm approvals list`.",
+		.details = "Each state is asked of the forge, and is marked stale if that fails. "
+			   "Those that still wait are in `sandboxvm approvals list`.",
 		.example = "pr list --fixes run:41",
 		.options = {filter_options, limit_options},
 		.run = run_list,

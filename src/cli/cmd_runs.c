@@ -1,7 +1,9 @@
 #include <stdlib.h>
 
+#include "base/text.h"
 #include "cli/marked.h"
 #include "cli/outcome.h"
+#include "cli/prompt.h"
 #include "cli/pull_view.h"
 #include "cli/relay.h"
 #include "cli/table.h"
@@ -166,6 +168,78 @@ static void show_redacted(const json_t *run)
 	    (long long)field_int(run, "id", 0));
 }
 
+/* Sets before, so that no run that comes after the count is redacted with them. */
+static bool ask_to_redact(struct cli *cli)
+{
+	json_t *params = json_copy(cli->params);
+
+	set_bool(params, "dry_run", true);
+
+	json_t *reply = cli_call(cli, "runs.redact", params, NULL);
+	long long count = field_int(reply, "matched", 0);
+
+	if (!reply)
+		return false;
+	json_object_set(cli->params, "before", json_object_get(reply, "before"));
+	json_decref(reply);
+	if (!count)
+		return failure(&cli->error, REASON_NOT_FOUND,
+		               "No run matches, so nothing was redacted. Try the filters with "
+		               "`sandboxvm runs list`.");
+	notice("%lld run%s match%s. `sandboxvm runs list` with the same filters shows which.",
+	       count, plural(count), count == 1 ? "es" : "");
+	if (cli_text(cli, "--yes"))
+		return true;
+	if (!prompt_is_possible())
+		return cli_invalid(
+			cli, "There is no terminal to ask on. To redact %lld run%s, add --yes.",
+			count, plural(count));
+	return prompt_confirm("Erase their commands and output for good?") ||
+	       failure(&cli->error, REASON_CANCELLED, "Nothing was redacted.");
+}
+
+static void show_redacted_many(const json_t *reply)
+{
+	long long matched = field_int(reply, "matched", 0);
+
+	say("Erased the text of %lld of %lld run%s. If it held a secret, rotate that: backups and "
+	    "exports still have it.",
+	    (long long)field_int(reply, "redacted", 0), matched, plural(matched));
+}
+
+static bool redact_many(struct cli *cli)
+{
+	json_t *reply = cli_request(cli, NULL);
+
+	if (!reply)
+		return false;
+	cli_present(cli, reply, show_redacted_many);
+	if (field_int(reply, "skipped", 0))
+		cli->exit_code = EXIT_FAILED;
+	json_decref(reply);
+	return true;
+}
+
+static bool run_redact(struct cli *cli)
+{
+	struct strlist words = {0};
+	int64_t id;
+
+	cli_texts(cli, "ID", &words);
+	if (words.len == 1 && text_to_int(words.items[0], 0, INT64_MAX, &id)) {
+		set_int(cli->params, "id", id);
+	} else if (words.len) {
+		char *ids = strlist_join(&words, ",");
+
+		set_text(cli->params, "ids", ids);
+		free(ids);
+	}
+	strlist_free(&words);
+	if (field_given(cli->params, "id"))
+		return cli_request_and_present(cli, show_redacted);
+	return (field_given(cli->params, "ids") || ask_to_redact(cli)) && redact_many(cli);
+}
+
 static const struct argument filter_options[] = {
 	{"--vm", "TARGETS", ARG_TEXT, "vm", .help = "On these VMs: web1,web2 or @tag",
          .complete = COMPLETE_TARGETS},
@@ -196,6 +270,7 @@ static const struct argument follow_options[] = {
 
 static const struct argument redact_options[] = {
 	{"--note", "TEXT", ARG_TEXT, "note", .help = "Why, for the audit log"},
+	{"--yes", NULL, ARG_FLAG, .help = "Don't ask before redacting what the filters find"},
 	{0},
 };
 
@@ -239,14 +314,16 @@ const struct command runs_commands[] = {
 	},
 	{
 		.name = "runs redact",
-		.summary = "Erase a run's command and output for good",
-		.details = "For a secret that slipped through. The record stays, the erasure is "
-			   "audited, "
-			   "and the chain still verifies.",
-		.example = "runs redact 41 --note 'printed a token'",
-		.operands = {RUN_ID},
-		.options = {redact_options},
-		.show = show_redacted,
+		.summary = "Erase the command and output of runs for good",
+		.details =
+			"For a secret that slipped through. Give the ids, or filters as for `runs "
+			"list`, which show a count and ask first. The records stay, the erasure is "
+			"audited, and the chain still verifies.",
+		.example = "runs redact 41 42 --note 'printed a token'\nruns redact --vm @web "
+			   "--search app.env",
+		.operands = {{"ID", .type = ARG_WORDS, .complete = COMPLETE_RUN, .optional = true}},
+		.options = {redact_options, filter_options, period_options},
+		.run = run_redact,
 		.request = "runs.redact",
 	},
 	{

@@ -12,7 +12,8 @@ static const char *const columns[] = {
 			"fingerprint,timeout_seconds,input_bytes,input_sha256,may_be_running,"
 			"started_at,finished_at,masked,redacted,stdout_bytes,stderr_bytes,"
 			"stdout_truncated,stderr_truncated,stdout_lossy,stderr_lossy,stdout,stderr,"
-			"credential,never_started,stdout_cut,stderr_cut,output_set,output_group",
+			"credential,never_started,stdout_cut,stderr_cut,output_set,output_group,"
+			"approval_state,approved_run",
 	[EXPORT_APPROVALS] =
 		"id,created_at,state,kind,targets,command,verdict,why,requested_by,"
 		"on_behalf_of,trigger,chat,justification,required,decisions,runs,"

@@ -249,6 +249,7 @@ void proposal_read(const json_t *proposal, const struct proposal_reader *reader)
 
 char *pull_summary(const json_t *pull)
 {
-	return xasprintf("%s (%s) %s", field_text_or(pull, "url", text_of(pull, "name")),
-	                 text_of(pull, "state"), text_of(pull, "title"));
+	return xasprintf("%s (%s%s) %s", field_text_or(pull, "url", text_of(pull, "name")),
+	                 text_of(pull, "state"), field_bool(pull, "stale") ? ", stale" : "",
+	                 text_of(pull, "title"));
 }

@@ -22,12 +22,20 @@ static void release(struct errand *errand)
 	free(errand);
 }
 
-void errand_reply(struct errand *errand, json_t *result)
+struct call *errand_leave(struct errand *errand)
 {
 	struct call *call = errand->call;
 
 	release(errand);
-	call_reply(call, result);
+	call->data = NULL;
+	call->on_drain = NULL;
+	call->on_abort = NULL;
+	return call;
+}
+
+void errand_reply(struct errand *errand, json_t *result)
+{
+	call_reply(errand_leave(errand), result);
 }
 
 static void fail(struct errand *errand)

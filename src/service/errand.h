@@ -43,5 +43,7 @@ struct errand {
 void errand_start(struct errand *errand, const struct errand_type *type, struct call *call);
 void errand_continue(struct errand *errand);
 void errand_reply(struct errand *errand, json_t *result);
+/* Frees the errand, and leaves its call to be ended by the caller. */
+struct call *errand_leave(struct errand *errand);
 /* Ends every errand. Called before work_free. */
 void errands_stop_all(void);

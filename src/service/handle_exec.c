@@ -209,11 +209,10 @@ void handle_runs_get(struct call *call)
 	json_t *object = run ? run_to_json(job ? job->run : run, true) : NULL;
 
 	store_add_outcome(call->service->store, object);
-	if (object && !add_pulls_of_run(object, call, run, &err)) {
-		json_decref(object);
-		object = NULL;
-	}
-	call_end(call, object, &err);
+	if (run)
+		reply_with_pulls_of_run(call, object, run);
+	else
+		call_fail(call, &err);
 	run_free(run);
 }
 

@@ -3,13 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/bounds.h"
 #include "base/text.h"
 #include "executor/executor.h"
 #include "service/errand.h"
 #include "service/history_filter.h"
-#include "service/upkeep.h"
-#include "store/erase.h"
 #include "store/history.h"
 #include "store/verify.h"
 
@@ -404,36 +401,4 @@ void handle_audit_verify(struct call *call)
 	                              .progress = post_progress,
 	                              .context = call};
 	errand_start(&verifying->errand, &type, call);
-}
-
-void handle_runs_redact(struct call *call)
-{
-	struct service *service = call->service;
-	char *note = executor_mask(service->executor, field_text(call->params, "note"), NULL);
-	int64_t id = field_int(call->params, "id", 0);
-	json_t *changed = NULL, *summary = NULL, *each;
-	struct error err;
-	size_t i;
-
-	if (note && strlen(note) > MAX_NOTE_BYTES)
-		error_set(&err, REASON_TOO_LARGE, "A note can be at most %d bytes long.",
-		          MAX_NOTE_BYTES);
-	else
-		changed = store_redact(service->store, id, call_user(call), note, &err);
-	free(note);
-	if (!changed) {
-		call_fail(call, &err);
-		return;
-	}
-	json_array_foreach (changed, i, each) {
-		struct run *run = store_run_load(service->store, json_integer_value(each), &err);
-
-		if (run)
-			service_run_changed(service, run);
-		if (run && run->id == id)
-			summary = run_to_json(run, false);
-		run_free(run);
-	}
-	json_decref(changed);
-	upkeep_reply_when_erased(service->upkeep, call, summary);
 }

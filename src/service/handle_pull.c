@@ -8,6 +8,7 @@
 #include "pull/proposal.h"
 #include "service/handle_workspace.h"
 #include "service/handlers.h"
+#include "service/pull_refresh.h"
 #include "service/session.h"
 #include "service/watch.h"
 
@@ -68,18 +69,47 @@ void handle_pulls_propose(struct call *call)
 	call_in_workspace(call, propose);
 }
 
-static json_t *visible_pulls(const struct call *call, struct pull_filter filter, size_t limit,
-                             struct error *err)
+static bool find_visible(const struct call *call, struct pull_filter filter, size_t limit,
+                         struct pull_list *list, struct error *err)
 {
 	struct visibility visibility;
 
 	call_visibility(call, &visibility);
 	filter.visibility = &visibility;
 
-	json_t *pulls = store_pulls_list(call->service->store, &filter, limit, err);
+	bool ok = store_pulls_list(call->service->store, &filter, limit, list, err);
 
 	visibility_clear(&visibility);
-	return pulls;
+	return ok;
+}
+
+static void send_list(struct call *call, json_t *pulls, json_t *reply)
+{
+	json_t *warnings = json_array(), *pull;
+	struct strlist causes = {0};
+	size_t i;
+
+	json_array_foreach (pulls, i, pull) {
+		call_item(call, json_incref(pull));
+		if (field_bool(pull, "stale"))
+			strlist_add_once(&causes, field_text(pull, "stale_why"));
+	}
+	for (i = 0; i < causes.len; i++)
+		json_array_append_new(
+			warnings, json_sprintf("A stale state is the last one that was seen. %s",
+		                               causes.items[i]));
+	strlist_free(&causes);
+	json_object_set_new(reply, "warnings", warnings);
+	call_reply(call, json_incref(reply));
+}
+
+static bool check_list(const json_t *params, struct error *err)
+{
+	const char *repository = field_text(params, "repository");
+
+	if (field_int(params, "limit", 0) < 0)
+		return failure(err, REASON_INVALID, "limit can't be negative.");
+	return !repository || repository_check(repository, err);
 }
 
 void handle_pulls_list(struct call *call)
@@ -91,59 +121,91 @@ void handle_pulls_list(struct call *call)
 	char *fix = named ? fix_parse(named, &err) : NULL;
 	struct pull_filter filter = {.repository = field_text(call->params, "repository"),
 	                             .fixes = fix};
-	bool ok = (!named || fix) &&
-	          (asked >= 0 || failure(&err, REASON_INVALID, "limit can't be negative."));
-	json_t *pulls = ok ? visible_pulls(call, filter, limit + 1, &err) : NULL;
+	struct pull_list list = {0};
 
-	for (size_t i = 0; i < json_array_size(pulls) && i < limit; i++)
-		call_item(call, json_incref(json_array_get(pulls, i)));
-	call_end(call, pulls ? json_pack("{sb}", "more", json_array_size(pulls) > limit) : NULL,
-	         &err);
-	json_decref(pulls);
+	if ((named && !fix) || !check_list(call->params, &err) ||
+	    !find_visible(call, filter, limit + 1, &list, &err)) {
+		pull_list_free(&list);
+		call_fail(call, &err);
+	} else {
+		bool more = list.len > limit;
+
+		if (more)
+			pull_free(list.items[--list.len]);
+		pulls_refresh(call, list, json_pack("{sb}", "more", more), send_list);
+	}
 	free(fix);
+}
+
+static bool check_single(const struct pull_list *list, const char *name, struct error *err)
+{
+	if (!list->len)
+		return failure(
+			err, REASON_NOT_FOUND,
+			"There is no pull request %.200s that you may see. `sandboxvm pr list` "
+			"shows their names.",
+			name);
+
+	const struct pull *first = list->items[0], *last = list->items[list->len - 1];
+
+	return text_equal(first->forge, last->forge) ||
+	       failure(err, REASON_INVALID, "Several forges have %.200s. Give its link: %s or %s",
+	               name, first->url ? first->url : "none yet",
+	               last->url ? last->url : "none yet");
+}
+
+static void send_first(struct call *call, json_t *pulls, json_t *context UNUSED)
+{
+	call_reply(call, json_incref(json_array_get(pulls, 0)));
 }
 
 void handle_pulls_get(struct call *call)
 {
 	const char *name = field_text(call->params, "name");
+	struct pull_list list = {0};
 	struct error err;
-	json_t *pulls = visible_pulls(call, (struct pull_filter){.name = name}, 2, &err);
-	json_t *pull = json_array_get(pulls, 0), *other = json_array_get(pulls, 1);
 
-	if (other && !field_is(other, "forge", field_text(pull, "forge"))) {
-		error_set(&err, REASON_INVALID,
-		          "Several forges have %.200s. Give its link: %s or %s", name,
-		          field_text_or(pull, "url", "none yet"),
-		          field_text_or(other, "url", "none yet"));
-		pull = NULL;
-	} else if (pulls && !pull) {
-		error_set(&err, REASON_NOT_FOUND,
-		          "There is no pull request %.200s that you may see. `sandboxvm pr list` "
-		          "shows their names.",
-		          name);
+	if (!find_visible(call, (struct pull_filter){.name = name}, 2, &list, &err) ||
+	    !check_single(&list, name, &err)) {
+		pull_list_free(&list);
+		call_fail(call, &err);
+		return;
 	}
-	call_end(call, json_incref(pull), &err);
-	json_decref(pulls);
+	if (list.len > 1)
+		pull_free(list.items[--list.len]);
+	pulls_refresh(call, list, NULL, send_first);
 }
 
-bool add_pulls_of_run(json_t *object, const struct call *call, const struct run *run,
-                      struct error *err)
+/* The one that the run made comes first, and has its place in the run already. */
+static void send_run(struct call *call, json_t *pulls, json_t *run)
+{
+	if (json_object_get(run, "pull_request")) {
+		json_object_set(run, "pull_request", json_array_get(pulls, 0));
+		json_array_remove(pulls, 0);
+	}
+	if (json_array_size(pulls))
+		json_object_set(run, "pull_requests", pulls);
+	call_reply(call, json_incref(run));
+}
+
+void reply_with_pulls_of_run(struct call *call, json_t *object, const struct run *run)
 {
 	char *fix = xasprintf("run:%" PRId64, run->id);
-	json_t *fixing = visible_pulls(call, (struct pull_filter){.fixes = fix},
-	                               MOST_LISTED_WITH_A_RUN, err);
-	json_t *made =
-		run->approval ? visible_pulls(call, (struct pull_filter){.approval = run->approval},
-	                                      1, err)
-			      : json_array();
-	bool ok = fixing && made;
+	struct pull_list list = {0};
+	struct error err;
+	bool ok =
+		!run->approval ||
+		find_visible(call, (struct pull_filter){.approval = run->approval}, 1, &list, &err);
 
-	if (json_array_size(fixing))
-		json_object_set(object, "pull_requests", fixing);
-	if (json_array_size(made))
-		json_object_set(object, "pull_request", json_array_get(made, 0));
-	json_decref(fixing);
-	json_decref(made);
+	if (list.len)
+		json_object_set_new(object, "pull_request", json_null());
+	if (ok && find_visible(call, (struct pull_filter){.fixes = fix}, MOST_LISTED_WITH_A_RUN,
+	                       &list, &err)) {
+		pulls_refresh(call, list, object, send_run);
+	} else {
+		pull_list_free(&list);
+		json_decref(object);
+		call_fail(call, &err);
+	}
 	free(fix);
-	return ok;
 }

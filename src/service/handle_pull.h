@@ -8,6 +8,8 @@ void handle_pulls_propose(struct call *call);
 void handle_pulls_list(struct call *call);
 void handle_pulls_get(struct call *call);
 
-/* Adds pull_requests that fix the run, and the pull_request that it made, if there are any. */
-bool add_pulls_of_run(json_t *object, const struct call *call, const struct run *run,
-                      struct error *err);
+/*
+ * Takes over object, and replies with it. It gains the pull_requests that fix the run, and the
+ * pull_request that the run made, if there are any.
+ */
+void reply_with_pulls_of_run(struct call *call, json_t *object, const struct run *run);

@@ -63,6 +63,16 @@ static void want_step(void *context)
 		schedule(upkeep->tidy_timer, 0);
 }
 
+static void warn_of_traces(json_t *result)
+{
+	if (!field_given(result, "warnings"))
+		json_object_set_new(result, "warnings", json_array());
+	json_array_append_new(json_object_get(result, "warnings"),
+	                      json_string("The store's log still holds the old data, because "
+	                                  "something is reading it. The service erases it there "
+	                                  "as soon as it can."));
+}
+
 static void answer_waiters(struct upkeep *upkeep, int64_t due_by)
 {
 	for (struct waiter *waiter, *next = TAILQ_FIRST(&upkeep->waiters); (waiter = next);) {
@@ -71,12 +81,7 @@ static void answer_waiters(struct upkeep *upkeep, int64_t due_by)
 		next = TAILQ_NEXT(waiter, next);
 		TAILQ_REMOVE(&upkeep->waiters, waiter, next);
 		if (upkeep->erasures != upkeep->erasures_scrubbed)
-			json_object_set_new(
-				waiter->result, "warnings",
-				json_pack("[s]",
-			                  "The store's log still holds the old data, because "
-			                  "something is reading it. The service erases it there "
-			                  "as soon as it can."));
+			warn_of_traces(waiter->result);
 		call_reply(waiter->call, waiter->result);
 		free(waiter);
 	}
@@ -193,6 +198,12 @@ void upkeep_settings_changed(struct upkeep *upkeep)
 	schedule(upkeep->retention_timer, 0);
 }
 
+void upkeep_note_erasure(struct upkeep *upkeep)
+{
+	upkeep->erasures++;
+	want_step(upkeep);
+}
+
 void upkeep_reply_when_erased(struct upkeep *upkeep, struct call *call, json_t *result)
 {
 	struct waiter *waiter = xmalloc(sizeof(*waiter));
@@ -200,8 +211,7 @@ void upkeep_reply_when_erased(struct upkeep *upkeep, struct call *call, json_t *
 	*waiter = (struct waiter){
 		.call = call, .result = result, .deadline = clock_steady_ms() + SCRUB_PATIENCE_MS};
 	TAILQ_INSERT_TAIL(&upkeep->waiters, waiter, next);
-	upkeep->erasures++;
-	want_step(upkeep);
+	upkeep_note_erasure(upkeep);
 }
 
 void upkeep_stop(struct upkeep *upkeep)

@@ -7,8 +7,6 @@
 #include "base/text.h"
 #include "store/state.h"
 
-#define REDACTED_TEXT "[redacted]"
-
 enum {
 	RETENTION_STEP_MS = 5,
 	DAY_MS = 24 * 3600 * 1000,
@@ -56,13 +54,64 @@ static void redact_run(struct store *store, int64_t id, bool with_output)
 	replace_string(&run->message, NULL);
 	replace_string(&run->justification, NULL);
 	replace_string(&run->input_sha256, NULL);
-	for (size_t i = 0; with_output && i < STREAM_COUNT; i++)
+	for (size_t i = 0; with_output && i < STREAM_COUNT; i++) {
 		buf_free(&run->output[i]);
+		json_decref(run->cuts[i]);
+		run->cuts[i] = NULL;
+	}
 	run->redacted = true;
 	chain_save(store->chain, db, &run_table, run, false);
 	note_erasure(db, id, id);
 	free(name);
 	run_free(run);
+}
+
+/* Returns whether there was something to erase. */
+static bool redact_field(json_t *object, const char *key)
+{
+	if (!field_given(object, key) || field_is(object, key, REDACTED_TEXT))
+		return false;
+	set_text(object, key, REDACTED_TEXT);
+	return true;
+}
+
+/* The entries about a request repeat its break-glass reason, and the notes of its decisions. */
+static void redact_entries(struct store *store, const char *approval_id)
+{
+	struct db *db = &store->db;
+	struct audit_entry entry = {0};
+
+	while (record_load(db, &audit_table,
+	                   db_number(db_get(db,
+	                                    "SELECT id FROM audit WHERE id > ? AND target = ? "
+	                                    "AND instr(\"action\", 'approval.') = 1 ORDER BY id",
+	                                    db_number(entry.id), db_text(approval_id))),
+	                   false, &entry)) {
+		if (!redact_field(entry.new, "why") && !redact_field(entry.new, "note"))
+			continue;
+
+		char *name = xasprintf("%lld", (long long)entry.id);
+
+		refuse_if_altered(store, &audit_table, name);
+		chain_save(store->chain, db, &audit_table, &entry, false);
+		free(name);
+	}
+	record_clear(&audit_table, &entry);
+}
+
+/* People quote the command when they say why they refuse it. Returns whether there was a note. */
+static bool redact_notes(struct approval *approval)
+{
+	bool refused = approval->state == APPROVAL_DENIED || approval->state == APPROVAL_WITHDRAWN;
+	bool found = refused && approval->message;
+	json_t *decision;
+	size_t i;
+
+	if (refused)
+		replace_string(&approval->message, NULL);
+	json_array_foreach (approval->decisions, i, decision)
+		found |= redact_field(decision, "note");
+	return found;
 }
 
 static void redact_approval(struct store *store, const char *id)
@@ -79,11 +128,19 @@ static void redact_approval(struct store *store, const char *id)
 			        "redact again.",
 			        id, approval->needs_review ? "a review" : "a decision");
 		refuse_if_altered(store, &approval_table, id);
+
+		bool had_notes = redact_notes(approval);
+
+		if (had_notes || approval->break_glass)
+			redact_entries(store, id);
 		replace_string(&approval->command, REDACTED_TEXT);
 		replace_string(&approval->why, NULL);
 		replace_string(&approval->justification, NULL);
-		approval->redacted = true;
-		chain_save(store->chain, db, &approval_table, approval, false);
+		/* Each run of a fleet leads here. */
+		if (had_notes || !approval->redacted) {
+			approval->redacted = true;
+			chain_save(store->chain, db, &approval_table, approval, false);
+		}
 		drop_exact(db, id);
 		db_run(db,
 		       "UPDATE pulls SET title = ? WHERE id IN "

@@ -6,8 +6,10 @@
 
 #include "store/store.h"
 
+#define REDACTED_TEXT "[redacted]"
+
 /*
- * Erases a finished run's text, and its command wherever its request repeats it. Returns the ids
+ * Erases a finished run's text, and all that was written in or about its request. Returns the ids
  * of the runs that changed.
  */
 json_t *store_redact(struct store *store, int64_t id, const char *user, const char *note,

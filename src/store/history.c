@@ -122,6 +122,21 @@ bool history_count_runs(struct store *store, const struct history_filter *filter
 	return reader_return(reader, err);
 }
 
+static bool list_id(void *ids, const struct run *run)
+{
+	json_array_append_new(ids, json_integer(run->id));
+	return true;
+}
+
+bool history_run_ids(struct store *store, const struct history_filter *filter, json_t *ids,
+                     struct error *err)
+{
+	struct reader *reader = take_indexed_reader(store, filter);
+
+	scan_runs(&(struct scan){reader, filter, ids, list_id, NULL});
+	return reader_return(reader, err);
+}
+
 struct timeline {
 	int64_t since, span_ms;
 	size_t count;

@@ -45,6 +45,9 @@ bool history_runs(struct store *store, const struct history_filter *filter,
                   struct history_page *page, struct error *err);
 bool history_count_runs(struct store *store, const struct history_filter *filter, int64_t *count,
                         struct error *err);
+/* Appends to an array. */
+bool history_run_ids(struct store *store, const struct history_filter *filter, json_t *ids,
+                     struct error *err);
 bool history_approvals(struct store *store, const struct history_filter *filter,
                        struct history_page *page, struct error *err);
 /* Of visibility, it takes vm_ids to mean entries about those VMs. */

@@ -47,6 +47,14 @@ void pull_free(struct pull *pull)
 	free(pull);
 }
 
+void pull_list_free(struct pull_list *list)
+{
+	while (list->len)
+		pull_free(list->items[--list->len]);
+	free(list->items);
+	list->items = NULL;
+}
+
 json_t *pull_to_json(const struct pull *pull)
 {
 	char *name = pull->number ? xasprintf("%s#%lld", pull->repository, (long long)pull->number)
@@ -122,22 +130,27 @@ static sqlite3_stmt *query_matching(struct db *db, const struct pull_filter *fil
                                     const char *fix)
 {
 	const char *subject = fix ? fix : filter->approval;
+	const char *lookup = "?8 = 0";
 	struct buf sql = {0};
 
+	if (filter->id)
+		lookup = "id = ?8";
+	else if (subject)
+		lookup = "?8 = 0 AND id IN (SELECT pull FROM pull_links WHERE kind = ?6 "
+			 "AND subject = ?7 COLLATE NOCASE)";
 	record_select(&sql, &pull_table, false);
 	buf_addf(&sql,
 	         "WHERE (?1 IS NULL OR forge_url = ?1) AND (?2 IS NULL OR repository = ?2) "
 	         "AND (?3 IS NULL OR branch = ?3) AND (?4 = 0 OR number = ?4) AND (?5 IS NULL OR "
-	         "?5 IN (url, repository || ':' || branch) OR "
+	         "?5 = repository || ':' || branch OR rtrim(?5, '/') = url COLLATE NOCASE OR "
 	         "?5 = repository || '#' || number COLLATE NOCASE) "
 	         "AND %s ORDER BY id DESC",
-	         subject ? "id IN (SELECT pull FROM pull_links WHERE kind = ?6 AND subject = ?7)"
-	                 : "?7 IS NULL");
+	         lookup);
 
-	sqlite3_stmt *query =
-		db_query(db, sql.data, db_text(filter->forge_url), db_text(filter->repository),
-	                 db_text(filter->branch), db_number(filter->number), db_text(filter->name),
-	                 db_text(fix ? "fixes" : "approval"), db_text(subject));
+	sqlite3_stmt *query = db_query(
+		db, sql.data, db_text(filter->forge_url), db_text(filter->repository),
+		db_text(filter->branch), db_number(filter->number), db_text(filter->name),
+		db_text(fix ? "fixes" : "approval"), db_text(subject), db_number(filter->id));
 
 	buf_free(&sql);
 	return query;
@@ -180,26 +193,22 @@ bool store_pull_find(struct store *store, const struct pull_filter *filter, stru
 }
 
 struct page {
-	json_t *items;
-	size_t limit;
+	struct pull_list *list;
+	size_t room;
 };
 
 static bool take_item(void *argument, struct pull *pull)
 {
 	struct page *page = argument;
+	struct pull_list *list = page->list;
 
-	json_array_append_new(page->items, pull_to_json(pull));
-	pull_free(pull);
-	return json_array_size(page->items) < page->limit;
+	list->items = xreallocarray(list->items, list->len + 1, sizeof(*list->items));
+	list->items[list->len++] = pull;
+	return --page->room > 0;
 }
 
-json_t *store_pulls_list(struct store *store, const struct pull_filter *filter, size_t limit,
-                         struct error *err)
+bool store_pulls_list(struct store *store, const struct pull_filter *filter, size_t limit,
+                      struct pull_list *list, struct error *err)
 {
-	struct page page = {json_array(), limit};
-
-	if (each_match(store, filter, take_item, &page, err))
-		return page.items;
-	json_decref(page.items);
-	return NULL;
+	return each_match(store, filter, take_item, &(struct page){list, limit}, err);
 }

@@ -4,7 +4,7 @@
 #include "store/store.h"
 #include "store/visibility.h"
 
-/* As last seen: nothing watches the forge. */
+/* As last seen. */
 enum pull_standing {
 	STANDING_UNFINISHED, /* recorded before the push; the forge has not confirmed a number */
 	STANDING_OPEN,
@@ -36,12 +36,18 @@ struct pull {
 /* What is NULL or 0 matches all. */
 struct pull_filter {
 	const char *forge_url, *repository, *branch;
-	int64_t number;
+	int64_t id, number;
 	const char *name; /* its URL, OWNER/NAME#NUMBER or OWNER/NAME:BRANCH */
 	const char *fixes, *approval;
 	const struct visibility *visibility;
 };
 
+struct pull_list {
+	struct pull **items;
+	size_t len;
+};
+
+void pull_list_free(struct pull_list *list);
 void pull_free(struct pull *pull);
 json_t *pull_to_json(const struct pull *pull);
 
@@ -51,6 +57,6 @@ bool store_pull_delete(struct store *store, int64_t id, struct error *err);
 /* The newest that matches; *pull is NULL if there is none. */
 bool store_pull_find(struct store *store, const struct pull_filter *filter, struct pull **pull,
                      struct error *err);
-/* An array of at most limit, newest first. */
-json_t *store_pulls_list(struct store *store, const struct pull_filter *filter, size_t limit,
-                         struct error *err);
+/* Appends at most limit, newest first. */
+bool store_pulls_list(struct store *store, const struct pull_filter *filter, size_t limit,
+                      struct pull_list *list, struct error *err);

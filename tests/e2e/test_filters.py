@@ -106,10 +106,9 @@ def test_history_shows_how_each_request_ended(service, web1):
     reasons = {"withdrawn": "cancelled", "void": "vm_changed"}
     for state, run in runs.items():
         [listed] = service.objects("runs", "list", "--status", state)
-        assert listed["approval_state"] == state
         for record in (listed, service.json("runs", "show", run["id"]), exported[run["id"]]):
             assert (int(record["id"]), record["reason"]) == (run["id"], reasons.get(state, state))
-            assert "waits" not in record["message"]
+            assert record["approval_state"] == state and "waits" not in record["message"]
     assert ids(service, "--status", "held") == []
     assert "held" not in service.ok("runs", "list").out
     assert f"approved (ran as {ran['id']})" in service.ok("runs", "list").out

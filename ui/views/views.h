@@ -140,6 +140,8 @@ void run_again(struct view *view);
 void run_diff(struct view *view);
 void run_cancel(struct view *view);
 void run_redact(struct view *view);
+bool runs_are_chosen(struct view *view);
+void runs_redact(struct view *history);
 void run_show_request(struct view *view);
 bool run_is_command(struct view *view);
 /* As it was sent, apart from any masked secret. */
