@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
+#include "service/shrinker.h"
 #include "store/erase.h"
 #include "store/tidy.h"
 
@@ -28,6 +29,7 @@ struct waiter {
 struct upkeep {
 	struct service *service;
 	struct tidy *tidy;
+	struct shrinker *shrinker;
 	struct event *tidy_timer, *retention_timer;
 	atomic_bool stop;
 
@@ -73,6 +75,15 @@ static void warn_of_traces(json_t *result)
 	                                  "as soon as it can."));
 }
 
+/* Scrubbing empties the log, and with that the file takes its new size. */
+static void on_shrunk(void *context)
+{
+	struct upkeep *upkeep = context;
+
+	upkeep->erasures++;
+	want_step(upkeep);
+}
+
 static void answer_waiters(struct upkeep *upkeep, int64_t due_by)
 {
 	for (struct waiter *waiter, *next = TAILQ_FIRST(&upkeep->waiters); (waiter = next);) {
@@ -112,7 +123,8 @@ static void on_stepped(void *argument)
 	if (upkeep->outcome.error.reason != REASON_NONE)
 		complain("search index", &upkeep->outcome.error);
 	if (upkeep->erasures_scrubbed != upkeep->erasures_at_step &&
-	    upkeep->outcome.index_is_clean && store_scrub(upkeep->service->store))
+	    upkeep->outcome.index_is_clean && !shrinker_has_copy(upkeep->shrinker) &&
+	    store_scrub(upkeep->service->store))
 		upkeep->erasures_scrubbed = upkeep->erasures_at_step;
 
 	bool clean = upkeep->erasures_scrubbed == upkeep->erasures;
@@ -172,6 +184,7 @@ static void on_retention_timer(evutil_socket_t fd UNUSED, short events UNUSED, v
 		schedule(upkeep->retention_timer,
 		         days == retention->days ? RETENTION_INTERVAL_MS : 0);
 	*retention = (struct retention){0};
+	shrinker_wake(upkeep->shrinker);
 	want_step(upkeep);
 }
 
@@ -181,6 +194,7 @@ struct upkeep *upkeep_start(struct service *service)
 
 	upkeep->service = service;
 	upkeep->tidy = tidy_new(service->store);
+	upkeep->shrinker = shrinker_new(service, on_shrunk, upkeep);
 	upkeep->tidy_timer = evtimer_new(service->base, on_tidy_timer, upkeep);
 	upkeep->retention_timer = evtimer_new(service->base, on_retention_timer, upkeep);
 	upkeep->started_wall = clock_wall_ms();
@@ -219,6 +233,7 @@ void upkeep_stop(struct upkeep *upkeep)
 	if (!upkeep)
 		return;
 	upkeep->stop = true;
+	shrinker_stop(upkeep->shrinker);
 	store_watch_growth(upkeep->service->store, NULL, NULL);
 	answer_waiters(upkeep, INT64_MAX);
 	event_free(upkeep->tidy_timer);

@@ -18,13 +18,6 @@
 #include "store/schema.h"
 #include "store/verify.h"
 
-/* Unlike a copy page by page, this leaves out free space and gives one plain file. */
-static void copy_into(struct db *db, const char *path)
-{
-	db_rollback(db);
-	db_run(db, "VACUUM INTO ?", db_text(path));
-}
-
 static bool read_head(const char *path, struct backup *backup, struct error *err)
 {
 	struct link last;
@@ -51,7 +44,7 @@ bool store_backup(struct store *store, const atomic_bool *stop, struct backup *b
 
 	struct reader *reader = reader_take(store, stop);
 
-	copy_into(&reader->db, scratch.text);
+	db_copy_into(&reader->db, scratch.text);
 	if (reader_return(reader, err) && read_head(scratch.text, backup, err) &&
 	    (backup->fd = open(scratch.text, O_RDONLY | O_CLOEXEC)) < 0)
 		file_failure(err, scratch.text, errno);
@@ -111,7 +104,7 @@ static bool copy_backup(struct restore *restore, struct error *err)
 	db_open(&source, restore->file, SQLITE_OPEN_READONLY);
 	schema_check(&source);
 	db_check_structure(&source);
-	copy_into(&source, restore->copy.text);
+	db_copy_into(&source, restore->copy.text);
 
 	bool ok = db_check(&source, err);
 

@@ -1,7 +1,6 @@
 #include "store/carry.h"
 
 #include <glob.h>
-#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -31,20 +30,6 @@ static bool was_read(struct source *source, const char *table)
 		return true;
 	strlist_add_once(&source->carry->unread, table);
 	return false;
-}
-
-PRINTF_LIKE(2, 3) static void run_sql(struct db *db, const char *format, ...)
-{
-	va_list arguments;
-	char *sql;
-
-	va_start(arguments, format);
-	sql = sqlite3_vmprintf(format, arguments);
-	va_end(arguments);
-	if (!sql)
-		db_note(db, SQLITE_NOMEM);
-	db_script(db, sql);
-	sqlite3_free(sql);
 }
 
 static void read_list(sqlite3_value *value, struct strlist *list)
@@ -140,7 +125,7 @@ static void copy_table(struct source *source, const char *table)
 	while (db_next(db, columns))
 		buf_addf(&sql, "%s \"%s\"", sql.len ? "," : "SELECT", db_column_text(columns, 0));
 	buf_addf(&sql, " FROM %s", table);
-	run_sql(db, "CREATE TEMP TABLE later_%s AS %s LIMIT 0", table, sql.data);
+	db_scriptf(db, "CREATE TEMP TABLE later_%s AS %s LIMIT 0", table, sql.data);
 	for (sqlite3_stmt *row = db_query(&source->db, sql.data); db_next(&source->db, row);)
 		copy_row(db, table, row);
 	if (strcmp(table, "secrets") == 0 && !chain_opens(&source->db, &source->store->master))
@@ -148,7 +133,7 @@ static void copy_table(struct source *source, const char *table)
 	if (was_read(source, table))
 		strlist_add(&source->copied, table);
 	else
-		run_sql(db, "DELETE FROM later_%s", table);
+		db_scriptf(db, "DELETE FROM later_%s", table);
 	buf_free(&sql);
 }
 
@@ -216,13 +201,13 @@ static void move_secrets(struct source *source, const struct carry_rule *rule, c
 
 	copies &= strlist_has(&source->copied, "secrets");
 	if (table->owner && (copies || drops))
-		run_sql(db, "DELETE FROM secrets WHERE owner IN (SELECT %s FROM %s)", table->owner,
-		        rows);
+		db_scriptf(db, "DELETE FROM secrets WHERE owner IN (SELECT %s FROM %s)",
+		           table->owner, rows);
 	if (table->owner && copies)
-		run_sql(db,
-		        "INSERT INTO secrets SELECT * FROM later_secrets "
-		        "WHERE owner IN (SELECT %s FROM %s)",
-		        table->owner, rows);
+		db_scriptf(db,
+		           "INSERT INTO secrets SELECT * FROM later_secrets "
+		           "WHERE owner IN (SELECT %s FROM %s)",
+		           table->owner, rows);
 }
 
 static void apply_rule(struct source *source, const struct carry_rule *rule)
@@ -245,12 +230,12 @@ static void apply_rule(struct source *source, const struct carry_rule *rule)
 		audit_rule(source, rule, rows);
 	move_secrets(source, rule, rows);
 	if (rule->verb == CARRY_UPDATE)
-		run_sql(db, "UPDATE %s AS this SET %s WHERE %s", rule->table, rule->set,
-		        where.data);
+		db_scriptf(db, "UPDATE %s AS this SET %s WHERE %s", rule->table, rule->set,
+		           where.data);
 	else if (rule->verb == CARRY_DELETE)
-		run_sql(db, "DELETE FROM %s", rows);
+		db_scriptf(db, "DELETE FROM %s", rows);
 	else
-		run_sql(db, "REPLACE INTO %s SELECT * FROM %s", rule->table, rows);
+		db_scriptf(db, "REPLACE INTO %s SELECT * FROM %s", rule->table, rows);
 	free(rows);
 	buf_free(&where);
 }
@@ -268,7 +253,7 @@ static void apply_rules(struct source *source)
 	              "DELETE FROM box_assets WHERE group_id NOT IN (SELECT id FROM box_groups);"
 	              "DROP TABLE changed");
 	for (const struct carried_table *table = carried_tables; table->name; table++)
-		run_sql(db, "DROP TABLE later_%s", table->name);
+		db_scriptf(db, "DROP TABLE later_%s", table->name);
 }
 
 static void skip_used_ids(struct source *source)

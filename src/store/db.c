@@ -150,6 +150,19 @@ void db_script(struct db *db, const char *sql)
 		db_note(db, sqlite3_exec(db->handle, sql, NULL, NULL, NULL));
 }
 
+void db_scriptf(struct db *db, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+
+	char *sql = xvasprintf(format, arguments);
+
+	va_end(arguments);
+	db_script(db, sql);
+	free(sql);
+}
+
 void db_rollback(struct db *db)
 {
 	for (size_t i = 0; i < db->statement_count; i++)
@@ -234,6 +247,15 @@ int64_t db_first(struct db *db, sqlite3_stmt *query)
 
 	db_finish(query);
 	return value;
+}
+
+void db_copy_into(struct db *db, const char *path)
+{
+	db_rollback(db);
+	/* On a file that lacks it, this only says what a copy is to have. */
+	if (!db_get(db, "PRAGMA auto_vacuum"))
+		db_script(db, "PRAGMA auto_vacuum = INCREMENTAL");
+	db_run(db, "VACUUM INTO ?", db_text(path));
 }
 
 void db_check_structure(struct db *db)

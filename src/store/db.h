@@ -54,9 +54,12 @@ void db_note(struct db *db, int code);
 
 /* Statements that are run once. */
 void db_script(struct db *db, const char *sql);
+void db_scriptf(struct db *db, const char *format, ...) PRINTF_LIKE(2, 3);
 /* Ends any transaction without keeping its writes, even after a failure. */
 void db_rollback(struct db *db);
 
+/* Writes a copy without free space into an empty file, which can shrink in place from then on. */
+void db_copy_into(struct db *db, const char *path);
 /* Reads the whole file, and fails if it is corrupt. */
 void db_check_structure(struct db *db);
 

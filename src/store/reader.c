@@ -139,6 +139,7 @@ struct reader *reader_take(struct store *store, const atomic_bool *stop)
 
 	if (reader)
 		store->idle_readers = reader->next;
+	store->readers_out++;
 	pthread_mutex_unlock(&store->readers_lock);
 	if (!reader)
 		reader = reader_open(store);
@@ -197,10 +198,11 @@ bool reader_return(struct reader *reader, struct error *err)
 	if (keep) {
 		reader->next = store->idle_readers;
 		store->idle_readers = reader;
-	}
-	pthread_mutex_unlock(&store->readers_lock);
-	if (!keep)
+	} else {
 		reader_close(reader);
+	}
+	store->readers_out--;
+	pthread_mutex_unlock(&store->readers_lock);
 	return ok;
 }
 

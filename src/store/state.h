@@ -26,8 +26,9 @@ struct store {
 	 * write starts the log over just as another connection begins a checkpoint.
 	 */
 	pthread_mutex_t log_lock;
-	int depth;           /* of store_begin */
-	json_t *new_entries; /* of the open transaction */
+	struct db checkpointer; /* under that lock; opened when first needed */
+	int depth;              /* of store_begin */
+	json_t *new_entries;    /* of the open transaction */
 	void (*audit_added)(void *context, json_t *entry);
 	void *audit_context;
 
@@ -37,12 +38,15 @@ struct store {
 
 	pthread_mutex_t readers_lock;
 	struct reader *idle_readers;
+	int readers_out;           /* taken, and not yet returned */
 	atomic_uint index_edition; /* of the file that readers may trust; 0 for none */
 	atomic_bool index_damaged;
 };
 
 /* Starts a store on a file; store_unlock then needs its key. Failures stay in store->db. */
 struct store *store_attach(const char *dir, const char *path);
+/* Sets up the store's connection for durable writes. */
+void store_prepare_to_write(struct store *store);
 /* Brings the format up to date, loads the chain and ends runs that were left unfinished. */
 bool store_unlock(struct store *store, struct error *err);
 /* Finds the master key in the store's directory, and completes or undoes a rotation. */

@@ -55,7 +55,7 @@ struct store *store_attach(const char *dir, const char *path)
 	return store;
 }
 
-bool store_unlock(struct store *store, struct error *err)
+void store_prepare_to_write(struct store *store)
 {
 	struct db *db = &store->db;
 
@@ -63,6 +63,14 @@ bool store_unlock(struct store *store, struct error *err)
 	db_script(db, "PRAGMA synchronous = FULL");
 	sqlite3_db_config(db->handle, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, NULL);
 	sqlite3_wal_hook(db->handle, on_commit, store);
+	store->log_pages = 0;
+}
+
+bool store_unlock(struct store *store, struct error *err)
+{
+	struct db *db = &store->db;
+
+	store_prepare_to_write(store);
 	schema_migrate(store_enter(store));
 	store->chain = chain_load(db, &store->master);
 	store_interrupt_runs(store);
@@ -84,7 +92,8 @@ static bool create(const char *dir, struct error *err)
 		ok = key_write(&key, dir, KEY_FILE, err);
 	if (ok && (ok = file_create_scratch(dir, &scratch, err))) {
 		db_open(&db, scratch.text, SQLITE_OPEN_READWRITE);
-		db_script(&db, "PRAGMA journal_mode = OFF; BEGIN");
+		db_script(&db,
+		          "PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = OFF; BEGIN");
 		schema_migrate(&db);
 		chain_add_key(&db, &key);
 		db_script(&db, "COMMIT");
@@ -141,6 +150,7 @@ void store_close(struct store *store)
 	if (!store)
 		return;
 	readers_close(store);
+	db_close(&store->checkpointer);
 	db_close(&store->db);
 	chain_free(store->chain);
 	key_wipe(&store->master);

@@ -15,8 +15,8 @@ enum {
 struct tidy {
 	struct store *store;
 	struct path index_path;
-	/* Each is opened when first needed. No other connection writes or checkpoints the index. */
-	struct db checkpointer, index;
+	/* Opened when first needed. No other connection writes or checkpoints the index. */
+	struct db index;
 	unsigned editions;
 	bool index_log_is_dirty;
 	int failures;
@@ -26,6 +26,9 @@ struct tidy {
 static void open_index(struct tidy *tidy)
 {
 	db_open(&tidy->index, tidy->index_path.text, SQLITE_OPEN_READWRITE);
+	/* A new file is made to shrink whenever blocks are dropped. */
+	if (!db_get(&tidy->index, "PRAGMA page_count"))
+		db_script(&tidy->index, "PRAGMA auto_vacuum = FULL");
 	db_prepare_to_write(&tidy->index);
 	db_script(&tidy->index, "PRAGMA synchronous = NORMAL");
 }
@@ -74,25 +77,24 @@ void tidy_free(struct tidy *tidy)
 		return;
 	readers_close(tidy->store);
 	db_close(&tidy->index);
-	db_close(&tidy->checkpointer);
 	free(tidy);
 }
 
-static void checkpoint(struct tidy *tidy)
+static void checkpoint(struct store *store)
 {
-	struct db *db = &tidy->checkpointer;
+	struct db *db = &store->checkpointer;
 
+	pthread_mutex_lock(&store->log_lock);
 	if (!db->handle) {
-		db_open(db, tidy->store->db.path, SQLITE_OPEN_READWRITE);
+		db_open(db, store->db.path, SQLITE_OPEN_READWRITE);
 		db_script(db, "PRAGMA synchronous = FULL; PRAGMA journal_mode");
 	}
-	if (db_failed(db)) {
+	if (db_failed(db))
 		db_close(db);
-		return;
-	}
-	pthread_mutex_lock(&tidy->store->log_lock);
-	sqlite3_wal_checkpoint_v2(db->handle, "main", SQLITE_CHECKPOINT_PASSIVE, NULL, NULL);
-	pthread_mutex_unlock(&tidy->store->log_lock);
+	else
+		sqlite3_wal_checkpoint_v2(db->handle, "main", SQLITE_CHECKPOINT_PASSIVE, NULL,
+		                          NULL);
+	pthread_mutex_unlock(&store->log_lock);
 }
 
 static bool empty_log(struct db *db)
@@ -135,7 +137,7 @@ void tidy_step(struct tidy *tidy, bool extend, const atomic_bool *stop,
                struct tidy_outcome *outcome)
 {
 	*outcome = (struct tidy_outcome){0};
-	checkpoint(tidy);
+	checkpoint(tidy->store);
 	if (atomic_exchange(&tidy->store->index_damaged, false))
 		discard_index(tidy);
 

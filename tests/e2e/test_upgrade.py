@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from support import wait_until
 from support.island import Island
 
 KEPT = Path(__file__).parents[1] / "stores/format_5"
@@ -115,3 +116,23 @@ def test_a_year_later_it_has_lost_nothing_and_its_request_can_be_renewed(lab, up
     assert len(boxes) == len(about["lists"]["box list"])
     assert [box["name"] for box in boxes if box["delete_at"] or box["state"] == "deleting"] == []
     upgraded.ok("audit", "verify", "--head", about["head"])
+
+
+def test_retention_gives_its_space_back_while_commands_run(lab, upgraded, about):
+    def runs_and_is_small():
+        ran.append(lab.alice.exec("web1", "true", code=0)["id"])
+        return upgraded.database.stat().st_size < full / 2
+
+    # The first round has the released file to deal with, and the second its compact copy.
+    for day in 0, 10:
+        ran = []
+        start_at(upgraded, about["time"] + day * DAY)
+        for _ in range(30):
+            lab.alice.exec("web1", "yes | head -c 190000", code=0)
+        start_at(upgraded, about["time"] + (day + 10) * DAY - 3600)
+        full = upgraded.database.stat().st_size
+        upgraded.ok("settings", "set", "retention_days", 5)
+        wait_until(runs_and_is_small, "the store to shrink")
+        upgraded.ok("settings", "unset", "retention_days")
+        assert set(ran) <= {run["id"] for run in upgraded.objects("runs", "export")}
+        upgraded.ok("audit", "verify", "--head", about["head"])
