@@ -1,1 +1,0 @@
-$(BUILD)/src/sandbox/recover.o: $(BUILD)/generated/sandbox/inspect.sh.inc
