@@ -47,16 +47,6 @@ void approvals_clear(struct executor *executor)
 	free(executor->open_approvals);
 }
 
-size_t approvals_pending_of(const struct executor *executor, const char *user)
-{
-	size_t count = 0;
-
-	for (size_t i = 0; i < executor->open_count; i++)
-		count += executor->open_approvals[i]->state == APPROVAL_PENDING &&
-		         strcmp(executor->open_approvals[i]->requested_by, user) == 0;
-	return count;
-}
-
 struct approval *approvals_get(struct executor *executor, const char *id, struct error *err)
 {
 	approvals_expire(executor, clock_wall_ms());
@@ -171,16 +161,36 @@ static bool save_broken_glass(struct lineup *lineup, struct approval *approval, 
 		       err);
 }
 
-static bool may_add_request(const struct executor *executor, const char *user, struct error *err)
+/* An agent must not use up its person's requests, nor those of its account's other people. */
+static bool count_together(const struct executor *executor, const struct approval *a,
+                           const struct approval *b)
 {
-	int64_t most = config_int(executor->config, SETTING_USER_PENDING_REQUESTS);
+	const char *manual = trigger_names[TRIGGER_MANUAL];
 
-	return approvals_pending_of(executor, user) < (size_t)most ||
+	if (!text_equal(a->requested_by, b->requested_by) ||
+	    text_equal(a->trigger, manual) != text_equal(b->trigger, manual))
+		return false;
+	/* On a personal service an agent can name anyone. */
+	return !executor->shared || text_equal(a->on_behalf_of, b->on_behalf_of);
+}
+
+static bool may_add_request(const struct executor *executor, const struct approval *approval,
+                            struct error *err)
+{
+	int64_t most = config_int(executor->config, SETTING_USER_PENDING_REQUESTS), pending = 0;
+
+	for (size_t i = 0; i < executor->open_count; i++) {
+		const struct approval *open = executor->open_approvals[i];
+
+		pending +=
+			open->state == APPROVAL_PENDING && count_together(executor, open, approval);
+	}
+	return pending < most ||
 	       failure(err, REASON_BUSY,
 	               "%s already has %" PRId64
 	               " requests pending, the limit (max_pending_requests_per_user). Wait for a "
 	               "decision, or withdraw one.",
-	               user, most);
+	               approval->requested_by, most);
 }
 
 struct approval *approvals_request(struct lineup *lineup, const char *cause, bool *is_new,
@@ -197,7 +207,7 @@ struct approval *approvals_request(struct lineup *lineup, const char *cause, boo
 	}
 
 	bool ok = store_begin(executor->store, err) &&
-	          (break_glass || may_add_request(executor, approval->requested_by, err)) &&
+	          (break_glass || may_add_request(executor, approval, err)) &&
 	          store_approval_save(executor->store, approval, err) &&
 	          (break_glass ? save_broken_glass(lineup, approval, err)
 	                       : save_held(lineup, approval, err));

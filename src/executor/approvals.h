@@ -5,7 +5,6 @@
 
 bool approvals_load(struct executor *executor, struct error *err);
 void approvals_clear(struct executor *executor);
-size_t approvals_pending_of(const struct executor *executor, const char *user);
 /* From the store, after expiring what is due. The caller frees it. */
 struct approval *approvals_get(struct executor *executor, const char *id, struct error *err);
 

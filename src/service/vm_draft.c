@@ -155,7 +155,17 @@ json_t *vm_draft_warnings(const struct service *service, const struct vm *old, c
 	json_t *warnings = json_array();
 	struct time_text until = time_format(vm->strict_off_until);
 
-	if (!vm->strict && (!old || old->strict || old->strict_off_until != vm->strict_off_until))
+	bool turned_off = !vm->strict &&
+	                  (!old || old->strict || old->strict_off_until != vm->strict_off_until);
+	bool opened = !vm->strict && old && old->policy != POLICY_OPEN;
+
+	if (turned_off && vm->policy == POLICY_REVIEWED)
+		json_array_append_new(
+			warnings,
+			json_sprintf("Policy reviewed still holds every command on %s that "
+		                     "is not read-only. `--policy open` lifts that.",
+		                     vm->name));
+	if ((turned_off || opened) && vm->policy == POLICY_OPEN)
 		json_array_append_new(
 			warnings, json_sprintf("Strict mode is off on %s%s%s: destructive commands "
 		                               "now run without approval, for AI agents too.",

@@ -6,7 +6,6 @@ import os
 from boxes import make_gated_box
 from console_driver import enter, open_console
 from mcp_client import Agent
-from support import wait_until
 from support.podman import PodmanVM
 
 HOUR = 3600
@@ -134,7 +133,7 @@ def test_a_sandboxs_waiting_jobs_are_asked_again_and_its_shells_end(lab, shared,
     proxy.freeze()
     admin = shared.connect()
     task = admin.send("box.suspend", name="b2")
-    wait_until(lambda: shared.json("status")["box_sessions_running"])
+    assert admin.call("status").reply["box_sessions_running"]
     waiting = shared.member("ada", "admin").submit("box:b2", "touch /host/m")
     shared.ok("vm", "edit", "host1", "--strict=on")
     proxy.thaw()

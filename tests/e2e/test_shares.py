@@ -100,5 +100,19 @@ def test_sandboxes_have_sessions_of_their_own(lab, service):
     service.ok("settings", "set", "max_box_sessions", 4)
     for _ in range(5):
         start(service.connect(), "box:b1", f"sleep {HOUR}")
-    assert (load(service), service.json("status")["box_sessions_running"]) == ((0, 1), 4)
+    status = service.json("status")
+    assert (status["sessions_running"], status["box_sessions_running"]) == (0, 4)
+    assert status["queued"]
     assert runs_at_once(service.connect(), "host1")
+
+
+def test_an_agent_does_not_use_up_the_requests_of_others(shared, sshd):
+    shared.add_vm("web0", sshd)
+    shared.ok("settings", "set", "max_pending_requests_per_user", 1)
+    alice, bot = shared.member("alice", "operator"), shared.member("bot", "agent")
+    shared.member("bob", "operator")
+    for caller in (chat(alice), alice.connect(), chat(bot, on_behalf_of="alice"),
+                   chat(bot, on_behalf_of="bob")):
+        first, second = (caller.call("exec", targets="web0", command=f"touch {sshd.dir}/{name}")
+                         for name in "ab")
+        assert (first.results[0]["reason"], second.reason) == ("needs_approval", "busy")

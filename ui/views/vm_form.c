@@ -181,9 +181,8 @@ static const struct field fields[] = {
 	[SUDO_PASSWORD] = {"Sudo password", FIELD_SECRET, NULL, "Only if sudo asks for one." KEPT,
                            NULL, allows_sudo},
 	[POLICY] = {"Policy", FIELD_CHOICE, "open|reviewed|catalog",
-                    "open runs programs that are unknown to the gate, reviewed holds them, and "
-                    "catalog "
-                    "takes no commands at all.",
+                    "open runs programs that are unknown to the gate, reviewed holds all that "
+                    "is not read-only, and catalog takes no commands at all.",
                     NULL, is_admin},
 	[APPROVERS] = {"Approvers", FIELD_CHOICE, "1|2",
                        "How many people must approve a held command.", NULL, is_admin},
@@ -291,11 +290,12 @@ static void submit(struct view *form)
 		const char *limit = form_get(form, STRICT_OFF_FOR);
 
 		dialog->alarming = true;
-		dialog_say(
-			dialog,
-			"Destructive commands will run on %s at once, with nobody's approval. That "
-			"frees AI agents too, and there is no undo.",
-			field_text_or(form->subject, "name", form_get(form, NAME)));
+		dialog_say(dialog,
+		           "Destructive commands will run on %s at once, with nobody's approval%s. "
+		           "That "
+		           "frees AI agents too, and there is no undo.",
+		           field_text_or(form->subject, "name", form_get(form, NAME)),
+		           form_is(form, POLICY, "open") ? "" : ", whenever its policy is open");
 		dialog_say(dialog, "%s%s.",
 		           *limit ? "It turns itself back on after "
 		                  : "It stays off until someone turns it on",
