@@ -95,10 +95,13 @@ static void compare_abandoned(struct comparison *comparison)
 	const char *handle;
 	void *next;
 
-	json_object_foreach_safe(abandoned, next, handle, since) if (is_listed(comparison, handle))
-		strlist_add(&comparison->doomed, handle);
-	else if (json_integer_value(since) < clock_wall_ms() - ABANDONED_FOR_MS)
-		json_object_del(abandoned, handle);
+	json_object_foreach_safe(abandoned, next, handle, since)
+	{
+		if (is_listed(comparison, handle))
+			strlist_add(&comparison->doomed, handle);
+		else if (json_integer_value(since) < clock_wall_ms() - ABANDONED_FOR_MS)
+			json_object_del(abandoned, handle);
+	}
 }
 
 static bool is_doomed(const struct comparison *comparison, enum box_state state)

@@ -333,14 +333,20 @@ static void redact_again(struct source *source)
 static bool open_source(struct source *source, const char *path)
 {
 	struct db *db = &source->db;
+	struct error ignored;
 
 	db_open(db, path, SQLITE_OPEN_READWRITE);
 	if (!db_failed(db))
 		sqlite3_db_config(db->handle, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
 	db_script(db, "PRAGMA cache_spill = OFF; BEGIN");
 	schema_check(db);
+	if (!was_read(source, "all of it"))
+		return false;
 	schema_migrate(db);
-	return was_read(source, "all of it");
+	/* The tables that the later formats left alone can be read all the same. */
+	if (!db_check(db, &ignored))
+		db_rollback(db);
+	return true;
 }
 
 static void carry_from(struct store *store, struct carry *carry, const char *path)

@@ -11,6 +11,7 @@ import pytest
 
 from support import wait_until
 from support.island import Island
+from test_store import restore
 
 KEPT = Path(__file__).parents[1] / "stores/format_5"
 DAY = 86400
@@ -116,6 +117,25 @@ def test_a_year_later_it_has_lost_nothing_and_its_request_can_be_renewed(lab, up
     assert len(boxes) == len(about["lists"]["box list"])
     assert [box["name"] for box in boxes if box["delete_at"] or box["state"] == "deleting"] == []
     upgraded.ok("audit", "verify", "--head", about["head"])
+
+
+@pytest.mark.parametrize("damaged", [False, True])
+def test_its_backup_restores_over_it_without_a_revoked_role(lab, upgraded, damaged):
+    backup = lab.directory() / "backup.db"
+    with load_dump(backup):
+        upgraded.sql("DELETE FROM grants WHERE subject = 'bot'")
+    if damaged:
+        page = upgraded.sql("SELECT rootpage FROM sqlite_master WHERE name = 'runs'")[0][0]
+        with upgraded.database.open("r+b") as store:
+            store.seek((page - 1) * 4096)
+            store.write(b"\xff" * 4096)
+
+    result = restore(upgraded, backup, "--shared")
+    assert result.returncode == 0, result.stderr
+    assert ("could not be read" in result.stdout) == damaged
+    assert {row["subject"] for row in upgraded.sql("SELECT subject FROM grants")} == {
+        "alice", "bob", "%root"}
+    assert len(upgraded.sql("SELECT id FROM boxes")) == 3
 
 
 def test_retention_gives_its_space_back_while_commands_run(lab, upgraded, about):
