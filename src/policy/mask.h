@@ -32,6 +32,8 @@ struct masker *masker_new(struct mask_rules *rules);
 /* Before the first feed: the text is this command line's standard output, or this file's lines. */
 void masker_expect_output(struct masker *masker, const char *command);
 void masker_expect_file(struct masker *masker, const char *path);
+/* The text is source code if that is what a file of this name holds. */
+void masker_expect_code(struct masker *masker, const char *name);
 /* Appends to out all but an ending that might yet turn out to be part of a secret. */
 void masker_feed(struct masker *masker, const char *data, size_t len, struct buf *out);
 void masker_finish(struct masker *masker, struct buf *out);

@@ -47,7 +47,13 @@ static void examine(struct search *search, const char *place, struct buf *text)
 
 	if (!text->len)
 		return;
-	mask_text(search->rules, text->data, text->len, &masked);
+
+	struct masker *masker = masker_new(search->rules);
+
+	masker_expect_code(masker, place);
+	masker_feed(masker, text->data, text->len, &masked);
+	masker_finish(masker, &masked);
+	masker_free(masker);
 	/* A marker counts as a secret, and stays what it was. */
 	if (masked.len != text->len || memcmp(masked.data, text->data, text->len) != 0)
 		note(search, place, "what looks like a secret");

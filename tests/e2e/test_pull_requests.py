@@ -549,6 +549,7 @@ def test_the_approver_sees_all_of_it(team):
     service = team.service
     fault = team.chat.call("vm_exec", vm_id="host1", command="uptime")["id"]
     team.chat.write_file("app/notes", "safe \u202e\x1b[2J text\n")
+    team.chat.write_file("app/auth.py", "password = hashed\ndef f(token=None):\n")
     team.commit("echo 'password = hunter2-is-not-it' > leak && seq 60 > long", "fix")
     team.commit(r"rm leak && printf 'key = [mas%s]\n' ked > app.conf")
     held = team.hold(title="Fix it", description="Line one\n\x1b[31mLine two", fixes=[str(fault)])

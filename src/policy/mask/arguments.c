@@ -7,6 +7,8 @@ enum {
 	MAX_ARGUMENTS = 64,
 	MAX_ARGUMENT_BYTES = 2048,
 	LOGIN_LINES = 8,
+	/* Bounds how often the same words are read as another program's arguments. */
+	MAX_NESTED_PROGRAMS = 6,
 	LAST = -1,
 	EVERY = -2,
 };
@@ -102,7 +104,7 @@ static void fill_programs(void)
 {
 	for (size_t i = 0; i < ARRAY_LEN(rules); i++)
 		lexicon_add(&programs, rules[i].programs, HAS_RULE);
-	lexicon_add(&programs, "echo printf", PRINTS);
+	lexicon_add(&programs, "echo printf yes", PRINTS);
 	lexicon_add(&programs, "chpasswd passwd smbpasswd kinit cryptsetup vncpasswd",
 	            READS_SECRET);
 }
@@ -328,7 +330,7 @@ static unsigned use_of_input(const struct arguments *arguments)
 			return SOURCE_LINES;
 		if (is_among(word, "--password-stdin --with-token --passphrase-fd --stdin "
 		                   "--data-file=-") ||
-		    (slice_is(previous, "secret") && is_among(word, "create set put")) ||
+		    (slice_is(previous, "secret") && is_among(word, "create set put generic")) ||
 		    (after_sudo && slice_starts_with(word, "-") && word.len <= 4 &&
 		     slice_has_any(word, "S")))
 			return SOURCE_LINES;
@@ -391,12 +393,24 @@ void mark_arguments(struct scan *scan, struct slice word)
 		scan->context->login_lines = LOGIN_LINES;
 	if (peek(scan, 0) == ':' || (is_quote(peek(scan, 0)) && peek(scan, 1) != ','))
 		return;
-	split_arguments(scan, is_quote(peek(scan, 0)), &arguments);
-	if (scan->starved)
+
+	struct context *context = scan->context;
+	uint64_t place = scan->offset + scan->at;
+	bool is_nested = place < context->arguments_end;
+
+	context->nested_programs = is_nested ? context->nested_programs + 1 : 0;
+	if (context->nested_programs > MAX_NESTED_PROGRAMS)
 		return;
+	split_arguments(scan, is_quote(peek(scan, 0)), &arguments);
+	if (scan->starved || !arguments.len)
+		return;
+	if (!is_nested)
+		context->arguments_end = place + arguments.items[arguments.len - 1].at;
 	if (classes & PRINTS)
 		mark_printed(scan, &arguments);
-	if (classes & READS_SECRET)
+	if ((classes & READS_SECRET) ||
+	    (arguments.len > 1 && slice_is(arguments.items[0].text, "secret")) ||
+	    slice_is(arguments.items[0].text, "login"))
 		mark_here_text(scan, word, &arguments);
 	for (size_t i = 0; (classes & HAS_RULE) && i < ARRAY_LEN(rules); i++)
 		if (is_among(word, rules[i].programs))

@@ -33,18 +33,21 @@ bool find_element(struct scan *scan, struct found *found)
 	       !(is_upper(value.text[0]) && slice_is(value, "password"));
 }
 
-/* At the comma of Erlang's {default_pass, <<"x">>}. */
+/* At the comma of Erlang's {default_pass, <<"x">>}, or of Ruby's set :password, "x". */
 static bool find_in_tuple(struct scan *scan, struct found *found)
 {
 	struct slice name = name_behind(scan, 1);
 
-	if (behind(scan, skip_back(scan, name.len + 1, " ")) != '{' ||
+	bool is_symbol = behind(scan, name.len + 1) == ':' &&
+	                 slice_is(name_behind(scan, name.len + 3), "set");
+
+	if ((behind(scan, skip_back(scan, name.len + 1, " ")) != '{' && !is_symbol) ||
 	    name_strength(name) < MAYBE_SECRET)
 		return false;
 
 	size_t at = skip_ahead(scan, 1, " <");
 
-	return peek(scan, at) == '"' && find_value(scan, at, "", found);
+	return is_quote(peek(scan, at)) && find_value(scan, at, "", found);
 }
 
 /* At the quote that closes a word: Redis's "AUTH" "x", or Terraform's variable "password" {. */

@@ -48,7 +48,8 @@ static bool is_statement(struct scan *scan, const struct label *label)
 {
 	struct slice first = slice_before(slice_trim(label->before, " \t+->:" DIGITS), " \t(");
 
-	if (looking_at(scan, 0, ":=") || slice_ends_with(label->before, "->") ||
+	if ((looking_at(scan, 0, ":=") && slice_has(label->name, is_lower)) ||
+	    slice_ends_with(label->before, "->") ||
 	    slice_is(slice_after(label->before, " \t"), "@") ||
 	    slice_ends_with(label->before, " *") || slice_starts_with(label->name, "self.") ||
 	    slice_starts_with(label->name, "this."))
@@ -121,7 +122,7 @@ static bool is_variable_name(struct scan *scan, const struct label *label, struc
 	bool is_same =
 		name.len == label->name.len && !memcmp(name.text, label->name.text, name.len);
 
-	if (is_type(name) || is_statement(scan, label))
+	if (is_type(name) || is_statement(scan, label) || (assigns && slice_is(name, "token")))
 		return true;
 	if (is_among(name, "await new lambda function async yield typeof"))
 		return slice_has_any(
@@ -157,7 +158,7 @@ static bool is_assigned_reference(struct scan *scan, const struct label *label,
 		return false;
 	if (slice_ends_with(label->before, ", ") || slice_has_any(label->before, "[") ||
 	    (slice_has_any(reference, ".") &&
-	     (slice_has(reference, is_upper) || slice_has_any(reference, "_"))))
+	     (slice_ends_with(label->before, "  ") || slice_has_any(reference, "_"))))
 		return true;
 	/* Configuration is seldom indented so, and a real token is no plain word. */
 	return label->strength < SECRET &&
@@ -177,6 +178,8 @@ static bool is_expression(struct scan *scan, const struct label *label, const st
 	if (peek(scan, 0) == '=' && label->spaced && is_one_of(value.text[0], "({") &&
 	    is_one_of(peek(scan, line_end_ahead(scan, end, end + MAX_EXPRESSION) - 1), ";,%+("))
 		return true;
+	if (slice_starts_with(value, "[]byte"))
+		return true;
 	if (!reference.len)
 		return label->spaced && !is_mixed(slice_before(value, "\"'(")) &&
 		       (is_call(scan, from) || is_in_code(scan, label->before));
@@ -190,7 +193,8 @@ static bool is_expression(struct scan *scan, const struct label *label, const st
 		return is_in_code(scan, label->before) && label->spaced;
 	if (is_mixed(slice_from(value, end - found->from)))
 		return false;
-	if (is_member(reference))
+	if (is_member(reference) || (label->spaced && peek(scan, end) == ',' &&
+	                             slice_has_any(reference, ".") && !is_mixed(reference)))
 		return true;
 	if (is_environment)
 		return false;
@@ -248,6 +252,9 @@ bool is_code(struct scan *scan, const struct label *label, const struct found *f
 
 	if (is_generated(value))
 		return false;
+	/* A member is set through a pointer. */
+	if (found->ending.kind != ENDS_WITH_QUOTE && slice_ends_with(label->before, "->"))
+		return true;
 	if (found->ending.kind != ENDS_WITH_QUOTE)
 		return is_expression(scan, label, found);
 	if (is_caption(label, value) || is_pattern(value))

@@ -2,7 +2,8 @@
 #include "policy/mask/scan.h"
 
 enum {
-	MIN_BEARER_BYTES = 8
+	MIN_BEARER_BYTES = 8,
+	MAX_FILLER_WORDS = 4,
 };
 
 struct directive {
@@ -26,7 +27,7 @@ static bool is_option(const struct directive *directive)
 {
 	/* A line of PAM's configuration can start with a dash. */
 	return directive->name.text[0] == '-' &&
-	       (directive->name.text[1] == '-' || directive->before.len);
+	       (directive->before.len || !is_among(directive->name, "-password -auth -session"));
 }
 
 static bool option_takes_secret(const struct scan *scan, const struct directive *directive)
@@ -49,6 +50,12 @@ static bool option_takes_secret(const struct scan *scan, const struct directive 
 	return fits_strength(value, directive->strength);
 }
 
+static bool stores_setting(struct slice before)
+{
+	return slice_contains(before, "config set ") || slice_contains(before, "consul kv put ") ||
+	       slice_contains(before, "etcdctl put ") || slice_contains(before, "git config ");
+}
+
 /* Whether the words before the name say that a value follows it. */
 static bool follows_setter(const struct directive *directive)
 {
@@ -57,9 +64,9 @@ static bool follows_setter(const struct directive *directive)
 		slice_has_any(directive->name, "_-.") || !slice_has(directive->name, is_lower);
 
 	if (is_among(second, "login configure machine neighbor user role username") &&
-	    directive->strength == SECRET)
+	    directive->strength == SECRET && !is_prose_word(directive->earlier))
 		return true;
-	if (slice_contains(directive->before, "config set ") && directive->strength >= MAYBE_SECRET)
+	if (stores_setting(directive->before) && directive->strength >= MAYBE_SECRET)
 		return true;
 	if (is_among(directive->name, "requirepass masterauth insecure-password auth_pass wpa-psk"))
 		return true;
@@ -82,7 +89,8 @@ static bool introduces_secret(const struct scan *scan, const struct directive *d
 		       (strength == SECRET || is_random(value));
 	if (follows_setter(directive))
 		return directive->is_quoted || is_mixed(value) ||
-		       (!is_prose_word(value) && (directive->ends_line || !is_one_word));
+		       (!is_prose_word(value) && (directive->ends_line || !is_one_word ||
+		                                  slice_contains(directive->before, "machine ")));
 	/* As in SQL, but not: grep password 'file' */
 	if (directive->is_quoted && strength == SECRET && !slice_has_any(value, " "))
 		return !scan->command || is_upper(slice_last(name)) || is_mixed(value) ||
@@ -98,6 +106,8 @@ static bool introduces_secret(const struct scan *scan, const struct directive *d
 		if (is_mixed(value))
 			return strength >= MAYBE_SECRET || is_random(value) ||
 			       is_among(name, "community");
+		if (slice_ends_with(name, "-pass") && !directive->before.len)
+			strength = SECRET;
 		return strength == SECRET && !is_prose_word(value) &&
 		       !is_among(value, "string text str varchar bytes") &&
 		       !is_one_of(slice_last(value), ".:,") &&
@@ -131,8 +141,14 @@ static size_t skip_filler(struct scan *scan, size_t at, struct directive *direct
 				: directive->strength;
 		return at + 2;
 	}
-	return is_among(word, "is was to") && directive->name.text[0] != '-' ? at + word.len + 1
-	                                                                     : at;
+	for (int i = 0; i < MAX_FILLER_WORDS && directive->name.text[0] != '-'; i++) {
+		if (peek(scan, at + word.len) != ' ' ||
+		    !is_among(word, "is was has been now set reset changed to -"))
+			break;
+		at += word.len + 1;
+		word = name_ahead(scan, at);
+	}
+	return at;
 }
 
 /* After Bearer or Basic, wherever it stands. */
@@ -182,7 +198,7 @@ bool find_after_word(struct scan *scan, struct slice word, struct found *found)
 		return false;
 	directive.before = line_behind(scan, word.len + 1);
 	directive.earlier = last_word(directive.before);
-	if (is_one_of(slice_last(directive.before), "/=") ||
+	if ((is_one_of(slice_last(directive.before), "/=") && !stores_setting(directive.before)) ||
 	    (slice_last(directive.before) == '$' &&
 	     !slice_is(last_word(without_last_word(directive.before)), "set")))
 		return false;

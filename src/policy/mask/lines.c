@@ -63,7 +63,9 @@ static char delimiter_of_header(struct slice line)
 		else if (!is_alnum(c) && !is_one_of(c, " _-\"") && c != delimiter)
 			return '\0';
 	}
-	return delimiter == ',' && slice_contains(line, ", ") ? '\0' : delimiter;
+	if (delimiter == ',' && slice_contains(line, ", "))
+		return '\0';
+	return delimiter;
 }
 
 static void note_header(struct context *context, struct slice line)
@@ -268,7 +270,7 @@ static bool find_after_colons(struct scan *scan, struct slice line, size_t at, i
 	struct slice field = slice_before(rest, ":");
 
 	at += line.len - rest.len;
-	if (!rest.len || is_blank(rest.text[0]) || is_placeholder(field))
+	if (!rest.len || is_blank(rest.text[0]) || (colons == 1 && is_placeholder(field)))
 		return false;
 	if (scan->command)
 		return find_value(scan, at, "", found);
@@ -286,8 +288,8 @@ static bool find_row_value(struct scan *scan, struct slice line, size_t at, stru
 	struct slice name = slice_before(line, " \t");
 	struct slice value = slice_trim(slice_from(line, name.len), " \t");
 
-	if (field_describes_secret(name) && value.len && name.len + 1 < line.len - value.len + 1 &&
-	    !slice_is(slice_after(value, " "), "value") && !slice_contains(value, "  "))
+	/* With further columns, the secret may be any of them. */
+	if (field_describes_secret(name) && !slice_contains(value, "  "))
 		return false;
 	if (slice_is(slice_after(line, " "), "value") || is_placeholder(value))
 		return false;
@@ -317,14 +319,14 @@ static bool find_printed_secret(struct scan *scan, struct slice line, size_t at,
 	struct slice file = slice_before(line, ":");
 
 	if (slice_has_only(line, "-=+|{}[], ") || slice_starts_with(line, "==") ||
-	    slice_starts_with(line, "# ") || slice_starts_with(line, "-----") ||
-	    announces_value(line))
+	    slice_starts_with(line, "-----") || announces_value(line))
 		return false;
 	/* grep names the file. */
 	if (file.len < line.len && slice_starts_with(file, "/") && source_of_path(file))
 		return find_rest_of_line(scan, skip_ahead(scan, at + file.len + 1, " "), found);
 	if (source & SOURCE_FIELDS) {
-		if (has_fields(line) || scan->context->section == SECTION_METADATA ||
+		if (has_fields(line) || slice_starts_with(line, "# ") ||
+		    scan->context->section == SECTION_METADATA ||
 		    slice_starts_with(line, "\"aws") || slice_starts_with(line, "secret/"))
 			return false;
 		if (slice_contains(line, "   ") && !(source & SOURCE_MIXED))

@@ -22,6 +22,8 @@ struct masker {
 	struct buf text, marks; /* the window, and a byte for each of its bytes */
 	size_t emitted;
 	size_t positions[FINDER_COUNT];
+	char *printer;    /* the command whose output this is, until the first feed reads it */
+	uint64_t dropped; /* from the front of the window */
 	struct colours colours;
 	struct context context;
 	struct found open;
@@ -42,7 +44,12 @@ struct masker *masker_new(struct mask_rules *rules)
 
 void masker_expect_output(struct masker *masker, const char *command)
 {
-	masker->context.source = source_of_command(command);
+	replace_string(&masker->printer, command);
+}
+
+void masker_expect_code(struct masker *masker, const char *name)
+{
+	masker->context.source = is_code_path(slice_of(name)) ? SOURCE_CODE : 0;
 }
 
 void masker_expect_file(struct masker *masker, const char *path)
@@ -59,6 +66,7 @@ static size_t run_finder(struct masker *masker, enum finder finder, bool final)
 		.text = (const unsigned char *)text,
 		.marks = (unsigned char *)masker->marks.data,
 		.len = masker->text.len,
+		.offset = masker->dropped,
 		.final = final,
 		.command = masker->command != NULL,
 		.typed = masker->text.data,
@@ -121,6 +129,7 @@ static void slide_window(struct masker *masker)
 
 	buf_drop_front(&masker->text, dropped);
 	buf_drop_front(&masker->marks, dropped);
+	masker->dropped += dropped;
 	masker->emitted -= dropped;
 	for (size_t i = 0; i < FINDER_COUNT; i++)
 		masker->positions[i] -= dropped;
@@ -150,6 +159,12 @@ static void clear_new_marks(struct masker *masker)
 
 void masker_feed(struct masker *masker, const char *data, size_t len, struct buf *out)
 {
+	/* Not before, so that it is the feeding thread that spends the time on a long command. */
+	if (masker->printer) {
+		masker->context.source = source_of_command(masker->printer);
+		free_wiped(masker->printer);
+		masker->printer = NULL;
+	}
 	while (len) {
 		size_t piece = len < FEED_BYTES ? len : FEED_BYTES;
 
@@ -181,6 +196,7 @@ void masker_free(struct masker *masker)
 	buf_free(&masker->text);
 	buf_free(&masker->marks);
 	colours_free(&masker->colours);
+	free_wiped(masker->printer);
 	free(masker);
 }
 

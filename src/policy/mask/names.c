@@ -1,4 +1,6 @@
 /* Secrets known by the name that they are given: assignments, headers and fields. */
+#include <strings.h>
+
 #include "policy/mask/scan.h"
 
 enum {
@@ -81,6 +83,9 @@ bool find_credentials(struct scan *scan, size_t at, struct found *found)
 
 	struct slice value = slice_ahead(scan, found->from, found->to);
 
+	/* Token token="x" is found as an assignment. */
+	if (slice_last(value) == '=' && name_strength(value) >= MAYBE_SECRET)
+		return false;
 	if (has_scheme &&
 	    is_among(scheme, "basic bearer token apikey key bot splunk ssws oauth geniekey"))
 		return !is_prose_word(value) && !is_among(value, "token auth header scheme") &&
@@ -305,6 +310,22 @@ static bool fits_label(struct scan *scan, const struct label *label, struct slic
 	bool is_environment =
 		peek(scan, 0) == '=' && !label->spaced && !slice_has(label->name, is_lower);
 
+	size_t end = (size_t)(value.text - slice_ahead(scan, 0, 1).text) + value.len;
+
+	/* As in a program's help: --token=TOKEN */
+	if (!slice_has(value, is_lower) && value.len <= label->name.len &&
+	    !slice_has(value, is_digit) &&
+	    strncasecmp(label->name.text + label->name.len - value.len, value.text, value.len) == 0)
+		return false;
+	if (label->strength == IF_MIXED && is_environment && label->starts_line && !scan->command &&
+	    slice_ends_with(label->name, "_key") && peek(scan, end) == ' ' &&
+	    is_letter(peek(scan, end + 1)))
+		return !is_followed_by_command(scan, end) && !is_location(value);
+	if (label->strength == IF_RANDOM && is_environment && is_mixed(value) &&
+	    slice_has(value, is_upper) && slice_has(value, is_lower))
+		return true;
+	if (slice_is(label->name, "credentials") && peek(scan, 0) == '=' && !label->spaced)
+		is_environment = true;
 	if (label->strength == IF_MIXED && is_environment && value.len >= MIN_PLAIN_BYTES &&
 	    !slice_has_any(value, "_.") &&
 	    !(slice_has_any(value, ":") && slice_contains(label->name, "key")))
@@ -365,7 +386,9 @@ static bool find_assigned(struct scan *scan, const struct label *label, struct f
 	if (label->strength != ALWAYS_SECRET &&
 	    (is_code(scan, label, found) || (is_bare && colon && is_prose(scan, label, found))))
 		return false;
-	if (is_bare && label->strength >= MAYBE_SECRET && *also != '}')
+	if (is_bare &&
+	    (label->strength >= MAYBE_SECRET || (label->starts_line && !label->spaced)) &&
+	    *also != '}')
 		extend_value(scan, label, found);
 	if (!is_bare && !scan->command && label->starts_line && !label->spaced && !label->quoted &&
 	    peek(scan, found->to) == '\n') {
@@ -416,7 +439,7 @@ static bool ends_announcement(struct scan *scan, const struct label *label)
 /* At = or :. */
 bool find_assignment(struct scan *scan, struct found *found)
 {
-	size_t gap = skip_back(scan, 1 + is_one_of(behind(scan, 1), "?+"), " \t");
+	size_t gap = skip_back(scan, skip_back(scan, 1, "?+|"), " \t");
 	size_t last = skip_back(scan, gap, "\"'\\][`*");
 	struct slice name = name_behind(scan, skip_remark(scan, last));
 

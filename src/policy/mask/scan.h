@@ -67,7 +67,10 @@ struct context {
 	bool in_cookies;
 	bool in_secret_document; /* of kind: Secret */
 	enum strength next_line; /* of a value that is alone on it */
-	char open_quote;         /* of a secret that goes on, for at most so many more lines */
+	/* Where the last program's arguments end in the stream, and the programs among them. */
+	uint64_t arguments_end;
+	unsigned nested_programs;
+	char open_quote; /* of a secret that goes on, for at most so many more lines */
 	unsigned char quoted_lines;
 	unsigned char login_lines; /* how many more may be chpasswd's input */
 	/* After `name: DB_PASSWORD`: what `value:` holds, and for how many more lines. */
@@ -91,6 +94,7 @@ struct scan {
 	const unsigned char *text;
 	unsigned char *marks;
 	size_t len;
+	uint64_t offset;         /* of text in the stream */
 	bool final;              /* the stream ends at len */
 	bool command;            /* the text is a command line */
 	const char *typed;       /* of a command line: the text with its operators */
@@ -307,7 +311,7 @@ void expect_value(struct context *context, enum strength strength);
 bool field_describes_secret(struct slice name);
 void note_line_end(struct scan *scan);
 
-unsigned source_of_command(const char *command);
+unsigned source_of_command(const char *line);
 unsigned source_of_path(struct slice path);
 
 /* Call it once, first. Fills a table, indexed by pair_index, of the pairs of bytes that start a

@@ -106,7 +106,7 @@ unsigned source_of_path(struct slice path)
 	if (slice_contains(name, "pgpass"))
 		return SOURCE_PGPASS;
 	if (is_among(stem, "shadow shadow- gshadow gshadow- passwd-s3fs rsyncd.secrets") ||
-	    slice_contains(name, "htpasswd"))
+	    slice_contains(name, "htpasswd") || slice_contains(name, "htdigest"))
 		return SOURCE_LOGINS;
 	if (is_among(extension, "crt pub cer md rst log service") || slice_is(name, "namespace"))
 		return 0;

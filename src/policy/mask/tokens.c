@@ -260,6 +260,18 @@ static bool is_password_in_url(struct slice text)
 	return !is_placeholder(text) && (!slice_has_any(text, "<>") || is_generated(text));
 }
 
+/* After scheme://, or after the comma between two servers that each have a login. */
+static bool starts_authority(const struct scan *scan, size_t back)
+{
+	if (behind(scan, back) != ',')
+		return behind(scan, back) == '/' && behind(scan, back + 1) == '/' &&
+		       behind(scan, back + 2) == ':';
+
+	struct slice url = slice_after(line_behind(scan, back), " \"'");
+
+	return slice_contains(url, "://") && slice_has_any(slice_after(url, "/"), "@");
+}
+
 /* At the colon of scheme://token@host. */
 static bool find_url_token(struct scan *scan, struct found *found)
 {
@@ -288,8 +300,7 @@ bool find_url_password(struct scan *scan, struct found *found)
 		return find_oracle_password(scan, found);
 	while (is_alnum(behind(scan, back)) || is_one_of(behind(scan, back), "._-+%@~$\\{}"))
 		back++;
-	if (behind(scan, back) != '/' || behind(scan, back + 1) != '/' ||
-	    behind(scan, back + 2) != ':')
+	if (!starts_authority(scan, back))
 		return false;
 	while (at < 7 && is_digit(peek(scan, at)))
 		at++;

@@ -67,7 +67,7 @@ static bool is_format(struct slice value)
 		       slice_starts_with(value, "%s\\") || slice_starts_with(value, "%.*s") ||
 		       (slice_last(value) == '%' && !slice_has(name, is_not_identifier_char));
 	if (value.text[0] == '{' && slice_last(value) == '}')
-		return !slice_has(name, is_digit) || is_number(name);
+		return is_number(name) || !slice_has_any(name, DIGITS "\" ");
 	return value.len > 4 && slice_starts_with(value, "__") && slice_ends_with(value, "__");
 }
 

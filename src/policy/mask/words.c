@@ -145,6 +145,7 @@ static bool add_compound(struct words *words, struct slice word)
 		{{"passwd", 6}, 0},
 		{{"secret", 6}, 0},
 		{{"token", 5}, 0},
+		{{"salt", 4}, WORD_PASSWORD | WORD_MAKES_KEY_SECRET},
 		{{"key", 3}, WORD_MAKES_KEY_SECRET | WORD_PASSWORD | WORD_TOKEN},
 		{{"pass", 4}, WORD_OWNS_PASSWORD},
 		{{"pwd", 3}, WORD_OWNS_PASSWORD},
@@ -215,6 +216,9 @@ static enum strength word_strength(const struct words *words, size_t at, bool is
 
 	if (before & WORD_CANCELS)
 		return NOT_SECRET;
+	/* Charts name the Secret, and the key in it, that hold a password. */
+	if ((before & WORD_PASSWORD) && is_among(words->text[at], "secret key"))
+		return IF_MIXED;
 	if (word & WORD_KEY)
 		return key_strength(words, at, is_variable);
 	if (slice_is(words->text[at], "pin"))
