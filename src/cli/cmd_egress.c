@@ -34,6 +34,16 @@ static enum style format_private(struct buf *out, const json_t *policy, const ch
 	return field_bool(policy, key) ? STYLE_WARNING : STYLE_PLAIN;
 }
 
+static enum style format_workspaces(struct buf *out, const json_t *policy, const char *key)
+{
+	if (field_bool(policy, key))
+		buf_adds(out, "HTTPS to any public host");
+	else if (!field_is(policy, "mode", "none"))
+		buf_adds(out, "HTTPS to forges, their credentials' hosts and allowed hosts; "
+		              "others on request");
+	return field_bool(policy, key) ? STYLE_WARNING : STYLE_PLAIN;
+}
+
 static enum style format_secrets(struct buf *out, const json_t *policy, const char *key)
 {
 	const json_t *secrets = json_object_get(policy, key);
@@ -52,6 +62,7 @@ static void show_policy(const json_t *policy)
 		{"Mode", .key = "mode", .format = format_mode},
 		{"HTTPS only", .key = "https_only", .format = format_if_true},
 		{"Private net", .key = "private_network", .format = format_private},
+		{"Workspaces", .key = "open_workspaces", .format = format_workspaces},
 		{"Allowed", .key = "allow"},
 		{"Blocked", .key = "block"},
 		{"Secrets", .key = "secrets", .format = format_secrets},
@@ -106,6 +117,8 @@ static const struct argument set_options[] = {
 	{"--https-only", "on|off", ARG_SWITCH, "https_only", .help = "Nothing but HTTPS and DNS"},
 	{"--private-network", "on|off", ARG_SWITCH, "private_network",
          .help = "Open the VM and private addresses too"},
+	{"--open-workspaces", "on|off", ARG_SWITCH, "open_workspaces",
+         .help = "Any public host for workspaces; on with --mode open"},
 	{0},
 };
 

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "executor/masks.h"
+#include "executor/trailer.h"
 
 enum {
 	MOST_PENDING_BYTES = 512 * 1024,
@@ -37,6 +38,7 @@ struct attempt {
 	struct recorder recorders[STREAM_COUNT];
 	struct output_digest digest;
 	struct output_totals totals;
+	struct trailer trailer;
 	struct ssh_result result;
 
 	/* Shared. */
@@ -133,10 +135,9 @@ static void pass_on(struct attempt *attempt, enum stream stream, const char *raw
 		work_post(attempt->work, relay_unless_paused, attempt);
 }
 
-static void on_output(void *argument, enum stream stream, const char *data, size_t len,
-                      int64_t deadline_ms)
+static void take_output(struct attempt *attempt, enum stream stream, const char *data, size_t len,
+                        int64_t deadline_ms)
 {
-	struct attempt *attempt = argument;
 	struct timespec deadline = {deadline_ms / 1000, deadline_ms % 1000 * 1000000};
 	int timed_out = 0;
 	size_t kept = recorder_feed(&attempt->recorders[stream], data, len, &attempt->masked);
@@ -149,6 +150,32 @@ static void on_output(void *argument, enum stream stream, const char *data, size
 	while (attempt->pending.len > MOST_PENDING_BYTES && !attempt->cancelled && !timed_out)
 		timed_out = pthread_cond_timedwait(&attempt->room, &attempt->lock, &deadline);
 	pthread_mutex_unlock(&attempt->lock);
+}
+
+static void on_output(void *argument, enum stream stream, const char *data, size_t len,
+                      int64_t deadline_ms)
+{
+	struct attempt *attempt = argument;
+	struct buf output = SECRET_BUF;
+
+	if (stream != STREAM_ERR || !attempt->trailer.mark) {
+		take_output(attempt, stream, data, len, deadline_ms);
+		return;
+	}
+	trailer_split(&attempt->trailer, data, len, &output);
+	take_output(attempt, stream, buf_str(&output), output.len, deadline_ms);
+	buf_free(&output);
+}
+
+static void finish_trailer(struct attempt *attempt)
+{
+	struct buf output = {0};
+
+	if (attempt->trailer.mark)
+		trailer_finish(&attempt->trailer, &output);
+	if (output.len)
+		take_output(attempt, STREAM_ERR, output.data, output.len, 0);
+	buf_free(&output);
 }
 
 static void end(void *argument)
@@ -164,6 +191,7 @@ static void on_finished(void *argument, struct ssh_result *result)
 {
 	struct attempt *attempt = argument;
 
+	finish_trailer(attempt);
 	for (enum stream stream = 0; stream < STREAM_COUNT; stream++) {
 		size_t kept = recorder_finish(&attempt->recorders[stream], &attempt->masked);
 
@@ -225,6 +253,7 @@ struct attempt *attempt_new(struct executor *executor, const struct order *order
 		.pool = executor->pool,
 		.permit = permit,
 		.hooks = hooks,
+		.trailer.mark = terms->trailer_mark[0] ? terms->trailer_mark : NULL,
 		.mask_live_output = mask_live_output,
 		.cancel_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
 	};
@@ -276,6 +305,7 @@ void attempt_free(struct attempt *attempt)
 	permit_free(attempt->permit);
 	strlist_free(&attempt->result.missing_tools);
 	buf_free(&attempt->masked);
+	buf_free(&attempt->trailer.text);
 	buf_free(&attempt->pending);
 	buf_free(&attempt->relayed);
 	pthread_cond_destroy(&attempt->room);
@@ -327,6 +357,11 @@ const struct recorder *attempt_recorder(const struct attempt *attempt, enum stre
 const struct output_digest *attempt_digest(const struct attempt *attempt)
 {
 	return &attempt->digest;
+}
+
+const char *attempt_trailer(const struct attempt *attempt)
+{
+	return attempt->trailer.mark ? buf_str(&attempt->trailer.text) : NULL;
 }
 
 void attempt_tap(struct attempt *attempt, bool tapped)

@@ -47,3 +47,5 @@ const struct output_digest *attempt_digest(const struct attempt *attempt);
 void attempt_tap(struct attempt *attempt, bool tapped);
 /* While paused nothing is relayed, and the command is soon slowed down. */
 void attempt_pause(struct attempt *attempt, bool paused);
+/* Once it has ended: what the script reported, or NULL if its permit has no trailer_mark. */
+const char *attempt_trailer(const struct attempt *attempt);

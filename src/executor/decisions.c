@@ -170,6 +170,8 @@ static bool line_up_if_approved(struct executor *executor, struct approval *appr
 		order->justification = xstrdup(approval->justification);
 		if (order->kind == KIND_PULL)
 			executor->pulls.equip(executor->pulls.context, order);
+		if (order->kind == KIND_NETWORK)
+			executor->workspaces.equip(executor->workspaces.context, order);
 		*lineup = lineup_new(executor, &requester, order);
 		actor_clear(&requester);
 		json_array_foreach (approval->targets, i, target) {

@@ -256,5 +256,8 @@ struct gate_question executor_question(struct executor *executor, const struct a
 		question.scope = scopes_find(&executor->scopes, target);
 	else
 		find_route(executor, &question);
+	if (question.rights.agent && question.route.len && !question.enclosure.host)
+		question.among_workspaces = executor->workspaces.are_on(
+			executor->workspaces.context, route_target(&question.route));
 	return question;
 }

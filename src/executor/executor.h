@@ -57,6 +57,16 @@ enum lane {
 	LANE_COUNT,
 };
 
+struct workspace_hooks {
+	/* Gives an approved order of the kind network its driver. */
+	void (*equip)(void *context, struct order *order);
+	/* A run whose permit has a trailer_mark is over, and is yet to be saved. */
+	void (*take_trailer)(void *context, struct job *job, const char *trailer);
+	/* Whether workspaces run under the VM's account. */
+	bool (*are_on)(void *context, const struct vm *vm);
+	void *context;
+};
+
 struct executor {
 	/* Borrowed; set these before executor_start. */
 	struct event_base *base;
@@ -67,6 +77,7 @@ struct executor {
 	struct executor_hooks hooks;
 	struct enclosure_hooks enclosures;
 	struct pull_hooks pulls;
+	struct workspace_hooks workspaces;
 
 	struct registry registry;
 	struct scopes scopes;

@@ -150,10 +150,10 @@ char *job_mask_cause(const struct job *job, const char *cause)
 	return result;
 }
 
-/* A pull request is sent from outside its workspace, which may sleep on. */
+/* What the service carries out itself leaves the workspace asleep. */
 static int64_t entered_enclosure(const struct gate_question *question)
 {
-	return question->order->kind == KIND_PULL ? 0 : question->enclosure.id;
+	return order_is_for_service(question->order) ? 0 : question->enclosure.id;
 }
 
 struct job *job_new(struct executor *executor, struct batch *batch, const char *target)
@@ -313,6 +313,9 @@ static void on_ended(void *argument, const struct ssh_result *result)
 		complete_output(job, attempt, stream);
 	sameness_assign(&job->batch->sameness, attempt_digest(attempt), job->run);
 	outcome_record(job, result, attempt_totals(attempt));
+	if (attempt_trailer(attempt))
+		job->executor->workspaces.take_trailer(job->executor->workspaces.context, job,
+		                                       attempt_trailer(attempt));
 	if (job->feed) {
 		char *sha256 = feed_digest(job->feed, &job->run->input_bytes);
 

@@ -1,6 +1,7 @@
 #include "policy/gate.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/text.h"
 #include "policy/marker.h"
@@ -295,6 +296,24 @@ static bool line_is_admissible(const struct gate_question *question, const struc
 	return true;
 }
 
+/* One program that tells how the machine is doing and opens no file, with options at most. */
+static bool only_asks_for_status(const struct order *order)
+{
+	static const char *const programs[] = {"df",    "free", "id",    "lsblk",  "lscpu",
+	                                       "nproc", "true", "uname", "uptime", "vmstat"};
+	const char *text = order->text;
+
+	if (order->kind != KIND_COMMAND ||
+	    text[strspn(text, "abcdefghijklmnopqrstuvwxyz0123456789 -")])
+		return false;
+
+	char *program = xmemdup(text, strcspn(text, " "));
+	bool listed = text_index(program, programs, ARRAY_LEN(programs)) >= 0;
+
+	free(program);
+	return listed;
+}
+
 static bool runs_unasked(const struct gate_question *question, const struct vm *vm,
                          const struct judgement *judgement, struct error *why)
 {
@@ -306,6 +325,12 @@ static bool runs_unasked(const struct gate_question *question, const struct vm *
 		return failure(why, REASON_NEEDS_APPROVAL, "%s", judgement->why);
 	if (judgement->site == SITE_HOLD)
 		return failure(why, REASON_NEEDS_APPROVAL, "%s", judgement->site_why);
+	if (question->among_workspaces && !only_asks_for_status(order))
+		return failure(
+			why, REASON_NEEDS_APPROVAL,
+			"%s holds the workspaces, so it could read another chat's files or a "
+			"credential in use",
+			vm->name);
 	if (judgement->verdict == VERDICT_DESTRUCTIVE && strict)
 		return failure(why, REASON_NEEDS_APPROVAL, "%s", judgement->why);
 	if (judgement->verdict != VERDICT_READ_ONLY && policy_in_force(question, vm) != POLICY_OPEN)
@@ -340,12 +365,13 @@ static bool may_wait_for_approval(const struct gate_question *question, struct e
 	return true;
 }
 
-/* No setting lets it through, and nor does break-glass. */
-static enum gate_action decide_on_pull(const struct gate_question *question, struct error *why)
+/* What opens a way out of a workspace. No setting lets it through, and nor does break-glass. */
+static enum gate_action decide_on_release(const struct gate_question *question, struct error *why)
 {
 	if (is_read_only(question)) {
 		error_set(why, REASON_READ_ONLY,
-		          "Rejected, since a read-only context can't propose a pull request.");
+		          "Rejected, since a read-only context can't let anything out of a "
+		          "workspace.");
 		return GATE_REFUSE;
 	}
 	if (question->order->break_glass) {
@@ -374,8 +400,8 @@ enum gate_action gate_decide(const struct gate_question *question, struct error 
 
 	if (question->order->kind == KIND_PROBE || question->order->kind == KIND_CATALOG)
 		return GATE_RUN;
-	if (question->order->kind == KIND_PULL)
-		return decide_on_pull(question, why);
+	if (order_is_for_service(question->order))
+		return decide_on_release(question, why);
 	if (question->order->kind == KIND_INSTALL)
 		return may_install(question, vm, why) ? GATE_RUN : GATE_REFUSE;
 	if (question->order->kind == KIND_CONTAINER)
@@ -413,7 +439,7 @@ struct permit *gate_permit(const struct gate_question *question, const struct st
 	struct permit_terms *terms = &permit->terms;
 
 	terms->timeout_seconds = order->timeout_seconds;
-	if (order->kind == KIND_PULL)
+	if (order_is_for_service(order))
 		return permit;
 	if (order->on_cloud) {
 		terms->scope = scope_copy(question->scope);

@@ -23,6 +23,7 @@ struct gate_question {
 	const struct scope *scope;  /* in place of a route; NULL if there is no such scope */
 	bool approved;              /* satisfies "held", and nothing else */
 
+	bool among_workspaces; /* an agent asks for the account that runs the workspaces */
 	bool chat_stopped;
 	bool tools_enabled;
 	bool auto_install;

@@ -5,8 +5,9 @@
 
 #include "shell/quote.h"
 
-const char *const run_kind_names[10] = {"command", "read",  "put",     "probe",     "install",
-                                        "catalog", "shell", "ingress", "container", "pull_request"};
+const char *const run_kind_names[11] = {"command",   "read",         "put",    "probe",
+                                        "install",   "catalog",      "shell",  "ingress",
+                                        "container", "pull_request", "network"};
 
 struct order *order_new(enum run_kind kind, int timeout_seconds)
 {
@@ -44,6 +45,11 @@ void order_set_refusal(struct order *order, const struct error *why)
 {
 	if (!order->refusal)
 		order->refusal = memcpy(xmalloc(sizeof(*why)), why, sizeof(*why));
+}
+
+bool order_is_for_service(const struct order *order)
+{
+	return order->kind == KIND_PULL || order->kind == KIND_NETWORK;
 }
 
 bool order_takes_session(const struct order *order)
@@ -100,6 +106,11 @@ const struct judgement *order_judge(struct order *order, enum dialect dialect,
 	if (order->kind == KIND_PULL) {
 		overrule(judgement, VERDICT_DESTRUCTIVE,
 		         xstrdup("nothing leaves a workspace until a person has seen it"));
+		return judgement;
+	}
+	if (order->kind == KIND_NETWORK) {
+		overrule(judgement, VERDICT_DESTRUCTIVE,
+		         xstrdup("the agent could send that host anything that it knows"));
 		return judgement;
 	}
 	if (order->kind == KIND_SHELL) {

@@ -21,9 +21,10 @@ enum run_kind {
 	KIND_INGRESS,   /* one connection to a sandbox's port */
 	KIND_CONTAINER, /* an operation of ours on a sandbox or its group */
 	KIND_PULL,      /* a workspace's commits or words, to be sent to a forge */
+	KIND_NETWORK,   /* leave for a workspace to reach one more host */
 };
 
-extern const char *const run_kind_names[10];
+extern const char *const run_kind_names[11];
 
 /* Strings are owned. */
 struct order {
@@ -46,7 +47,7 @@ struct order {
 	bool on_cloud; /* its targets are cloud scopes, and it has no script */
 	bool changes;  /* of a container operation: it does more than look */
 	bool halts;    /* of a container operation: it only halts a sandbox's processes */
-	json_t *terms; /* of a pull request, in place of a script: see pull/terms.h */
+	json_t *terms; /* in place of a script: a {host}, or see pull/terms.h */
 
 	bool in_workspace;          /* it was made for a workspace, which admits no other */
 	struct error *refusal;      /* optional: why the gate is to refuse it, on the record */
@@ -69,6 +70,8 @@ struct order {
 struct order *order_new(enum run_kind kind, int timeout_seconds);
 void order_free(struct order *order);
 void order_set_refusal(struct order *order, const struct error *why);
+/* Whether the service carries it out by its terms, without the VM. */
+bool order_is_for_service(const struct order *order);
 /* False for the kinds that have a limit of their own. */
 bool order_takes_session(const struct order *order);
 /* NULL for the kinds that get no verdict. The result lives as long as the order. */

@@ -276,6 +276,8 @@ json_t *box_to_json(const struct sandboxes *sandboxes, const struct box *box)
 	set_text(object, "exposure", box_exposure(sandboxes, box));
 	json_object_set_new(object, "workspace",
 	                    box_owner(box) ? json_deep_copy(box_owner(box)) : json_null());
+	json_object_set_new(object, "hosts",
+	                    network_hosts(box) ? json_deep_copy(network_hosts(box)) : json_array());
 	set_time(object, "delete_at", box_delete_time(box));
 	return object;
 }

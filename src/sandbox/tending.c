@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "sandbox/boxes.h"
+#include "sandbox/egress/reconnect.h"
 #include "sandbox/halt.h"
 #include "sandbox/reconcile.h"
 #include "sandbox/recycle.h"
@@ -106,6 +107,15 @@ static void tend_box(struct round *round, struct box *box)
 	free(why);
 }
 
+static void tend_network(struct round *round, struct box *box)
+{
+	struct asker asker = round->asker;
+
+	asker.why = "What it may reach has changed.";
+	if (!box->tasks && is_due(round, box->group, reconnect_time(box)))
+		reconnect_start(round->sandboxes, &asker, box);
+}
+
 static void on_timer(evutil_socket_t fd UNUSED, short what UNUSED, void *argument)
 {
 	struct sandboxes *sandboxes = argument;
@@ -124,6 +134,8 @@ static void on_timer(evutil_socket_t fd UNUSED, short what UNUSED, void *argumen
 	EACH_RECORD (struct box_group, group, sandboxes->groups)
 		if (!group->checking && is_due(&round, group, group->check_at))
 			reconcile(sandboxes, &round.asker, group);
+	EACH_RECORD (struct box, box, sandboxes->boxes)
+		tend_network(&round, box);
 	EACH_RECORD (struct box, box, sandboxes->boxes)
 		tend_box(&round, box);
 	if (!round.next || evtimer_pending(sandboxes->timer, NULL))

@@ -193,28 +193,6 @@ static void check_approvers(struct exam *exam)
 		       "Nobody can approve a request: root and the service's account never do.");
 }
 
-static void check_agents_kept_off(struct exam *exam, const struct vm *vm)
-{
-	struct grants grants = {0};
-	struct error err;
-
-	if (!store_grants_load(exam->service->store, &grants, &err))
-		report(exam, LEVEL_ERROR, NULL, "%s", err.message);
-	for (size_t i = 0; i < grants.len; i++) {
-		const struct grant *grant = &grants.items[i];
-
-		if (grant->role == ROLE_AGENT &&
-		    (!grant->tags.len || strlist_overlap(&grant->tags, &vm->tags)))
-			report(exam, LEVEL_WARNING,
-			       "Grant the role again, with a --tag that this VM doesn't have.",
-			       "The agent %s can run commands on %s, and from there look into "
-			       "other "
-			       "chats' workspaces.",
-			       grant->subject, vm->name);
-	}
-	grants_free(&grants);
-}
-
 static void check_workspaces(struct exam *exam)
 {
 	const struct config *config = exam->service->config;
@@ -237,13 +215,11 @@ static void check_workspaces(struct exam *exam)
 	}
 
 	const struct box_group *group = group_named(sandboxes, name);
-	char *obstacle = network_obstacle(group);
+	char *obstacle = network_obstacle(group, true);
 
 	if (obstacle)
 		report(exam, LEVEL_WARNING, NULL, "%s", obstacle);
 	free(obstacle);
-	if (group_vm(sandboxes, group))
-		check_agents_kept_off(exam, group_vm(sandboxes, group));
 	if (!exam->findings)
 		report(exam, LEVEL_OK, NULL, "Agents get workspaces on %s.", group->vm);
 }

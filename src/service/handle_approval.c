@@ -89,7 +89,7 @@ static json_t *describe(const struct call *call, const struct approval *approval
 	    !(is_approver || decision_is_requester(&rights, approval)))
 		return object;
 	add_exact(object, executor, approval);
-	if (field_given(approval->exact, "terms"))
+	if (field_is(approval->exact, "kind", run_kind_names[KIND_PULL]))
 		add_proposal(object, call->service->pulls,
 		             json_object_get(approval->exact, "terms"));
 	return object;

@@ -101,6 +101,7 @@ static json_t *commit(const struct call *call, json_t *old, struct keyring_entry
 		executor->masks = NULL;
 	}
 	stop_runs(executor, entry, secret ? uses : uses_without_grant);
+	executor_rights_changed(executor);
 	return keyring_entry_to_json(entry);
 }
 
@@ -257,6 +258,7 @@ void handle_credential_delete(struct call *call)
 
 		if (store_end(store, ok, &err)) {
 			stop_runs(call->service->executor, entry, uses);
+			executor_rights_changed(call->service->executor);
 			reply = keyring_entry_to_json(entry);
 		}
 	}

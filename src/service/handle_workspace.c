@@ -12,6 +12,7 @@
 #include "workspace/command.h"
 #include "workspace/exports.h"
 #include "workspace/files.h"
+#include "workspace/hosts.h"
 
 struct opening {
 	struct call *call;
@@ -64,6 +65,8 @@ static void on_opened(void *argument, json_t *result, const struct error *err)
 	json_decref(result);
 	call->data = NULL;
 	call->on_abort = NULL;
+	if (box)
+		hosts_refresh(call->service->sandboxes, box);
 	if (err)
 		call_fail(call, err);
 	else if (opening.interrupted || call_is_abandoned(call) || !box)

@@ -188,7 +188,7 @@ static const struct request {
 
 	{"egress.get", READERS, 0, handle_sandbox_operation, "group:s!"},
 	{"egress.set", PERM_ADMIN, CHANGES, handle_sandbox_operation,
-         "group:s! mode:s https_only:b private_network:b"},
+         "group:s! mode:s https_only:b private_network:b open_workspaces:b"},
 	{"egress.allow", PERM_ADMIN, CHANGES, handle_sandbox_operation, "group:s! hosts:l!"},
 	{"egress.block", PERM_ADMIN, CHANGES, handle_sandbox_operation, "group:s! hosts:l!"},
 	{"egress.forget", PERM_ADMIN, CHANGES, handle_sandbox_operation, "group:s! hosts:l!"},

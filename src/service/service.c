@@ -15,6 +15,8 @@
 #include "service/notify.h"
 #include "service/upkeep.h"
 #include "service/watch.h"
+#include "workspace/hosts.h"
+#include "workspace/workspace.h"
 
 /* Requests may expire while the service starts, before there are any pulls. */
 static void tidy_after(struct service *service, const char *kind)
@@ -88,6 +90,7 @@ static void on_rights_changed(void *argument)
 	watches_check_rights(service);
 	if (service->ingress)
 		ingress_check_rights(service->ingress);
+	hosts_refresh_all(service->sandboxes);
 	events_rights_changed(service->events, NULL);
 }
 
@@ -156,6 +159,7 @@ bool service_start(struct service *service, struct error *err)
 	                                         .box_changed = on_box_changed,
 	                                         .context = service};
 	target_install_hooks(service->sandboxes);
+	workspace_install_hooks(service->sandboxes);
 	if (executor_start(service->executor, err) && sandboxes_load(service->sandboxes, err))
 		service->pulls =
 			pulls_start(service->executor, service->home, service->config_path, err);
@@ -163,6 +167,7 @@ bool service_start(struct service *service, struct error *err)
 		release(service);
 		return false;
 	}
+	hosts_load(service->sandboxes);
 	service->ingress = ingress_start(service->sandboxes);
 	service->notifier = notifier_new(service);
 	service->upkeep = upkeep_start(service);

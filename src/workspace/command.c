@@ -6,6 +6,7 @@
 #include "policy/mask.h"
 #include "policy/workspace/programs.h"
 #include "workspace/credentialed/offer.h"
+#include "workspace/host_requests.h"
 
 /* A here-document is the usual way round workspace_write_file. Searching for the marker is fine. */
 static void refuse_written_marker(struct order *order, enum dialect dialect,
@@ -50,6 +51,13 @@ static bool consider_credential(struct executor *executor, const struct rights *
 	return ok;
 }
 
+static void wrap(const struct enclosure *enclosure, const struct order *order,
+                 struct permit_terms *terms)
+{
+	enclosure->wrap(enclosure, order, terms);
+	host_requests_watch(enclosure, terms);
+}
+
 struct order *workspace_command_order(struct sandboxes *sandboxes, const struct rights *rights,
                                       const struct box *box, const json_t *params,
                                       struct error *err)
@@ -61,6 +69,7 @@ struct order *workspace_command_order(struct sandboxes *sandboxes, const struct 
 	if (!order)
 		return NULL;
 	order->in_workspace = true;
+	order->wrap = wrap;
 	filter_programs(order, config);
 	refuse_written_marker(order, dialect, config_site_rules(config));
 	if (order->refusal || consider_credential(sandboxes->executor, rights, order, err))

@@ -4,9 +4,42 @@
 #include <stdlib.h>
 
 #include "base/json.h"
+#include "base/text.h"
 #include "sandbox/access.h"
 #include "sandbox/boxes.h"
 #include "sandbox/podman.h"
+#include "workspace/host_requests.h"
+
+/* The same account may be registered under two names. */
+static bool group_is_on(const struct sandboxes *sandboxes, const struct box_group *group,
+                        const struct vm *vm)
+{
+	const struct vm *home = group ? group_vm(sandboxes, group) : NULL;
+
+	return home && text_equal(home->host, vm->host) && home->port == vm->port &&
+	       text_equal(home->user, vm->user) && text_equal(home->via, vm->via);
+}
+
+static bool are_on(void *context, const struct vm *vm)
+{
+	const struct sandboxes *sandboxes = context;
+	const char *name = config_text(sandboxes->executor->config, SETTING_WORKSPACE_GROUP);
+
+	EACH_RECORD (const struct box, box, sandboxes->boxes)
+		if (box_owner(box) && group_is_on(sandboxes, box->group, vm))
+			return true;
+	return name && group_is_on(sandboxes, group_named(sandboxes, name), vm);
+}
+
+void workspace_install_hooks(struct sandboxes *sandboxes)
+{
+	sandboxes->executor->workspaces = (struct workspace_hooks){
+		.equip = host_requests_equip,
+		.take_trailer = host_requests_take_trailer,
+		.are_on = are_on,
+		.context = sandboxes,
+	};
+}
 
 bool workspaces_are_set_up(const struct config *config)
 {

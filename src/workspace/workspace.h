@@ -5,6 +5,7 @@
 #include "sandbox/owner.h"
 #include "sandbox/task.h"
 
+void workspace_install_hooks(struct sandboxes *sandboxes);
 bool workspaces_are_set_up(const struct config *config);
 /* Once they are: whether the settings name a group, and an image of it that will do. */
 bool workspace_image_is_fit(const struct sandboxes *sandboxes, struct error *err);

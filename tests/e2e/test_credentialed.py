@@ -197,7 +197,7 @@ def test_it_is_gone_however_the_command_ends(service, vm, chat):
     for name, stop in {
         "cancel": lambda: service.ok("runs", "cancel", running(service)),
         "replace": lambda: add(service, "prod", "aws", "--key-id=NEW", "--replace"),
-        "revoke": lambda: service.ok("credential", "revoke", "prod", "*"),
+        "revoke": lambda: service.ok("credential", "revoke", "prod", service.user.name),
     }.items():
         call = hold(chat, name)
         stop()

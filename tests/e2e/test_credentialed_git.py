@@ -12,7 +12,8 @@ from workspaces import Chat, set_up_workspaces
 
 HOOK = "#!/bin/sh\n{ id -u; env; cat; } >>/workspace/ran\n"
 REACHABLE = """for run in /dev/sandboxvm-*; do
-    [ -w $run/pipes/requests ] && echo pipes/requests; [ -r $run/pipes/answers ] && echo pipes/answers
+    [ -w $run/pipes/requests ] && echo pipes/requests
+    [ -r $run/pipes/answers ] && echo pipes/answers
 done
 for descriptor in /proc/[0-9]*/fd/*; do readlink $descriptor; done 2>/dev/null
 cat /proc/[0-9]*/environ 2>/dev/null; true
@@ -94,6 +95,7 @@ def test_clone_fetch_pull_and_ls_remote(lab, kind):
 def test_the_workspace_can_neither_read_the_token_nor_send_it_elsewhere(lab):
     scene = Scene(lab, GitHub)
     chat, forge, url = scene.chat, scene.forge, scene.url
+    scene.service.ok("egress", "allow", "agents", "other.test")
     scene.add_token()
     scene.git(f"clone {url}")
     (container,) = scene.vm.containers()

@@ -63,7 +63,12 @@ def test_only_its_chat_enters_and_only_its_person_downloads(lab, shared):
 
     assert diagnosis(admin) == "Agents get workspaces on host1."
     admin.ok("role", "grant", "bot2", "agent")
-    assert "bot2 can run commands on host1" in diagnosis(admin)
+    admin.ok("vm", "edit", "host1", "--strict", "off")
+    nosy = neighbours[2]
+    assert nosy.exec("uptime", vm_id="host1")["exit_code"] == 0
+    for command in "ls /proc", "uptime; podman ps":
+        run = nosy.exec(command, True, vm_id="host1")
+        assert run["reason"] == "needs_approval" and "holds the workspaces" in run["message"]
 
     bob.ok("image", "import", "agents", "own", "-", stdin=vm.archive.read_bytes())
     admin.ok("settings", "set", "workspace_image", "own")
@@ -107,6 +112,7 @@ def test_it_gets_https_to_public_hosts_whatever_its_group_gets(lab):
     island = Island(lab)
     cli = lab.service()
     set_up_workspaces(lab, cli, ["curl"], island=island)
+    cli.ok("egress", "set", "agents", "--mode", "open")
     chat = Chat.launch(cli)
     chat.write_file("fetch", FETCH)
 

@@ -33,6 +33,13 @@ static void take_policy(void *owner, const struct message *message)
 	render_detail(out, "HTTPS only", policy, "https_only", render_field);
 	render_detail(out, "Private net", policy, "private_network", render_field);
 	render_detail(out, "Allowed", policy, "allow", render_field);
+	if (field_given(view->subject, "workspace") && !field_is(policy, "mode", "none")) {
+		render_detail(out, "Its own hosts", view->subject, "hosts", render_field);
+		render_label(out, "Other hosts");
+		rich_adds(out, FACE_TEXT,
+		          field_bool(policy, "open_workspaces") ? "open" : "on request");
+		rich_newline(out);
+	}
 	render_detail(out, "Blocked", policy, "block", render_field);
 	render_detail(out, "Secrets", policy, "secrets", render_secrets);
 	for (size_t i = 0; i < json_array_size(warnings); i++)

@@ -4,8 +4,8 @@
 # they are in place before there is a way out. So a failure at any step leaves it unconnected.
 #
 # scripts.c sets these first: container; way (none, direct or proxy); private and https_only (yes
-# or empty); and stamp, which rises with each change of policy. The exit status is 1 if the
-# container is left without a network, and 2 if it may still have an earlier one.
+# or empty); https_ports; and stamp, which rises with each change of policy. The exit status is 1 if
+# the container is left without a network, and 2 if it may still have an earlier one.
 
 give_up() {
 	detach
@@ -30,18 +30,12 @@ is_current() {
 	done <"$1/helpers"
 }
 
-# Far quicker than asking Podman. A process in a container could take the keeper's name.
 needs_nothing() {
-	# shellcheck disable=SC2013
-	for process in $(grep -ls "egress-[o]f-$container" /proc/[0-9]*/cmdline); do
-		process=${process%/*}
-		# shellcheck disable=SC3013
-		if [ -O "$process" ] && [ "$process/ns/pid" -ef /proc/self/ns/pid ]; then
-			[ "$way" != none ] && is_current "$process/cwd"
-			return
-		fi
-	done
-	[ "$way" = none ]
+	if find_keeper "$container"; then
+		[ "$way" != none ] && is_current "$keeper_dir"
+	else
+		[ "$way" = none ]
+	fi
 }
 
 # The first helper is the keeper, whose process group holds them all.

@@ -9,6 +9,7 @@
 #include "executor/approvals.h"
 #include "sandbox/access.h"
 #include "sandbox/egress/network.h"
+#include "sandbox/egress/reconnect.h"
 #include "sandbox/egress/scripts.h"
 #include "sandbox/groups.h"
 #include "sandbox/podman.h"
@@ -21,12 +22,16 @@ struct change {
 
 typedef bool policy_editor(struct change *change, const json_t *params, struct error *err);
 
-static json_t *describe(const struct box_group *group)
+static json_t *describe(const struct sandboxes *sandboxes, const struct box_group *group)
 {
+	const char *for_workspaces =
+		config_text(sandboxes->executor->config, SETTING_WORKSPACE_GROUP);
 	struct egress_policy policy = network_group_policy(group);
 	json_t *object = egress_policy_to_json(&policy), *warnings = json_array();
-	char *obstacle = network_obstacle(group);
+	char *obstacle = network_obstacle(group, false);
 
+	if (!obstacle && text_equal(for_workspaces, group->name))
+		obstacle = network_obstacle(group, true);
 	set_text(object, "group", group->name);
 	set_bool(object, "proxy", egress_policy_needs_proxy(&policy));
 	set_bool(object, "enforced", !obstacle);
@@ -70,7 +75,7 @@ void egress_get(struct sandboxes *sandboxes, const struct asker *asker, const js
 	                            "You have no grant on the group %s. Ask an admin for one.",
 	                            group->name));
 
-	asker_answer(asker, ok ? describe(group) : NULL, &err);
+	asker_answer(asker, ok ? describe(sandboxes, group) : NULL, &err);
 }
 
 static bool save_change(struct sandboxes *sandboxes, struct box_group *group, const char *user,
@@ -84,7 +89,7 @@ static bool save_change(struct sandboxes *sandboxes, struct box_group *group, co
 
 	group->options = json_deep_copy(before.options);
 	group->revision++;
-	network_set_policy(group, &change->policy);
+	network_set_policy(sandboxes, group, &change->policy);
 
 	bool ok = store_begin(store, err) && store_box_save(store, TABLE_GROUPS, group, err) &&
 	          (!field ||
@@ -108,14 +113,18 @@ static void settle_renewal(struct task *task, const struct error *failed)
 	const struct box_group *group = task_group(task);
 	struct error err;
 
+	EACH_RECORD (struct box, box, task->sandboxes->boxes)
+		if (failed && box->group == group)
+			reconnect_schedule(task->sandboxes, box);
 	if (failed && group) {
-		error_set(&err, failed->reason,
-		          "%.700s The policy is saved, and each sandbox takes it before its next "
-		          "command. `sandboxvm egress set %s` tries again for all.",
-		          failed->message, group->name);
+		error_set(
+			&err, failed->reason,
+			"%.700s The policy is saved. The service keeps trying to apply it, and no "
+			"command starts without it.",
+			failed->message);
 		failed = &err;
 	}
-	asker_answer(&task->asker, failed ? NULL : describe(group), failed);
+	asker_answer(&task->asker, failed ? NULL : describe(task->sandboxes, group), failed);
 }
 
 static void put_in_force(struct sandboxes *sandboxes, const struct asker *asker,
@@ -130,7 +139,7 @@ static void put_in_force(struct sandboxes *sandboxes, const struct asker *asker,
 			sandboxes->box_changed(sandboxes->context, box, false);
 	podman_begin(&task->script, group);
 	if (!network_renew(&task->script, sandboxes, group)) {
-		task_skip(task, describe(group));
+		task_skip(task, describe(sandboxes, group));
 		return;
 	}
 	task->group_id = group->id;
@@ -173,6 +182,13 @@ static bool edit_switches(struct change *change, const json_t *params, struct er
 		return failure(err, REASON_INVALID,
 		               "The mode is open, allowlist or none, not %.40s.", name);
 	policy->mode = (enum egress_mode)mode;
+	if (field_given(params, "open_workspaces"))
+		policy->open_workspaces = field_bool(params, "open_workspaces");
+	else if (field_given(params, "mode"))
+		policy->open_workspaces = policy->mode == EGRESS_OPEN;
+	if (policy->open_workspaces && policy->mode != EGRESS_OPEN)
+		return failure(err, REASON_INVALID,
+		               "Workspaces can be open only if their group is. Give --mode open.");
 	if (field_given(params, "https_only"))
 		policy->https_only = field_bool(params, "https_only");
 	if (field_given(params, "private_network"))
@@ -233,6 +249,7 @@ static bool edit_allowed(struct change *change, const json_t *params, struct err
 {
 	if (change->policy.mode == EGRESS_OPEN)
 		change->policy.mode = EGRESS_ALLOWLIST;
+	change->policy.open_workspaces = false;
 	return move_rules(&change->policy, &change->policy.allow, params, err);
 }
 

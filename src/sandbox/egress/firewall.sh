@@ -76,7 +76,7 @@ direct_rules() {
 		icmpv6 type { nd-router-solicit, nd-neighbor-solicit, nd-neighbor-advert } accept
 		ip daddr @closed4 goto deny
 		ip6 daddr @closed6 goto deny
-		${https_only:+tcp dport 443 accept
+		${https_only:+$(printf 'tcp dport %s accept\n' $https_ports)
 		tcp dport 53 accept
 		udp dport 53 accept
 		goto deny}

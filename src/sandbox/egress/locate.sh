@@ -9,6 +9,19 @@ locate() {
 	case $dir in /*/egress) ;; *) return 1 ;; esac
 }
 
+# Sets keeper_dir to that same place, if the container $1 is connected. This is far quicker than
+# asking Podman. A process in a container could take the keeper's name.
+find_keeper() {
+	# shellcheck disable=SC2013
+	for process in $(grep -ls "egress-[o]f-$1" /proc/[0-9]*/cmdline); do
+		process=${process%/*}
+		keeper_dir=$process/cwd
+		# shellcheck disable=SC3013
+		[ -O "$process" ] && [ "$process/ns/pid" -ef /proc/self/ns/pid ] && return
+	done
+	return 1
+}
+
 # Holding them open, we can't end up in those of a later process with the same id.
 open_namespaces() {
 	export rootless=

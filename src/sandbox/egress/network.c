@@ -27,12 +27,15 @@ struct egress_policy network_group_policy(const struct box_group *group)
 	return policy;
 }
 
-/* A workspace gets no more than its group, and of that only HTTPS to public addresses. */
+/* A workspace gets only HTTPS to public addresses, and only to listed hosts unless it was opened.
+ */
 static struct egress_policy policy_for(const struct box_group *group, bool workspace)
 {
 	struct egress_policy policy = network_group_policy(group);
 
 	if (workspace) {
+		if (policy.mode == EGRESS_OPEN && !policy.open_workspaces)
+			policy.mode = EGRESS_ALLOWLIST;
 		policy.https_only = true;
 		policy.private_network = false;
 		strlist_free(&policy.secrets);
@@ -42,7 +45,10 @@ static struct egress_policy policy_for(const struct box_group *group, bool works
 
 struct egress_policy network_box_policy(const struct box *box)
 {
-	return policy_for(box->group, box_owner(box));
+	struct egress_policy policy = policy_for(box->group, box_owner(box));
+
+	field_list(box->options, "hosts", &policy.allow);
+	return policy;
 }
 
 static int64_t stamp_of(const struct box_group *group)
@@ -50,14 +56,56 @@ static int64_t stamp_of(const struct box_group *group)
 	return field_int(group->options, "egress_stamp", 0);
 }
 
-void network_set_policy(struct box_group *group, const struct egress_policy *policy)
+int64_t network_stamp(const struct box *box)
 {
-	/* A time, so that it also rises after the store was restored from a backup. */
-	int64_t now = clock_wall_ms(), stamp = stamp_of(group);
+	int64_t own = field_int(box->options, "egress_stamp", 0);
 
+	return own > stamp_of(box->group) ? own : stamp_of(box->group);
+}
+
+/* A time, so that it also rises after the store was restored from a backup. */
+static int64_t stamp_after(int64_t stamp)
+{
+	int64_t now = clock_wall_ms();
+
+	return now > stamp ? now : stamp + 1;
+}
+
+void network_set_policy(const struct sandboxes *sandboxes, struct box_group *group,
+                        const struct egress_policy *policy)
+{
+	int64_t latest = stamp_of(group);
+
+	EACH_RECORD (const struct box, box, sandboxes->boxes)
+		if (box->group == group && network_stamp(box) > latest)
+			latest = network_stamp(box);
 	json_object_set_new(group->options, "egress", egress_policy_to_json(policy));
-	set_int(group->options, "egress_stamp", now > stamp ? now : stamp + 1);
+	set_int(group->options, "egress_stamp", stamp_after(latest));
 	group->private_network = policy->private_network;
+}
+
+json_t *network_hosts(const struct box *box)
+{
+	return json_object_get(box->options, "hosts");
+}
+
+bool network_set_hosts(struct sandboxes *sandboxes, struct box *box, const struct strlist *hosts)
+{
+	struct strlist before = {0};
+	struct error let_go; /* they are worked out again after a restart */
+	bool narrower = false;
+
+	field_list(box->options, "hosts", &before);
+	for (size_t i = 0; i < before.len; i++)
+		narrower |= !strlist_has(hosts, before.items[i]);
+	if (narrower || hosts->len != before.len || !network_hosts(box)) {
+		set_list(box->options, "hosts", hosts);
+		set_int(box->options, "egress_stamp", stamp_after(network_stamp(box)));
+		box_save(sandboxes, box, NULL, &let_go);
+	}
+	strlist_free(&before);
+	return narrower && !field_is(json_object_get(box->group->options, "egress"), "mode",
+	                             egress_mode_names[EGRESS_NONE]);
 }
 
 char *network_secret_field(const char *name)
@@ -139,7 +187,7 @@ const char *network_exposure(const struct box *box)
 	                                                           : NULL;
 }
 
-static char *obstacle_for(const struct box_group *group, bool workspace)
+char *network_obstacle(const struct box_group *group, bool workspace)
 {
 	struct egress_policy policy = policy_for(group, workspace);
 	const struct way *way = &ways[egress_policy_needs_proxy(&policy)];
@@ -147,9 +195,9 @@ static char *obstacle_for(const struct box_group *group, bool workspace)
 
 	if (policy.mode != EGRESS_NONE && !field_bool(group->enforces, way->ability))
 		obstacle = xasprintf(
-			"Sandboxes in %s have no network, because %s lacks %s. Provide "
-			"that, and run `sandboxvm group check %s`.",
-			group->name, group->vm,
+			"%s in %s have no network, because %s lacks %s. An administrator must "
+			"provide that, and run `sandboxvm group check %s`.",
+			workspace ? "Workspaces" : "Sandboxes", group->name, group->vm,
 			field_text_or(group->options, way->lacks, "a probe"), group->name);
 	else if (policy.mode != EGRESS_NONE && policy.secrets.len && !group->egress_secrets.len)
 		obstacle =
@@ -160,33 +208,42 @@ static char *obstacle_for(const struct box_group *group, bool workspace)
 	return obstacle;
 }
 
-char *network_obstacle(const struct box_group *group)
-{
-	return obstacle_for(group, false);
-}
-
 static void define(struct buf *script, const struct box_group *group, bool workspace)
 {
 	struct egress_policy policy = policy_for(group, workspace);
-	char *obstacle = obstacle_for(group, workspace);
+	char *obstacle = network_obstacle(group, workspace);
 
 	if (obstacle)
 		policy.mode = EGRESS_NONE;
-	egress_script_define(script, &policy, stamp_of(group),
+	egress_script_define(script, &policy,
 	                     workspace ? &(struct buf){0} : &group->egress_secrets);
 	free(obstacle);
 	egress_policy_free(&policy);
 }
 
+static void connect_box(struct buf *script, const struct box *box)
+{
+	bool only_443 = field_bool(json_object_get(box->group->options, "egress"), "https_only");
+	struct strlist all = {0}, hosts = {0};
+
+	field_list(box->options, "hosts", &all);
+	for (size_t i = 0; i < all.len; i++)
+		if (!only_443 || !strchr(all.items[i], ':'))
+			strlist_add(&hosts, all.items[i]);
+	egress_script_connect(script, box->handle, network_stamp(box), &hosts);
+	strlist_free(&all);
+	strlist_free(&hosts);
+}
+
 void network_ensure(struct buf *script, const struct box *box)
 {
 	define(script, box->group, box_owner(box));
-	egress_script_connect(script, box->handle);
+	connect_box(script, box);
 	buf_adds(script, "[ $? -le 1 ] || exit 125\n");
 }
 
 /* Nothing has run yet in one that is being created, and it may have no container. */
-static bool may_be_connected(const struct box *box)
+bool network_may_be_connected(const struct box *box)
 {
 	if (box->state == BOX_SUSPENDED)
 		return box->suspend_mode == SUSPEND_FROZEN || box->tasks;
@@ -201,7 +258,7 @@ static void connect_all(struct buf *script, const struct sandboxes *sandboxes,
 	EACH_RECORD (const struct box, box, sandboxes->boxes)
 		if (box->group == group && box->state == BOX_READY &&
 		    !box_owner(box) != workspaces) {
-			egress_script_connect(script, box->handle);
+			connect_box(script, box);
 			buf_adds(script, check);
 		}
 }
@@ -214,7 +271,7 @@ bool network_renew(struct buf *script, const struct sandboxes *sandboxes,
 	define(script, group, false);
 	/* All lose the old policy first, so that one that is slow can't prolong it for the rest. */
 	EACH_RECORD (const struct box, box, sandboxes->boxes)
-		if (box->group == group && may_be_connected(box)) {
+		if (box->group == group && network_may_be_connected(box)) {
 			egress_script_disconnect(script, box->handle);
 			buf_adds(script, check);
 			any = true;
@@ -227,6 +284,16 @@ bool network_renew(struct buf *script, const struct sandboxes *sandboxes,
 	}
 	buf_adds(script, "[ -z \"$failed\" ]\n");
 	return any;
+}
+
+void network_renew_box(struct buf *script, const struct box *box)
+{
+	define(script, box->group, box_owner(box));
+	if (box->state == BOX_READY)
+		connect_box(script, box);
+	else
+		egress_script_disconnect(script, box->handle);
+	buf_adds(script, "[ $? -le 1 ]\n");
 }
 
 void network_take_findings(const struct task *task, struct box_group *group)

@@ -24,7 +24,8 @@ struct egress_policy egress_policy_from_json(const json_t *object)
 	                      ARRAY_LEN(egress_mode_names));
 	struct egress_policy policy = {.mode = mode < 0 ? EGRESS_NONE : (enum egress_mode)mode,
 	                               .https_only = field_bool(object, "https_only"),
-	                               .private_network = field_bool(object, "private_network")};
+	                               .private_network = field_bool(object, "private_network"),
+	                               .open_workspaces = field_bool(object, "open_workspaces")};
 	const json_t *secrets = json_object_get(object, "secrets");
 
 	field_list(object, "allow", &policy.allow);
@@ -47,6 +48,7 @@ json_t *egress_policy_to_json(const struct egress_policy *policy)
 	set_text(object, "mode", egress_mode_names[policy->mode]);
 	set_bool(object, "https_only", policy->https_only);
 	set_bool(object, "private_network", policy->private_network);
+	set_bool(object, "open_workspaces", policy->open_workspaces);
 	set_list(object, "allow", &policy->allow);
 	set_list(object, "block", &policy->block);
 	for (size_t i = 0; i < policy->secrets.len; i++) {
@@ -77,12 +79,19 @@ void egress_rule_pattern(struct buf *out, const char *rule, const char *any_port
 {
 	buf_addc(out, '^');
 	for (; *rule && *rule != ':'; rule++) {
-		if (*rule == '*')
+		if (text_starts_with(rule, "SERVICE")) {
+			buf_adds(out, "[a-z0-9-]+");
+			rule += strlen("SERVICE") - 1;
+		} else if (text_starts_with(rule, "REGION")) {
+			buf_adds(out, "[a-z][a-z](-[a-z]+)+-[0-9]+");
+			rule += strlen("REGION") - 1;
+		} else if (*rule == '*') {
 			buf_adds(out, ".+");
-		else if (*rule == '.')
+		} else if (*rule == '.') {
 			buf_adds(out, "[.]");
-		else
+		} else {
 			buf_addc(out, *rule);
+		}
 	}
 	buf_addf(out, ":%s$", *rule ? rule + 1 : any_port);
 }

@@ -12,16 +12,21 @@ enum egress_mode {
 extern const char *const egress_mode_names[3];
 
 enum {
+	EGRESS_HTTPS_PORT = 443,
 	MAX_EGRESS_RULES = 256,
 	MAX_EGRESS_SECRETS = 32,
 	MAX_EGRESS_SECRET_BYTES = 4096,
 };
 
-/* A rule is HOST or *.DOMAIN, perhaps with :PORT. A secret's name is "HOST HEADER". */
+/*
+ * A rule is HOST or *.DOMAIN, perhaps with :PORT. In one of our own, SERVICE stands for any one
+ * label and REGION for one such as eu-west-1. A secret's name is "HOST HEADER".
+ */
 struct egress_policy {
 	enum egress_mode mode;
 	bool https_only; /* and DNS */
 	bool private_network;
+	bool open_workspaces; /* otherwise they have an allowlist even in the mode open */
 	struct strlist allow, block, secrets;
 };
 

@@ -3,16 +3,18 @@
 # relay hands each connection to a Unix socket. Outside, HAProxy takes it from there, judges it by
 # the name that it asks for, and looks that name up itself.
 #
-# scripts.c sets these first: allowed and blocked (regular expressions over HOST:PORT), opened (the
-# hosts whose TLS ends at the proxy) and injections (HAProxy rules that name $SECRET_1 and so on).
+# scripts.c sets these first: allowed, also_allowed and blocked (regular expressions over
+# HOST:PORT), opened (the hosts whose TLS ends at the proxy) and injections (HAProxy rules that name
+# $SECRET_1 and so on).
 # The values are in secrets, a line each, and go only through a pipe into HAProxy's environment.
 
-# $1 is the directory that the process is confined to.
+# $1 is the directory that the process is confined to, and $2 a second place for its log.
 common_config() {
 	echo "global
 	maxconn 256
 	nbthread 1
-	log stdout len 400 format raw local0"
+	log stdout len 400 format raw local0
+	${2:+log $2 len 400 format raw local0}"
 	[ -n "$rootless" ] || echo "chroot $1
 	uid 65534
 	gid 65534"
@@ -54,7 +56,7 @@ judging_rules() {
 	$deny str(no_host_name) unless { var(txn.host) -m reg '^([a-z0-9_-]+[.])*[a-z][a-z0-9-]*\$' }
 	$deny str(blocked) if { var(txn.asked) -m reg -f blocked }
 	$deny str(not_allowed) unless { var(txn.asked) -m reg -f allowed }
-	${https_only:+$deny str(https_only) unless { dst_port 443 \}}
+	${https_only:+$deny str(https_only) unless { dst_port $https_ports \}}
 	$1 do-resolve(txn.address,vm,ipv4) var(txn.host) if $undecided
 	$deny str(unresolved) unless { var(txn.address) -m found }
 	$deny str(private_address) if { var(txn.address) -m ip -f closed4 }
@@ -70,7 +72,7 @@ http_refusal() {
 }
 
 proxy_config() {
-	common_config empty
+	common_config empty fd@3
 	echo "resolvers vm
 	parse-resolv-conf
 	accepted_payload_size 4096
@@ -144,6 +146,7 @@ trust_authority() {
 }
 
 # For the keeper. No helper detaches, so that all stay in its group. The log is two short files.
+# HAProxy also writes it to the pipe unreported, which keeps what fits until a command ends.
 # shellcheck disable=SC2016
 start_helpers='
 	enter="nsenter ${rootless:+--user=/proc/self/fd/8 --preserve-credentials} --net=/proc/self/fd/9"
@@ -152,7 +155,7 @@ start_helpers='
 		while IFS= read -r secret; do
 			export "SECRET_$((count += 1))=$secret"
 		done
-		exec haproxy -db -f proxy.conf 7<&- 8<&- 9<&-
+		exec haproxy -db -f proxy.conf 3<>unreported 7<&- 8<&- 9<&-
 	) <&7 2>>errors | (
 		exec >/dev/null 2>&1 7<&- 8<&- 9<&-
 		count=0
@@ -180,12 +183,12 @@ start_helpers='
 	done'
 
 attach_proxy() {
-	rm -rf sockets errors
-	mkdir -p sockets empty && chmod 755 sockets || exit
+	rm -rf sockets errors unreported
+	mkdir -p sockets empty && chmod 755 sockets && mkfifo unreported || exit
 	if [ -n "$opened" ]; then
 		said=$(make_certificates 2>&1 </dev/null) || give_up "no certificate was made: $said"
 	fi
-	printf '%s\n' "$allowed" >allowed && printf '%s\n' "$blocked" >blocked || exit
+	printf '%s\n' "$allowed" "$also_allowed" >allowed && printf '%s\n' "$blocked" >blocked || exit
 	# shellcheck disable=SC2086
 	printf '%s\n' $closed4 >closed4 && printf '%s\n' $closed6 >closed6 || exit
 	relay_config >relay.conf && proxy_config >proxy.conf || exit

@@ -31,6 +31,10 @@ static const char denials_text[] =
 #include "sandbox/egress/denials.sh.inc"
 	;
 
+static const char unreported_text[] =
+#include "sandbox/egress/unreported.sh.inc"
+	;
+
 static void set_patterns(struct buf *script, const char *name, const struct strlist *rules,
                          const char *any_port)
 {
@@ -70,13 +74,13 @@ static void set_injections(struct buf *script, const struct strlist *secrets)
 	strlist_free(&hosts);
 }
 
-void egress_script_define(struct buf *script, const struct egress_policy *policy, int64_t stamp,
+void egress_script_define(struct buf *script, const struct egress_policy *policy,
                           const struct buf *secrets)
 {
 	const char *way = egress_policy_needs_proxy(policy) ? "proxy" : "direct";
 
-	buf_addf(script, "connect_box() (\ncontainer=$1 way=${2:-%s} stamp=%lld\n%s%s",
-	         policy->mode == EGRESS_NONE ? "none" : way, (long long)stamp, locate_text,
+	buf_addf(script, "connect_box() (\ncontainer=$1 way=${2:-%s}\n%s%s",
+	         policy->mode == EGRESS_NONE ? "none" : way, locate_text,
 	         policy->mode == EGRESS_NONE ? "" : firewall_text);
 	podman_set(script, "private", policy->private_network ? "yes" : "");
 	podman_set(script, "https_only", policy->https_only ? "yes" : "");
@@ -101,8 +105,19 @@ static void call_connect_box(struct buf *script, const char *container, const ch
 	buf_addf(script, "%s </dev/null >/dev/null\n", way);
 }
 
-void egress_script_connect(struct buf *script, const char *container)
+void egress_script_connect(struct buf *script, const char *container, int64_t stamp,
+                           const struct strlist *hosts)
 {
+	buf_addf(script, "stamp=%lld https_ports='%d", (long long)stamp, EGRESS_HTTPS_PORT);
+	for (size_t i = 0; i < hosts->len; i++) {
+		const char *colon = strchr(hosts->items[i], ':');
+		int64_t port;
+
+		if (colon && text_to_int(colon + 1, 1, UINT16_MAX, &port))
+			buf_addf(script, " %d", (int)port);
+	}
+	buf_adds(script, "'\n");
+	set_patterns(script, "also_allowed", hosts, EGRESS_ALLOWED_PORTS);
 	call_connect_box(script, container, "");
 }
 
@@ -121,6 +136,14 @@ void egress_script_denials(struct buf *script, const char *container)
 	buf_adds(script, locate_text);
 	podman_set(script, "container", container);
 	buf_addf(script, "locate \"$container\" || exit\n%s", denials_text);
+}
+
+void egress_script_report_at_exit(struct buf *script, const char *container, const char *mark)
+{
+	buf_adds(script, locate_text);
+	podman_set(script, "watched", container);
+	podman_set(script, "trailer_mark", mark);
+	buf_adds(script, unreported_text);
 }
 
 struct denial {

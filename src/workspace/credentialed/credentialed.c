@@ -7,6 +7,7 @@
 #include "sandbox/podman.h"
 #include "sandbox/target.h"
 #include "shell/quote.h"
+#include "workspace/host_requests.h"
 
 #define CLEAN_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
@@ -117,6 +118,7 @@ static void wrap(const struct enclosure *enclosure, const struct order *order,
 	free_wiped(terms->script);
 	terms->script = buf_take(&script);
 	terms->stop_script = buf_take(&stop);
+	host_requests_watch(enclosure, terms);
 	buf_truncate(&terms->input, 0);
 	buf_add(&terms->input, plan->with_secret.data, plan->with_secret.len);
 	free(mark);

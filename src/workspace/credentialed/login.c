@@ -68,6 +68,9 @@ static void write_gh(struct buf *script, const struct login *login)
 static void write_aws(struct buf *script, const struct login *login)
 {
 	buf_adds(script, "export AWS_PAGER= AWS_EC2_METADATA_DISABLED=true\n");
+	/* A bucket's own host name is not among those that the workspace reaches. */
+	buf_adds(script, "mkdir \"$HOME/.aws\" && printf '[default]\\ns3 =\\n  addressing_style = "
+	                 "path\\n' >\"$HOME/.aws/config\" || exit 125\n");
 	set(script, "AWS_ACCESS_KEY_ID", login->entry->key_id);
 	set(script, "AWS_SECRET_ACCESS_KEY", login->secret.data);
 	set(script, "AWS_DEFAULT_REGION", login->entry->region);

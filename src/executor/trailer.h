@@ -1,0 +1,19 @@
+/* What a script of ours reports after its command's standard error, behind a random mark. */
+#pragma once
+
+#include "base/buf.h"
+
+enum {
+	MAX_TRAILER_BYTES = 32 * 1024
+};
+
+struct trailer {
+	const char *mark; /* borrowed; its first byte occurs in it only once */
+	size_t matched;   /* bytes of the mark that have come, and are held back */
+	struct buf text;
+};
+
+/* Appends to output what belongs to the command, and keeps what follows the mark. */
+void trailer_split(struct trailer *trailer, const char *data, size_t len, struct buf *output);
+/* At the end of the stream: appends what only began like the mark. */
+void trailer_finish(struct trailer *trailer, struct buf *output);
