@@ -1,13 +1,10 @@
 #include "executor/job.h"
 
-#include <openssl/sha.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/clock.h"
-#include "base/encode.h"
 #include "base/text.h"
-#include "executor/accounts.h"
 #include "executor/install.h"
 #include "executor/outcome.h"
 #include "executor/queue.h"
@@ -18,37 +15,6 @@ struct unsaved_run {
 	struct run *run;
 };
 
-struct batch *batch_new(struct executor *executor, const struct actor *actor, struct order *order)
-{
-	struct batch *batch = xcalloc(1, sizeof(*batch));
-
-	TAILQ_INIT(&batch->waiting);
-	batch->references = 1;
-	batch->actor = actor_copy(actor);
-	batch->account = accounts_get(executor, actor->user);
-	batch->order = order;
-	batch->store = executor->store;
-	if (actor->trigger == TRIGGER_MANUAL && accounts_rights(executor, actor).agent)
-		batch->actor.trigger = TRIGGER_CHAT;
-	return batch;
-}
-
-void batch_release(struct batch *batch)
-{
-	if (--batch->references)
-		return;
-	if (batch->keeps_request_text)
-		store_drop_spent_texts(batch->store);
-	sameness_clear(&batch->sameness);
-	actor_clear(&batch->actor);
-	order_free(batch->order);
-	free(batch->failed_vm);
-	free(batch->summary.command);
-	free(batch->summary.justification);
-	free(batch->summary.input_sha256);
-	free(batch);
-}
-
 struct gate_question job_question(const struct job *job)
 {
 	struct gate_question question = executor_question(job->executor, &job->batch->actor,
@@ -56,23 +22,6 @@ struct gate_question job_question(const struct job *job)
 
 	question.approved = job->approved_binding != NULL;
 	return question;
-}
-
-/* Once for all of the order's targets, since masking and hashing take time. */
-static void summarise_order(struct executor *executor, struct batch *batch)
-{
-	const struct order *order = batch->order;
-
-	batch->summary.command = executor_mask(executor, order->text, &batch->summary.masked);
-	batch->summary.justification = executor_mask(executor, order->justification, NULL);
-	if (order->has_input) {
-		unsigned char digest[SHA256_DIGEST_LENGTH];
-		struct buf hex = {0};
-
-		SHA256((const unsigned char *)buf_str(&order->input), order->input.len, digest);
-		hex_encode(&hex, digest, sizeof(digest));
-		batch->summary.input_sha256 = buf_take(&hex);
-	}
 }
 
 static void describe_order(struct job *job)
@@ -83,7 +32,7 @@ static void describe_order(struct job *job)
 	struct run *run = job->run;
 
 	if (!batch->summary.command)
-		summarise_order(job->executor, batch);
+		batch_summarise(job->executor, batch);
 	run->kind = xstrdup(run_kind_names[order->kind]);
 	run->command = xstrdup(batch->summary.command);
 	run->masked = batch->summary.masked;

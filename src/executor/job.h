@@ -53,6 +53,8 @@ struct job {
 /* Takes over order. The caller and each job hold a reference. */
 struct batch *batch_new(struct executor *executor, const struct actor *actor, struct order *order);
 void batch_release(struct batch *batch);
+/* Fills summary: once for all of the targets, since masking and hashing take time. */
+void batch_summarise(struct executor *executor, struct batch *batch);
 
 /* With a queued run that is not saved yet. */
 struct job *job_new(struct executor *executor, struct batch *batch, const char *target);

@@ -321,7 +321,7 @@ static void check_libraries(struct exam *exam)
 
 static bool is_lax(const struct vm *vm)
 {
-	return !vm->strict && !vm->strict_off_until;
+	return !vm->strict && !vm->strict_off_until && vm->policy == POLICY_OPEN;
 }
 
 static bool allows_sudo(const struct vm *vm)
