@@ -8,7 +8,6 @@
 #include "executor/install.h"
 #include "executor/outcome.h"
 #include "executor/queue.h"
-#include "store/unstarted.h"
 
 struct unsaved_run {
 	LIST_ENTRY(unsaved_run) link;
