@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "executor/order_parse.h"
-#include "policy/mask.h"
+#include "policy/marker.h"
 #include "policy/workspace/programs.h"
 #include "workspace/credentialed/offer.h"
 #include "workspace/host_requests.h"
@@ -12,15 +12,16 @@
 static void refuse_written_marker(struct order *order, enum dialect dialect,
                                   const struct site_rules *rules)
 {
+	const char *marker = marker_in(order->text, strlen(order->text));
 	struct error why;
 
-	if (!strstr(order->text, MASK_MARKER) ||
-	    order_judge(order, dialect, rules)->verdict == VERDICT_READ_ONLY)
+	if (!marker || order_judge(order, dialect, rules)->verdict == VERDICT_READ_ONLY)
 		return;
 	error_set(&why, REASON_FORBIDDEN,
-	          "The command has " MASK_MARKER ", which stands for a secret that you were not "
-	          "shown, and could write it in that secret's place. Leave those lines of the file "
-	          "alone. If you mean the word itself, spell it '[mas''ked]'.");
+	          "The command has %s, which stands for text that you were not shown, and could "
+	          "write it in that text's place. Leave those lines of the file alone. If you mean "
+	          "the words themselves, split them with quotes, as in '[mas''ked]'.",
+	          marker);
 	order_set_refusal(order, &why);
 }
 

@@ -136,7 +136,7 @@ def test_a_marker_never_takes_the_place_of_what_it_hides(chat):
     before = chat.sh("md5sum *")
     for path, content in (("app.conf", shown.replace("1", "2")), ("copy", shown), ("long", cut)):
         assert "nothing was written" in chat.write_file(path, content)["message"]
-    assert chat.run(f"cat >app.conf <<EOF\n{shown}EOF")["reason"] == "forbidden"
+        assert chat.run(f"cat >{path} <<EOF\n{content}EOF")["reason"] == "forbidden"
     assert chat.sh("md5sum *") == before
 
     chat.sh("echo 'Secrets read [mas''ked].' >README")
