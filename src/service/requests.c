@@ -121,7 +121,8 @@ static const struct request {
 
 	{"runs.list", READERS, 0, handle_runs_list, RUN_FILTERS " with_output:b " PAGING},
 	{"runs.timeline", READERS, 0, handle_runs_timeline, RUN_FILTERS " buckets:i"},
-	{"runs.redact", PERM_ADMIN, WHOLE_SERVICE | CHANGES, handle_runs_redact, "id:i! note:s"},
+	{"runs.redact", PERM_ADMIN, WHOLE_SERVICE | CHANGES, handle_runs_redact,
+         "id:i ids:s note:s dry_run:b before:i " RUN_FILTERS},
 	{"chats.list", READERS, 0, handle_chats_list, "user:s limit:i"},
 	{"chats.stop", PERM_ADMIN, WHOLE_SERVICE | CHANGES, handle_chat_change, "chat:s! user:s"},
 	{"chats.resume", PERM_ADMIN, WHOLE_SERVICE | CHANGES, handle_chat_change, "chat:s! user:s"},
