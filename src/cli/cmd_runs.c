@@ -258,7 +258,7 @@ static const struct argument filter_options[] = {
          .complete = COMPLETE_REQUEST},
 	{"--kind", "KIND", ARG_TEXT, "kind",
          .help = "Of this kind: command, read, put, probe, install, catalog, container, shell, "
-                 "ingress, pull_request"},
+                 "ingress, pull_request, network"},
 	{0},
 };
 

@@ -15,8 +15,8 @@
  * and functions that anyone can rent.
  */
 static const char *const cloud_hosts[KEYRING_KIND_COUNT] = {
-	[KEYRING_AWS] = "SERVICE.amazonaws.com SERVICE.REGION.amazonaws.com "
-			"api.ecr.REGION.amazonaws.com",
+	[KEYRING_AWS] = ("SERVICE.amazonaws.com SERVICE.REGION.amazonaws.com "
+                         "api.ecr.REGION.amazonaws.com"),
 	[KEYRING_GCLOUD] = "SERVICE.googleapis.com",
 	[KEYRING_AZ] = "login.microsoftonline.com management.azure.com graph.microsoft.com",
 	[KEYRING_SCW] = "api.scaleway.com",
