@@ -67,7 +67,8 @@ static void show_resumed(const json_t *reply)
 }
 
 static const struct argument owner_options[] = {
-	{"--user", "USER", ARG_TEXT, "user", .help = "Only the chats of this account"},
+	{"--user", "USER", ARG_TEXT, "user",
+         .help = "Only the chats of this account, or for this person"},
 	{0},
 };
 

@@ -4,7 +4,8 @@
 #include "executor/executor.h"
 
 bool chat_is_stopped(const struct executor *executor, const struct actor *actor);
-bool chat_id_is_stopped(const struct executor *executor, const char *chat, const char *user);
+bool chat_id_is_stopped(const struct executor *executor, const char *chat, const char *user,
+                        const char *on_behalf_of);
 
 struct chat_change {
 	const char *chat;

@@ -34,8 +34,9 @@ static bool is_of_stopped_chat(const struct sandboxes *sandboxes, const struct b
 {
 	const json_t *owner = box_owner(box);
 
-	return owner && chat_id_is_stopped(sandboxes->executor, field_text(owner, "chat"),
-	                                   field_text(owner, "user"));
+	return owner &&
+	       chat_id_is_stopped(sandboxes->executor, field_text(owner, "chat"),
+	                          field_text(owner, "user"), field_text(owner, "on_behalf_of"));
 }
 
 const char *halt_cause(const struct sandboxes *sandboxes, const struct box *box)

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "executor/executor.h"
+#include "executor/chats.h"
 #include "service/errand.h"
 #include "service/history_filter.h"
 #include "store/history.h"
@@ -273,19 +273,15 @@ void handle_audit_list(struct call *call)
 
 static void mark_stopped_chats(struct listing *listing)
 {
-	struct error ignored;
-	json_t *stops = store_stopped_chats_load(listing->errand.store, &ignored), *chat, *stop;
-	size_t i, j;
+	const struct executor *executor = listing->errand.call->service->executor;
+	json_t *chat;
+	size_t i;
 
-	json_array_foreach (listing->page.items, i, chat) {
-		set_bool(chat, "stopped", false);
-		json_array_foreach (stops, j, stop)
-			if (field_is(stop, "chat", field_text(chat, "chat")) &&
-			    (!field_given(stop, "user") ||
-			     field_is(stop, "user", field_text(chat, "user"))))
-				set_bool(chat, "stopped", true);
-	}
-	json_decref(stops);
+	json_array_foreach (listing->page.items, i, chat)
+		set_bool(chat, "stopped",
+		         chat_id_is_stopped(executor, field_text(chat, "chat"),
+		                            field_text(chat, "user"),
+		                            field_text(chat, "on_behalf_of")));
 }
 
 void handle_chats_list(struct call *call)

@@ -81,7 +81,8 @@ static bool read_positions(const json_t *params, struct history_filter *filter, 
 }
 
 /* An empty variable must not pass for a filter that found nothing. */
-static bool read_names(const json_t *params, const char *key, const char **value, struct error *err)
+static bool read_names(struct call_filter *filter, const json_t *params, const char *key,
+                       const char **value, struct error *err)
 {
 	size_t commas = 0;
 
@@ -96,7 +97,9 @@ static bool read_names(const json_t *params, const char *key, const char **value
 		return failure(err, REASON_TOO_LARGE,
 		               "The filter %s can hold at most %d names. Name fewer.", key,
 		               MAX_NAMES);
-	if (strpbrk(*value, "*?"))
+	/* The name of a chat or a person may have these, but a VM's can't. */
+	filter->unmatched_pattern |= strpbrk(*value, "*?") != NULL;
+	if (strpbrk(*value, "*?") && text_equal(key, "vm"))
 		return failure(err, REASON_INVALID,
 		               "The filter %s takes no patterns. Join whole names with commas.",
 		               key);
@@ -152,7 +155,7 @@ static bool read_vms(struct call_filter *filter, const struct call *call, struct
 	struct strlist asked = {0};
 	const char *text;
 
-	if (!read_names(call->params, is_audit ? "target" : "vm", &text, err))
+	if (!read_names(filter, call->params, is_audit ? "target" : "vm", &text, err))
 		return false;
 	/* An audit entry's target may be anything, such as "run 41". */
 	strlist_split(&asked, text ? text : "", is_audit ? "," : ", ");
@@ -174,7 +177,7 @@ static bool read_vms(struct call_filter *filter, const struct call *call, struct
 }
 
 #define CHOICE(key, names) read_choice(params, #key, names, ARRAY_LEN(names), &asked->key, err)
-#define NAMES(key) read_names(params, #key, &asked->key, err)
+#define NAMES(key) read_names(filter, params, #key, &asked->key, err)
 
 bool call_filter_read(struct call_filter *filter, const struct call *call, struct error *err)
 {
@@ -235,6 +238,7 @@ void call_filter_note_match(struct call_filter *filter, const json_t *record)
 	const json_t *target;
 	size_t i;
 
+	filter->unmatched_pattern = false;
 	note_name(filter, field_text(record, "vm"));
 	json_array_foreach (json_object_get(record, "targets"), i, target)
 		note_name(filter, json_string_value(target));
@@ -247,6 +251,10 @@ void call_filter_warn(const struct call_filter *filter, json_t *warnings)
 
 	json_object_foreach (filter->unknown_names, name, complaint)
 		json_array_append(warnings, complaint);
+	if (filter->unmatched_pattern)
+		json_array_append_new(
+			warnings,
+			json_string("Filters take no patterns. Join whole names with commas."));
 }
 
 void call_filter_clear(struct call_filter *filter)

@@ -80,7 +80,8 @@ static void find_among(sqlite3_context *context, sqlite3_value **arguments,
 {
 	const char *at = (const char *)sqlite3_value_text(arguments[0]);
 	const char *name = (const char *)sqlite3_value_text(arguments[1]);
-	bool found = !at;
+	/* The name of a chat or a person may itself have a comma. */
+	bool found = !at || (name && compare(at, name, strlen(at) + 1) == 0);
 
 	for (size_t len; !found && name && (len = names_next(&at)); at += len)
 		found = compare(at, name, len) == 0 && !name[len];

@@ -79,6 +79,10 @@ static void narrow_to_names(struct scanner *scanner, const char *column, const c
 
 	if (!names || bitmap_is_empty(&scanner->likely))
 		return;
+	if (strchr(names, ',')) {
+		format(&scanner->term, column, names);
+		index_find_term(scanner->index, scanner->block.number, scanner->term.data, &found);
+	}
 	for (size_t len; (len = names_next(&names)); names += len) {
 		char *name = xmemdup(names, len);
 

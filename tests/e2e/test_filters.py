@@ -1,8 +1,10 @@
 """Filters miss nothing in silence, and history shows how each held run ended."""
 
+import contextlib
 import csv
 import io
 import re
+import sqlite3
 
 from console_driver import enter, open_console, step
 from support import wait_until
@@ -12,11 +14,18 @@ def ids(cli, *flags):
     return sorted(run["id"] for run in cli.objects("runs", "list", "--limit", 0, *flags))
 
 
+def is_indexed(service):
+    with contextlib.suppress(sqlite3.Error), contextlib.closing(
+            sqlite3.connect(f"file:{service.home}/index.db?mode=ro", uri=True)) as index:
+        return index.execute("SELECT 1 FROM blocks").fetchone()
+
+
 def test_a_filter_finds_everything_that_matches_or_says_why_it_cannot(shared, sshd):
     for name, tag in (("web1", "web"), ("web2", "web"), ("web3", "web"), ("db1", "db")):
         shared.add_vm(name, sshd, "--tag", tag)
-    carol, agent = shared.member("carol", "operator"), shared.member("bot", "agent").connect()
-    agent.ok("chat.open", chat="Night-Shift", on_behalf_of="carol")
+    carol, bot = shared.member("carol", "operator"), shared.member("bot", "agent")
+    agent = bot.connect()
+    agent.ok("chat.open", chat="Night,Shift?", on_behalf_of="carol")
     own = carol.exec("web1", "id", "--why", "see INC-204")
     [for_her] = agent.call("exec", targets="web2", command="id").results
     gone, long = shared.exec("web3", "id"), shared.exec("db1", "seq 100000")
@@ -33,7 +42,7 @@ def test_a_filter_finds_everything_that_matches_or_says_why_it_cannot(shared, ss
                 (["--vm", "WEB1, @db"], [own["id"], long["id"]]),
                 (["--user", "Carol"], [own["id"], for_her["id"], held]),
                 (["--user", "bot,nobody"], [for_her["id"]]),
-                (["--chat", "night-shift"], [for_her["id"]]),
+                (["--chat", "night,shift?"], [for_her["id"]]),
                 (["--approval", request.upper()], [held]),
                 (["--search", "inc-204"], [own["id"]]),
                 (["--search", '"big" freeze'], [held]),
@@ -46,12 +55,12 @@ def test_a_filter_finds_everything_that_matches_or_says_why_it_cannot(shared, ss
     for _ in range(140):
         filler.ok("exec", targets="absent", command="uptime")
     shared.restart()
-    wait_until((shared.home / "index.db").exists, "the index")
+    wait_until(lambda: is_indexed(shared), "the index")
     check()
 
     assert len(shared.ok("runs", "export", *commands, "--vm", "@web").objects) == 4
     assert [chat["chat"] for chat in shared.objects("chats", "list", "--user", "carol")] == [
-        "Night-Shift"]
+        "Night,Shift?"]
     for flags in (["--vm", "@web"], ["--vm", "db1,web2"], ["--search", '"big"'],
                   ["--user", "CAROL", "--until", shared.request(request)["created_at"][:10]]):
         assert [found["id"] for found in shared.objects("approvals", "list", "--all", *flags)] == [
@@ -64,6 +73,7 @@ def test_a_filter_finds_everything_that_matches_or_says_why_it_cannot(shared, ss
             ("runs list --vm @wbe", 1, "Did you mean web?"),
             ("runs export --vm @WEB", 1, "Did you mean web?"),
             ("runs list --vm web*", 2, "no patterns"),
+            ("runs list --user car*", 0, "no patterns"),
             ("runs list --user=", 2, "empty"),
             ("runs list --until 05/01/2026", 2, "2026-01-05"),
             ("runs list --vm db1,wbe1", 0, "Did you mean web1?"),
@@ -74,6 +84,12 @@ def test_a_filter_finds_everything_that_matches_or_says_why_it_cannot(shared, ss
     assert shared.ok("runs", "list", "--vm", "web3").err == ""
     assert "tag db" in shared.member("olga", "operator", tags=["web"]).run(
         "runs", "list", "--vm", "@db", code=1).err
+
+    shared.ok("chats", "stop", "Night,Shift?", "--user", "carol")
+    assert shared.json("chats", "list", "--user", "bot")["stopped"]
+    agent = bot.connect()
+    agent.ok("chat.open", chat="Night,Shift?", on_behalf_of="carol")
+    assert agent.call("exec", targets="db1", command="id").results[0]["reason"] == "chat_stopped"
 
     terminal = open_console(shared, size=(120, 50))
     step(terminal, "M-4", "uptime")

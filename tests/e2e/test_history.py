@@ -29,6 +29,14 @@ def add_refused_runs(service, count, command="uptime"):
         connection.ok("exec", targets="absent", command=command)
 
 
+def fill_to_120_large_runs(service, sshd):
+    """More than a socket holds. Refusals of this size would not all be recorded."""
+    service.add_vm("web1", sshd)
+    connection = service.connect()
+    for _ in range(119):
+        connection.ok("exec", targets="web1", command=": " + "x" * 60000)
+
+
 def test_filters_select_runs(service, web1):
     good = service.exec("web1", "echo Needle | tr N W")
     bad = service.exec("web1", "echo oops >&2; exit 3")
@@ -75,8 +83,8 @@ def test_a_long_history_is_listed_and_exported_whole(service):
     assert sum(bucket["blocked"] for bucket in timeline["buckets"]) == 301
 
 
-def test_a_stalled_reader_holds_up_nobody_and_loses_nothing(service):
-    add_refused_runs(service, 120, "echo " + "x" * 60000)
+def test_a_stalled_reader_holds_up_nobody_and_loses_nothing(service, sshd):
+    fill_to_120_large_runs(service, sshd)
     stalled = service.connect()
     calls = [stalled.send("runs.list", oldest_first=True, count=True) for _ in range(2)]
     stalled.wait(calls[0], lambda so_far: so_far.items)
@@ -89,9 +97,9 @@ def test_a_stalled_reader_holds_up_nobody_and_loses_nothing(service):
     assert [run["id"] for run in runs] == list(range(1, 121))
 
 
-def test_a_stream_fails_when_its_reader_loses_the_role(shared):
+def test_a_stream_fails_when_its_reader_loses_the_role(shared, sshd):
     auditor = shared.member("audrey", "auditor").connect()
-    add_refused_runs(shared, 120, "echo " + "x" * 60000)
+    fill_to_120_large_runs(shared, sshd)
     call = auditor.send("runs.list")
     auditor.wait(call, lambda so_far: so_far.items)
 

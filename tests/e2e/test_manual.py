@@ -33,7 +33,7 @@ def test_every_command_that_is_shown_parses(lab):
     lines = re.findall(r"^    (?:\$ |sudo )?sandboxvm (.*)", text, re.M)
     assert lines
     for line in lines:
-        line = re.sub(r"\bID\b", "1", re.split(" [<>#] ", line)[0])
+        line = re.sub(r"\bID\b", "1", re.match(r"('[^']*'|(?! [<>#] ).)*", line)[0])
         complaint = nowhere.run(*shlex.split(line)).err
         assert not complaint or re.search(
             "No service is running|Can't read|needs a terminal", complaint), line
