@@ -60,7 +60,8 @@ static void json_hides_nothing_and_loses_nothing(void **state UNUSED)
 
 static void add_run(struct fold *fold, const char *vm, const char *status, const char *output)
 {
-	json_t *run = json_pack("{ss ss ss}", "vm", vm, "status", status, "stdout", output);
+	json_t *run = json_pack("{ss ss ss ss}", "vm", vm, "status", status, "stdout", output,
+	                        "stderr", "");
 
 	fold_add(fold, run);
 	json_decref(run);
