@@ -152,20 +152,6 @@ static bool audit_change(struct executor *executor, const struct vm_change *chan
 	                       new, err);
 }
 
-static void update_masks(struct executor *executor, const struct credential *credential)
-{
-	if (!credential || !executor->masks)
-		return;
-
-	const struct buf *secrets = credential->secrets;
-
-	if (secrets[SECRET_PASSWORD].len || secrets[SECRET_PASSPHRASE].len ||
-	    secrets[SECRET_SUDO_PASSWORD].len) {
-		mask_rules_release(executor->masks);
-		executor->masks = NULL;
-	}
-}
-
 bool inventory_save(struct executor *executor, struct vm_change *changes, size_t count,
                     const char *user, const char *action, struct error *err)
 {
@@ -192,7 +178,6 @@ bool inventory_save(struct executor *executor, struct vm_change *changes, size_t
 			vm_free(changes[i].vm);
 			continue;
 		}
-		update_masks(executor, changes[i].credential);
 		adopt(executor, changes[i].vm);
 	}
 	if (ok) {
