@@ -16,6 +16,9 @@ enum {
 	MAX_LINE_BYTES = 4096
 };
 
+/* The present, as Linux gives a process's starting time. It is empty elsewhere. */
+#define START_TIME "$(cut -d ' ' -f 22 /proc/self/stat 2>/dev/null)"
+
 static const char wrapper_text[] =
 #include "ssh/wrapper.sh.inc"
 	;
@@ -242,7 +245,7 @@ void wrapper_write_job(struct buf *out, const struct permit_terms *terms, bool h
 		buf_adds(&job, "sv_last=");
 		quote_on_one_line(&job, run.data, run.len);
 		buf_addf(&job, "; echo run $$ %s >&5; break; }\n",
-		         terms->escalates ? "escalates" : "");
+		         terms->escalates ? "escalates" START_TIME : "");
 	}
 	write_line(out, &job);
 	buf_free(&job);

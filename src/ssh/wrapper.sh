@@ -108,21 +108,29 @@ sv_left_daemon() {
 	return 1
 }
 
-# The same for a daemon under sudo, which often resets limits. All that a login starts keeps its
-# audit session, and only the login's first process and orphans have a parent outside that.
+# Whether process $1 is from before the job. sv_escalates ends with the job's starting time.
+sv_is_older() {
+	sv_line=$(sv_inspect "cat /proc/$1/stat")
+	set -- ${sv_line##*) }
+	[ "${20}" -lt "${sv_escalates#escalates}" ]
+}
+
+# Like sv_left_daemon, for one under sudo, which often resets limits. All that a login starts keeps
+# its audit session, and only the login's first process and orphans have a parent outside that.
 sv_left_root_daemon() {
 	[ -n "$sv_escalates" ] || return 1
 	sv_id=$(id -u)
 	[ "$sv_id" != 0 ] && [ "$sv_id" = "$(cat /proc/self/loginuid)" ] || return 1
 	sv_id=$(cat /proc/self/sessionid)
 	sv_tagged=$(sv_inspect "grep -lx $sv_id /proc/[0-9]*/sessionid" | tr -c 0-9 ' ')
-	sv_count=0
 	for sv_line in $sv_all; do
-		case $sv_tagged in *" ${sv_line%%,*} "*) ;; *) continue ;; esac
-		sv_line=${sv_line#*,}
-		case $sv_tagged in *" ${sv_line%%,*} "*) ;; *) sv_count=$((sv_count + 1)) ;; esac
+		sv_id=${sv_line%%,*} sv_line=${sv_line#*,}
+		case $sv_tagged in
+		*" ${sv_line%%,*} "*) ;;
+		*" $sv_id "*) sv_is_older $sv_id || return 0 ;;
+		esac
 	done
-	[ $sv_count -gt 1 ]
+	return 1
 }
 
 # Succeeds only once none of the job's processes is left.
