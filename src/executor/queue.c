@@ -14,11 +14,6 @@ static enum lane lane_of(const struct job *job)
 	return target_is_enclosure(job->run->vm) ? LANE_BOX : LANE_VM;
 }
 
-static bool is_agent(const struct batch *batch)
-{
-	return batch->actor.trigger != TRIGGER_MANUAL;
-}
-
 static const char *person_of(const struct batch *batch)
 {
 	return batch->actor.on_behalf_of ? batch->actor.on_behalf_of : batch->actor.user;
@@ -28,9 +23,9 @@ static struct share_claim claim_of(const struct job *job)
 {
 	return (struct share_claim){
 		.shared = job->executor->shared,
-		.agent = is_agent(job->batch),
-		.has_agent = job->batch->account->agents > 0,
+		.agent = job->batch->actor.trigger != TRIGGER_MANUAL,
 		.break_glass = job->batch->order->break_glass,
+		.agents_connected = job->batch->account->agents,
 	};
 }
 
@@ -45,7 +40,6 @@ static void count_holder(struct share_counts *held, const struct batch *asker,
 	held->caller += same_account && same_person && same_chat;
 	held->account += same_account;
 	held->person += same_person;
-	held->agents += is_agent(holder);
 	held->break_glass += same_account && holder->order->break_glass;
 }
 

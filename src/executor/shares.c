@@ -1,19 +1,15 @@
 #include "executor/shares.h"
 
-/*
- * The owner may use every session until an agent connects. An agent that then finds none free gets
- * one beyond the limit, and so does the owner if several agents have filled it.
- */
+/* The owner may use every session until an agent connects. */
 static bool allows_on_personal(const struct share_claim *claim, const struct share_counts *held,
                                size_t limit)
 {
-	size_t own_side = claim->agent ? held->agents : held->all - held->agents;
-
-	if (!own_side)
-		return held->all <= limit;
-	if (held->caller && (claim->agent || claim->has_agent))
-		return held->all + 1 < limit;
-	return held->all < limit;
+	if (!held->caller || !(claim->agent || claim->agents_connected))
+		return held->all < limit;
+	/* One for another chat, and one for the owner. */
+	if (claim->agent && claim->agents_connected > 1 && held->caller + 2 >= limit)
+		return false;
+	return held->all + 1 < limit;
 }
 
 static bool allows_on_shared(const struct share_claim *claim, const struct share_counts *held,
@@ -27,7 +23,7 @@ static bool allows_on_shared(const struct share_claim *claim, const struct share
 	if (!held->caller)
 		return held->all < limit;
 	/* One for somebody else, and one for the person's other agent or for the person. */
-	if ((claim->agent || claim->has_agent) && held->caller + 2 >= limit)
+	if ((claim->agent || claim->agents_connected) && held->caller + 2 >= limit)
 		return false;
 	return held->all + 1 < limit;
 }
@@ -49,6 +45,5 @@ void share_add_own(const struct share_claim *claim, struct share_counts *held)
 	held->caller++;
 	held->account++;
 	held->person++;
-	held->agents += claim->agent;
 	held->break_glass += claim->break_glass;
 }

@@ -8,8 +8,8 @@
 struct share_claim {
 	bool shared; /* the service is */
 	bool agent;
-	bool has_agent; /* a person, with an agent that is connected for them */
 	bool break_glass;
+	size_t agents_connected; /* under the caller's login, or for the caller */
 };
 
 /* The sessions in use, by how their holders relate to that caller. */
@@ -18,7 +18,6 @@ struct share_counts {
 	size_t caller;
 	size_t account;
 	size_t person;      /* the caller's person, and the agents that act for them */
-	size_t agents;      /* every agent */
 	size_t break_glass; /* the account's break-glass runs */
 };
 

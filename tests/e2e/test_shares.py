@@ -82,7 +82,18 @@ def test_an_owner_and_their_agent_do_not_block_each_other(lab, service, sshd):
     for latch in latches:
         start(service.connect(), "web0", latch.command)
     assert load(service) == (4, 0)
+    # One that connects only now waits, since the limit holds for the whole service.
     agent = chat(service)
+    start(agent, "web0", "uname")
+    assert load(service) == (4, 1)
+    for latch in latches:
+        latch.release()
+    wait_until(lambda: load(service) == (0, 0))
+
+    latches = [lab.latch() for _ in range(4)]
+    for latch in latches:
+        start(service.connect(), "web0", latch.command)
+    assert load(service) == (3, 1)
     assert runs_at_once(agent)
     for latch in latches:
         latch.release()
@@ -91,7 +102,8 @@ def test_an_owner_and_their_agent_do_not_block_each_other(lab, service, sshd):
     for _ in range(4):
         start(agent, "web0", lab.latch().command)
     assert load(service) == (3, 1)
-    assert runs_at_once(service.connect())
+    for other in service.connect(), chat(service):
+        assert runs_at_once(other)
 
 
 def test_sandboxes_have_sessions_of_their_own(lab, service):

@@ -21,7 +21,7 @@ static struct share_counts take_all(struct share_claim claim, size_t limit)
 static void one_caller_gets_most_of_the_default(void **state UNUSED)
 {
 	assert_int_equal(take_all((struct share_claim){0}, 4).all, 4);
-	assert_int_equal(take_all((struct share_claim){.has_agent = true}, 4).all, 3);
+	assert_int_equal(take_all((struct share_claim){.agents_connected = 1}, 4).all, 3);
 	assert_int_equal(take_all((struct share_claim){.agent = true}, 4).all, 3);
 	assert_int_equal(take_all((struct share_claim){.shared = true}, 4).all, 3);
 	assert_int_equal(take_all((struct share_claim){.shared = true, .agent = true}, 4).all, 2);
@@ -32,20 +32,43 @@ static void another_caller_always_finds_a_session(void **state UNUSED)
 {
 	for (size_t limit = 2; limit <= 256; limit++)
 		for (int kind = 0; kind < 4; kind++) {
-			struct share_claim first = {.shared = kind & 1, .agent = kind & 2};
+			struct share_claim first = {
+				.shared = kind & 1, .agent = kind & 2, .agents_connected = 1};
 			struct share_counts held = take_all(first, limit);
 			struct share_claim other = {.shared = first.shared, .agent = !first.agent};
-			struct share_counts seen = {.all = held.all, .agents = held.agents};
+			struct share_counts seen = {.all = held.all};
 
 			assert_in_range(held.all, 1, limit);
 			assert_true(share_allows(&other, &seen, limit));
 		}
 }
 
+static void only_break_glass_goes_beyond_the_limit(void **state UNUSED)
+{
+	for (size_t limit = 1; limit <= 256; limit++)
+		for (int kind = 0; kind < 4; kind++) {
+			struct share_claim claim = {.shared = kind & 1, .agent = kind & 2};
+
+			assert_false(
+				share_allows(&claim, &(struct share_counts){.all = limit}, limit));
+		}
+}
+
+static void two_chats_leave_a_session_for_the_owner(void **state UNUSED)
+{
+	const struct share_claim chat = {.agent = true, .agents_connected = 2};
+	struct share_counts second = {.all = take_all(chat, 4).all};
+
+	while (share_allows(&chat, &second, 4))
+		share_add_own(&chat, &second);
+	assert_int_equal(second.caller, 1);
+	assert_int_equal(second.all, 3);
+}
+
 static void a_person_and_their_agents_count_together(void **state UNUSED)
 {
 	const struct share_claim agent = {.shared = true, .agent = true}, person = {.shared = true};
-	const struct share_counts theirs = {.all = 3, .person = 3, .agents = 3};
+	const struct share_counts theirs = {.all = 3, .person = 3};
 
 	assert_false(share_allows(&agent, &theirs, 4));
 	assert_true(share_allows(&person, &theirs, 4));
@@ -76,6 +99,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(one_caller_gets_most_of_the_default),
 		cmocka_unit_test(another_caller_always_finds_a_session),
+		cmocka_unit_test(only_break_glass_goes_beyond_the_limit),
+		cmocka_unit_test(two_chats_leave_a_session_for_the_owner),
 		cmocka_unit_test(a_person_and_their_agents_count_together),
 		cmocka_unit_test(the_last_session_is_for_a_caller_without_one),
 		cmocka_unit_test(one_break_glass_run_goes_beyond_the_limit),
