@@ -48,6 +48,8 @@ void held_add_outcome(struct db *db, json_t *run)
 {
 	const char *id = field_text(run, "approval");
 
+	/* Every run has the same fields. */
+	json_object_update_missing_new(run, json_pack("{sn sn}", "approval_state", "approved_run"));
 	if (!id || !field_is(run, "reason", reason_name(REASON_NEEDS_APPROVAL)))
 		return;
 

@@ -127,4 +127,6 @@ def test_a_backup_is_private_never_overwrites_and_restores(lab, service, web1):
     assert "running" in service.json("restore", path, code=None)["message"]
     service.ok("stop")
     assert service.json("restore", path, "--key-file", retired)["restored"]
+    assert service.exec("web1", "true", code=77)["reason"] == "vm_disabled"
+    service.ok("vm", "enable", "web1")
     service.ok("exec", "web1", "--", "true")

@@ -123,6 +123,9 @@ def test_a_secret_is_sealed_survives_rotation_and_restore_and_is_erased(lab, ser
     kept = b"".join(path.read_bytes() for path in service.home.glob("sandboxvm.db*"))
     assert len(sealed) == 3 and not any(value[:40] in kept for value in sealed)
 
+    # With the store at hand, a restore would keep them removed.
+    for path in service.home.glob("sandboxvm.db*"):
+        path.unlink()
     subprocess.run([program("sandboxvmd"), "--restore", backup, "--key-file", retired], check=True,
                    env=service.environment(), capture_output=True)
     service.start()
