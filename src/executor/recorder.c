@@ -6,7 +6,7 @@
 #include "base/text.h"
 
 enum {
-	/* Masking is slower than SSH. This far past twice the limit, only the last bytes get it. */
+	/* Masking is slower than SSH. This far past twice the limit, the middle is only skimmed. */
 	BULK_MARGIN = 512 * 1024,
 	/* Masked but not kept, so that a secret which starts before the end is still recognised. */
 	LEAD_IN_BYTES = 256 * 1024,
@@ -73,6 +73,7 @@ static void put_off(struct recorder *recorder, const char *data, size_t len)
 	if (recorder->newest.len >= LEAD_IN_BYTES + end_room(recorder)) {
 		struct buf spent = recorder->raw;
 
+		masker_skim(recorder->masker, spent.data, spent.len);
 		recorder->skipped |= spent.len > 0;
 		recorder->raw = recorder->newest;
 		recorder->newest = spent;

@@ -21,7 +21,7 @@ struct recorder {
 	struct buf end;   /* the latest masked text after the start */
 	/* The latest bytes of bulk output, in this order, which are masked last. */
 	struct buf raw, newest;
-	bool skipped; /* some before those were dropped unmasked */
+	bool skipped; /* some before those were skimmed and dropped */
 };
 
 /* Both append masked text to masked, which must be empty, and return how much of it to record. */

@@ -36,6 +36,8 @@ void masker_expect_file(struct masker *masker, const char *path);
 void masker_expect_code(struct masker *masker, const char *name);
 /* Appends to out all but an ending that might yet turn out to be part of a secret. */
 void masker_feed(struct masker *masker, const char *data, size_t len, struct buf *out);
+/* Faster, for text that nobody will see: it notes only what bears on the text that follows. */
+void masker_skim(struct masker *masker, const char *data, size_t len);
 void masker_finish(struct masker *masker, struct buf *out);
 unsigned masker_count(const struct masker *masker);
 void masker_free(struct masker *masker);

@@ -165,6 +165,56 @@ static void a_word_that_began_in_unmasked_bulk_is_not_kept(void **state UNUSED)
 	buf_free(&text);
 }
 
+static void what_bulk_output_announces_is_masked_at_its_end(void **state UNUSED)
+{
+	static const struct {
+		const char *opening, *repeated;
+	} cases[] = {
+		{"id,email,password\r\n", "7,bob@example.org,Zq7Zq7\r\n"},
+		{"COPY users (id, password) FROM stdin;\n", "7\tZq7Zq7\n"},
+		{"passphrase: |\n", "  Zq7 Zq7\n"},
+		{"kind: Secret\nall: well\ndata:\n", "  file: Zq7Zq7\n"},
+		{"{\n \"kind\": \"Secret\",\n \"data\": {\n", "  \"file\": \"Zq7Zq7\",\n"},
+		{"\x1b[36mpassword:\x1b[0m |\x1b[0m\n", "  Zq7 Zq7\n"},
+		{"passwords:\n", "  - Zq7Zq7Zq7\n"},
+		{"-----BEGIN PRIVATE KEY-----\n", SECRET SECRET "\n"},
+		{"password=\"", "Zq7 Zq7 "},
+	};
+
+	for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
+		struct buf text = {0};
+
+		repeat(&text, "all is well here\n", BULK / 3);
+		buf_adds(&text, cases[i].opening);
+		repeat(&text, cases[i].repeated, BULK / 2);
+		buf_adds(&text, "\n}\nFATAL: the end\n");
+
+		struct recorded result = record(&text, 32768);
+
+		if (strstr(result.stored.data, "Zq") || strstr(result.followed.data, "Zq"))
+			fail_msg("Readable after %s", cases[i].opening);
+		assert_true(ends_with(&result.stored, "FATAL: the end\n"));
+		forget(&result);
+		buf_free(&text);
+	}
+}
+
+static void a_table_that_ended_in_bulk_output_hides_nothing_later(void **state UNUSED)
+{
+	struct buf text = {0};
+
+	buf_adds(&text, "id,email,password\n");
+	repeat(&text, "7,bob@example.org,Zq7Zq7\n", BULK / 3);
+	buf_adds(&text, "\nid,email,town\n");
+	repeat(&text, "7,bob@example.org,Paris\n", BULK / 2);
+
+	struct recorded result = record(&text, 32768);
+
+	assert_true(ends_with(&result.stored, ",Paris\n"));
+	forget(&result);
+	buf_free(&text);
+}
+
 static void a_message_quotes_only_whole_characters(void **state UNUSED)
 {
 	char *text =
@@ -181,6 +231,8 @@ int main(void)
 		cmocka_unit_test(no_part_of_a_secret_is_kept_wherever_the_cut_falls),
 		cmocka_unit_test(bulk_output_keeps_a_masked_end_however_it_is_read),
 		cmocka_unit_test(a_word_that_began_in_unmasked_bulk_is_not_kept),
+		cmocka_unit_test(what_bulk_output_announces_is_masked_at_its_end),
+		cmocka_unit_test(a_table_that_ended_in_bulk_output_hides_nothing_later),
 		cmocka_unit_test(a_message_quotes_only_whole_characters),
 	};
 

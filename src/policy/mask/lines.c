@@ -196,6 +196,31 @@ static bool may_announce(struct slice line)
 	return false;
 }
 
+bool may_open_context(struct slice line)
+{
+	while (line.len && (unsigned char)line.text[line.len - 1] <= ' ')
+		line.len--;
+	if (line.len < strlen("pw:"))
+		return false;
+
+	int first = line.text[0], last = line.text[line.len - 1];
+
+	/* A list, a mapping, a block or a key; or a diff's header. */
+	if (is_one_of(last, ":[{|>+-") || (first == '+' && line.text[1] == '+'))
+		return true;
+	if (last == '2' && is_one_of(line.text[line.len - 2], "|>+-"))
+		return true;
+	if (is_one_of(last, "t\"',") && slice_ends_with(slice_trim(line, "\"',"), "secret"))
+		return true;
+	if (last == ';' && slice_ends_with(line, " from stdin;"))
+		return true;
+	/* Colours hide how the line ends. */
+	if (is_one_of(last, "mK") && memchr(line.text, '\x1b', line.len))
+		return true;
+	line = slice_from(line, line.len > LOOK_BEHIND ? line.len - LOOK_BEHIND : 0);
+	return delimiter_of_header(line) && may_announce(line);
+}
+
 /* At a newline. */
 void note_line_end(struct scan *scan)
 {

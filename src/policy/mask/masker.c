@@ -5,6 +5,7 @@
 
 enum {
 	FEED_BYTES = 32 * 1024,
+	LONG_LINE_BYTES = 4096,
 };
 
 enum finder {
@@ -174,6 +175,51 @@ void masker_feed(struct masker *masker, const char *data, size_t len, struct buf
 		data += piece;
 		len -= piece;
 	}
+}
+
+/* Whether nothing that was fed so far is open, or waits for what comes next. */
+static bool is_at_rest(const struct masker *masker)
+{
+	const struct context *context = &masker->context;
+
+	if (masker->positions[FINDER_SYNTAX] < masker->text.len ||
+	    masker->positions[FINDER_KEYS] < masker->text.len)
+		return false;
+	return !masker->open.goes_on && !masker->key.patience && !context->delimiter &&
+	       !context->block_indent && !context->section && !context->next_line;
+}
+
+/* A part is what one call has of a line, and can't be judged alone. */
+static bool must_read(struct slice line, bool is_part)
+{
+	if (line.len < LONG_LINE_BYTES)
+		return is_part || may_open_context(line);
+	return memchr(line.text, ':', line.len) || memchr(line.text, '=', line.len) ||
+	       memchr(line.text, '>', line.len);
+}
+
+void masker_skim(struct masker *masker, const char *data, size_t len)
+{
+	struct buf unseen = SECRET_BUF;
+	bool at_rest = is_at_rest(masker), passed_over = false;
+
+	for (size_t at = 0, step; at < len; at += step) {
+		const char *newline = memchr(data + at, '\n', len - at);
+		struct slice line = {data + at, newline ? (size_t)(newline - data) - at : len - at};
+
+		step = line.len + (newline != NULL);
+		if (at_rest && !must_read(line, !at || !newline)) {
+			passed_over = true;
+			continue;
+		}
+		if (passed_over)
+			masker_feed(masker, "\n", 1, &unseen);
+		passed_over = false;
+		masker_feed(masker, line.text, step, &unseen);
+		buf_truncate(&unseen, 0);
+		at_rest = is_at_rest(masker);
+	}
+	buf_free(&unseen);
 }
 
 void masker_finish(struct masker *masker, struct buf *out)

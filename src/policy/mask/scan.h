@@ -310,6 +310,8 @@ enum strength element_strength(struct scan *scan, struct slice name, bool has_at
 void expect_value(struct context *context, enum strength strength);
 bool field_describes_secret(struct slice name);
 void note_line_end(struct scan *scan);
+/* Whether the line, without its newline, may change how the lines below it are masked. */
+bool may_open_context(struct slice line);
 
 unsigned source_of_command(const char *line);
 unsigned source_of_path(struct slice path);
