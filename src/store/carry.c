@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "policy/keyring.h"
 #include "store/carry_rules.h"
+#include "store/drift.h"
 #include "store/erase.h"
 #include "store/files.h"
 #include "store/schema.h"
@@ -308,19 +309,22 @@ static void take_decisions(struct source *source)
 static void redact_again(struct source *source)
 {
 	struct db *db = &source->store->db;
-	sqlite3_stmt *query = db_query(&source->db, "SELECT id FROM runs WHERE redacted AND "
-	                                            "coalesce(length(stdout), 0) = 0 AND "
-	                                            "coalesce(length(stderr), 0) = 0");
+	sqlite3_stmt *query =
+		db_query(&source->db, "SELECT id, created_at FROM runs WHERE redacted AND "
+	                              "coalesce(length(stdout), 0) = 0 AND "
+	                              "coalesce(length(stderr), 0) = 0");
 	struct error ignored;
 
 	while (db_next(&source->db, query)) {
 		int64_t id = sqlite3_column_int64(query, 0);
 
+		/* A store that parted from the backup may have given the number to another run. */
 		if (db_get(db,
-		           "SELECT 1 FROM runs WHERE id = ? AND (NOT redacted OR length(stdout) OR "
-		           "length(stderr)) AND NOT EXISTS (SELECT 1 FROM approvals WHERE id = "
-		           "runs.approval AND (state = 'pending' OR needs_review))",
-		           db_number(id))) {
+		           "SELECT 1 FROM runs WHERE id = ? AND created_at = ? "
+		           "AND (NOT redacted OR length(stdout) OR length(stderr)) "
+		           "AND NOT EXISTS (SELECT 1 FROM approvals WHERE id = runs.approval "
+		           "AND (state = 'pending' OR needs_review))",
+		           db_number(id), db_column(query, 1))) {
 			json_decref(store_redact(source->store, id, source->carry->user,
 			                         "It was redacted after the backup.", &ignored));
 			source->carry->entries++;
@@ -401,7 +405,9 @@ void carry_over(struct store *store, struct carry *carry)
 		path = path_in(store->dir, RESTORING_FILE);
 	db_note(&store->db, sqlite3_create_function(store->db.handle, "common", 2, SQLITE_UTF8,
 	                                            NULL, common, NULL, NULL));
+	drift_begin_restore(store);
 	if (!is_sequel(store, carry, path.text))
 		carry_from_set_aside(store, carry);
 	carry_from(store, carry, path.text);
+	drift_end_restore(store, carry->user);
 }

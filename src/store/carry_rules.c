@@ -103,6 +103,14 @@ const struct carry_rule carry_rules[] = {
          .set = "(tags, policy, read_only) = " LATER_GRANT(
 		 ROLE_TAGS ", " STRICTEST ", max(read_only, this.read_only)"),
          .action = KEPT, .message = "A role that was limited stays limited."},
+	/* The agent role takes an account's other roles away. It goes on doing that, and no more.
+         */
+	{"later_grants", CARRY_UPDATE, .where = "true", .set = "tags = json_array('(none)')"},
+	{"grants", CARRY_COPY,
+         .where = "role = 'agent' AND subject NOT IN (SELECT subject FROM grants WHERE role = "
+                  "'agent') AND EXISTS (SELECT 1 FROM grants WHERE subject = this.subject OR "
+                  "subject GLOB '%*' OR this.subject GLOB '%*')",
+         .action = KEPT, .message = "It stays an agent's account, without any VM."},
 
 	SECRET_HOLDER_RULES("scopes"),
 	SECRET_HOLDER_RULES("credentials"),

@@ -26,7 +26,7 @@ static const char *const queries[] = {
 
 	"WITH latest AS (SELECT max(id) AS id, target, new, "
 	"json_extract(coalesce(new, old), '$.role') AS kind FROM audit "
-	"WHERE action IN ('role.grant', 'role.revoke') GROUP BY target, kind) "
+	"WHERE action IN ('role.grant', 'role.revoke', 'role.restore') GROUP BY target, kind) "
 	"SELECT 'role ' || role || ' of ' || subject FROM grants "
 	"LEFT JOIN latest ON target = subject AND kind = role WHERE "
 	"CASE WHEN id IS NULL THEN ?1 ELSE json_extract(new, '$.tags') IS NOT json(tags) OR "
@@ -36,17 +36,17 @@ static const char *const queries[] = {
 	"NOT EXISTS (SELECT 1 FROM grants WHERE subject = target AND role = kind)",
 
 	"WITH latest AS (SELECT max(id) AS id, target, action, new FROM audit "
-	"WHERE action IN ('settings.set', 'settings.unset') GROUP BY target) "
+	"WHERE action IN ('settings.set', 'settings.unset', 'settings.restore') GROUP BY target) "
 	"SELECT 'setting ' || name, value, json_extract(new, '$.value') "
 	"FROM settings LEFT JOIN latest ON target = name WHERE "
-	"CASE WHEN id IS NULL THEN ?1 ELSE action = 'settings.unset' OR "
+	"CASE WHEN id IS NULL THEN ?1 ELSE action = 'settings.unset' OR new IS NULL OR "
 	"CASE json_type(new, '$.value') "
 	"WHEN 'true' THEN lower(value) NOT IN ('true', 'on', 'yes', '1') "
 	"WHEN 'false' THEN lower(value) NOT IN ('false', 'off', 'no', '0') "
 	"WHEN 'integer' THEN json_extract(new, '$.value') != CAST(value AS INTEGER) "
 	"ELSE json_extract(new, '$.value') != value END END "
-	"UNION SELECT 'setting ' || target, '', 0 FROM latest WHERE action = 'settings.set' AND "
-	"target NOT IN (SELECT name FROM settings)",
+	"UNION SELECT 'setting ' || target, '', 0 FROM latest WHERE action != 'settings.unset' AND "
+	"new IS NOT NULL AND target NOT IN (SELECT name FROM settings)",
 
 	"WITH latest AS (SELECT max(id) AS id, target, new FROM audit "
 	"WHERE action GLOB 'credential.*' GROUP BY target) "
@@ -80,4 +80,44 @@ bool store_find_drift(struct store *store, struct strlist *names, struct error *
 			if (!is_same_duration(query))
 				strlist_add(names, db_column_text(query, 0));
 	return reader_return(reader, err);
+}
+
+/* What the queries compare, in the form in which the audit log has it. */
+#define STATES \
+	"SELECT 'vm.restore' AS action, name AS target, '' AS role, json_object('name', name, " \
+	"'host', host, 'port', port, 'user', user, 'via', via, 'tags', json(tags), " \
+	"'policy', policy, 'approvers', approvers, 'strict_off_until', strict_off_until, " \
+	"'fingerprint', fingerprint, 'strict', json(iif(strict, 'true', 'false')), " \
+	"'allow_sudo', json(iif(allow_sudo, 'true', 'false')), " \
+	"'disabled', json(iif(disabled, 'true', 'false'))) AS state " \
+	"FROM vms " \
+	"UNION ALL SELECT 'role.restore', subject, role, json_object('subject', subject, " \
+	"'role', role, 'tags', json(tags), 'policy', nullif(policy, 'open'), " \
+	"'read_only', json(iif(read_only, 'true', 'false'))) FROM grants " \
+	"UNION ALL SELECT 'settings.restore', name, '', json_object('value', value) " \
+	"FROM settings " \
+	"UNION ALL SELECT 'credential.restore', name, '', json_object('name', name, " \
+	"'kind', kind, 'forge', forge, 'host', host, 'tenant', tenant, " \
+	"'granted', json(granted)) FROM credentials"
+
+void drift_begin_restore(struct store *store)
+{
+	db_script(&store->db, "CREATE TEMP TABLE backed_up AS " STATES);
+}
+
+void drift_end_restore(struct store *store, const char *user)
+{
+	struct db *db = &store->db;
+	struct error ignored; /* the transaction has it */
+	sqlite3_stmt *query = db_query(
+		db, "SELECT action, target, max(old), max(new) FROM ("
+		    "  SELECT action, target, role, state AS old, NULL AS new FROM backed_up"
+		    "  UNION ALL SELECT action, target, role, NULL, state FROM (" STATES ")"
+		    ") GROUP BY action, target, role HAVING max(old) IS NOT max(new)");
+
+	while (db_next(db, query))
+		store_audit_add(store, user, db_column_text(query, 0), db_column_text(query, 1),
+		                json_loads(db_column_text(query, 2), 0, NULL),
+		                json_loads(db_column_text(query, 3), 0, NULL), &ignored);
+	db_script(db, "DROP TABLE backed_up");
 }

@@ -18,6 +18,16 @@ static void add_approved(struct db *db, json_t *run, const char *id)
 	                         db_text(field_text(run, "vm")));
 
 	set_text(run, "reason", "approved");
+	/* A restore keeps the decision, but not the runs made since the backup. */
+	if (!started) {
+		json_object_set_new(run, "approved_run", json_null());
+		json_object_set_new(
+			run, "message",
+			json_sprintf(
+				"Request %s was approved, but its result is not in the history.",
+				id));
+		return;
+	}
 	set_int(run, "approved_run", started);
 	json_object_set_new(run, "message",
 	                    json_sprintf("Request %s was approved. Run %lld has the result.", id,

@@ -33,6 +33,11 @@ def named(service, noun):
     return {item["name"]: item for item in service.objects(noun, "list")}
 
 
+def complaints_about_store(service):
+    return [item["message"] for item in service.objects("doctor", code=None)
+            if "as the audit log left it" in item.get("message", "")]
+
+
 def audited(service, action):
     return [entry["new"]["name"] for entry in service.objects("audit", "list", "--action", action)]
 
@@ -54,6 +59,7 @@ def test_what_was_revoked_since_stays_revoked(lab, service, web1):
     service.ok("settings", "set", "retention_days", 7)
     indiscreet = service.exec("web1", "echo plumtree")["id"]
     denied, approved = (service.hold("web1", f"touch {name}") for name in ("no", "yes"))
+    held_run = service.objects("runs", "list", "--approval", approved)[0]["id"]
     backup = back_up(lab, service)
 
     service.ok("vm", "rm", "removed")
@@ -96,10 +102,51 @@ def test_what_was_revoked_since_stays_revoked(lab, service, web1):
     assert named(service, "settings")["retention_days"]["value"] == 0
     assert [tuple(row) for row in service.sql("SELECT chat FROM stopped_chats")] == [("runaway",)]
     assert {"left", "removed", "runaway"} <= set(audited(service, "restore.keep"))
+    assert complaints_about_store(service) == []
+    assert service.json("runs", "show", held_run)["approved_run"] is None
     refused = service.exec("web1", "true", code=77)
     assert refused["id"] > last_run
     service.ok("settings", "set", "sandbox_tools_enabled", "on")
     service.exec("web1", "true", code=0)
+
+    service.stop()
+    service.sql("UPDATE vms SET disabled = false WHERE name = 'disabled'")
+    service.sql("INSERT INTO grants VALUES ('left', 'agent', '[]', 'open', false)")
+    service.sql("INSERT INTO settings VALUES ('retention_days', '7')")
+    service.start()
+    assert len(complaints_about_store(service)) == 3
+
+
+def test_an_account_that_became_an_agent_regains_no_other_role(lab, service):
+    for name in "demoted", "moved", "kept":
+        service.ok("role", "grant", name, "operator")
+    service.ok("role", "grant", "moved", "agent", "--tag=a")
+    backup = back_up(lab, service)
+    for name in "demoted", "newcomer":
+        service.ok("role", "grant", name, "agent", "--read-only")
+    service.ok("role", "revoke", "moved", "agent")
+    service.ok("role", "grant", "moved", "agent", "--tag=b")
+
+    put_back(service, backup)
+    assert {name: limits for (name, role), limits in roles(service).items() if role == "agent"} == {
+        "demoted": (["(none)"], True), "moved": (["(none)"], False)}
+    service.ok("role", "grant", "demoted", "agent", "--tag=a")
+    assert roles(service)["demoted", "agent"] == (["a"], True)
+
+
+def test_a_redaction_spares_another_run_with_the_same_number(lab, service, web1):
+    monday = back_up(lab, service)
+    kept = service.exec("web1", "echo plumtree")["id"]
+    tuesday = back_up(lab, service)
+    service.stop()
+    for path in service.home.glob(service.database.name + "*"):
+        path.unlink()
+    put_back(service, monday)
+    assert service.exec("web1", "echo other")["id"] == kept
+    service.ok("runs", "redact", kept)
+
+    put_back(service, tuesday)
+    assert service.json("runs", "show", kept)["stdout"] == "plumtree\n"
 
 
 def test_restoring_the_wrong_backup_first_costs_nothing(lab, service):
