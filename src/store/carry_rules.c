@@ -127,6 +127,10 @@ const struct carry_rule carry_rules[] = {
          .where = "NOT EXISTS (SELECT 1 FROM stopped_chats WHERE chat = this.chat AND user IS "
                   "this.user)",
          .action = KEPT, .message = "The chat stays stopped."},
+	/* Without its text, a request can't be retried twice for VMs on which it has run since. */
+	{"secrets", CARRY_DELETE,
+         .where = "owner IN (SELECT 'approval:' || id FROM approvals WHERE state = 'approved') "
+                  "AND owner NOT IN (SELECT owner FROM later_secrets)"},
 
 	/* A restore doesn't turn back what is on the VMs, so the later records describe it. */
 	{"box_groups", CARRY_UPDATE,

@@ -6,6 +6,7 @@ import subprocess
 import pytest
 from console_driver import open_console, step
 from support import program
+from test_restore import back_up, put_back
 
 COMMAND = "PASSWORD=hunter2-aaaa; echo $PASSWORD >>{marks}; {latch}"
 
@@ -78,3 +79,13 @@ def test_a_restored_backup_does_not_claim_that_a_run_never_started(service, roll
     last = service.wait_run(restored["runs"][-1])
     assert not last["never_started"] and "may have run since" in last["message"]
     assert not restored["can_retry"] and kept_texts(service) == 0
+
+
+def test_a_restore_does_not_offer_a_retry_that_was_made_since(lab, service, rollout):
+    request, _ = rollout
+    service.restart()
+    backup = back_up(lab, service)
+    put_back(service, backup)
+    service.run("approvals", "retry", request, code=75)
+    put_back(service, backup)
+    assert "retried already" in service.run("approvals", "retry", request, code=2).err

@@ -203,7 +203,7 @@ bool may_open_context(struct slice line)
 	if (line.len < strlen("pw:"))
 		return false;
 
-	int first = line.text[0], last = line.text[line.len - 1];
+	char first = line.text[0], last = line.text[line.len - 1];
 
 	/* A list, a mapping, a block or a key; or a diff's header. */
 	if (is_one_of(last, ":[{|>+-") || (first == '+' && line.text[1] == '+'))
