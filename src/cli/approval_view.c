@@ -32,8 +32,11 @@ const struct field approval_columns[] = {
 
 static enum style format_justification(struct buf *out, const json_t *approval, const char *key)
 {
-	if (field_given(approval, key) && field_given(approval, "trigger") &&
-	    !field_is(approval, "trigger", "manual"))
+	bool by_agent =
+		field_given(approval, "trigger") && !field_is(approval, "trigger", "manual");
+
+	/* The service itself words a workspace's request for a host. */
+	if (field_given(approval, key) && by_agent && !field_is(approval, "kind", "network"))
 		buf_adds(out, "(the agent's words) ");
 	buf_adds(out, field_text_or(approval, key, "none given"));
 	return field_given(approval, key) ? STYLE_PLAIN : STYLE_FAINT;

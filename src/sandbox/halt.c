@@ -159,6 +159,15 @@ static void start(struct sandboxes *sandboxes, struct box *box, const char *caus
 	json_decref(params);
 }
 
+/* Such as a person's download, which stopping the chat leaves running. */
+static void stop_runs(struct sandboxes *sandboxes, const struct box *box, const char *cause)
+{
+	struct error why;
+
+	error_set(&why, REASON_CANCELLED, "Stopped because the sandbox must be halted. %s", cause);
+	box_stop_runs(sandboxes, box, &why);
+}
+
 /* Returns how long it must wait for another try, or 0. */
 static int64_t tend(struct sandboxes *sandboxes, struct box *box)
 {
@@ -168,6 +177,8 @@ static int64_t tend(struct sandboxes *sandboxes, struct box *box)
 	if (cause != box->halt.cause) {
 		box->halt = (struct box_halt){.cause = cause};
 		sandboxes->box_changed(sandboxes->context, box, false);
+		if (cause)
+			stop_runs(sandboxes, box, cause);
 	}
 	if (!halt_is_pending(sandboxes, box) && !must_go_on(sandboxes, box))
 		return 0;

@@ -16,9 +16,15 @@ enum {
 static bool audit(const struct exposure *exposure, const char *action, json_t *details,
                   struct error *err)
 {
-	json_object_set_new(details, "port", json_integer(exposure->port));
-	return store_audit_add(exposure->ingress->executor->store, exposure->actor.user, action,
-	                       exposure->box->name, NULL, details, err);
+	char *target = xasprintf(BOX_PREFIX "%s", exposure->box->name);
+
+	set_int(details, "port", exposure->port);
+
+	bool ok = store_audit_add(exposure->ingress->executor->store, exposure->actor.user, action,
+	                          target, NULL, details, err);
+
+	free(target);
+	return ok;
 }
 
 void ingress_record_flush(struct exposure *exposure)

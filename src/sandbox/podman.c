@@ -120,6 +120,7 @@ void podman_wake(struct buf *script, const struct box *box)
 	podman_set(script, "box", box->handle);
 	if (may_be_halted)
 		buf_adds(script, halt_text);
+	network_prepare(script, box, may_be_halted);
 	buf_addf(script, "{ %s 2>/dev/null || wake; } </dev/null >/dev/null || exit 125\n",
 	         may_be_halted ? "go_on" : shortcut(box));
 	network_ensure(script, box);

@@ -7,6 +7,7 @@
 #include "executor/scripts.h"
 #include "sandbox/access.h"
 #include "sandbox/egress/network.h"
+#include "sandbox/halt.h"
 #include "sandbox/podman.h"
 #include "sandbox/task.h"
 #include "sandbox/tending.h"
@@ -139,10 +140,21 @@ static void describe_workspace(const struct sandboxes *sandboxes, const struct r
 		is_person || (rights && group_is_administered(sandboxes, rights, box->group));
 }
 
+static const char *why_unusable(const struct sandboxes *sandboxes, const struct box *box)
+{
+	if (box->state == BOX_DELETING || box->group->state == BOX_DELETING)
+		return "it is being deleted";
+	if (box->state == BOX_CREATING)
+		return "it is still being created";
+	/* Any use would wake it. The gate refuses for the other causes before it looks here. */
+	if (halt_cause(sandboxes, box))
+		return "it is halted until an administrator resumes its chat";
+	return NULL;
+}
+
 static struct enclosure describe_box(const struct sandboxes *sandboxes, const struct rights *rights,
                                      const struct box *box)
 {
-	bool doomed = box->state == BOX_DELETING || box->group->state == BOX_DELETING;
 	bool is_member = rights && group_admits(sandboxes, rights, box->group);
 
 	return (struct enclosure){
@@ -154,9 +166,7 @@ static struct enclosure describe_box(const struct sandboxes *sandboxes, const st
 		.granted = rights && box_admits(sandboxes, rights, box),
 		.private_to = is_member && box->is_private ? box->created_by : NULL,
 		.exposure = box_exposure(sandboxes, box),
-		.unusable = doomed                       ? "it is being deleted"
-	                    : box->state == BOX_CREATING ? "it is still being created"
-	                                                 : NULL,
+		.unusable = why_unusable(sandboxes, box),
 		.dialect = box->has_bash ? DIALECT_BASH : DIALECT_SH,
 		.wrap = wrap,
 		.subject = box,

@@ -224,6 +224,7 @@ def test_visitors_do_not_decide_how_much_is_stored(lab, service):
     [counted] = [each for each in service.objects("audit", "list")
                  if each["action"] == "box.visits"]
     assert counted["new"] == {"port": 8080, "connections": 4, "from": ["127.0.0.1"]}
+    assert counted["target"] == "box:b1"
 
 
 def test_tls_and_the_configuration_file(lab):

@@ -155,8 +155,15 @@ def test_background_work_is_halted_and_goes_on(site):
         wait_released(site, each)
     assert "sleep 750" not in inside(cli, "counting", "ps -o args | grep ^sleep; true")
 
+    chat.sh("dd if=/dev/zero of=large bs=1M count=32")
+    chat.answer(chat.start("workspace_export", path="large"))
+    export = cli.json("workspace", "exports")["id"]
+    download = cli.spawn("workspace", "download", export, "-")
+    assert download.stdout.read(1) == b"\0"
     cli.ok("chats", "stop", "c1")
     wait_halted(site, workspace)
+    assert cli.finish(download).code != 0
+    assert "it is halted" in cli.run("workspace", "download", export, "-").err
     assert cli.json("box", "resume", workspace["name"], code=77)["reason"] == "chat_stopped"
     assert_goes_on(vm, box)
     cli.ok("vm", "disable", "host1")

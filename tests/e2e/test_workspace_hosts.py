@@ -1,9 +1,11 @@
 """Which hosts a workspace reaches. Every packet stays in the test's namespaces."""
 
 import json
+from pathlib import Path
 
 import pytest
 
+from console_driver import open_console, step, unwrapped
 from support import wait_until
 from support.island import PUBLIC, Island
 from workspaces import Chat, diagnosis, set_up_workspaces
@@ -20,7 +22,7 @@ class Scene:
         self.island = Island(lab)
         self.cli = lab.service(config=config)
         self.vm = set_up_workspaces(lab, self.cli, ["curl"], {"/usr/bin/fetch": FETCH}, self.island)
-        self.cli.ok("settings", "set", "workspace_programs", "fetch,nslookup")
+        self.cli.ok("settings", "set", "workspace_programs", "fetch,nslookup,sleep")
         self.chat = Chat.launch(self.cli, "--chat", "c1")
 
     def expect(self, expected, chat=None):
@@ -58,13 +60,18 @@ def test_another_host_becomes_a_request_for_that_workspace_alone(scene):
     held = cli.json("runs", "list", "--approval", wanted)["id"]
     assert f"other.test yet: request {wanted} (run_id {held})" in told and "vm_wait" in told
     assert wanted in scene.expect({"other.test": 0}) and scene.pending().keys() == asked.keys()
-    assert "let the workspace reach other.test" in cli.ok("approvals", "show", wanted).out
+    shown = cli.ok("approvals", "show", wanted).out
+    assert "let the workspace reach other.test" in shown and "agent's words" not in shown
 
     assert chat.sh(f"nslookup leak.other.test {PUBLIC} >/dev/null; ls /sys/class/net") == "lo\n"
     assert "other.test" not in scene.island.lookups()
 
     cli.ok("approvals", "deny", unwanted)
-    cli.ok("approvals", "approve", wanted, "--yes")
+    terminal = open_console(cli, "1 waiting")
+    screen = unwrapped(step(terminal, "C-o", "You have seen all of it"))
+    assert "Cause It was denied during run" in screen and "Time limit" not in screen
+    step(terminal, "a", "[y/N]  It holds for as long as the workspace exists.")
+    step(terminal, "y", "may now reach")
     assert "may now reach other.test" in chat.settled("vm_wait", run_id=held)["stdout"]
     assert f"denied request {unwanted}" in scene.expect({"other.test": 200, "www.example.test": 0})
     assert scene.pending() == {}
@@ -78,6 +85,22 @@ def test_another_host_becomes_a_request_for_that_workspace_alone(scene):
     cli.ok("egress", "block", "agents", "other.test")
     assert "has blocked other.test" in scene.expect({"other.test": 0})
     assert scene.pending() == {}
+
+
+def test_a_host_that_is_blocked_during_a_halt_gets_nothing_afterwards(scene):
+    cli = scene.cli
+    scene.expect({"git.example.test": 200})
+    scene.chat.sh("(until [ -e go ]; do sleep 0.02; done; fetch git.example.test >status) "
+                  ">/dev/null 2>&1 &")
+    pid = scene.vm.podman("inspect", "--format={{.State.Pid}}", *scene.vm.containers()).strip()
+    go, status = (Path("/proc", pid, "root/workspace", name) for name in ("go", "status"))
+    cli.ok("settings", "set", "sandbox_tools_enabled", "false")
+    wait_until(lambda: cli.json("workspace", "list")["halted"], "the halt")
+    go.touch()
+    assert "policy is saved" in cli.run("egress", "block", "agents", "git.example.test").err
+    cli.ok("settings", "unset", "sandbox_tools_enabled")
+    wait_until(lambda: status.exists() and status.read_text(), "the job's answer")
+    assert status.read_text() == "000 " and len(scene.island.seen) == 1
 
 
 def test_it_follows_credentials_and_forges_even_between_commands(scene):

@@ -48,6 +48,11 @@ static bool is_for_pull(const json_t *approval)
 	return field_is(approval, "kind", "pull_request");
 }
 
+static bool is_for_host(const json_t *approval)
+{
+	return field_is(approval, "kind", "network");
+}
+
 static void enter(struct view *view, enum stage stage)
 {
 	static const unsigned contexts[] = {
@@ -146,15 +151,21 @@ static void write_summary(struct rich *out, const json_t *approval)
 	render_clock(out, approval, "created_at");
 	rich_newline(out);
 	render_detail(out, "Chat", approval, "chat", render_field);
-	if (!is_for_pull(approval))
+	if (is_for_host(approval))
+		render_detail(out, "Workspace", approval, "targets", render_accent);
+	else if (!is_for_pull(approval))
 		render_detail(out, "Runs on", approval, "target_details", render_targets);
 	if (json_array_size(json_object_get(approval, "targets")) > 1)
 		render_detail(out, "Pace", approval, "parallel", render_pace);
 	/* After the targets, which a long one would push off the screen. */
-	render_detail(out, field_given(approval, "chat") ? "Agent's words" : "Their reason",
-	              approval, "justification", render_reason);
-	if (!is_for_pull(approval)) {
+	if (is_for_host(approval))
+		render_detail(out, "Cause", approval, "justification", render_field);
+	else
+		render_detail(out, field_given(approval, "chat") ? "Agent's words" : "Their reason",
+		              approval, "justification", render_reason);
+	if (!is_for_pull(approval))
 		render_detail(out, "Held because", approval, "why", render_field);
+	if (!is_for_pull(approval) && !is_for_host(approval)) {
 		render_label(out, "Time limit");
 		rich_adds(out, FACE_TEXT,
 		          duration_format(field_int(approval, "timeout_seconds", 0) * 1000).text);
@@ -184,7 +195,8 @@ static void write_exact(struct view *view, const json_t *approval)
 	if (field_given(approval, "pull_request"))
 		render_proposal(&request->exact, json_object_get(approval, "pull_request"));
 	else
-		render_exact(&request->exact, "$", &command, json_object_get(approval, "marks"));
+		render_exact(&request->exact, is_for_host(approval) ? "?" : "$", &command,
+		             json_object_get(approval, "marks"));
 	if (field_bytes(approval, "input", &input) && input.len) {
 		char *heading = xasprintf("Its input, %zu byte%s", input.len, plural(input.len));
 
@@ -324,6 +336,8 @@ static void draw_question(struct view *view, struct rect area)
 		              "repository");
 		rich_addf(&question, FACE_TEXT, " for %s.",
 		          field_text_or(view->subject, "requested_by", ""));
+	} else if (is_for_host(view->subject)) {
+		rich_adds(&question, FACE_TEXT, " It holds for as long as the workspace exists.");
 	} else if (is_pending(view)) {
 		size_t targets = json_array_size(json_object_get(view->subject, "targets"));
 

@@ -3,9 +3,10 @@
 # All rules go into the container's own network namespace, where it has no power over them, and
 # they are in place before there is a way out. So a failure at any step leaves it unconnected.
 #
-# scripts.c sets these first: container; way (none, direct or proxy); private and https_only (yes
-# or empty); https_ports; and stamp, which rises with each change of policy. The exit status is 1 if
-# the container is left without a network, and 2 if it may still have an earlier one.
+# scripts.c sets these first: container; way (none, direct, proxy, or prune to only take away a
+# network that is out of date); private and https_only (yes or empty); https_ports; and stamp, which
+# rises with each change of policy. The exit status is 1 if the container is left without a network,
+# and 2 if it may still have an earlier one.
 
 give_up() {
 	detach
@@ -34,7 +35,7 @@ needs_nothing() {
 	if find_keeper "$container"; then
 		[ "$way" != none ] && is_current "$keeper_dir"
 	else
-		[ "$way" = none ]
+		[ "$way" = none ] || [ "$way" = prune ]
 	fi
 }
 
@@ -119,6 +120,7 @@ attach() {
 	fi
 	is_current . && [ "$first" = "$pid" ] && exit 0
 	detach
+	[ "$way" != prune ] || exit 0
 	check_container
 	list_closed || give_up "the VM's own addresses could not be listed"
 	"attach_$way"

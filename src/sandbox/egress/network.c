@@ -27,8 +27,7 @@ struct egress_policy network_group_policy(const struct box_group *group)
 	return policy;
 }
 
-/* A workspace gets only HTTPS to public addresses, and only to listed hosts unless it was opened.
- */
+/* A workspace gets only HTTPS to public addresses, and by default only to listed hosts. */
 static struct egress_policy policy_for(const struct box_group *group, bool workspace)
 {
 	struct egress_policy policy = network_group_policy(group);
@@ -235,11 +234,21 @@ static void connect_box(struct buf *script, const struct box *box)
 	strlist_free(&hosts);
 }
 
-void network_ensure(struct buf *script, const struct box *box)
+static const char exit_if_outdated[] = "[ $? -le 1 ] || exit 125\n";
+
+void network_prepare(struct buf *script, const struct box *box, bool may_be_frozen)
 {
 	define(script, box->group, box_owner(box));
+	if (!may_be_frozen)
+		return;
+	egress_script_prune(script, box->handle, network_stamp(box));
+	buf_adds(script, exit_if_outdated);
+}
+
+void network_ensure(struct buf *script, const struct box *box)
+{
 	connect_box(script, box);
-	buf_adds(script, "[ $? -le 1 ] || exit 125\n");
+	buf_adds(script, exit_if_outdated);
 }
 
 /* Nothing has run yet in one that is being created, and it may have no container. */

@@ -29,8 +29,11 @@ const char *network_exposure(const struct box *box);
 /* Why its sandboxes or workspaces get no network although the policy gives one, or NULL to free. */
 char *network_obstacle(const struct box_group *group, bool workspace);
 
-/* For a script that has woken the sandbox. It exits 125 rather than leave an old policy in force.
+/*
+ * For a script that wakes the sandbox: one goes before that and the other after. They exit 125
+ * rather than leave an old policy in force, even for the moment in which frozen processes go on.
  */
+void network_prepare(struct buf *script, const struct box *box, bool may_be_frozen);
 void network_ensure(struct buf *script, const struct box *box);
 /* Brings all that hold a network up to date, and wakes none. Returns whether there are any. */
 bool network_renew(struct buf *script, const struct sandboxes *sandboxes,

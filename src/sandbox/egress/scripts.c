@@ -126,6 +126,12 @@ void egress_script_disconnect(struct buf *script, const char *container)
 	call_connect_box(script, container, " none");
 }
 
+void egress_script_prune(struct buf *script, const char *container, int64_t stamp)
+{
+	buf_addf(script, "stamp=%lld\n", (long long)stamp);
+	call_connect_box(script, container, " prune");
+}
+
 void egress_script_probe(struct buf *script)
 {
 	buf_addf(script, "(\nprivate= https_only=\n%s%s)\n", firewall_text, probe_text);
