@@ -218,10 +218,33 @@ static void take_denial(struct report *report, const struct egress_policy *polic
 		ask(report);
 }
 
+static bool may_be_new_request(const struct report *report, const json_t *denial)
+{
+	const json_t *asked = json_object_get(report->box->options, "asked_hosts");
+
+	return field_is(denial, "reason", "not_allowed") &&
+	       !json_object_get(asked, field_text_or(denial, "host", ""));
+}
+
+/* Takes over denials. Otherwise those that come with every try could crowd out a new host. */
+static json_t *put_new_first(const struct report *report, json_t *denials)
+{
+	json_t *first = json_array(), *rest = json_array(), *denial;
+	size_t i;
+
+	json_array_foreach (denials, i, denial)
+		json_array_append(may_be_new_request(report, denial) ? first : rest, denial);
+	json_array_extend(first, rest);
+	json_decref(rest);
+	json_decref(denials);
+	return first;
+}
+
 static void take_denials(struct report *report, const char *trailer)
 {
 	struct egress_policy policy = network_box_policy(report->box);
-	json_t *denials = egress_denials_parse(trailer, &policy, clock_wall_ms());
+	json_t *denials =
+		put_new_first(report, egress_denials_parse(trailer, &policy, clock_wall_ms()));
 	size_t count = json_array_size(denials);
 
 	for (size_t i = 0; i < count && i < MOST_TOLD; i++)

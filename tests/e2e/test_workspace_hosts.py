@@ -81,6 +81,11 @@ def test_another_host_becomes_a_request_for_that_workspace_alone(scene):
     scene.expect({"other.test": 0}, neighbour)
     told = scene.expect({f"h{number}.other.test": 0 for number in range(9)}, neighbour)
     assert len(scene.pending()) == 5 and "Too many requests" in told
+    denied = scene.pending()
+    for request in denied.values():
+        cli.ok("approvals", "deny", request["id"])
+    scene.expect(dict.fromkeys(["a.other.test", "z.other.test", *denied], 0), neighbour)
+    assert set(scene.pending()) == {"a.other.test", "z.other.test"}
 
     cli.ok("egress", "block", "agents", "other.test")
     assert "has blocked other.test" in scene.expect({"other.test": 0})
