@@ -122,6 +122,8 @@ static const char format_6[] =
 	"ALTER TABLE runs ADD COLUMN stderr_cut TEXT;\n"
 	"ALTER TABLE runs ADD COLUMN output_set INTEGER;\n"
 	"ALTER TABLE runs ADD COLUMN output_group INTEGER;\n"
+	/* Finds the run that a held one became, without reading those of the whole fleet. */
+	"CREATE INDEX runs_by_request_vm ON runs (approval, vm) WHERE approval IS NOT NULL;\n"
 
 	"ALTER TABLE boxes ADD COLUMN is_private INTEGER;\n"
 	"ALTER TABLE box_assets ADD COLUMN is_private INTEGER;\n"
