@@ -126,8 +126,8 @@ static void abridge_command(struct run *run)
 	run->command = xasprintf("# the same %zu bytes as in the first target's run", len);
 }
 
-/* A refusal costs its caller nothing, so what refusals add to the store is limited. */
-static bool may_record_refusals(struct lineup *lineup, struct error *err)
+/* An order that every target refuses costs its caller nothing, so their records are limited. */
+static bool may_record_refusals(struct lineup *lineup, size_t admitted, struct error *err)
 {
 	const struct run *first = NULL;
 	size_t bytes = 0;
@@ -144,7 +144,7 @@ static bool may_record_refusals(struct lineup *lineup, struct error *err)
 		bytes += RECORD_BYTES + strlen(run->command);
 		bytes += run->justification ? strlen(run->justification) : 0;
 	}
-	if (!first || account_may_record_refused_runs(lineup->batch->account, bytes))
+	if (!first || admitted || account_may_record_refused_runs(lineup->batch->account, bytes))
 		return true;
 	return failure(err, first->reason,
 	               "%.700s Nothing ran, and after so many refusals this one is not recorded.",
@@ -188,7 +188,7 @@ bool submit(struct executor *executor, const struct actor *actor, struct order *
 
 	size_t left = judge(&lineup, &held);
 	bool ok = within_limits(&lineup, held.reason ? 0 : left, err) &&
-	          may_record_refusals(&lineup, err);
+	          may_record_refusals(&lineup, left, err);
 
 	if (ok && held.reason) {
 		approval = approvals_request(&lineup, held.message, &is_new, err);

@@ -25,7 +25,8 @@ def test_a_caller_without_a_role_leaves_one_small_record(shared):
     assert runs <= 120 and size < 10_000
 
 
-def test_refusals_of_a_caller_with_a_role_are_bounded(shared):
+def test_refusals_of_a_caller_with_a_role_are_bounded(shared, sshd):
+    shared.add_vm("web1", sshd)
     alice = shared.member("alice", "operator").connect()
     assert len(alice.call("exec", targets=TARGETS, command=COMMAND).results) == 256
     runs, size = stored(shared, "alice")
@@ -33,3 +34,7 @@ def test_refusals_of_a_caller_with_a_role_are_bounded(shared):
     reasons = [alice.call("exec", targets=TARGETS, command=COMMAND, why="x" * 2000).reason
                for _ in range(8)]
     assert (reasons[0], reasons[-1]) == (None, "vm_not_found")
+    # A target that is refused still doesn't keep the others from running.
+    runs = alice.call("exec", targets="web1,box:gone", command="uname").results
+    assert {run["vm"]: run["status"] for run in runs} == {
+        "web1": "succeeded", "box:gone": "blocked"}
