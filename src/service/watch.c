@@ -84,6 +84,16 @@ static void send_event(const struct watch *watch, const char *event, const char 
 	call_item(watch->call, json_pack("{ss so}", "event", event, key, value));
 }
 
+/* What becomes of a held run is told by later events, and not in its fields. */
+static void send_run(struct watch *watch, const char *event, const struct run *run,
+                     bool with_output)
+{
+	json_t *object = run_to_json(run, with_output);
+
+	held_add_fields(object);
+	send_event(watch, event, "run", object);
+}
+
 /* Returns whether the watch goes on. */
 static bool send_result(struct watch *watch, struct target *target, const struct run *run)
 {
@@ -95,7 +105,7 @@ static bool send_result(struct watch *watch, struct target *target, const struct
 		watch_end(watch, summary, NULL);
 		return false;
 	}
-	send_event(watch, "result", "run", run_to_json(run, watch->with_output));
+	send_run(watch, "result", run, watch->with_output);
 	if (--watch->remaining)
 		return true;
 	watch_end(watch, NULL, NULL);
@@ -112,7 +122,7 @@ static void report(struct watch *watch, struct target *target, const struct run 
 	if (run_is_over(run) && !(is_held(run) && watch->wait))
 		send_result(watch, target, run);
 	else if (watch->kind != WATCH_UNTIL_OVER)
-		send_event(watch, "run", "run", run_to_json(run, false));
+		send_run(watch, "run", run, false);
 }
 
 static struct target *find_target(struct watch *watch, int64_t run_id)

@@ -20,7 +20,6 @@ static void add_approved(struct db *db, json_t *run, const char *id)
 	set_text(run, "reason", "approved");
 	/* A restore keeps the decision, but not the runs made since the backup. */
 	if (!started) {
-		json_object_set_new(run, "approved_run", json_null());
 		json_object_set_new(
 			run, "message",
 			json_sprintf(
@@ -54,12 +53,16 @@ static void add_refused(json_t *run, const char *id, enum approval_state state, 
 	free(message);
 }
 
+void held_add_fields(json_t *run)
+{
+	json_object_update_missing_new(run, json_pack("{sn sn}", "approval_state", "approved_run"));
+}
+
 void held_add_outcome(struct db *db, json_t *run)
 {
 	const char *id = field_text(run, "approval");
 
-	/* Every run has the same fields. */
-	json_object_update_missing_new(run, json_pack("{sn sn}", "approval_state", "approved_run"));
+	held_add_fields(run);
 	if (!id || !field_is(run, "reason", reason_name(REASON_NEEDS_APPROVAL)))
 		return;
 

@@ -10,6 +10,8 @@
 /* What a filter calls a held run, for each state of its request. */
 extern const char *const held_status_names[6];
 
+/* Adds an outcome's fields as nulls, so that every run has the same fields. */
+void held_add_fields(json_t *run);
 /* Completes the JSON of any run. A held one gains approval_state, and its end once it has one. */
 void held_add_outcome(struct db *db, json_t *run);
 /* The same on the main thread. If the request can't be read, the run stays as it was stored. */
