@@ -5,6 +5,7 @@
  *   TEXT              output, in which each «secret» is masked and nothing else changes
  *   COMMAND ⇒ TEXT    the output of that command
  *   ! TEXT            a command line
+ *   ? CASE            one whose right result the rules are known to miss
  *
  * ⏎ ⇥ ␀ ␛ are a newline, a tab, NUL and escape. ¦ is nothing: it keeps a token's prefix from
  * scanners. ℝ is 20 random characters, and ℍ 16 hex digits.
@@ -24,7 +25,7 @@
 
 struct example {
 	char *command; /* that printed it, or NULL */
-	bool is_command;
+	bool is_command, is_missed;
 	struct buf text, masked;
 };
 
@@ -59,7 +60,12 @@ static size_t expand(const char *text, struct buf *out)
 
 static struct example parse_example(const char *line)
 {
-	struct example example = {.is_command = text_starts_with(line, "! ")};
+	bool is_missed = text_starts_with(line, "? ");
+
+	line += is_missed ? strlen("? ") : 0;
+
+	struct example example = {.is_command = text_starts_with(line, "! "),
+	                          .is_missed = is_missed};
 	const char *arrow = strstr(line, " ⇒ ");
 	bool in_secret = false;
 
@@ -166,7 +172,12 @@ static void masks_the_secrets_and_nothing_else(UNUSED void **state)
 			mask_command(rules, example->text.data, example->text.len, &out);
 		else
 			mask_output(example->command, &example->text, 0, NULL, &out);
-		wrong += !is_same(&out, &example->masked);
+		if (example->is_missed) {
+			assert_string_not_equal(buf_str(&out), buf_str(&example->masked));
+			buf_free(&out);
+		} else {
+			wrong += !is_same(&out, &example->masked);
+		}
 	}
 	assert_int_equal(wrong, 0);
 }

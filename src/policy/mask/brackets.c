@@ -1,6 +1,10 @@
 /* A name and its value within brackets or bars: elements, calls, tuples and cells. */
 #include "policy/mask/scan.h"
 
+enum {
+	MAX_USERLIST_LINE = 512
+};
+
 /* At the > of <password>x</password>, or of <entry key="password">x</entry>. */
 bool find_element(struct scan *scan, struct found *found)
 {
@@ -50,6 +54,34 @@ static bool find_in_tuple(struct scan *scan, struct found *found)
 	return is_quote(peek(scan, at)) && find_value(scan, at, "", found);
 }
 
+/* A line of PgBouncer's userlist: "user" "password". */
+static bool find_in_userlist(struct scan *scan, struct found *found)
+{
+	size_t at = skip_ahead(scan, 1, " \t");
+
+	if (peek(scan, 0) != '"' || at == 1 || peek(scan, at) != '"')
+		return false;
+
+	struct slice line = line_behind(scan, 1), user = slice_after(line, "\"");
+	struct slice before = {line.text, line.len - user.len};
+
+	if (!before.len || slice_has_any(user, " ") || !find_value(scan, at, "", found))
+		return false;
+	/* A quote in the password is doubled. */
+	while (looking_at(scan, found->to, "\"\"") && found->to < MAX_USERLIST_LINE)
+		found->to = measure(scan, found->to + 2, found->ending).to;
+	if (scan->context->source & SOURCE_USERLIST)
+		return true;
+
+	struct slice value = slice_ahead(scan, found->from, found->to);
+
+	if (!is_line_prefix(before) && !slice_ends_with(before, "'\""))
+		return false;
+	return is_mixed(value) && !is_resource_name(value) && !slice_has_any(value, "./=") &&
+	       is_lower(user.text[0]) &&
+	       (is_line_end(peek(scan, found->to + 1)) || peek(scan, found->to + 1) == '\'');
+}
+
 /* At the quote that closes a word: Redis's "AUTH" "x", or Terraform's variable "password" {. */
 bool find_after_quote(struct scan *scan, struct slice word, struct found *found)
 {
@@ -60,7 +92,7 @@ bool find_after_quote(struct scan *scan, struct slice word, struct found *found)
 	if (behind(scan, word.len + 2) == ' ' && behind(scan, word.len + 3) == 'e' &&
 	    slice_is(name_behind(scan, word.len + 3), "variable"))
 		expect_value(scan->context, name_strength(word));
-	return false;
+	return find_in_userlist(scan, found);
 }
 
 /* At the comma of define('DB_PASSWORD', 'x') or of ["--password", "x"]. */

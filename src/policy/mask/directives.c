@@ -34,6 +34,9 @@ static bool option_takes_secret(const struct scan *scan, const struct directive 
 {
 	struct slice value = directive->value;
 
+	/* The name of -pMy1pw is a value itself. */
+	if (directive->name.text[1] == 'p' && slice_has(directive->name, is_digit))
+		return false;
 	/* In a program's help: --password PASSWORD, --token string, --password to use. */
 	if (!scan->command && !directive->is_quoted && !is_mixed(value)) {
 		if (is_prose_word(value) ||

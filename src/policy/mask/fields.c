@@ -120,6 +120,9 @@ static enum strength value_strength(struct scan *scan, const struct label *label
 	bool is_named = scan->context->pair_lines && !slice_ends_with(label->before, "- ");
 	enum strength strength = take_pair(scan->context);
 
+	/* As Elasticsearch prints a password that it has reset. */
+	if (slice_is(label->before, "new ") && is_generated_ahead(scan, label->value_at))
+		return IF_RANDOM;
 	return is_named ? strength : strength_of_next_name(scan, label->value_at);
 }
 

@@ -4,6 +4,7 @@
 enum {
 	MAX_ROW = 2048,
 	MAX_COLUMNS = 32,
+	MAX_SETTING_DIGITS = 5,
 };
 
 bool is_line_prefix(struct slice before)
@@ -235,6 +236,7 @@ void note_line_end(struct scan *scan)
 		context->login_lines--;
 	if (scan->command)
 		return;
+	context->after_editor = false;
 	/* Spares most lines the rest. */
 	if (!context->next_line && !may_announce(line))
 		return;
@@ -365,6 +367,21 @@ static bool find_printed_secret(struct scan *scan, struct slice line, size_t at,
 	return find_rest_of_line(scan, at, found);
 }
 
+/* A setting's value whose name was cut off. Anything may be a secret that is not plainly none. */
+static bool find_cut_value(struct scan *scan, struct slice line, size_t at, struct found *found)
+{
+	struct slice value = slice_trim(line, " \"',;");
+
+	if (is_placeholder(value) || is_location(value) || slice_starts_with(line, "# ") ||
+	    (value.len <= MAX_SETTING_DIGITS && is_number(value)) ||
+	    (slice_has_any(value, ".") && slice_has_only(value, ".:/" DIGITS)))
+		return false;
+	if (!(scan->context->source & SOURCE_VALUES) &&
+	    (!is_mixed(value) || (slice_has_any(value, ".:") && !slice_has(value, is_upper))))
+		return false;
+	return find_printed_secret(scan, line, at, found);
+}
+
 static bool find_third_word(struct scan *scan, size_t at, struct found *found)
 {
 	for (int i = 0; i < 2; i++)
@@ -399,8 +416,10 @@ static bool find_by_source(struct scan *scan, size_t at, struct found *found)
 		if (find_after_colons(scan, line, at, 4 + extra, found))
 			return true;
 	}
-	return (source & (SOURCE_LINES | SOURCE_FIELDS)) &&
-	       find_printed_secret(scan, line, at, found);
+	if (source & (SOURCE_LINES | SOURCE_FIELDS))
+		return find_printed_secret(scan, line, at, found);
+	return (source & (SOURCE_VALUES | SOURCE_SETTINGS)) &&
+	       find_cut_value(scan, line, at, found);
 }
 
 /* The next line of NAME="value, unless it is another variable: grep may have left lines out. */

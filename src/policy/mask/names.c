@@ -216,14 +216,23 @@ static void extend_value(struct scan *scan, const struct label *label, struct fo
 	const char *also = before == '"' ? "\"" : before == '\'' ? "'" : "";
 
 	if (scan->command) {
+		struct found phrase =
+			measure(scan, found->from, (struct ending){ENDS_WITH_PHRASE, also});
+
+		if (*also && slice_is(earlier, "echo") && looking_at(scan, phrase.to + 1, " >") &&
+		    !is_followed_by_command(scan, found->to))
+			*found = phrase;
 		/* Elsewhere the quoted words might be a command, which must stay in sight. */
 		if (*also && is_among(earlier, "-e --env export"))
-			*found =
-				measure(scan, found->from, (struct ending){ENDS_WITH_PHRASE, also});
+			*found = phrase;
 		return;
 	}
 	if (is_in_code(scan, label->before) || (label->quoted && !label->starts_line))
 		return;
+	if ((scan->context->source & SOURCE_JOINED) && !label->spaced) {
+		*found = measure(scan, found->from, (struct ending){ENDS_WITH_PHRASE, ""});
+		return;
+	}
 	/* An environment has one variable a line, with any sign in its value. */
 	if (!label->spaced && !*also && label->starts_line && !slice_has(label->name, is_lower) &&
 	    peek(scan, found->to) > ' ' && peek(scan, found->to + 1) != ' ')
@@ -383,11 +392,16 @@ static bool find_assigned(struct scan *scan, const struct label *label, struct f
 
 	if (!fits_label(scan, label, value))
 		return false;
+	/* A log's field, as in token=expired. */
+	if (!colon && !label->spaced && label->strength != ALWAYS_SECRET &&
+	    is_lower(label->name.text[0]) && is_state_word(value))
+		return false;
 	if (label->strength != ALWAYS_SECRET &&
 	    (is_code(scan, label, found) || (is_bare && colon && is_prose(scan, label, found))))
 		return false;
 	if (is_bare &&
-	    (label->strength >= MAYBE_SECRET || (label->starts_line && !label->spaced)) &&
+	    (label->strength >= MAYBE_SECRET || (label->starts_line && !label->spaced) ||
+	     (scan->context->source & SOURCE_JOINED)) &&
 	    *also != '}')
 		extend_value(scan, label, found);
 	if (!is_bare && !scan->command && label->starts_line && !label->spaced && !label->quoted &&

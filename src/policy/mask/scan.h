@@ -56,7 +56,11 @@ enum source {
 	SOURCE_LOGINS = 8, /* user:password */
 	SOURCE_PPP = 16,   /* client server secret */
 	SOURCE_CODE = 32,
-	SOURCE_MIXED = 64, /* other commands print too */
+	SOURCE_MIXED = 64,     /* other commands print too */
+	SOURCE_USERLIST = 128, /* "user" "password" */
+	SOURCE_VALUES = 256,   /* an environment's values, without their names */
+	SOURCE_SETTINGS = 512, /* the same of a configuration file, where few are secrets */
+	SOURCE_JOINED = 1024,  /* an environment on one line, perhaps without its quotes */
 };
 
 /* What earlier text says about the text at the position. */
@@ -65,6 +69,8 @@ struct context {
 	bool line_begins;
 	bool in_code_diff;
 	bool in_cookies;
+	bool after_editor;       /* sed or perl was named on this line */
+	bool in_edit;            /* the text is one part of a substitution */
 	bool in_secret_document; /* of kind: Secret */
 	enum strength next_line; /* of a value that is alone on it */
 	/* Where the last program's arguments end in the stream, and the programs among them. */
@@ -243,6 +249,9 @@ bool names_public_value(struct slice name);
 /* A word of a message or of a sentence, which nobody would choose as a password. */
 bool is_prose_word(struct slice word);
 
+/* A word by which a log says how a secret or a server is doing. */
+bool is_state_word(struct slice word);
+
 /* What a value looks like. */
 bool is_placeholder(struct slice value);
 bool is_location(struct slice value);
@@ -280,6 +289,7 @@ bool find_token(struct scan *scan, struct found *found);
 bool find_entra_secret(struct scan *scan, struct found *found);
 bool find_mysql_hash(struct scan *scan, struct found *found);
 bool find_relay_password(struct scan *scan, struct found *found);
+bool find_login(struct scan *scan, struct found *found);
 bool find_escaped_assignment(struct scan *scan, struct found *found);
 bool find_after_quote(struct scan *scan, struct slice word, struct found *found);
 bool find_identification(struct scan *scan, struct found *found);
@@ -298,6 +308,11 @@ bool find_in_line(struct scan *scan, struct found *found);
 bool find_credentials(struct scan *scan, size_t at, struct found *found);
 /* If the word before the position is a program that takes secrets, marks them. */
 void mark_arguments(struct scan *scan, struct slice word);
+
+/* If a sed address or substitution starts here, marks its secrets and returns its length. */
+size_t mark_edit_here(struct scan *scan);
+/* Whether any of the names in a pattern or a script is a secret's. */
+bool mentions_secret(struct slice text);
 
 /* A bit for each column with a secret's name, in the list that the line ends with. */
 uint32_t secret_columns(struct slice line);

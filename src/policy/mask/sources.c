@@ -1,7 +1,7 @@
 /* Commands and files that are known to print secrets, which then need no name or shape. */
+#include <fnmatch.h>
 #include <stdlib.h>
 
-#include "base/text.h"
 #include "policy/mask/scan.h"
 
 enum {
@@ -10,9 +10,14 @@ enum {
 	SILENT = 1 << 16,
 	/* Lines that were picked by a secret's name, which they still have. */
 	NAMED = 1 << 17,
+	/* Lines of an environment, or of a configuration file, that still have their names. */
+	ENVIRONMENT = 1 << 18,
+	CONFIGURATION = 1 << 19,
 };
 
-#define SECRET_SOURCES (SOURCE_LINES | SOURCE_FIELDS | SOURCE_PGPASS | SOURCE_LOGINS | SOURCE_PPP)
+#define SECRET_SOURCES \
+	(SOURCE_LINES | SOURCE_FIELDS | SOURCE_PGPASS | SOURCE_LOGINS | SOURCE_PPP | \
+	 SOURCE_USERLIST)
 
 /* A command matches if it has a word like each of the patterns, in their order. */
 static const struct {
@@ -81,6 +86,7 @@ static const struct {
 };
 
 struct command {
+	struct slice text;
 	struct slice words[MAX_COMMAND_WORDS];
 	size_t len;
 	bool in_secret_directory; /* after a cd */
@@ -103,6 +109,8 @@ unsigned source_of_path(struct slice path)
 		return SOURCE_CODE;
 	if (is_among(name, "chap-secrets pap-secrets"))
 		return SOURCE_PPP;
+	if (slice_starts_with(name, "userlist"))
+		return SOURCE_USERLIST;
 	if (slice_contains(name, "pgpass"))
 		return SOURCE_PGPASS;
 	if (is_among(stem, "shadow shadow- gshadow gshadow- passwd-s3fs rsyncd.secrets") ||
@@ -110,6 +118,9 @@ unsigned source_of_path(struct slice path)
 		return SOURCE_LOGINS;
 	if (is_among(extension, "crt pub cer md rst log service") || slice_is(name, "namespace"))
 		return 0;
+	if (slice_contains(path, "openvpn/") &&
+	    is_among(slice_before(stem, "."), "auth login creds credentials"))
+		return SOURCE_LINES;
 	if (is_secret_directory(path))
 		return is_among(extension, "env json yaml yml toml ini conf properties")
 		               ? SOURCE_FIELDS
@@ -132,7 +143,7 @@ unsigned source_of_path(struct slice path)
 static bool word_matches(struct slice word, struct slice pattern)
 {
 	char *text = xmemdup(word.text, word.len), *wanted = xmemdup(pattern.text, pattern.len);
-	bool matches = text_matches(wanted, text, false);
+	bool matches = fnmatch(wanted, text, 0) == 0;
 
 	free_wiped(text);
 	free(wanted);
@@ -224,18 +235,41 @@ static unsigned source_of_search(const struct command *command, size_t first)
 	return 0;
 }
 
-/* Whether a pattern or a query, which is no file, has a secret's name. */
-static bool selects_secret(const struct command *command, size_t first, bool is_query)
+/* Unlike awk's /pattern/ and sed's s/a/b/. */
+static bool is_file_operand(struct slice word)
+{
+	if (slice_has_any(word, "={^*:") || slice_last(word) == '/' ||
+	    slice_starts_with(word, "s/"))
+		return false;
+	return is_location(word);
+}
+
+/* Whether a pattern or a script, which is no file, has a secret's name. */
+static bool selects_secret(const struct command *command, size_t first)
+{
+	if (has_words(command, 0, "*grep -v*") || has_words(command, 0, "*grep -?v"))
+		return false;
+	for (size_t i = first; i < command->len; i++)
+		if (!is_file_operand(command->words[i]) && mentions_secret(command->words[i]))
+			return true;
+	return false;
+}
+
+/* Whether a path in a query, such as .db.password or ["password"], ends with a secret's name. */
+static bool queries_secret(const struct command *command, size_t first)
 {
 	for (size_t i = first; i < command->len; i++) {
-		struct slice word = command->words[i];
+		struct slice word = command->words[i], path;
+		bool is_key = slice_last(command->words[i - 1]) == '[';
 
-		if (is_query ? word.text[0] != '.' || slice_has_any(word, "/")
-		             : is_location(word) && !slice_has_any(word, "={^"))
+		if (!is_key && (!slice_has_any(word, ".") || slice_has_any(word, "/") ||
+		                (word.text[0] != '.' && is_location(word))))
 			continue;
-		if (name_strength(is_query ? slice_after(word, ".") : slice_before(word, "={")) >=
-		    MAYBE_SECRET)
-			return true;
+		for (; word.len; word = slice_from(word, path.len + 1)) {
+			path = slice_before(word, ",|");
+			if (name_strength(slice_after(path, ".")) >= MAYBE_SECRET)
+				return true;
+		}
 	}
 	return false;
 }
@@ -244,21 +278,48 @@ static bool selects_secret(const struct command *command, size_t first, bool is_
 static bool extracts_value(const struct command *command)
 {
 	static const char *const ways[] = {
-		"cut *=*",      "cut -d: *2*",   "cut -d : *2*", "cut -d -f2*",
-		"awk -F*=*",    "awk -F *=*",    "awk *$2*",     "awk *$3*",
-		"sed *s?*=//*", "sed *s?*=*//*", "grep -*o*P*",  "grep -*P*o*",
+		"cut *-f[2-9]*",    "cut *-f [2-9]*",   "cut -c*[2-9]*",
+		"cut -c1?-",        "*awk *$[2-9]*",    "*awk *$NF*",
+		"*awk *sub",        "sed *s?*[=:]*//*", "sed *s?*[=:]* //*",
+		"sed *s?*[=:]*||*", "sed s/* //p",      "grep -*o*P*",
+		"grep -*P*o*",      "grep -o* *[$]",    "perl *print* *$[1F]*",
 	};
 
 	for (size_t i = 0; i < ARRAY_LEN(ways); i++)
 		if (has_words(command, 0, ways[i]))
 			return true;
-	return false;
+	/* A replacement that is one group alone. */
+	return has_words(command, 0, "sed") &&
+	       (slice_contains(command->text, "/\\1/") || slice_contains(command->text, "|\\1|") ||
+	        slice_contains(command->text, "/\\2/"));
 }
 
+/* A log names secrets without having them, unless it announces a new one. */
 static bool reads_log(const struct command *command)
 {
+	if (slice_contains(command->text, "temporary") ||
+	    slice_contains(command->text, "generated"))
+		return false;
 	return has_words(command, 0, "*.log*") || has_words(command, 0, "*/log/*") ||
 	       has_words(command, 0, "Failed");
+}
+
+/* Of a query for one column with a secret's name, whose header may be printed too. */
+static unsigned source_of_sql(const struct command *command, size_t first)
+{
+	for (size_t i = first; i + 2 < command->len; i++) {
+		struct slice column = command->words[i + 1];
+
+		if (!slice_is(command->words[i], "select") ||
+		    !slice_is(command->words[i + 2], "from") || slice_has_any(column, ",") ||
+		    name_strength(column) < MAYBE_SECRET)
+			continue;
+		if (has_words(command, 0, "-*[Nt]") || has_words(command, 0, "-*[Nt]*[ce]") ||
+		    has_words(command, 0, "sqlite3"))
+			return SOURCE_LINES;
+		return SOURCE_SETTINGS;
+	}
+	return 0;
 }
 
 static unsigned source_of_program(const struct command *command, size_t at)
@@ -268,26 +329,38 @@ static unsigned source_of_program(const struct command *command, size_t at)
 	if (is_among(program,
 	             "cat head tail less more tac nl strings base64 xxd od read bat tee <"))
 		return source_of_files(command, at + 1);
-	if (is_among(program, "grep egrep rg sed awk cut tr sort")) {
+	if (is_among(program, "grep egrep rg sed awk gawk mawk cut tr sort perl")) {
 		unsigned source = source_of_search(command, at + 1);
 
 		/* They may print the password's field alone. */
 		if ((source & SOURCE_PGPASS) && is_among(program, "awk cut") &&
 		    (has_words(command, at, "*5*") || has_words(command, at, "*NF*")))
 			return SOURCE_LINES;
+		if ((source & (SOURCE_LOGINS | SOURCE_USERLIST)) && extracts_value(command))
+			return SOURCE_LINES;
 		if ((source & SECRET_SOURCES) || reads_log(command) ||
-		    !selects_secret(command, at + 1, false))
+		    !selects_secret(command, at + 1))
 			return source;
 		if (extracts_value(command))
 			return SOURCE_LINES;
-		return source == SOURCE_CODE ? source : NAMED;
+		return (source & SOURCE_CODE) | NAMED;
 	}
 	if (is_among(program, "jq yq"))
-		return selects_secret(command, at + 1, true) &&
-		                       !has_words(command, at, "*length*") &&
+		return queries_secret(command, at + 1) && !has_words(command, at, "*length*") &&
 		                       !has_words(command, at, "*keys*")
 		               ? SOURCE_FIELDS
 		               : 0;
+	if (is_among(program, "python python3 ruby node php") && has_words(command, at, "-[cer]") &&
+	    has_words(command, at, "*[[] * ]*"))
+		return queries_secret(command, at + 1) ? SOURCE_FIELDS : 0;
+	if (is_among(program, "crudini wp uci snap dotenv npm heroku dokku") &&
+	    has_words(command, at, "*get"))
+		return names_secret_variable(command, command->len - 1, false) ? SOURCE_LINES : 0;
+	if (is_among(program, "mysql mariadb psql sqlite3"))
+		return source_of_sql(command, at + 1);
+	if (is_among(program, "xmllint xmlstarlet") ||
+	    (slice_is(program, "nmcli") && has_words(command, at, "-g")))
+		return selects_secret(command, at + 1) ? SOURCE_LINES : 0;
 	if (is_among(program, "printenv echo printf"))
 		return names_secret_variable(command, at + 1, !slice_is(program, "printenv"))
 		               ? SOURCE_LINES
@@ -345,6 +418,7 @@ static void split_words(struct slice text, struct command *command)
 {
 	static const char gaps[] = " \t\"'()\\";
 
+	command->text = text;
 	for (command->len = 0; text.len && command->len < MAX_COMMAND_WORDS;) {
 		struct slice word = slice_before(text, gaps);
 
@@ -361,18 +435,88 @@ static unsigned filter_source(const struct command *command, unsigned source)
 
 	if (!is_among(program,
 	              "cat head tail tac nl tee base64 xxd od rev fold jq yq tr cut awk sed "
-	              "grep egrep sort uniq column less more strings xargs python3") ||
+	              "grep egrep sort uniq column less more strings xargs python3 paste perl gawk "
+	              "mawk") ||
 	    has_words(command, 0, "jq *keys*") || has_words(command, 0, "grep -c"))
 		return 0;
 	if ((source & SOURCE_PGPASS) &&
 	    (has_words(command, 0, "cut *5*") || has_words(command, 0, "awk *$5*")))
 		return SOURCE_LINES;
-	if (source == NAMED && extracts_value(command))
+	if ((source & (NAMED | SOURCE_LOGINS | SOURCE_USERLIST)) && extracts_value(command))
 		return SOURCE_LINES;
 	/* What is decoded has no fields of the store's any more. */
 	if ((source & SOURCE_FIELDS) && slice_is(program, "base64"))
 		return SOURCE_LINES;
 	return source;
+}
+
+static unsigned settings_read_by(const struct command *command)
+{
+	unsigned read = 0;
+	bool has_reader = false;
+
+	for (size_t i = 0; i < command->len; i++) {
+		struct slice name = slice_after(command->words[i], "/<");
+		struct slice extension = slice_after(name, ".");
+
+		if (is_among(name, "env printenv") && i + 1 == command->len)
+			return ENVIRONMENT;
+		has_reader |=
+			is_among(name, "cat head tail tac strings sort grep egrep rg sed awk gawk "
+		                       "mawk perl cut tr xargs paste");
+		if (!has_reader)
+			continue;
+		if (slice_starts_with(name, ".env") || slice_ends_with(name, ".env") ||
+		    is_among(name, "environ environment"))
+			return ENVIRONMENT;
+		if (extension.len < name.len &&
+		    is_among(extension, "yml yaml ini cnf conf cfg toml properties"))
+			read = CONFIGURATION;
+	}
+	return read;
+}
+
+/* Whether the command picks lines by a pattern that no secret's line is likely to match. */
+static bool picks_other_settings(const struct command *command, unsigned settings)
+{
+	bool picks = (has_words(command, 0, "*grep") && !has_words(command, 0, "-*v*")) ||
+	             has_words(command, 0, "*awk /*/*") || has_words(command, 0, "*awk *==*") ||
+	             has_words(command, 0, "sed -n* *[/|]p");
+
+	if (!picks || selects_secret(command, 1))
+		return false;
+	if (settings == CONFIGURATION)
+		return true;
+	/* A whole name, unlike DB_ or SMTP. */
+	for (size_t i = 1; i < command->len; i++) {
+		struct slice word = command->words[i];
+
+		if (word.text[0] == '-' || is_file_operand(word) || !slice_has(word, is_upper))
+			continue;
+		if (name_strength(word) == NOT_SECRET &&
+		    (slice_has_any(word, "=") || names_public_value(word)))
+			return true;
+	}
+	return false;
+}
+
+/* What has become of the settings that a pipeline reads, after one more of its commands. */
+static unsigned follow_settings(const struct command *command, unsigned settings)
+{
+	if (settings && !filter_source(command, settings))
+		return 0;
+	if (!settings)
+		settings = settings_read_by(command);
+	if (settings != ENVIRONMENT && settings != CONFIGURATION)
+		return settings;
+	if (picks_other_settings(command, settings))
+		return 0;
+	if (extracts_value(command))
+		return settings == ENVIRONMENT ? SOURCE_VALUES : SOURCE_SETTINGS;
+	if (has_words(command, 0, "xargs") || has_words(command, 0, "paste") ||
+	    has_words(command, 0, "echo $") || slice_contains(command->text, "n' ' '"))
+		return SOURCE_JOINED;
+	return settings;
 }
 
 static bool redirects_output(const struct command *command)
@@ -389,7 +533,7 @@ unsigned source_of_command(const char *line)
 	size_t len = strlen(line);
 	char *cut = cut_at_operators(line, len);
 	struct command command = {0};
-	unsigned all = 0, pipeline = 0;
+	unsigned all = 0, pipeline = 0, settings = 0;
 	bool is_piped = false, has_other = false;
 
 	for (size_t at = 0, end; at <= len; at = end + 1) {
@@ -401,7 +545,9 @@ unsigned source_of_command(const char *line)
 
 		unsigned own = source_of_words(&command);
 
-		if (!is_piped || (own & SECRET_SOURCES) || (own == NAMED && !pipeline))
+		settings = follow_settings(&command, is_piped ? settings : 0);
+		if (!is_piped || (own & SECRET_SOURCES) ||
+		    (own == NAMED && (!pipeline || (pipeline == SOURCE_MIXED && settings))))
 			pipeline = own;
 		else if (pipeline != SILENT)
 			pipeline = filter_source(&command, pipeline);
@@ -409,8 +555,10 @@ unsigned source_of_command(const char *line)
 			line[end] == '|' && line[end + 1] != '|' && (!end || line[end - 1] != '|');
 		if (is_piped || pipeline == SILENT || redirects_output(&command))
 			continue;
-		if (pipeline == NAMED)
-			pipeline = 0;
+		pipeline &= ~(unsigned)NAMED;
+		if (!(pipeline & SECRET_SOURCES) &&
+		    (settings & (SOURCE_VALUES | SOURCE_SETTINGS | SOURCE_JOINED)))
+			pipeline = settings;
 		all |= pipeline;
 		has_other |= !pipeline;
 	}

@@ -44,6 +44,8 @@ static bool find_at_word_end(struct scan *scan, struct found *found)
 
 	if (!slice_has(word, is_letter))
 		return false;
+	if (word.len <= 4 && !scan->context->in_edit && is_one_of(word.text[0], "spg"))
+		scan->context->after_editor |= is_among(word, "sed gsed perl");
 	mark_arguments(scan, word);
 	if (is_quote(peek(scan, 0)))
 		return find_after_quote(scan, word, found);
@@ -62,7 +64,7 @@ static bool find_at_colon(struct scan *scan, struct found *found)
 		mark_arguments(scan, name_behind(scan, 1));
 	return find_url_password(scan, found) || find_pgpass(scan, found) ||
 	       find_assignment(scan, found) || find_dsn_password(scan, found) ||
-	       find_relay_password(scan, found);
+	       find_relay_password(scan, found) || find_login(scan, found);
 }
 
 static void note_closing_brace(struct context *context)
@@ -80,6 +82,14 @@ static bool find_here(struct scan *scan, struct found *found)
 {
 	int c = scan->text[scan->at];
 
+	if (scan->context->after_editor && is_one_of(c, "s/")) {
+		size_t len = mark_edit_here(scan);
+
+		/* An empty secret, which moves the position past the edit. */
+		*found = (struct found){.from = len, .to = len};
+		if (len || c == '/' || !starts_word(scan))
+			return len > 0;
+	}
 	switch (c) {
 	case ':':
 		return find_at_colon(scan, found);
@@ -91,6 +101,8 @@ static bool find_here(struct scan *scan, struct found *found)
 		return find_mysql_hash(scan, found);
 	case '{':
 		scan->context->section_braces++;
+		if (looking_at(scan, 0, "{PLAIN}"))
+			return find_value(scan, strlen("{PLAIN}"), ":", found);
 		return peek(scan, 1) == 'S' && find_token(scan, found);
 	case '>':
 		return find_element(scan, found);
@@ -140,10 +152,13 @@ static void skip_plain_text(struct scan *scan)
 {
 	const unsigned char *text = scan->text;
 	size_t at = scan->at, len = scan->len;
+	bool after_editor = scan->context->after_editor;
 
 	for (; at < len; at++) {
 		enum role role = roles[text[at]];
 
+		if (after_editor && is_one_of(text[at], "s/"))
+			break;
 		if (role == TRIGGER && !(text[at] == ' ' && at && text[at - 1] == ' '))
 			break;
 		if (role != MAY_START_TOKEN ||

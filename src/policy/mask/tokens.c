@@ -244,6 +244,21 @@ bool find_relay_password(struct scan *scan, struct found *found)
 	       !is_number(slice_ahead(scan, found->from, found->to)) && peek(scan, 1) != '/';
 }
 
+/* At the colon of login=user:password. */
+bool find_login(struct scan *scan, struct found *found)
+{
+	struct slice user = name_behind(scan, 1);
+
+	if (!user.len || !is_one_of(behind(scan, user.len + 1), "= ") ||
+	    !is_among(name_behind(scan, user.len + 2), "login user userpass userpwd allow") ||
+	    !find_value(scan, 1, "", found))
+		return false;
+
+	struct slice value = slice_ahead(scan, found->from, found->to);
+
+	return is_mixed(value) && !slice_has_any(value, ":/.") && !is_resource_name(value);
+}
+
 static bool ends_url(const struct scan *scan, int c)
 {
 	return c <= ' ' || is_one_of(c, "\"`") || (scan->command && is_one_of(c, "|(<>"));
@@ -263,6 +278,9 @@ static bool is_password_in_url(struct slice text)
 /* After scheme://, or after the comma between two servers that each have a login. */
 static bool starts_authority(const struct scan *scan, size_t back)
 {
+	/* JSON may escape the slashes. */
+	if (behind(scan, back) == '/' && behind(scan, back + 1) == '\\')
+		return slice_ends_with(line_behind(scan, back), ":\\/\\/");
 	if (behind(scan, back) != ',')
 		return behind(scan, back) == '/' && behind(scan, back + 1) == '/' &&
 		       behind(scan, back + 2) == ':';
@@ -289,6 +307,42 @@ static bool find_oracle_password(struct scan *scan, struct found *found)
 	return peek(scan, slash) == '/' && find_value(scan, slash + 1, "@", found);
 }
 
+/* Whether an @ further on ends the login, and is no part of a path, a query or the next URL. */
+static bool login_goes_on(struct scan *scan, size_t at)
+{
+	size_t from = at;
+
+	for (; at < MAX_USERINFO && !ends_url(scan, peek(scan, at)); at++) {
+		if (is_one_of(peek(scan, at), "=,;:'<>"))
+			return false;
+		if (peek(scan, at) == '@')
+			return is_alnum(peek(scan, at + 1)) && !looking_at(scan, at, "@sha256:") &&
+			       !slice_ends_with(slice_ahead(scan, from, at), ".git");
+	}
+	return false;
+}
+
+/* Only the web's URLs have paths with an @ in them. */
+static bool is_web_url(const struct scan *scan)
+{
+	struct slice url = slice_after(line_behind(scan, 1), " \"'=");
+
+	return slice_contains(url, "http") || slice_contains(url, "docker:") ||
+	       slice_contains(url, "oci:") || slice_contains(url, "ssh:");
+}
+
+/* Whether the text between the @ at end and the sign at at is the host, not more password. */
+static bool reached_host(struct scan *scan, size_t end, size_t at)
+{
+	struct slice host = slice_ahead(scan, end + 1, at);
+
+	if (!is_one_of(peek(scan, at), "/?,'<>") || !is_host(host))
+		return false;
+	if (!login_goes_on(scan, at))
+		return true;
+	return is_web_url(scan) && (slice_has_any(host, ".:") || slice_is(host, "localhost"));
+}
+
 /* At the colon of scheme://user:password@host. The password may hold / and @ unescaped. */
 bool find_url_password(struct scan *scan, struct found *found)
 {
@@ -304,14 +358,15 @@ bool find_url_password(struct scan *scan, struct found *found)
 		return false;
 	while (at < 7 && is_digit(peek(scan, at)))
 		at++;
-	if ((at > 1 && is_one_of(peek(scan, at), "/?,;')")) || looking_at(scan, 1, "${") ||
-	    looking_at(scan, 1, "$("))
-		return false; /* a port, or a variable */
+	if (looking_at(scan, 1, "${") || looking_at(scan, 1, "$("))
+		return false;
+	if (at > 1 && is_one_of(peek(scan, at), "/?,;')") &&
+	    (!login_goes_on(scan, at) || is_web_url(scan)))
+		return false; /* a port */
 	for (; at < MAX_USERINFO && !ends_url(scan, peek(scan, at)); at++) {
 		if (peek(scan, at) == '@' && !looking_at(scan, at, "@sha256:"))
 			end = at;
-		else if (end && is_one_of(peek(scan, at), "/?,'<>") &&
-		         is_host(slice_ahead(scan, end + 1, at)))
+		else if (end && reached_host(scan, end, at))
 			break;
 	}
 	*found = (struct found){.from = 1, .to = end};
@@ -392,5 +447,8 @@ bool find_pgpass(struct scan *scan, struct found *found)
 
 	*found =
 		measure(scan, 1, (struct ending){whole_line ? ENDS_WITH_LINE : ENDS_WITH_WORD, ""});
-	return !is_placeholder(slice_ahead(scan, 1, found->to));
+
+	struct slice password = slice_ahead(scan, 1, found->to);
+
+	return !is_placeholder(password) && !is_state_word(password);
 }

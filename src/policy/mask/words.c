@@ -115,6 +115,16 @@ bool is_prose_word(struct slice word)
 	return lexicon_find(&lexicon, slice_trim(word, ".,:;!")) & WORD_PROSE;
 }
 
+bool is_state_word(struct slice word)
+{
+	return is_among(word,
+	                "expired missing invalid valid revoked rotated refreshed renewed absent "
+	                "present ok failed rejected accepted denied unknown empty changed "
+	                "unchanged incorrect mismatch malformed cached up down active inactive "
+	                "idle healthy unhealthy online offline ready running stopped streaming "
+	                "lagging syncing degraded");
+}
+
 struct words {
 	struct slice text[MAX_WORDS];
 	unsigned classes[MAX_WORDS];
@@ -164,6 +174,9 @@ static bool add_compound(struct words *words, struct slice word)
 		struct slice start = {word.text, word.len - ending.len};
 		unsigned classes = lexicon_find(&lexicon, start);
 
+		if (slice_is(ending, "pass") && start.len > 4 &&
+		    !is_among(start, "under encom multi single second first third render proxy"))
+			classes |= WORD_OWNS_PASSWORD;
 		if (endings[i].after && !(classes & endings[i].after))
 			return false;
 		add_word(words, start, classes);
