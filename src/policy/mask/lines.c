@@ -207,9 +207,9 @@ bool may_open_context(struct slice line)
 	char first = line.text[0], last = line.text[line.len - 1];
 
 	/* A list, a mapping, a block or a key; or a diff's header. */
-	if (is_one_of(last, ":[{|>+-") || (first == '+' && line.text[1] == '+'))
+	if (is_one_of(last, ":[{-") || (first == '+' && line.text[1] == '+'))
 		return true;
-	if (last == '2' && is_one_of(line.text[line.len - 2], "|>+-"))
+	if (is_one_of(last, "|>+2") && is_one_of(slice_last(slice_trim(line, "|>+-2 \t")), ":="))
 		return true;
 	if (is_one_of(last, "t\"',") && slice_ends_with(slice_trim(line, "\"',"), "secret"))
 		return true;
