@@ -14,6 +14,8 @@ from .service import Cli
 from .system import PATH, Unavailable, contents, find_program, private_etc
 
 BASE = "localhost/base"
+# Read on import, before a test can have entered another.
+MACHINES_NETWORK = os.readlink("/proc/self/ns/net")
 
 
 def make_root_archive(directory: Path, programs: Iterable[str] = (),
@@ -101,7 +103,7 @@ class PodmanVM:
             cli.add_vm(vm, self.sshd)
         group = cli.json("group", "add", name, "--vm", vm, *flags)
         # Only inside a network namespace that the test made may a sandbox have a way out.
-        if len({os.readlink(f"/proc/{pid}/ns/net") for pid in (self.sshd.pid, os.getppid())}) == 1:
+        if os.readlink(f"/proc/{self.sshd.pid}/ns/net") == MACHINES_NETWORK:
             cli.ok("egress", "set", name, "--mode=none")
         cli.ok("image", "adopt", name, "base", BASE)
         return group
