@@ -230,7 +230,7 @@ const struct command box_commands[] = {
 		.details = "The same as exec box:NAME. A suspended sandbox is resumed first.",
 		.example = "box exec try -- make test",
 		.operands = {{"NAME", .complete = COMPLETE_BOX}, {"COMMAND", .type = ARG_COMMAND}},
-		.options = {exec_line_options, exec_gate_options},
+		.options = {exec_line_options, exec_input_options, exec_gate_options},
 		.run = run_exec,
 		.request = "exec",
 		.passes_exit_code = true,

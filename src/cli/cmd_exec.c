@@ -81,6 +81,12 @@ const struct argument exec_line_options[] = {
 	{0},
 };
 
+const struct argument exec_input_options[] = {
+	{"--allow-markers", NULL, ARG_FLAG, "allow_markers",
+         .help = "Send input that has [masked] or the line of a cut, which is otherwise refused"},
+	{0},
+};
+
 static const struct argument fleet_options[] = {
 	{"--parallel", "N", ARG_NUMBER, "parallel", .help = "Run on at most N VMs at once",
          .min = 1},
@@ -116,7 +122,8 @@ const struct command exec_commands[] = {
 			   "exec web1 --wait --why 'disk is full' -- rm /var/tmp/core.1234",
 		.operands = {{"TARGETS", .param = "targets", .complete = COMPLETE_TARGETS},
                              {"COMMAND", .type = ARG_COMMAND}},
-		.options = {exec_line_options, fleet_options, exec_gate_options},
+		.options = {exec_line_options, exec_input_options, fleet_options,
+                            exec_gate_options},
 		.run = exec_run,
 		.request = "exec",
 		.passes_exit_code = true,
@@ -143,7 +150,7 @@ const struct command exec_commands[] = {
 		.operands = {{"VM", .param = "targets", .complete = COMPLETE_TARGETS},
                              {"FILE", .complete = COMPLETE_FILE},
                              {"PATH", .type = ARG_BYTES, .param = "path"}},
-		.options = {exec_gate_options},
+		.options = {exec_input_options, exec_gate_options},
 		.run = run_put,
 		.request = "put",
 	},

@@ -3,7 +3,7 @@
 
 #include "cli/cli.h"
 
-extern const struct argument exec_line_options[], exec_gate_options[];
+extern const struct argument exec_line_options[], exec_input_options[], exec_gate_options[];
 
 /* Runs COMMAND on the targets in the parameters. */
 bool exec_run(struct cli *cli);

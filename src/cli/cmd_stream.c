@@ -1,14 +1,23 @@
 /* The commands that move files, a terminal or a port between this host and a sandbox. */
 #include "cli/cmd_stream.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/bounds.h"
 #include "base/io.h"
 #include "base/text.h"
+#include "cli/cmd_exec.h"
 #include "cli/table.h"
 #include "cli/watch.h"
+#include "policy/marker.h"
+
+enum {
+	SCANNED_BYTES = 128 * 1024,
+	SCAN_OVERLAP_BYTES = 64, /* more than the longest marker */
+};
 
 static bool run_import(struct cli *cli)
 {
@@ -32,6 +41,25 @@ static bool run_import(struct cli *cli)
 	return ok;
 }
 
+/* The gate decides before it has seen any of a stream, so the file is checked here. */
+static bool check_for_markers(const struct conduit *conduit, struct error *err)
+{
+	char piece[SCANNED_BYTES];
+	off_t at = lseek(conduit->in, 0, SEEK_CUR);
+
+	for (;; at += SCANNED_BYTES - SCAN_OVERLAP_BYTES) {
+		ssize_t got = pread(conduit->in, piece, sizeof(piece), at);
+
+		if (got < 0)
+			return failure(err, REASON_FAILED, "Can't read %s: %s.", conduit->name,
+			               strerror(errno));
+		if (!got)
+			return true;
+		if (!marker_check_input(piece, (size_t)got, err))
+			return false;
+	}
+}
+
 /* A small file goes in the request itself, where an approver can see it. */
 static bool attach(struct cli *cli, const struct conduit *conduit)
 {
@@ -39,7 +67,7 @@ static bool attach(struct cli *cli, const struct conduit *conduit)
 
 	if (conduit->size > MAX_INPUT_BYTES) {
 		set_int(cli->params, "size", conduit->size);
-		return true;
+		return cli_text(cli, "--allow-markers") || check_for_markers(conduit, &cli->error);
 	}
 
 	bool ok = read_all(conduit->in, conduit->name, MAX_INPUT_BYTES, &input, &cli->error);
@@ -238,7 +266,7 @@ const struct command box_stream_commands[] = {
 		.operands = {{BOX_OPERAND},
                              {"FILE", .complete = COMPLETE_FILE},
                              {"PATH", .type = ARG_BYTES, .param = "path"}},
-		.options = {approval_options},
+		.options = {exec_input_options, approval_options},
 		.run = run_put,
 		.request = "box.upload",
 	},

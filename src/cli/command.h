@@ -61,7 +61,7 @@ struct argument {
 
 enum {
 	MAX_OPERANDS = 3,
-	MAX_OPTION_LISTS = 3,
+	MAX_OPTION_LISTS = 4,
 };
 
 /* A list of commands ends with one that has no name. */

@@ -150,6 +150,7 @@ static bool parse_terms(struct order *order, const struct config *config, const 
 	order->parallel = (int)parallel;
 	order->stop_on_failure = field_bool(params, "stop_on_failure");
 	order->read_only = field_bool(params, "read_only");
+	order->allows_markers = field_bool(params, "allow_markers");
 	order->has_input = field_bytes(params, "input", &order->input);
 	return order->input.len <= MAX_INPUT_BYTES ||
 	       failure(err, REASON_TOO_LARGE,
@@ -193,6 +194,8 @@ json_t *order_freeze(const struct order *order, const struct actor *actor)
 	set_string_bytes(frozen, "path", order->path);
 	if (order->has_input)
 		set_bytes(frozen, "input", order->input.data, order->input.len);
+	if (order->allows_markers)
+		set_bool(frozen, "allow_markers", true);
 	if (order->terms)
 		json_object_set(frozen, "terms", order->terms);
 	if (order->in_workspace)
@@ -223,6 +226,7 @@ struct order *order_thaw(const json_t *frozen, struct actor *actor)
 	order->script = string_bytes(frozen, kind == KIND_COMMAND ? "text" : "script");
 	order->path = string_bytes(frozen, "path");
 	order->has_input = field_bytes(frozen, "input", &order->input);
+	order->allows_markers = field_bool(frozen, "allow_markers");
 	order->terms = json_deep_copy(json_object_get(frozen, "terms"));
 	order->in_workspace = field_bool(frozen, "in_workspace");
 	order->streamed = field_bool(frozen, "streamed");

@@ -15,6 +15,19 @@ const char *marker_in(const char *text, size_t len)
 	return cut_has_note(text, len) ? "[... N bytes cut ...]" : NULL;
 }
 
+bool marker_check_input(const char *text, size_t len, struct error *why)
+{
+	const char *marker = marker_in(text, len);
+
+	if (!marker)
+		return true;
+	return failure(why, REASON_FORBIDDEN,
+	               "The input has %s, which stands for text that was not shown. Start from "
+	               "the real file, as `sandboxvm read VM PATH` prints it. If the file really "
+	               "has those words, add --allow-markers.",
+	               marker);
+}
+
 bool marker_check_order(const struct order *order, bool is_agent, struct error *why)
 {
 	bool is_command = order->kind == KIND_COMMAND;
@@ -31,8 +44,13 @@ bool marker_check_order(const struct order *order, bool is_agent, struct error *
 			"real text there. If you mean the words themselves, split them with "
 			"quotes, as in '[mas''ked]'.",
 			marker);
-	/* A person's file is their own: what they read with `read` is neither masked nor cut. */
-	marker = is_agent ? marker_in(buf_str(&order->input), order->input.len) : NULL;
+	if (!is_agent && order->allows_markers)
+		return true;
+	if (!is_agent)
+		return marker_check_input(buf_str(&order->input), order->input.len, why);
+	if (order->allows_markers)
+		return failure(why, REASON_FORBIDDEN, "Only a person may give --allow-markers.");
+	marker = marker_in(buf_str(&order->input), order->input.len);
 	if (marker)
 		return failure(
 			why, REASON_FORBIDDEN,

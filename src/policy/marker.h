@@ -11,5 +11,7 @@ struct order;
 
 /* How a message names the marker that the text holds, or NULL if it has none. */
 const char *marker_in(const char *text, size_t len);
-/* Refuses a command that holds one, and an agent's input too. */
+/* Refuses a person's input, or a piece of it, that holds one. */
+bool marker_check_input(const char *text, size_t len, struct error *why);
+/* Refuses a command or an input that holds one. */
 bool marker_check_order(const struct order *order, bool is_agent, struct error *why);

@@ -34,7 +34,8 @@ struct order {
 	char *path;   /* of a read or put */
 	struct buf input;
 	bool has_input;
-	bool streamed; /* its input comes while it runs, from whoever sets its job's feed */
+	bool allows_markers; /* a person says that those in the input are its real text */
+	bool streamed;       /* its input comes while it runs, from whoever sets its job's feed */
 	int timeout_seconds;
 	bool timeout_asked;
 	bool read_only;

@@ -76,10 +76,11 @@ static const struct request {
          "credentials:o vms:o! dry_run:b update:b"},
 	{"vm.test", PERM_REGISTER, CHANGES, handle_vm_test, "name:s! fingerprint:s known_hosts:y"},
 
-	{"exec", PERM_EXEC, GATED, handle_exec, "command:y! input:y " ORDER_PARAMS},
+	{"exec", PERM_EXEC, GATED, handle_exec, "command:y! input:y allow_markers:b " ORDER_PARAMS},
 	{"read", PERM_EXEC, GATED, handle_file_read,
          "path:y! offset:i length:i tail_bytes:i tail_lines:i " ORDER_PARAMS},
-	{"put", PERM_EXEC, GATED, handle_file_put, "path:y! input:y! " ORDER_PARAMS},
+	{"put", PERM_EXEC, GATED, handle_file_put,
+         "path:y! input:y! allow_markers:b " ORDER_PARAMS},
 	{"classify", READERS, 0, handle_classify, "command:y! targets:s"},
 	{"runs.get", READERS, 0, handle_runs_get, "id:i!"},
 	{"runs.follow", READERS, 0, handle_runs_follow, "id:i! " WATCH_PARAMS},
@@ -162,7 +163,7 @@ static const struct request {
 	{"box.snapshot", PERM_EXEC, CHANGES, handle_sandbox_operation, "name:s! snapshot:s!"},
 	{"box.delete", PERM_EXEC, CHANGES, handle_sandbox_operation, "name:s!"},
 	{"box.upload", PERM_EXEC, GATED, handle_box_upload,
-         "path:y! input:y size:i " STREAM_PARAMS},
+         "path:y! input:y size:i allow_markers:b " STREAM_PARAMS},
 	{"box.download", PERM_EXEC, GATED, handle_box_download, "path:y! " STREAM_PARAMS},
 	{"box.shell", PERM_EXEC, GATED, handle_box_shell, "term:s rows:i columns:i " STREAM_PARAMS},
 	{"box.expose", PERM_EXEC, CHANGES, handle_box_expose, "name:s! port:i! anonymous:b"},
@@ -208,7 +209,7 @@ static const struct request {
          "subject:s! role:s! tags:l policy:s read_only:b keep_limits:b"},
 	{"role.revoke", PERM_ADMIN, WHOLE_SERVICE | CHANGES, handle_role_revoke,
          "subject:s! role:s!"},
-	{"backup", PERM_ADMIN, WHOLE_SERVICE | CHANGES, handle_backup, ""},
+	{"backup", PERM_ADMIN, WHOLE_SERVICE | CHANGES, handle_backup, "file:s"},
 	{"key.rotate", PERM_ADMIN, WHOLE_SERVICE | CHANGES, handle_key_rotate, ""},
 };
 
