@@ -128,6 +128,7 @@ static bool run_backup(struct cli *cli)
 	}
 	if (!cli_connect(cli))
 		return false;
+	set_text(cli->params, "file", backup.path);
 	backup.temporary = xasprintf("%s.partial-XXXXXX", backup.path);
 	backup.fd = mkostemp(backup.temporary, O_CLOEXEC);
 

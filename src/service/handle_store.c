@@ -40,10 +40,27 @@ static bool read_chunk(struct errand *errand)
 	return sending->filled >= 0 || file_failure(&errand->error, "the backup's copy", errno);
 }
 
+static const char *file_of(const struct call *call)
+{
+	return field_text_or(call->params, "file", STORE_FILE);
+}
+
+static bool audit_backup(struct call *call, const struct backup *backup, struct error *err)
+{
+	return store_audit_add(call->service->store, call_user(call), "store.backup", file_of(call),
+	                       NULL, json_pack("{ss}", "head", backup->head), err);
+}
+
 static void send_chunk(struct errand *errand)
 {
 	struct sending *sending = (struct sending *)errand;
+	struct error err;
 
+	/* Once the copy's head is known, and before any of it leaves. */
+	if (!sending->sent && !audit_backup(errand->call, &sending->backup, &err)) {
+		call_fail(errand_leave(errand), &err);
+		return;
+	}
 	if (!sending->filled) {
 		errand_reply(errand, json_pack("{sIss}", "bytes", (json_int_t)sending->sent, "head",
 		                               sending->backup.head));
@@ -67,7 +84,8 @@ void handle_backup(struct call *call)
 	static const struct errand_type type = {is_still_admin, read_chunk, send_chunk, close_copy};
 	struct error err;
 
-	if (!store_audit_add(call->service->store, call_user(call), "store.backup", STORE_FILE,
+	/* With this entry, even a new store's copy shares a link with it, for a restore to find. */
+	if (!store_audit_add(call->service->store, call_user(call), "backup.start", file_of(call),
 	                     NULL, NULL, &err)) {
 		call_fail(call, &err);
 		return;

@@ -55,6 +55,7 @@ bool store_backup(struct store *store, const atomic_bool *stop, struct backup *b
 struct restore {
 	const char *dir, *file;
 	struct path copy, aside;
+	bool aside_is_made;
 	struct key key; /* that the restored store ends up under */
 	bool key_is_installed;
 	struct verification verification;
@@ -173,6 +174,29 @@ static void spare_sandboxes(struct db *db)
 	       db_text(time_format(clock_wall_ms()).text));
 }
 
+static void note_left(json_t *object, const char *key, const struct left_rows *left)
+{
+	if (!left->count)
+		return;
+
+	json_t *range = json_object();
+
+	set_int(range, "count", left->count);
+	set_int(range, "first", left->first);
+	set_int(range, "last", left->last);
+	json_object_set_new(object, key, range);
+}
+
+static void note_left_behind(json_t *object, const struct restore *restore)
+{
+	const struct carry *carry = &restore->carry;
+
+	note_left(object, "left_runs", &carry->left_runs);
+	note_left(object, "left_audit", &carry->left_audit);
+	if (carry->left_runs.count || carry->left_audit.count)
+		set_text(object, "replaced", restore->aside.text);
+}
+
 /* The key in the directory stays in force, so a restore never brings back a retired one. */
 static bool adopt(struct restore *restore, struct store *store, struct error *err)
 {
@@ -200,6 +224,7 @@ static bool adopt(struct restore *restore, struct store *store, struct error *er
 	store_approvals_load_open(store, void_if_pending, store, err);
 	set_text(details, "head", restore->verification.head);
 	set_int(details, "records", restore->verification.records);
+	note_left_behind(details, restore);
 	set_list(details, "unread", &restore->carry.unread);
 	store_audit_add(store, restore->carry.user, "store.restore", restore->file, NULL, details,
 	                err);
@@ -226,11 +251,10 @@ static bool prepare_copy(struct restore *restore, const char *key_file, struct e
 
 static bool make_aside(struct restore *restore, struct error *err)
 {
-	if (restore->aside.text[0])
-		return true;
-	restore->aside = path_dated(restore->dir, REPLACED_PREFIX);
-	return mkdir(restore->aside.text, 0700) == 0 ||
-	       file_failure(err, restore->aside.text, errno);
+	if (!restore->aside_is_made && mkdir(restore->aside.text, 0700) != 0)
+		return file_failure(err, restore->aside.text, errno);
+	restore->aside_is_made = true;
+	return true;
 }
 
 static bool set_aside(struct restore *restore, const char *name, struct error *err)
@@ -263,6 +287,17 @@ static bool swap_in(struct restore *restore, struct error *err)
 	return file_move(ready.text, store.text, dir, err);
 }
 
+static void describe_left(struct buf *message, const char *one, const char *many,
+                          const struct left_rows *left)
+{
+	if (left->count == 1)
+		buf_addf(message, " Only that store has %s %lld.", one, (long long)left->first);
+	else if (left->count)
+		buf_addf(message, " Only that store has %lld %s, numbered %lld to %lld.",
+		         (long long)left->count, many, (long long)left->first,
+		         (long long)left->last);
+}
+
 static void describe_carry(struct buf *message, const struct carry *carry)
 {
 	if (carry->found_sequel)
@@ -289,20 +324,23 @@ static json_t *describe(const struct restore *restore)
 
 	buf_addf(&message, "Restored %s into %s. Its chain is intact.", restore->file,
 	         restore->dir);
-	if (restore->aside.text[0])
+	if (restore->aside_is_made)
 		buf_addf(&message, " What was there before is in %s.", restore->aside.text);
+	describe_left(&message, "run", "runs", &restore->carry.left_runs);
+	describe_left(&message, "audit entry", "audit entries", &restore->carry.left_audit);
 	describe_carry(&message, &restore->carry);
 	set_text(result, "message", message.data);
 	set_int(result, "records", restore->verification.records);
 	set_text(result, "head", restore->verification.head);
-	set_text(result, "replaced", restore->aside.text[0] ? restore->aside.text : NULL);
+	set_text(result, "replaced", restore->aside_is_made ? restore->aside.text : NULL);
 	buf_free(&message);
 	return result;
 }
 
 json_t *store_restore(const char *dir, const char *file, const char *key_file, struct error *err)
 {
-	struct restore restore = {.dir = dir, .file = file};
+	struct restore restore = {
+		.dir = dir, .file = file, .aside = path_dated(dir, REPLACED_PREFIX)};
 
 	if (!check_owner(dir, err))
 		return NULL;

@@ -371,6 +371,39 @@ static void carry_from(struct store *store, struct carry *carry, const char *pat
 	strlist_free(&source.copied);
 }
 
+static void count_left(struct source *source, const char *table, struct left_rows *left)
+{
+	int64_t shared = source->is_sequel ? source->carry->head.id : source->last_shared_link;
+	char *later = xasprintf("SELECT id, created_at FROM %s WHERE link > ? ORDER BY id", table);
+	char *kept = xasprintf("SELECT 1 FROM %s WHERE id = ? AND created_at = ?", table);
+	sqlite3_stmt *row = db_query(&source->db, later, db_number(shared));
+
+	while (db_next(&source->db, row)) {
+		/* A run that ended or was redacted after the backup has a later link too. */
+		if (db_get(&source->store->db, kept, db_column(row, 0), db_column(row, 1)))
+			continue;
+		left->last = sqlite3_column_int64(row, 0);
+		if (!left->count++)
+			left->first = left->last;
+	}
+	was_read(source, table);
+	free(later);
+	free(kept);
+}
+
+static void count_left_behind(struct store *store, struct carry *carry, const char *path)
+{
+	struct source source = {.store = store, .carry = carry};
+
+	if (open_source(&source, path)) {
+		find_kinship(&source);
+		count_left(&source, "runs", &carry->left_runs);
+		count_left(&source, "audit", &carry->left_audit);
+	}
+	db_rollback(&source.db);
+	db_close(&source.db);
+}
+
 static bool is_sequel(struct store *store, const struct carry *carry, const char *path)
 {
 	struct carry trial = {.head = carry->head};
@@ -403,6 +436,8 @@ void carry_over(struct store *store, struct carry *carry)
 	/* An interrupted restore had already carried everything over. */
 	if (file_size(path.text) < 0)
 		path = path_in(store->dir, RESTORING_FILE);
+	else
+		count_left_behind(store, carry, path.text);
 	db_note(&store->db, sqlite3_create_function(store->db.handle, "common", 2, SQLITE_UTF8,
 	                                            NULL, common, NULL, NULL));
 	drift_begin_restore(store);

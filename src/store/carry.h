@@ -5,12 +5,18 @@
 #include "base/strlist.h"
 #include "store/state.h"
 
+/* The rows of a table that the replaced store has and the backup lacks, by their ids. */
+struct left_rows {
+	int64_t count, first, last;
+};
+
 struct carry {
 	const char *user;
 	struct link head; /* the backup's last link */
 
-	bool found_sequel;     /* a store that went on from the backup */
-	int64_t entries;       /* that the audit log got */
+	bool found_sequel; /* a store that went on from the backup */
+	int64_t entries;   /* that the audit log got */
+	struct left_rows left_runs, left_audit;
 	struct strlist unread; /* tables that were too damaged to read; the caller frees it */
 };
 

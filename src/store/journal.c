@@ -56,6 +56,43 @@ bool store_run_save(struct store *store, struct run *run, struct error *err)
 	return true;
 }
 
+/* The folder of the replaced store that has this run, or NULL. The caller frees it. */
+static char *find_left_run(struct db *db, int64_t id)
+{
+	char *folder = NULL;
+
+	/* Spares a mistyped number the search of the audit log. */
+	if (id > db_get(db, "SELECT seq FROM sqlite_sequence WHERE name = 'runs'"))
+		return NULL;
+
+	sqlite3_stmt *query = db_query(db,
+	                               "SELECT json_extract(new, '$.replaced') FROM audit "
+	                               "WHERE action = 'store.restore' AND ? BETWEEN "
+	                               "json_extract(new, '$.left_runs.first') AND "
+	                               "json_extract(new, '$.left_runs.last')",
+	                               db_number(id));
+
+	while (db_next(db, query))
+		replace_string(&folder, db_column_text(query, 0));
+	return folder;
+}
+
+static void explain_missing_run(struct store *store, int64_t id, struct error *err)
+{
+	char *folder = find_left_run(&store->db, id);
+
+	if (folder)
+		error_set(err, REASON_NOT_FOUND,
+		          "Run %lld came after the backup that was restored. An administrator can "
+		          "find it in the replaced store, in %s.",
+		          (long long)id, folder);
+	else
+		error_set(err, REASON_NOT_FOUND,
+		          "There is no run %lld. `sandboxvm runs list` shows the history.",
+		          (long long)id);
+	free(folder);
+}
+
 struct run *store_run_load(struct store *store, int64_t id, struct error *err)
 {
 	struct run *run = run_new();
@@ -63,10 +100,9 @@ struct run *store_run_load(struct store *store, int64_t id, struct error *err)
 	if (record_load(&store->db, &run_table, db_number(id), true, run))
 		return run;
 	run_free(run);
-	if (store_check_reads(store, err))
-		error_set(err, REASON_NOT_FOUND,
-		          "There is no run %lld. `sandboxvm runs list` shows the history.",
-		          (long long)id);
+	explain_missing_run(store, id, err);
+	/* A failed read is the better explanation. */
+	store_check_reads(store, err);
 	return NULL;
 }
 

@@ -1,5 +1,7 @@
 """What happened after a backup: a restore undoes no revocation, and deletes no work."""
 
+from pathlib import Path
+
 import pytest
 
 from support import wait_until
@@ -44,6 +46,25 @@ def audited(service, action):
 
 def add_unreachable_vm(service, name, *flags):
     service.ok("vm", "add", name, "diag@127.0.0.1:1", "--generate-key", *flags)
+
+
+def test_a_restore_says_what_only_the_replaced_store_has(lab, service, web1):
+    redacted = service.exec("web1", "echo before")["id"]
+    backup = lab.directory() / "monday.db"
+    head = service.json("backup", backup)["head"]
+    made = service.json("audit", "list", "--action", "store.backup")
+    assert (made["target"], made["new"]) == (str(backup), {"head": head})
+    first, last = (service.exec("web1", "echo after")["id"] for _ in range(2))
+    service.ok("runs", "redact", redacted)
+
+    said = put_back(service, backup)
+    entry = service.json("audit", "list", "--action", "store.restore")["new"]
+    assert entry["left_runs"] == {"count": 2, "first": first, "last": last}
+    assert entry["left_audit"] == {"count": 2, "first": made["id"], "last": made["id"] + 1}
+    assert f"2 runs, numbered {first} to {last}" in said and "2 audit entries" in said
+    assert entry["replaced"] in said and Path(entry["replaced"], "sandboxvm.db").exists()
+    assert entry["replaced"] in service.run("runs", "show", last, code=None).err
+    assert "There is no run" in service.run("runs", "show", last + 1, code=None).err
 
 
 def test_what_was_revoked_since_stays_revoked(lab, service, web1):
