@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "client/ending.h"
 #include "ui/app.h"
 #include "ui/feed.h"
 
@@ -18,7 +19,7 @@ enum {
 #define FLEET_FIELDS \
 	"id vm status reason message exit_code signal may_be_running stdout stderr stdout_bytes " \
 	"stderr_bytes stdout_truncated stderr_truncated stdout_cut stderr_cut stdout_lossy " \
-	"stderr_lossy output_set output_group never_started approval"
+	"stderr_lossy output_set output_group never_started approval masked"
 
 static void add_explanation(struct rich *out, const json_t *run)
 {
@@ -53,6 +54,23 @@ static struct rich *begin_footer(struct job *job)
 	return &job->footer;
 }
 
+static void add_tally(struct rich *out, const struct fold *fold)
+{
+	size_t distinct = 0, unstarted = 0;
+
+	for (size_t i = 0; i < fold->len; i++) {
+		if (field_bool(fold->groups[i].run, "never_started"))
+			unstarted += fold->groups[i].vms.len;
+		else
+			distinct++;
+	}
+	if (distinct)
+		rich_addf(out, FACE_MUTED, " %s %zu distinct result%s", SYMBOL_DOT, distinct,
+		          plural(distinct));
+	if (unstarted)
+		rich_addf(out, FACE_WARNING, " %s %zu never started", SYMBOL_DOT, unstarted);
+}
+
 static void show_progress(struct job *job, const json_t *run)
 {
 	struct rich *footer = begin_footer(job);
@@ -64,9 +82,7 @@ static void show_progress(struct job *job, const json_t *run)
 	} else if (job->is_fleet) {
 		rich_addf(footer, job->active ? FACE_ACCENT : FACE_MUTED, "%zu of %zu done",
 		          job->results, job->targets);
-		if (job->fold.len)
-			rich_addf(footer, FACE_MUTED, " %s %zu distinct result%s", SYMBOL_DOT,
-			          job->fold.len, plural(job->fold.len));
+		add_tally(footer, &job->fold);
 	} else if (run) {
 		if (job->names_its_vm)
 			rich_addf(footer, FACE_ACCENT, "%s ", field_text_or(run, "vm", ""));
@@ -252,6 +268,9 @@ static void render_group(struct rich *out, const struct fold *fold, size_t index
 	add_explanation(out, run);
 	rich_newline(out);
 	render_output(out, run);
+	if (run_output_is_masked(run))
+		rich_paragraph(out, FACE_WARNING,
+		               "[secrets are masked; a run on one VM shows them]");
 	if (field_bool(run, "excerpt"))
 		rich_paragraph(out, FACE_WARNING, "[run %lld in History has more]",
 		               (long long)field_int(run, "id", 0));

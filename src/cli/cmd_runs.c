@@ -127,10 +127,13 @@ static bool run_show(struct cli *cli)
 
 	if (ok)
 		cli_present(cli, run, show_record);
+	if (ok && cli->json)
+		outcome_explain_masking(run);
 	if (ok && !cli->json) {
 		show_output("stdout", &outputs[STREAM_OUT]);
 		show_output("stderr", &outputs[STREAM_ERR]);
 		outcome_explain_gaps(run, NULL);
+		outcome_explain_masking(run);
 		outcome_explain_unstarted(run);
 		if (field_is(run, "status", "running") || field_is(run, "status", "queued"))
 			notice("To see the rest: sandboxvm runs follow %s", cli_text(cli, "ID"));

@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "cli/outcome.h"
+#include "client/ending.h"
 
 enum {
 	NAMES_IN_A_PREFIX = 3,
@@ -19,6 +20,8 @@ void fleet_add(struct fleet *fleet, json_t *run)
 		status = "held";
 		if (!fleet->held)
 			fleet->held = json_incref(run);
+	} else if (run_was_called_off(run)) {
+		status = "never started";
 	} else if (text_equal(status, "timeout")) {
 		status = "timed out";
 	}
@@ -99,7 +102,8 @@ void fleet_print(struct fleet *fleet)
 
 static void print_summary(const struct fleet *fleet, size_t targets, int64_t elapsed_ms)
 {
-	static const char *const order[] = {"succeeded", "failed", "timed out", "blocked", "held"};
+	static const char *const order[] = {"succeeded", "failed",        "timed out",
+	                                    "blocked",   "never started", "held"};
 	struct time_text elapsed = duration_format(elapsed_ms);
 	struct buf counts = {0};
 

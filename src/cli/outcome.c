@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "client/ending.h"
 
 /* Linux's numbers, which are also what a shell on the VM would have added to 128. */
 static int signal_number(const char *name)
@@ -55,8 +56,8 @@ enum style format_outcome(struct buf *out, const json_t *run, const char *key UN
 	else if (field_given(run, "approval_state"))
 		buf_addf(out, "%s (%s: %s)", status, field_text(run, "approval_state"),
 		         field_text_or(run, "approval", ""));
-	else if (field_bool(run, "never_started"))
-		buf_addf(out, "%s (never started)", status);
+	else if (run_was_called_off(run))
+		buf_addf(out, "%s (%s, never started)", status, reason);
 	else if (reason && !text_equal(reason, status))
 		buf_addf(out, "%s (%s)", status, reason);
 	else if (field_given(run, "signal"))
@@ -103,7 +104,7 @@ void outcome_explain(const json_t *run, const char *label)
 
 void outcome_explain_unstarted(const json_t *run)
 {
-	if (field_bool(run, "never_started") && field_given(run, "approval"))
+	if (run_can_be_retried(run))
 		notice("To ask again for all that never started: sandboxvm approvals retry %s",
 		       field_text(run, "approval"));
 }
@@ -129,6 +130,19 @@ void outcome_explain_gaps(const json_t *run, const char *label)
 	free(prefix);
 }
 
+void outcome_explain_masking(const json_t *run)
+{
+	bool is_read = field_is(run, "kind", "read");
+
+	if (!run_output_is_masked(run))
+		return;
+	notice("This is the stored output, with [masked] in place of secrets.");
+	if (is_read || field_is(run, "kind", "command"))
+		notice("A person gets it whole from `sandboxvm %s %s ...`: one VM by name, without "
+		       "--json.",
+		       is_read ? "read" : "exec", field_text_or(run, "vm", "VM"));
+}
+
 void outcome_explain_request(const char *id, const json_t *run, bool waiting)
 {
 	notice("  To approve it:   sandboxvm approvals approve %s", id);
@@ -139,4 +153,8 @@ void outcome_explain_request(const char *id, const json_t *run, bool waiting)
 	notice("  To wait for it:  sandboxvm runs follow %lld --wait",
 	       (long long)field_int(run, "id", 0));
 	notice("  To withdraw it:  sandboxvm approvals withdraw %s", id);
+	if (field_is(run, "kind", "command") || field_is(run, "kind", "read"))
+		notice("Following shows the stored output, which is masked and may be cut. To get "
+		       "it "
+		       "whole, withdraw this and ask again with --wait, naming one VM.");
 }

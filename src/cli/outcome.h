@@ -15,6 +15,8 @@ formatter format_outcome;
 void outcome_explain(const json_t *run, const char *label);
 /* That the stored output is not the whole of it. label may be NULL. */
 void outcome_explain_gaps(const json_t *run, const char *label);
+/* That the stored output hides secrets, if it does, and how to get it whole. */
+void outcome_explain_masking(const json_t *run);
 /* How a held request gets decided. Without waiting, also how to wait for run. */
 void outcome_explain_request(const char *id, const json_t *run, bool waiting);
 /* How to ask again, if it was approved and never started. */

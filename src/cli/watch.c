@@ -10,6 +10,7 @@
 #include "cli/fleet.h"
 #include "cli/outcome.h"
 #include "cli/relay.h"
+#include "client/ending.h"
 
 enum {
 	TICK_MS = 200,
@@ -28,8 +29,9 @@ struct watch {
 	struct conduit *conduit; /* optional */
 	json_t *answer;
 	struct fleet fleet;
-	json_t *collected; /* the results, if they are not to be printed */
-	json_t *open_runs; /* the status of each that has no result yet, by VM */
+	json_t *collected;  /* the results, if they are not to be printed */
+	json_t *masked_run; /* the first whose stored output was shown, and hides a secret */
+	json_t *open_runs;  /* the status of each that has no result yet, by VM */
 	size_t targets, results, failures;
 	size_t decisions; /* those that were announced */
 	bool request_announced, queue_announced;
@@ -83,6 +85,14 @@ static void keep_answer(struct watch *watch, json_t *answer)
 	watch->answer = json_incref(answer);
 }
 
+static void note_masking(struct watch *watch, json_t *run)
+{
+	bool is_live = !(watch->flags & WATCH_ONLY) && field_bool(watch->cli->params, "stream");
+
+	if (!is_live && !watch->masked_run && run_output_is_masked(run))
+		watch->masked_run = json_incref(run);
+}
+
 static void finish_output(struct watch *watch)
 {
 	if (watch->conduit)
@@ -109,6 +119,7 @@ static void take_result(struct watch *watch, json_t *run)
 		json_array_append(watch->collected, run);
 		return;
 	}
+	note_masking(watch, run);
 	if (cli->json) {
 		print_json(run);
 		return;
@@ -233,18 +244,33 @@ static void show_fleet_progress(struct watch *watch, int64_t quiet_ms)
 	buf_free(&names);
 }
 
+static void announce_queue(struct watch *watch)
+{
+	size_t queued = count_open(watch, "queued", NULL);
+	bool is_paced = field_given(watch->cli->params, "parallel");
+
+	if (!queued || (is_paced && count_open(watch, "running", NULL)))
+		return;
+	if (watch->targets > 1)
+		notice("%zu of %zu runs %s queued, and will start as sessions come free. "
+		       "`sandboxvm "
+		       "status` shows the load.",
+		       queued, watch->targets, queued == 1 ? "is" : "are");
+	else
+		notice("Run %lld is queued, and will start by itself. `sandboxvm status` shows the "
+		       "load.",
+		       watch->last_run);
+	watch->queue_announced = true;
+}
+
 static void show_waiting(struct watch *watch)
 {
 	int64_t quiet_ms = clock_steady_ms() - watch->changed_ms;
 
 	if (watch->flags & WATCH_FLEET && progress_is_due())
 		show_fleet_progress(watch, quiet_ms);
-	if (watch->queue_announced || quiet_ms < QUEUE_NOTICE_MS ||
-	    !count_open(watch, "queued", NULL) || count_open(watch, "running", NULL))
-		return;
-	notice("Run %lld is queued, and will start by itself. `sandboxvm status` shows the load.",
-	       watch->last_run);
-	watch->queue_announced = true;
+	if (!watch->queue_announced && quiet_ms >= QUEUE_NOTICE_MS)
+		announce_queue(watch);
 }
 
 /* Returns false when the call is no longer worth waiting for. */
@@ -361,6 +387,9 @@ static bool send_and_watch(struct cli *cli, unsigned flags, struct conduit *cond
 	follow_call(&watch);
 	finish_output(&watch);
 	fleet_finish(&watch.fleet, watch.targets, clock_steady_ms() - watch.started_ms);
+	if (watch.masked_run)
+		outcome_explain_masking(watch.masked_run);
+	json_decref(watch.masked_run);
 	json_decref(watch.open_runs);
 
 	bool ok = conclude(&watch);

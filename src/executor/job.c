@@ -467,7 +467,9 @@ void job_set_end(struct job *job, enum run_status status, const struct error *wh
 	run->finished_at = clock_wall_ms();
 	free(run->message);
 	run->message = why->message[0] ? job_mask_cause(job, why->message) : NULL;
-	if (why->reason == REASON_INTERRUPTED && run->duration_ms < 0 && !run->may_be_running)
+	run->never_started =
+		status != RUN_SUCCEEDED && run->duration_ms < 0 && !run->may_be_running;
+	if (run->never_started && why->reason == REASON_INTERRUPTED)
 		run_set_never_started(run);
 }
 

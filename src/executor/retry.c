@@ -58,8 +58,8 @@ bool retry_targets(struct executor *executor, const struct approval *approval,
 	strlist_free(&unstarted);
 	if (!targets->len)
 		return failure(err, REASON_INVALID,
-		               "Request %s is %s. Only one that expired, or has runs that never "
-		               "started, can be retried; otherwise run the command again.",
+		               "Request %s is %s. Only one that expired, or ended with runs that "
+		               "never started, can be retried; otherwise run the command again.",
 		               approval->id, approval_state_names[approval->state]);
 	if (approval->exact)
 		return true;

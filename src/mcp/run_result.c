@@ -56,7 +56,7 @@ static const struct property run_properties[] = {
 	{"account", "string", .nullable = true},
 	{"fingerprint", "string", .nullable = true},
 	{"may_be_running", "boolean", .required = true},
-	{"never_started", "boolean", .description = "The service stopped before anything was sent"},
+	{"never_started", "boolean", .description = "It ended before anything was sent"},
 	{"created_at", "string", .nullable = true},
 	{"started_at", "string", .nullable = true},
 	{"finished_at", "string", .nullable = true},
@@ -134,7 +134,8 @@ static void advise(struct buf *next, const struct trail *trail)
 		         "%" PRId64
 		         " for the result, or vm_cancel to stop it. Don't start it again. ",
 		         field_text_or(trail->run, "status", "running"), id);
-	else if (field_bool(trail->run, "never_started"))
+	else if (field_bool(trail->run, "never_started") &&
+	         field_is(trail->run, "reason", reason_name(REASON_INTERRUPTED)))
 		buf_adds(next, "Nothing ran. Repeat the call if it is still needed. ");
 	else if (trail->in_workspace &&
 	         field_is(trail->run, "reason", reason_name(REASON_FORBIDDEN)))

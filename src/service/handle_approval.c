@@ -82,6 +82,10 @@ static json_t *describe(const struct call *call, const struct approval *approval
 		approval->needs_review ? DECISION_REVIEW : DECISION_APPROVE, &why_not);
 	bool is_approver = decision_permissions(executor, &rights, approval) & PERM_APPROVE;
 
+	/* Whoever only looks has been refused nothing. */
+	if (!is_approver)
+		error_set(&why_not, REASON_PERMISSION_DENIED, "Only an approver can %s it.",
+		          approval->needs_review ? "review" : "decide");
 	set_bool(object, "can_decide", can_decide);
 	set_text(object, "cannot_decide", can_decide ? NULL : why_not.message);
 	add_retry(object, executor, &rights, approval);

@@ -63,6 +63,7 @@ static struct run *blocked_run(const struct call *call, enum run_kind kind, char
 	run->trigger = xstrdup(trigger_names[actor->trigger]);
 	run->chat = xstrdup(actor->chat);
 	run->status = RUN_BLOCKED;
+	run->never_started = true;
 	run->reason = why->reason;
 	run->message = xstrdup(why->message);
 	run->finished_at = clock_wall_ms();

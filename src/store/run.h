@@ -47,7 +47,7 @@ struct run {
 	int exit_code; /* -1 unless the VM reported one */
 	char *signal;
 	bool may_be_running;
-	bool never_started; /* the service stopped before anything was sent */
+	bool never_started; /* it ended before anything was sent */
 	struct buf output[STREAM_COUNT];
 	int64_t output_bytes[STREAM_COUNT]; /* the true sizes */
 	bool truncated[STREAM_COUNT];

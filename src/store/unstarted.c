@@ -4,13 +4,19 @@
 
 #include "store/state.h"
 
+/* The runs that were held for the request never started either, but were not meant to. */
+#define UNSTARTED "(never_started AND reason IS NOT 'needs_approval')"
+#define UNFINISHED "status IN ('queued', 'running')"
+
 bool store_unstarted_targets(struct store *store, const char *approval_id, struct strlist *targets,
                              struct error *err)
 {
 	struct db *db = &store->db;
-	sqlite3_stmt *query =
-		db_query(db, "SELECT vm FROM runs WHERE approval = ? AND never_started",
-	                 db_text(approval_id));
+	sqlite3_stmt *query = db_query(db,
+	                               "SELECT vm FROM runs WHERE approval = ?1 AND " UNSTARTED
+	                               " AND NOT EXISTS ("
+	                               "SELECT 1 FROM runs WHERE approval = ?1 AND " UNFINISHED ")",
+	                               db_text(approval_id));
 
 	while (db_next(db, query))
 		strlist_add(targets, db_column_text(query, 0));
@@ -27,7 +33,7 @@ void store_drop_spent_texts(struct store *store)
 	           "length('approval:') + 1)"
 	           "  AND state = 'approved' AND NOT EXISTS ("
 	           "    SELECT 1 FROM runs WHERE approval = approvals.id"
-	           "    AND (status IN ('queued', 'running') OR never_started)))");
+	           "    AND (" UNFINISHED " OR " UNSTARTED ")))");
 	store_leave(store, &ignored);
 }
 

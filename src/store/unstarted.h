@@ -6,6 +6,7 @@
 
 #include "store/store.h"
 
+/* None while a run has yet to end, since a request is retried only once. */
 bool store_unstarted_targets(struct store *store, const char *approval_id, struct strlist *targets,
                              struct error *err);
 /* Drops the text of every approved request that has no such run. */

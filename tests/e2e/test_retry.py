@@ -57,6 +57,35 @@ def test_one_step_asks_again_for_the_vms_that_never_started(service, rollout, en
     service.ok("audit", "verify")
 
 
+@pytest.mark.parametrize("ending", ["cancel", "kill switch"])
+def test_runs_that_were_called_off_while_queued_never_started(service, rollout, ending):
+    request, _ = rollout
+    ids = service.request(request)["runs"]
+    if ending == "cancel":
+        for run in reversed(ids):
+            assert not service.request(request)["can_retry"]
+            service.ok("runs", "cancel", run)
+    else:
+        service.ok("settings", "set", "sandbox_tools_enabled", "false")
+    assert [service.wait_run(run)["never_started"] for run in ids] == [False, True, True]
+    assert service.ok("runs", "list").out.count(", never started)") == 2
+    assert service.request(request)["retry_targets"] == ["b", "c"]
+
+
+def test_a_rollout_that_stopped_on_a_failure_can_go_on(service, sshd):
+    for name in "ab":
+        service.add_vm(name, sshd)
+    flags = "--parallel", 1, "--stop-on-failure"
+    result = service.run("exec", "a,b", *flags, "--", "false", code=None)
+    assert "b: blocked (cancelled, never started)" in result.out
+    assert "1 failed, 1 never started." in result.err and "approvals retry" not in result.err
+
+    request = service.hold("a,b", "rm /nonexistent/file", *flags)
+    service.approve(request)
+    again = service.json("approvals", "retry", request, code=75)
+    assert again["vm"] == "b" and kept_texts(service) == 1
+
+
 def test_the_console_asks_again_for_them(service, rollout):
     service.restart()
     terminal = open_console(service, "never started")

@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "client/ending.h"
 
 enum {
 	LABEL_WIDTH = 19
@@ -142,16 +143,26 @@ void render_actor(struct rich *out, const json_t *object, const char *field)
 		rich_adds(out, FACE_ACCENT, " (agent)");
 }
 
+/* A read or a put exits with a code of ours, which stands for the reason. */
+static bool has_own_exit_code(const json_t *run)
+{
+	bool is_transfer = field_is(run, "kind", "read") || field_is(run, "kind", "put");
+
+	return is_transfer && field_int(run, "exit_code", 0) && field_given(run, "reason");
+}
+
 void render_outcome(struct rich *out, const json_t *run, const char *field)
 {
 	if (field_is(run, "reason", "needs_approval"))
 		rich_adds(out, FACE_WARNING, "held");
 	else if (field_given(run, "approval_state"))
 		render_state(out, run, "approval_state");
-	else if (field_bool(run, "never_started"))
+	else if (run_was_called_off(run))
 		rich_adds(out, FACE_WARNING, "never started");
 	else if (field_is(run, "reason", "cancelled"))
 		rich_adds(out, FACE_WARNING, "cancelled");
+	else if (has_own_exit_code(run))
+		render_state(out, run, "reason");
 	else if (field_is(run, field, "failed") && field_int(run, "exit_code", 0))
 		rich_addf(out, FACE_ERROR, "failed %d", (int)field_int(run, "exit_code", 0));
 	else

@@ -30,11 +30,20 @@ static void render_run_command(struct rich *out, const json_t *run, const char *
 		render_field(out, run, field);
 }
 
+/* Whom an agent acts for has a column of its own, which gives way to the command. */
+static void render_user(struct rich *out, const json_t *run, const char *field)
+{
+	render_field(out, run, field);
+	if (field_given(run, "chat"))
+		rich_adds(out, FACE_ACCENT, " (agent)");
+}
+
 static const struct column columns[] = {
 	{"RUN", "id", render_muted, 9, 60},
 	{"TIME", "created_at", render_clock, 12, 50},
 	{"VM", "vm", render_accent, 20, 0},
-	{"USER", "user", render_actor, 24, 60},
+	{"USER", "user", render_user, 24, 60},
+	{"FOR", "on_behalf_of", render_field, 12, 100},
 	{"STATUS", "status", render_outcome, 13, 0},
 	{"TOOK", "duration_ms", render_duration, 7, 100},
 	{"VERDICT", "verdict", render_state, 12, 130},

@@ -186,6 +186,7 @@ static void write_exact(struct view *view, const json_t *approval)
 {
 	struct request *request = view->state;
 	struct buf command = {0}, input = {0};
+	int64_t input_bytes = field_int(approval, "input_bytes", 0);
 
 	request->has_exact = field_bytes(approval, "exact_command", &command);
 	if (!request->has_exact)
@@ -203,6 +204,10 @@ static void write_exact(struct view *view, const json_t *approval)
 		render_heading(&request->exact, heading);
 		render_exact(&request->exact, "<", &input, NULL);
 		free(heading);
+	} else if (input_bytes > 0) {
+		rich_newline(&request->exact);
+		rich_paragraph(&request->exact, FACE_TEXT, " With %zu byte%s of input.",
+		               (size_t)input_bytes, plural((size_t)input_bytes));
 	}
 	view->pager.seen = 0;
 	request->seen_at = 0;

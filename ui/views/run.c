@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "client/compare.h"
+#include "client/ending.h"
 #include "ui/feed.h"
 #include "ui/job.h"
 #include "ui/text/diff.h"
@@ -66,12 +67,13 @@ static void describe(struct view *view)
 	const json_t *run = view->subject;
 	struct rich *out = &view->text;
 	struct buf command = {0};
+	bool has_started = field_given(run, "started_at") && !field_bool(run, "never_started");
 
 	rich_free(out);
 	field_bytes(run, "command", &command);
 	render_exact(out, "$", &command, NULL);
 	render_detail(out, "Result", run, "status", render_result);
-	render_label(out, "Ran");
+	render_label(out, has_started ? "Ran" : "Asked");
 	rich_adds(out, FACE_MUTED, "on ");
 	render_accent(out, run, "vm");
 	rich_adds(out, FACE_MUTED, " for ");
@@ -184,7 +186,7 @@ static void offer_command(void *owner, const struct message *message)
 
 void run_again(struct view *view)
 {
-	if (field_bool(view_subject(view), "never_started") && run_has_request(view)) {
+	if (run_can_be_retried(view_subject(view))) {
 		run_show_request(view);
 		return;
 	}
