@@ -6,6 +6,7 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+#include "executor/margins.h"
 #include "executor/masks.h"
 #include "executor/trailer.h"
 
@@ -39,6 +40,7 @@ struct attempt {
 	struct output_digest digest;
 	struct output_totals totals;
 	struct trailer trailer;
+	struct margins margins;
 	struct ssh_result result;
 
 	/* Shared. */
@@ -158,6 +160,8 @@ static void on_output(void *argument, enum stream stream, const char *data, size
 	struct attempt *attempt = argument;
 	struct buf output = SECRET_BUF;
 
+	if (stream == STREAM_OUT && attempt->order->has_margins)
+		len = margins_take(&attempt->margins, attempt->maskers[stream], &data, len);
 	if (stream != STREAM_ERR || !attempt->trailer.mark) {
 		take_output(attempt, stream, data, len, deadline_ms);
 		return;

@@ -113,7 +113,7 @@ static bool parse_file_access(struct order *order, const json_t *params, struct 
 	bool ok = parse_range(params, &range, &text, err);
 
 	if (ok && order->kind == KIND_READ)
-		script_read(&script, order->path, &range);
+		order->has_margins = script_read(&script, order->path, &range);
 	else if (ok)
 		script_put(&script, order->path, order->input.len);
 	order->text = buf_take(&text);
@@ -200,6 +200,8 @@ json_t *order_freeze(const struct order *order, const struct actor *actor)
 		json_object_set(frozen, "terms", order->terms);
 	if (order->in_workspace)
 		set_bool(frozen, "in_workspace", true);
+	if (order->has_margins)
+		set_bool(frozen, "has_margins", true);
 	set_bool(frozen, "streamed", order->streamed);
 	set_int(frozen, "timeout_seconds", order->timeout_seconds);
 	set_bool(frozen, "timeout_asked", order->timeout_asked);
@@ -229,6 +231,7 @@ struct order *order_thaw(const json_t *frozen, struct actor *actor)
 	order->allows_markers = field_bool(frozen, "allow_markers");
 	order->terms = json_deep_copy(json_object_get(frozen, "terms"));
 	order->in_workspace = field_bool(frozen, "in_workspace");
+	order->has_margins = field_bool(frozen, "has_margins");
 	order->streamed = field_bool(frozen, "streamed");
 	order->timeout_asked = field_bool(frozen, "timeout_asked");
 	order->parallel = (int)field_int(frozen, "parallel", 0);

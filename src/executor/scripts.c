@@ -2,6 +2,7 @@
 #include "executor/scripts.h"
 
 #include "base/text.h"
+#include "executor/margins.h"
 #include "policy/mask.h"
 #include "shell/quote.h"
 
@@ -58,30 +59,69 @@ static void set_path(struct buf *script, const char *path)
 	buf_addc(script, '\n');
 }
 
-void script_read(struct buf *script, const char *path, const struct file_range *range)
+/* Sets $bytes and $lines to the size of the margin before the range; part prints from there. */
+static void start_early(struct buf *script, const struct file_range *range, struct buf *part)
+{
+	long long lines = range->tail_lines, bytes = range->tail_bytes;
+
+	buf_adds(script, "bytes=0 lines=0\n");
+	if (lines >= 0) {
+		/* wc doesn't count a last line that has no newline. */
+		buf_addf(script,
+		         "lines=$(($(tail -n %lld <\"$path\" | wc -l) + 1 - "
+		         "$(tail -c 1 <\"$path\" | wc -l) - %lld))\n"
+		         "[ \"$lines\" -gt 0 ] || lines=0\n",
+		         lines + MARGIN_LINES_BEFORE, lines);
+		buf_addf(part, "tail -n $((lines + %lld))", lines);
+	} else if (bytes >= 0) {
+		buf_addf(script,
+		         "bytes=$(($(tail -c %lld <\"$path\" | wc -c) - %lld))\n"
+		         "[ \"$bytes\" -gt 0 ] || bytes=0\n",
+		         bytes + MARGIN_BYTES_BEFORE, bytes);
+		buf_addf(part, "tail -c $((bytes + %lld))", bytes);
+	} else {
+		long long offset = range->offset > 0 ? range->offset : 0;
+
+		bytes = offset < MARGIN_BYTES_BEFORE ? offset : MARGIN_BYTES_BEFORE;
+		buf_addf(script, "bytes=%lld\n", bytes);
+		buf_addf(part, "tail -c +%lld", offset - bytes + 1);
+	}
+}
+
+static void read_with_margins(struct buf *script, const struct file_range *range)
 {
 	struct buf part = {0};
 
+	start_early(script, range, &part);
+	buf_addf(script, "echo \"$bytes $lines %lld\"\n", (long long)range->length);
+	if (range->length >= 0 && range->tail_lines >= 0)
+		buf_addf(script,
+		         "[ \"$lines\" -eq 0 ] || "
+		         "bytes=$(%s <\"$path\" | head -n \"$lines\" | wc -c)\n",
+		         part.data);
+	if (range->length < 0)
+		buf_addf(script, "%s <\"$path\"\n", part.data);
+	else /* A pipeline hides tail's status. Above 128 it only means that head had enough. */
+		buf_addf(script,
+		         "{ code=$({ { %s <\"$path\"; echo $? >&4; } | "
+		         "head -c $((bytes + %lld)) >&3; } 4>&1); } 3>&1 || exit\n"
+		         "[ \"$code\" -eq 0 ] || [ \"$code\" -gt 128 ]\n",
+		         part.data, (long long)range->length + MARGIN_BYTES_AFTER);
+	buf_free(&part);
+}
+
+bool script_read(struct buf *script, const char *path, const struct file_range *range)
+{
+	bool is_part = range->offset > 0 || range->length >= 0 || range->tail_bytes >= 0 ||
+	               range->tail_lines >= 0;
+
 	set_path(script, path);
 	buf_adds(script, read_text);
-	if (range->tail_lines >= 0)
-		buf_addf(&part, "tail -n %lld", (long long)range->tail_lines);
-	else if (range->tail_bytes >= 0)
-		buf_addf(&part, "tail -c %lld", (long long)range->tail_bytes);
-	else if (range->offset > 0)
-		buf_addf(&part, "tail -c +%llu", (unsigned long long)range->offset + 1);
-
-	if (range->length < 0)
-		buf_addf(script, "%s <\"$path\"\n", part.len ? part.data : "cat");
-	else if (!part.len)
-		buf_addf(script, "head -c %lld <\"$path\"\n", (long long)range->length);
-	else /* A pipeline hides tail's status. Above 128 it only means that head had enough. */
-		buf_addf(
-			script,
-			"{ code=$({ { %s <\"$path\"; echo $? >&4; } | head -c %lld >&3; } 4>&1); } "
-			"3>&1 || exit\n[ \"$code\" -eq 0 ] || [ \"$code\" -gt 128 ]\n",
-			part.data, (long long)range->length);
-	buf_free(&part);
+	if (is_part)
+		read_with_margins(script, range);
+	else
+		buf_adds(script, "cat <\"$path\"\n");
+	return is_part;
 }
 
 void script_put(struct buf *script, const char *path, size_t size)

@@ -34,6 +34,9 @@ void masker_expect_output(struct masker *masker, const char *command);
 void masker_expect_file(struct masker *masker, const char *path);
 /* The text is source code if that is what a file of this name holds. */
 void masker_expect_code(struct masker *masker, const char *name);
+/* Text around what is fed, which is judged with it but not passed on. */
+void masker_add_before(struct masker *masker, const char *data, size_t len);
+void masker_add_after(struct masker *masker, const char *data, size_t len);
 /* Appends to out all but an ending that might yet turn out to be part of a secret. */
 void masker_feed(struct masker *masker, const char *data, size_t len, struct buf *out);
 /* Faster, for text that nobody will see: it notes only what bears on the text that follows. */

@@ -32,6 +32,7 @@ struct order {
 	char *text;   /* what history and the approver show */
 	char *script; /* what the VM runs: the text itself for a command, otherwise built by us */
 	char *path;   /* of a read or put */
+	bool has_margins; /* of a read: see executor/margins.h */
 	struct buf input;
 	bool has_input;
 	bool allows_markers; /* a person says that those in the input are its real text */

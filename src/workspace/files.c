@@ -73,7 +73,7 @@ struct order *workspace_file_order(const struct config *config, enum run_kind ki
 		                  "mkdir -p \"${path%/*}/\" || exit 89\n");
 		script_put(&script, NULL, order->input.len);
 	} else {
-		script_read(
+		order->has_margins = script_read(
 			&script, NULL,
 			&(struct file_range){.offset = field_int(params, "offset", -1),
 		                             .length = field_int(params, "length", -1),

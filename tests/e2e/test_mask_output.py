@@ -52,3 +52,29 @@ def test_what_is_read_decides_whether_plain_words_are_secrets(service, web1):
 
     run = service.exec("web1", f"cat {web1.dir}/absent_password")
     assert "No such file" in service.json("runs", "show", run["id"])["stderr"]
+
+
+def test_a_range_of_a_file_has_no_fragment_of_a_secret(lab, service, web1):
+    key = lab.key().private
+    text = "# filler\n" * 5000 + f"PORT=80\nDB_PASSWORD=plainwords\n{key}token: |\n  one\n  two"
+    (web1.dir / "app").write_text(text)
+    value, body = text.index("plainwords"), text.index(key) + 120
+    agent, person = service.connect(), service.connect()
+    agent.ok("chat.open")
+    for part, raw, shown in [
+            ({"offset": value + 3, "length": 8}, "inwords\n", "[masked]\n"),
+            ({"offset": value - 4, "length": 5}, "ORD=p", "ORD=[masked]"),
+            ({"offset": value - 20, "length": 7}, "PORT=80", "PORT=80"),
+            ({"offset": body, "length": 6}, text[body:body + 6], "[masked]"),
+            ({"tail_bytes": 2}, "wo", "[masked]"),
+            ({"tail_lines": 1}, "  two", "  [masked]"),
+            ({"tail_lines": 2, "length": 4}, "  on", "  [masked]"),
+            ({"tail_lines": 0}, "", ""),
+            ({"tail_lines": 9999, "length": 4}, "# fi", "# fi"),
+            ({"tail_bytes": 99999, "length": 4}, "# fi", "# fi")]:
+        for caller, live in (agent, shown), (person, raw):
+            answer = caller.call("read", targets="web1", path=f"{web1.dir}/app", stream=True,
+                                 **part)
+            run = service.json("runs", "show", answer.results[0]["id"])
+            assert answer.output[0].decode() == live, part
+            assert (run["stdout"], run["stdout_bytes"]) == (shown, len(raw)), part

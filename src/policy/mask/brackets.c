@@ -2,7 +2,7 @@
 #include "policy/mask/scan.h"
 
 enum {
-	MAX_USERLIST_LINE = 512
+	MAX_USERLIST_LINE = 128
 };
 
 /* At the > of <password>x</password>, or of <entry key="password">x</entry>. */

@@ -25,7 +25,9 @@ struct masker {
 	size_t positions[FINDER_COUNT];
 	char *printer;    /* the command whose output this is, until the first feed reads it */
 	uint64_t dropped; /* from the front of the window */
-	struct colours colours;
+	uint64_t shown_from, shown_to; /* the part of the stream that is passed on */
+	struct buf after;
+	struct colours colours, margin_colours;
 	struct context context;
 	struct found open;
 	struct key_state key;
@@ -38,7 +40,8 @@ struct masker *masker_new(struct mask_rules *rules)
 	struct masker *masker = xcalloc(1, sizeof(*masker));
 
 	masker->rules = mask_rules_hold(rules);
-	masker->text = SECRET_BUF;
+	masker->text = masker->after = SECRET_BUF;
+	masker->shown_to = UINT64_MAX;
 	masker->context.line_begins = true;
 	return masker;
 }
@@ -96,6 +99,14 @@ static size_t run_finder(struct masker *masker, enum finder finder, bool final)
 /* Marked bytes that touch become one marker, whoever marked them. */
 static void emit(struct masker *masker, size_t end, struct buf *out)
 {
+	if (masker->dropped + end > masker->shown_to)
+		end = (size_t)(masker->shown_to - masker->dropped);
+	if (masker->dropped + end < masker->shown_from) {
+		masker->emitted = end;
+		return;
+	}
+	if (masker->dropped + masker->emitted < masker->shown_from)
+		masker->emitted = (size_t)(masker->shown_from - masker->dropped);
 	while (masker->emitted < end) {
 		size_t most = colours_emit(&masker->colours, end - masker->emitted, out);
 		const char *marks = masker->marks.data + masker->emitted;
@@ -177,6 +188,22 @@ void masker_feed(struct masker *masker, const char *data, size_t len, struct buf
 	}
 }
 
+void masker_add_before(struct masker *masker, const char *data, size_t len)
+{
+	struct buf nothing = {0};
+
+	colours_strip(&masker->margin_colours, data, len, &masker->text);
+	buf_truncate(&masker->margin_colours.queue, 0);
+	clear_new_marks(masker);
+	masker->shown_from = masker->dropped + masker->text.len;
+	advance(masker, false, &nothing);
+}
+
+void masker_add_after(struct masker *masker, const char *data, size_t len)
+{
+	buf_add(&masker->after, data, len);
+}
+
 /* Whether nothing that was fed so far is open, or waits for what comes next. */
 static bool is_at_rest(const struct masker *masker)
 {
@@ -225,6 +252,10 @@ void masker_skim(struct masker *masker, const char *data, size_t len)
 void masker_finish(struct masker *masker, struct buf *out)
 {
 	colours_finish(&masker->colours, &masker->text);
+	masker->shown_to = masker->dropped + masker->text.len;
+	masker->margin_colours.partial.len = 0;
+	colours_strip(&masker->margin_colours, buf_str(&masker->after), masker->after.len,
+	              &masker->text);
 	clear_new_marks(masker);
 	advance(masker, true, out);
 }
@@ -241,7 +272,9 @@ void masker_free(struct masker *masker)
 	mask_rules_release(masker->rules);
 	buf_free(&masker->text);
 	buf_free(&masker->marks);
+	buf_free(&masker->after);
 	colours_free(&masker->colours);
+	colours_free(&masker->margin_colours);
 	free_wiped(masker->printer);
 	free(masker);
 }
