@@ -1,9 +1,12 @@
 """What happened after a backup: a restore undoes no revocation, and deletes no work."""
 
+import contextlib
+import sqlite3
 from pathlib import Path
 
 import pytest
 
+from boxes import inside, make_box
 from support import wait_until
 from test_store import restore
 from workspaces import Chat, set_up_workspaces
@@ -264,3 +267,19 @@ def test_a_restore_deletes_nobody_s_work(lab, service):
     put_back(service, backup)
     wait_until(lambda: inventory("agents")["box"] == before[0]["box"], "the check")
     assert_work_is_there()
+
+
+def test_what_was_half_made_in_the_backup_is_kept(lab, service):
+    make_box(lab, service)
+    service.ok("volume", "add", "lab", "data")
+    backup = back_up(lab, service)
+    with contextlib.closing(sqlite3.connect(backup)) as copy:
+        copy.executescript("UPDATE boxes SET state = 'creating';"
+                           "UPDATE box_assets SET state = 'creating' WHERE kind = 'volume'")
+    inside(service, "echo work >/file")
+    service.stop()
+    for path in service.home.glob("sandboxvm.db*"):
+        path.unlink()
+    put_back(service, backup)
+    wait_until(lambda: "b1" in named(service, "box"), "the check")
+    assert inside(service, "cat /file") == "work\n" and "data" in named(service, "volume")

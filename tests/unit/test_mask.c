@@ -344,7 +344,7 @@ static void tells_what_can_be_guessed(UNUSED void **state)
 	};
 	static const char *const generated[] = {
 		RANDOM20,
-		RANDOM40,
+		(RANDOM40),
 		"9f2c41d07be35a6890c1fe47",
 		"qzkvmwhtrbxcplgdnfsjwkzqtvhm",
 		"3f9c1b7e-52ad-4c08-9e6b-d41a7c05f2e8",
