@@ -108,11 +108,13 @@ sv_left_daemon() {
 	return 1
 }
 
-# Whether process $1 is from before the job. sv_escalates ends with the job's starting time.
-sv_is_older() {
-	sv_line=$(sv_inspect "cat /proc/$1/stat")
+# Whether process $1 is another account's, and began after the job, whose starting time ends
+# sv_escalates. Our own orphans may be an earlier job's readers, which start late.
+sv_is_new_under_sudo() {
+	# shellcheck disable=SC3067
+	[ ! -O "/proc/$1" ] && sv_line=$(sv_inspect "cat /proc/$1/stat") || return 1
 	set -- ${sv_line##*) }
-	[ "${20}" -lt "${sv_escalates#escalates}" ]
+	! [ "${20}" -lt "${sv_escalates#escalates}" ]
 }
 
 # Like sv_left_daemon, for one under sudo, which often resets limits. All that a login starts keeps
@@ -127,7 +129,7 @@ sv_left_root_daemon() {
 		sv_id=${sv_line%%,*} sv_line=${sv_line#*,}
 		case $sv_tagged in
 		*" ${sv_line%%,*} "*) ;;
-		*" $sv_id "*) sv_is_older $sv_id || return 0 ;;
+		*" $sv_id "*) ! sv_is_new_under_sudo $sv_id || return 0 ;;
 		esac
 	done
 	return 1

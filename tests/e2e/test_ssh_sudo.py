@@ -125,8 +125,9 @@ def test_a_daemon_under_a_sudo_that_resets_limits_is_owned_up_to(lab, service, a
     service.add_vm("vm", server, *SUDO)
     if service.exec("vm", "cat /proc/self/loginuid")["stdout"] != str(user.uid):
         pytest.skip("logins get no audit session here")
-    # What an earlier command left on the same login is not held against a later one.
-    service.exec("vm", "sleep 302 & sudo setsid -f sleep 303", code=0)
+    # What an earlier command left on the same login is not held against a later one. The
+    # kernel gives starting times in hundredths of a second.
+    service.exec("vm", "sleep 302 & sudo setsid -f sleep 303; sleep 0.02", code=0)
     for start, left in ("true", False), ("prlimit --locks=9 setsid -f sleep 300", True):
         process = service.spawn("exec", "--json", "vm", "--", f"sudo {start}; sleep 301")
         wait_for_process(server, "sleep 301")
