@@ -1,5 +1,6 @@
 """What sandboxes reach. Every packet stays in network namespaces that the test has made."""
 
+import json
 import os
 import signal
 from pathlib import Path
@@ -148,6 +149,10 @@ def test_the_network_comes_back_and_goes_with_the_sandbox(site):
     site.cli.ok("vm", "enable", "vm")
     site.expect(first)
 
+    # Both go on in the background, and the power cut would hit them at a different point each time.
+    wait_until(lambda: not {"halted", "reconnect"} & set(json.loads(
+        site.cli.sql("SELECT options FROM boxes")[0]["options"])),
+               "the end of the halt, and the saved policy")
     site.vm.reboot()
     site.expect(first)
 
