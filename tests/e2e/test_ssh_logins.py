@@ -83,12 +83,18 @@ def test_a_jump_host_that_refuses_is_tried_once_for_a_fleet(lab, service, sshd):
     assert [tries_for_fleet(), tries_for_fleet()] == [1, 0]
 
     before = jump.connections()
-    service.run("vm", "test", *names, code=255)
-    assert before < jump.connections() < before + 12
-
+    service.run("vm", "test", "web0", code=255)
+    assert jump.connections() == before + 1
     jump.authorize(jump.key)
     service.ok("vm", "test", "web0")
     service.ok("exec", ",".join(names), "--", "true")
+
+    # Last, because a Test right after these would count as one of them.
+    jump.authorized_keys.write_text("")
+    assert tries_for_fleet() == 1
+    before = jump.connections()
+    service.run("vm", "test", *names, code=255)
+    assert before < jump.connections() < before + 12
 
 
 def test_an_edit_of_the_credential_tries_again_at_once(lab, service, sshd):

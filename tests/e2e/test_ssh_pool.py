@@ -9,19 +9,23 @@ from remote import FREE, command_lines, wait_for_process, wait_until_bare, waiti
 from support import Dropbear, contents, wait_until
 from support.processes import send_signal
 
+RENEWED_AFTER = 30  # seconds
+
 
 def warm(service, name="web1"):
     service.exec(name, "true", code=0)
 
 
 def test_one_login_serves_many_commands(service, any_server):
+    began = time.monotonic()
     service.add_vm("web1", any_server)
     warm(service)
     logins = any_server.logins()
     for number in range(100):
         assert service.ok("exec", "web1", "--", f"echo {number} {'# $$' * (number > 20)}").out == \
             f"{number}\n"
-    assert any_server.logins() == logins
+    # Only on a slow machine does a login get old enough to be renewed.
+    assert any_server.logins() - logins <= (time.monotonic() - began) // RENEWED_AFTER
     spares = 1 if isinstance(any_server, Dropbear) else 2
     wait_until(lambda: waiting_shells(any_server) == spares, "spare shells")
 
