@@ -47,7 +47,8 @@ struct vm *vm_copy(const struct vm *vm)
 	copy->fingerprint = xstrdup(vm->fingerprint);
 	copy->host_key_type = xstrdup(vm->host_key_type);
 	copy->last_error = xstrdup(vm->last_error);
-	json_incref(copy->facts);
+	/* Copies go to other threads, which must not share a reference count. */
+	copy->facts = json_deep_copy(vm->facts);
 	return copy;
 }
 
