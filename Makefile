@@ -13,10 +13,16 @@ INSTALL_PACKAGES = $(PACKAGE_TOOL) install
 SERIAL_MAKE = $(MAKE) --no-print-directory
 PARALLEL_MAKE = $(SERIAL_MAKE) $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS))
 
+HELPERS = $(patsubst src/helpers/%/main.c,%,$(wildcard src/helpers/*/main.c))
 CLIENT_PACKAGES = jansson ncursesw libconfig
+
 SERVICE_PACKAGES = jansson libconfig libssh2 libcrypto sqlite3 libevent_core libevent_openssl libssl libcurl
+
 HELPER_PACKAGES = jansson libseccomp
-PACKAGES = $(sort $(CLIENT_PACKAGES) $(SERVICE_PACKAGES) $(HELPER_PACKAGES))
+# A helper's own are HELPER_PACKAGES_name, in the .mk file of its folder.
+include $(wildcard src/helpers/*/*.mk)
+PACKAGES = $(sort $(CLIENT_PACKAGES) $(SERVICE_PACKAGES) $(HELPER_PACKAGES) \
+	$(foreach helper,$(HELPERS),$(HELPER_PACKAGES_$(helper))))
 package_flags = $(shell pkg-config $(1) $(2) 2>/dev/null)
 
 WARNINGS = -Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes
@@ -33,28 +39,30 @@ LINK = $(CC) $(SAFETY) $(CFLAGS) -pie -pthread -Wl,-z,relro,-z,now,--as-needed $
 sources = $(sort $(shell find $(1) -name '*.c' ! -name main.c 2>/dev/null))
 objects = $(patsubst %.c,$(BUILD)/%.o,$(call sources,$(1)))
 
-# Each program links only its side of the socket, which keeps the cut honest.
-COMMON = $(call objects,src/base src/shell src/policy src/protocol) \
-	$(patsubst %.c,$(BUILD)/%.o,$(wildcard src/catalog/*.c))
-SERVICE = $(call objects,src/config src/store src/ssh src/executor src/catalog/run src/sandbox \
-	src/workspace src/pull src/service)
-SERVICE += $(patsubst %.c,$(BUILD)/%.o,$(wildcard src/forge/*.c))
-CLIENT = $(call objects,src/client src/cli src/mcp ui)
-LIBRARIES = $(BUILD)/libservice.a $(BUILD)/libclient.a $(BUILD)/libcommon.a
+# Each program links only the folders of its own process, so the linker keeps them apart.
+$(BUILD)/libbase.a: $(call objects,src/base src/protocol)
+$(BUILD)/libparsers.a: $(call objects,src/shell src/judge src/mask src/catalog)
+$(BUILD)/libhelpers.a: $(call objects,src/helpers)
+$(BUILD)/libservice.a: $(call objects,src/core src/engines src/kinds src/forge src/service)
+$(BUILD)/libclient.a: $(call objects,src/client src/cli src/mcp ui)
+libraries = $(1:%=$(BUILD)/lib%.a)
+LIBRARIES = $(call libraries,service client helpers parsers base)
 
 .DELETE_ON_ERROR:
 .PHONY: all build-packages bench bench-setup clean
-all: $(BUILD)/sandboxvm $(BUILD)/sandboxvmd
+.DEFAULT_GOAL = all
+HELPER_PROGRAMS = $(HELPERS:%=$(BUILD)/sandboxvm-%)
+all: $(BUILD)/sandboxvm $(BUILD)/sandboxvmd $(HELPER_PROGRAMS)
 
-$(BUILD)/sandboxvm: $(BUILD)/src/cli/main.o $(BUILD)/libclient.a $(BUILD)/libcommon.a
+$(BUILD)/sandboxvm: $(BUILD)/src/cli/main.o $(call libraries,client parsers base)
 	$(LINK) -o $@ $^ $(call package_flags,--libs,$(CLIENT_PACKAGES))
 
-$(BUILD)/sandboxvmd: $(BUILD)/src/service/main.o $(BUILD)/libservice.a $(BUILD)/libcommon.a
-	$(LINK) -o $@ $^ $(call package_flags,--libs,$(SERVICE_PACKAGES))
+$(BUILD)/sandboxvmd: $(BUILD)/src/service/main.o $(call libraries,service helpers parsers base)
+	$(LINK) -o $@ -Wl,--start-group $^ -Wl,--end-group $(call package_flags,--libs,$(SERVICE_PACKAGES))
 
-$(BUILD)/libcommon.a: $(COMMON)
-$(BUILD)/libservice.a: $(SERVICE)
-$(BUILD)/libclient.a: $(CLIENT)
+$(BUILD)/sandboxvm-%: $(BUILD)/src/helpers/%/main.o $(call libraries,helpers parsers base)
+	$(LINK) -o $@ $(filter %.o,$^) $(filter %.a,$^) $(call package_flags,--libs,$(HELPER_PACKAGES) $(HELPER_PACKAGES_$*))
+
 $(BUILD)/%.a:
 	@mkdir -p $(@D) && rm -f $@
 	@$(AR) rcsT $@ $^
@@ -70,7 +78,7 @@ $(BUILD)/%.o: %.c | build-packages
 $(BUILD)/tests/%.o: WARNINGS = -Wall -Wextra
 .PRECIOUS: $(BUILD)/%.o
 $(BUILD)/tests/unit/%: $(BUILD)/tests/unit/%.o $(LIBRARIES)
-	@$(LINK) -o $@ $^ $(call package_flags,--libs,$(PACKAGES) cmocka)
+	@$(LINK) -o $@ $^ $(LIBRARIES) $(call package_flags,--libs,$(PACKAGES) cmocka)
 
 # Each benchmark adds itself with `bench: bench-NAME`.
 bench-%: export PYTHONPATH = $(CURDIR)/tests/e2e

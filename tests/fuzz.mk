@@ -11,7 +11,7 @@ fuzz:
 	+@$(SERIAL_MAKE) $(FUZZ_BUILD) $(FUZZERS:%=run-fuzzer-%)
 
 $(BUILD)/tests/fuzz/%: $(BUILD)/tests/fuzz/%.o $(LIBRARIES)
-	@$(LINK) -fsanitize=fuzzer -o $@ $^ $(call package_flags,--libs,$(PACKAGES))
+	@$(LINK) -fsanitize=fuzzer -o $@ $^ $(LIBRARIES) $(call package_flags,--libs,$(PACKAGES))
 
 run-fuzzer-%: $(BUILD)/tests/fuzz/%
 	@mkdir -p $<.corpus

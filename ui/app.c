@@ -101,14 +101,14 @@ void console_report(struct console *console, const char *done, const json_t *rep
 	free(text);
 }
 
-struct errand {
+struct background_call {
 	struct console *console;
 	char *done;
 };
 
 static void report_request(void *owner, const struct message *message)
 {
-	struct errand *request = owner;
+	struct background_call *request = owner;
 
 	if (!message_ends_call(message))
 		return;
@@ -123,11 +123,11 @@ static void report_request(void *owner, const struct message *message)
 void console_request(struct console *console, const char *method, json_t *params, const char *done,
                      ...)
 {
-	struct errand *request = xmalloc(sizeof(*request));
+	struct background_call *request = xmalloc(sizeof(*request));
 	va_list args;
 
 	va_start(args, done);
-	*request = (struct errand){console, xvasprintf(done, args)};
+	*request = (struct background_call){console, xvasprintf(done, args)};
 	va_end(args);
 	link_call(&console->link, method, params, report_request, request);
 }

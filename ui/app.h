@@ -1,7 +1,7 @@
 /* The console's state, and what views may ask of it. */
 #pragma once
 
-#include "policy/roles.h"
+#include "protocol/permission.h"
 #include "ui/preferences.h"
 #include "ui/text/render.h"
 #include "ui/view.h"

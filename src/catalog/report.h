@@ -4,7 +4,7 @@
 
 #include "catalog/plan.h"
 #include "catalog/transcript.h"
-#include "policy/mask.h"
+#include "mask/mask.h"
 
 enum cap {
 	CAP_ROWS,

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "catalog/plan.h"
-#include "policy/scope.h"
+#include "protocol/scope.h"
 
 /* POSIX shell, for an operation on a VM. */
 void request_script(struct buf *out, const struct plan *plan);

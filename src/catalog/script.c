@@ -1,33 +1,33 @@
+#include "base/quote.h"
 #include "catalog/request.h"
-#include "shell/quote.h"
 
 static const char prelude[] =
-#include "catalog/scripts/prelude.sh.inc"
+#include "remote/catalog/prelude.sh.inc"
 	;
 
 /* By the bit of enum script_part. */
 static const char *const parts[] = {
-#include "catalog/scripts/probes.sh.inc"
+#include "remote/catalog/probes.sh.inc"
 	,
-#include "catalog/scripts/reach.sh.inc"
+#include "remote/catalog/reach.sh.inc"
 	,
-#include "catalog/scripts/dns.sh.inc"
+#include "remote/catalog/dns.sh.inc"
 	,
-#include "catalog/scripts/tls.sh.inc"
+#include "remote/catalog/tls.sh.inc"
 	,
-#include "catalog/scripts/route.sh.inc"
+#include "remote/catalog/route.sh.inc"
 	,
-#include "catalog/scripts/ports.sh.inc"
+#include "remote/catalog/ports.sh.inc"
 	,
-#include "catalog/scripts/processes.sh.inc"
+#include "remote/catalog/processes.sh.inc"
 	,
-#include "catalog/scripts/memory.sh.inc"
+#include "remote/catalog/memory.sh.inc"
 	,
-#include "catalog/scripts/disks.sh.inc"
+#include "remote/catalog/disks.sh.inc"
 	,
-#include "catalog/scripts/services.sh.inc"
+#include "remote/catalog/services.sh.inc"
 	,
-#include "catalog/scripts/log.sh.inc"
+#include "remote/catalog/log.sh.inc"
 	,
 };
 

@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "cli/cli.h"
 #include "cli/view.h"
-#include "policy/classify.h"
+#include "judge/classify.h"
 
 enum {
 	READ_BYTES = 64 * 1024,

@@ -12,7 +12,7 @@
 #include "cli/cmd_exec.h"
 #include "cli/table.h"
 #include "cli/watch.h"
-#include "policy/marker.h"
+#include "protocol/marker.h"
 
 enum {
 	SCANNED_BYTES = 128 * 1024,
@@ -22,14 +22,14 @@ enum {
 static bool run_import(struct cli *cli)
 {
 	const char *path = cli_text(cli, "FILE"), *slash = strrchr(path, '/');
-	struct conduit conduit;
+	struct local_stream local;
 	json_t *image = NULL;
-	bool ok = conduit_open_source(&conduit, path, &cli->error);
+	bool ok = local_stream_open_source(&local, path, &cli->error);
 
 	if (ok) {
-		set_int(cli->params, "size", conduit.size);
-		set_text(cli->params, "source", slash ? slash + 1 : conduit.name);
-		ok = watch_conduit(cli, WATCH_REPLY, &conduit, &image);
+		set_int(cli->params, "size", local.size);
+		set_text(cli->params, "source", slash ? slash + 1 : local.name);
+		ok = watch_local_stream(cli, WATCH_REPLY, &local, &image);
 	}
 	if (image && cli->json)
 		print_json(image);
@@ -37,21 +37,21 @@ static bool run_import(struct cli *cli)
 		say("Imported %s. Next: sandboxvm box create NAME --group %s --image %s",
 		    cli_text(cli, "NAME"), cli_text(cli, "GROUP"), cli_text(cli, "NAME"));
 	json_decref(image);
-	conduit_close(&conduit);
+	local_stream_close(&local);
 	return ok;
 }
 
 /* The gate decides before it has seen any of a stream, so the file is checked here. */
-static bool check_for_markers(const struct conduit *conduit, struct error *err)
+static bool check_for_markers(const struct local_stream *local, struct error *err)
 {
 	char piece[SCANNED_BYTES];
-	off_t at = lseek(conduit->in, 0, SEEK_CUR);
+	off_t at = lseek(local->in, 0, SEEK_CUR);
 
 	for (;; at += SCANNED_BYTES - SCAN_OVERLAP_BYTES) {
-		ssize_t got = pread(conduit->in, piece, sizeof(piece), at);
+		ssize_t got = pread(local->in, piece, sizeof(piece), at);
 
 		if (got < 0)
-			return failure(err, REASON_FAILED, "Can't read %s: %s.", conduit->name,
+			return failure(err, REASON_FAILED, "Can't read %s: %s.", local->name,
 			               strerror(errno));
 		if (!got)
 			return true;
@@ -61,16 +61,16 @@ static bool check_for_markers(const struct conduit *conduit, struct error *err)
 }
 
 /* A small file goes in the request itself, where an approver can see it. */
-static bool attach(struct cli *cli, const struct conduit *conduit)
+static bool attach(struct cli *cli, const struct local_stream *local)
 {
 	struct buf input = SECRET_BUF;
 
-	if (conduit->size > MAX_INPUT_BYTES) {
-		set_int(cli->params, "size", conduit->size);
-		return cli_text(cli, "--allow-markers") || check_for_markers(conduit, &cli->error);
+	if (local->size > MAX_INPUT_BYTES) {
+		set_int(cli->params, "size", local->size);
+		return cli_text(cli, "--allow-markers") || check_for_markers(local, &cli->error);
 	}
 
-	bool ok = read_all(conduit->in, conduit->name, MAX_INPUT_BYTES, &input, &cli->error);
+	bool ok = read_all(local->in, local->name, MAX_INPUT_BYTES, &input, &cli->error);
 
 	set_bytes(cli->params, "input", buf_str(&input), input.len);
 	buf_free(&input);
@@ -79,33 +79,33 @@ static bool attach(struct cli *cli, const struct conduit *conduit)
 
 static bool run_put(struct cli *cli)
 {
-	struct conduit conduit;
+	struct local_stream local;
 
 	set_bool(cli->params, "wait", true);
 
-	bool ok = conduit_open_source(&conduit, cli_text(cli, "FILE"), &cli->error) &&
-	          attach(cli, &conduit) && watch_conduit(cli, 0, &conduit, NULL);
+	bool ok = local_stream_open_source(&local, cli_text(cli, "FILE"), &cli->error) &&
+	          attach(cli, &local) && watch_local_stream(cli, 0, &local, NULL);
 
 	if (ok && !cli->json && cli->exit_code == EXIT_DONE)
 		say("Wrote %s in %s (%lld byte%s).", cli_text(cli, "PATH"), cli_text(cli, "NAME"),
-		    (long long)conduit.size, plural(conduit.size));
-	conduit_close(&conduit);
+		    (long long)local.size, plural(local.size));
+	local_stream_close(&local);
 	return ok;
 }
 
-static bool keep_download(struct cli *cli, struct conduit *conduit, const json_t *run)
+static bool keep_download(struct cli *cli, struct local_stream *local, const json_t *run)
 {
-	if (conduit->moved != field_int(run, "stdout_bytes", -1))
+	if (local->moved != field_int(run, "stdout_bytes", -1))
 		return failure(
 			&cli->error, REASON_FAILED,
 			"What arrived is not the file's size, so %s was not written. An agent "
 			"gets secrets masked; otherwise try again.",
-			conduit->name);
-	if (!conduit_commit(conduit, &cli->error))
+			local->name);
+	if (!local_stream_commit(local, &cli->error))
 		return false;
 	if (!cli->json)
-		say("Wrote %s (%lld byte%s).", conduit->name, (long long)conduit->moved,
-		    plural(conduit->moved));
+		say("Wrote %s (%lld byte%s).", local->name, (long long)local->moved,
+		    plural(local->moved));
 	return true;
 }
 
@@ -116,14 +116,14 @@ bool download_to_output(struct cli *cli)
 	                 : watch_request(cli, 0);
 }
 
-bool download_to_file(struct cli *cli, struct conduit *conduit)
+bool download_to_file(struct cli *cli, struct local_stream *local)
 {
 	json_t *run = NULL;
 
 	set_bool(cli->params, "wait", true);
 
-	bool ok = watch_conduit(cli, 0, conduit, &run) &&
-	          (cli->exit_code != EXIT_DONE || keep_download(cli, conduit, run));
+	bool ok = watch_local_stream(cli, 0, local, &run) &&
+	          (cli->exit_code != EXIT_DONE || keep_download(cli, local, run));
 
 	json_decref(run);
 	return ok;
@@ -132,36 +132,36 @@ bool download_to_file(struct cli *cli, struct conduit *conduit)
 static bool run_get(struct cli *cli)
 {
 	const char *path = cli_text(cli, "FILE");
-	struct conduit conduit;
+	struct local_stream local;
 
 	if (text_equal(path, "-"))
 		return download_to_output(cli);
 
-	bool ok = conduit_open_sink(&conduit, path, cli_text(cli, "PATH"), &cli->error) &&
-	          download_to_file(cli, &conduit);
+	bool ok = local_stream_open_sink(&local, path, cli_text(cli, "PATH"), &cli->error) &&
+	          download_to_file(cli, &local);
 
-	conduit_close(&conduit);
+	local_stream_close(&local);
 	return ok;
 }
 
 static bool run_shell(struct cli *cli)
 {
-	struct conduit conduit;
+	struct local_stream local;
 
 	if (cli->json)
 		return cli_invalid(cli,
 		                   "A shell has no JSON form. Use `sandboxvm box exec --json`.");
 
-	bool ok = conduit_open_terminal(&conduit, &cli->error);
+	bool ok = local_stream_open_terminal(&local, &cli->error);
 
 	if (ok) {
 		set_text(cli->params, "term", getenv("TERM"));
-		set_int(cli->params, "rows", conduit.rows);
-		set_int(cli->params, "columns", conduit.columns);
+		set_int(cli->params, "rows", local.rows);
+		set_int(cli->params, "columns", local.columns);
 		set_bool(cli->params, "wait", true);
-		ok = watch_conduit(cli, WATCH_REMOTE_CODE, &conduit, NULL);
+		ok = watch_local_stream(cli, WATCH_REMOTE_CODE, &local, NULL);
 	}
-	conduit_close(&conduit);
+	local_stream_close(&local);
 	return ok;
 }
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "cli/cli.h"
-#include "cli/conduit.h"
+#include "cli/local_stream.h"
 
 bool download_to_output(struct cli *cli);
-/* conduit is an open sink, which gets its place only if all has arrived. */
-bool download_to_file(struct cli *cli, struct conduit *conduit);
+/* local is an open sink, which gets its place only if all has arrived. */
+bool download_to_file(struct cli *cli, struct local_stream *local);

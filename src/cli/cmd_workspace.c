@@ -39,15 +39,14 @@ static bool run_exports(struct cli *cli)
 }
 
 /* The agent chose the name, and must not get to replace a file of the person's with it. */
-static bool may_write(struct cli *cli, const struct conduit *conduit)
+static bool may_write(struct cli *cli, const struct local_stream *local)
 {
 	struct stat status;
 
-	return !conduit->draft.path || cli_text(cli, "--force") ||
-	       lstat(conduit->path, &status) < 0 ||
+	return !local->draft.path || cli_text(cli, "--force") || lstat(local->path, &status) < 0 ||
 	       failure(&cli->error, REASON_FAILED,
 	               "%.600s exists. Name another file, or replace it with --force.",
-	               conduit->path);
+	               local->path);
 }
 
 static bool run_download(struct cli *cli)
@@ -58,17 +57,17 @@ static bool run_download(struct cli *cli)
 		return download_to_output(cli);
 
 	json_t *found = cli_collect(cli, "workspace.exports", json_deep_copy(cli->params));
-	struct conduit conduit;
+	struct local_stream local;
 
 	if (!found)
 		return false;
 
-	bool ok = conduit_open_sink(&conduit, path ? path : ".",
-	                            field_text_or(json_array_get(found, 0), "name", "export"),
-	                            &cli->error) &&
-	          may_write(cli, &conduit) && download_to_file(cli, &conduit);
+	bool ok = local_stream_open_sink(&local, path ? path : ".",
+	                                 field_text_or(json_array_get(found, 0), "name", "export"),
+	                                 &cli->error) &&
+	          may_write(cli, &local) && download_to_file(cli, &local);
 
-	conduit_close(&conduit);
+	local_stream_close(&local);
 	json_decref(found);
 	return ok;
 }

@@ -6,7 +6,7 @@
 #include "cli/key_file.h"
 #include "cli/prompt.h"
 #include "cli/view.h"
-#include "policy/vm.h"
+#include "protocol/vm.h"
 
 const struct argument vm_change_options[] = {
 	{"--key-file", "FILE", .complete = COMPLETE_FILE,

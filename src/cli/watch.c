@@ -26,7 +26,7 @@ struct watch {
 	unsigned flags;
 	uint32_t call;
 	struct relay relays[STREAM_COUNT];
-	struct conduit *conduit; /* optional */
+	struct local_stream *local; /* optional */
 	json_t *answer;
 	struct fleet fleet;
 	json_t *collected;  /* the results, if they are not to be printed */
@@ -71,12 +71,12 @@ static bool is_streaming(const struct watch *watch)
 
 static bool has_sink(const struct watch *watch)
 {
-	return watch->conduit && watch->conduit->out >= 0;
+	return watch->local && watch->local->out >= 0;
 }
 
-static bool conduit_failed(const struct watch *watch)
+static bool local_stream_failed(const struct watch *watch)
 {
-	return watch->conduit && watch->conduit->error.reason;
+	return watch->local && watch->local->error.reason;
 }
 
 static void keep_answer(struct watch *watch, json_t *answer)
@@ -95,8 +95,8 @@ static void note_masking(struct watch *watch, json_t *run)
 
 static void finish_output(struct watch *watch)
 {
-	if (watch->conduit)
-		conduit_finish(watch->conduit);
+	if (watch->local)
+		local_stream_finish(watch->local);
 	relay_finish(&watch->relays[STREAM_OUT]);
 	relay_finish(&watch->relays[STREAM_ERR]);
 }
@@ -113,7 +113,7 @@ static void take_result(struct watch *watch, json_t *run)
 	watch->failures += code != EXIT_DONE;
 	json_object_del(watch->open_runs, field_text_or(run, "vm", ""));
 	keep_answer(watch, run);
-	if (conduit_failed(watch))
+	if (local_stream_failed(watch))
 		return;
 	if (watch->collected) {
 		json_array_append(watch->collected, run);
@@ -135,7 +135,7 @@ static void take_result(struct watch *watch, json_t *run)
 		outcome_explain_request(field_text(run, "approval"), run, false);
 	/* Live output was whole, and a script may depend on standard error being so too. */
 	if (watch->flags & WATCH_ONLY ||
-	    (output_is_terminal(STREAM_ERR) && !watch->stopped_ms && !watch->conduit))
+	    (output_is_terminal(STREAM_ERR) && !watch->stopped_ms && !watch->local))
 		outcome_explain_gaps(run, NULL);
 }
 
@@ -182,8 +182,8 @@ static void take_event(struct watch *watch, const json_t *item)
 	else if (field_is(item, "event", "notice"))
 		notice("%s: %s", field_text_or(item, "vm", "sandboxvm"),
 		       field_text_or(item, "message", ""));
-	else if (field_is(item, "event", "input") && watch->conduit)
-		conduit_allow(watch->conduit, (size_t)field_int(item, "bytes", 0));
+	else if (field_is(item, "event", "input") && watch->local)
+		local_stream_allow(watch->local, (size_t)field_int(item, "bytes", 0));
 	else if (field_is(item, "event", "result"))
 		take_result(watch, run);
 }
@@ -196,7 +196,7 @@ static void take_message(struct watch *watch, const struct message *message)
 		break;
 	case MESSAGE_OUTPUT:
 		if (message->stream == STREAM_OUT && has_sink(watch))
-			conduit_receive(watch->conduit, message->data, message->len);
+			local_stream_receive(watch->local, message->data, message->len);
 		else if (!watch->cli->json)
 			relay_write(&watch->relays[message->stream], message->data, message->len);
 		break;
@@ -283,7 +283,7 @@ static bool keep_waiting(struct watch *watch)
 
 	bool unread = watch->reader_left_ms && now - watch->reader_left_ms >= READER_GRACE_MS;
 
-	if (!watch->stopped_ms && (interruption || unread || conduit_failed(watch))) {
+	if (!watch->stopped_ms && (interruption || unread || local_stream_failed(watch))) {
 		watch->stopped_ms = now;
 		/* A terminal that went away is a hangup, even if no signal said so. */
 		watch->left = watch->flags & WATCH_ONLY ||
@@ -305,7 +305,7 @@ static void wait_for_news(struct watch *watch)
 	struct pollfd fds[] = {
 		{.fd = client_fd(client), .events = client_poll_events(client)},
 		{.fd = has_reader ? STDOUT_FILENO : -1},
-		{.fd = watch->conduit ? conduit_source_fd(watch->conduit, client) : -1,
+		{.fd = watch->local ? local_stream_source_fd(watch->local, client) : -1,
 	         .events = POLLIN},
 	};
 
@@ -329,9 +329,9 @@ static void follow_call(struct watch *watch)
 		if (got)
 			take_message(watch, &message);
 		/* Also amid a flood of output, which Ctrl-C in a shell must be able to end. */
-		if (watch->conduit && !watch->over)
-			conduit_send(watch->conduit, cli->client, watch->call);
-		if (got || (conduit_failed(watch) && !watch->stopped_ms))
+		if (watch->local && !watch->over)
+			local_stream_send(watch->local, cli->client, watch->call);
+		if (got || (local_stream_failed(watch) && !watch->stopped_ms))
 			continue;
 		show_waiting(watch);
 		wait_for_news(watch);
@@ -342,8 +342,8 @@ static bool conclude(struct watch *watch)
 {
 	struct cli *cli = watch->cli;
 
-	if (conduit_failed(watch)) {
-		cli->error = watch->conduit->error;
+	if (local_stream_failed(watch)) {
+		cli->error = watch->local->error;
 		return false;
 	}
 	if (watch->failed && !cli->failure && watch->last_run)
@@ -364,14 +364,14 @@ static bool conclude(struct watch *watch)
 	return true;
 }
 
-static bool send_and_watch(struct cli *cli, unsigned flags, struct conduit *conduit,
+static bool send_and_watch(struct cli *cli, unsigned flags, struct local_stream *local,
                            json_t *collected, json_t **answer)
 {
 	struct watch watch = {
 		.cli = cli,
 		.flags = flags,
 		.collected = collected,
-		.conduit = conduit,
+		.local = local,
 		.relays = {{.stream = STREAM_OUT}, {.stream = STREAM_ERR}},
 		.started_ms = clock_steady_ms(),
 	};
@@ -400,9 +400,10 @@ static bool send_and_watch(struct cli *cli, unsigned flags, struct conduit *cond
 	return ok;
 }
 
-bool watch_conduit(struct cli *cli, unsigned flags, struct conduit *conduit, json_t **answer)
+bool watch_local_stream(struct cli *cli, unsigned flags, struct local_stream *local,
+                        json_t **answer)
 {
-	return send_and_watch(cli, flags, conduit, NULL, answer);
+	return send_and_watch(cli, flags, local, NULL, answer);
 }
 
 bool watch_collect(struct cli *cli, json_t *runs)
@@ -412,5 +413,5 @@ bool watch_collect(struct cli *cli, json_t *runs)
 
 bool watch_request(struct cli *cli, unsigned flags)
 {
-	return watch_conduit(cli, flags, NULL, NULL);
+	return watch_local_stream(cli, flags, NULL, NULL);
 }

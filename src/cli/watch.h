@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/cli.h"
-#include "cli/conduit.h"
+#include "cli/local_stream.h"
 
 enum watch_flags {
 	WATCH_FLEET = 1,       /* label and fold the results instead of streaming one */
@@ -14,9 +14,10 @@ enum watch_flags {
 /* Sends the command's request, prints what comes of it and sets cli->exit_code. */
 bool watch_request(struct cli *cli, unsigned flags);
 /*
- * The same for one run, with conduit as its input, its standard output or both. answer, if not
+ * The same for one run, with local as its input, its standard output or both. answer, if not
  * NULL, gets the result or the reply if there was one; the caller releases it.
  */
-bool watch_conduit(struct cli *cli, unsigned flags, struct conduit *conduit, json_t **answer);
+bool watch_local_stream(struct cli *cli, unsigned flags, struct local_stream *local,
+                        json_t **answer);
 /* The same, but adds each finished run to the array instead of printing it. */
 bool watch_collect(struct cli *cli, json_t *runs);

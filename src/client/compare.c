@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "policy/mask.h"
+#include "mask/mask.h"
 
 const char *const output_fields[STREAM_COUNT] = {"stdout", "stderr"};
 

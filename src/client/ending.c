@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 #include "client/compare.h"
-#include "policy/mask.h"
+#include "mask/mask.h"
 
 bool run_was_called_off(const json_t *run)
 {

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/buf.h"
-#include "policy/mask.h"
+#include "mask/mask.h"
 
 enum {
 	SHORTEST_PIECE = 16,

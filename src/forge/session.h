@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "catalog/run/https.h"
 #include "forge/forge.h"
+#include "kinds/catalog/https.h"
 
 /* What an App's token is minted for. */
 enum forge_access {

@@ -5,7 +5,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "mcp/schema.h"
-#include "policy/marker.h"
+#include "protocol/marker.h"
 
 enum {
 	/* For each field that repeats the caller's words, which may be long. */

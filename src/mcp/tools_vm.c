@@ -7,7 +7,7 @@
 #include "mcp/tool.h"
 #include "mcp/vm_list.h"
 #include "mcp/vm_output.h"
-#include "policy/enclosure.h"
+#include "protocol/target.h"
 
 #define VM_ID \
 	"vm_id", "string", "The VM's name, from vm_list; or box:NAME for a sandbox", \

@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "mcp/excerpt.h"
 #include "mcp/schema.h"
-#include "policy/vm.h"
+#include "protocol/vm.h"
 
 enum {
 	/* For all but the VMs. */

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/json.h"
-#include "config/config.h"
-#include "policy/keyring.h"
+#include "core/config/config.h"
+#include "core/policy/keyring.h"
 
 /* Fills the kind of entry and what goes with it, which the caller clears. */
 bool credential_draft_read(struct keyring_entry *entry, const struct config *config,

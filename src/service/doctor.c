@@ -11,16 +11,16 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
+#include "base/quote.h"
 #include "base/text.h"
-#include "pull/pulls.h"
-#include "sandbox/egress/network.h"
+#include "core/store/drift.h"
+#include "core/store/files.h"
+#include "core/store/keyring.h"
+#include "core/store/tidy.h"
+#include "kinds/box/egress/network.h"
+#include "kinds/pull/pulls.h"
+#include "kinds/workspace/workspace.h"
 #include "service/notify.h"
-#include "shell/quote.h"
-#include "store/drift.h"
-#include "store/files.h"
-#include "store/keyring.h"
-#include "store/tidy.h"
-#include "workspace/workspace.h"
 
 enum {
 	MEGABYTE = 1024 * 1024,

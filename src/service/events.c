@@ -3,13 +3,13 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "executor/chats.h"
-#include "sandbox/access.h"
+#include "core/executor/chats.h"
+#include "core/store/held.h"
+#include "helpers/ssh/ssh.h"
+#include "kinds/box/access.h"
+#include "kinds/workspace/workspace.h"
 #include "service/handlers.h"
 #include "service/session.h"
-#include "ssh/ssh.h"
-#include "store/held.h"
-#include "workspace/workspace.h"
 
 /* News of runs is gathered this long, so that open consoles cost a busy service little. */
 enum {

@@ -5,7 +5,7 @@
 #include "base/encode.h"
 #include "base/io.h"
 #include "base/text.h"
-#include "executor/chats.h"
+#include "core/executor/chats.h"
 #include "service/events.h"
 #include "service/handlers.h"
 #include "service/session.h"

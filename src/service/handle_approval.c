@@ -2,11 +2,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "executor/decisions.h"
-#include "executor/order_parse.h"
-#include "executor/retry.h"
-#include "pull/pulls.h"
-#include "pull/terms.h"
+#include "core/executor/decisions.h"
+#include "core/executor/order_parse.h"
+#include "core/executor/retry.h"
+#include "kinds/pull/pulls.h"
+#include "kinds/pull/terms.h"
 #include "service/handlers.h"
 #include "service/session.h"
 

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "catalog/run/start.h"
+#include "kinds/catalog/start.h"
 #include "service/handlers.h"
 #include "service/session.h"
 #include "service/watch.h"
@@ -69,7 +69,7 @@ void handle_catalog_run(struct call *call)
 
 	if (!read_request(call, &plan, &targets, &err) ||
 	    !submit(service->executor, &call->session->actor, catalog_order(service->config, &plan),
-	            &targets, watch_lineup, call, &err))
+	            &targets, watch_submission, call, &err))
 		call_fail(call, &err);
 	strlist_free(&targets);
 }

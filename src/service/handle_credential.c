@@ -4,11 +4,11 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "executor/accounts.h"
-#include "executor/queue.h"
+#include "core/executor/accounts.h"
+#include "core/executor/queue.h"
+#include "core/store/keyring.h"
 #include "service/credential_draft.h"
 #include "service/handlers.h"
-#include "store/keyring.h"
 
 void handle_credential_list(struct call *call)
 {

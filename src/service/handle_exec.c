@@ -4,14 +4,14 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "executor/approvals.h"
-#include "executor/order_parse.h"
-#include "executor/retry.h"
+#include "core/executor/approvals.h"
+#include "core/executor/order_parse.h"
+#include "core/executor/retry.h"
+#include "core/store/held.h"
 #include "service/handle_pull.h"
 #include "service/handlers.h"
 #include "service/session.h"
 #include "service/watch.h"
-#include "store/held.h"
 
 static bool expand_targets(const struct call *call, struct strlist *names, struct error *err)
 {
@@ -31,7 +31,7 @@ static void start(struct call *call, enum run_kind kind)
 	                              : NULL;
 
 	if (!order || !submit(service->executor, &call->session->actor, order, &targets,
-	                      watch_lineup, call, &err))
+	                      watch_submission, call, &err))
 		call_fail(call, &err);
 	strlist_free(&targets);
 }
@@ -56,17 +56,18 @@ struct retry {
 	const struct approval *earlier;
 };
 
-static void watch_retry(void *context, const struct lineup *lineup, const struct approval *approval)
+static void watch_retry(void *context, const struct submission *submission,
+                        const struct approval *approval)
 {
 	const struct retry *retry = context;
 	bool was_taken = approval != NULL;
 
 	/* One that the gate refused outright can be tried later. */
-	for (size_t i = 0; i < lineup->len; i++)
-		was_taken |= !run_is_over(lineup->jobs[i]->run);
+	for (size_t i = 0; i < submission->len; i++)
+		was_taken |= !run_is_over(submission->jobs[i]->run);
 	if (was_taken)
-		retry_note_made(lineup->executor, retry->earlier);
-	watch_lineup(retry->call, lineup, approval);
+		retry_note_made(submission->executor, retry->earlier);
+	watch_submission(retry->call, submission, approval);
 }
 
 static bool retry(struct call *call, const struct approval *approval, struct error *err)

@@ -4,11 +4,11 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "executor/chats.h"
-#include "service/errand.h"
+#include "core/executor/chats.h"
+#include "core/store/history.h"
+#include "core/store/verify.h"
+#include "service/background_call.h"
 #include "service/history_filter.h"
-#include "store/history.h"
-#include "store/verify.h"
 
 enum {
 	PAGE_ITEMS = 128,
@@ -30,7 +30,7 @@ struct list_type {
 };
 
 struct listing {
-	struct errand errand;
+	struct background_call background;
 	const struct list_type *type;
 	struct call_filter asked;
 	struct history_page page;
@@ -55,7 +55,7 @@ static bool refresh_visibility(struct listing *listing)
 {
 	struct visibility now = {0};
 
-	listing->type->see(listing->errand.call, &now);
+	listing->type->see(listing->background.call, &now);
 
 	bool same = same_visibility(&now, &listing->asked.store.visibility);
 
@@ -65,14 +65,14 @@ static bool refresh_visibility(struct listing *listing)
 }
 
 /* A stream that outlives its reader's role must fail, or it would pass for a whole one. */
-static bool prepare_page(struct errand *errand)
+static bool prepare_page(struct background_call *background)
 {
-	struct listing *listing = (struct listing *)errand;
-	struct rights rights = call_rights(errand->call);
+	struct listing *listing = (struct listing *)background;
+	struct rights rights = call_rights(background->call);
 	bool audit = listing->type->fetch == history_audit;
 
 	if (!(rights_anywhere(&rights) & (audit ? PERM_AUDIT : PERM_AUDIT | PERM_EXEC)))
-		return rights_refuse(&rights, PERM_AUDIT, NULL, &errand->error);
+		return rights_refuse(&rights, PERM_AUDIT, NULL, &background->error);
 	refresh_visibility(listing);
 	json_array_clear(listing->page.items);
 	listing->page.max_items = listing->left < PAGE_ITEMS || listing->type->in_one_page
@@ -81,33 +81,34 @@ static bool prepare_page(struct errand *errand)
 	return true;
 }
 
-static bool fetch_page(struct errand *errand)
+static bool fetch_page(struct background_call *background)
 {
-	struct listing *listing = (struct listing *)errand;
+	struct listing *listing = (struct listing *)background;
 	const struct list_type *type = listing->type;
 
 	json_array_clear(listing->warnings);
-	if (!call_filter_complete(&listing->asked, errand->store, &errand->error) ||
-	    !type->fetch(errand->store, &listing->asked.store, &listing->page, &errand->error))
+	if (!call_filter_complete(&listing->asked, background->store, &background->error) ||
+	    !type->fetch(background->store, &listing->asked.store, &listing->page,
+	                 &background->error))
 		return false;
 	return listing->page.more || !type->explain || type->explain(listing);
 }
 
-static void send_page(struct errand *errand)
+static void send_page(struct background_call *background)
 {
-	struct listing *listing = (struct listing *)errand;
+	struct listing *listing = (struct listing *)background;
 	struct history_page *page = &listing->page;
 	json_t *item;
 	size_t i;
 
 	if (!refresh_visibility(listing)) {
-		errand_continue(errand);
+		background_call_continue(background);
 		return;
 	}
 	if (listing->type->annotate)
 		listing->type->annotate(listing);
 	if (page->with_total)
-		call_item(errand->call,
+		call_item(background->call,
 		          json_pack("{sI}", "total",
 		                    (json_int_t)(page->total < listing->left ? page->total
 		                                                             : listing->left)));
@@ -115,14 +116,14 @@ static void send_page(struct errand *errand)
 	json_array_foreach (page->items, i, item) {
 		listing->matched = true;
 		call_filter_note_match(&listing->asked, item);
-		call_item(errand->call, json_incref(item));
+		call_item(background->call, json_incref(item));
 	}
 	listing->left -= (int64_t)json_array_size(page->items);
 	json_array_clear(page->items);
 	listing->asked.store.after = page->after;
 	listing->asked.store.before = page->before;
 	if (page->more && listing->left > 0) {
-		errand_continue(errand);
+		background_call_continue(background);
 		return;
 	}
 	call_filter_warn(&listing->asked, listing->warnings);
@@ -131,12 +132,12 @@ static void send_page(struct errand *errand)
 
 	if (json_array_size(listing->warnings))
 		json_object_set(reply, "warnings", listing->warnings);
-	errand_reply(errand, reply);
+	background_call_reply(background, reply);
 }
 
-static void clear_listing(struct errand *errand)
+static void clear_listing(struct background_call *background)
 {
-	struct listing *listing = (struct listing *)errand;
+	struct listing *listing = (struct listing *)background;
 
 	call_filter_clear(&listing->asked);
 	json_decref(listing->warnings);
@@ -164,7 +165,7 @@ static struct listing *listing_new(struct call *call, const struct list_type *ty
 	}
 	listing->type = type;
 	listing->warnings = json_array();
-	listing->asked.store.stop = &listing->errand.stop;
+	listing->asked.store.stop = &listing->background.stop;
 	listing->left = listing->left ? listing->left : INT32_MAX;
 	listing->page =
 		(struct history_page){.items = json_array(),
@@ -175,17 +176,17 @@ static struct listing *listing_new(struct call *call, const struct list_type *ty
 
 static void start_listing(struct listing *listing, struct call *call)
 {
-	static const struct errand_type paging = {prepare_page, fetch_page, send_page,
-	                                          clear_listing};
+	static const struct background_call_type paging = {prepare_page, fetch_page, send_page,
+	                                                   clear_listing};
 
 	if (listing)
-		errand_start(&listing->errand, &paging, call);
+		background_call_start(&listing->background, &paging, call);
 }
 
 /* What a search looks for may be in output that was never stored. */
 static bool explain_cut_output(struct listing *listing)
 {
-	struct errand *errand = &listing->errand;
+	struct background_call *background = &listing->background;
 	struct history_filter cut = listing->asked.store;
 	int64_t count;
 
@@ -195,7 +196,7 @@ static bool explain_cut_output(struct listing *listing)
 	cut.only_cut = true;
 	cut.after = 0;
 	cut.before = INT64_MAX;
-	if (!history_count_runs(errand->store, &cut, &count, &errand->error))
+	if (!history_count_runs(background->store, &cut, &count, &background->error))
 		return false;
 	if (count)
 		json_array_append_new(
@@ -243,14 +244,14 @@ static void see_audit(const struct call *call, struct visibility *visibility)
 static bool explain_actions(struct listing *listing)
 {
 	const struct history_filter *filter = &listing->asked.store;
-	struct errand *errand = &listing->errand;
+	struct background_call *background = &listing->background;
 	struct strlist actions = {0};
 
 	if (!filter->action || listing->matched || json_array_size(listing->page.items) ||
 	    !filter->visibility.everything)
 		return true;
 
-	bool ok = history_actions(errand->store, filter->stop, &actions, &errand->error);
+	bool ok = history_actions(background->store, filter->stop, &actions, &background->error);
 
 	if (actions.len && !strlist_has(&actions, filter->action)) {
 		char *all = strlist_join(&actions, ", ");
@@ -273,7 +274,7 @@ void handle_audit_list(struct call *call)
 
 static void mark_stopped_chats(struct listing *listing)
 {
-	const struct executor *executor = listing->errand.call->service->executor;
+	const struct executor *executor = listing->background.call->service->executor;
 	json_t *chat;
 	size_t i;
 
@@ -294,26 +295,26 @@ void handle_chats_list(struct call *call)
 	start_listing(listing_new(call, &type), call);
 }
 
-static bool fetch_timeline(struct errand *errand)
+static bool fetch_timeline(struct background_call *background)
 {
-	struct listing *listing = (struct listing *)errand;
+	struct listing *listing = (struct listing *)background;
 
-	if (!call_filter_complete(&listing->asked, errand->store, &errand->error))
+	if (!call_filter_complete(&listing->asked, background->store, &background->error))
 		return false;
-	listing->timeline = history_timeline(errand->store, &listing->asked.store,
-	                                     (size_t)listing->buckets, &errand->error);
+	listing->timeline = history_timeline(background->store, &listing->asked.store,
+	                                     (size_t)listing->buckets, &background->error);
 	return listing->timeline != NULL;
 }
 
-static void send_timeline(struct errand *errand)
+static void send_timeline(struct background_call *background)
 {
-	errand_reply(errand, json_incref(((struct listing *)errand)->timeline));
+	background_call_reply(background, json_incref(((struct listing *)background)->timeline));
 }
 
 void handle_runs_timeline(struct call *call)
 {
-	static const struct errand_type type = {prepare_page, fetch_timeline, send_timeline,
-	                                        clear_listing};
+	static const struct background_call_type type = {prepare_page, fetch_timeline,
+	                                                 send_timeline, clear_listing};
 	int64_t buckets = field_int(call->params, "buckets", DEFAULT_BUCKETS);
 
 	if (buckets < 1 || buckets > MAX_BUCKETS) {
@@ -325,12 +326,12 @@ void handle_runs_timeline(struct call *call)
 
 	if (listing) {
 		listing->buckets = buckets;
-		errand_start(&listing->errand, &type, call);
+		background_call_start(&listing->background, &type, call);
 	}
 }
 
 struct verifying {
-	struct errand errand;
+	struct background_call background;
 	struct verification verification;
 };
 
@@ -370,31 +371,32 @@ static json_t *verdict_to_json(const struct verification *verification, bool ok)
 	return result;
 }
 
-static bool verify(struct errand *errand)
+static bool verify(struct background_call *background)
 {
-	struct verification *verification = &((struct verifying *)errand)->verification;
+	struct verification *verification = &((struct verifying *)background)->verification;
 
-	if (store_verify(errand->store, verification, &errand->error))
+	if (store_verify(background->store, verification, &background->error))
 		return true;
-	if (errand->error.reason == REASON_CHAIN_BROKEN)
-		errand->error_details = verdict_to_json(verification, false);
+	if (background->error.reason == REASON_CHAIN_BROKEN)
+		background->error_details = verdict_to_json(verification, false);
 	return false;
 }
 
-static void send_verdict(struct errand *errand)
+static void send_verdict(struct background_call *background)
 {
-	errand_reply(errand, verdict_to_json(&((struct verifying *)errand)->verification, true));
+	background_call_reply(
+		background, verdict_to_json(&((struct verifying *)background)->verification, true));
 }
 
 void handle_audit_verify(struct call *call)
 {
-	static const struct errand_type type = {.step = verify, .stepped = send_verdict};
+	static const struct background_call_type type = {.step = verify, .stepped = send_verdict};
 	struct verifying *verifying = xcalloc(1, sizeof(*verifying));
 
 	verifying->verification =
 		(struct verification){.known_head = field_text(call->params, "head"),
-	                              .stop = &verifying->errand.stop,
+	                              .stop = &verifying->background.stop,
 	                              .progress = post_progress,
 	                              .context = call};
-	errand_start(&verifying->errand, &type, call);
+	background_call_start(&verifying->background, &type, call);
 }

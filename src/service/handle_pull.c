@@ -4,8 +4,8 @@
 #include <stdlib.h>
 
 #include "base/text.h"
-#include "pull/fixes.h"
-#include "pull/proposal.h"
+#include "kinds/pull/fixes.h"
+#include "kinds/pull/proposal.h"
 #include "service/handle_workspace.h"
 #include "service/handlers.h"
 #include "service/pull_refresh.h"
@@ -27,7 +27,7 @@ static void on_prepared(void *argument, const char *workspace, struct order *ord
 	call->on_abort = NULL;
 	strlist_add(&targets, workspace);
 	if (!order || !submit(call->service->executor, &call->session->actor, order, &targets,
-	                      watch_lineup, call, &err))
+	                      watch_submission, call, &err))
 		call_fail(call, &err);
 	strlist_free(&targets);
 }

@@ -5,13 +5,13 @@
 #include "base/bounds.h"
 #include "base/clock.h"
 #include "base/text.h"
-#include "executor/executor.h"
-#include "service/errand.h"
+#include "core/executor/executor.h"
+#include "core/store/erase.h"
+#include "service/background_call.h"
 #include "service/handle_history.h"
 #include "service/history_filter.h"
 #include "service/session.h"
 #include "service/upkeep.h"
-#include "store/erase.h"
 
 enum {
 	STEP_MS = 10, /* then others get their turn at the main thread */
@@ -19,7 +19,7 @@ enum {
 };
 
 struct redaction {
-	struct errand errand;
+	struct background_call background;
 	struct call_filter asked;
 	char *note;
 	bool chosen;
@@ -50,24 +50,24 @@ static json_t *redact(const struct call *call, int64_t id, const char *note, str
 	return summary;
 }
 
-static bool check_rights(struct errand *errand)
+static bool check_rights(struct background_call *background)
 {
-	struct rights rights = call_rights(errand->call);
+	struct rights rights = call_rights(background->call);
 
 	return (rights_everywhere(&rights) & PERM_ADMIN) ||
-	       rights_refuse(&rights, PERM_ADMIN, errand->call->method, &errand->error);
+	       rights_refuse(&rights, PERM_ADMIN, background->call->method, &background->error);
 }
 
-static bool choose_runs(struct errand *errand)
+static bool choose_runs(struct background_call *background)
 {
-	struct redaction *redaction = (struct redaction *)errand;
+	struct redaction *redaction = (struct redaction *)background;
 
 	if (redaction->chosen)
 		return true;
 	redaction->chosen = true;
-	return call_filter_complete(&redaction->asked, errand->store, &errand->error) &&
-	       history_run_ids(errand->store, &redaction->asked.store, redaction->ids,
-	                       &errand->error);
+	return call_filter_complete(&redaction->asked, background->store, &background->error) &&
+	       history_run_ids(background->store, &redaction->asked.store, redaction->ids,
+	                       &background->error);
 }
 
 /* before leaves out of the real call whatever has run since this count was shown. */
@@ -77,14 +77,14 @@ static void send_count(struct redaction *redaction)
 
 	set_int(reply, "matched", (int64_t)json_array_size(redaction->ids));
 	set_int(reply, "before", json_integer_value(json_array_get(redaction->ids, 0)) + 1);
-	errand_reply(&redaction->errand, reply);
+	background_call_reply(&redaction->background, reply);
 }
 
 static void redact_next(struct redaction *redaction)
 {
 	int64_t id = json_integer_value(json_array_get(redaction->ids, redaction->done++));
 	struct error err;
-	json_t *summary = redact(redaction->errand.call, id, redaction->note, &err);
+	json_t *summary = redact(redaction->background.call, id, redaction->note, &err);
 
 	if (!summary && ++redaction->skipped <= MOST_NAMED_FAILURES)
 		json_array_append_new(
@@ -93,14 +93,14 @@ static void redact_next(struct redaction *redaction)
 	json_decref(summary);
 }
 
-static void redact_some(struct errand *errand)
+static void redact_some(struct background_call *background)
 {
-	struct redaction *redaction = (struct redaction *)errand;
-	struct upkeep *upkeep = errand->call->service->upkeep;
+	struct redaction *redaction = (struct redaction *)background;
+	struct upkeep *upkeep = background->call->service->upkeep;
 	size_t count = json_array_size(redaction->ids);
 	int64_t deadline = clock_steady_ms() + STEP_MS;
 
-	if (field_bool(errand->call->params, "dry_run")) {
+	if (field_bool(background->call->params, "dry_run")) {
 		send_count(redaction);
 		return;
 	}
@@ -109,7 +109,7 @@ static void redact_some(struct errand *errand)
 	if (redaction->done < count) {
 		/* The client may leave before the end. */
 		upkeep_note_erasure(upkeep);
-		errand_continue(errand);
+		background_call_continue(background);
 		return;
 	}
 
@@ -117,12 +117,12 @@ static void redact_some(struct errand *errand)
 	                           (json_int_t)count - redaction->skipped, "skipped",
 	                           (json_int_t)redaction->skipped, "warnings", redaction->warnings);
 
-	upkeep_reply_when_erased(upkeep, errand_leave(errand), result);
+	upkeep_reply_when_erased(upkeep, background_call_leave(background), result);
 }
 
-static void clear(struct errand *errand)
+static void clear(struct background_call *background)
 {
-	struct redaction *redaction = (struct redaction *)errand;
+	struct redaction *redaction = (struct redaction *)background;
 
 	call_filter_clear(&redaction->asked);
 	json_decref(redaction->ids);
@@ -181,7 +181,8 @@ static bool read_ids(struct redaction *redaction, const json_t *params, struct e
 
 static void start_redaction(struct call *call, const char *note)
 {
-	static const struct errand_type type = {check_rights, choose_runs, redact_some, clear};
+	static const struct background_call_type type = {check_rights, choose_runs, redact_some,
+	                                                 clear};
 	struct redaction *redaction = xmalloc(sizeof(*redaction));
 	struct error err;
 
@@ -189,14 +190,14 @@ static void start_redaction(struct call *call, const char *note)
 		.note = xstrdup(note), .ids = json_array(), .warnings = json_array()};
 	if (!call_filter_read(&redaction->asked, call, &err) ||
 	    !read_ids(redaction, call->params, &err)) {
-		clear(&redaction->errand);
+		clear(&redaction->background);
 		free(redaction);
 		call_fail(call, &err);
 		return;
 	}
 	call_visibility(call, &redaction->asked.store.visibility);
-	redaction->asked.store.stop = &redaction->errand.stop;
-	errand_start(&redaction->errand, &type, call);
+	redaction->asked.store.stop = &redaction->background.stop;
+	background_call_start(&redaction->background, &type, call);
 }
 
 static void redact_one(struct call *call, const char *note)

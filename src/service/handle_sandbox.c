@@ -4,13 +4,13 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "sandbox/access.h"
-#include "sandbox/assets.h"
-#include "sandbox/boxes.h"
-#include "sandbox/egress/egress.h"
-#include "sandbox/groups.h"
+#include "kinds/box/access.h"
+#include "kinds/box/assets.h"
+#include "kinds/box/boxes.h"
+#include "kinds/box/egress/egress.h"
+#include "kinds/box/groups.h"
+#include "service/call_input.h"
 #include "service/handlers.h"
-#include "service/intake.h"
 #include "service/session.h"
 
 static const struct {
@@ -36,14 +36,14 @@ static const struct {
 struct pending {
 	struct call *call;
 	int64_t run_id;
-	struct intake *intake; /* if the run takes its input from the call */
+	struct call_input *call_input; /* if the run takes its input from the call */
 };
 
 static void on_done(void *argument, json_t *result, const struct error *err)
 {
 	struct pending *pending = argument;
 
-	intake_free(pending->intake);
+	call_input_free(pending->call_input);
 	if (json_is_array(result)) {
 		for (size_t i = 0; i < json_array_size(result); i++)
 			call_item(pending->call, json_incref(json_array_get(result, i)));
@@ -65,7 +65,7 @@ static void on_recorded(void *argument, struct job *job)
 	pending->run_id = job->run->id;
 	if (job->batch->order->streamed && !run_is_over(job->run) &&
 	    !call_is_abandoned(pending->call))
-		pending->intake = intake_new(pending->call, job);
+		pending->call_input = call_input_new(pending->call, job);
 }
 
 static void on_progress(void *argument, int64_t run_id, const char *data, size_t len)
@@ -83,7 +83,7 @@ static void on_abort(struct call *call, bool interrupt)
 	struct error why;
 
 	error_set(&why, REASON_CANCELLED, "Cancelled by %s.", call_user(call));
-	if ((interrupt || pending->intake) && job)
+	if ((interrupt || pending->call_input) && job)
 		job_stop(job, &why);
 }
 
@@ -91,7 +91,7 @@ static bool on_input(struct call *call, enum input_kind kind, const char *data, 
 {
 	const struct pending *pending = call->data;
 
-	return pending->intake && intake_take(pending->intake, kind, data, len);
+	return pending->call_input && call_input_take(pending->call_input, kind, data, len);
 }
 
 struct asker call_asker(struct call *call)

@@ -1,7 +1,7 @@
 /* Requests about groups, images, snapshots, volumes and sandboxes. */
 #pragma once
 
-#include "sandbox/task.h"
+#include "kinds/box/task.h"
 #include "service/service.h"
 
 void handle_group_list(struct call *call);

@@ -4,40 +4,40 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "service/errand.h"
+#include "core/store/backup.h"
+#include "core/store/files.h"
+#include "service/background_call.h"
 #include "service/upkeep.h"
-#include "store/backup.h"
-#include "store/files.h"
 
 enum {
 	CHUNK_BYTES = 512 * 1024
 };
 
 struct sending {
-	struct errand errand;
+	struct background_call background;
 	struct backup backup;
 	int64_t sent;
 	ssize_t filled;
 	char chunk[CHUNK_BYTES];
 };
 
-static bool is_still_admin(struct errand *errand)
+static bool is_still_admin(struct background_call *background)
 {
-	struct rights rights = call_rights(errand->call);
+	struct rights rights = call_rights(background->call);
 
 	return rights_everywhere(&rights) & PERM_ADMIN ||
-	       rights_refuse(&rights, PERM_ADMIN, NULL, &errand->error);
+	       rights_refuse(&rights, PERM_ADMIN, NULL, &background->error);
 }
 
-static bool read_chunk(struct errand *errand)
+static bool read_chunk(struct background_call *background)
 {
-	struct sending *sending = (struct sending *)errand;
+	struct sending *sending = (struct sending *)background;
 
-	if (sending->backup.fd < 0 &&
-	    !store_backup(errand->store, &errand->stop, &sending->backup, &errand->error))
+	if (sending->backup.fd < 0 && !store_backup(background->store, &background->stop,
+	                                            &sending->backup, &background->error))
 		return false;
 	sending->filled = read(sending->backup.fd, sending->chunk, sizeof(sending->chunk));
-	return sending->filled >= 0 || file_failure(&errand->error, "the backup's copy", errno);
+	return sending->filled >= 0 || file_failure(&background->error, "the backup's copy", errno);
 }
 
 static const char *file_of(const struct call *call)
@@ -51,29 +51,30 @@ static bool audit_backup(struct call *call, const struct backup *backup, struct 
 	                       NULL, json_pack("{ss}", "head", backup->head), err);
 }
 
-static void send_chunk(struct errand *errand)
+static void send_chunk(struct background_call *background)
 {
-	struct sending *sending = (struct sending *)errand;
+	struct sending *sending = (struct sending *)background;
 	struct error err;
 
 	/* Once the copy's head is known, and before any of it leaves. */
-	if (!sending->sent && !audit_backup(errand->call, &sending->backup, &err)) {
-		call_fail(errand_leave(errand), &err);
+	if (!sending->sent && !audit_backup(background->call, &sending->backup, &err)) {
+		call_fail(background_call_leave(background), &err);
 		return;
 	}
 	if (!sending->filled) {
-		errand_reply(errand, json_pack("{sIss}", "bytes", (json_int_t)sending->sent, "head",
-		                               sending->backup.head));
+		background_call_reply(background,
+		                      json_pack("{sIss}", "bytes", (json_int_t)sending->sent,
+		                                "head", sending->backup.head));
 		return;
 	}
-	call_output(errand->call, 0, STREAM_OUT, sending->chunk, (size_t)sending->filled);
+	call_output(background->call, 0, STREAM_OUT, sending->chunk, (size_t)sending->filled);
 	sending->sent += sending->filled;
-	errand_continue(errand);
+	background_call_continue(background);
 }
 
-static void close_copy(struct errand *errand)
+static void close_copy(struct background_call *background)
 {
-	int fd = ((struct sending *)errand)->backup.fd;
+	int fd = ((struct sending *)background)->backup.fd;
 
 	if (fd >= 0)
 		close(fd);
@@ -81,7 +82,8 @@ static void close_copy(struct errand *errand)
 
 void handle_backup(struct call *call)
 {
-	static const struct errand_type type = {is_still_admin, read_chunk, send_chunk, close_copy};
+	static const struct background_call_type type = {is_still_admin, read_chunk, send_chunk,
+	                                                 close_copy};
 	struct error err;
 
 	/* With this entry, even a new store's copy shares a link with it, for a restore to find. */
@@ -94,7 +96,7 @@ void handle_backup(struct call *call)
 	struct sending *sending = xcalloc(1, sizeof(*sending));
 
 	sending->backup.fd = -1;
-	errand_start(&sending->errand, &type, call);
+	background_call_start(&sending->background, &type, call);
 }
 
 void handle_key_rotate(struct call *call)

@@ -4,12 +4,12 @@
 #include <stdlib.h>
 
 #include "base/text.h"
-#include "executor/order_parse.h"
-#include "executor/scripts.h"
-#include "sandbox/access.h"
-#include "sandbox/assets.h"
-#include "sandbox/ingress.h"
-#include "sandbox/terminal.h"
+#include "core/executor/order_parse.h"
+#include "core/executor/scripts.h"
+#include "kinds/box/access.h"
+#include "kinds/box/assets.h"
+#include "kinds/box/ingress.h"
+#include "kinds/box/terminal.h"
 #include "service/handle_sandbox.h"
 #include "service/session.h"
 #include "service/watch.h"
@@ -55,7 +55,7 @@ static void run_in_box(struct call *call, struct order *order, struct error *err
 		order = NULL;
 	}
 	if (!order || !submit(call->service->executor, &call->session->actor, order, &targets,
-	                      watch_lineup, call, err))
+	                      watch_submission, call, err))
 		call_fail(call, err);
 	strlist_free(&targets);
 	free(target);

@@ -3,11 +3,11 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "executor/vm_test.h"
+#include "core/executor/vm_test.h"
+#include "helpers/ssh/key.h"
 #include "service/handlers.h"
 #include "service/session.h"
 #include "service/vm_draft.h"
-#include "ssh/key.h"
 
 /* The VM that the call names, if the caller holds one of the permissions on it. */
 static struct vm *named_vm(const struct call *call, unsigned permissions, struct error *err)

@@ -3,16 +3,16 @@
 #include <stdlib.h>
 
 #include "base/text.h"
-#include "sandbox/access.h"
-#include "sandbox/boxes.h"
+#include "kinds/box/access.h"
+#include "kinds/box/boxes.h"
+#include "kinds/workspace/command.h"
+#include "kinds/workspace/exports.h"
+#include "kinds/workspace/files.h"
+#include "kinds/workspace/hosts.h"
 #include "service/handle_sandbox.h"
 #include "service/handlers.h"
 #include "service/session.h"
 #include "service/watch.h"
-#include "workspace/command.h"
-#include "workspace/exports.h"
-#include "workspace/files.h"
-#include "workspace/hosts.h"
 
 struct opening {
 	struct call *call;
@@ -97,7 +97,7 @@ void call_run_in(struct call *call, const struct box *box, struct order *order, 
 
 	strlist_add(&targets, target);
 	if (!order || !submit(call->service->executor, &call->session->actor, order, &targets,
-	                      watch_lineup, call, err))
+	                      watch_submission, call, err))
 		call_fail(call, err);
 	strlist_free(&targets);
 	free(target);

@@ -1,8 +1,8 @@
 /* Requests about workspaces: an agent's in its own, and a person's for what it hands over. */
 #pragma once
 
+#include "kinds/workspace/workspace.h"
 #include "service/service.h"
-#include "workspace/workspace.h"
 
 void handle_workspace_exec(struct call *call);
 void handle_workspace_file(struct call *call);

@@ -6,11 +6,11 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "executor/executor.h"
-#include "policy/order.h"
+#include "core/executor/executor.h"
+#include "core/policy/order.h"
+#include "core/store/held.h"
 #include "service/params.h"
 #include "service/session.h"
-#include "store/held.h"
 
 enum {
 	MAX_SEARCH_BYTES = 4096,

@@ -1,8 +1,8 @@
 /* A request's filters as a question for the store, and what its answer may lack. */
 #pragma once
 
+#include "core/store/history.h"
 #include "service/service.h"
-#include "store/history.h"
 
 struct call_filter {
 	struct history_filter store; /* borrows from the call, and from names */

@@ -7,10 +7,10 @@
 
 #include "base/json.h"
 #include "base/text.h"
-#include "config/config.h"
+#include "core/config/config.h"
+#include "core/store/backup.h"
 #include "service/daemon.h"
 #include "service/server.h"
-#include "store/backup.h"
 
 static const char usage[] =
 	"Usage: sandboxvmd [--shared] [--detach]\n"

@@ -5,10 +5,10 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "pull/pulls.h"
-#include "service/errand.h"
+#include "core/store/erase.h"
+#include "kinds/pull/pulls.h"
+#include "service/background_call.h"
 #include "service/session.h"
-#include "store/erase.h"
 
 enum {
 	/* For each request. A forge that lets it pass is not asked again in the same call. */
@@ -24,7 +24,7 @@ struct check {
 
 /* Each step asks about the pull requests of one repository. */
 struct refresh {
-	struct errand errand;
+	struct background_call background;
 	struct check *checks;
 	size_t count;
 	struct forge_login login;
@@ -70,7 +70,7 @@ static struct check *first_due(const struct refresh *refresh)
 /* With the proposer's credential, or the caller's. A public repository needs neither. */
 static void choose_login(struct refresh *refresh, const struct pull *pull)
 {
-	const struct call *call = refresh->errand.call;
+	const struct call *call = refresh->background.call;
 	const struct forge *forge = forge_of(call->service, pull);
 	struct actor proposer = {.user = pull->user};
 	struct error none;
@@ -84,9 +84,9 @@ static void choose_login(struct refresh *refresh, const struct pull *pull)
 	           pull->repository, &none);
 }
 
-static bool choose_repository(struct errand *errand)
+static bool choose_repository(struct background_call *background)
 {
-	struct refresh *refresh = (struct refresh *)errand;
+	struct refresh *refresh = (struct refresh *)background;
 	const struct pull *first = first_due(refresh)->pull;
 
 	for (struct check *check = refresh->checks; check < refresh->checks + refresh->count;
@@ -112,9 +112,9 @@ static void note_failure(struct refresh *refresh, struct check *failed, const st
 			give_up(&refresh->checks[i], err->message);
 }
 
-static bool ask_forge(struct errand *errand)
+static bool ask_forge(struct background_call *background)
 {
-	struct refresh *refresh = (struct refresh *)errand;
+	struct refresh *refresh = (struct refresh *)background;
 	const struct forge_login *login = &refresh->login;
 	struct forge_session session = {.forge = &login->forge,
 	                                .repository = login->repository,
@@ -125,7 +125,7 @@ static bool ask_forge(struct errand *errand)
 		forge_open(&session, &(struct forge_credential){login->app_id, login->secret.data},
 	                   FORGE_READ, &err);
 
-	for (size_t i = 0; i < refresh->count && !errand->stop; i++) {
+	for (size_t i = 0; i < refresh->count && !background->stop; i++) {
 		struct check *check = &refresh->checks[i];
 
 		if (!check->in_step)
@@ -143,7 +143,7 @@ static bool ask_forge(struct errand *errand)
 /* A proposal or a redaction may have changed the record meanwhile, so it is read again. */
 static void take_news(struct refresh *refresh, struct check *check)
 {
-	struct service *service = refresh->errand.call->service;
+	struct service *service = refresh->background.call->service;
 	struct pull *pull;
 	struct error unsaved; /* the answer is right all the same */
 
@@ -188,9 +188,9 @@ static json_t *describe(const struct refresh *refresh)
 	return pulls;
 }
 
-static void clear(struct errand *errand)
+static void clear(struct background_call *background)
 {
-	struct refresh *refresh = (struct refresh *)errand;
+	struct refresh *refresh = (struct refresh *)background;
 
 	for (size_t i = 0; i < refresh->count; i++) {
 		pull_free(refresh->checks[i].pull);
@@ -202,29 +202,30 @@ static void clear(struct errand *errand)
 	json_decref(refresh->context);
 }
 
-static void after_step(struct errand *errand)
+static void after_step(struct background_call *background)
 {
-	struct refresh *refresh = (struct refresh *)errand;
+	struct refresh *refresh = (struct refresh *)background;
 
 	for (size_t i = 0; i < refresh->count; i++)
 		if (refresh->checks[i].in_step)
 			take_news(refresh, &refresh->checks[i]);
 	if (first_due(refresh)) {
-		errand_continue(errand);
+		background_call_continue(background);
 		return;
 	}
 
 	json_t *pulls = describe(refresh), *context = json_incref(refresh->context);
 	pulls_answer *answer = refresh->answer;
 
-	answer(errand_leave(errand), pulls, context);
+	answer(background_call_leave(background), pulls, context);
 	json_decref(pulls);
 	json_decref(context);
 }
 
 void pulls_refresh(struct call *call, struct pull_list list, json_t *context, pulls_answer *answer)
 {
-	static const struct errand_type type = {choose_repository, ask_forge, after_step, clear};
+	static const struct background_call_type type = {choose_repository, ask_forge, after_step,
+	                                                 clear};
 	struct refresh *refresh = xmalloc(sizeof(*refresh));
 
 	*refresh = (struct refresh){.checks = xcalloc(list.len, sizeof(*refresh->checks)),
@@ -237,7 +238,7 @@ void pulls_refresh(struct call *call, struct pull_list list, json_t *context, pu
 	}
 	free(list.items);
 	if (first_due(refresh)) {
-		errand_start(&refresh->errand, &type, call);
+		background_call_start(&refresh->background, &type, call);
 		return;
 	}
 
@@ -245,6 +246,6 @@ void pulls_refresh(struct call *call, struct pull_list list, json_t *context, pu
 
 	answer(call, pulls, context);
 	json_decref(pulls);
-	clear(&refresh->errand);
+	clear(&refresh->background);
 	free(refresh);
 }

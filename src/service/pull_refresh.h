@@ -1,8 +1,8 @@
 /* Asks the forges what has become of some pull requests, before a call shows them. */
 #pragma once
 
+#include "core/store/pulls.h"
 #include "service/service.h"
-#include "store/pulls.h"
 
 /* Ends the call. Each of pulls has stale, and stale_why if that is true. Both are borrowed. */
 typedef void pulls_answer(struct call *call, json_t *pulls, json_t *context);

@@ -4,19 +4,19 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "executor/accounts.h"
-#include "pull/proposal.h"
-#include "sandbox/ingress.h"
-#include "sandbox/target.h"
-#include "sandbox/tending.h"
-#include "service/errand.h"
+#include "core/executor/accounts.h"
+#include "kinds/box/box_timers.h"
+#include "kinds/box/ingress.h"
+#include "kinds/box/target.h"
+#include "kinds/pull/proposal.h"
+#include "kinds/workspace/hosts.h"
+#include "kinds/workspace/workspace.h"
+#include "service/background_call.h"
 #include "service/event_log.h"
 #include "service/events.h"
 #include "service/notify.h"
 #include "service/upkeep.h"
 #include "service/watch.h"
-#include "workspace/hosts.h"
-#include "workspace/workspace.h"
 
 /* Requests may expire while the service starts, before there are any pulls. */
 static void tidy_after(struct service *service, const char *kind)
@@ -105,7 +105,7 @@ static void on_audit(void *argument, json_t *entry)
 	event_log_audit(service->event_log, entry);
 	/* Whatever calls for halting sandboxes, or ends that, is audited. */
 	if (service->sandboxes)
-		tending_wake(service->sandboxes);
+		box_timers_wake(service->sandboxes);
 }
 
 static void release(struct service *service)
@@ -179,7 +179,7 @@ void service_stop(struct service *service)
 	executor_stop(service->executor);
 	proposals_cancel_all(service->pulls);
 	ingress_stop(service->ingress);
-	errands_stop_all();
+	background_calls_stop_all();
 	notifier_free(service->notifier);
 	upkeep_stop(service->upkeep);
 	release(service);
@@ -187,7 +187,7 @@ void service_stop(struct service *service)
 
 bool service_is_idle(const struct service *service)
 {
-	return executor_is_idle(service->executor) && tending_is_idle(service->sandboxes) &&
+	return executor_is_idle(service->executor) && box_timers_is_idle(service->sandboxes) &&
 	       LIST_EMPTY(&service->ingress->exposures);
 }
 

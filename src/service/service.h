@@ -5,11 +5,11 @@
 #include <sys/queue.h>
 #include <sys/types.h>
 
-#include "config/config.h"
-#include "executor/work.h"
+#include "core/config/config.h"
+#include "core/executor/work.h"
+#include "core/store/store.h"
+#include "core/store/visibility.h"
 #include "service/call.h"
-#include "store/store.h"
-#include "store/visibility.h"
 
 struct service {
 	/* Filled before service_start, and still the caller's after service_stop. */

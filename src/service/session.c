@@ -5,9 +5,9 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "executor/chats.h"
-#include "executor/queue.h"
-#include "sandbox/access.h"
+#include "core/executor/chats.h"
+#include "core/executor/queue.h"
+#include "kinds/box/access.h"
 #include "service/events.h"
 #include "service/handlers.h"
 

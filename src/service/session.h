@@ -1,7 +1,7 @@
 /* Who is at the other end of one connection. */
 #pragma once
 
-#include "executor/accounts.h"
+#include "core/executor/accounts.h"
 #include "service/service.h"
 
 struct session {

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "store/shrink.h"
+#include "core/store/shrink.h"
 
 enum {
 	PAUSE_MS = 10,

@@ -4,9 +4,9 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
+#include "core/store/erase.h"
+#include "core/store/tidy.h"
 #include "service/shrinker.h"
-#include "store/erase.h"
-#include "store/tidy.h"
 
 /* No account can have this name. */
 #define RETENTION_USER "(service)"

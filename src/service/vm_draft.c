@@ -5,8 +5,8 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "helpers/ssh/key.h"
 #include "service/params.h"
-#include "ssh/key.h"
 
 enum {
 	LONGEST_STRICT_OFF_SECONDS = 366 * 86400

@@ -5,12 +5,12 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "executor/chats.h"
-#include "executor/decisions.h"
-#include "sandbox/access.h"
-#include "service/intake.h"
+#include "core/executor/chats.h"
+#include "core/executor/decisions.h"
+#include "core/store/held.h"
+#include "kinds/box/access.h"
+#include "service/call_input.h"
 #include "service/session.h"
-#include "store/held.h"
 
 enum watch_kind {
 	WATCH_OWN,
@@ -30,7 +30,7 @@ struct watch {
 	enum watch_kind kind;
 	bool wait, stream, with_output;
 	bool feeds; /* its one run takes input from the call, and can't go on without it */
-	struct intake *intake;
+	struct call_input *call_input;
 	char *approval; /* the request that the runs are held for */
 	size_t count, remaining;
 	struct target targets[];
@@ -59,7 +59,7 @@ static void stop_feeding(struct watch *watch, const struct error *why)
 
 	if (why && job && job->attempt)
 		job_stop(job, why);
-	intake_free(watch->intake);
+	call_input_free(watch->call_input);
 }
 
 /* Ends the call: with err if given, otherwise with result. */
@@ -67,7 +67,7 @@ static void watch_end(struct watch *watch, json_t *result, const struct error *e
 {
 	LIST_REMOVE(watch, link);
 	resume_runs(watch);
-	if (watch->intake)
+	if (watch->call_input)
 		stop_feeding(watch, err);
 	if (err)
 		call_fail(watch->call, err);
@@ -142,9 +142,9 @@ void watches_run_changed(struct service *service, const struct run *run)
 			continue;
 		if (watch->kind == WATCH_OWN && watch->stream && !run_is_over(run))
 			job_tap(job_find(service->executor, run->id), true);
-		if (watch->feeds && !watch->intake && run->status == RUN_RUNNING)
-			watch->intake =
-				intake_new(watch->call, job_find(service->executor, run->id));
+		if (watch->feeds && !watch->call_input && run->status == RUN_RUNNING)
+			watch->call_input =
+				call_input_new(watch->call, job_find(service->executor, run->id));
 		report(watch, target, run);
 	}
 }
@@ -372,7 +372,7 @@ static bool on_input(struct call *call, enum input_kind kind, const char *data, 
 {
 	struct watch *watch = call->data;
 
-	return watch->intake && intake_take(watch->intake, kind, data, len);
+	return watch->call_input && call_input_take(watch->call_input, kind, data, len);
 }
 
 static void on_drain(struct call *call)
@@ -412,19 +412,20 @@ static void send_targets(const struct watch *watch)
 	send_event(watch, "targets", "targets", names);
 }
 
-void watch_lineup(void *call, const struct lineup *lineup, const struct approval *approval)
+void watch_submission(void *call, const struct submission *submission,
+                      const struct approval *approval)
 {
 	if (call_is_abandoned(call)) {
 		call_reply(call, NULL);
 		return;
 	}
 
-	struct watch *watch = watch_new(call, WATCH_OWN, lineup->len);
+	struct watch *watch = watch_new(call, WATCH_OWN, submission->len);
 
-	watch->feeds = lineup->batch->order->streamed;
+	watch->feeds = submission->batch->order->streamed;
 	watch->wait |= watch->feeds;
-	for (size_t i = 0; i < lineup->len; i++)
-		add_target(watch, lineup->jobs[i]->run);
+	for (size_t i = 0; i < submission->len; i++)
+		add_target(watch, submission->jobs[i]->run);
 	send_targets(watch);
 	if (!approval)
 		return;

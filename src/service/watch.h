@@ -1,11 +1,12 @@
 /* A call that stays with some runs, and perhaps their request, until each has a result. */
 #pragma once
 
-#include "executor/submit.h"
+#include "core/executor/submit.h"
 #include "service/service.h"
 
-/* For the call that submitted the lineup; it gets live output. Fits submit's recorded. */
-void watch_lineup(void *call, const struct lineup *lineup, const struct approval *approval);
+/* For the call that submitted the submission; it gets live output. Fits submit's recorded. */
+void watch_submission(void *call, const struct submission *submission,
+                      const struct approval *approval);
 /* Sends the stored output so far, and the rest as it comes. */
 void watch_follow(struct call *call, const struct run *run);
 /* Replies with the run's summary once it is over. */

@@ -7,8 +7,8 @@
 
 #include "base/bounds.h"
 #include "base/buf.h"
-#include "policy/classify.h"
-#include "policy/classify/rules.h"
+#include "judge/classify.h"
+#include "judge/classify/rules.h"
 #include "tests/unit/bash_syntax.h"
 
 enum {

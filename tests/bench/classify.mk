@@ -4,5 +4,5 @@ bench: bench-classify
 bench-classify: $(BUILD)/tests/bench/classify
 	@$< $(if $(MISSES),-v) $(if $(CORPUS),"$(CORPUS)")
 
-$(BUILD)/tests/bench/classify: $(BUILD)/tests/bench/classify.o $(BUILD)/libcommon.a
+$(BUILD)/tests/bench/classify: $(BUILD)/tests/bench/classify.o $(call libraries,parsers base)
 	@$(LINK) -o $@ $^

@@ -4,7 +4,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "store/tidy.h"
+#include "core/store/tidy.h"
 
 enum {
 	VMS = 200,

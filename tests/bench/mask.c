@@ -5,7 +5,7 @@
 #include <time.h>
 
 #include "base/io.h"
-#include "policy/mask.h"
+#include "mask/mask.h"
 
 enum {
 	MEASURED_BYTES = 16 * 1024 * 1024,

@@ -2,7 +2,7 @@
 .PHONY: bench-mask
 bench: bench-mask
 bench-mask: $(BUILD)/tests/bench/mask
-	@$< $(or $(FILES),doc/sandboxvm.1 src/executor/job.c tests/unit/mask_cases/*.txt)
+	@$< $(or $(FILES),doc/sandboxvm.1 src/base/text.c tests/unit/mask_cases/*.txt)
 
-$(BUILD)/tests/bench/mask: $(BUILD)/tests/bench/mask.o $(BUILD)/libcommon.a
+$(BUILD)/tests/bench/mask: $(BUILD)/tests/bench/mask.o $(call libraries,parsers base)
 	@$(LINK) -o $@ $^

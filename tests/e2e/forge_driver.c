@@ -8,7 +8,7 @@
 
 #include "base/clock.h"
 #include "base/json.h"
-#include "config/config.h"
+#include "core/config/config.h"
 #include "forge/git.h"
 #include "forge/pull.h"
 

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "policy/classify.h"
+#include "judge/classify.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t len);
 

@@ -2,8 +2,8 @@
 #include <stdint.h>
 #include <stdlib.h>
 
-#include "policy/classify.h"
-#include "shell/quote.h"
+#include "base/quote.h"
+#include "judge/classify.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t len);
 

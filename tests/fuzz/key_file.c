@@ -6,9 +6,9 @@
 #include <string.h>
 
 #include "base/encode.h"
-#include "ssh/certificate.h"
-#include "ssh/key.h"
-#include "ssh/key_file.h"
+#include "helpers/ssh/certificate.h"
+#include "helpers/ssh/key.h"
+#include "helpers/ssh/key_file.h"
 
 static struct private_key keys[3];
 static struct buf insides[3];

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "base/text.h"
-#include "ssh/key.h"
+#include "helpers/ssh/key.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "policy/mask.h"
+#include "mask/mask.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t len);
 

@@ -2,8 +2,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "executor/trailer.h"
-#include "sandbox/egress/scripts.h"
+#include "core/executor/trailer.h"
+#include "kinds/box/egress/scripts.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t len);
 

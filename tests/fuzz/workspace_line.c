@@ -4,9 +4,9 @@
 #include <string.h>
 
 #include "base/buf.h"
-#include "policy/workspace/cli_line.h"
-#include "policy/workspace/programs.h"
-#include "shell/quote.h"
+#include "base/quote.h"
+#include "judge/workspace/cli_line.h"
+#include "judge/workspace/programs.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t len);
 

@@ -16,10 +16,10 @@
 
 #include "base/io.h"
 #include "base/json.h"
-#include "store/db.h"
-#include "store/files.h"
-#include "store/tidy.h"
-#include "store/verify.h"
+#include "core/store/db.h"
+#include "core/store/files.h"
+#include "core/store/tidy.h"
+#include "core/store/verify.h"
 
 static char dir[PATH_MAX];
 static struct store *store;

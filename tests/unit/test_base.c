@@ -10,7 +10,7 @@
 #include "base/clock.h"
 #include "base/json.h"
 #include "base/text.h"
-#include "policy/vm.h"
+#include "protocol/vm.h"
 
 static void escaping_shows_what_is_hidden(void **state UNUSED)
 {

@@ -1,9 +1,9 @@
 /* The rule files: their syntax, their examples, and what wrapping an example may not change. */
 #include <pthread.h>
 
+#include "base/quote.h"
 #include "base/text.h"
-#include "policy/classify/compile.h"
-#include "shell/quote.h"
+#include "judge/classify/compile.h"
 #include "tests/unit/verdicts.h"
 
 static const char *const lines[] = {

@@ -10,7 +10,7 @@
 
 #include "base/io.h"
 #include "base/json.h"
-#include "config/settings.h"
+#include "core/config/settings.h"
 
 static struct error err;
 

@@ -10,7 +10,7 @@
 
 #include "base/io.h"
 #include "base/text.h"
-#include "config/config.h"
+#include "core/config/config.h"
 #include "forge/conceal.h"
 #include "forge/pull.h"
 

@@ -6,7 +6,7 @@
 #include <cmocka.h>
 #include <string.h>
 
-#include "ssh/framing.h"
+#include "helpers/ssh/framing.h"
 
 #define MARK "0123456789abcdef01234567"
 

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "policy/gate.h"
+#include "core/policy/gate.h"
 
 #define READS "uptime"
 #define UNKNOWN "frobnicator --level 3"
@@ -251,8 +251,8 @@ static void a_pull_request_is_held_whatever_the_settings(void **state)
 {
 	struct scene *scene = *state;
 
-	scene->question.enclosure =
-		(struct enclosure){.host = scene->vm, .workspace = true, .own = true};
+	scene->question.box_target =
+		(struct box_target){.host = scene->vm, .workspace = true, .own = true};
 	for (int strict = 0; strict < 2; strict++)
 		for (enum vm_policy policy = POLICY_OPEN; policy <= POLICY_CATALOG; policy++) {
 			scene->vm->strict = strict;

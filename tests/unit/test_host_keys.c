@@ -1,6 +1,6 @@
 #include "shell_scratch.h"
 
-#include "ssh/key.h"
+#include "helpers/ssh/key.h"
 
 static void make_keys(void)
 {

@@ -7,7 +7,7 @@
 #include <string.h>
 
 #include "base/encode.h"
-#include "policy/keyring.h"
+#include "core/policy/keyring.h"
 
 static char *masked(const struct keyring_entry *entry, const char *secret, const char *text)
 {

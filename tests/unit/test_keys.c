@@ -1,6 +1,6 @@
 #include "shell_scratch.h"
 
-#include "ssh/key.h"
+#include "helpers/ssh/key.h"
 
 #define KEYGEN "ssh-keygen -q -C '' -a 2 "
 

@@ -6,7 +6,7 @@
 
 #include <cmocka.h>
 
-#include "policy/mask.h"
+#include "mask/mask.h"
 
 #define M MASK_MARKER
 /* Tokens are put together here so that no scanner takes this file for a leak. */

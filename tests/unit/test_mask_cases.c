@@ -21,7 +21,7 @@
 
 #include "base/io.h"
 #include "base/text.h"
-#include "policy/mask.h"
+#include "mask/mask.h"
 
 struct example {
 	char *command; /* that printed it, or NULL */

@@ -8,7 +8,7 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "executor/recorder.h"
+#include "core/executor/recorder.h"
 
 enum {
 	LIMIT = 8000,

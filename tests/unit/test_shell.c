@@ -1,5 +1,5 @@
 #include "base/bounds.h"
-#include "shell/quote.h"
+#include "base/quote.h"
 #include "tests/unit/bash_syntax.h"
 #include "tests/unit/shell_lines.h"
 

@@ -4,9 +4,9 @@
 #include <sys/stat.h>
 
 #include "base/clock.h"
-#include "store/backup.h"
-#include "store/erase.h"
-#include "store/record.h"
+#include "core/store/backup.h"
+#include "core/store/erase.h"
+#include "core/store/record.h"
 
 #define DAY_MS (INT64_C(24) * 3600 * 1000)
 

@@ -2,11 +2,11 @@
 #include "tests/unit/store_fixture.h"
 
 #include "base/text.h"
-#include "policy/enclosure.h"
-#include "store/erase.h"
-#include "store/history.h"
-#include "store/index.h"
-#include "store/state.h"
+#include "core/policy/box_target.h"
+#include "core/store/erase.h"
+#include "core/store/history.h"
+#include "core/store/index.h"
+#include "core/store/state.h"
 
 enum {
 	MAX_RUNS = 3000,

@@ -2,9 +2,9 @@
 #include "tests/unit/store_fixture.h"
 
 #include "base/clock.h"
-#include "store/erase.h"
-#include "store/reader.h"
-#include "store/shrink.h"
+#include "core/store/erase.h"
+#include "core/store/reader.h"
+#include "core/store/shrink.h"
 
 enum {
 	LARGE_RUNS = 40,

@@ -1,5 +1,5 @@
 /* Which line in a workspace gets a credential. No line here is ever run. */
-#include "policy/workspace/cli_line.h"
+#include "judge/workspace/cli_line.h"
 
 #include "tests/unit/workspace_lines.h"
 

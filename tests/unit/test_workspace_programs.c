@@ -1,5 +1,5 @@
 /* The program filter of workspaces. No line here is ever run. */
-#include "policy/workspace/programs.h"
+#include "judge/workspace/programs.h"
 
 #include "base/bounds.h"
 #include "tests/unit/workspace_lines.h"

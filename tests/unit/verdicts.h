@@ -11,7 +11,7 @@
 #include <cmocka.h>
 
 #include "base/buf.h"
-#include "policy/classify.h"
+#include "judge/classify.h"
 
 #define LINES(...) ((const char *const[]){__VA_ARGS__, NULL})
 

@@ -1,7 +1,7 @@
 /* Seeded lines that run a given command from within other constructs. */
 #pragma once
 
-#include "shell/quote.h"
+#include "base/quote.h"
 #include "tests/unit/verdicts.h"
 
 /* L stands for the inner line, and Q for it quoted as one word. */

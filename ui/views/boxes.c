@@ -6,7 +6,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "policy/enclosure.h"
+#include "protocol/target.h"
 #include "ui/views/dialog.h"
 #include "ui/views/views.h"
 

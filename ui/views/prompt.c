@@ -4,9 +4,9 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "policy/enclosure.h"
-#include "policy/marker.h"
-#include "policy/mask.h"
+#include "mask/mask.h"
+#include "protocol/marker.h"
+#include "protocol/target.h"
 #include "ui/job.h"
 #include "ui/views/boxes.h"
 #include "ui/views/form.h"

@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/io.h"
 #include "base/text.h"
+#include "protocol/vm.h"
 #include "ui/views/dialog.h"
 #include "ui/views/form.h"
 #include "ui/views/views.h"

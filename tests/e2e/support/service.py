@@ -38,10 +38,9 @@ def _programs() -> Path:
     directory = process_directory() / "bin"
     directory.mkdir()
     directory.chmod(0o755)
-    for name in ("sandboxvm", "sandboxvmd", "sandboxvm-git", "forge_driver"):
-        if (BUILD / name).exists():
-            shutil.copyfile(BUILD / name, directory / name)
-            (directory / name).chmod(0o755)
+    for built in (*BUILD.glob("sandboxvm*"), *BUILD.glob("forge_driver")):
+        shutil.copyfile(built, directory / built.name)
+        (directory / built.name).chmod(0o755)
     return directory
 
 

@@ -1,0 +1,425 @@
+#include "core/executor/approvals.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/json.h"
+#include "base/text.h"
+#include "core/executor/accounts.h"
+#include "core/executor/order_parse.h"
+#include "core/executor/retry.h"
+#include "core/store/unstarted.h"
+
+static void keep_open(void *argument, struct approval *approval)
+{
+	struct executor *executor = argument;
+
+	executor->open_approvals =
+		xreallocarray(executor->open_approvals, executor->open_count + 1, sizeof(approval));
+	executor->open_approvals[executor->open_count++] = approval;
+}
+
+bool approvals_load(struct executor *executor, struct error *err)
+{
+	store_drop_spent_texts(executor->store);
+	if (!store_approvals_load_open(executor->store, keep_open, executor, err))
+		return false;
+	for (size_t i = 0; i < executor->open_count; i++) {
+		const struct approval *approval = executor->open_approvals[i];
+		const json_t *decision;
+		size_t d;
+
+		accounts_look_up_now(executor, approval->requested_by);
+		if (approval->on_behalf_of)
+			accounts_look_up_now(executor, approval->on_behalf_of);
+		json_array_foreach (approval->decisions, d, decision)
+			accounts_look_up_now(executor, field_text(decision, "user"));
+	}
+	return true;
+}
+
+void approvals_clear(struct executor *executor)
+{
+	while (executor->open_count)
+		approval_free(executor->open_approvals[--executor->open_count]);
+	free(executor->open_approvals);
+}
+
+struct approval *approvals_get(struct executor *executor, const char *id, struct error *err)
+{
+	approvals_expire(executor, clock_wall_ms());
+	return store_approval_load(executor->store, id, err);
+}
+
+static void add_target(struct approval *approval, const struct job *job)
+{
+	struct gate_question question = job_question(job);
+	const struct vm *vm = route_target(&question.route);
+	char *binding = question_binding(&question);
+
+	json_array_append_new(approval->targets,
+	                      json_pack("{ss sI ss si ss ss ss? ss}", "name", job->run->vm, "vm_id",
+	                                (json_int_t)job->run->vm_id, "host", vm->host, "port",
+	                                vm->port, "account", vm->user, "fingerprint",
+	                                vm->fingerprint, "via", vm->via, "binding", binding));
+	free(binding);
+	if (vm->approvers > approval->required)
+		approval->required = vm->approvers;
+}
+
+static struct approval *draft(const struct submission *submission, const char *cause)
+{
+	const struct order *order = submission->batch->order;
+	struct approval *approval = approval_new();
+
+	for (size_t i = 0; i < submission->len; i++) {
+		const struct job *job = submission->jobs[i];
+		const struct run *run = job->run;
+
+		if (run_is_over(run))
+			continue;
+		add_target(approval, job);
+		if (!approval->verdict || run->destructive)
+			replace_string(&approval->verdict, run->verdict);
+		if (approval->kind)
+			continue;
+		approval->kind = xstrdup(run->kind);
+		approval->command = xstrdup(run->command);
+		approval->why = job_mask_cause(job, cause);
+		approval->requested_by = xstrdup(run->user);
+		approval->on_behalf_of = xstrdup(run->on_behalf_of);
+		approval->trigger = xstrdup(run->trigger);
+		approval->chat = xstrdup(run->chat);
+		approval->justification = xstrdup(run->justification);
+	}
+	approval->timeout_seconds = order->timeout_seconds;
+	approval->parallel = order->parallel;
+	approval->stop_on_failure = order->stop_on_failure;
+	approval->input_bytes = (int64_t)order->input.len;
+	approval->exact = order_freeze(order, &submission->batch->actor);
+	approval->expires_at =
+		approval->created_at +
+		config_int(submission->executor->config, SETTING_APPROVAL_TTL) * 1000;
+	return approval;
+}
+
+static struct approval *find_twin(const struct executor *executor, const struct approval *approval)
+{
+	for (size_t i = 0; i < executor->open_count; i++) {
+		struct approval *open = executor->open_approvals[i];
+
+		if (open->state == APPROVAL_PENDING && open->expires_at > approval->created_at &&
+		    json_equal(open->exact, approval->exact) &&
+		    json_equal(open->targets, approval->targets))
+			return open;
+	}
+	return NULL;
+}
+
+void approvals_authorise(const struct approval *approval, size_t index, struct job *job)
+{
+	job->approved_binding =
+		xstrdup(field_text(json_array_get(approval->targets, index), "binding"));
+	job->run->approval = xstrdup(approval->id);
+	job->run->break_glass = approval->break_glass;
+}
+
+static bool save_held(struct submission *submission, const struct approval *approval,
+                      struct error *err)
+{
+	struct error why;
+
+	error_set(&why, REASON_NEEDS_APPROVAL, "Needs approval: %.700s. It waits as request %s.",
+	          approval->why, approval->id);
+	for (size_t i = 0; i < submission->len; i++) {
+		struct job *job = submission->jobs[i];
+
+		if (run_is_over(job->run))
+			continue;
+		job->run->approval = xstrdup(approval->id);
+		job_set_end(job, RUN_BLOCKED, &why);
+	}
+	return submission_save(submission, err);
+}
+
+static bool save_broken_glass(struct submission *submission, struct approval *approval,
+                              struct error *err)
+{
+	struct store *store = submission->executor->store;
+	struct job *job = submission->jobs[0];
+
+	approval->break_glass = approval->needs_review = true;
+	approvals_set_closed(approval, APPROVAL_APPROVED, "Run without approval, by break-glass.");
+	approvals_authorise(approval, 0, job);
+	if (!submission_save(submission, err))
+		return false;
+	json_array_append_new(approval->runs, json_integer(job->run->id));
+	return store_approval_save(store, approval, err) &&
+	       store_audit_add(
+		       store, approval->requested_by, "approval.break_glass", approval->id, NULL,
+		       json_pack("{ss sI so}", "vm", job->run->vm, "run", (json_int_t)job->run->id,
+	                         "why", json_text(approval->justification)),
+		       err);
+}
+
+/* An agent must not use up its person's requests, nor those of its account's other people. */
+static bool count_together(const struct executor *executor, const struct approval *a,
+                           const struct approval *b)
+{
+	const char *manual = trigger_names[TRIGGER_MANUAL];
+
+	if (!text_equal(a->requested_by, b->requested_by) ||
+	    text_equal(a->trigger, manual) != text_equal(b->trigger, manual))
+		return false;
+	/* On a personal service an agent can name anyone. */
+	return !executor->shared || text_equal(a->on_behalf_of, b->on_behalf_of);
+}
+
+static bool may_add_request(const struct executor *executor, const struct approval *approval,
+                            struct error *err)
+{
+	int64_t most = config_int(executor->config, SETTING_USER_PENDING_REQUESTS), pending = 0;
+
+	for (size_t i = 0; i < executor->open_count; i++) {
+		const struct approval *open = executor->open_approvals[i];
+
+		pending +=
+			open->state == APPROVAL_PENDING && count_together(executor, open, approval);
+	}
+	return pending < most ||
+	       failure(err, REASON_BUSY,
+	               "%s already has %" PRId64
+	               " requests pending, the limit (max_pending_requests_per_user). Wait for a "
+	               "decision, or withdraw one.",
+	               approval->requested_by, most);
+}
+
+struct approval *approvals_request(struct submission *submission, const char *cause, bool *is_new,
+                                   struct error *err)
+{
+	struct executor *executor = submission->executor;
+	struct approval *approval = draft(submission, cause);
+	bool break_glass = submission->batch->order->break_glass;
+	struct approval *twin = break_glass ? NULL : find_twin(executor, approval);
+
+	if (twin) {
+		approval_free(approval);
+		return save_held(submission, twin, err) ? twin : NULL;
+	}
+
+	bool ok = store_begin(executor->store, err) &&
+	          (break_glass || may_add_request(executor, approval, err)) &&
+	          store_approval_save(executor->store, approval, err) &&
+	          (break_glass ? save_broken_glass(submission, approval, err)
+	                       : save_held(submission, approval, err));
+
+	if (!store_end(executor->store, ok, err)) {
+		approval_free(approval);
+		return NULL;
+	}
+	keep_open(executor, approval);
+	executor_review_timers(executor);
+	*is_new = true;
+	return approval;
+}
+
+static bool is_for_pull(const struct approval *approval)
+{
+	return text_equal(approval->kind, run_kind_names[KIND_PULL]);
+}
+
+void approvals_set_closed(struct approval *approval, enum approval_state state, const char *message)
+{
+	approval->state = state;
+	approval->closed_at = clock_wall_ms();
+	replace_string(&approval->message, message);
+	if (!retry_needs_text(approval)) {
+		json_decref(approval->exact);
+		approval->exact = NULL;
+	}
+}
+
+void approvals_adopt(struct executor *executor, struct approval *approval)
+{
+	struct approval **open = executor->open_approvals;
+	bool stays = false;
+
+	for (size_t i = 0; i < executor->open_count; i++) {
+		if (strcmp(open[i]->id, approval->id) != 0)
+			continue;
+		approval_free(open[i]);
+		open[i] = approval;
+		stays = approval->state == APPROVAL_PENDING || approval->needs_review;
+		if (!stays)
+			memmove(open + i, open + i + 1,
+			        (--executor->open_count - i) * sizeof(*open));
+		break;
+	}
+	executor->hooks.approval_changed(executor->hooks.context, approval, false);
+	if (!stays)
+		approval_free(approval);
+}
+
+bool approvals_close(struct executor *executor, const char *id, enum approval_state state,
+                     const char *message, struct error *err)
+{
+	struct approval *approval = store_approval_load(executor->store, id, err);
+
+	if (!approval)
+		return false;
+	approvals_set_closed(approval, state, message);
+	if (!store_approval_save(executor->store, approval, err)) {
+		approval_free(approval);
+		return false;
+	}
+	approvals_adopt(executor, approval);
+	return true;
+}
+
+int64_t approvals_expire(struct executor *executor, int64_t now_ms)
+{
+	struct error unsaved;
+	int64_t next = 0;
+
+	for (size_t i = executor->open_count; i--;) {
+		const struct approval *approval = executor->open_approvals[i];
+		int64_t expires_at = approval->expires_at;
+
+		if (approval->state != APPROVAL_PENDING ||
+		    (expires_at <= now_ms &&
+		     approvals_close(executor, approval->id, APPROVAL_EXPIRED,
+		                     "Nobody decided in time.", &unsaved)))
+			continue;
+		if (!next || expires_at < next)
+			next = expires_at;
+	}
+	return next;
+}
+
+void approvals_hasten(struct executor *executor, int64_t by_ms)
+{
+	struct error unsaved; /* it still holds until the service restarts */
+
+	for (size_t i = 0; i < executor->open_count; i++) {
+		struct approval *approval = executor->open_approvals[i];
+
+		if (approval->state != APPROVAL_PENDING)
+			continue;
+		approval->expires_at -= by_ms;
+		store_approval_save(executor->store, approval, &unsaved);
+		executor->hooks.approval_changed(executor->hooks.context, approval, false);
+	}
+}
+
+/* A workspace takes no right on its VM, and stays its chat's. */
+static bool may_run_on(const struct gate_question *question, const struct vm *vm)
+{
+	if (question->box_target.workspace)
+		return rights_anywhere(&question->rights) & PERM_EXEC;
+	return (rights_on(&question->rights, vm) & PERM_EXEC) &&
+	       (!question->box_target.host || question->box_target.granted);
+}
+
+static bool target_still_holds(const struct gate_question *question, const json_t *target,
+                               struct error *why)
+{
+	const struct vm *vm = route_target(&question->route);
+	const char *name = question->target;
+
+	if (!vm)
+		return failure(why, REASON_VM_CHANGED, "%s was deleted.", name);
+
+	char *binding = question_binding(question);
+	bool same = field_is(target, "binding", binding);
+
+	free(binding);
+	if (!same)
+		return failure(why, REASON_VM_CHANGED,
+		               "The address, credential or protections of %s changed.", name);
+	if (question->rights.person_lacks_role)
+		return failure(why, REASON_PERMISSION_DENIED,
+		               "%s, for whom it was asked, no longer holds a role.",
+		               question->rights.actor->on_behalf_of);
+	if (!may_run_on(question, vm))
+		return failure(why, REASON_PERMISSION_DENIED,
+		               "%s may no longer run commands on %s.", question->rights.actor->user,
+		               name);
+	return true;
+}
+
+bool approvals_still_hold(struct executor *executor, const struct approval *approval,
+                          struct error *why)
+{
+	struct actor actor = {.user = approval->requested_by,
+	                      .on_behalf_of = approval->on_behalf_of};
+	struct order anything = {0};
+	const json_t *target;
+	size_t i;
+
+	if (!approval->exact)
+		return failure(why, REASON_VM_CHANGED, "Its text was erased.");
+	json_array_foreach (approval->targets, i, target) {
+		struct gate_question question =
+			executor_question(executor, &actor, &anything, field_text(target, "name"));
+
+		if (!target_still_holds(&question, target, why))
+			return false;
+	}
+	return true;
+}
+
+void approvals_void_outdated(struct executor *executor)
+{
+	struct error why, unsaved; /* a decision checks again */
+
+	for (size_t i = executor->open_count; i--;) {
+		const struct approval *approval = executor->open_approvals[i];
+
+		if (approval->state == APPROVAL_PENDING &&
+		    !approvals_still_hold(executor, approval, &why))
+			approvals_close(executor, approval->id, APPROVAL_VOID, why.message,
+			                &unsaved);
+	}
+}
+
+void approvals_explain_end(const struct approval *approval, struct error *err)
+{
+	const char *id = approval->id, *message = approval->message ? approval->message : "";
+
+	switch (approval->state) {
+	case APPROVAL_DENIED:
+		error_set(err, REASON_DENIED, "Request %s was not approved. %s", id, message);
+		break;
+	case APPROVAL_EXPIRED:
+		if (is_for_pull(approval))
+			error_set(err, REASON_EXPIRED,
+			          "Request %s expired, and nothing was sent. Propose it again.",
+			          id);
+		else
+			error_set(
+				err, REASON_EXPIRED,
+				"Request %s expired, and nothing ran. %s can ask again: sandboxvm "
+				"approvals retry %s",
+				id, approval->requested_by, id);
+		break;
+	case APPROVAL_WITHDRAWN:
+		error_set(err, REASON_CANCELLED, "Request %s was withdrawn, and nothing ran. %s",
+		          id, message);
+		break;
+	case APPROVAL_VOID:
+		error_set(
+			err, REASON_VM_CHANGED,
+			"Request %s is void, and nothing ran. %s Ask again if it is still needed.",
+			id, message);
+		break;
+	case APPROVAL_APPROVED:
+	case APPROVAL_PENDING:
+		error_set(
+			err, REASON_NOT_PENDING,
+			"Request %s is %s already. `sandboxvm approvals show %s` has the details.",
+			id, approval_state_names[approval->state], id);
+		break;
+	}
+}

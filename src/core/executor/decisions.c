@@ -1,0 +1,289 @@
+#include "core/executor/decisions.h"
+
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "base/json.h"
+#include "base/text.h"
+#include "core/executor/accounts.h"
+#include "core/executor/order_parse.h"
+
+static const struct {
+	const char *name, *action;
+} decisions[] = {
+	[DECISION_APPROVE] = {"approve", "approval.approve"},
+	[DECISION_DENY] = {"deny", "approval.deny"},
+	[DECISION_REVIEW] = {"review", "approval.review"},
+	[DECISION_WITHDRAW] = {"withdraw", "approval.withdraw"},
+};
+
+bool decision_is_requester(const struct rights *rights, const struct approval *approval)
+{
+	const struct actor *actor = rights->actor;
+	bool same_account = text_equal(actor->user, approval->requested_by);
+
+	if (rights->agent)
+		return same_account && text_equal(actor->on_behalf_of, approval->on_behalf_of) &&
+		       !text_equal(approval->trigger, trigger_names[TRIGGER_MANUAL]);
+	return same_account || text_equal(actor->user, approval->on_behalf_of);
+}
+
+/* Of a sandbox; 0 for a VM. */
+static int64_t audience_of(const struct executor *executor, const char *target)
+{
+	const struct box_target_hooks *hooks = &executor->box_targets;
+
+	return text_starts_with(target, BOX_PREFIX)
+	               ? hooks->find(hooks->context, NULL, target, NULL).audience
+	               : 0;
+}
+
+unsigned decision_permissions(const struct executor *executor, const struct rights *rights,
+                              const struct approval *approval)
+{
+	unsigned permissions = rights_anywhere(rights);
+	const json_t *target;
+	size_t i;
+
+	json_array_foreach (approval->targets, i, target) {
+		const struct vm *vm = executor_host(executor, field_text(target, "name"));
+		int64_t then = field_int(target, "vm_id", 0);
+
+		permissions &= vm && (vm->id == then ||
+		                      then == audience_of(executor, field_text(target, "name")))
+		                       ? rights_on(rights, vm)
+		                       : rights_everywhere(rights);
+	}
+	return permissions;
+}
+
+static bool is_open_to(const struct approval *approval, enum decision decision, struct error *err)
+{
+	if (decision == DECISION_REVIEW)
+		return approval->needs_review ||
+		       failure(err, REASON_NOT_PENDING,
+		               "Request %s is not a break-glass run that waits for review.",
+		               approval->id);
+	if (approval->state == APPROVAL_PENDING && approval->expires_at > clock_wall_ms())
+		return true;
+
+	struct approval ended = *approval;
+
+	if (ended.state == APPROVAL_PENDING)
+		ended.state = APPROVAL_EXPIRED;
+	approvals_explain_end(&ended, err);
+	if (err->reason != REASON_EXPIRED)
+		err->reason = REASON_NOT_PENDING;
+	return false;
+}
+
+static bool has_approved(const struct approval *approval, const char *user)
+{
+	const json_t *entry;
+	size_t i;
+
+	json_array_foreach (approval->decisions, i, entry)
+		if (field_is(entry, "user", user) && field_is(entry, "decision", "approve"))
+			return true;
+	return false;
+}
+
+static bool is_second_person(const struct executor *executor, const struct rights *rights,
+                             const struct approval *approval, struct error *err)
+{
+	const char *user = rights->actor->user;
+
+	if (rights->nobody)
+		return failure(err, REASON_PERMISSION_DENIED,
+		               "On a shared service %s is nobody in particular, and can't give "
+		               "approval. Use your own login.",
+		               user);
+	if (decision_is_requester(rights, approval) &&
+	    !config_bool(executor->config, SETTING_ALLOW_SELF_APPROVAL))
+		return failure(err, REASON_SELF_APPROVAL,
+		               "Request %s is your own, so someone else must decide it.",
+		               approval->id);
+	if (has_approved(approval, user))
+		return failure(
+			err, REASON_SELF_APPROVAL,
+			"You have approved %s already. It needs another person's approval too.",
+			approval->id);
+	return true;
+}
+
+bool decision_is_allowed(struct executor *executor, const struct rights *rights,
+                         const struct approval *approval, enum decision decision, struct error *err)
+{
+	bool may_decide = decision_permissions(executor, rights, approval) & PERM_APPROVE;
+
+	if (decision == DECISION_WITHDRAW) {
+		if (!decision_is_requester(rights, approval))
+			return failure(
+				err, REASON_PERMISSION_DENIED,
+				"Only its requester can withdraw %s. An approver can deny it.",
+				approval->id);
+		return is_open_to(approval, decision, err);
+	}
+	if (!may_decide)
+		return rights_refuse(rights, PERM_APPROVE, approval->id, err);
+	if (!is_open_to(approval, decision, err))
+		return false;
+	if (decision == DECISION_DENY)
+		return true;
+	if (!is_second_person(executor, rights, approval, err))
+		return false;
+	return decision == DECISION_REVIEW ||
+	       config_bool(executor->config, SETTING_TOOLS_ENABLED) || gate_tools_are_off(err);
+}
+
+/* An earlier approval counts only while the person who gave it may still approve. */
+static struct strlist standing_approvers(struct executor *executor, const struct approval *approval)
+{
+	struct strlist approvers = {0};
+	const json_t *entry;
+	size_t i;
+
+	json_array_foreach (approval->decisions, i, entry) {
+		struct actor approver = {.user = xstrdup(field_text(entry, "user"))};
+		struct rights rights = accounts_rights(executor, &approver);
+
+		if (decision_permissions(executor, &rights, approval) & PERM_APPROVE)
+			strlist_add(&approvers, approver.user);
+		actor_clear(&approver);
+	}
+	return approvers;
+}
+
+/* Leaves submission->batch NULL if more approvals are needed. */
+static bool line_up_if_approved(struct executor *executor, struct approval *approval,
+                                struct submission *submission, struct error *err)
+{
+	struct strlist approvers = standing_approvers(executor, approval);
+	bool ok = true;
+
+	if (approvers.len >= (size_t)approval->required) {
+		struct actor requester;
+		struct order *order = order_thaw(approval->exact, &requester);
+		const json_t *target;
+		size_t i;
+
+		order->justification = xstrdup(approval->justification);
+		if (order->kind == KIND_PULL)
+			executor->pulls.equip(executor->pulls.context, order);
+		if (order->kind == KIND_NETWORK)
+			executor->workspaces.equip(executor->workspaces.context, order);
+		*submission = submission_new(executor, &requester, order);
+		actor_clear(&requester);
+		json_array_foreach (approval->targets, i, target) {
+			struct job *job = submission_add(submission, field_text(target, "name"));
+
+			approvals_authorise(approval, i, job);
+			job->run->approved_by = strlist_copy(&approvers);
+		}
+		ok = submission_save(submission, err);
+		for (i = 0; i < submission->len; i++)
+			json_array_append_new(approval->runs,
+			                      json_integer(submission->jobs[i]->run->id));
+		approvals_set_closed(approval, APPROVAL_APPROVED, NULL);
+		submission->batch->keeps_request_text = approval->exact != NULL;
+	}
+	strlist_free(&approvers);
+	return ok;
+}
+
+static void apply(struct approval *approval, const char *user, enum decision decision,
+                  const char *note)
+{
+	char *message =
+		xasprintf("%s by %s%s%s", decision == DECISION_DENY ? "Denied" : "Withdrawn", user,
+	                  note ? ": " : ".", note ? note : "");
+
+	if (decision != DECISION_WITHDRAW) {
+		json_t *entry = json_object();
+
+		set_text(entry, "user", user);
+		set_text(entry, "decision", decisions[decision].name);
+		set_time(entry, "time", clock_wall_ms());
+		set_text(entry, "note", note);
+		json_array_append_new(approval->decisions, entry);
+	}
+	if (decision == DECISION_DENY || decision == DECISION_WITHDRAW)
+		approvals_set_closed(
+			approval, decision == DECISION_DENY ? APPROVAL_DENIED : APPROVAL_WITHDRAWN,
+			message);
+	approval->needs_review = false;
+	free(message);
+}
+
+/* Takes over approval. */
+static json_t *commit(struct executor *executor, struct approval *approval, const char *user,
+                      enum decision decision, const char *note, struct error *err)
+{
+	struct store *store = executor->store;
+	const char *before = approval_state_names[approval->state];
+	struct submission submission = {0};
+	json_t *result = NULL;
+
+	apply(approval, user, decision, note);
+
+	bool ok =
+		store_begin(store, err) &&
+		(decision != DECISION_APPROVE ||
+	         line_up_if_approved(executor, approval, &submission, err)) &&
+		store_approval_save(store, approval, err) &&
+		store_audit_add(store, user, decisions[decision].action, approval->id,
+	                        json_pack("{ss}", "state", before),
+	                        json_pack("{ss so}", "state", approval_state_names[approval->state],
+	                                  "note", json_text(note)),
+	                        err);
+
+	if (store_end(store, ok, err)) {
+		result = approval_to_json(approval);
+		approvals_adopt(executor, approval);
+	} else {
+		approval_free(approval);
+	}
+	if (submission.batch)
+		(result ? submission_release : submission_discard)(&submission);
+	return result;
+}
+
+static void audit_refusal(struct executor *executor, const char *user, const char *id,
+                          enum decision decision, const struct error *why)
+{
+	struct error unsaved;
+
+	if ((why->reason == REASON_SELF_APPROVAL || why->reason == REASON_PERMISSION_DENIED) &&
+	    account_may_record_refusal(accounts_get(executor, user)))
+		store_audit_add(executor->store, user, "approval.refused", id, NULL,
+		                json_pack("{ss ss}", "decision", decisions[decision].name, "reason",
+		                          reason_name(why->reason)),
+		                &unsaved);
+}
+
+json_t *decision_make(struct executor *executor, const struct actor *actor, const char *id,
+                      enum decision decision, const char *note, struct error *err)
+{
+	struct approval *approval = approvals_get(executor, id, err);
+	struct rights rights = accounts_rights(executor, actor);
+	struct error unsaved;
+
+	if (!approval)
+		return NULL;
+	if (!decision_is_allowed(executor, &rights, approval, decision, err)) {
+		audit_refusal(executor, actor->user, approval->id, decision, err);
+	} else if (decision == DECISION_APPROVE && !approvals_still_hold(executor, approval, err)) {
+		approvals_close(executor, approval->id, APPROVAL_VOID, err->message, &unsaved);
+		error_set(err, REASON_NOT_PENDING, "Request %s is void, and nothing ran. %s",
+		          approval->id, err->message);
+	} else {
+		char *masked_note = executor_mask(executor, note, NULL);
+		json_t *result =
+			commit(executor, approval, actor->user, decision, masked_note, err);
+
+		free(masked_note);
+		return result;
+	}
+	approval_free(approval);
+	return NULL;
+}

@@ -1,0 +1,564 @@
+#include "core/executor/job.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "core/executor/install.h"
+#include "core/executor/outcome.h"
+#include "core/executor/queue.h"
+
+struct unsaved_run {
+	LIST_ENTRY(unsaved_run) link;
+	struct run *run;
+};
+
+struct gate_question job_question(const struct job *job)
+{
+	struct gate_question question = executor_question(job->executor, &job->batch->actor,
+	                                                  job->batch->order, job->run->vm);
+
+	question.approved = job->approved_binding != NULL;
+	return question;
+}
+
+static void describe_order(struct job *job)
+{
+	struct batch *batch = job->batch;
+	const struct order *order = batch->order;
+	const struct actor *actor = &batch->actor;
+	struct run *run = job->run;
+
+	if (!batch->summary.command)
+		batch_summarise(job->executor, batch);
+	run->kind = xstrdup(run_kind_names[order->kind]);
+	run->command = xstrdup(batch->summary.command);
+	run->masked = batch->summary.masked;
+	run->justification = xstrdup(batch->summary.justification);
+	run->timeout_seconds = order->timeout_seconds;
+	run->user = xstrdup(actor->user);
+	run->on_behalf_of = xstrdup(actor->on_behalf_of);
+	run->trigger = xstrdup(trigger_names[actor->trigger]);
+	run->chat = xstrdup(actor->chat);
+	run->destructive = order->kind == KIND_INSTALL || order->changes;
+	if (order->has_input) {
+		run->input_bytes = (int64_t)order->input.len;
+		run->input_sha256 = xstrdup(batch->summary.input_sha256);
+	}
+}
+
+static void describe_target(struct job *job, const struct gate_question *question)
+{
+	const struct judgement *judgement = gate_judgement(question);
+	const struct vm *vm = route_target(&question->route);
+	struct run *run = job->run;
+
+	if (judgement) {
+		free(run->why);
+		run->why = job_mask_cause(job, judgement->why);
+		replace_string(&run->verdict, verdict_name(judgement->verdict));
+		run->destructive = judgement->verdict == VERDICT_DESTRUCTIVE;
+	}
+	/* A refusal must not tell where a VM is. */
+	if (!vm || !rights_on(&question->rights, vm))
+		return;
+	run->port = vm->port;
+	replace_string(&run->host, vm->host);
+	replace_string(&run->account, vm->user);
+	replace_string(&run->fingerprint,
+	               vm->fingerprint ? vm->fingerprint : question->order->confirmed_fingerprint);
+}
+
+char *job_mask_cause(const struct job *job, const char *cause)
+{
+	struct buf masked = {0};
+	bool has_secret = strcmp(job->batch->order->text, job->run->command) != 0;
+
+	/* Quoted by itself, a secret lacks the context that gave it away in the command. */
+	for (const char *open, *close;
+	     has_secret && (open = strchr(cause, '`')) && (close = strchr(open + 1, '`'));
+	     cause = close + 1) {
+		const char *quote = open + 1;
+		size_t len = (size_t)(close - quote);
+		bool is_public = memmem(job->run->command, strlen(job->run->command), quote, len);
+
+		buf_add(&masked, cause, (size_t)(quote - cause));
+		if (is_public || text_starts_with(quote, "sandboxvm "))
+			buf_add(&masked, quote, len);
+		else
+			buf_adds(&masked, "[masked]");
+		buf_addc(&masked, '`');
+	}
+	buf_adds(&masked, cause);
+
+	char *result = executor_mask(job->executor, masked.data, NULL);
+
+	buf_free(&masked);
+	return result;
+}
+
+/* What the service carries out itself leaves the workspace asleep. */
+static int64_t entered_box_target(const struct gate_question *question)
+{
+	return order_is_for_service(question->order) ? 0 : question->box_target.id;
+}
+
+struct job *job_new(struct executor *executor, struct batch *batch, const char *target)
+{
+	struct job *job = xmalloc(sizeof(*job));
+
+	*job = (struct job){
+		.executor = executor, .batch = batch, .run = run_new(), .printed = SECRET_BUF};
+	batch->references++;
+	batch->targets++;
+	job->run->vm = xstrdup(target);
+
+	struct gate_question question = job_question(job);
+
+	job->run->vm_id = question_target_id(&question);
+	job->host_id = question.route.len ? route_target(&question.route)->id : 0;
+	job->box_target_id = entered_box_target(&question);
+	describe_order(job);
+	describe_target(job, &question);
+	return job;
+}
+
+void job_free(struct job *job)
+{
+	queue_leave(job);
+	if (job->listed)
+		TAILQ_REMOVE(&job->executor->jobs, job, link);
+	attempt_free(job->attempt);
+	feed_release(job->feed);
+	batch_release(job->batch);
+	run_free(job->run);
+	free(job->approved_binding);
+	free(job->stop);
+	buf_free(&job->printed);
+	strlist_free(&job->installed);
+	free(job);
+}
+
+struct job *job_find(const struct executor *executor, int64_t run_id)
+{
+	struct job *job;
+
+	TAILQ_FOREACH (job, &executor->jobs, link)
+		if (job->run->id == run_id && !job->unrecorded)
+			return job;
+	return NULL;
+}
+
+bool job_involves(const struct job *job, int64_t vm_id)
+{
+	const struct permit_terms *terms = job->attempt ? attempt_terms(job->attempt) : NULL;
+
+	for (size_t i = 0; terms && i < terms->route_len; i++)
+		if (terms->route[i]->id == vm_id)
+			return true;
+	return job->host_id == vm_id || job->run->vm_id == vm_id;
+}
+
+/* Its record is all that shows what it was used for, so no later output may displace any. */
+static bool is_approved_shell(const struct job *job)
+{
+	return job->batch->order->kind == KIND_SHELL && job->approved_binding;
+}
+
+static void keep_shell_on_record(struct job *job)
+{
+	struct error why;
+
+	if (!is_approved_shell(job) ||
+	    job->run->output[STREAM_OUT].len + UTF8_MAX_BYTES <= MAX_STORED_SHELL)
+		return;
+	error_set(&why, REASON_TOO_LARGE,
+	          "The shell was closed because its record is full (%d bytes). Ask for another, "
+	          "and send long output to a file.",
+	          MAX_STORED_SHELL);
+	job_stop(job, &why);
+}
+
+static void on_output(void *argument, enum output_form form, enum stream stream, const char *data,
+                      size_t len)
+{
+	struct job *job = argument;
+	const struct executor_hooks *hooks = &job->executor->hooks;
+
+	if (job->batch->order->driver && (stream == STREAM_OUT || form == OUTPUT_LIVE)) {
+		size_t most = job->batch->order->driver->most_bytes;
+		size_t room = (most ? most : MAX_DIGESTED_BYTES) - job->printed.len;
+
+		if (stream == STREAM_OUT && form == OUTPUT_LIVE)
+			buf_add(&job->printed, data, len < room ? len : room);
+		return;
+	}
+	if (form == OUTPUT_LIVE && job->live) {
+		job->live(job, stream, data, len);
+		return;
+	}
+	if (form == OUTPUT_STORED) {
+		buf_add(&job->run->output[stream], data, len);
+		job->run->output_bytes[stream] += (int64_t)len;
+		keep_shell_on_record(job);
+	}
+	hooks->run_output(hooks->context, job->run, form, stream, data, len);
+}
+
+static void digest(struct job *job)
+{
+	const struct order *order = job->batch->order;
+	const struct executor_hooks *hooks = &job->executor->hooks;
+	struct run *run = job->run;
+	const struct buf *output = &run->output[STREAM_OUT];
+
+	order->driver->digest(order->driver_data, job, &job->printed);
+	run->output_bytes[STREAM_OUT] = (int64_t)output->len;
+	run->truncated[STREAM_OUT] = false;
+	for (enum output_form form = OUTPUT_LIVE; output->len && form <= OUTPUT_STORED; form++)
+		hooks->run_output(hooks->context, run, form, STREAM_OUT, output->data, output->len);
+}
+
+/* Until now the record has had only the start of each stream. */
+static void complete_output(struct job *job, const struct attempt *attempt, enum stream stream)
+{
+	const struct executor_hooks *hooks = &job->executor->hooks;
+	const struct recorder *recorder = attempt_recorder(attempt, stream);
+	struct run *run = job->run;
+	struct buf rest = {0};
+
+	if (job->batch->order->driver && stream == STREAM_OUT)
+		return;
+	recorder_catch_up(recorder, &rest);
+	if (rest.len)
+		hooks->run_output(hooks->context, run, OUTPUT_STORED, stream, rest.data, rest.len);
+	buf_free(&rest);
+
+	struct cut cut = recorder_complete(recorder, &run->output[stream]);
+
+	if (cut.length)
+		run->cuts[stream] =
+			json_pack("{sI sI sI}", "offset", (json_int_t)cut.offset, "length",
+		                  (json_int_t)cut.length, "tail", (json_int_t)cut.tail);
+}
+
+static void on_ended(void *argument, const struct ssh_result *result)
+{
+	struct job *job = argument;
+	const struct attempt *attempt = job->attempt;
+	const struct box_target_hooks *hooks = &job->executor->box_targets;
+
+	job->attempt = NULL;
+	if (job->box_target_id)
+		hooks->leave(hooks->context, job, result);
+	outcome_note_health(job->executor, attempt_terms(attempt), result);
+	if (result->outcome == SSH_TOOLS_MISSING && !job->stop) {
+		install_for(job, result->missing_tools.items[0]);
+		return;
+	}
+	for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
+		complete_output(job, attempt, stream);
+	sameness_assign(&job->batch->sameness, attempt_digest(attempt), job->run);
+	outcome_record(job, result, attempt_totals(attempt));
+	if (attempt_trailer(attempt))
+		job->executor->workspaces.take_trailer(job->executor->workspaces.context, job,
+		                                       attempt_trailer(attempt));
+	if (job->feed) {
+		char *sha256 = feed_digest(job->feed, &job->run->input_bytes);
+
+		/* A hash of a few keystrokes could be guessed, and with it a password. */
+		replace_string(&job->run->input_sha256,
+		               order_takes_session(job->batch->order) ? sha256 : NULL);
+		free(sha256);
+	}
+	if (job->batch->order->driver)
+		digest(job);
+	job_conclude(job, result);
+}
+
+static bool is_still_that_vm(const struct job *job, const struct gate_question *question,
+                             struct error *why)
+{
+	int64_t id = question_target_id(question);
+	char *binding = question_binding(question);
+	bool same = !id ||
+	            (id == job->run->vm_id && entered_box_target(question) == job->box_target_id &&
+	             (!job->approved_binding || strcmp(binding, job->approved_binding) == 0));
+
+	free(binding);
+	return same ||
+	       failure(why, REASON_VM_CHANGED,
+	               "%s was changed while this run waited, so it did not start. Ask again.",
+	               job->run->vm);
+}
+
+static bool driver_is_ready(struct job *job, struct error *why)
+{
+	const struct order *order = job->batch->order;
+
+	return !order->driver || !order->driver->prepare ||
+	       order->driver->prepare(order->driver_data, job, why);
+}
+
+static void explain_late_hold(struct error *why)
+{
+	if (why->reason == REASON_NEEDS_APPROVAL)
+		error_set(why, REASON_VM_CHANGED,
+		          "While this run waited, it came to need approval: %s. Ask again.",
+		          why->message);
+}
+
+bool job_prepare(struct job *job)
+{
+	struct gate_question question = job_question(job);
+	struct strlist tools = install_candidates(gate_judgement(&question));
+	struct error why;
+	struct permit *permit =
+		is_still_that_vm(job, &question, &why) && queue_admits_shell(job, &why)
+			? gate_permit(&question, &tools, &why)
+			: NULL;
+
+	strlist_free(&tools);
+	if (!permit) {
+		explain_late_hold(&why);
+		job_set_end(job, RUN_BLOCKED, &why);
+		return false;
+	}
+	job->attempt = attempt_new(job->executor, question.order, permit,
+	                           question.rights.agent && !question.order->driver,
+	                           (struct attempt_hooks){on_output, on_ended, job}, &why);
+	if (!job->attempt || !driver_is_ready(job, &why)) {
+		attempt_free(job->attempt);
+		job->attempt = NULL;
+		job_set_end(job, RUN_FAILED, &why);
+		return false;
+	}
+	job_tap(job, job->tapped);
+	if (job->run->id)
+		describe_target(job, &question);
+	if (question.order->credentials.len && !job->run->credential)
+		job->run->credential = strlist_join(&question.order->credentials, ",");
+	job->run->status = RUN_RUNNING;
+	if (!job->run->started_at)
+		job->run->started_at = clock_wall_ms();
+	return true;
+}
+
+bool job_save(struct job *job, struct error *err)
+{
+	return job->unrecorded || store_run_save(job->executor->store, job->run, err);
+}
+
+static void announce(const struct job *job)
+{
+	const struct executor_hooks *hooks = &job->executor->hooks;
+
+	if (job->run->id)
+		hooks->run_changed(hooks->context, job->run);
+}
+
+static void stop_attempt(struct job *job, const struct error *why)
+{
+	for (; job && !job->stop; job = job->installer) {
+		job->stop = memcpy(xmalloc(sizeof(*why)), why, sizeof(*why));
+		if (job->attempt)
+			attempt_cancel(job->attempt);
+	}
+}
+
+static struct recording recording_for(const struct job *job)
+{
+	struct batch *batch = job->batch;
+	/* A driver writes the record's output itself, such as a report that names its VM. */
+	bool records_stdout = !batch->order->driver && batch->order->kind != KIND_INGRESS;
+
+	return (struct recording){
+		.keeps_end_of_stdout = records_stdout && !is_approved_shell(job),
+		.sameness = records_stdout && batch->targets > 1 ? &batch->sameness : NULL,
+	};
+}
+
+static void launch(struct job *job)
+{
+	const struct box_target_hooks *hooks = &job->executor->box_targets;
+
+	job->parked = job->box_target_id && !hooks->enter(hooks->context, job);
+	if (!job->parked)
+		attempt_launch(job->attempt, job->batch->order, job->feed, recording_for(job));
+}
+
+/* Its permit is as old as the wait. A job that is stopped now ends without reaching the VM. */
+static void ask_gate_again(struct job *job)
+{
+	struct gate_question question = job_question(job);
+	struct error why;
+
+	if (is_still_that_vm(job, &question, &why) && gate_decide(&question, &why) == GATE_RUN)
+		return;
+	explain_late_hold(&why);
+	stop_attempt(job, &why);
+}
+
+void job_launch_parked(struct executor *executor)
+{
+	struct job *job;
+
+	TAILQ_FOREACH (job, &executor->jobs, link) {
+		if (!job->parked)
+			continue;
+		ask_gate_again(job);
+		launch(job);
+	}
+}
+
+void job_publish(struct job *job)
+{
+	if (!job->listed)
+		TAILQ_INSERT_TAIL(&job->executor->jobs, job, link);
+	job->listed = true;
+	announce(job);
+	if (!job->attempt)
+		return;
+	if (job->batch->order->streamed && !job->feed) {
+		struct error why;
+
+		error_set(&why, REASON_CANCELLED,
+		          "Not started, because nobody was left to send its input. Ask again.");
+		stop_attempt(job, &why);
+	}
+	launch(job);
+}
+
+void job_dispatch(struct job *job)
+{
+	struct error unsaved;
+
+	if (!job_prepare(job)) {
+		job_conclude(job, NULL);
+	} else if (!job_save(job, &unsaved)) {
+		/* No command starts before its record is durable. */
+		job->run->started_at = 0;
+		job_set_end(job, RUN_FAILED, &unsaved);
+		job_conclude(job, NULL);
+	} else {
+		job_publish(job);
+	}
+}
+
+void job_stop(struct job *job, const struct error *why)
+{
+	if (job->waiting) {
+		bool by_the_gate = reason_exit_code(why->reason) == EXIT_REFUSED;
+
+		job_set_end(job, by_the_gate ? RUN_BLOCKED : RUN_FAILED, why);
+		job_conclude(job, NULL);
+		return;
+	}
+	stop_attempt(job, why);
+}
+
+void job_set_end(struct job *job, enum run_status status, const struct error *why)
+{
+	struct run *run = job->run;
+
+	run->status = status;
+	run->reason = why->reason;
+	run->finished_at = clock_wall_ms();
+	free(run->message);
+	run->message = why->message[0] ? job_mask_cause(job, why->message) : NULL;
+	run->never_started =
+		status != RUN_SUCCEEDED && run->duration_ms < 0 && !run->may_be_running;
+	if (run->never_started && why->reason == REASON_INTERRUPTED)
+		run_set_never_started(run);
+}
+
+/* The result is true, so it is told, marked as not yet durable, and kept to be saved later. */
+static void announce_unsaved(struct job *job, const struct error *unsaved)
+{
+	struct run *run = job->run;
+	enum reason reason = run->reason;
+	char *message = run->message;
+
+	if (reason != REASON_STORE_FAILED)
+		run->message =
+			xasprintf("%s%sThis result is not recorded yet: %s", message ? message : "",
+		                  message ? " " : "", unsaved->message);
+	run->reason = REASON_STORE_FAILED;
+	announce(job);
+	if (run->message != message)
+		free(run->message);
+	run->message = message;
+	run->reason = reason;
+}
+
+void job_conclude(struct job *job, const struct ssh_result *result)
+{
+	struct executor *executor = job->executor;
+	struct batch *batch = job->batch;
+	struct error unsaved;
+	bool had_record = job->run->id != 0, saved = job_save(job, &unsaved);
+
+	if (batch->order->stop_on_failure && job->run->status != RUN_SUCCEEDED && !batch->failed_vm)
+		batch->failed_vm = xstrdup(job->run->vm);
+	queue_leave(job);
+	if (saved)
+		announce(job);
+	else if (had_record)
+		announce_unsaved(job, &unsaved);
+	if (job->over)
+		job->over(job, result);
+	if (!saved && had_record) {
+		struct unsaved_run *kept = xmalloc(sizeof(*kept));
+
+		kept->run = job->run;
+		job->run = NULL;
+		LIST_INSERT_HEAD(&executor->unsaved_runs, kept, link);
+		executor_review_timers(executor);
+	}
+	job_free(job);
+}
+
+void job_tap(struct job *job, bool tapped)
+{
+	job->tapped = tapped;
+	if (job->attempt)
+		attempt_tap(job->attempt, tapped || job->batch->order->driver);
+}
+
+void job_pause(struct job *job, bool paused)
+{
+	if (job->attempt)
+		attempt_pause(job->attempt, paused);
+}
+
+static void forget(struct unsaved_run *kept)
+{
+	LIST_REMOVE(kept, link);
+	run_free(kept->run);
+	free(kept);
+}
+
+bool job_save_unsaved(struct executor *executor)
+{
+	struct error unsaved;
+
+	for (struct unsaved_run *kept = LIST_FIRST(&executor->unsaved_runs), *next; kept;
+	     kept = next) {
+		next = LIST_NEXT(kept, link);
+		if (!store_run_save(executor->store, kept->run, &unsaved))
+			return false;
+		executor->hooks.run_changed(executor->hooks.context, kept->run);
+		forget(kept);
+	}
+	return true;
+}
+
+void job_drop_unsaved(struct executor *executor)
+{
+	for (struct unsaved_run *kept = LIST_FIRST(&executor->unsaved_runs), *next; kept;
+	     kept = next) {
+		next = LIST_NEXT(kept, link);
+		forget(kept);
+	}
+}

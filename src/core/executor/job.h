@@ -1,0 +1,92 @@
+/* One run from its record to its result, and the batch of runs that one order makes. */
+#pragma once
+
+#include "core/executor/attempt.h"
+
+struct batch {
+	TAILQ_ENTRY(batch) link;
+	TAILQ_HEAD(, job) waiting;
+	size_t references, running;
+	uint64_t last_start; /* for taking turns */
+	struct actor actor;
+	struct account *account;
+	struct order *order;
+	char *failed_vm; /* the first failure, once stop_on_failure has seen one */
+	size_t targets;
+	/* What each of its runs records of the order. */
+	struct {
+		char *command, *justification, *input_sha256;
+		int64_t masked;
+	} summary;
+	struct sameness sameness;
+	struct store *store;
+	bool keeps_request_text; /* in case the service stops before every run has started */
+};
+
+struct job {
+	TAILQ_ENTRY(job) link, queue_link;
+	struct executor *executor;
+	struct batch *batch;
+	struct run *run;
+	char *approved_binding;         /* the route that was approved; NULL without an approval */
+	int64_t host_id, box_target_id; /* 0 where there is none */
+
+	bool parked; /* prepared, and waiting for its sandbox */
+	bool listed, waiting, has_session;
+	bool unrecorded; /* fetching a host key runs nothing */
+	bool tapped;
+	struct attempt *attempt;
+	struct feed *feed;  /* a reference; a streamed job that starts without one is stopped */
+	struct buf printed; /* standard output, for the order's driver */
+	struct error *stop; /* why it was told to stop */
+
+	struct job *installer;    /* at work on this job's behalf, in its session */
+	struct strlist installed; /* tools that were tried already */
+
+	/* Optional. Called once the run is over and saved; result is NULL if nothing was tried. */
+	void (*over)(struct job *job, const struct ssh_result *result);
+	/* Optional. Gets all the output, in place of any client, once the job is tapped. */
+	void (*live)(struct job *job, enum stream stream, const char *data, size_t len);
+	void *context;
+};
+
+/* Takes over order. The caller and each job hold a reference. */
+struct batch *batch_new(struct executor *executor, const struct actor *actor, struct order *order);
+void batch_release(struct batch *batch);
+/* Fills summary: once for all of the targets, since masking and hashing take time. */
+void batch_summarise(struct executor *executor, struct batch *batch);
+
+/* With a queued run that is not saved yet. */
+struct job *job_new(struct executor *executor, struct batch *batch, const char *target);
+void job_free(struct job *job);
+struct gate_question job_question(const struct job *job);
+struct job *job_find(const struct executor *executor, int64_t run_id);
+/* Whether the VM is its target, or a jump host that it is using. */
+bool job_involves(const struct job *job, int64_t vm_id);
+
+/* Asks the gate, and on its permit makes the run read running; otherwise the run is over. */
+bool job_prepare(struct job *job);
+bool job_save(struct job *job, struct error *err);
+/* Makes a saved job known, and sends it on its way if it was prepared. */
+void job_publish(struct job *job);
+/* Tries again to send the jobs that the box hooks parked. */
+void job_launch_parked(struct executor *executor);
+/* Prepares, saves and publishes. If any of that fails the job is concluded. */
+void job_dispatch(struct job *job);
+/* Stops a queued job at once, and a running one as soon as the VM has. */
+void job_stop(struct job *job, const struct error *why);
+
+/* A masked copy of a sentence that may quote the job's command. */
+char *job_mask_cause(const struct job *job, const char *cause);
+/* Marks the run as over, without saving it. */
+void job_set_end(struct job *job, enum run_status status, const struct error *why);
+/* Saves and announces a run that is over, and frees the job. */
+void job_conclude(struct job *job, const struct ssh_result *result);
+
+/* Whether to relay the whole output. */
+void job_tap(struct job *job, bool tapped);
+void job_pause(struct job *job, bool paused);
+
+/* Tries again to save the results that the store refused. Returns whether none is left. */
+bool job_save_unsaved(struct executor *executor);
+void job_drop_unsaved(struct executor *executor);

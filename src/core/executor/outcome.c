@@ -1,0 +1,129 @@
+#include "core/executor/outcome.h"
+
+#include "base/text.h"
+#include "core/executor/inventory.h"
+#include "core/executor/scripts.h"
+
+static enum run_status explain_exit(const struct job *job, const struct ssh_result *result,
+                                    struct error *why)
+{
+	const struct order *order = job->batch->order;
+
+	if (result->exit_code == 0 && order->hint && order->hint_always)
+		error_set(why, REASON_NONE, "%s", order->hint);
+	if (result->exit_code == 0)
+		return RUN_SUCCEEDED;
+	if (result->signal[0])
+		error_set(why, REASON_NONE, "Ended by signal %s.", result->signal);
+	else if (order->path)
+		script_file_failure(result->exit_code, job->run->vm, order->path, why);
+	else
+		error_set(why, REASON_NONE, "%s", order->hint ? order->hint : result->hint);
+	if (order->path && order->hint)
+		error_set(why, why->reason, "%s %s", why->message, order->hint);
+	return RUN_FAILED;
+}
+
+static enum run_status explain(const struct job *job, const struct ssh_result *result,
+                               struct error *why)
+{
+	switch (result->outcome) {
+	case SSH_KEY_FETCHED:
+		return RUN_SUCCEEDED;
+	case SSH_EXITED:
+		return explain_exit(job, result, why);
+	case SSH_TIMED_OUT:
+		error_set(why, REASON_TIMEOUT,
+		          "Timed out after %d s. Narrow the command, or ask for more time with "
+		          "--timeout.",
+		          job->run->timeout_seconds);
+		return RUN_TIMEOUT;
+	case SSH_CANCELLED:
+	case SSH_TOOLS_MISSING:
+		*why = *job->stop;
+		return RUN_FAILED;
+	case SSH_FAILED:
+		break;
+	}
+	*why = result->error;
+	return RUN_FAILED;
+}
+
+void outcome_record(struct job *job, const struct ssh_result *result,
+                    const struct output_totals *totals)
+{
+	struct run *run = job->run;
+	struct error why = {0};
+	enum run_status status = explain(job, result, &why);
+
+	if (result->outcome == SSH_EXITED)
+		run->exit_code = result->exit_code;
+	replace_string(&run->signal, result->signal[0] ? result->signal : NULL);
+	run->duration_ms = result->duration_ms;
+	run->may_be_running = result->may_be_running;
+	run->masked += totals->masked;
+	for (enum stream stream = 0; stream < STREAM_COUNT; stream++) {
+		run->output_bytes[stream] = totals->bytes[stream];
+		run->truncated[stream] = totals->truncated[stream];
+	}
+	if (result->left_background)
+		error_set(
+			&why, why.reason,
+			"%s%sBackground processes go on. What they print from now on is not kept, "
+			"so send it to a file.",
+			why.message, *why.message ? " " : "");
+	if (result->may_be_running)
+		error_set(&why, why.reason, "%s The command may still be running on %s.",
+		          why.message, run->vm);
+	if (job->batch->order->notice)
+		error_set(&why, why.reason, "%s%s%s", job->batch->order->notice,
+		          why.message[0] ? " " : "", why.message);
+	job_set_end(job, status, &why);
+}
+
+static enum vm_health health_after(const struct ssh_result *result, bool pinned)
+{
+	if (result->outcome == SSH_EXITED || result->outcome == SSH_TOOLS_MISSING)
+		return HEALTH_OK;
+	if (result->outcome != SSH_FAILED)
+		return HEALTH_UNKNOWN;
+	switch (result->error.reason) {
+	case REASON_CONNECT_FAILED:
+		return HEALTH_UNREACHABLE;
+	case REASON_AUTH_FAILED:
+		return HEALTH_AUTH_FAILED;
+	case REASON_HOST_KEY_MISMATCH:
+		return pinned ? HEALTH_KEY_MISMATCH : HEALTH_UNKNOWN;
+	default:
+		return HEALTH_UNKNOWN;
+	}
+}
+
+void outcome_note_health(struct executor *executor, const struct permit_terms *terms,
+                         const struct ssh_result *result)
+{
+	for (size_t i = 0; i < terms->route_len; i++) {
+		const struct vm *then = terms->route[i];
+		const struct vm *vm = registry_find(&executor->registry, then->name);
+
+		if (!vm || vm->id != then->id || vm->revision != then->revision)
+			continue;
+
+		enum vm_health health = health_after(result, vm->fingerprint);
+
+		if (health != HEALTH_UNKNOWN && health != HEALTH_OK && i != result->failed_hop)
+			health = i < result->failed_hop ? HEALTH_OK : HEALTH_UNREACHABLE;
+
+		const char *error = health == HEALTH_OK ? NULL : result->error.message;
+
+		if (health == HEALTH_UNKNOWN ||
+		    (health == vm->health && text_equal(error, vm->last_error)))
+			continue;
+
+		struct vm *noted = vm_copy(vm);
+
+		noted->health = health;
+		replace_string(&noted->last_error, error);
+		inventory_note(executor, noted);
+	}
+}

@@ -1,0 +1,233 @@
+#include "core/executor/queue.h"
+
+#include "base/text.h"
+#include "core/executor/accounts.h"
+#include "core/executor/shares.h"
+
+static const enum setting limit_settings[LANE_COUNT] = {
+	[LANE_VM] = SETTING_MAX_SESSIONS,
+	[LANE_BOX] = SETTING_BOX_SESSIONS,
+};
+
+static enum lane lane_of(const struct job *job)
+{
+	return target_is_box(job->run->vm) ? LANE_BOX : LANE_VM;
+}
+
+static const char *person_of(const struct batch *batch)
+{
+	return batch->actor.on_behalf_of ? batch->actor.on_behalf_of : batch->actor.user;
+}
+
+static struct share_claim claim_of(const struct job *job)
+{
+	return (struct share_claim){
+		.shared = job->executor->shared,
+		.agent = job->batch->actor.trigger != TRIGGER_MANUAL,
+		.break_glass = job->batch->order->break_glass,
+		.agents_connected = job->batch->account->agents,
+	};
+}
+
+static void count_holder(struct share_counts *held, const struct batch *asker,
+                         const struct batch *holder)
+{
+	bool same_account = holder->account == asker->account;
+	bool same_person = text_equal(person_of(holder), person_of(asker));
+	bool same_chat = text_equal(holder->actor.chat, asker->actor.chat);
+
+	held->all++;
+	held->caller += same_account && same_person && same_chat;
+	held->account += same_account;
+	held->person += same_person;
+	held->break_glass += same_account && holder->order->break_glass;
+}
+
+static struct share_counts count_sessions(const struct job *job)
+{
+	struct share_counts held = {0};
+	const struct job *holder;
+
+	TAILQ_FOREACH (holder, &job->executor->lanes[lane_of(job)].holders, queue_link)
+		count_holder(&held, job->batch, holder->batch);
+	return held;
+}
+
+/* How many jobs like this one its caller could start now. */
+static size_t share_left(const struct job *job)
+{
+	const struct batch *batch = job->batch;
+	size_t limit = (size_t)config_int(job->executor->config, limit_settings[lane_of(job)]);
+	size_t parallel = batch->order->parallel ? (size_t)batch->order->parallel : SIZE_MAX;
+	struct share_claim claim = claim_of(job);
+	struct share_counts held = count_sessions(job);
+	size_t room = 0;
+
+	while (batch->running + room < parallel && share_allows(&claim, &held, limit)) {
+		share_add_own(&claim, &held);
+		room++;
+	}
+	return room;
+}
+
+/* Users take turns, the one with the fewest sessions first; so do one user's batches. */
+static bool goes_before(const struct batch *a, const struct batch *b)
+{
+	if (a->account == b->account)
+		return a->running < b->running ||
+		       (a->running == b->running && a->last_start < b->last_start);
+	if (a->account->sessions != b->account->sessions)
+		return a->account->sessions < b->account->sessions;
+	return a->account->last_start < b->account->last_start;
+}
+
+static struct job *next_in_turn(const struct executor *executor, enum lane lane)
+{
+	struct batch *batch;
+	struct job *best = NULL;
+
+	TAILQ_FOREACH (batch, &executor->batches, link) {
+		struct job *job = TAILQ_FIRST(&batch->waiting);
+
+		if (lane_of(job) != lane || (best && !goes_before(batch, best->batch)))
+			continue;
+		if (share_left(job))
+			best = job;
+	}
+	return best;
+}
+
+size_t queue_room_for(const struct job *job)
+{
+	if (!order_takes_session(job->batch->order))
+		return SIZE_MAX;
+	if (!job->batch->order->break_glass && next_in_turn(job->executor, lane_of(job)))
+		return 0;
+	return share_left(job);
+}
+
+bool queue_admits_shell(const struct job *job, struct error *why)
+{
+	if (job->batch->order->kind != KIND_SHELL)
+		return true;
+
+	size_t limit = (size_t)config_int(job->executor->config, SETTING_BOX_SHELLS);
+	/* Agents open none, so no shell is kept for them. */
+	struct share_claim claim = {.shared = job->executor->shared};
+	struct share_counts held = {0};
+	const struct job *other;
+
+	TAILQ_FOREACH (other, &job->executor->jobs, link)
+		if (other != job && other->batch->order->kind == KIND_SHELL)
+			count_holder(&held, job->batch, other->batch);
+	if (share_allows(&claim, &held, limit) && held.all < limit)
+		return true;
+	return failure(why, REASON_BUSY,
+	               "No further shell can be opened: the limit is %zu (max_box_shells)%s. "
+	               "`sandboxvm runs list --status running` shows whose are open.",
+	               limit, held.all < limit ? ", and the last is kept for someone else" : "");
+}
+
+void queue_enter(struct job *job)
+{
+	struct batch *batch = job->batch;
+
+	if (TAILQ_EMPTY(&batch->waiting))
+		TAILQ_INSERT_TAIL(&job->executor->batches, batch, link);
+	TAILQ_INSERT_TAIL(&batch->waiting, job, queue_link);
+	job->waiting = true;
+	job->executor->queued++;
+	batch->account->queued++;
+}
+
+void queue_take_session(struct job *job)
+{
+	struct batch *batch = job->batch;
+
+	if (!order_takes_session(batch->order))
+		return;
+	job->has_session = true;
+	TAILQ_INSERT_TAIL(&job->executor->lanes[lane_of(job)].holders, job, queue_link);
+	job->executor->lanes[lane_of(job)].sessions++;
+	batch->running++;
+	batch->account->sessions++;
+	batch->last_start = batch->account->last_start = ++job->executor->starts;
+}
+
+void queue_leave(struct job *job)
+{
+	struct executor *executor = job->executor;
+	struct batch *batch = job->batch;
+
+	if (job->waiting) {
+		TAILQ_REMOVE(&batch->waiting, job, queue_link);
+		if (TAILQ_EMPTY(&batch->waiting))
+			TAILQ_REMOVE(&executor->batches, batch, link);
+		executor->queued--;
+		batch->account->queued--;
+	}
+	if (job->has_session) {
+		TAILQ_REMOVE(&executor->lanes[lane_of(job)].holders, job, queue_link);
+		executor->lanes[lane_of(job)].sessions--;
+		batch->running--;
+		batch->account->sessions--;
+	}
+	job->waiting = job->has_session = false;
+	queue_wake(executor);
+}
+
+void queue_wake(struct executor *executor)
+{
+	if (executor->queued)
+		evtimer_add(executor->pump, &(struct timeval){0});
+}
+
+static struct job *next_to_skip(const struct executor *executor)
+{
+	struct batch *batch;
+
+	TAILQ_FOREACH (batch, &executor->batches, link)
+		if (batch->failed_vm)
+			return TAILQ_FIRST(&batch->waiting);
+	return NULL;
+}
+
+void queue_pump(struct executor *executor)
+{
+	struct job *job = next_to_skip(executor);
+
+	/* One job a turn: each costs a commit, and clients are served in between. */
+	if (job) {
+		struct error why;
+
+		error_set(&why, REASON_CANCELLED,
+		          "Not started, because %s failed and --stop-on-failure was given.",
+		          job->batch->failed_vm);
+		job_set_end(job, RUN_BLOCKED, &why);
+		job_conclude(job, NULL);
+		return;
+	}
+	for (enum lane lane = 0; !job && lane < LANE_COUNT; lane++)
+		job = next_in_turn(executor, lane);
+	if (!job)
+		return;
+	queue_leave(job);
+	queue_take_session(job);
+	job_dispatch(job);
+}
+
+size_t queue_stop_matching(struct executor *executor,
+                           bool (*matches)(const struct job *job, const void *argument),
+                           const void *argument, const struct error *why)
+{
+	size_t stopped = 0;
+
+	for (struct job *job = TAILQ_FIRST(&executor->jobs), *next; job; job = next) {
+		next = TAILQ_NEXT(job, link);
+		if (matches && !matches(job, argument))
+			continue;
+		job_stop(job, why);
+		stopped++;
+	}
+	return stopped;
+}

@@ -1,0 +1,22 @@
+/* The sessions of the whole service, and who gets the next free one. */
+#pragma once
+
+#include "core/executor/job.h"
+
+/* How many new jobs like this one may start without waiting. */
+size_t queue_room_for(const struct job *job);
+/* A shell never waits: past its own limit, it fails. True for any other job. */
+bool queue_admits_shell(const struct job *job, struct error *why);
+void queue_enter(struct job *job);
+void queue_take_session(struct job *job);
+/* Gives up the job's place or session, if it has one. */
+void queue_leave(struct job *job);
+
+/* Has the main loop call queue_pump, which starts what can start. */
+void queue_wake(struct executor *executor);
+void queue_pump(struct executor *executor);
+
+/* Stops the jobs that match, or all if matches is NULL. Returns how many. */
+size_t queue_stop_matching(struct executor *executor,
+                           bool (*matches)(const struct job *job, const void *argument),
+                           const void *argument, const struct error *why);

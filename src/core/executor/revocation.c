@@ -1,0 +1,61 @@
+#include "core/executor/revocation.h"
+
+#include "core/executor/queue.h"
+#include "core/store/keyring.h"
+
+static bool gate_still_admits(const struct job *job, struct error *why)
+{
+	struct gate_question question = job_question(job);
+
+	/* Whether it needed approval was settled when it was asked for. */
+	question.approved = true;
+	question.rights.nobody = false;
+	if (gate_decide(&question, why) == GATE_RUN)
+		return true;
+	return why->reason != REASON_PERMISSION_DENIED && why->reason != REASON_READ_ONLY &&
+	       why->reason != REASON_CATALOG_ONLY;
+}
+
+static bool credentials_are_granted(const struct job *job, const struct keyring *keyring,
+                                    struct error *why)
+{
+	const struct strlist *names = &job->batch->order->credentials;
+	struct rights rights = job_question(job).rights;
+
+	for (size_t i = 0; i < names->len; i++) {
+		const struct keyring_entry *entry = keyring_find(keyring, names->items[i]);
+
+		if (entry && !keyring_entry_is_granted(entry, &rights))
+			return failure(why, REASON_PERMISSION_DENIED,
+			               "The credential %s is no longer granted to %s.", entry->name,
+			               rights.actor->user);
+	}
+	return true;
+}
+
+void revocation_stop_runs(struct executor *executor)
+{
+	struct keyring keyring;
+	struct error unreadable; /* reported when a credential is used */
+
+	if (TAILQ_EMPTY(&executor->jobs))
+		return;
+	store_keyring_load(executor->store, &keyring, &unreadable);
+	for (struct job *job = TAILQ_FIRST(&executor->jobs), *next; job; job = next) {
+		struct error why;
+
+		next = TAILQ_NEXT(job, link);
+		executor->doubts_name_service = true;
+
+		bool stands = job->stop || (gate_still_admits(job, &why) &&
+		                            credentials_are_granted(job, &keyring, &why));
+
+		executor->doubts_name_service = false;
+		if (stands)
+			continue;
+		error_set(&why, why.reason, "Stopped, because access was taken away. %s",
+		          why.message);
+		job_stop(job, &why);
+	}
+	keyring_free(&keyring);
+}

@@ -1,0 +1,49 @@
+#include "core/executor/shares.h"
+
+/* The owner may use every session until an agent connects. */
+static bool allows_on_personal(const struct share_claim *claim, const struct share_counts *held,
+                               size_t limit)
+{
+	if (!held->caller || !(claim->agent || claim->agents_connected))
+		return held->all < limit;
+	/* One for another chat, and one for the owner. */
+	if (claim->agent && claim->agents_connected > 1 && held->caller + 2 >= limit)
+		return false;
+	return held->all + 1 < limit;
+}
+
+static bool allows_on_shared(const struct share_claim *claim, const struct share_counts *held,
+                             size_t limit)
+{
+	if (held->account + 1 >= limit)
+		return false;
+	/* Only agents answer to this, since anyone's agent can name a person. */
+	if (claim->agent && held->person + 1 >= limit)
+		return false;
+	if (!held->caller)
+		return held->all < limit;
+	/* One for somebody else, and one for the person's other agent or for the person. */
+	if ((claim->agent || claim->agents_connected) && held->caller + 2 >= limit)
+		return false;
+	return held->all + 1 < limit;
+}
+
+bool share_allows(const struct share_claim *claim, const struct share_counts *held, size_t limit)
+{
+	if (claim->break_glass && !held->break_glass)
+		return true;
+	if (limit <= 1)
+		return held->all < limit;
+	if (claim->shared)
+		return allows_on_shared(claim, held, limit);
+	return allows_on_personal(claim, held, limit);
+}
+
+void share_add_own(const struct share_claim *claim, struct share_counts *held)
+{
+	held->all++;
+	held->caller++;
+	held->account++;
+	held->person++;
+	held->break_glass += claim->break_glass;
+}

@@ -1,0 +1,213 @@
+#include "core/executor/submit.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/executor/accounts.h"
+#include "core/executor/approvals.h"
+#include "core/executor/queue.h"
+
+enum {
+	REPEATED_COMMAND_BYTES = 512,
+	RECORD_BYTES = 512, /* about what a run takes in the store, without its texts */
+};
+
+struct submission submission_new(struct executor *executor, const struct actor *actor,
+                                 struct order *order)
+{
+	return (struct submission){.executor = executor,
+	                           .batch = batch_new(executor, actor, order)};
+}
+
+struct job *submission_add(struct submission *submission, const char *target)
+{
+	submission->jobs =
+		xreallocarray(submission->jobs, submission->len + 1, sizeof(*submission->jobs));
+	return submission->jobs[submission->len++] =
+	               job_new(submission->executor, submission->batch, target);
+}
+
+/* A VM that was dead last time could hold a session for long, so it waits for the others. */
+static bool goes_last(const struct submission *submission, const struct job *job)
+{
+	const struct order *order = submission->batch->order;
+	const struct vm *vm = registry_find(&submission->executor->registry, job->run->vm);
+
+	return submission->len > 1 && !order->parallel && !order->stop_on_failure && vm &&
+	       vm->health == HEALTH_UNREACHABLE;
+}
+
+bool submission_save(struct submission *submission, struct error *err)
+{
+	struct executor *executor = submission->executor;
+	bool has_room = true;
+
+	if (executor->stopping)
+		return failure(err, REASON_SERVICE_UNAVAILABLE,
+		               "The service is stopping. Try again when it is back.");
+
+	bool ok = store_begin(executor->store, err);
+
+	for (size_t i = 0; ok && i < submission->len; i++) {
+		struct job *job = submission->jobs[i];
+
+		if (has_room && !run_is_over(job->run) && !goes_last(submission, job)) {
+			has_room = queue_room_for(job) > 0;
+			if (has_room && job_prepare(job))
+				queue_take_session(job);
+		}
+		ok = job_save(job, err);
+	}
+	return store_end(executor->store, ok, err);
+}
+
+void submission_release(struct submission *submission)
+{
+	const struct executor_hooks *hooks = &submission->executor->hooks;
+
+	for (int last = 0; last < 2; last++)
+		for (size_t i = 0; i < submission->len; i++) {
+			struct job *job = submission->jobs[i];
+
+			if (!job || (!last && goes_last(submission, job)))
+				continue;
+			if (run_is_over(job->run)) {
+				if (job->run->id)
+					hooks->run_changed(hooks->context, job->run);
+				if (job->over)
+					job->over(job, NULL);
+				job_free(job);
+			} else {
+				if (!job->attempt)
+					queue_enter(job);
+				job_publish(job);
+			}
+			submission->jobs[i] = NULL;
+		}
+	queue_wake(submission->executor);
+	submission->len = 0;
+	submission_discard(submission);
+}
+
+void submission_discard(struct submission *submission)
+{
+	for (size_t i = 0; i < submission->len; i++)
+		job_free(submission->jobs[i]);
+	free(submission->jobs);
+	batch_release(submission->batch);
+}
+
+/* Ends the runs that the gate refuses. Returns how many are left, and why the first is held. */
+static size_t judge(struct submission *submission, struct error *held)
+{
+	size_t left = 0;
+
+	held->reason = REASON_NONE;
+	for (size_t i = 0; i < submission->len; i++) {
+		struct gate_question question = job_question(submission->jobs[i]);
+		struct error why;
+		enum gate_action action = gate_decide(&question, &why);
+
+		if (action == GATE_REFUSE)
+			job_set_end(submission->jobs[i], RUN_BLOCKED, &why);
+		else
+			left++;
+		if (action == GATE_HOLD && held->reason == REASON_NONE)
+			*held = why;
+	}
+	return left;
+}
+
+/* A comment takes its place, since a part of a command must never be run again by mistake. */
+static void abridge_command(struct run *run)
+{
+	size_t len = strlen(run->command);
+
+	if (len <= REPEATED_COMMAND_BYTES)
+		return;
+	free(run->command);
+	run->command = xasprintf("# the same %zu bytes as in the first target's run", len);
+}
+
+/* An order that every target refuses costs its caller nothing, so their records are limited. */
+static bool may_record_refusals(struct submission *submission, size_t admitted, struct error *err)
+{
+	const struct run *first = NULL;
+	size_t bytes = 0;
+
+	for (size_t i = 0; i < submission->len; i++) {
+		struct run *run = submission->jobs[i]->run;
+
+		if (!run_is_over(run))
+			continue;
+		if (i)
+			abridge_command(run);
+		if (!first)
+			first = run;
+		bytes += RECORD_BYTES + strlen(run->command);
+		bytes += run->justification ? strlen(run->justification) : 0;
+	}
+	if (!first || admitted ||
+	    account_may_record_refused_runs(submission->batch->account, bytes))
+		return true;
+	return failure(err, first->reason,
+	               "%.700s Nothing ran, and after so many refusals this one is not recorded.",
+	               first->message);
+}
+
+static bool within_limits(const struct submission *submission, size_t runnable, struct error *err)
+{
+	struct executor *executor = submission->executor;
+	struct account *account = submission->batch->account;
+	struct rights rights = accounts_rights(executor, &submission->batch->actor);
+	int64_t most = config_int(executor->config, SETTING_USER_QUEUED_RUNS);
+	size_t room = runnable ? queue_room_for(submission->jobs[0]) : 0;
+
+	if (!(rights_anywhere(&rights) & PERM_EXEC) && !account_may_record_refusal(account))
+		return rights_refuse(&rights, PERM_EXEC, "running commands", err);
+	if (runnable > room && account->queued + runnable - room > (size_t)most)
+		return failure(
+			err, REASON_BUSY,
+			"%s has %zu runs queued, and %zu more would pass the limit of %" PRId64
+			" (max_queued_runs_per_user). Wait for them, or name fewer targets.",
+			account->name, account->queued, runnable - room, most);
+	if (submission->batch->order->break_glass && submission->len > 1)
+		return failure(err, REASON_INVALID, "--break-glass is for one run. Name one VM.");
+	return true;
+}
+
+bool submit(struct executor *executor, const struct actor *actor, struct order *order,
+            const struct strlist *targets,
+            void (*recorded)(void *context, const struct submission *submission,
+                             const struct approval *approval),
+            void *context, struct error *err)
+{
+	struct submission submission = submission_new(executor, actor, order);
+	struct approval *approval = NULL;
+	bool is_new = false;
+	struct error held;
+
+	for (size_t i = 0; i < targets->len; i++)
+		submission_add(&submission, targets->items[i]);
+
+	size_t left = judge(&submission, &held);
+	bool ok = within_limits(&submission, held.reason ? 0 : left, err) &&
+	          may_record_refusals(&submission, left, err);
+
+	if (ok && held.reason) {
+		approval = approvals_request(&submission, held.message, &is_new, err);
+		ok = approval != NULL;
+	} else if (ok) {
+		ok = submission_save(&submission, err);
+	}
+	if (!ok) {
+		submission_discard(&submission);
+		return false;
+	}
+	recorded(context, &submission, approval);
+	if (is_new)
+		executor->hooks.approval_changed(executor->hooks.context, approval, true);
+	submission_release(&submission);
+	return true;
+}

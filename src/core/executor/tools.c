@@ -1,0 +1,153 @@
+#include "core/executor/tools.h"
+
+#include <string.h>
+
+#include "base/json.h"
+#include "base/text.h"
+#include "core/executor/scripts.h"
+
+enum family {
+	DEBIAN,
+	RED_HAT,
+	ALPINE,
+	SUSE,
+	ARCH,
+	FAMILY_COUNT
+};
+
+static const char install_text[] =
+#include "remote/install/install.sh.inc"
+	;
+
+static const struct manager {
+	const char *name;
+	const char *program;
+	enum family family;
+} managers[] = {
+	{"apt", "apt-get", DEBIAN}, {"dnf", "dnf", RED_HAT},    {"yum", "yum", RED_HAT},
+	{"apk", "apk", ALPINE},     {"zypper", "zypper", SUSE}, {"pacman", "pacman", ARCH},
+};
+
+#define EVERYWHERE(package) \
+	{ \
+		package, package, package, package, package \
+	}
+#define DNS_TOOLS(debian) \
+	{ \
+		debian, "bind-utils", "bind-tools", "bind-utils", "bind" \
+	}
+#define IPROUTE \
+	{ \
+		"iproute2", "iproute", "iproute2", "iproute2", "iproute2" \
+	}
+#define NET_TOOLS \
+	{ \
+		"net-tools", "net-tools", "net-tools", "net-tools-deprecated", "net-tools" \
+	}
+#define PROCPS \
+	{ \
+		"procps", "procps-ng", "procps", "procps", "procps-ng" \
+	}
+
+static const struct tool {
+	const char *program;
+	const char *packages[FAMILY_COUNT];
+} tools[] = {
+	{"curl", EVERYWHERE("curl")},
+	{"dig", DNS_TOOLS("dnsutils")},
+	{"ethtool", EVERYWHERE("ethtool")},
+	{"free", PROCPS},
+	{"host", DNS_TOOLS("bind9-host")},
+	{"ifconfig", NET_TOOLS},
+	{"iostat", EVERYWHERE("sysstat")},
+	{"ip", IPROUTE},
+	{"iperf3", {"iperf3", "iperf3", "iperf3", "iperf", "iperf3"}},
+	{"jq", EVERYWHERE("jq")},
+	{"lsof", EVERYWHERE("lsof")},
+	{"mpstat", EVERYWHERE("sysstat")},
+	{"mtr", {"mtr-tiny", "mtr", "mtr", "mtr", "mtr"}},
+	{"nc",
+         {"netcat-openbsd", "nmap-ncat", "netcat-openbsd", "netcat-openbsd", "openbsd-netcat"}},
+	{"ncat", {"ncat", "nmap-ncat", "nmap-ncat", "ncat", "nmap"}},
+	{"netstat", NET_TOOLS},
+	{"nmap", EVERYWHERE("nmap")},
+	{"nslookup", DNS_TOOLS("dnsutils")},
+	{"openssl", EVERYWHERE("openssl")},
+	{"pidstat", EVERYWHERE("sysstat")},
+	{"ping", {"iputils-ping", "iputils", "iputils", "iputils", "iputils"}},
+	{"ps", PROCPS},
+	{"socat", EVERYWHERE("socat")},
+	{"ss", IPROUTE},
+	{"strace", EVERYWHERE("strace")},
+	{"tcpdump", EVERYWHERE("tcpdump")},
+	{"telnet", {"telnet", "telnet", "busybox-extras", "telnet", "inetutils"}},
+	{"tracepath", {"iputils-tracepath", "iputils", "iputils", "iputils", "iputils"}},
+	{"traceroute", EVERYWHERE("traceroute")},
+	{"vmstat", PROCPS},
+	{"wget", EVERYWHERE("wget")},
+	{"whois", EVERYWHERE("whois")},
+};
+
+void tools_list_managers(struct buf *out)
+{
+	for (size_t i = 0; i < ARRAY_LEN(managers); i++)
+		buf_addf(out, "%s%s:%s", i ? " " : "", managers[i].name, managers[i].program);
+}
+
+void tools_list_programs(struct buf *out)
+{
+	for (size_t i = 0; i < ARRAY_LEN(tools); i++)
+		buf_addf(out, "%s%s", i ? " " : "", tools[i].program);
+}
+
+static const struct tool *find_tool(const char *program)
+{
+	for (size_t i = 0; i < ARRAY_LEN(tools); i++)
+		if (text_equal(tools[i].program, program))
+			return &tools[i];
+	return NULL;
+}
+
+static const struct manager *find_manager(const char *name)
+{
+	for (size_t i = 0; i < ARRAY_LEN(managers); i++)
+		if (text_equal(managers[i].name, name))
+			return &managers[i];
+	return NULL;
+}
+
+bool tool_is_installable(const char *program)
+{
+	return find_tool(program) != NULL;
+}
+
+bool script_install(struct buf *script, const char *program, const json_t *facts,
+                    const char **package, struct error *err)
+{
+	const struct tool *tool = find_tool(program);
+	const struct manager *manager = find_manager(field_text(facts, "package_manager"));
+	const char *sudo = field_is(facts, "sudo", "root") ? "" : "sudo";
+
+	if (!tool)
+		return failure(
+			err, REASON_TOOL_MISSING,
+			"%s is not among the tools that are installed automatically. Install "
+			"it on the VM yourself.",
+			program);
+	if (!manager)
+		return failure(
+			err, REASON_TOOL_MISSING,
+			"Test found no package manager that could install %s (apt, dnf, yum, "
+			"apk, zypper or pacman). Install it on the VM yourself.",
+			program);
+	if (field_is(facts, "sudo", "none"))
+		return failure(
+			err, REASON_TOOL_MISSING,
+			"Installing %s needs root, and Test found that the VM's account can't "
+			"use sudo. Install it yourself, or grant sudo and Test again.",
+			program);
+	*package = tool->packages[manager->family];
+	buf_addf(script, "manager=%s package=%s sudo=%s would_change=%d\n%s", manager->name,
+	         *package, sudo, INSTALL_WOULD_CHANGE, install_text);
+	return true;
+}

@@ -1,0 +1,260 @@
+#include "core/executor/vm_test.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/json.h"
+#include "base/text.h"
+#include "core/executor/accounts.h"
+#include "core/executor/inventory.h"
+#include "core/executor/scripts.h"
+#include "core/executor/submit.h"
+#include "helpers/ssh/key.h"
+
+enum {
+	PROBE_TIMEOUT_SECONDS = 30
+};
+
+struct trial {
+	int64_t revision; /* of the VM when the test began */
+	void (*done)(void *context, json_t *details, const struct error *err);
+	void *context;
+};
+
+/* Pinning again, and a second entry for one host and account, would shed that VM's protections. */
+static bool may_pin(struct executor *executor, const struct actor *actor, const struct vm *vm,
+                    const char *fingerprint, struct error *err)
+{
+	struct rights rights = accounts_rights(executor, actor);
+
+	if (vm->fingerprint || !(rights_on(&rights, vm) & PERM_REGISTER))
+		return true;
+	if (vm->was_pinned && !(rights_on(&rights, vm) & PERM_ADMIN))
+		return rights_refuse(&rights, PERM_ADMIN, "pinning a VM again", err);
+	for (size_t i = 0; fingerprint && i < executor->registry.len; i++) {
+		const struct vm *other = executor->registry.vms[i];
+		/* A host has keys of several types, so its address counts too. */
+		bool same_host = text_equal(other->fingerprint, fingerprint) ||
+		                 (strcasecmp(other->host, vm->host) == 0 &&
+		                  other->port == vm->port && text_equal(other->via, vm->via));
+
+		if (other != vm && other->was_pinned && same_host &&
+		    text_equal(other->user, vm->user) && !(rights_on(&rights, other) & PERM_ADMIN))
+			return rights_refuse(&rights, PERM_ADMIN,
+			                     "a second entry for the same host key and account",
+			                     err);
+	}
+	return true;
+}
+
+static json_t *key_details(const char *name, const struct ssh_result *result)
+{
+	json_t *details = json_pack("{ss ss ss}", "name", name, "fingerprint", result->fingerprint,
+	                            "host_key_type", result->host_key_type);
+	struct buf text = {0};
+
+	host_key_randomart(&text, result->host_key_type, result->host_key_bits,
+	                   result->fingerprint);
+	set_text(details, "randomart", buf_str(&text));
+	buf_truncate(&text, 0);
+	host_key_verify_command(&text, result->host_key_type);
+	set_text(details, "verify_command", buf_str(&text));
+	buf_free(&text);
+	return details;
+}
+
+static json_t *ask_to_confirm(const char *name, const struct ssh_result *result, struct error *err)
+{
+	json_t *details = key_details(name, result);
+
+	error_set(err, REASON_HOST_KEY_UNCONFIRMED,
+	          "%s presents the %s host key %s. Compare that with what `%s` prints on the VM, "
+	          "then confirm it: sandboxvm vm test %s --fingerprint %s",
+	          name, result->host_key_type, result->fingerprint,
+	          field_text(details, "verify_command"), name, result->fingerprint);
+	return details;
+}
+
+static json_t *explain_failure(const struct job *job, const struct ssh_result *result,
+                               struct error *err)
+{
+	const struct run *run = job->run;
+
+	if (run->reason == REASON_NONE)
+		error_set(err, REASON_FAILED,
+		          "%s let us log in, but the probe failed. `sandboxvm runs show %" PRId64
+		          "` has its output.",
+		          run->vm, run->id);
+	else
+		error_set(err, run->reason, "%s", run->message);
+	if (!result || run->reason != REASON_HOST_KEY_MISMATCH)
+		return json_pack("{ss}", "name", run->vm);
+
+	struct route route = job_question(job).route;
+	const struct vm *hop =
+		result->failed_hop < route.len ? route.hops[result->failed_hop] : NULL;
+	json_t *details = key_details(hop ? hop->name : run->vm, result);
+
+	set_text(details, "expected_fingerprint",
+	         hop && hop->fingerprint ? hop->fingerprint : run->fingerprint);
+	if (hop && !hop->fingerprint)
+		error_set(
+			err, REASON_HOST_KEY_MISMATCH,
+			"%s presents the host key %s, not the confirmed %s. Nothing was pinned and "
+			"no credential was sent. Check the address, and the key on the VM: %s",
+			hop->name, result->fingerprint, run->fingerprint,
+			field_text(details, "verify_command"));
+	return details;
+}
+
+/* Someone who names a fingerprint must not hear "ok" about another one. */
+static bool agrees_with_pin(const struct order *order, const struct vm *vm, struct error *err)
+{
+	if (!vm->fingerprint || !order->confirmed_fingerprint ||
+	    text_equal(vm->fingerprint, order->confirmed_fingerprint) ||
+	    (order->confirmed_key_type &&
+	     !text_equal(order->confirmed_key_type, vm->host_key_type)))
+		return true;
+	return failure(err, REASON_HOST_KEY_MISMATCH,
+	               "%s presents its pinned host key %s, not the given %s. Check which is right "
+	               "on the VM.",
+	               vm->name, vm->fingerprint, order->confirmed_fingerprint);
+}
+
+static bool audit(struct executor *executor, const struct job *job, const char *pinned_before,
+                  const char *presented, const char *outcome, struct error *err)
+{
+	return store_audit_add(executor->store, job->run->user, "vm.test", job->run->vm,
+	                       json_pack("{ss?}", "fingerprint", pinned_before),
+	                       json_pack("{ss? ss}", "fingerprint", presented, "result", outcome),
+	                       err);
+}
+
+static bool pin(const struct job *job, const struct vm *vm, const struct ssh_result *result,
+                struct error *err)
+{
+	struct executor *executor = job->executor;
+	const struct buf *output = &job->run->output[STREAM_OUT];
+	json_t *facts = probe_facts(buf_str(output), output->len);
+
+	if (!facts)
+		return failure(err, REASON_FAILED,
+		               "%s did not answer the probe as a shell would. `sandboxvm runs show "
+		               "%" PRId64 "` has its output.",
+		               vm->name, job->run->id);
+
+	struct vm_change change = {.vm = vm_copy(vm)};
+
+	json_decref(change.vm->facts);
+	change.vm->facts = facts;
+	change.vm->tested_at = clock_wall_ms();
+	change.vm->was_pinned = true;
+	if (!vm->fingerprint) {
+		change.vm->fingerprint = xstrdup(job->run->fingerprint);
+		replace_string(&change.vm->host_key_type, result->host_key_type);
+	}
+
+	bool ok = store_begin(executor->store, err) && inventory_write(executor, &change, err) &&
+	          audit(executor, job, vm->fingerprint, change.vm->fingerprint, "ok", err);
+
+	if (!store_end(executor->store, ok, err)) {
+		vm_free(change.vm);
+		return false;
+	}
+	inventory_adopt(executor, change.vm);
+	return true;
+}
+
+static bool accept_probe(const struct job *job, const struct ssh_result *result, struct error *err)
+{
+	const struct trial *trial = job->context;
+	const struct vm *vm = registry_find(&job->executor->registry, job->run->vm);
+
+	if (!vm || vm->id != job->run->vm_id ||
+	    (vm->revision != trial->revision &&
+	     !text_equal(vm->fingerprint, job->run->fingerprint)))
+		return failure(err, REASON_VM_CHANGED,
+		               "%s was changed during the test. Test it again.", job->run->vm);
+	return agrees_with_pin(job->batch->order, vm, err) &&
+	       may_pin(job->executor, &job->batch->actor, vm, job->run->fingerprint, err) &&
+	       pin(job, vm, result, err);
+}
+
+static void on_over(struct job *job, const struct ssh_result *result)
+{
+	struct trial *trial = job->context;
+	const struct run *run = job->run;
+	struct error err = {0}, unsaved;
+	json_t *details = NULL;
+
+	if (!result || run->status != RUN_SUCCEEDED)
+		details = explain_failure(job, result, &err);
+	else if (result->outcome == SSH_KEY_FETCHED)
+		details = ask_to_confirm(run->vm, result, &err);
+
+	bool passed = !details && accept_probe(job, result, &err);
+	const struct vm *vm = registry_find(&job->executor->registry, run->vm);
+
+	if (passed) {
+		details = vm_to_json(vm);
+		set_int(details, "run", run->id);
+		set_int(details, "duration_ms", run->finished_at - run->started_at);
+	} else if (vm) {
+		audit(job->executor, job, vm->fingerprint,
+		      result && result->fingerprint[0] ? result->fingerprint : NULL,
+		      reason_name(err.reason), &unsaved);
+	}
+	trial->done(trial->context, details ? details : json_pack("{ss}", "name", run->vm),
+	            passed ? NULL : &err);
+	free(trial);
+}
+
+/* A warm connection would hide a replaced host key, and a remembered refusal a repaired login. */
+static void start_afresh(struct executor *executor, const struct route *route)
+{
+	int64_t tested_id = route_target(route)->id;
+
+	ssh_pool_close_vm(executor->pool, tested_id);
+	for (size_t i = 0; i + 1 < route->len; i++)
+		ssh_pool_retry_jump_host(executor->pool, route->hops[i]->id, tested_id);
+}
+
+void vm_test_start(struct executor *executor, const struct actor *actor, const struct vm_test *test)
+{
+	const struct vm *vm = registry_find(&executor->registry, test->name);
+	struct order *order = order_new(KIND_PROBE, PROBE_TIMEOUT_SECONDS);
+	struct buf script = {0};
+	struct error err;
+
+	script_probe(&script);
+	order->script = buf_take(&script);
+	order->text = xstrdup("probe");
+	order->confirmed_fingerprint = xstrdup(test->fingerprint);
+	order->confirmed_key_type = xstrdup(test->key_type);
+
+	struct submission submission = submission_new(executor, actor, order);
+	struct job *job = submission_add(&submission, test->name);
+	struct gate_question question = job_question(job);
+
+	if (gate_decide(&question, &err) != GATE_RUN || !vm ||
+	    !may_pin(executor, actor, vm, test->fingerprint, &err))
+		job_set_end(job, RUN_BLOCKED, &err);
+	else
+		job->unrecorded = !vm->fingerprint && !test->fingerprint;
+	if (!submission_save(&submission, &err)) {
+		submission_discard(&submission);
+		test->done(test->context, json_object(), &err);
+		return;
+	}
+
+	struct trial *trial = xmalloc(sizeof(*trial));
+
+	*trial = (struct trial){vm ? vm->revision : 0, test->done, test->context};
+	if (vm && !run_is_over(job->run))
+		start_afresh(executor, &question.route);
+	job->over = on_over;
+	job->context = trial;
+	submission_release(&submission);
+}

@@ -1,0 +1,16 @@
+/* Test: fetch a host key for a person to confirm, then log in, probe, and only then pin. */
+#pragma once
+
+#include "core/executor/executor.h"
+
+struct vm_test {
+	const char *name;
+	const char *fingerprint; /* the one confirmed, or NULL */
+	const char *key_type;    /* its type, if that is known */
+	/* Called once, perhaps at once, and takes over details. err is NULL after a success. */
+	void (*done)(void *context, json_t *details, const struct error *err);
+	void *context;
+};
+
+void vm_test_start(struct executor *executor, const struct actor *actor,
+                   const struct vm_test *test);

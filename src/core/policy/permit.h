@@ -1,0 +1,37 @@
+/*
+ * Leave to do one thing on one VM. The SSH layer takes nothing else, and only the gate makes one.
+ * A permit owns copies of all that it names, so a worker thread can use it while VMs change.
+ */
+#pragma once
+
+#include "base/buf.h"
+#include "protocol/scope.h"
+#include "protocol/vm.h"
+
+struct permit;
+
+struct permit_terms {
+	struct vm **route;   /* the jump hosts, outermost first, then the target */
+	size_t route_len;    /* 0 where the order's driver does the work */
+	struct scope *scope; /* in place of a route and a script: leave to read from the cloud */
+	/*
+	 * Shell text. NULL permits only fetching the target's host key. For a first Test the
+	 * target's fingerprint is the confirmed one, and its host_key_type may be NULL: any type
+	 * may match.
+	 */
+	char *script;
+	enum dialect dialect;
+	struct buf input;    /* the script's standard input; without any it gets end of file */
+	bool streamed;       /* further input follows while it runs */
+	char *resize_script; /* optional: run with $rows and $columns when a stream's size changes
+	                      */
+	/* Optional: run after the script was stopped. Only if it succeeds is the stop certain. */
+	char *stop_script;
+	char trailer_mark[24]; /* optional: what follows it on standard error is for the service */
+	int timeout_seconds;
+	bool escalates;       /* sudo may be given the stored password */
+	struct strlist tools; /* start nothing unless all of these programs exist */
+};
+
+const struct permit_terms *permit_terms(const struct permit *permit);
+void permit_free(struct permit *permit);

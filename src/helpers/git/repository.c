@@ -1,0 +1,236 @@
+/* A repository that holds the forge's base and a bundle's objects, and none of its references. */
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/io.h"
+#include "base/text.h"
+#include "helpers/git/helper.h"
+
+enum {
+	MOST_HEADER_BYTES = 64 * 1024,
+};
+
+bool repository_create(struct strlist *writable, struct error *err)
+{
+	static const char head[] = "ref: refs/heads/unborn\n";
+	int fd = open("HEAD", O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+
+	strlist_split(writable, "objects/pack refs", " ");
+	return (fd >= 0 && write_all(fd, head, strlen(head)) && close(fd) == 0 &&
+	        mkdir("objects", 0700) == 0 && mkdir("objects/pack", 0700) == 0 &&
+	        mkdir("refs", 0700) == 0) ||
+	       failure(err, REASON_FAILED,
+	               "No repository can be made to work in: %s. An administrator should check "
+	               "the "
+	               "service's disk.",
+	               strerror(errno));
+}
+
+static bool says(const struct error *err, const char *pattern)
+{
+	return text_matches(pattern, err->message, true);
+}
+
+bool remote_failure(const struct job *job, const char *doing, struct error *err)
+{
+	enum reason reason = REASON_FAILED;
+	const char *advice = "Look at the repository on the forge, then try again.";
+
+	if (err->reason != REASON_FAILED)
+		return false;
+	if (says(err, "*could not read Username*"))
+		error_set(err, reason, "%s",
+		          job->token ? "the token was refused" : "it takes a token");
+	if (says(err, "the token was refused") || says(err, "it takes a token") ||
+	    says(err, "*Authentication failed*") || says(err, "*returned error: 403*")) {
+		reason = REASON_AUTH_FAILED;
+		advice = "An administrator should check the forge's credentials and what they may "
+			 "do.";
+	} else if (says(err, "*without `workflows` permission*")) {
+		advice = "The service never asks GitHub for that permission. Take the workflow "
+			 "out of every commit, and leave it to a person.";
+	} else if (says(err, "*exists; cannot create*")) {
+		advice = "One branch's name can't be the directory of another. Rename yours with "
+			 "git branch -m, and propose that.";
+	} else if (says(err, "*returned error: 30?*")) {
+		advice = "Redirects are not followed. If the repository has moved, use its new "
+			 "name.";
+	} else if (says(err, "*returned error: 429*") || says(err, "*returned error: 5??*")) {
+		reason = REASON_BUSY;
+		advice = "Try again later.";
+	} else if (says(err, "*repository * not found*")) {
+		reason = REASON_NOT_FOUND;
+		advice = "Check the name, and that the forge's credential may see the repository.";
+	} else if (says(err, "*unable to access*") && !says(err, "*returned error*")) {
+		reason = REASON_CONNECT_FAILED;
+		advice = "Check the service's network, and the forge's url, ca_file and proxy in "
+			 "sandboxvm.conf.";
+	}
+	return failure(err, reason, "git could not %s %s (%s). %s", doing, job->url, err->message,
+	               advice);
+}
+
+/* ls-remote's patterns match the end of a name, so the whole line is compared. */
+static struct commit_id listed_tip(const struct buf *listing, const char *ref)
+{
+	char *line_end = xasprintf("\t%s\n", ref);
+	const char *at = strstr(buf_str(listing), line_end);
+	struct commit_id tip = {""};
+
+	if (at && at - listing->data >= COMMIT_ID_LEN)
+		memcpy(tip.text, at - COMMIT_ID_LEN, COMMIT_ID_LEN);
+	free(line_end);
+	return tip;
+}
+
+bool remote_tip(const struct job *job, struct commit_id *tip, bool *has_base, struct error *err)
+{
+	char *base = xasprintf("refs/heads/%s", job->base);
+	char *branch = xasprintf("refs/heads/%s", job->branch);
+	struct git_run run = {.online = job};
+	bool ok = GIT(&run, err, "ls-remote", "--heads", "--", job->url, base, branch) ||
+	          remote_failure(job, "read", err);
+
+	*tip = listed_tip(&run.out, branch);
+	*has_base = listed_tip(&run.out, base).text[0] != '\0';
+	buf_free(&run.out);
+	free(base);
+	free(branch);
+	return ok;
+}
+
+bool remote_check(const struct job *job, const struct commit_id *tip, bool has_base,
+                  struct error *err)
+{
+	if (!has_base)
+		return failure(err, REASON_NOT_FOUND, "%s has no branch %s. Name another base.",
+		               job->url, job->base);
+	if (text_equal(tip->text, job->previous ? job->previous : "") ||
+	    (job->resumed && text_equal(tip->text, job->commit)))
+		return true;
+	if (!job->previous)
+		return failure(
+			err, REASON_INVALID,
+			"The branch %s already exists on the forge, at %.12s. Choose another "
+			"name.",
+			job->branch, tip->text);
+	if (!*tip->text)
+		return failure(err, REASON_INVALID,
+		               "The branch %s has been deleted on the forge. Propose a new pull "
+		               "request.",
+		               job->branch);
+	return failure(err, REASON_INVALID,
+	               "The branch %s has moved on the forge, from %.12s to %.12s, so nothing was "
+	               "pushed. Ask again, on top of what is there now.",
+	               job->branch, job->previous, tip->text);
+}
+
+static bool fetch(const struct job *job, struct error *err)
+{
+	char *base = xasprintf("refs/heads/%s:refs/" BASE_REF, job->base);
+	char *branch = job->previous ? xasprintf("refs/heads/%s:refs/branch", job->branch) : NULL;
+	struct git_run run = {.online = job};
+	bool ok = GIT(&run, err, "fetch", "--quiet", "--no-tags", "--no-write-fetch-head",
+	              "--no-recurse-submodules", "--", job->url, base, branch) ||
+	          remote_failure(job, "fetch from", err);
+
+	buf_free(&run.out);
+	free(base);
+	free(branch);
+	return ok;
+}
+
+static bool is_commit(const char *id)
+{
+	struct git_run run = {0};
+	struct error ignored;
+	bool found = commit_check(id, &ignored) && GIT(&run, &ignored, "cat-file", "-t", id) &&
+	             text_equal(buf_str(&run.out), "commit\n");
+
+	buf_free(&run.out);
+	return found;
+}
+
+bool is_ancestor(const char *older, const char *newer)
+{
+	struct git_run run = {0};
+	struct error ignored;
+	bool found = GIT(&run, &ignored, "merge-base", "--is-ancestor", older, newer);
+
+	buf_free(&run.out);
+	return found;
+}
+
+/* Leaves the bundle at the start of its pack. */
+static bool read_header(int bundle, struct strlist *lines, struct error *err)
+{
+	char *text = xcalloc(1, MOST_HEADER_BYTES + 1);
+	char *end = read(bundle, text, MOST_HEADER_BYTES) > 0 ? strstr(text, "\n\nPACK") : NULL;
+	bool ok = end && text_matches("# v? git bundle\n*", text, false) &&
+	          lseek(bundle, end + 2 - text, SEEK_SET) >= 0;
+
+	if (ok) {
+		*end = '\0';
+		strlist_split(lines, text, "\n");
+	}
+	free(text);
+	return ok || failure(err, REASON_INVALID,
+	                     "What came from the workspace is not a git bundle. Check its "
+	                     "repository with git fsck, and propose the change again.");
+}
+
+static bool explain_rejection(const struct job *job, const struct strlist *header,
+                              struct error *err)
+{
+	for (size_t i = 0; i < header->len; i++) {
+		struct commit_id needed;
+
+		snprintf(needed.text, sizeof(needed.text), "%s", header->items[i] + 1);
+		if (*header->items[i] == '-' && !is_commit(needed.text))
+			return failure(
+				err, REASON_INVALID,
+				"The change builds on %.12s, which is not on the forge's %s. "
+				"Fetch, rebase onto that, and propose it again.",
+				needed.text, job->base);
+	}
+	return failure(err, REASON_INVALID,
+	               "git rejects the change's objects (%s). Make the commits again without that "
+	               "fault.",
+	               err->message);
+}
+
+/* Not `git bundle unbundle`, which doesn't check the objects. */
+static bool add_bundle(const struct job *job, struct error *err)
+{
+	struct git_run run = {.input = job->bundle};
+	struct strlist header = {0};
+	bool ok = read_header(job->bundle, &header, err) &&
+	          (GIT(&run, err, "index-pack", "--stdin", "--fix-thin", "--strict") ||
+	           explain_rejection(job, &header, err));
+
+	strlist_free(&header);
+	buf_free(&run.out);
+	return ok;
+}
+
+bool repository_fill(const struct job *job, struct error *err)
+{
+	if (!fetch(job, err) || !add_bundle(job, err))
+		return false;
+	if (!is_commit(job->commit))
+		return failure(
+			err, REASON_INVALID,
+			"What came from the workspace doesn't hold the commit %.12s. Propose "
+			"the change again.",
+			job->commit);
+	return !job->previous || is_ancestor(job->previous, job->commit) ||
+	       failure(err, REASON_INVALID,
+	               "%.12s doesn't build on %.12s, which is already on %s, and pushes are never "
+	               "forced. Add commits on top of that, without amending or rebasing it.",
+	               job->commit, job->previous, job->branch);
+}

@@ -1,0 +1,307 @@
+#include "helpers/ssh/channel.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/encode.h"
+#include "base/io.h"
+#include "base/text.h"
+#include "helpers/ssh/wrapper.h"
+
+enum {
+	WINDOW_BYTES = 4 * 1024 * 1024,
+	READ_BYTES = 64 * 1024,
+	MAX_NOISE_BYTES = 1024,
+	BLANK_LINES = 64,
+	UNUSED_STREAM = 99,
+	/* A shell serves a run of jobs for this long. Then a new one reads the start-up files. */
+	REUSE_MS = 10000,
+	/* The wrapper finds leftovers by their ids, which could wrap around in a longer job. */
+	LONGEST_CLEAN_JOB_MS = 1000,
+};
+
+/* The context of a framing_sink. */
+struct source {
+	struct channel *channel;
+	enum stream stream;
+};
+
+struct channel *channel_new(struct link *link, enum dialect dialect)
+{
+	struct channel *channel = xmalloc(sizeof(*channel));
+	unsigned char random[MARK_LEN / 2];
+	struct buf mark = {0};
+
+	*channel = (struct channel){.link = link, .dialect = dialect, .outbox = SECRET_BUF};
+	random_bytes(random, sizeof(random));
+	hex_encode(&mark, random, sizeof(random));
+	memcpy(channel->mark, mark.data, sizeof(channel->mark));
+	buf_free(&mark);
+	for (int i = 0; i < STREAM_COUNT; i++)
+		framing_init(&channel->streams[i].framing, channel->mark);
+	return channel;
+}
+
+static void send_wrapper(struct channel *channel, const struct buf *password)
+{
+	wrapper_write(&channel->outbox, channel->mark, channel->dialect, password);
+	for (int i = 0; i < STREAM_COUNT; i++)
+		channel->streams[i].starts_due++;
+}
+
+static void take_noise(struct channel *channel, enum stream stream, const char *data, size_t len)
+{
+	struct buf *noise = &channel->noise;
+	/* Standard error goes in front, so that it can't split the words that we wait for. */
+	struct buf joined = {0};
+
+	if (stream == STREAM_ERR) {
+		buf_add(&joined, data, len);
+		buf_add(&joined, noise->data, noise->len);
+		buf_free(noise);
+		*noise = joined;
+	} else {
+		buf_add(noise, data, len);
+	}
+	if (memmem(noise->data, noise->len, WRAPPER_READY, strlen(WRAPPER_READY))) {
+		buf_free(noise);
+		send_wrapper(channel, NULL);
+		channel->state = CHANNEL_WAITING;
+	} else if (noise->len > MAX_NOISE_BYTES) {
+		buf_drop_front(noise, noise->len - MAX_NOISE_BYTES);
+	}
+}
+
+static void take_output(void *context, const char *data, size_t len)
+{
+	const struct source *source = context;
+	struct channel *channel = source->channel;
+
+	if (channel->state == CHANNEL_STARTING)
+		take_noise(channel, source->stream, data, len);
+	else if (channel->state == CHANNEL_RUNNING && !channel->streams[source->stream].ended &&
+	         !channel->streams[source->stream].starts_due)
+		channel->output.write(channel->output.context, source->stream, data, len);
+}
+
+static void take_report(void *context, const char *words)
+{
+	const struct source *source = context;
+	struct channel *channel = source->channel;
+
+	if (text_equal(words, "start")) {
+		channel->streams[source->stream].starts_due--;
+	} else if (text_equal(words, "alive")) {
+		channel->awaits_ping = false;
+	} else if (text_equal(words, "stopping")) {
+		channel->stop_begun = true;
+	} else if (!channel->streams[source->stream].ended) {
+		channel->streams[source->stream].ended = true;
+		replace_string(&channel->report, words);
+	}
+}
+
+/* Passes on any output that was held back. */
+static void end(struct channel *channel)
+{
+	for (enum stream i = 0; i < STREAM_COUNT; i++) {
+		struct source source = {channel, i};
+
+		framing_flush(&channel->streams[i].framing,
+		              &(struct framing_sink){take_output, take_report, &source});
+	}
+	buf_free(&channel->outbox);
+	channel->outbox_sent = 0;
+	channel->state = CHANNEL_ENDED;
+}
+
+/* Returns whether anything was read. */
+static bool read_stream(struct channel *channel, enum stream stream)
+{
+	char data[READ_BYTES];
+	struct source source = {channel, stream};
+	int id = stream == STREAM_ERR ? SSH_EXTENDED_DATA_STDERR : 0;
+	ssize_t got = libssh2_channel_read_ex(channel->raw, id, data, sizeof(data));
+
+	if (got > 0)
+		framing_feed(&channel->streams[stream].framing, data, (size_t)got,
+		             &(struct framing_sink){take_output, take_report, &source});
+	else if (got < 0 && got != LIBSSH2_ERROR_EAGAIN)
+		channel->link->lost = true;
+	return got > 0;
+}
+
+static void receive(struct channel *channel)
+{
+	bool more;
+
+	do {
+		more = read_stream(channel, STREAM_OUT);
+		more |= read_stream(channel, STREAM_ERR);
+	} while (more);
+	if ((channel->streams[STREAM_OUT].ended && channel->streams[STREAM_ERR].ended) ||
+	    libssh2_channel_eof(channel->raw))
+		end(channel);
+}
+
+static void transmit(struct channel *channel)
+{
+	struct buf *outbox = &channel->outbox;
+
+	while (channel->outbox_sent < outbox->len && !channel->stop_wanted) {
+		ssize_t sent =
+			libssh2_channel_write(channel->raw, outbox->data + channel->outbox_sent,
+		                              outbox->len - channel->outbox_sent);
+
+		/* If the channel is gone, receive finds out after reading its last words. */
+		if (sent <= 0)
+			return;
+		channel->outbox_sent += (size_t)sent;
+	}
+	buf_free(outbox);
+	channel->outbox_sent = 0;
+	if (channel->stop_wanted && !channel->stop_sent)
+		channel->stop_sent = libssh2_channel_send_eof(channel->raw) != LIBSSH2_ERROR_EAGAIN;
+}
+
+void channel_open(struct channel *channel)
+{
+	if (channel->state != CHANNEL_OPENING)
+		return;
+	channel->raw =
+		libssh2_channel_open_ex(channel->link->session, "session", strlen("session"),
+	                                WINDOW_BYTES, LIBSSH2_CHANNEL_PACKET_DEFAULT, NULL, 0);
+	if (channel->raw)
+		channel->state = CHANNEL_REQUESTING;
+	else if (!link_would_block(channel->link))
+		channel->state = CHANNEL_REFUSED;
+}
+
+static void request_bootstrap(struct channel *channel)
+{
+	int status = libssh2_channel_process_startup(channel->raw, "exec", strlen("exec"),
+	                                             WRAPPER_BOOTSTRAP, strlen(WRAPPER_BOOTSTRAP));
+
+	if (status < 0 && status != LIBSSH2_ERROR_EAGAIN)
+		end(channel);
+	if (status != 0)
+		return;
+	channel->state = CHANNEL_STARTING;
+	if (channel->feeds_start_up)
+		channel_feed_start_up(channel);
+}
+
+static bool is_live(const struct channel *channel)
+{
+	return channel->state >= CHANNEL_STARTING && channel->state <= CHANNEL_RUNNING;
+}
+
+static void close_raw(struct channel *channel)
+{
+	if (!channel->close_sent)
+		channel->close_sent = libssh2_channel_close(channel->raw) != LIBSSH2_ERROR_EAGAIN;
+	if (channel->close_sent && libssh2_channel_wait_closed(channel->raw) == 0)
+		channel->state = CHANNEL_CLOSED;
+}
+
+void channel_advance(struct channel *channel)
+{
+	if (channel->state == CHANNEL_REQUESTING)
+		request_bootstrap(channel);
+	if (is_live(channel)) {
+		transmit(channel);
+		receive(channel);
+		if (is_live(channel))
+			transmit(channel);
+	} else if (channel->state == CHANNEL_ENDED) {
+		close_raw(channel);
+	}
+}
+
+void channel_feed_start_up(struct channel *channel)
+{
+	for (int i = 0; channel->state == CHANNEL_STARTING && i < BLANK_LINES; i++)
+		buf_addc(&channel->outbox, '\n');
+}
+
+void channel_acknowledge(struct channel *channel)
+{
+	if (channel->raw && channel->state <= CHANNEL_RUNNING)
+		libssh2_channel_receive_window_adjust2(channel->raw, 1, 1, NULL);
+}
+
+void channel_ping(struct channel *channel)
+{
+	channel->awaits_ping = true;
+	wrapper_write_ping(&channel->outbox, channel->mark);
+}
+
+void channel_send_job(struct channel *channel, const struct permit_terms *terms,
+                      const struct buf *password, struct channel_output output)
+{
+	if (password || terms->dialect != channel->dialect) {
+		channel->dialect = terms->dialect;
+		wrapper_write_restart(&channel->outbox);
+		send_wrapper(channel, password);
+	}
+	channel->job_ms = clock_steady_ms();
+	if (!channel->first_job_ms)
+		channel->first_job_ms = channel->job_ms;
+	channel->forked = terms->route[terms->route_len - 1]->spare_shells &&
+	                  channel->job_ms - channel->first_job_ms < REUSE_MS &&
+	                  wrapper_can_fork(terms);
+	channel->awaits_ping = terms->streamed;
+	if (terms->streamed)
+		wrapper_write_stream(&channel->outbox, channel->mark, terms);
+	else
+		wrapper_write_job(&channel->outbox, terms, password != NULL, channel->forked);
+	channel->output = output;
+	channel->state = CHANNEL_RUNNING;
+}
+
+void channel_stop_job(struct channel *channel)
+{
+	channel->stop_wanted = true;
+}
+
+void channel_finish_job(struct channel *channel)
+{
+	bool reusable = channel->streams[STREAM_OUT].ended && channel->streams[STREAM_ERR].ended &&
+	                text_starts_with(channel->report, "ready ") && !channel->stop_wanted &&
+	                clock_steady_ms() - channel->job_ms < LONGEST_CLEAN_JOB_MS;
+
+	end(channel);
+	if (!reusable)
+		return;
+	channel->state = CHANNEL_WAITING;
+	channel->streams[STREAM_OUT].ended = channel->streams[STREAM_ERR].ended = false;
+	replace_string(&channel->report, NULL);
+}
+
+/* Reading takes nothing from that stream, so libssh2 never widens the closed channel's window. */
+void channel_serve_link(struct channel *channel)
+{
+	char byte;
+	ssize_t got = libssh2_channel_read_ex(channel->raw, UNUSED_STREAM, &byte, 1);
+
+	if (got < 0 && got != LIBSSH2_ERROR_EAGAIN)
+		channel->link->lost = true;
+}
+
+void channel_free(struct channel *channel)
+{
+	if (channel->raw)
+		libssh2_channel_free(channel->raw);
+	channel_forget(channel);
+}
+
+void channel_forget(struct channel *channel)
+{
+	for (int i = 0; i < STREAM_COUNT; i++)
+		framing_free(&channel->streams[i].framing);
+	buf_free(&channel->outbox);
+	buf_free(&channel->noise);
+	free(channel->report);
+	free(channel);
+}

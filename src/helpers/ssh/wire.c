@@ -1,0 +1,104 @@
+#include "helpers/ssh/wire.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+	MAX_NUMBER_BYTES = 16384 / 8 + 1
+};
+
+struct wire wire_of(const void *data, size_t len)
+{
+	return (struct wire){.data = data ? data : "", .len = len};
+}
+
+struct wire wire_take(struct wire *wire, size_t len)
+{
+	if (wire->bad || len > wire->len) {
+		wire->bad = true;
+		wire->len = 0;
+		return *wire;
+	}
+
+	struct wire taken = wire_of(wire->data, len);
+
+	wire->data += len;
+	wire->len -= len;
+	return taken;
+}
+
+uint32_t wire_u32(struct wire *wire)
+{
+	struct wire bytes = wire_take(wire, 4);
+	uint32_t value = 0;
+
+	for (size_t i = 0; i < bytes.len; i++)
+		value = value << 8 | bytes.data[i];
+	return value;
+}
+
+uint64_t wire_u64(struct wire *wire)
+{
+	uint64_t high = wire_u32(wire);
+
+	return high << 32 | wire_u32(wire);
+}
+
+struct wire wire_string(struct wire *wire)
+{
+	uint32_t len = wire_u32(wire);
+
+	return wire_take(wire, len);
+}
+
+BIGNUM *wire_number(struct wire *wire)
+{
+	struct wire bytes = wire_string(wire);
+	/* OpenSSL wipes the copies that it makes of a secure number. */
+	BIGNUM *number = BN_secure_new();
+
+	if (bytes.len > MAX_NUMBER_BYTES) {
+		wire->bad = true;
+		bytes.len = 0;
+	}
+	if (!number || !BN_bin2bn(bytes.data, (int)bytes.len, number))
+		abort();
+	return number;
+}
+
+bool wire_is(struct wire wire, const char *text)
+{
+	return wire_equal(wire, wire_of(text, strlen(text)));
+}
+
+bool wire_equal(struct wire a, struct wire b)
+{
+	return !a.bad && !b.bad && a.len == b.len && memcmp(a.data, b.data, a.len) == 0;
+}
+
+void wire_put_u32(struct buf *out, uint32_t value)
+{
+	for (int shift = 24; shift >= 0; shift -= 8)
+		buf_addc(out, (char)(value >> shift & 0xff));
+}
+
+void wire_put_string(struct buf *out, const void *data, size_t len)
+{
+	wire_put_u32(out, (uint32_t)len);
+	buf_add(out, data, len);
+}
+
+void wire_put_text(struct buf *out, const char *text)
+{
+	wire_put_string(out, text, strlen(text));
+}
+
+void wire_put_number(struct buf *out, const BIGNUM *number)
+{
+	/* A set top bit would mean a negative number, so there is always room for a clear one. */
+	int len = BN_is_zero(number) ? 0 : BN_num_bits(number) / 8 + 1;
+
+	wire_put_u32(out, (uint32_t)len);
+	BN_bn2binpad(number, (unsigned char *)buf_reserve(out, (size_t)len), len);
+	buf_advance(out, (size_t)len);
+}

@@ -1,0 +1,90 @@
+/* Decides which rule judges a command. */
+#include <ctype.h>
+#include <string.h>
+
+#include "judge/classify/match.h"
+#include "judge/classify/words.h"
+
+enum {
+	MAX_PROGRAMS = 32
+};
+
+static bool is_plain_name(const char *name)
+{
+	const char *c = name;
+
+	while (isascii(*c) && (isalnum((unsigned char)*c) || (*c && strchr("_-+.:@", *c))))
+		c++;
+	return !*c && (isalnum((unsigned char)*name) || *name == '_');
+}
+
+static void judge_computed_name(struct call *call)
+{
+	static const char *const escalators[] = {"sudo", "su", "doas", "pkexec", "run0"};
+	struct judge *j = call->judge;
+	char *pattern = arena_copy(&j->arena, call->name, strlen(call->name));
+
+	judge_blame(j, call->args.items->span, "is a command name known only when the line runs");
+	for (char *hole = pattern; (hole = strchr(hole, *HOLE));)
+		*hole = '*';
+	for (size_t i = 0; pattern[strspn(pattern, "*")] && i < ARRAY_LEN(escalators); i++)
+		j->out->escalates |= words_have(pattern, escalators[i]);
+	j->out->runs_input = true;
+	search_line(j);
+}
+
+static void note_program(struct call *call, const struct rule *rule)
+{
+	struct judge *j = call->judge;
+	struct strlist *programs = &j->out->programs;
+
+	if (j->optional || (rule && rule->flags & RULE_BUILTIN) || programs->len == MAX_PROGRAMS)
+		return;
+	if (call->name == call->args.items->text && is_plain_name(call->name))
+		strlist_add_once(programs, call->name);
+}
+
+static void judge_program(struct call *call)
+{
+	struct judge *j = call->judge;
+	const struct arg *program = call->args.items;
+	const struct rule *rule = rule_find(call->name);
+
+	call->vouched = site_vouches(call);
+	j->vouched |= call->vouched;
+	note_program(call, rule);
+	if (!j->calls++)
+		j->only_program = arg_shown(j, program);
+	if (!path_is_system(program->text) && !(rule && path_is_packaged(program->text)))
+		call_flag(call, VERDICT_DESTRUCTIVE, program->span,
+		          "`%s` is a program outside the system's directories",
+		          arg_shown(j, program));
+	else if (!rule && !is_plain_name(call->name))
+		call_flag(call, VERDICT_DESTRUCTIVE, program->span, "`%s` is not a program's name",
+		          arg_shown(j, program));
+
+	unsigned escalates = name_escalates(call->name);
+
+	j->out->escalates |= escalates != 0;
+	j->escalated += escalates;
+	if (rule)
+		rule_apply(rule, call);
+	else
+		judge_unknown(call);
+	j->escalated -= escalates;
+}
+
+void judge_call(struct judge *j, struct args args, struct flow input)
+{
+	const struct arg *program = args.items;
+	struct call call = {j, args, path_name(program->text), .input = input};
+
+	if (!judge_spend(j, args.len) || !judge_descend(j, program->span))
+		return;
+	site_restrict(j, args, false);
+	if (program->computed)
+		judge_computed_name(&call);
+	else
+		judge_program(&call);
+	j->depth--;
+}

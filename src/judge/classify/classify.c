@@ -1,0 +1,135 @@
+#include "judge/classify.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/bounds.h"
+#include "judge/classify/judge.h"
+
+enum {
+	MAX_ROUNDS = 4,
+	/* Together these keep the work linear, however the line nests or multiplies words. */
+	FUEL_PER_BYTE = 16,
+	BASE_FUEL = 32 * 1024,
+};
+
+const char *verdict_name(enum verdict verdict)
+{
+	static const char names[][13] = {"read-only", "unrecognized", "destructive"};
+
+	return names[verdict];
+}
+
+void judgement_free(struct judgement *judgement)
+{
+	if (!judgement)
+		return;
+	free(judgement->why);
+	free(judgement->marks);
+	free(judgement->site_why);
+	strlist_free(&judgement->programs);
+	*judgement = (struct judgement){0};
+}
+
+static int compare_spans(const void *left, const void *right)
+{
+	const struct span *a = left, *b = right;
+
+	return (a->start > b->start) - (a->start < b->start);
+}
+
+static void merge_marks(struct judgement *out)
+{
+	size_t last = 0;
+
+	if (!out->mark_count)
+		return;
+	qsort(out->marks, out->mark_count, sizeof(*out->marks), compare_spans);
+	for (size_t i = 1; i < out->mark_count; i++) {
+		if (out->marks[i].start >= out->marks[last].end)
+			out->marks[++last] = out->marks[i];
+		else if (out->marks[i].end > out->marks[last].end)
+			out->marks[last].end = out->marks[i].end;
+	}
+	out->mark_count = last + 1;
+}
+
+static void drop_optional_programs(struct judge *j)
+{
+	struct strlist needed = {0}, *programs = &j->out->programs;
+
+	if (!j->installs && !j->probed.len)
+		return;
+	for (size_t i = 0; i < programs->len && !j->installs; i++)
+		if (!strlist_has(&j->probed, programs->items[i]))
+			strlist_add(&needed, programs->items[i]);
+	strlist_free(programs);
+	*programs = needed;
+}
+
+/* A loop can use a variable before it sets it, so the line is read until no value changes. */
+static void judge_line(struct judge *j)
+{
+	for (int round = 1; round == 1 || (j->stale && round <= MAX_ROUNDS); round++) {
+		judgement_free(j->out);
+		j->stale = j->line_searched = false;
+		j->last_round = round == MAX_ROUNDS;
+		j->calls = 0;
+		j->fuel = BASE_FUEL + FUEL_PER_BYTE * j->len;
+		judge_script(j, j->line, j->len, (struct flow){0});
+	}
+}
+
+void classify(const char *line, size_t len, enum dialect dialect, const struct site_rules *rules,
+              struct judgement *out)
+{
+	struct judge j = {
+		.line = line,
+		.len = len,
+		.site = rules,
+		.out = out,
+		.source = {line, dialect, {0, len}, .verbatim = true, .serial = 1},
+		.sources = 1,
+	};
+
+	*out = (struct judgement){0};
+	if (len > MAX_COMMAND_BYTES) {
+		judge_flag(&j, VERDICT_DESTRUCTIVE, (struct span){MAX_COMMAND_BYTES, len},
+		           "the line is longer than %d bytes", MAX_COMMAND_BYTES);
+		search_line(&j);
+	} else {
+		judge_line(&j);
+	}
+	if (!out->why && j.vouched)
+		out->why = j.calls == 1 ? xasprintf("a site rule declares `%s` read-only",
+		                                    j.only_program)
+		                        : xstrdup("every program only reads, by a site rule or a "
+		                                  "built-in one");
+	else if (!out->why && j.calls == 1)
+		out->why = xasprintf("`%s` only reads here", j.only_program);
+	else if (!out->why)
+		out->why = xstrdup(j.calls ? "every program in the line only reads"
+		                           : "the line runs no program");
+	merge_marks(out);
+	drop_optional_programs(&j);
+	strlist_free(&j.probed);
+	arena_free(&j.arena);
+}
+
+void classify_input(const char *input, size_t len, const struct site_rules *rules,
+                    struct judgement *judgement)
+{
+	struct judgement script;
+
+	if (!judgement->runs_input || !len)
+		return;
+	/* Which shell reads it is not known; as sh, anything doubtful is searched word by word. */
+	classify(input, len, DIALECT_SH, rules, &script);
+	judgement->escalates |= script.escalates;
+	if (script.site > judgement->site) {
+		free(judgement->site_why);
+		judgement->site = script.site;
+		judgement->site_why = xstrdup(script.site_why);
+	}
+	judgement_free(&script);
+}

@@ -1,0 +1,245 @@
+/* The administrator's rules. Those that restrict match generously, those that relax exactly. */
+#include <fnmatch.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "judge/classify/judge.h"
+#include "judge/classify/words.h"
+
+struct site_rule {
+	enum site_action action;
+	struct strlist words;
+	size_t count; /* without any final * */
+	char *why;
+};
+
+struct site_rules {
+	struct site_rule *items;
+	size_t len;
+};
+
+struct site_rules *site_rules_new(void)
+{
+	return xcalloc(1, sizeof(struct site_rules));
+}
+
+void site_rules_free(struct site_rules *rules)
+{
+	if (!rules)
+		return;
+	for (size_t i = 0; i < rules->len; i++) {
+		strlist_free(&rules->items[i].words);
+		free(rules->items[i].why);
+	}
+	free(rules->items);
+	free(rules);
+}
+
+static bool check_pattern(enum site_action action, const char *pattern, struct error *err)
+{
+	const char *program = pattern + strspn(pattern, " \t");
+	size_t len = strcspn(program, " \t");
+	const char *syntax = strpbrk(pattern, "|;&<>`$'\"()\n\r");
+
+	if (!len)
+		return failure(err, REASON_INVALID,
+		               "the pattern is empty; give a program and any words after it, as in "
+		               "\"systemctl restart *\"");
+	if (syntax)
+		return failure(
+			err, REASON_INVALID,
+			"the pattern \"%s\" holds shell syntax (%c); give the plain words of one "
+			"command, with * for what varies and ? for such a character",
+			pattern, *syntax);
+	if (action != SITE_READ_ONLY)
+		return true;
+	if (*program != '/' && memchr(program, '/', len))
+		return failure(
+			err, REASON_INVALID,
+			"the read-only pattern \"%s\" has a relative path; give the program's "
+			"name or its absolute path",
+			pattern);
+	if (strchr("*?[", *program))
+		return failure(
+			err, REASON_INVALID,
+			"the read-only pattern \"%s\" would vouch for programs that it doesn't "
+			"name; start it with the program's name",
+			pattern);
+	return true;
+}
+
+bool site_rules_add(struct site_rules *rules, enum site_action action, const char *pattern,
+                    const char *note, struct error *err)
+{
+	struct site_rule rule = {.action = action};
+
+	if (!check_pattern(action, pattern, err))
+		return false;
+	strlist_split(&rule.words, pattern, " \t");
+	for (size_t i = 0; i < rule.words.len; i++) {
+		if (action != SITE_READ_ONLY)
+			path_normalise(rule.words.items[i]);
+		if (!i || strcmp(rule.words.items[i], "*") != 0)
+			rule.count = i + 1;
+	}
+	if (note && !*note)
+		note = NULL;
+	rule.why = xasprintf("a site rule %s `%s`%s%s", action == SITE_FORBID ? "forbids" : "holds",
+	                     pattern, note ? ": " : "", note ? note : "");
+	rules->items = xreallocarray(rules->items, rules->len + 1, sizeof(rule));
+	rules->items[rules->len++] = rule;
+	return true;
+}
+
+static bool vouches(const struct site_rule *rule, struct args args)
+{
+	const char *pattern = rule->words.items[0], *program = args.items->text;
+
+	if (rule->count > args.len || strstr(program, "/.") || strstr(program, "//"))
+		return false;
+	if (*pattern != '/' && path_is_system(program))
+		program = path_name(program);
+	if (fnmatch(pattern, program, FNM_PATHNAME) != 0)
+		return false;
+	for (size_t i = 1; i < rule->count; i++) {
+		const struct arg *arg = &args.items[i];
+
+		if (arg->computed || fnmatch(rule->words.items[i], arg->text, 0) != 0)
+			return false;
+	}
+	return true;
+}
+
+bool site_vouches(const struct call *call)
+{
+	const struct site_rules *rules = call->judge->site;
+
+	for (size_t i = 0; rules && i < rules->len; i++)
+		if (rules->items[i].action == SITE_READ_ONLY &&
+		    vouches(&rules->items[i], call->args))
+			return true;
+	return false;
+}
+
+/* A computed word could fit unless its fixed beginning rules that out. */
+static bool could_fit(const char *pattern, const struct arg *arg)
+{
+	size_t known = strcspn(arg->text, HOLE), fixed = strcspn(pattern, "*?[\\");
+
+	if (arg->adds_options || (*arg->text == '/' && *pattern == '/'))
+		return true;
+	return strncmp(pattern, arg->text, known < fixed ? known : fixed) == 0;
+}
+
+static bool word_fits(const char *pattern, const struct arg *arg)
+{
+	const char *text = arg->text, *dot = strrchr(text, '.');
+
+	if (arg->computed)
+		return could_fit(pattern, arg);
+	if (fnmatch(pattern, text, 0) == 0)
+		return true;
+	if (*text != '/' && !text_equal(dot, ".service"))
+		return false;
+	char *plain = xmemdup(text, *text == '/' ? strlen(text) : (size_t)(dot - text));
+
+	path_normalise(plain);
+	bool fits = fnmatch(pattern, plain, 0) == 0;
+
+	free(plain);
+	return fits;
+}
+
+static bool has_letter(struct args args, char letter)
+{
+	for (size_t i = 0; i < args.len; i++) {
+		const struct arg *arg = &args.items[i];
+		bool cluster = arg->text[0] == '-' && arg->text[1] != '-';
+
+		if (arg->is_option || arg->adds_options ||
+		    (cluster && (arg->computed || strchr(arg->text, letter))))
+			return true;
+	}
+	return false;
+}
+
+/* "--vac=1" may be the "--vacuum-size" of a pattern. */
+static bool abbreviates(const char *text, const char *pattern)
+{
+	size_t len = strcspn(text, "=");
+	const char *value = strchr(pattern, '=');
+
+	if (len < 3 || !text_starts_with(text, "--") || strncmp(text, pattern, len) != 0)
+		return false;
+	return !value || !text[len] || fnmatch(value, text + len, 0) == 0;
+}
+
+static bool has_option(struct args args, const char *pattern)
+{
+	for (size_t i = 0; i < args.len; i++)
+		if (word_fits(pattern, &args.items[i]) || abbreviates(args.items[i].text, pattern))
+			return true;
+	if (pattern[1] == '-')
+		return false;
+	for (const char *letter = pattern + 1; *letter; letter++)
+		if (!has_letter(args, *letter))
+			return false;
+	return true;
+}
+
+/* The operands must come in order, among any others; options may stand anywhere. */
+static bool has_words(const struct site_rule *rule, struct args args)
+{
+	size_t next = 0;
+
+	for (size_t i = 1; i < rule->count; i++) {
+		const char *pattern = rule->words.items[i];
+
+		if (pattern[0] == '-' && pattern[1]) {
+			if (!has_option(args, pattern))
+				return false;
+			continue;
+		}
+		for (; next < args.len; next++) {
+			const struct arg *arg = &args.items[next];
+			const char *value = *arg->text == '-' ? strchr(arg->text, '=') : NULL;
+			struct arg tail = arg_tail(arg, value ? value + 1 : arg->text);
+
+			if (word_fits(pattern, arg) || (value && word_fits(pattern, &tail)))
+				break;
+		}
+		if (next == args.len)
+			return false;
+		next += !args.items[next].splits;
+	}
+	return true;
+}
+
+static const struct arg *restricted_word(const struct site_rule *rule, struct args args,
+                                         bool anywhere)
+{
+	const char *pattern = path_name(rule->words.items[0]);
+
+	for (size_t i = 0; i < args.len && (anywhere || !i); i++) {
+		struct arg name = arg_tail(&args.items[i], path_name(args.items[i].text));
+
+		if (word_fits(pattern, &name))
+			return has_words(rule, args_from(args, i + !name.splits)) ? &args.items[i]
+			                                                          : NULL;
+	}
+	return NULL;
+}
+
+void site_restrict(struct judge *j, struct args args, bool anywhere)
+{
+	for (size_t i = 0; j->site && i < j->site->len; i++) {
+		const struct site_rule *rule = &j->site->items[i];
+
+		if (rule->action < SITE_HOLD || rule->action <= j->out->site ||
+		    !restricted_word(rule, args, anywhere))
+			continue;
+		j->out->site = rule->action;
+		replace_string(&j->out->site_why, rule->why);
+	}
+}

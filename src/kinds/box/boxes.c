@@ -1,0 +1,425 @@
+#include "kinds/box/boxes.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/json.h"
+#include "base/text.h"
+#include "core/executor/job.h"
+#include "core/executor/queue.h"
+#include "kinds/box/access.h"
+#include "kinds/box/assets.h"
+#include "kinds/box/box_draft.h"
+#include "kinds/box/box_timers.h"
+#include "kinds/box/halt.h"
+#include "kinds/box/podman.h"
+
+enum {
+	FIRST_CHECK_MS = 3600 * 1000
+};
+
+static const char suspend_text[] =
+#include "remote/podman/suspend.sh.inc"
+	;
+
+static void answer_with_box(const struct task *task, const struct error *failed)
+{
+	asker_answer(&task->asker, failed ? NULL : box_to_json(task->sandboxes, task_box(task)),
+	             failed);
+}
+
+static void note_awake(struct task *task)
+{
+	struct box *box = task_box(task);
+
+	box->awake = true;
+	if (!box->group->check_at)
+		box->group->check_at = clock_wall_ms() + FIRST_CHECK_MS;
+}
+
+static void settle_create(struct task *task, const struct error *failed)
+{
+	struct box *box = task_box(task);
+	struct error unsaved, let_go;
+
+	if (!failed) {
+		box->state = BOX_READY;
+		box->used_at = clock_wall_ms();
+		note_awake(task);
+		if (!box_save(task->sandboxes, box, NULL, &unsaved)) {
+			box->state = BOX_DELETING;
+			box_timers_check_soon(task->sandboxes, box->group);
+			failed = &unsaved;
+		}
+	} else if (box) {
+		/* If a container was made, a check removes it: see reconcile_abandon. */
+		box_drop(task->sandboxes, box,
+		         &(struct deed){task->actor.user, "box.abandon", NULL, NULL}, &let_go);
+	}
+	answer_with_box(task, failed);
+}
+
+void box_create(struct sandboxes *sandboxes, const struct asker *asker, const json_t *params)
+{
+	struct task *task =
+		task_new(sandboxes, asker, "create the sandbox %.63s", field_text(params, "name"));
+
+	task->order->in_workspace = field_given(params, "workspace");
+
+	struct box_group *group = task_admit_group(task, field_text(params, "group"));
+
+	if (!group)
+		return;
+
+	struct rights rights = task_rights(task);
+	const struct box_asset *origin;
+	struct error err;
+	struct box *box = box_draft(sandboxes, &rights, group, params, &origin, &err);
+
+	if (!box || !box_save(sandboxes, box,
+	                      &(struct deed){task->actor.user, "box.create", NULL,
+	                                     box_to_json(sandboxes, box)},
+	                      &err)) {
+		task_refuse(task, &err);
+		return;
+	}
+	task->box_id = box->id;
+	podman_begin(&task->script, group);
+	podman_create(&task->script, sandboxes, box, origin);
+	task->settle = settle_create;
+	task_start(task);
+}
+
+static bool is_settled(const struct box *box, struct error *err)
+{
+	return box->state == BOX_READY || box->state == BOX_SUSPENDED ||
+	       failure(err, REASON_BUSY,
+	               "The sandbox %s is being %s. `sandboxvm box list` shows when that is done.",
+	               box->name, box->state == BOX_CREATING ? "created" : "deleted");
+}
+
+/* Admits an operation on a sandbox that exists, and begins its script. */
+static struct box *begin(struct task *task, const char *name)
+{
+	struct box *box = task_admit_box(task, name);
+	struct error err;
+
+	if (!box)
+		return NULL;
+	if (!is_settled(box, &err)) {
+		task_refuse(task, &err);
+		return NULL;
+	}
+	podman_begin(&task->script, box->group);
+	podman_set(&task->script, "box", box->handle);
+	buf_adds(&task->script, suspend_text);
+	return box;
+}
+
+static bool is_unused(const struct task *task, struct error *why)
+{
+	const struct box *box = task_box(task);
+
+	return is_settled(box, why) &&
+	       (!box->users || failure(why, REASON_BUSY,
+	                               "The sandbox %s is in use. Wait, or cancel what `sandboxvm "
+	                               "runs list --vm box:%s --status running` shows.",
+	                               box->name, box->name));
+}
+
+static bool is_still_due(const struct task *task, struct error *why)
+{
+	const struct box *box = task_box(task);
+	int64_t due = box_suspend_time(box);
+
+	return (due && due <= clock_wall_ms() && !box->users) ||
+	       failure(why, REASON_CANCELLED, "Not needed: the sandbox was used meanwhile.");
+}
+
+static void settle_suspend(struct task *task, const struct error *failed)
+{
+	struct box *box = task_box(task);
+	char *found = task_finding(task, "mode");
+	int mode = text_index(found, suspend_mode_names, ARRAY_LEN(suspend_mode_names));
+
+	free(found);
+	if (box && task->touched_vm)
+		box->awake = false;
+	if (box && failed && failed->reason == REASON_CANCELLED)
+		box->retry_at = 0;
+	if (box && !failed && task_found(task, "busy")) {
+		box->retry_at = clock_wall_ms() + box->idle_seconds * 1000;
+	} else if (box && !failed && box->state != BOX_DELETING) {
+		/* One that is stopped has nothing left to go on. */
+		if (mode != SUSPEND_FROZEN)
+			json_object_del(box->options, "halted");
+		box_set_suspended(task->sandboxes, box,
+		                  mode < 0 ? SUSPEND_DISK : (enum suspend_mode)mode);
+	}
+	answer_with_box(task, failed);
+}
+
+static bool can_keep_memory(const struct box_group *group)
+{
+	return field_bool(group->enforces, "checkpoint") || field_bool(group->enforces, "freeze");
+}
+
+static void start_suspend(struct task *task, const struct box *box, bool keep_memory)
+{
+	struct buf *script = &task->script;
+
+	if (keep_memory && field_bool(box->group->enforces, "checkpoint"))
+		buf_adds(script,
+		         "pm container checkpoint \"$box\" >/dev/null && exec echo mode memory\n");
+	buf_adds(script, keep_memory ? "freeze_box\n" : "stop_box\n");
+	task->order->timeout_seconds = keep_memory ? LONG_TASK_SECONDS : TASK_SECONDS;
+	task->settle = settle_suspend;
+	task_start(task);
+}
+
+static bool is_visit(const struct job *job, const void *argument)
+{
+	const struct box *box = argument;
+
+	return job->box_target_id == box->id && job->batch->order->kind == KIND_INGRESS &&
+	       job->attempt && !job->parked;
+}
+
+static int count_visits(const struct sandboxes *sandboxes, const struct box *box, bool only_ending)
+{
+	const struct job *job;
+	int count = 0;
+
+	TAILQ_FOREACH (job, &sandboxes->executor->jobs, link)
+		count += is_visit(job, box) && (job->stop || !only_ending);
+	return count;
+}
+
+static void suspend(struct sandboxes *sandboxes, const struct asker *asker, const json_t *params,
+                    bool may_hang_up);
+
+static void suspend_after_visits(struct sandboxes *sandboxes, const struct asker *asker,
+                                 const json_t *params)
+{
+	suspend(sandboxes, asker, params, false);
+}
+
+/* A browser keeps its connection for minutes, which must not make the sandbox busy. */
+static bool waits_for_visits(struct task *task, const json_t *params, bool may_hang_up)
+{
+	const struct box *box = task_box(task);
+	struct sandboxes *sandboxes = task->sandboxes;
+	struct error why;
+
+	if (!box->users || box->users != count_visits(sandboxes, box, !may_hang_up))
+		return false;
+	error_set(&why, REASON_CANCELLED, "Stopped because %s suspended the sandbox.",
+	          task->actor.user);
+	task_postpone(sandboxes, &task->asker, params, suspend_after_visits);
+	task_free(task);
+	queue_stop_matching(sandboxes->executor, is_visit, box, &why);
+	return true;
+}
+
+static void suspend(struct sandboxes *sandboxes, const struct asker *asker, const json_t *params,
+                    bool may_hang_up)
+{
+	const char *mode = field_text(params, "mode");
+	struct task *task = task_new(sandboxes, asker, "suspend the sandbox");
+	const struct box *box = begin(task, field_text(params, "name"));
+	struct error err;
+
+	if (!box)
+		return;
+
+	bool keep_memory =
+		mode ? strcmp(mode, "memory") == 0
+		     : box->group->suspend_mode != SUSPEND_DISK && can_keep_memory(box->group);
+	bool ok = true;
+
+	if (mode && !keep_memory && strcmp(mode, "disk") != 0)
+		ok = failure(&err, REASON_INVALID, "The mode is disk or memory, not %.40s.", mode);
+	if (ok && keep_memory && !can_keep_memory(box->group))
+		ok = failure(
+			&err, REASON_FAILED,
+			"%s can neither checkpoint nor freeze a sandbox. Use --mode disk, which "
+			"keeps its files and ends its processes.",
+			box->group->vm);
+	if (ok && waits_for_visits(task, params, may_hang_up))
+		return;
+	task->may_launch = is_unused;
+	if (!ok || !is_unused(task, &err))
+		task_refuse(task, &err);
+	else if (box->state == BOX_SUSPENDED && !box->tasks &&
+	         (!mode || keep_memory || box->suspend_mode != SUSPEND_FROZEN))
+		task_skip(task, box_to_json(sandboxes, box));
+	else
+		start_suspend(task, box, keep_memory);
+}
+
+void box_suspend(struct sandboxes *sandboxes, const struct asker *asker, const json_t *params)
+{
+	suspend(sandboxes, asker, params, true);
+}
+
+void box_suspend_idle(struct sandboxes *sandboxes, const struct asker *asker, struct box *box)
+{
+	bool keep_memory = box->group->suspend_mode != SUSPEND_DISK && can_keep_memory(box->group);
+	struct task *task = task_new(sandboxes, asker, "suspend the sandbox%s",
+	                             keep_memory ? "" : " unless a process is left in it");
+
+	if (!begin(task, box->name))
+		return;
+	if (!keep_memory)
+		buf_adds(&task->script, "is_busy && exec echo busy yes\n");
+	task->may_launch = is_still_due;
+	start_suspend(task, box, keep_memory);
+}
+
+static void settle_resume(struct task *task, const struct error *failed)
+{
+	struct box *box = task_box(task);
+
+	if (!failed && box->state != BOX_DELETING) {
+		json_object_del(box->options, "halted");
+		note_awake(task);
+		box_set_running(task->sandboxes, box);
+	} else if (box && task->touched_vm && box->state == BOX_SUSPENDED &&
+	           box->suspend_mode != SUSPEND_DISK) {
+		/* Its processes may be running again, and a halt must not pass them over. */
+		box_set_running(task->sandboxes, box);
+	}
+	answer_with_box(task, failed);
+}
+
+void box_resume(struct sandboxes *sandboxes, const struct asker *asker, const json_t *params)
+{
+	struct task *task = task_new(sandboxes, asker, "resume the sandbox");
+	const struct box *box = begin(task, field_text(params, "name"));
+
+	if (!box)
+		return;
+	if (halt_cause(sandboxes, box)) {
+		struct error err;
+
+		error_set(&err, REASON_CHAT_STOPPED,
+		          "%s is halted while its chat is stopped. An administrator can undo that "
+		          "with `sandboxvm chats resume`.",
+		          box->name);
+		task_refuse(task, &err);
+		return;
+	}
+	podman_wake(&task->script, box);
+	task->settle = settle_resume;
+	task_start(task);
+}
+
+static void settle_snapshot(struct task *task, const struct error *failed)
+{
+	if (failed && task_box(task))
+		task_box(task)->awake = false;
+	asset_settle(task, failed);
+}
+
+void box_snapshot(struct sandboxes *sandboxes, const struct asker *asker, const json_t *params)
+{
+	const char *name = field_text(params, "snapshot");
+	struct task *task = task_new(sandboxes, asker, "take the snapshot %.63s", name);
+	const struct box *box = begin(task, field_text(params, "name"));
+
+	if (!box)
+		return;
+	if (box_owner(box)) {
+		struct error err;
+
+		error_set(&err, REASON_PERMISSION_DENIED,
+		          "%s is a private workspace, and a snapshot would open it to others. "
+		          "Have its agent export the files that you need.",
+		          box->name);
+		task_refuse(task, &err);
+		return;
+	}
+
+	struct box_asset *snapshot = asset_draft(task, ASSET_SNAPSHOT, name, box->name);
+
+	snapshot->has_bash = box->has_bash;
+	snapshot->by_admin = false;
+	snapshot->is_private = box->is_private;
+	if (!asset_intend(task, snapshot))
+		return;
+	buf_addf(&task->script,
+	         "files_are_stored || fail \"gVisor alone holds some of its files. Copy them to \""
+	         "\"a new sandbox\"\n"
+	         "pm commit --quiet --pause=%s --change \"LABEL $record\" \"$box\" "
+	         "\"localhost/$asset\" >/dev/null || exit\n"
+	         "pm image inspect --format 'bytes {{.Size}}' \"localhost/$asset\"\n",
+	         field_bool(box->group->enforces, "freeze") ? "true" : "false");
+	task->order->timeout_seconds = LONG_TASK_SECONDS;
+	task->settle = settle_snapshot;
+	task_start(task);
+}
+
+static void settle_delete(struct task *task, const struct error *failed)
+{
+	struct box *box = task_box(task);
+	json_t *result = failed ? NULL : box_to_json(task->sandboxes, box);
+	struct error err;
+
+	if (failed && box) {
+		error_set(&err, failed->reason,
+		          "%s The sandbox stays marked as deleting, and goes once the VM allows.",
+		          failed->message);
+		box_timers_check_soon(task->sandboxes, box->group);
+	} else if (failed) {
+		err = *failed;
+	} else if (box_drop(task->sandboxes, box, NULL, &err)) {
+		set_text(result, "state", "deleted");
+	} else {
+		json_decref(result);
+		result = NULL;
+	}
+	asker_answer(&task->asker, result, &err);
+}
+
+static void start_delete(struct task *task, const char *name)
+{
+	struct sandboxes *sandboxes = task->sandboxes;
+	struct box *box = task_admit_box(task, name);
+	struct error err;
+
+	if (!box)
+		return;
+	if (box->state == BOX_CREATING && !is_settled(box, &err)) {
+		task_refuse(task, &err);
+		return;
+	}
+
+	struct deed deed = {task->actor.user, "box.delete", box_to_json(sandboxes, box), NULL};
+	enum box_state before = box->state;
+
+	box->state = BOX_DELETING;
+	if (!box_save(sandboxes, box, &deed, &err)) {
+		box->state = before;
+		task_refuse(task, &err);
+		return;
+	}
+	error_set(&err, REASON_CANCELLED, "Stopped because %s deleted the sandbox.",
+	          task->actor.user);
+	box_stop_runs(sandboxes, box, &err);
+	podman_begin(&task->script, box->group);
+	podman_remove_box(&task->script, box->handle);
+	podman_end_removals(&task->script);
+	task->settle = settle_delete;
+	task_start(task);
+}
+
+void box_delete(struct sandboxes *sandboxes, const struct asker *asker, const json_t *params)
+{
+	start_delete(task_new(sandboxes, asker, "delete the sandbox"), field_text(params, "name"));
+}
+
+void box_delete_stale(struct sandboxes *sandboxes, const struct asker *asker, struct box *box)
+{
+	start_delete(task_new(sandboxes, asker, "delete the sandbox"), box->name);
+}

@@ -1,0 +1,318 @@
+#include "kinds/box/egress/network.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "base/clock.h"
+#include "base/encode.h"
+#include "base/text.h"
+#include "kinds/box/egress/scripts.h"
+#include "kinds/box/owner.h"
+
+/* What the probe prints, and where a group keeps the answer. */
+static const struct way {
+	const char *finding, *ability, *lacks;
+} ways[] = {
+	{"egress_direct", "network", "network_lacks"},
+	{"egress_proxy", "proxy", "proxy_lacks"},
+};
+
+struct egress_policy network_group_policy(const struct box_group *group)
+{
+	struct egress_policy policy =
+		egress_policy_from_json(json_object_get(group->options, "egress"));
+
+	policy.private_network = group->private_network;
+	return policy;
+}
+
+/* A workspace gets only HTTPS to public addresses, and by default only to listed hosts. */
+static struct egress_policy policy_for(const struct box_group *group, bool workspace)
+{
+	struct egress_policy policy = network_group_policy(group);
+
+	if (workspace) {
+		if (policy.mode == EGRESS_OPEN && !policy.open_workspaces)
+			policy.mode = EGRESS_ALLOWLIST;
+		policy.https_only = true;
+		policy.private_network = false;
+		strlist_free(&policy.secrets);
+	}
+	return policy;
+}
+
+struct egress_policy network_box_policy(const struct box *box)
+{
+	struct egress_policy policy = policy_for(box->group, box_owner(box));
+
+	field_list(box->options, "hosts", &policy.allow);
+	return policy;
+}
+
+static int64_t stamp_of(const struct box_group *group)
+{
+	return field_int(group->options, "egress_stamp", 0);
+}
+
+int64_t network_stamp(const struct box *box)
+{
+	int64_t own = field_int(box->options, "egress_stamp", 0);
+
+	return own > stamp_of(box->group) ? own : stamp_of(box->group);
+}
+
+/* A time, so that it also rises after the store was restored from a backup. */
+static int64_t stamp_after(int64_t stamp)
+{
+	int64_t now = clock_wall_ms();
+
+	return now > stamp ? now : stamp + 1;
+}
+
+void network_set_policy(const struct sandboxes *sandboxes, struct box_group *group,
+                        const struct egress_policy *policy)
+{
+	int64_t latest = stamp_of(group);
+
+	EACH_RECORD (const struct box, box, sandboxes->boxes)
+		if (box->group == group && network_stamp(box) > latest)
+			latest = network_stamp(box);
+	json_object_set_new(group->options, "egress", egress_policy_to_json(policy));
+	set_int(group->options, "egress_stamp", stamp_after(latest));
+	group->private_network = policy->private_network;
+}
+
+json_t *network_hosts(const struct box *box)
+{
+	return json_object_get(box->options, "hosts");
+}
+
+bool network_set_hosts(struct sandboxes *sandboxes, struct box *box, const struct strlist *hosts)
+{
+	struct strlist before = {0};
+	struct error let_go; /* they are worked out again after a restart */
+	bool narrower = false;
+
+	field_list(box->options, "hosts", &before);
+	for (size_t i = 0; i < before.len; i++)
+		narrower |= !strlist_has(hosts, before.items[i]);
+	if (narrower || hosts->len != before.len || !network_hosts(box)) {
+		set_list(box->options, "hosts", hosts);
+		set_int(box->options, "egress_stamp", stamp_after(network_stamp(box)));
+		box_save(sandboxes, box, NULL, &let_go);
+	}
+	strlist_free(&before);
+	return narrower && !field_is(json_object_get(box->group->options, "egress"), "mode",
+	                             egress_mode_names[EGRESS_NONE]);
+}
+
+char *network_secret_field(const char *name)
+{
+	return xasprintf("egress %s", name);
+}
+
+void network_load_secrets(struct sandboxes *sandboxes, struct box_group *group)
+{
+	struct egress_policy policy = network_group_policy(group);
+	struct buf *lines = &group->egress_secrets;
+	bool ok = true;
+
+	buf_free(lines);
+	*lines = SECRET_BUF;
+	for (size_t i = 0; ok && i < policy.secrets.len; i++) {
+		char *field = network_secret_field(policy.secrets.items[i]);
+		struct buf value = SECRET_BUF;
+		struct error let_go;
+
+		ok = store_group_secret_load(sandboxes->executor->store, group->id, field, &value,
+		                             &let_go) &&
+		     egress_secret_check(&value, &let_go);
+		buf_add(lines, buf_str(&value), value.len);
+		buf_addc(lines, '\n');
+		buf_free(&value);
+		free(field);
+	}
+	if (!ok)
+		buf_free(lines);
+	if (lines->len && sandboxes->executor->masks) {
+		mask_rules_release(sandboxes->executor->masks);
+		sandboxes->executor->masks = NULL;
+	}
+	egress_policy_free(&policy);
+}
+
+static void mask_header_value(struct mask_rules *rules, const char *value, size_t len)
+{
+	/* What follows "Bearer " is the secret proper. */
+	const char *space = memchr(value, ' ', len), *token = space ? space + 1 : value;
+	size_t token_len = len - (size_t)(token - value);
+	struct buf plain = SECRET_BUF;
+
+	/* Base64 makes any password look random. */
+	if (strncasecmp(value, "Basic ", 6) != 0 || !base64_decode(&plain, token, token_len)) {
+		buf_truncate(&plain, 0);
+		buf_add(&plain, token, token_len);
+	}
+	if (!secret_is_guessable(plain.data, plain.len)) {
+		mask_rules_add_secret(rules, value, len);
+		mask_rules_add_secret(rules, token, token_len);
+	}
+	buf_free(&plain);
+}
+
+void network_mask_secrets(void *context, struct mask_rules *rules)
+{
+	const struct sandboxes *sandboxes = context;
+
+	EACH_RECORD (const struct box_group, group, sandboxes->groups)
+		for (const char *line = buf_str(&group->egress_secrets); *line;) {
+			size_t len = strcspn(line, "\n");
+
+			mask_header_value(rules, line, len);
+			line += len + 1;
+		}
+}
+
+const char *network_exposure(const struct box *box)
+{
+	const json_t *policy = json_object_get(box->group->options, "egress");
+
+	if (box_owner(box) || field_is(policy, "mode", egress_mode_names[EGRESS_NONE]))
+		return NULL;
+	if (box->group->private_network)
+		return "it has the private network";
+	return json_array_size(json_object_get(policy, "secrets")) ? "it has an injected secret"
+	                                                           : NULL;
+}
+
+char *network_obstacle(const struct box_group *group, bool workspace)
+{
+	struct egress_policy policy = policy_for(group, workspace);
+	const struct way *way = &ways[egress_policy_needs_proxy(&policy)];
+	char *obstacle = NULL;
+
+	if (policy.mode != EGRESS_NONE && !field_bool(group->enforces, way->ability))
+		obstacle = xasprintf(
+			"%s in %s have no network, because %s lacks %s. An administrator must "
+			"provide that, and run `sandboxvm group check %s`.",
+			workspace ? "Workspaces" : "Sandboxes", group->name, group->vm,
+			field_text_or(group->options, way->lacks, "a probe"), group->name);
+	else if (policy.mode != EGRESS_NONE && policy.secrets.len && !group->egress_secrets.len)
+		obstacle =
+			xasprintf("Sandboxes in %s have no network, because a secret header can't "
+		                  "be unsealed. Give it again with `sandboxvm egress inject`.",
+		                  group->name);
+	egress_policy_free(&policy);
+	return obstacle;
+}
+
+static void define(struct buf *script, const struct box_group *group, bool workspace)
+{
+	struct egress_policy policy = policy_for(group, workspace);
+	char *obstacle = network_obstacle(group, workspace);
+
+	if (obstacle)
+		policy.mode = EGRESS_NONE;
+	egress_script_define(script, &policy,
+	                     workspace ? &(struct buf){0} : &group->egress_secrets);
+	free(obstacle);
+	egress_policy_free(&policy);
+}
+
+static void connect_box(struct buf *script, const struct box *box)
+{
+	bool only_443 = field_bool(json_object_get(box->group->options, "egress"), "https_only");
+	struct strlist all = {0}, hosts = {0};
+
+	field_list(box->options, "hosts", &all);
+	for (size_t i = 0; i < all.len; i++)
+		if (!only_443 || !strchr(all.items[i], ':'))
+			strlist_add(&hosts, all.items[i]);
+	egress_script_connect(script, box->handle, network_stamp(box), &hosts);
+	strlist_free(&all);
+	strlist_free(&hosts);
+}
+
+static const char exit_if_outdated[] = "[ $? -le 1 ] || exit 125\n";
+
+void network_prepare(struct buf *script, const struct box *box, bool may_be_frozen)
+{
+	define(script, box->group, box_owner(box));
+	if (!may_be_frozen)
+		return;
+	egress_script_prune(script, box->handle, network_stamp(box));
+	buf_adds(script, exit_if_outdated);
+}
+
+void network_ensure(struct buf *script, const struct box *box)
+{
+	connect_box(script, box);
+	buf_adds(script, exit_if_outdated);
+}
+
+/* Nothing has run yet in one that is being created, and it may have no container. */
+bool network_may_be_connected(const struct box *box)
+{
+	if (box->state == BOX_SUSPENDED)
+		return box->suspend_mode == SUSPEND_FROZEN || box->tasks;
+	return box->state != BOX_CREATING;
+}
+
+static const char check[] = "[ $? -eq 0 ] || failed=yes\n";
+
+static void connect_all(struct buf *script, const struct sandboxes *sandboxes,
+                        const struct box_group *group, bool workspaces)
+{
+	EACH_RECORD (const struct box, box, sandboxes->boxes)
+		if (box->group == group && box->state == BOX_READY &&
+		    !box_owner(box) != workspaces) {
+			connect_box(script, box);
+			buf_adds(script, check);
+		}
+}
+
+bool network_renew(struct buf *script, const struct sandboxes *sandboxes,
+                   const struct box_group *group)
+{
+	bool any = false, any_workspace = false;
+
+	define(script, group, false);
+	/* All lose the old policy first, so that one that is slow can't prolong it for the rest. */
+	EACH_RECORD (const struct box, box, sandboxes->boxes)
+		if (box->group == group && network_may_be_connected(box)) {
+			egress_script_disconnect(script, box->handle);
+			buf_adds(script, check);
+			any = true;
+			any_workspace |= box_owner(box) != NULL;
+		}
+	connect_all(script, sandboxes, group, false);
+	if (any_workspace) {
+		define(script, group, true);
+		connect_all(script, sandboxes, group, true);
+	}
+	buf_adds(script, "[ -z \"$failed\" ]\n");
+	return any;
+}
+
+void network_renew_box(struct buf *script, const struct box *box)
+{
+	define(script, box->group, box_owner(box));
+	if (box->state == BOX_READY)
+		connect_box(script, box);
+	else
+		egress_script_disconnect(script, box->handle);
+	buf_adds(script, "[ $? -le 1 ]\n");
+}
+
+void network_take_findings(const struct task *task, struct box_group *group)
+{
+	for (const struct way *way = ways; way < ways + ARRAY_LEN(ways); way++) {
+		char *finding = task_finding(task, way->finding);
+		bool works = text_equal(finding, "yes");
+
+		set_bool(group->enforces, way->ability, works);
+		set_text(group->options, way->lacks, works ? NULL : finding);
+		free(finding);
+	}
+}

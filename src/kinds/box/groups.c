@@ -1,0 +1,392 @@
+#include "kinds/box/groups.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/json.h"
+#include "base/text.h"
+#include "core/executor/accounts.h"
+#include "kinds/box/access.h"
+#include "kinds/box/box_draft.h"
+#include "kinds/box/egress/network.h"
+#include "kinds/box/egress/scripts.h"
+#include "kinds/box/podman.h"
+#include "kinds/box/reconcile.h"
+
+enum {
+	MAX_QUOTA = 1000000,
+	PROBE_SECONDS = 300,
+};
+
+static const char probe_text[] =
+#include "remote/podman/probe.sh.inc"
+	;
+
+#define NUMBER(member) #member, offsetof(struct box_group, member)
+
+static const struct {
+	const char *key;
+	size_t offset;
+	int64_t usual, max;
+} numbers[] = {
+	{NUMBER(max_boxes), 200, MAX_QUOTA},
+	{NUMBER(max_cores), 0, MAX_QUOTA},
+	{NUMBER(max_memory_gib), 0, MAX_QUOTA},
+	{NUMBER(max_images), 50, MAX_QUOTA},
+	{NUMBER(max_snapshots), 100, MAX_QUOTA},
+	{NUMBER(max_volumes), 100, MAX_QUOTA},
+	{NUMBER(idle_seconds), 30 * 60, MAX_TIMER_SECONDS},
+	{NUMBER(delete_after_seconds), 0, MAX_TIMER_SECONDS},
+};
+
+static int64_t *number_in(struct box_group *group, size_t index)
+{
+	return (int64_t *)(void *)((char *)group + numbers[index].offset);
+}
+
+/* Changes only members that own nothing. */
+static bool apply_settings(struct box_group *group, const json_t *params, struct error *err)
+{
+	const char *mode =
+		field_text_or(params, "suspend_mode", suspend_mode_names[group->suspend_mode]);
+
+	for (size_t i = 0; i < ARRAY_LEN(numbers); i++)
+		if (!draft_number(params, numbers[i].key, numbers[i].max, number_in(group, i), err))
+			return false;
+	if (strcmp(mode, "disk") != 0 && strcmp(mode, "memory") != 0)
+		return failure(err, REASON_INVALID, "The mode is disk or memory, not %.40s.", mode);
+	group->suspend_mode = strcmp(mode, "disk") == 0 ? SUSPEND_DISK : SUSPEND_MEMORY;
+	return true;
+}
+
+struct box_group *group_find_to_administer(struct sandboxes *sandboxes, const struct actor *actor,
+                                           const char *name, struct error *err)
+{
+	struct rights rights = accounts_rights(sandboxes->executor, actor);
+	struct box_group *group = group_find(sandboxes, &rights, name, err);
+
+	if (!group || group_is_administered(sandboxes, &rights, group))
+		return group;
+	rights_refuse(&rights, PERM_ADMIN, group->name, err);
+	return NULL;
+}
+
+static void start_probe(struct task *task, struct box_group *group,
+                        void (*settle)(struct task *, const struct error *))
+{
+	group->checking = true;
+	podman_begin(&task->script, group);
+	buf_adds(&task->script, probe_text);
+	egress_script_probe(&task->script);
+	task->order->timeout_seconds = PROBE_SECONDS;
+	task->settle = settle;
+	task_start(task);
+}
+
+static void take_findings(const struct task *task, struct box_group *group)
+{
+	static const char *const abilities[] = {"cpu",    "memory",     "processes", "disk",
+	                                        "freeze", "checkpoint", "rootless"};
+	char *runtime = task_finding(task, "runtime");
+
+	json_decref(group->enforces);
+	group->enforces = json_object();
+	for (size_t i = 0; i < ARRAY_LEN(abilities); i++)
+		set_bool(group->enforces, abilities[i], task_found(task, abilities[i]));
+	network_take_findings(task, group);
+	set_bool(group->options, "gvisor", task_found(task, "gvisor"));
+	group->needs_ulimits = task_found(task, "ulimits");
+	free(group->engine);
+	group->engine = task_finding(task, "engine");
+	if (!group->runtime && text_equal(runtime, "runc"))
+		group->runtime = xstrdup(runtime);
+	free(runtime);
+}
+
+static void settle_add(struct task *task, const struct error *failed)
+{
+	struct sandboxes *sandboxes = task->sandboxes;
+	struct box_group *group = task_group(task);
+	struct error unsaved, let_go;
+
+	if (group && !failed) {
+		take_findings(task, group);
+		group->state = BOX_READY;
+		group->checking = false;
+		if (!group_save(sandboxes, group,
+		                &(struct deed){task->actor.user, "group.add", NULL,
+		                               group_to_json(sandboxes, group)},
+		                &unsaved))
+			failed = &unsaved;
+	}
+	if (failed && group) {
+		group->state = BOX_DELETING;
+		group->checking = false;
+		group_drop(sandboxes, group, NULL, &let_go);
+	}
+	if (!failed)
+		executor_rights_changed(sandboxes->executor);
+	asker_answer(&task->asker, failed ? NULL : group_to_json(sandboxes, group), failed);
+}
+
+static bool may_add(struct sandboxes *sandboxes, const struct actor *actor,
+                    const struct box_group *group, struct error *err)
+{
+	const struct registry *registry = &sandboxes->executor->registry;
+	struct rights rights = accounts_rights(sandboxes->executor, actor);
+
+	if (!name_check("group name", group->name, err) || !name_check("VM name", group->vm, err) ||
+	    (group->runtime && !name_check("runtime", group->runtime, err)))
+		return false;
+	if (!group_vm(sandboxes, group))
+		return gate_no_such_vm(group->vm, registry_nearest(registry, &rights, group->vm),
+		                       err);
+	if (!group_is_administered(sandboxes, &rights, group))
+		return rights_refuse(&rights, PERM_ADMIN, group->vm, err);
+	return !group_named(sandboxes, group->name) ||
+	       failure(err, REASON_INVALID,
+	               "There is a group %s already. Choose another name, or change that one with "
+	               "`sandboxvm group edit`.",
+	               group->name);
+}
+
+void group_add(struct sandboxes *sandboxes, const struct asker *asker, const json_t *params)
+{
+	struct box_group *group = xmalloc(sizeof(*group));
+	struct error err;
+
+	*group = (struct box_group){
+		.name = xstrdup(field_text(params, "name")),
+		.vm = xstrdup(field_text(params, "vm")),
+		.runtime = xstrdup(field_text(params, "runtime")),
+		.token = podman_token(6),
+		.state = BOX_CREATING,
+		.enforces = json_object(),
+		.options = json_object(),
+		.created_by = xstrdup(asker->actor->user),
+		.created_at = clock_wall_ms(),
+	};
+	for (size_t i = 0; i < ARRAY_LEN(numbers); i++)
+		*number_in(group, i) = numbers[i].usual;
+	if (!may_add(sandboxes, asker->actor, group, &err) ||
+	    !apply_settings(group, params, &err)) {
+		box_record_free(TABLE_GROUPS, group);
+	} else if (group_save(sandboxes, group, NULL, &err)) {
+		struct task *task = task_new(sandboxes, asker, "probe Podman");
+
+		task->group_id = group->id;
+		start_probe(task, group, settle_add);
+		return;
+	}
+	asker_answer(asker, NULL, &err);
+}
+
+void group_edit(struct sandboxes *sandboxes, const struct asker *asker, const json_t *params)
+{
+	struct error err;
+	struct box_group *group =
+		group_find_to_administer(sandboxes, asker->actor, field_text(params, "name"), &err);
+
+	if (!group) {
+		asker_answer(asker, NULL, &err);
+		return;
+	}
+
+	struct box_group before = *group;
+	bool ok = apply_settings(group, params, &err) &&
+	          group_save(sandboxes, group,
+	                     &(struct deed){asker->actor->user, "group.edit",
+	                                    box_record_to_json(TABLE_GROUPS, &before),
+	                                    box_record_to_json(TABLE_GROUPS, group)},
+	                     &err);
+
+	if (!ok)
+		*group = before;
+	asker_answer(asker, ok ? group_to_json(sandboxes, group) : NULL, &err);
+}
+
+static json_t *set_member(struct sandboxes *sandboxes, const char *user, struct box_group *group,
+                          const char *subject, bool is_member, struct error *err)
+{
+	struct strlist before = group->members;
+	json_t *described = json_pack("{ss}", "subject", subject);
+	struct deed deed = {user, is_member ? "group.grant" : "group.revoke",
+	                    is_member ? NULL : described, is_member ? described : NULL};
+
+	group->members = (struct strlist){0};
+	for (size_t i = 0; i < before.len; i++)
+		if (strcmp(before.items[i], subject) != 0)
+			strlist_add(&group->members, before.items[i]);
+	if (is_member)
+		strlist_add(&group->members, subject);
+	strlist_sort(&group->members);
+	if (!group_save(sandboxes, group, &deed, err)) {
+		strlist_free(&group->members);
+		group->members = before;
+		return NULL;
+	}
+	strlist_free(&before);
+	executor_rights_changed(sandboxes->executor);
+	return group_to_json(sandboxes, group);
+}
+
+void group_grant(struct sandboxes *sandboxes, const struct asker *asker, const json_t *params)
+{
+	const char *subject = field_text(params, "subject");
+	struct error err;
+	struct box_group *group =
+		group_find_to_administer(sandboxes, asker->actor, field_text(params, "name"), &err);
+	bool ok = group && subject_check(subject, &err);
+
+	asker_answer(asker,
+	             ok ? set_member(sandboxes, asker->actor->user, group, subject, true, &err)
+	                : NULL,
+	             &err);
+}
+
+void group_revoke(struct sandboxes *sandboxes, const struct asker *asker, const json_t *params)
+{
+	const char *subject = field_text(params, "subject");
+	struct error err;
+	struct box_group *group =
+		group_find_to_administer(sandboxes, asker->actor, field_text(params, "name"), &err);
+	bool ok =
+		group && (strlist_has(&group->members, subject) ||
+	                  failure(&err, REASON_NOT_FOUND,
+	                          "%.80s has no grant on %s. `sandboxvm group show %s` lists them.",
+	                          subject, group->name, group->name));
+
+	asker_answer(asker,
+	             ok ? set_member(sandboxes, asker->actor->user, group, subject, false, &err)
+	                : NULL,
+	             &err);
+}
+
+static void settle_check(struct task *task, const struct error *failed)
+{
+	struct box_group *group = task_group(task);
+	struct error unsaved;
+
+	if (group)
+		group->checking = false;
+	if (group && !failed) {
+		take_findings(task, group);
+		if (!group_save(task->sandboxes, group, NULL, &unsaved))
+			failed = &unsaved;
+	}
+	if (failed)
+		asker_answer(&task->asker, NULL, failed);
+	else
+		reconcile(task->sandboxes, &task->asker, group);
+}
+
+/* A check takes seconds, and often begins with the service, so it is waited for. */
+static bool must_wait(struct sandboxes *sandboxes, const struct asker *asker, const json_t *params,
+                      const struct box_group *group, sandbox_operation *operation)
+{
+	if (group->checking)
+		task_postpone(sandboxes, asker, params, operation);
+	return group->checking;
+}
+
+void group_check(struct sandboxes *sandboxes, const struct asker *asker, const json_t *params)
+{
+	struct error err;
+	struct box_group *group =
+		group_find_to_administer(sandboxes, asker->actor, field_text(params, "name"), &err);
+
+	if (!group) {
+		asker_answer(asker, NULL, &err);
+		return;
+	}
+	if (must_wait(sandboxes, asker, params, group, group_check))
+		return;
+
+	struct task *task = task_new(sandboxes, asker, "probe Podman");
+
+	if (task_admit_group(task, group->name))
+		start_probe(task, group, settle_check);
+}
+
+static bool may_delete(const struct sandboxes *sandboxes, const struct box_group *group,
+                       const json_t *params, struct error *err)
+{
+	size_t boxes = 0, assets = 0;
+
+	if (group->tasks)
+		return failure(
+			err, REASON_BUSY,
+			"An operation is under way in the group %s. Try again when it is over.",
+			group->name);
+	EACH_RECORD (const struct box, box, sandboxes->boxes)
+		boxes += box->group == group;
+	EACH_RECORD (const struct box_asset, asset, sandboxes->assets)
+		assets += asset->group_id == group->id;
+	return (!boxes && !assets) || field_bool(params, "force") || group->state == BOX_DELETING ||
+	       failure(err, REASON_INVALID,
+	               "The group %s is not empty (sandboxes: %zu; images, snapshots and volumes: "
+	               "%zu). --force deletes them with it.",
+	               group->name, boxes, assets);
+}
+
+static void start_delete(struct task *task, struct box_group *group, bool force)
+{
+	struct sandboxes *sandboxes = task->sandboxes;
+	struct deed deed = {task->actor.user, "group.delete", group_to_json(sandboxes, group),
+	                    NULL};
+	enum box_state before = group->state;
+	struct error err;
+
+	if (force || before != BOX_DELETING)
+		set_bool(group->options, ONLY_IF_EMPTY, !force);
+	group->state = BOX_DELETING;
+	if (!group_save(sandboxes, group, &deed, &err)) {
+		group->state = before;
+		task_refuse(task, &err);
+		return;
+	}
+	error_set(&err, REASON_CANCELLED, "Stopped because %s deleted the group.",
+	          task->actor.user);
+	EACH_RECORD (const struct box, box, sandboxes->boxes)
+		if (box->group == group)
+			box_stop_runs(sandboxes, box, &err);
+	reconcile(sandboxes, &task->asker, group);
+	task_free(task);
+}
+
+static void forget(struct sandboxes *sandboxes, const struct asker *asker, struct box_group *group)
+{
+	json_t *result = group_to_json(sandboxes, group);
+	struct deed deed = {asker->actor->user, "group.forget", json_deep_copy(result), NULL};
+	struct error err;
+
+	if (!group_drop(sandboxes, group, &deed, &err)) {
+		json_decref(result);
+		result = NULL;
+	}
+	asker_answer(asker, result, &err);
+}
+
+void group_delete(struct sandboxes *sandboxes, const struct asker *asker, const json_t *params)
+{
+	struct error err;
+	struct box_group *group =
+		group_find_to_administer(sandboxes, asker->actor, field_text(params, "name"), &err);
+
+	if (group && field_bool(params, "forget")) {
+		forget(sandboxes, asker, group);
+		return;
+	}
+	if (group && must_wait(sandboxes, asker, params, group, group_delete))
+		return;
+	if (!group || !may_delete(sandboxes, group, params, &err)) {
+		asker_answer(asker, NULL, &err);
+		return;
+	}
+
+	struct task *task = task_new(sandboxes, asker, "delete the group");
+
+	if (task_admit(task, group))
+		start_delete(task, group, field_bool(params, "force"));
+}

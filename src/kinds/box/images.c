@@ -1,0 +1,234 @@
+/* Bringing an image into a group, and the logins that registries need. */
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/encode.h"
+#include "base/json.h"
+#include "base/quote.h"
+#include "base/text.h"
+#include "kinds/box/access.h"
+#include "kinds/box/assets.h"
+#include "kinds/box/groups.h"
+#include "kinds/box/podman.h"
+
+#define ALPHANUMERICS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
+
+enum {
+	MAX_REFERENCE_LEN = 400,
+	MAX_LOGIN_BYTES = 16 * 1024,
+};
+
+static const char image_text[] =
+#include "remote/podman/image.sh.inc"
+	;
+
+static bool is_made_of(const char *text, const char *characters)
+{
+	return strspn(text, ALPHANUMERICS) > 0 && !text[strspn(text, characters)] &&
+	       strlen(text) <= MAX_REFERENCE_LEN;
+}
+
+static bool reference_check(const char *reference, struct error *err)
+{
+	return (is_made_of(reference, ALPHANUMERICS "._-:/@") && !strstr(reference, ":/")) ||
+	       failure(err, REASON_INVALID,
+	               "\"%.200s\" is not an image's name. Write it like "
+	               "registry.example.com/team/tools:1.2.",
+	               reference);
+}
+
+/* Admits the task and records the intent. The caller adds the call of one of image.sh's ways. */
+static bool begin(struct task *task, const json_t *params, const char *source)
+{
+	const struct box_group *group = task_admit_group(task, field_text(params, "group"));
+
+	if (!group)
+		return false;
+	podman_begin(&task->script, group);
+	if (!asset_intend(task, asset_draft(task, ASSET_IMAGE, field_text(params, "name"), source)))
+		return false;
+	buf_addf(&task->script, "trial_limits='%s %s'\n",
+	         field_bool(group->enforces, "memory") ? "--memory 256m" : "",
+	         field_bool(group->enforces, "processes") ? "--pids-limit 256" : "");
+	buf_adds(&task->script, image_text);
+	task->order->timeout_seconds = LONG_TASK_SECONDS;
+	return true;
+}
+
+struct task *image_import_task(struct sandboxes *sandboxes, const struct asker *asker,
+                               const json_t *params, const char *source, int64_t size)
+{
+	struct task *task =
+		task_new(sandboxes, asker, "import the image %.63s", field_text(params, "name"));
+
+	if (!begin(task, params, source))
+		return NULL;
+	buf_addf(&task->script, "import_image %" PRId64 "\n", size);
+	return task;
+}
+
+/* As Docker reads it: without a registry's name in front, it is on Docker Hub. Caller frees. */
+static char *qualify(const char *reference)
+{
+	size_t first = strcspn(reference, "/");
+	bool has_registry = reference[first] && (strcspn(reference, ".:") < first ||
+	                                         text_starts_with(reference, "localhost/"));
+
+	return xasprintf("%s%s", has_registry ? "" : "docker.io/", reference);
+}
+
+static char *login_name(const char *registry)
+{
+	return xasprintf("login for %s", registry);
+}
+
+/* In the format of containers-auth.json(5). It is input without has_input: no digest is kept. */
+static bool add_login(struct task *task, const struct box_group *group, const char *reference,
+                      struct error *err)
+{
+	char *registry = xmemdup(reference, strcspn(reference, "/")), *name = login_name(registry);
+	struct buf login = SECRET_BUF, *input = &task->order->input;
+	bool ok = store_group_secret_load(task->sandboxes->executor->store, group->id, name, &login,
+	                                  err);
+
+	buf_adds(input, "{\"auths\":{");
+	if (login.len) {
+		buf_addf(input, "\"%s\":{\"auth\":\"", registry);
+		base64_encode(input, login.data, login.len);
+		buf_adds(input, "\"}");
+	}
+	buf_adds(input, "}}");
+	buf_free(&login);
+	free(name);
+	free(registry);
+	return ok;
+}
+
+static void start_with(struct task *task, const char *function, const char *reference)
+{
+	buf_addf(&task->script, "%s ", function);
+	shell_quote(&task->script, reference);
+	task_start(task);
+}
+
+void image_pull(struct sandboxes *sandboxes, const struct asker *asker, const json_t *params)
+{
+	const struct box_group *group = group_named(sandboxes, field_text(params, "group"));
+	struct error err;
+
+	if (!reference_check(field_text(params, "reference"), &err)) {
+		asker_answer(asker, NULL, &err);
+		return;
+	}
+
+	char *reference = qualify(field_text(params, "reference"));
+	struct task *task = task_new(sandboxes, asker, "pull %s as the image %.63s", reference,
+	                             field_text(params, "name"));
+
+	if (group && !add_login(task, group, reference, &err))
+		task_refuse(task, &err);
+	else if (begin(task, params, reference))
+		start_with(task, "pull_image", reference);
+	free(reference);
+}
+
+void image_adopt(struct sandboxes *sandboxes, const struct asker *asker, const json_t *params)
+{
+	const char *reference = field_text(params, "reference");
+	struct error err;
+
+	if (!group_find_to_administer(sandboxes, asker->actor, field_text(params, "group"), &err) ||
+	    !reference_check(reference, &err)) {
+		asker_answer(asker, NULL, &err);
+		return;
+	}
+
+	struct task *task = task_new(sandboxes, asker, "adopt %s as the image %.63s", reference,
+	                             field_text(params, "name"));
+
+	if (begin(task, params, reference))
+		start_with(task, "adopt_image", reference);
+}
+
+/* A NULL login removes it. */
+static json_t *save_login(struct sandboxes *sandboxes, const char *user, struct box_group *group,
+                          const char *registry, const struct buf *login, struct error *err)
+{
+	struct store *store = sandboxes->executor->store;
+	struct strlist before = group->registries;
+	char *name = login_name(registry);
+
+	group->registries = (struct strlist){0};
+	for (size_t i = 0; i < before.len; i++)
+		if (strcmp(before.items[i], registry) != 0)
+			strlist_add(&group->registries, before.items[i]);
+	if (login)
+		strlist_add(&group->registries, registry);
+
+	bool ok = store_begin(store, err) &&
+	          store_group_secret_save(store, group->id, name, login, err) &&
+	          group_save(sandboxes, group,
+	                     &(struct deed){user, login ? "image.login" : "image.logout", NULL,
+	                                    json_pack("{ss}", "registry", registry)},
+	                     err);
+
+	ok = store_end(store, ok, err);
+	strlist_free(ok ? &before : &group->registries);
+	if (!ok)
+		group->registries = before;
+	free(name);
+	return ok ? group_to_json(sandboxes, group) : NULL;
+}
+
+static bool read_login(const json_t *params, struct buf *login, struct error *err)
+{
+	const char *registry = field_text(params, "registry"), *user = field_text(params, "user");
+
+	if (!is_made_of(registry, ALPHANUMERICS ".-:"))
+		return failure(
+			err, REASON_INVALID,
+			"\"%.200s\" is not a registry. Write it like registry.example.com:5000.",
+			registry);
+	if (!user[0] || strchr(user, ':'))
+		return failure(err, REASON_INVALID, "Give a user name, without a colon.");
+	buf_addf(login, "%s:", user);
+	field_bytes(params, "password", login);
+	if (login->len == strlen(user) + 1)
+		return failure(err, REASON_INVALID, "The password is empty. Give one.");
+	return login->len <= MAX_LOGIN_BYTES ||
+	       failure(err, REASON_TOO_LARGE, "A login can be at most %d bytes.", MAX_LOGIN_BYTES);
+}
+
+void image_login(struct sandboxes *sandboxes, const struct asker *asker, const json_t *params)
+{
+	struct buf login = SECRET_BUF;
+	struct error err;
+	struct box_group *group = group_find_to_administer(sandboxes, asker->actor,
+	                                                   field_text(params, "group"), &err);
+	json_t *result = group && read_login(params, &login, &err)
+	                         ? save_login(sandboxes, asker->actor->user, group,
+	                                      field_text(params, "registry"), &login, &err)
+	                         : NULL;
+
+	buf_free(&login);
+	asker_answer(asker, result, &err);
+}
+
+void image_logout(struct sandboxes *sandboxes, const struct asker *asker, const json_t *params)
+{
+	const char *registry = field_text(params, "registry");
+	struct error err;
+	struct box_group *group = group_find_to_administer(sandboxes, asker->actor,
+	                                                   field_text(params, "group"), &err);
+	json_t *result = NULL;
+
+	if (group && strlist_has(&group->registries, registry))
+		result = save_login(sandboxes, asker->actor->user, group, registry, NULL, &err);
+	else if (group)
+		error_set(
+			&err, REASON_NOT_FOUND,
+			"The group has no login for %.200s. `sandboxvm group show %s` lists them.",
+			registry, group->name);
+	asker_answer(asker, result, &err);
+}

@@ -1,0 +1,72 @@
+/* Ports of sandboxes, each exposed on a port of its own on this host. For the main thread only. */
+#pragma once
+
+#include <openssl/ssl.h>
+
+#include "core/executor/submit.h"
+#include "kinds/box/ingress_record.h"
+#include "kinds/box/sandboxes.h"
+
+/* The sandbox's record keeps the first part of this. */
+struct exposure {
+	LIST_ENTRY(exposure) link;
+	struct ingress *ingress;
+	struct box *box;
+	int port, host_port;
+	char *token_digest; /* NULL if it is anonymous */
+	struct actor actor; /* who exposed it: visitors pass the gate with their rights */
+	int64_t created_at;
+
+	/* Empty unless the ingress separates sandboxes. The name is for visitors behind ssh -L. */
+	char own_address[16], own_name[32];
+	struct evconnlistener *listeners[2]; /* on the ingress's address, and on its own */
+	char *problem;                       /* why there is no listener */
+	size_t strangers;
+	struct ingress_count count;
+};
+
+struct ingress {
+	struct sandboxes *sandboxes;
+	struct executor *executor;
+	const char *address, *host; /* to listen on, and for URLs */
+	char own_name[256];
+	/* A host's ports share cookies, so on loopback each sandbox gets a host of its own. */
+	bool separates;
+	SSL_CTX *tls;
+	struct error unusable; /* has a reason if the configuration can't be honoured */
+	struct event *accept_again;
+	LIST_HEAD(, exposure) exposures;
+
+	TAILQ_HEAD(, visit) visits; /* oldest first */
+	size_t strangers, carried;  /* visits without a good request yet, and those with a run */
+};
+
+/* Listens for all that the sandboxes' records expose. What can't be is kept, with its problem. */
+struct ingress *ingress_start(struct sandboxes *sandboxes);
+/* Hangs up on everyone. Once their runs have ended, call ingress_free. */
+void ingress_stop(struct ingress *ingress);
+void ingress_free(struct ingress *ingress);
+/* Hangs up wherever the gate has closed. */
+void ingress_check_rights(struct ingress *ingress);
+void ingress_forget_box(struct ingress *ingress, const struct box *box);
+
+/*
+ * Exposes the port, or gives an exposed one a new token. The answer is the only place where the
+ * token ever is.
+ */
+json_t *ingress_expose(struct ingress *ingress, const struct actor *actor, struct box *box,
+                       int port, bool anonymous, struct error *err);
+bool ingress_unexpose(struct exposure *exposure, const char *user, struct error *err);
+struct exposure *ingress_find(const struct ingress *ingress, const struct box *box, int port);
+json_t *exposure_to_json(const struct exposure *exposure);
+
+/* For visits. */
+const char *ingress_scheme(const struct ingress *ingress);
+/* The caller frees it. */
+char *ingress_token_digest(const char *token);
+bool ingress_gate_is_open(const struct exposure *exposure, struct error *why);
+/* Starts the job that carries one connection. recorded is as for submit. */
+bool ingress_submit(struct exposure *exposure, const char *peer,
+                    void (*recorded)(void *context, const struct submission *submission,
+                                     const struct approval *approval),
+                    void *context, struct error *err);

@@ -1,0 +1,29 @@
+/* Whose a workspace is. A workspace is a sandbox that belongs to one chat. */
+#pragma once
+
+#include "kinds/box/sandboxes.h"
+
+#define WORKSPACE_ROOT "/workspace"
+#define WORKSPACE_HOME "/home/agent"
+#define WORKSPACE_USER "1000:1000"
+/* Options of podman exec. */
+#define AS_WORKSPACE_USER \
+	"--user " WORKSPACE_USER " --workdir " WORKSPACE_ROOT " --env HOME=" WORKSPACE_HOME
+/* Only root can write there, so what was handed over stays as it was. */
+#define WORKSPACE_EXPORTS "/var/lib/sandboxvm-exports"
+
+/* {user, on_behalf_of, chat}, or NULL for an ordinary sandbox. */
+const json_t *box_owner(const struct box *box);
+json_t *owner_new(const struct actor *actor);
+/* The same account, acting for the same person. */
+bool owner_is_account(const json_t *owner, const struct actor *actor);
+/* That, and in the same chat. */
+bool owner_is_chat(const json_t *owner, const struct actor *actor);
+/* The person whom the chat works for, or whose account it runs under. */
+bool owner_is_person(const json_t *owner, const struct rights *rights);
+
+/* What stands for a VM's id in the runs of a person's workspaces, even after they are gone. */
+int64_t person_audience(const struct box_group *group, const char *person);
+int64_t workspace_audience(const struct box *box);
+/* Whoever has this one sees the runs of every person's. */
+int64_t all_workspaces_audience(const struct box_group *group);

@@ -1,0 +1,456 @@
+#include "kinds/box/reconcile.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/json.h"
+#include "base/text.h"
+#include "kinds/box/access.h"
+#include "kinds/box/podman.h"
+#include "kinds/box/recover.h"
+
+enum {
+	FIRST_RETRY_MS = 5000,
+	CHECK_EVERY_MS = 3600 * 1000,
+	/* A script that was cut off may still finish, but not after this long. */
+	ABANDONED_FOR_MS = 2 * LONG_TASK_SECONDS * 1000,
+	/* So that their descriptions fit in what a task may print. */
+	MOST_RECOVERED_AT_ONCE = 100,
+};
+
+static const char list_text[] =
+#include "remote/podman/list.sh.inc"
+	;
+
+struct comparison {
+	struct sandboxes *sandboxes;
+	struct box_group *group;
+	const char *user;
+	uint64_t listed_at;
+	/* Handles and their states. What a record accounts for is taken out. */
+	json_t *boxes, *images, *volumes;
+	struct strlist doomed; /* handles that are being deleted */
+	struct strlist trials; /* containers that hold nobody's work */
+	int64_t lost, corrected;
+};
+
+static void read_listing(struct comparison *comparison, const char *text)
+{
+	struct strlist lines = {0};
+
+	strlist_split(&lines, text, "\n");
+	for (size_t i = 0; i < lines.len; i++) {
+		struct strlist words = {0};
+
+		strlist_split(&words, lines.items[i], " ");
+		if (words.len > 1 && podman_handle_is_ours(comparison->group, words.items[1]))
+			set_text(text_equal(words.items[0], "box")     ? comparison->boxes
+			         : text_equal(words.items[0], "image") ? comparison->images
+			                                               : comparison->volumes,
+			         words.items[1], words.len > 2 ? words.items[2] : "");
+		strlist_free(&words);
+	}
+	strlist_free(&lines);
+}
+
+/* Podman 4.3 says Up and Paused where later ones say running and paused. */
+static void correct_state(struct comparison *comparison, struct box *box, const char *seen)
+{
+	bool running = strcmp(seen, "Up") == 0 || strcmp(seen, "running") == 0;
+	bool frozen = strcasecmp(seen, "paused") == 0;
+	bool was_frozen = box->state == BOX_SUSPENDED && box->suspend_mode == SUSPEND_FROZEN;
+
+	box->awake = running;
+	if (running == (box->state == BOX_READY) && frozen == was_frozen)
+		return;
+	comparison->corrected++;
+	if (running)
+		box_set_running(comparison->sandboxes, box);
+	else
+		box_set_suspended(comparison->sandboxes, box,
+		                  frozen ? SUSPEND_FROZEN : SUSPEND_DISK);
+}
+
+void reconcile_abandon(struct sandboxes *sandboxes, struct box_group *group, const char *handle)
+{
+	struct error let_go; /* it is then recovered, for a person to delete */
+
+	if (!field_given(group->options, "abandoned"))
+		json_object_set_new(group->options, "abandoned", json_object());
+	set_int(json_object_get(group->options, "abandoned"), handle, clock_wall_ms());
+	group_save(sandboxes, group, NULL, &let_go);
+}
+
+static bool is_listed(const struct comparison *comparison, const char *handle)
+{
+	return json_object_get(comparison->boxes, handle) ||
+	       json_object_get(comparison->images, handle) ||
+	       json_object_get(comparison->volumes, handle);
+}
+
+static void compare_abandoned(struct comparison *comparison)
+{
+	json_t *abandoned = json_object_get(comparison->group->options, "abandoned"), *since;
+	const char *handle;
+	void *next;
+
+	json_object_foreach_safe(abandoned, next, handle, since)
+	{
+		if (is_listed(comparison, handle))
+			strlist_add(&comparison->doomed, handle);
+		else if (json_integer_value(since) < clock_wall_ms() - ABANDONED_FOR_MS)
+			json_object_del(abandoned, handle);
+	}
+}
+
+static bool is_doomed(const struct comparison *comparison, enum box_state state)
+{
+	return state == BOX_DELETING || state == BOX_CREATING ||
+	       comparison->group->state == BOX_DELETING;
+}
+
+static void compare_box(struct comparison *comparison, struct box *box)
+{
+	const char *seen = field_text(comparison->boxes, box->handle);
+	bool busy = box->tasks || box->users || box->changed > comparison->listed_at;
+	struct error let_go;
+
+	if (is_doomed(comparison, box->state) && !box->tasks && (seen || !busy)) {
+		if (seen)
+			strlist_add(&comparison->doomed, box->handle);
+		else
+			box_drop(comparison->sandboxes, box, NULL, &let_go);
+		return;
+	}
+	if (seen && !busy)
+		correct_state(comparison, box, seen);
+	json_object_del(comparison->boxes, box->handle);
+	if (seen || busy)
+		return;
+
+	struct deed deed = {comparison->user, "box.lost", box_to_json(comparison->sandboxes, box),
+	                    NULL};
+
+	comparison->lost += box_drop(comparison->sandboxes, box, &deed, &let_go);
+}
+
+static void compare_asset(struct comparison *comparison, struct box_asset *asset)
+{
+	json_t *listed = asset->kind == ASSET_VOLUME ? comparison->volumes : comparison->images;
+	bool seen = json_object_get(listed, asset->handle) != NULL;
+	bool busy = asset->tasks || asset->changed > comparison->listed_at;
+	struct error let_go;
+
+	if (asset->tasks)
+		json_object_del(comparison->boxes, asset->handle);
+	if (is_doomed(comparison, asset->state) && !asset->tasks && (seen || !busy)) {
+		strlist_add(&comparison->doomed, asset->handle);
+		if (!seen)
+			asset_drop(comparison->sandboxes, asset, NULL, &let_go);
+		return;
+	}
+	json_object_del(listed, asset->handle);
+	if (seen || busy)
+		return;
+
+	char *action = xasprintf("%s.lost", asset_kind_names[asset->kind]);
+	struct deed deed = {comparison->user, action, asset_to_json(comparison->sandboxes, asset),
+	                    NULL};
+
+	comparison->lost += asset_drop(comparison->sandboxes, asset, &deed, &let_go);
+	free(action);
+}
+
+static void compare(struct comparison *comparison)
+{
+	const struct sandboxes *sandboxes = comparison->sandboxes;
+	const char *handle;
+	const json_t *state;
+
+	/* A new image is tried out in a container of the same name. */
+	json_object_foreach (comparison->images, handle, state)
+		if (json_object_get(comparison->boxes, handle))
+			strlist_add(&comparison->trials, handle);
+	compare_abandoned(comparison);
+	for (size_t i = sandboxes->boxes.len; i--;) {
+		struct box *box = sandboxes->boxes.items[i];
+
+		if (box->group == comparison->group)
+			compare_box(comparison, box);
+	}
+	for (size_t i = sandboxes->assets.len; i--;) {
+		struct box_asset *asset = sandboxes->assets.items[i];
+
+		if (asset->group_id == comparison->group->id && asset->handle)
+			compare_asset(comparison, asset);
+	}
+}
+
+static bool has_running_box(const struct sandboxes *sandboxes, const struct box_group *group)
+{
+	EACH_RECORD (const struct box, box, sandboxes->boxes)
+		if (box->group == group && box->state == BOX_READY)
+			return true;
+	return false;
+}
+
+/* One whole check: listings, with recoveries and at most one sweep between them. */
+struct check {
+	struct sandboxes *sandboxes;
+	struct asker asker;
+	int64_t group_id;
+	int64_t lost, corrected, removed;
+	bool swept;
+	int64_t recovered;
+	struct strays strays; /* that are being inspected */
+	bool recovery_is_stuck;
+	bool kept_group; /* that was to be deleted if empty */
+};
+
+static void plan_next(const struct check *check, struct box_group *group, bool failed)
+{
+	int64_t wait_ms = CHECK_EVERY_MS;
+
+	if (failed && (int64_t)FIRST_RETRY_MS << group->failed_checks < CHECK_EVERY_MS)
+		wait_ms = (int64_t)FIRST_RETRY_MS << group->failed_checks++;
+	if (!failed)
+		group->failed_checks = 0;
+	if (!group->check_at && (failed || has_running_box(check->sandboxes, group)))
+		group->check_at = clock_wall_ms() + wait_ms;
+	group->checking = false;
+}
+
+static void conclude(struct check *check, const struct error *failed)
+{
+	struct box_group *group = record_with_id(&check->sandboxes->groups, check->group_id);
+	json_t *result = failed ? NULL : group_to_json(check->sandboxes, group);
+	struct error unsaved;
+
+	if (group)
+		plan_next(check, group, failed != NULL);
+	if (result) {
+		set_int(result, "lost", check->lost);
+		set_int(result, "corrected", check->corrected);
+		set_int(result, "recovered", check->recovered);
+		set_int(result, "removed", check->removed);
+	}
+	if (group && result && group->state == BOX_DELETING &&
+	    !group_drop(check->sandboxes, group, NULL, &unsaved)) {
+		plan_next(check, group, true);
+		json_decref(result);
+		result = NULL;
+		failed = &unsaved;
+	}
+	asker_answer(&check->asker, result, failed);
+	strays_free(&check->strays);
+	free(check);
+}
+
+static void on_step_refused(void *check, json_t *result UNUSED, const struct error *err)
+{
+	conclude(check, err);
+}
+
+static struct task *step_new(struct check *check, const struct actor *actor, const char *text)
+{
+	struct asker asker = {.actor = actor, .done = on_step_refused, .context = check};
+	struct task *task = task_new(check->sandboxes, &asker, "%s", text);
+
+	task->group_id = check->group_id;
+	podman_begin(&task->script, task_group(task));
+	return task;
+}
+
+static void list(struct check *check, const struct actor *actor);
+
+static void settle_sweep(struct task *task, const struct error *failed)
+{
+	if (failed)
+		conclude(task->asker.context, failed);
+	else
+		list(task->asker.context, &task->actor);
+}
+
+static void sweep(struct check *check, const struct actor *actor, const struct strays *doomed)
+{
+	struct task *task = step_new(check, actor, "remove what was deleted or never finished");
+
+	for (size_t i = 0; i < doomed->boxes.len; i++)
+		podman_remove_box(&task->script, doomed->boxes.items[i]);
+	for (size_t i = 0; i < doomed->images.len; i++)
+		podman_remove_asset(&task->script, ASSET_IMAGE, doomed->images.items[i]);
+	for (size_t i = 0; i < doomed->volumes.len; i++)
+		podman_remove_asset(&task->script, ASSET_VOLUME, doomed->volumes.items[i]);
+	podman_end_removals(&task->script);
+	task->order->timeout_seconds = LONG_TASK_SECONDS;
+	task->settle = settle_sweep;
+	check->removed = (int64_t)strays_count(doomed);
+	check->swept = true;
+	task_start(task);
+}
+
+static void settle_recovery(struct task *task, const struct error *failed)
+{
+	struct check *check = task->asker.context;
+
+	if (failed) {
+		conclude(check, failed);
+		return;
+	}
+
+	int64_t recovered = recover_strays(task, &check->strays);
+
+	check->recovered += recovered;
+	check->recovery_is_stuck = !recovered;
+	list(check, &task->actor);
+}
+
+static void recover(struct check *check, const struct actor *actor)
+{
+	struct task *task = step_new(check, actor, "inspect what has no record");
+
+	recover_inspect(&task->script, &check->strays);
+	task->order->changes = false;
+	task->prints_private = true;
+	task->settle = settle_recovery;
+	task_start(task);
+}
+
+static bool must_go(const struct comparison *comparison, const json_t *listed, const char *handle)
+{
+	const struct box_group *group = comparison->group;
+
+	if (group->state == BOX_DELETING && !field_bool(group->options, ONLY_IF_EMPTY))
+		return true;
+	if (listed == comparison->boxes && strlist_has(&comparison->trials, handle))
+		return true;
+	return strlist_has(&comparison->doomed, handle) ||
+	       text_equal(strrchr(handle, '-'), "-probe");
+}
+
+/* Only what is known to be unwanted goes. Anything else may hold someone's work. */
+static void sort_strays(const struct comparison *comparison, struct strays *doomed,
+                        struct strays *found)
+{
+	const struct {
+		json_t *listed;
+		struct strlist *doomed, *found;
+	} kinds[] = {
+		{comparison->volumes, &doomed->volumes, &found->volumes},
+		{comparison->images, &doomed->images, &found->images},
+		{comparison->boxes, &doomed->boxes, &found->boxes},
+	};
+	const char *handle;
+	const json_t *state;
+
+	for (size_t i = 0; i < ARRAY_LEN(kinds); i++)
+		json_object_foreach (kinds[i].listed, handle, state)
+			if (must_go(comparison, kinds[i].listed, handle))
+				strlist_add(kinds[i].doomed, handle);
+			else if (strays_count(found) < MOST_RECOVERED_AT_ONCE)
+				strlist_add(kinds[i].found, handle);
+}
+
+static void keep_group(struct check *check, struct box_group *group, const char *user)
+{
+	struct deed deed = {user, "group.recover", NULL, NULL};
+	struct error let_go;
+
+	group->state = BOX_READY;
+	deed.new = group_to_json(check->sandboxes, group);
+	group_save(check->sandboxes, group, &deed, &let_go);
+	check->kept_group = true;
+}
+
+static void take_next_step(struct check *check, const struct task *task,
+                           const struct strays *doomed)
+{
+	struct box_group *group = task_group(task);
+	bool any_found = strays_count(&check->strays) > 0;
+	struct error err;
+
+	if (any_found && group->state == BOX_DELETING)
+		keep_group(check, group, task->actor.user);
+	if (any_found && !check->recovery_is_stuck) {
+		recover(check, &task->actor);
+	} else if (strays_count(doomed) && !check->swept) {
+		sweep(check, &task->actor, doomed);
+	} else if (strays_count(doomed) && group->state == BOX_DELETING) {
+		error_set(&err, REASON_FAILED,
+		          "Podman on %s still has some of the group. Try again.", group->vm);
+		conclude(check, &err);
+	} else if (check->kept_group) {
+		error_set(&err, REASON_INVALID,
+		          "The group %s is not empty: %s had some of it without a record, which is "
+		          "listed now. --force deletes that with it.",
+		          group->name, group->vm);
+		conclude(check, &err);
+	} else {
+		conclude(check, NULL);
+	}
+}
+
+static void act_on_listing(struct check *check, const struct task *task)
+{
+	struct comparison comparison = {.sandboxes = check->sandboxes,
+	                                .group = task_group(task),
+	                                .user = task->actor.user,
+	                                .listed_at = task->clock,
+	                                .boxes = json_object(),
+	                                .images = json_object(),
+	                                .volumes = json_object()};
+	struct strays doomed = {0};
+
+	read_listing(&comparison, buf_str(&task->printed));
+	compare(&comparison);
+	check->lost += comparison.lost;
+	check->corrected += comparison.corrected;
+	strays_free(&check->strays);
+	sort_strays(&comparison, &doomed, &check->strays);
+	take_next_step(check, task, &doomed);
+	strays_free(&doomed);
+	strlist_free(&comparison.doomed);
+	strlist_free(&comparison.trials);
+	json_decref(comparison.boxes);
+	json_decref(comparison.images);
+	json_decref(comparison.volumes);
+}
+
+static void settle_listing(struct task *task, const struct error *failed)
+{
+	struct error err;
+
+	if (!failed && !task_found(task, "whole")) {
+		error_set(&err, REASON_FAILED, "Podman's list was cut short. Try again.");
+		failed = &err;
+	}
+	if (failed)
+		conclude(task->asker.context, failed);
+	else
+		act_on_listing(task->asker.context, task);
+}
+
+static void list(struct check *check, const struct actor *actor)
+{
+	struct task *task = step_new(check, actor, "list the group's containers");
+
+	if (task_group(task)->state == BOX_DELETING)
+		buf_adds(&task->script, "command -v podman >/dev/null || exec echo whole yes\n");
+	buf_adds(&task->script, list_text);
+	task->order->changes = false;
+	task->settle = settle_listing;
+	task_start(task);
+}
+
+void reconcile(struct sandboxes *sandboxes, const struct asker *asker, struct box_group *group)
+{
+	struct check *check = xmalloc(sizeof(*check));
+
+	*check = (struct check){.sandboxes = sandboxes,
+	                        .asker = {.done = asker->done, .context = asker->context},
+	                        .group_id = group->id};
+	group->checking = true;
+	group->check_at = 0;
+	list(check, asker->actor);
+}

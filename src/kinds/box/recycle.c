@@ -1,0 +1,63 @@
+#include "kinds/box/recycle.h"
+
+#include "base/json.h"
+#include "kinds/box/access.h"
+#include "kinds/box/podman.h"
+
+enum {
+	RECYCLE_AFTER_MS = 24 * 3600 * 1000
+};
+
+static const char recycle_text[] =
+#include "remote/podman/recycle.sh.inc"
+	;
+
+int64_t recycle_time(const struct box *box)
+{
+	if (!box_owner(box) || box->delete_after_seconds || field_bool(box->options, "has_work"))
+		return 0;
+	if (box->state != BOX_SUSPENDED || box->suspend_mode != SUSPEND_DISK)
+		return 0;
+	return box->suspended_at + RECYCLE_AFTER_MS;
+}
+
+static bool is_still_unused(const struct task *task, struct error *why)
+{
+	return recycle_time(task_box(task)) ||
+	       failure(why, REASON_CANCELLED, "Not needed: the workspace was used meanwhile.");
+}
+
+static void settle_recycle(struct task *task, const struct error *failed)
+{
+	struct sandboxes *sandboxes = task->sandboxes;
+	struct box *box = task_box(task);
+	struct error let_go;
+
+	if (!failed && task_found(task, "removed")) {
+		struct deed deed = {task->actor.user, "box.recycle", box_to_json(sandboxes, box),
+		                    NULL};
+
+		box_drop(sandboxes, box, &deed, &let_go);
+	} else if (!failed) {
+		set_bool(box->options, "has_work", true);
+		box_save(sandboxes, box, NULL, &let_go);
+	}
+	asker_answer(&task->asker, failed ? NULL : json_object(), failed);
+}
+
+void recycle(struct sandboxes *sandboxes, const struct asker *asker, struct box *box)
+{
+	struct task *task = task_new(sandboxes, asker, "delete the workspace if it is empty");
+
+	if (!task_admit_box(task, box->name))
+		return;
+	podman_begin(&task->script, box->group);
+	podman_set(&task->script, "box", box->handle);
+	podman_set(&task->script, "root", WORKSPACE_ROOT);
+	podman_set(&task->script, "home", WORKSPACE_HOME);
+	podman_set(&task->script, "exports", WORKSPACE_EXPORTS);
+	buf_adds(&task->script, recycle_text);
+	task->may_launch = is_still_unused;
+	task->settle = settle_recycle;
+	task_start(task);
+}

@@ -1,0 +1,310 @@
+#include "kinds/box/sandboxes.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "core/executor/approvals.h"
+#include "core/executor/queue.h"
+#include "kinds/box/box_timers.h"
+#include "kinds/box/egress/network.h"
+
+/* Activity reaches the store this seldom, so that a command costs no extra commit. */
+enum {
+	SAVE_ACTIVITY_MS = 60000
+};
+
+static void records_add(void *argument, void *record)
+{
+	struct records *records = argument;
+
+	records->items = xreallocarray(records->items, records->len + 1, sizeof(record));
+	records->items[records->len++] = record;
+}
+
+static void records_remove(struct records *records, const void *record)
+{
+	size_t at = 0;
+
+	while (records->items[at] != record)
+		at++;
+	memmove(records->items + at, records->items + at + 1,
+	        (--records->len - at) * sizeof(record));
+}
+
+static struct records *records_of(struct sandboxes *sandboxes, enum box_table table)
+{
+	return table == TABLE_GROUPS  ? &sandboxes->groups
+	       : table == TABLE_BOXES ? &sandboxes->boxes
+	                              : &sandboxes->assets;
+}
+
+void *record_with_id(const struct records *records, int64_t id)
+{
+	EACH_RECORD (int64_t, record, *records)
+		if (*record == id)
+			return record;
+	return NULL;
+}
+
+/* Whoever asked for these was never told that they exist. */
+static void give_up_unfinished(struct sandboxes *sandboxes)
+{
+	EACH_RECORD (struct box_group, group, sandboxes->groups)
+		if (group->state == BOX_CREATING)
+			group->state = BOX_DELETING;
+	EACH_RECORD (struct box, box, sandboxes->boxes)
+		if (box->state == BOX_CREATING)
+			box->state = BOX_DELETING;
+	EACH_RECORD (struct box_asset, asset, sandboxes->assets)
+		if (asset->state == BOX_CREATING)
+			asset->state = BOX_DELETING;
+}
+
+bool sandboxes_load(struct sandboxes *sandboxes, struct error *err)
+{
+	for (enum box_table table = TABLE_GROUPS; table <= TABLE_ASSETS; table++)
+		if (!store_boxes_load(sandboxes->executor->store, table, records_add,
+		                      records_of(sandboxes, table), err))
+			return false;
+	EACH_RECORD (struct box, box, sandboxes->boxes) {
+		box->group = record_with_id(&sandboxes->groups, box->group_id);
+		box->saved_used_at = box->used_at;
+		if (!box->group)
+			return failure(err, REASON_STORE_FAILED,
+			               "The store has a sandbox, %s, without a group. Restore a "
+			               "backup with `sandboxvmd --restore FILE`.",
+			               box->name);
+	}
+	EACH_RECORD (struct box_group, group, sandboxes->groups)
+		network_load_secrets(sandboxes, group);
+	give_up_unfinished(sandboxes);
+	box_timers_start(sandboxes);
+	return true;
+}
+
+void sandboxes_clear(struct sandboxes *sandboxes)
+{
+	struct error let_go;
+
+	EACH_RECORD (struct box, box, sandboxes->boxes)
+		if (box->used_at != box->saved_used_at)
+			store_box_save(sandboxes->executor->store, TABLE_BOXES, box, &let_go);
+	for (enum box_table table = TABLE_GROUPS; table <= TABLE_ASSETS; table++) {
+		struct records *records = records_of(sandboxes, table);
+
+		EACH_RECORD (void, record, *records)
+			box_record_free(table, record);
+		free(records->items);
+	}
+	if (sandboxes->timer)
+		event_free(sandboxes->timer);
+}
+
+struct box_group *group_named(const struct sandboxes *sandboxes, const char *name)
+{
+	EACH_RECORD (struct box_group, group, sandboxes->groups)
+		if (strcmp(group->name, name) == 0)
+			return group;
+	return NULL;
+}
+
+struct box *box_named(const struct sandboxes *sandboxes, const char *name)
+{
+	EACH_RECORD (struct box, box, sandboxes->boxes)
+		if (strcmp(box->name, name) == 0)
+			return box;
+	return NULL;
+}
+
+struct box_asset *asset_named(const struct sandboxes *sandboxes, const struct box_group *group,
+                              enum asset_kind kind, const char *name)
+{
+	EACH_RECORD (struct box_asset, asset, sandboxes->assets)
+		if (asset->group_id == group->id && asset->kind == kind &&
+		    strcmp(asset->name, name) == 0)
+			return asset;
+	return NULL;
+}
+
+const struct vm *group_vm(const struct sandboxes *sandboxes, const struct box_group *group)
+{
+	return registry_find(&sandboxes->executor->registry, group->vm);
+}
+
+/* Ends the transaction that the caller began, with the deed in it if all is ok. */
+static bool commit(struct store *store, bool ok, const struct deed *deed, const char *prefix,
+                   const char *name, struct error *err)
+{
+	if (deed && ok) {
+		char *target = xasprintf("%s%s", prefix, name);
+
+		ok = store_audit_add(store, deed->user, deed->action, target, deed->old, deed->new,
+		                     err);
+		free(target);
+	} else if (deed) {
+		json_decref(deed->old);
+		json_decref(deed->new);
+	}
+	return store_end(store, ok, err);
+}
+
+static bool save(struct sandboxes *sandboxes, enum box_table table, void *record, const char *name,
+                 const struct deed *deed, struct error *err)
+{
+	struct store *store = sandboxes->executor->store;
+	bool is_new = *(int64_t *)record == 0;
+	bool ok = store_begin(store, err) && store_box_save(store, table, record, err);
+
+	ok = commit(store, ok, deed, table == TABLE_BOXES ? BOX_PREFIX : GROUP_PREFIX, name, err);
+	if (is_new && ok)
+		records_add(records_of(sandboxes, table), record);
+	else if (is_new)
+		box_record_free(table, record);
+	box_timers_wake(sandboxes);
+	return ok;
+}
+
+static const char *asset_group_name(const struct sandboxes *sandboxes,
+                                    const struct box_asset *asset)
+{
+	const struct box_group *group = record_with_id(&sandboxes->groups, asset->group_id);
+
+	return group->name;
+}
+
+bool group_save(struct sandboxes *sandboxes, struct box_group *group, const struct deed *deed,
+                struct error *err)
+{
+	return save(sandboxes, TABLE_GROUPS, group, group->name, deed, err);
+}
+
+bool box_save(struct sandboxes *sandboxes, struct box *box, const struct deed *deed,
+              struct error *err)
+{
+	box->changed = ++sandboxes->clock;
+	box->saved_used_at = box->used_at;
+	if (!save(sandboxes, TABLE_BOXES, box, box->name, deed, err))
+		return false;
+	sandboxes->box_changed(sandboxes->context, box, false);
+	return true;
+}
+
+bool asset_save(struct sandboxes *sandboxes, struct box_asset *asset, const struct deed *deed,
+                struct error *err)
+{
+	asset->changed = ++sandboxes->clock;
+	return save(sandboxes, TABLE_ASSETS, asset, asset_group_name(sandboxes, asset), deed, err);
+}
+
+static bool is_inside(const struct job *job, const void *argument)
+{
+	const struct box *box = argument;
+
+	return job->box_target_id == box->id && job->batch->order->kind != KIND_CONTAINER;
+}
+
+void box_stop_runs(struct sandboxes *sandboxes, const struct box *box, const struct error *why)
+{
+	queue_stop_matching(sandboxes->executor, is_inside, box, why);
+}
+
+static void forget(struct sandboxes *sandboxes, enum box_table table, void *record)
+{
+	records_remove(records_of(sandboxes, table), record);
+	if (table == TABLE_BOXES) {
+		const struct box *box = record;
+		struct error why;
+
+		error_set(&why, REASON_VM_NOT_FOUND, "Stopped because the sandbox %s is gone.",
+		          box->name);
+		box_stop_runs(sandboxes, box, &why);
+		sandboxes->box_changed(sandboxes->context, box, true);
+		approvals_void_outdated(sandboxes->executor);
+	}
+	box_record_free(table, record);
+}
+
+static bool drop(struct sandboxes *sandboxes, enum box_table table, void *record, const char *name,
+                 const struct deed *deed, struct error *err)
+{
+	struct store *store = sandboxes->executor->store;
+	bool ok =
+		store_begin(store, err) && store_box_delete(store, table, *(int64_t *)record, err);
+
+	if (!commit(store, ok, deed, table == TABLE_BOXES ? BOX_PREFIX : GROUP_PREFIX, name, err))
+		return false;
+	forget(sandboxes, table, record);
+	return true;
+}
+
+bool box_drop(struct sandboxes *sandboxes, struct box *box, const struct deed *deed,
+              struct error *err)
+{
+	return drop(sandboxes, TABLE_BOXES, box, box->name, deed, err);
+}
+
+bool asset_drop(struct sandboxes *sandboxes, struct box_asset *asset, const struct deed *deed,
+                struct error *err)
+{
+	return drop(sandboxes, TABLE_ASSETS, asset, asset_group_name(sandboxes, asset), deed, err);
+}
+
+bool group_drop(struct sandboxes *sandboxes, struct box_group *group, const struct deed *deed,
+                struct error *err)
+{
+	struct store *store = sandboxes->executor->store;
+	bool ok = store_begin(store, err) && store_box_delete(store, TABLE_GROUPS, group->id, err);
+
+	if (!commit(store, ok, deed, GROUP_PREFIX, group->name, err))
+		return false;
+	for (size_t i = sandboxes->boxes.len; i--;) {
+		struct box *box = sandboxes->boxes.items[i];
+
+		if (box->group == group)
+			forget(sandboxes, TABLE_BOXES, box);
+	}
+	for (size_t i = sandboxes->assets.len; i--;) {
+		struct box_asset *asset = sandboxes->assets.items[i];
+
+		if (asset->group_id == group->id)
+			forget(sandboxes, TABLE_ASSETS, asset);
+	}
+	forget(sandboxes, TABLE_GROUPS, group);
+	executor_rights_changed(sandboxes->executor);
+	return true;
+}
+
+void box_set_running(struct sandboxes *sandboxes, struct box *box)
+{
+	struct error let_go;
+
+	box->used_at = clock_wall_ms();
+	box->state = BOX_READY;
+	json_object_del(box->options, "has_work");
+	box->suspended_at = box->retry_at = 0;
+	box_save(sandboxes, box, NULL, &let_go);
+}
+
+void box_set_suspended(struct sandboxes *sandboxes, struct box *box, enum suspend_mode mode)
+{
+	struct error let_go;
+
+	if (box->state != BOX_SUSPENDED)
+		box->suspended_at = clock_wall_ms();
+	box->state = BOX_SUSPENDED;
+	box->suspend_mode = mode;
+	box->awake = false;
+	box->retry_at = 0;
+	box_save(sandboxes, box, NULL, &let_go);
+}
+
+void box_touch(struct sandboxes *sandboxes, struct box *box)
+{
+	struct error let_go;
+
+	box->used_at = clock_wall_ms();
+	box->changed = ++sandboxes->clock;
+	if (box->used_at - box->saved_used_at > SAVE_ACTIVITY_MS)
+		box_save(sandboxes, box, NULL, &let_go);
+}

@@ -1,0 +1,161 @@
+#include "kinds/catalog/start.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "catalog/report.h"
+#include "catalog/request.h"
+#include "core/executor/job.h"
+#include "core/executor/masks.h"
+#include "kinds/catalog/cloud.h"
+#include "kinds/catalog/https.h"
+
+static const char *api_url(const struct config *config, const struct plan *plan)
+{
+	bool is_graph = plan->operation->origin == ORIGIN_GRAPH;
+	const char *url =
+		config_text(config, is_graph ? SETTING_AZURE_GRAPH : SETTING_AZURE_MANAGEMENT);
+
+	return url        ? url
+	       : is_graph ? "https://graph.microsoft.com"
+	                  : "https://management.azure.com";
+}
+
+static bool suits_target(const struct executor *executor, const struct rights *rights,
+                         const struct operation *operation, const char *target, struct error *err)
+{
+	const struct vm *vm = registry_find(&executor->registry, target);
+	const struct scope *scope = scopes_find(&executor->scopes, target);
+
+	if (operation->origin == ORIGIN_VM)
+		return vm || !scope || !rights_in(rights, scope) ||
+		       failure(err, REASON_INVALID,
+		               "%s runs on a VM, and %s is a cloud scope. Name a VM, or an "
+		               "operation "
+		               "that starts with azure. or entra.",
+		               operation->name, target);
+	if (!scope && (target[0] == '@' || (vm && rights_on(rights, vm))))
+		return failure(err, REASON_INVALID,
+		               "%s needs a cloud scope, and %s is not one. `sandboxvm scope list` "
+		               "shows yours; VMs take the operations that start with net. or host.",
+		               operation->name, target);
+	return operation->origin == ORIGIN_GRAPH || !scope || scope->subscription ||
+	       !rights_in(rights, scope) ||
+	       failure(err, REASON_INVALID,
+	               "%s needs a subscription and a resource group, and the scope %s has "
+	               "neither. "
+	               "Use an operation that starts with entra., or another scope.",
+	               operation->name, target);
+}
+
+bool catalog_suits(const struct executor *executor, const struct rights *rights,
+                   const struct plan *plan, const struct strlist *targets, struct error *err)
+{
+	for (size_t i = 0; i < targets->len; i++)
+		if (!suits_target(executor, rights, plan->operation, targets->items[i], err))
+			return false;
+	return true;
+}
+
+/* Brings the run's outcome in line with the report, and the other way round. */
+static void settle(struct job *job, struct report *report)
+{
+	struct run *run = job->run;
+	struct error why;
+
+	if (run->status == RUN_TIMEOUT) {
+		report->applied[CAP_SECONDS] = true;
+		error_set(&why, REASON_TIMEOUT,
+		          "Timed out after %d s, so the report is partial. Narrow the filters.",
+		          run->timeout_seconds);
+		job_set_end(job, RUN_TIMEOUT, &why);
+	} else if (run->exit_code > 0) {
+		report_gap(report, "The VM's shell ended early, with exit code %d.",
+		           run->exit_code);
+		error_set(&why, REASON_FAILED,
+		          "The operation ended early, with exit code %d. See the run's standard "
+		          "error.",
+		          run->exit_code);
+		job_set_end(job, RUN_FAILED, &why);
+	} else if (report->error.reason) {
+		job_set_end(job, RUN_FAILED, &report->error);
+	}
+}
+
+static void digest(const void *data, struct job *job, const struct buf *printed)
+{
+	const struct mission *mission = data;
+	struct run *run = job->run;
+
+	if (job->batch->order->on_cloud)
+		run->exit_code = -1;
+	if (run->status == RUN_FAILED && run->exit_code < 0)
+		return;
+
+	const struct scope *scope = job->batch->order->on_cloud ? job_question(job).scope : NULL;
+	struct mask_rules *masks = masks_for_run(job->executor, job->batch->order, scope, NULL);
+	struct report report =
+		report_new(&mission->plan, masks, run->started_at, run->timeout_seconds);
+
+	report_read(&report, buf_str(printed), printed->len);
+	report.applied[CAP_BYTES] |= printed->len == MAX_DIGESTED_BYTES;
+	settle(job, &report);
+
+	json_t *object = report_to_json(&report, run->vm, run->id);
+
+	json_append(&run->output[STREAM_OUT], object);
+	buf_addc(&run->output[STREAM_OUT], '\n');
+	if (report.masked > run->masked)
+		run->masked = report.masked;
+	json_decref(object);
+	report_free(&report);
+	mask_rules_release(masks);
+}
+
+struct order *catalog_order(const struct config *config, const struct plan *plan)
+{
+	static const struct driver driver = {.perform = cloud_perform, .digest = digest};
+	int64_t usual = config_int(config, SETTING_COMMAND_TIMEOUT);
+	struct order *order =
+		order_new(KIND_CATALOG, usual < MAX_SECONDS ? (int)usual : MAX_SECONDS);
+	const char *login_url = config_text(config, SETTING_AZURE_LOGIN);
+	struct mission *mission = xmalloc(sizeof(*mission));
+	struct buf script = {0};
+
+	*mission = (struct mission){
+		.plan = *plan,
+		.login_url = login_url ? login_url : "https://login.microsoftonline.com",
+		.api_url = api_url(config, plan),
+		.ca_file = config_text(config, SETTING_AZURE_CA_FILE),
+		.allowed_helpers = config_list(config, SETTING_COMMAND_ALLOWLIST),
+	};
+	order->text = plan_words(plan);
+	order->read_only = true;
+	order->on_cloud = plan->operation->origin != ORIGIN_VM;
+	order->driver = &driver;
+	order->driver_data = mission;
+	order->free_driver_data = free;
+	if (order->on_cloud) {
+		https_prepare();
+	} else {
+		request_script(&script, plan);
+		order->script = buf_take(&script);
+	}
+	return order;
+}
+
+char *catalog_preview(const struct config *config, const struct plan *plan,
+                      const struct scope *scope)
+{
+	struct buf text = {0};
+
+	if (scope) {
+		buf_adds(&text, "GET ");
+		request_url(&text, plan, scope, api_url(config, plan));
+		buf_addc(&text, '\n');
+	} else {
+		request_script(&text, plan);
+	}
+	return buf_take(&text);
+}

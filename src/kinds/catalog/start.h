@@ -1,0 +1,20 @@
+/* A plan as an order for the executor. */
+#pragma once
+
+#include "catalog/plan.h"
+#include "core/executor/executor.h"
+
+/* What an order's driver works from. It borrows from the configuration file's values. */
+struct mission {
+	struct plan plan;
+	const char *login_url, *api_url, *ca_file;
+	const struct strlist *allowed_helpers;
+};
+
+/* Refuses a plan of the wrong kind for a target. Every other refusal is left to the gate. */
+bool catalog_suits(const struct executor *executor, const struct rights *rights,
+                   const struct plan *plan, const struct strlist *targets, struct error *err);
+struct order *catalog_order(const struct config *config, const struct plan *plan);
+/* The equivalent request, for reading only. The caller frees it. scope is NULL for a VM. */
+char *catalog_preview(const struct config *config, const struct plan *plan,
+                      const struct scope *scope);

@@ -1,0 +1,215 @@
+#include "kinds/pull/clone.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "core/executor/driver.h"
+#include "forge/forge.h"
+#include "kinds/box/podman.h"
+#include "kinds/workspace/files.h"
+
+enum {
+	READING_SECONDS = 120,
+	COMMIT_LINE_BYTES = COMMIT_ID_LEN + 1,
+};
+
+/* The scripts' exit codes. */
+enum {
+	NO_GIT = 70,
+	NO_CLONE,
+	SEVERAL_CLONES,
+	NO_BRANCH,
+	NOTHING_NEW,
+	DIVERGED,
+	TOO_LARGE,
+	OUTSIDE = 87,
+};
+
+static const char locate_text[] =
+#include "remote/pull/locate.sh.inc"
+	;
+
+static const char bundle_text[] =
+#include "remote/pull/bundle.sh.inc"
+	;
+
+/* branch is NULL while the clone is being looked for. */
+static void explain(const struct job *job, const char *branch, struct error *why)
+{
+	const char *path = job->batch->order->path;
+	struct strlist lines = {0};
+
+	strlist_split(&lines, buf_str(&job->run->output[STREAM_ERR]), "\n");
+
+	char *said = strlist_join(&lines, ", ");
+
+	switch (job->run->exit_code) {
+	case NO_GIT:
+		error_set(why, REASON_TOOL_MISSING,
+		          "The workspace has no git. An administrator must add it to the image.");
+		break;
+	case NO_CLONE:
+		error_set(why, REASON_NOT_FOUND,
+		          "There is no git repository in %.200s. Clone one, or give its directory.",
+		          path);
+		break;
+	case SEVERAL_CLONES:
+		error_set(why, REASON_INVALID,
+		          "The workspace has several repositories: %.700s. Give directory.", said);
+		break;
+	case NO_BRANCH:
+		error_set(why, REASON_NOT_FOUND,
+		          "%.200s has no branch %s. Create it with git switch -c, and commit.",
+		          path, branch);
+		break;
+	case NOTHING_NEW:
+		error_set(why, REASON_INVALID,
+		          "The branch %s has nothing new. Commit your change to it first.", branch);
+		break;
+	case DIVERGED:
+		error_set(why, REASON_INVALID,
+		          "The branch %s lacks commits that are on the forge, and what was pushed "
+		          "is never rewritten. Run git -C %.200s pull --rebase origin %s, and ask "
+		          "again.",
+		          branch, path, branch);
+		break;
+	case TOO_LARGE:
+		error_set(why, REASON_TOO_LARGE,
+		          "The new commits of %s take more than %d MiB. Take large files out of "
+		          "every one of them.",
+		          branch, MAX_BUNDLE_BYTES >> 20);
+		break;
+	case OUTSIDE:
+		error_set(
+			why, REASON_FORBIDDEN,
+			"%.200s leads out of the workspace. Name a directory within " WORKSPACE_ROOT
+			".",
+			path);
+		break;
+	default:
+		error_set(why, REASON_FAILED,
+		          "git could not read %.200s (exit code %d): %.600s. Repair the clone.",
+		          path, job->run->exit_code, said);
+	}
+	free(said);
+	strlist_free(&lines);
+}
+
+/* The record gets none of the output: an origin may hold a password, and a bundle is no text. */
+static void digest(const void *branch, struct job *job, const struct buf *printed)
+{
+	struct error why;
+
+	if (job->run->exit_code > 0) {
+		explain(job, branch, &why);
+		job_set_end(job, RUN_FAILED, &why);
+	} else if (job->run->exit_code == 0 && branch) {
+		buf_addf(&job->run->output[STREAM_OUT], "%zu bytes\n", printed->len);
+	}
+}
+
+/* Takes over text and script. */
+static struct order *reading_order(const char *path, char *text, struct buf *script)
+{
+	static const struct driver driver = {.digest = digest,
+	                                     .most_bytes = COMMIT_LINE_BYTES + MAX_BUNDLE_BYTES};
+	struct order *order = workspace_order(KIND_READ, READING_SECONDS);
+
+	order->path = xstrdup(path);
+	order->text = text;
+	order->script = buf_take(script);
+	order->read_only = true; /* so that it is never held */
+	order->driver = &driver;
+	order->free_driver_data = free;
+	return order;
+}
+
+struct order *clone_locate_order(const char *directory)
+{
+	const char *path = directory ? directory : WORKSPACE_ROOT;
+	struct buf script = {0};
+
+	if (directory)
+		workspace_confine(&script, directory);
+	else
+		buf_adds(&script, "root=" WORKSPACE_ROOT " path=\n");
+	buf_adds(&script, locate_text);
+	return reading_order(path, xasprintf("find the clone in %s", path), &script);
+}
+
+static bool succeeded(const struct run *run, struct error *err)
+{
+	return run->status == RUN_SUCCEEDED ||
+	       failure(err, run->reason ? run->reason : REASON_FAILED, "%s",
+	               run->message ? run->message : "The workspace could not be read. Try again.");
+}
+
+static char *take_line(const char **at)
+{
+	size_t len = strcspn(*at, "\n");
+	char *line = len ? xmemdup(*at, len) : NULL;
+
+	*at += len + ((*at)[len] == '\n');
+	return line;
+}
+
+bool clone_read(struct clone *clone, const struct job *job, struct error *err)
+{
+	const char *at = buf_str(&job->printed);
+
+	if (!succeeded(job->run, err))
+		return false;
+	clone->directory = take_line(&at);
+	clone->origin = take_line(&at);
+	clone->branch = take_line(&at);
+	return (clone->directory && !*at && job->printed.len < PATH_MAX) ||
+	       failure(err, REASON_INVALID,
+	               "The clone's directory or origin is too long, or has a line break. Change "
+	               "it.");
+}
+
+void clone_clear(struct clone *clone)
+{
+	free(clone->directory);
+	free_wiped(clone->origin);
+	free(clone->branch);
+}
+
+struct order *clone_bundle_order(const struct clone *clone, const struct bundle_range *range)
+{
+	struct buf script = {0};
+
+	podman_set(&script, "path", clone->directory);
+	podman_set(&script, "branch", range->branch);
+	podman_set(&script, "base", range->base);
+	podman_set(&script, "base_tip", range->base_tip);
+	podman_set(&script, "previous", range->previous ? range->previous : "");
+	buf_addf(&script, "most=%d\n%s", MAX_BUNDLE_BYTES, bundle_text);
+
+	struct order *order = reading_order(
+		clone->directory,
+		xasprintf("bundle the branch %s of %s", range->branch, clone->directory), &script);
+
+	order->driver_data = xstrdup(range->branch);
+	return order;
+}
+
+enum bundling clone_take_bundle(struct job *job, char **commit, struct buf *bundle,
+                                struct error *err)
+{
+	int exit_code = job->run->exit_code;
+	const char *at = buf_str(&job->printed);
+
+	if (!succeeded(job->run, err))
+		return exit_code == NO_BRANCH || exit_code == NOTHING_NEW ? BUNDLE_NOT_NEEDED
+		                                                          : BUNDLE_FAILED;
+	*commit = take_line(&at);
+	if (!commit_check(*commit ? *commit : "", err))
+		return BUNDLE_FAILED;
+	buf_drop_front(&job->printed, (size_t)(at - job->printed.data));
+	*bundle = job->printed;
+	job->printed = SECRET_BUF;
+	return BUNDLE_MADE;
+}

@@ -1,0 +1,438 @@
+#include "kinds/pull/publish.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "core/executor/driver.h"
+#include "core/executor/job.h"
+#include "forge/pull.h"
+#include "kinds/box/podman.h"
+#include "kinds/pull/pulls.h"
+#include "kinds/pull/spool.h"
+#include "kinds/pull/terms.h"
+
+/* The worker's between prepare and digest. */
+struct delivery {
+	struct pulls *pulls;
+	const json_t *terms;
+	struct forge_login login;
+	struct pull *pull;
+	json_t *change;   /* this run's, among the pull's */
+	bool sent_before; /* an earlier run may have pushed this very commit */
+	bool done_before; /* a twin of this proposal has opened it since */
+
+	bool arrived, may_have_arrived;
+	struct forge_pull news; /* of our own pull request only */
+	struct error unrevoked;
+};
+
+static const char *term(const struct delivery *delivery, const char *key)
+{
+	return field_text(delivery->terms, key);
+}
+
+/* Forges ignore the case of a repository's name. */
+static bool is_same_branch(const struct delivery *delivery, const json_t *terms)
+{
+	return field_is(terms, "forge_url", term(delivery, "forge_url")) &&
+	       field_is(terms, "branch", term(delivery, "branch")) &&
+	       strcasecmp(field_text_or(terms, "repository", ""), term(delivery, "repository")) ==
+	               0;
+}
+
+static bool is_alone_on_branch(const struct delivery *delivery, const struct job *job,
+                               struct error *why)
+{
+	const struct job *other;
+
+	TAILQ_FOREACH (other, &job->executor->jobs, link) {
+		if (other != job && other->attempt &&
+		    is_same_branch(delivery, other->batch->order->terms))
+			return failure(
+				why, REASON_BUSY,
+				"Run %lld is at work on the branch %s, so nothing was sent. Ask "
+				"again when it is over.",
+				(long long)other->run->id, term(delivery, "branch"));
+	}
+	return true;
+}
+
+static bool is_in_spool(const struct delivery *delivery, struct error *why)
+{
+	json_t *whole = terms_present(delivery->terms, delivery->pulls->spool, why);
+
+	json_decref(whole);
+	return whole != NULL;
+}
+
+static bool log_in(struct delivery *delivery, const struct job *job, struct error *why)
+{
+	const struct forge *forge =
+		forges_by_name(config_forges(job->executor->config), term(delivery, "forge"), why);
+
+	if (!forge || !text_equal(forge->url, term(delivery, "forge_url")))
+		return failure(why, REASON_VM_CHANGED,
+		               "The forge %s is no longer %s, so nothing was sent. Ask again.",
+		               term(delivery, "forge"), term(delivery, "forge_url"));
+	return login_load(&delivery->login, delivery->pulls, &job->batch->actor, forge,
+	                  term(delivery, "repository"), why);
+}
+
+static struct pull *new_record(const struct delivery *delivery, const struct run *run)
+{
+	struct pull *pull = xmalloc(sizeof(*pull));
+
+	*pull = (struct pull){
+		.forge = xstrdup(term(delivery, "forge")),
+		.forge_url = xstrdup(term(delivery, "forge_url")),
+		.repository = xstrdup(term(delivery, "repository")),
+		.branch = xstrdup(term(delivery, "branch")),
+		.base = xstrdup(term(delivery, "base")),
+		.title = executor_mask(delivery->pulls->executor, term(delivery, "title"), NULL),
+		.draft = field_bool(delivery->terms, "draft"),
+		.token = podman_token(8),
+		.user = xstrdup(run->user),
+		.on_behalf_of = xstrdup(run->on_behalf_of),
+		.trigger = xstrdup(run->trigger),
+		.chat = xstrdup(run->chat),
+		.vm_id = run->vm_id,
+	};
+	return pull;
+}
+
+/* Other proposals may have been approved while this one waited. */
+static bool find_record(struct delivery *delivery, const struct job *job, struct error *why)
+{
+	const json_t *terms = delivery->terms;
+	struct pull_filter filter = {.forge_url = term(delivery, "forge_url"),
+	                             .repository = term(delivery, "repository"),
+	                             .branch = term(delivery, "branch"),
+	                             .number = field_int(terms, "number", 0)};
+
+	if (!store_pull_find(job->executor->store, &filter, &delivery->pull, why))
+		return false;
+	if (!terms_are_update(terms) &&
+	    (!delivery->pull || delivery->pull->id == field_int(terms, "replaces", 0))) {
+		pull_free(delivery->pull);
+		delivery->pull = new_record(delivery, job->run);
+	}
+
+	const struct pull *pull = delivery->pull;
+
+	if (!pull || !pull_is_own(pull, &job->batch->actor))
+		return branch_is_foreign(filter.repository, filter.branch, why);
+	if (terms_are_update(terms))
+		return true;
+	delivery->done_before = pull->number != 0;
+	if (!text_equal(pull->base, term(delivery, "base")) ||
+	    (pull->number && !text_equal(pull->head, term(delivery, "commit"))))
+		return failure(why, REASON_INVALID,
+		               "Another proposal of the branch %s went first, so nothing was sent. "
+		               "Use pr_update for %s.",
+		               pull->branch, pull->url ? pull->url : "that one");
+	return true;
+}
+
+static void add_fixes(struct delivery *delivery)
+{
+	struct strlist fixes = {0};
+
+	field_list(delivery->terms, "fixes", &fixes);
+	for (size_t i = 0; i < fixes.len; i++)
+		strlist_add_once(&delivery->pull->fixes, fixes.items[i]);
+	strlist_free(&fixes);
+}
+
+/* Who approved which commit. Its run and status stay null if the service dies meanwhile. */
+static void add_change(struct delivery *delivery, const struct run *run)
+{
+	struct pull *pull = delivery->pull;
+	json_t *change = json_object();
+
+	set_text(change, "approval", run->approval);
+	set_list(change, "approved_by", &run->approved_by);
+	set_time(change, "time", clock_wall_ms());
+	set_text(change, "commit", term(delivery, "commit"));
+	set_text(change, "run", NULL);
+	set_text(change, "status", NULL);
+	if (!pull->changes)
+		pull->changes = json_array();
+	json_array_append_new(pull->changes, change);
+	delivery->change = change;
+}
+
+/* This is durable before the push, so that a later run can tell our branch from a stranger's. */
+static bool record_intent(struct delivery *delivery, const struct job *job, struct error *why)
+{
+	struct pull *pull = delivery->pull;
+	const char *commit = term(delivery, "commit");
+
+	delivery->sent_before = commit && strlist_has(&pull->sent, commit);
+	if (commit)
+		strlist_add_once(&pull->sent, commit);
+	if (!pull->number)
+		add_fixes(delivery);
+	strlist_add_once(&pull->approvals, job->run->approval);
+	add_change(delivery, job->run);
+	return store_pull_save(job->executor->store, pull, why);
+}
+
+static bool prepare(void *data, struct job *job, struct error *why)
+{
+	return is_alone_on_branch(data, job, why) && is_in_spool(data, why) &&
+	       log_in(data, job, why) && find_record(data, job, why) &&
+	       record_intent(data, job, why);
+}
+
+static bool push(struct delivery *delivery, struct forge_session *session, struct error *err)
+{
+	struct path bundle = spool_bundle(delivery->pulls->spool, term(delivery, "review"));
+	struct git_change change = {.bundle = bundle.text,
+	                            .commit = term(delivery, "commit"),
+	                            .base = term(delivery, "base"),
+	                            .branch = term(delivery, "branch"),
+	                            .previous = term(delivery, "previous"),
+	                            .resumed = delivery->sent_before};
+	struct git_pushed pushed = {0};
+	bool ok = git_push(session, &delivery->pulls->place, &change, term(delivery, "base_commit"),
+	                   &pushed, err);
+	/* Even one that is at our commit, unless we may have put it there. */
+	bool is_foreign = pushed.already
+	                          ? !delivery->sent_before
+	                          : pushed.known && pushed.remote[0] &&
+	                                    !strlist_has(&delivery->pull->sent, pushed.remote);
+
+	if (!change.previous && is_foreign)
+		return branch_is_foreign(session->repository, change.branch, err);
+	delivery->arrived = ok;
+	delivery->may_have_arrived = ok || (!pushed.known && !pushed.untried) ||
+	                             text_equal(pushed.remote, change.commit);
+	return ok;
+}
+
+static struct pull_text text_of(const struct delivery *delivery, struct buf *body)
+{
+	const json_t *terms = delivery->terms;
+
+	if (field_bytes(terms, "description", body))
+		description_sign(body, delivery->pull->token);
+	return (struct pull_text){.title = term(delivery, "title"),
+	                          .body = body->data,
+	                          .draft = !field_given(terms, "draft") ? DRAFT_KEEP
+	                                   : field_bool(terms, "draft") ? DRAFT_YES
+	                                                                : DRAFT_NO};
+}
+
+/* What the forge has stays known even if this fails. */
+static bool edit(struct delivery *delivery, struct forge_session *session,
+                 const struct pull_text *text, struct error *err)
+{
+	struct forge_pull edited = {0};
+	bool ok = forge_pull_update(session, delivery->news.number, text, &edited, err);
+
+	forge_pull_clear(ok ? &delivery->news : &edited);
+	if (ok)
+		delivery->news = edited;
+	return ok;
+}
+
+static bool open_pull(struct delivery *delivery, struct forge_session *session,
+                      const struct pull_text *text, struct error *err)
+{
+	struct forge_pull found = {0};
+	bool ok = push(delivery, session, err) &&
+	          forge_pull_open(session, term(delivery, "branch"), term(delivery, "base"),
+	                          delivery->pull->token, text, &found, err);
+
+	if (ok && !description_is_signed(found.body, delivery->pull->token))
+		ok = failure(err, REASON_FORBIDDEN,
+		             "The branch was pushed, but someone else has opened %s for it, so no "
+		             "other was opened.",
+		             found.url);
+	if (!ok) {
+		forge_pull_clear(&found);
+		return false;
+	}
+	delivery->news = found;
+
+	/* An interrupted run may have opened it in other words. */
+	bool differs = !text_equal(found.title, text->title) ||
+	               !text_equal(found.body, text->body) ||
+	               found.draft != (text->draft == DRAFT_YES);
+
+	return found.state != PULL_OPEN || !differs || edit(delivery, session, text, err);
+}
+
+/* The approver saw what each change replaces. */
+static bool replaces_what_was_shown(const struct delivery *delivery, const char *key,
+                                    const char *now, struct error *err)
+{
+	const json_t *terms = delivery->terms;
+
+	return !field_given(terms, key) || field_is(terms, key, now) ||
+	       field_is(json_object_get(terms, "old"), key, now) ||
+	       failure(err, REASON_VM_CHANGED,
+	               "Someone changed the %s of %s while this waited, so nothing was sent. Read "
+	               "it, and ask again.",
+	               key, delivery->news.url);
+}
+
+static bool look_up(struct delivery *delivery, struct forge_session *session, struct error *err)
+{
+	if (forge_pull_get(session, delivery->pull->number, &delivery->news, err))
+		return true;
+	forge_pull_clear(&delivery->news);
+	delivery->news = (struct forge_pull){0};
+	return false;
+}
+
+static bool update_pull(struct delivery *delivery, struct forge_session *session,
+                        const struct pull_text *text, struct error *err)
+{
+	const struct forge_pull *news = &delivery->news;
+
+	if (!look_up(delivery, session, err))
+		return false;
+	if (news->state != PULL_OPEN)
+		return pull_is_not_open(news, err);
+	if (!text_equal(news->base, term(delivery, "base")))
+		return failure(err, REASON_VM_CHANGED,
+		               "Someone changed the base of %s from %s to %s while this waited, so "
+		               "nothing was sent. Look at it, and ask again.",
+		               news->url, term(delivery, "base"), news->base);
+
+	char *description = description_unsigned(news->body, delivery->pull->token);
+	bool ok = replaces_what_was_shown(delivery, "title", news->title, err) &&
+	          replaces_what_was_shown(delivery, "description", description, err);
+
+	free(description);
+	return ok && (!term(delivery, "commit") || push(delivery, session, err)) &&
+	       ((!text->title && !text->body && text->draft == DRAFT_KEEP) ||
+	        edit(delivery, session, text, err));
+}
+
+static enum forge_access access_needed(const struct delivery *delivery)
+{
+	if (delivery->done_before)
+		return FORGE_READ;
+	return term(delivery, "commit") || field_given(delivery->terms, "draft") ? FORGE_WRITE
+	                                                                         : FORGE_EDIT;
+}
+
+static void perform(const void *data, const struct ssh_job *job)
+{
+	struct delivery *delivery = (struct delivery *)data;
+	int64_t start = clock_steady_ms();
+	struct ssh_result result = {.outcome = SSH_EXITED};
+	struct error *err = &result.error;
+	struct forge_session session;
+	struct buf body = SECRET_BUF;
+	struct pull_text text = text_of(delivery, &body);
+	bool ok = login_open(&delivery->login, access_needed(delivery), job->cancel_fd, &session,
+	                     err);
+
+	if (ok && delivery->done_before)
+		ok = look_up(delivery, &session, err);
+	else if (ok)
+		ok = (terms_are_update(delivery->terms) ? update_pull : open_pull)(
+			delivery, &session, &text, err);
+	forge_close(&session, &delivery->unrevoked);
+	login_clear(&delivery->login);
+	buf_free(&body);
+	if (!ok)
+		result.outcome = err->reason == REASON_CANCELLED ? SSH_CANCELLED : SSH_FAILED;
+	result.duration_ms = clock_steady_ms() - start;
+	job->finished(job->context, &result);
+}
+
+static bool record_outcome(struct delivery *delivery, const struct run *run, struct error *err)
+{
+	struct store *store = delivery->pulls->executor->store;
+	struct pull *pull = delivery->pull;
+	const char *commit = term(delivery, "commit");
+
+	set_int(delivery->change, "run", run->id);
+	set_text(delivery->change, "status", run_status_names[run->status]);
+	if (delivery->arrived)
+		replace_string(&pull->head, commit);
+	if (commit && !delivery->may_have_arrived && !delivery->sent_before) {
+		free(pull->sent.items[--pull->sent.len]);
+		pull->sent.items[pull->sent.len] = NULL;
+	}
+	if (delivery->news.number)
+		pull_take_news(pull, delivery->pulls, &delivery->news);
+	if (run->status == RUN_SUCCEEDED && !delivery->done_before)
+		add_fixes(delivery);
+	return pull->sent.len ? store_pull_save(store, pull, err)
+	                      : store_pull_delete(store, pull->id, err);
+}
+
+static void tell_success(const struct delivery *delivery, struct buf *message)
+{
+	const struct pull *pull = delivery->pull;
+
+	if (delivery->done_before ||
+	    (!terms_are_update(delivery->terms) && pull->state != STANDING_OPEN))
+		buf_addf(message, "It was opened before, and is %s: %s",
+		         pull_standing_names[pull->state], pull->url);
+	else
+		buf_addf(message, "%s %s", terms_are_update(delivery->terms) ? "Updated" : "Opened",
+		         pull->url);
+}
+
+static void digest(const void *data, struct job *job, const struct buf *printed UNUSED)
+{
+	struct delivery *delivery = (struct delivery *)data;
+	struct run *run = job->run;
+	bool succeeded = run->status == RUN_SUCCEEDED;
+	struct buf message = {0};
+	struct error unsaved, end;
+	bool saved = record_outcome(delivery, run, &unsaved);
+
+	run->exit_code = -1;
+	if (succeeded) {
+		tell_success(delivery, &message);
+		buf_addf(&run->output[STREAM_OUT], "%s\n", delivery->pull->url);
+	} else {
+		buf_addf(&message, "%.600s", run->message);
+	}
+	if (!succeeded && delivery->may_have_arrived && run->reason != REASON_FORBIDDEN)
+		buf_addf(&message,
+		         " The commit %s pushed. Asking again finishes this, and makes no second "
+		         "pull request.",
+		         delivery->arrived ? "was" : "may have been");
+	if (!saved)
+		buf_addf(&message, " (This is not recorded yet, so ask again later: %.150s)",
+		         unsaved.message);
+	if (delivery->unrevoked.reason)
+		buf_addf(&message, " (Its token was not revoked, and lasts an hour: %.150s)",
+		         delivery->unrevoked.message);
+	error_set(&end, run->reason, "%s", message.data);
+	job_set_end(job, run->status, &end);
+	buf_free(&message);
+}
+
+static void delivery_free(void *data)
+{
+	struct delivery *delivery = data;
+
+	login_clear(&delivery->login);
+	pull_free(delivery->pull);
+	forge_pull_clear(&delivery->news);
+	free(delivery);
+}
+
+void publish_equip(void *pulls, struct order *order)
+{
+	static const struct driver driver = {
+		.prepare = prepare, .perform = perform, .digest = digest};
+	struct delivery *delivery = xmalloc(sizeof(*delivery));
+
+	*delivery = (struct delivery){.pulls = pulls, .terms = order->terms};
+	order->driver = &driver;
+	order->driver_data = delivery;
+	order->free_driver_data = delivery_free;
+}

@@ -1,0 +1,188 @@
+#include "kinds/workspace/credentialed/credentialed.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/io.h"
+#include "base/quote.h"
+#include "kinds/box/podman.h"
+#include "kinds/box/target.h"
+#include "kinds/workspace/host_requests.h"
+
+#define CLEAN_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+
+/* Above an image's own users, and within the 65536 that rootless Podman has. */
+enum {
+	FIRST_UID = 20000,
+	UID_COUNT = 40000,
+};
+
+static const char steps_text[] =
+#include "remote/credentialed/steps.sh.inc"
+	;
+static const char keeper_text[] =
+#include "remote/credentialed/keeper.sh.inc"
+	;
+static const char enter_text[] =
+#include "remote/credentialed/enter.sh.inc"
+	;
+static const char broker_text[] =
+#include "remote/credentialed/broker.sh.inc"
+	;
+static const char relay_text[] =
+#include "remote/credentialed/relay.sh.inc"
+	;
+static const char agent_git_text[] =
+#include "remote/credentialed/agent_git.sh.inc"
+	;
+static const char agent_origin_text[] =
+#include "remote/credentialed/agent_origin.sh.inc"
+	;
+
+struct plan {
+	const char *step;       /* a function of steps.sh */
+	struct buf with_secret; /* the script of the credential's user */
+	struct buf as_agent;    /* that of the workspace's user, if there is one */
+};
+
+static void free_plan(void *data)
+{
+	struct plan *plan = data;
+
+	buf_free(&plan->with_secret);
+	buf_free(&plan->as_agent);
+	free(plan);
+}
+
+/* Commands that run at once then can't read each other, and each one's leftovers are known. */
+static unsigned next_uid(void)
+{
+	static unsigned count;
+
+	if (!count)
+		random_bytes(&count, sizeof(count) / 2);
+	return FIRST_UID + ++count % UID_COUNT;
+}
+
+/* The workspace's user, in the group of one run. The caller frees it. */
+static char *agent_in_group(unsigned gid)
+{
+	return xasprintf("%.*s:%u", (int)strcspn(WORKSPACE_USER, ":"), WORKSPACE_USER, gid);
+}
+
+static void write_steps(struct buf *script, const struct box *box, const char *mark, unsigned uid,
+                        int seconds)
+{
+	struct buf keeper = {0};
+	char *agent = agent_in_group(uid);
+
+	podman_set(&keeper, "workspace_root", WORKSPACE_ROOT);
+	podman_set(&keeper, "relay_text", relay_text);
+	buf_adds(&keeper, keeper_text);
+	podman_begin(script, box->group);
+	podman_set(script, "box", box->handle);
+	podman_set(script, "keeper_text", keeper.data);
+	podman_set(script, "clean_path", CLEAN_PATH);
+	podman_set(script, "agent", agent);
+	podman_set(script, "workspace_root", WORKSPACE_ROOT);
+	podman_set(script, "workspace_home", WORKSPACE_HOME);
+	buf_addf(script, "mark=%s uid=%u seconds=%d\n%s", mark, uid, seconds, steps_text);
+	buf_free(&keeper);
+	free(agent);
+}
+
+static void wrap(const struct box_target *box_target, const struct order *order,
+                 struct permit_terms *terms)
+{
+	const struct plan *plan = order->driver_data;
+	const struct box *box = box_target->subject;
+	char *mark = podman_token(12);
+	struct buf script = SECRET_BUF, stop = {0};
+	unsigned uid = next_uid();
+
+	write_steps(&stop, box, mark, uid, order->timeout_seconds);
+	buf_adds(&script, stop.data);
+	podman_wake(&script, box);
+	podman_set(&script, "agent_text", buf_str(&plan->as_agent));
+	buf_addf(&script, "%s\n", plan->step);
+
+	buf_adds(&stop, "sweep || exit\n");
+	if (plan->as_agent.len) {
+		char *agent = agent_in_group(uid);
+		char *agent_stop = target_stop_script(box, agent, mark);
+
+		buf_adds(&stop, agent_stop);
+		free(agent_stop);
+		free(agent);
+	}
+	free_wiped(terms->script);
+	terms->script = buf_take(&script);
+	terms->stop_script = buf_take(&stop);
+	host_requests_watch(box_target, terms);
+	buf_truncate(&terms->input, 0);
+	buf_add(&terms->input, plan->with_secret.data, plan->with_secret.len);
+	free(mark);
+}
+
+static void add_words(struct buf *script, const struct strlist *words, size_t from)
+{
+	for (size_t i = from; i < words->len; i++) {
+		buf_addc(script, ' ');
+		shell_quote(script, words->items[i]);
+	}
+	buf_addc(script, '\n');
+}
+
+/* The agent's own git does the work, so the files are its own and every option works. */
+static void plan_git(struct plan *plan, const struct cli_line *line, const struct login *logins,
+                     size_t count)
+{
+	const char *only_url = line->git.repository_is_url ? line->git.repository : NULL;
+	struct buf patterns = {0};
+
+	plan->step = "run_git";
+	login_write_broker(&plan->with_secret, logins, count, only_url);
+	buf_adds(&plan->with_secret, broker_text);
+
+	for (size_t i = 0; i < count; i++)
+		buf_addf(&patterns, "%s%s ", only_url ? only_url : logins[i].forge->url,
+		         only_url ? "" : "/*");
+	podman_set(&plan->as_agent, "clean_path", CLEAN_PATH);
+	buf_addf(&plan->as_agent, "{\n%sexport ", agent_git_text);
+	podman_set(&plan->as_agent, "SANDBOXVM_URLS", buf_str(&patterns));
+	buf_adds(&plan->as_agent, "run");
+	add_words(&plan->as_agent, &line->argv, 1);
+	buf_adds(&plan->as_agent, "} </dev/null\n");
+	buf_free(&patterns);
+}
+
+static void plan_cli(struct plan *plan, const struct cli_line *line, const struct login *login)
+{
+	plan->step = line->cli == CLI_GH ? "run_gh" : "run_cli";
+	if (line->cli == CLI_GH)
+		buf_adds(&plan->as_agent, agent_origin_text);
+	login_write(&plan->with_secret, login);
+	buf_addf(&plan->with_secret, "exec %s", cli_name(line->cli));
+	add_words(&plan->with_secret, &line->argv, 1);
+}
+
+void credentialed_adapt(struct order *order, const struct cli_line *line,
+                        const struct login *logins, size_t count)
+{
+	struct plan *plan = xmalloc(sizeof(*plan));
+
+	*plan = (struct plan){.with_secret = SECRET_BUF, .as_agent = SECRET_BUF};
+	/* The braces keep a script that was cut short from running, and its text from any reader.
+	 */
+	buf_addf(&plan->with_secret, "{\n%s", enter_text);
+	if (line->cli == CLI_GIT)
+		plan_git(plan, line, logins, count);
+	else
+		plan_cli(plan, line, logins);
+	buf_adds(&plan->with_secret, "} </dev/null\n");
+	for (size_t i = 0; i < count; i++)
+		strlist_add(&order->credentials, logins[i].entry->name);
+	order->wrap = wrap;
+	order->driver_data = plan;
+	order->free_driver_data = free_plan;
+}

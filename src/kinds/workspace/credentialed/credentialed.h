@@ -1,0 +1,10 @@
+/* One command with a credential: under a user of its own, and leaving nothing behind. */
+#pragma once
+
+#include "judge/workspace/cli_line.h"
+#include "kinds/workspace/credentialed/login.h"
+#include "kinds/workspace/workspace.h"
+
+/* Makes order run line with these logins, of which only git may have more than one. */
+void credentialed_adapt(struct order *order, const struct cli_line *line,
+                        const struct login *logins, size_t count);

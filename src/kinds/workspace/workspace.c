@@ -1,0 +1,170 @@
+#include "kinds/workspace/workspace.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "base/json.h"
+#include "base/text.h"
+#include "kinds/box/access.h"
+#include "kinds/box/boxes.h"
+#include "kinds/box/podman.h"
+#include "kinds/workspace/host_requests.h"
+
+/* The same account may be registered under two names. */
+static bool group_is_on(const struct sandboxes *sandboxes, const struct box_group *group,
+                        const struct vm *vm)
+{
+	const struct vm *home = group ? group_vm(sandboxes, group) : NULL;
+
+	return home && text_equal(home->host, vm->host) && home->port == vm->port &&
+	       text_equal(home->user, vm->user) && text_equal(home->via, vm->via);
+}
+
+static bool are_on(void *context, const struct vm *vm)
+{
+	const struct sandboxes *sandboxes = context;
+	const char *name = config_text(sandboxes->executor->config, SETTING_WORKSPACE_GROUP);
+
+	EACH_RECORD (const struct box, box, sandboxes->boxes)
+		if (box_owner(box) && group_is_on(sandboxes, box->group, vm))
+			return true;
+	return name && group_is_on(sandboxes, group_named(sandboxes, name), vm);
+}
+
+void workspace_install_hooks(struct sandboxes *sandboxes)
+{
+	sandboxes->executor->workspaces = (struct workspace_hooks){
+		.equip = host_requests_equip,
+		.take_trailer = host_requests_take_trailer,
+		.are_on = are_on,
+		.context = sandboxes,
+	};
+}
+
+bool workspaces_are_set_up(const struct config *config)
+{
+	return config_text(config, SETTING_WORKSPACE_GROUP) &&
+	       config_text(config, SETTING_WORKSPACE_IMAGE);
+}
+
+struct program_settings workspace_program_settings(const struct config *config)
+{
+	return (struct program_settings){
+		.added = config_text(config, SETTING_WORKSPACE_PROGRAMS),
+		.denied = config_text(config, SETTING_WORKSPACE_PROGRAMS_DENIED),
+	};
+}
+
+/* One whose creation a crash cut short goes with the next check of its group. */
+static bool is_doomed(const struct box *box)
+{
+	return box->state == BOX_DELETING || (box->state == BOX_CREATING && !box->tasks);
+}
+
+struct box *workspace_of(const struct sandboxes *sandboxes, const struct actor *actor)
+{
+	EACH_RECORD (struct box, box, sandboxes->boxes)
+		if (!is_doomed(box) && owner_is_chat(box_owner(box), actor))
+			return box;
+	return NULL;
+}
+
+struct order *workspace_order(enum run_kind kind, int timeout_seconds)
+{
+	struct order *order = order_new(kind, timeout_seconds);
+
+	order->in_workspace = true;
+	return order;
+}
+
+static bool may_have_one(const struct config *config, const struct actor *actor, struct error *err)
+{
+	if (!actor->chat)
+		return failure(
+			err, REASON_INVALID,
+			"A workspace belongs to an agent's chat, and this connection has "
+			"none. Use `sandboxvm mcp`, or `sandboxvm box create` for a sandbox.");
+	return workspaces_are_set_up(config) ||
+	       failure(err, REASON_FORBIDDEN,
+	               "Workspaces are not set up. An administrator must set workspace_group and "
+	               "workspace_image.");
+}
+
+/* Commands that get a credential trust the image's programs, and any member can import one. */
+bool workspace_image_is_fit(const struct sandboxes *sandboxes, struct error *err)
+{
+	const struct config *config = sandboxes->executor->config;
+	const char *group_name = config_text(config, SETTING_WORKSPACE_GROUP);
+	const char *image_name = config_text(config, SETTING_WORKSPACE_IMAGE);
+	const struct box_group *group = group_named(sandboxes, group_name);
+
+	if (!group)
+		return failure(
+			err, REASON_NOT_FOUND,
+			"There is no group %s, which workspace_group names. An administrator "
+			"must add it, or correct the setting.",
+			group_name);
+
+	const struct box_asset *image = asset_named(sandboxes, group, ASSET_IMAGE, image_name);
+
+	if (!image)
+		return failure(err, REASON_NOT_FOUND,
+		               "The group %s has no image %s, which workspace_image names. An "
+		               "administrator must add it, or correct the setting.",
+		               group_name, image_name);
+	return image->by_admin ||
+	       failure(err, REASON_FORBIDDEN,
+	               "The image %s was added by %s, and workspaces need one that an "
+	               "administrator added. An administrator must replace it.",
+	               image_name, image->created_by);
+}
+
+static bool is_within_limit(const struct sandboxes *sandboxes, const struct actor *actor,
+                            struct error *err)
+{
+	int64_t most = config_int(sandboxes->executor->config, SETTING_USER_WORKSPACES), count = 0;
+
+	EACH_RECORD (const struct box, box, sandboxes->boxes)
+		count += !is_doomed(box) && owner_is_account(box_owner(box), actor);
+	return count < most ||
+	       failure(err, REASON_QUOTA_EXCEEDED,
+	               "%s has %" PRId64 " workspaces, the limit (max_workspaces_per_user). Ask "
+	               "that person to delete those of finished chats.",
+	               actor->on_behalf_of ? actor->on_behalf_of : actor->user, count);
+}
+
+static void create(struct sandboxes *sandboxes, const struct asker *asker)
+{
+	const struct config *config = sandboxes->executor->config;
+	char *token = podman_token(4), *name = xasprintf("ws-%s", token);
+	json_t *params = json_object();
+
+	set_text(params, "name", name);
+	set_text(params, "group", config_text(config, SETTING_WORKSPACE_GROUP));
+	set_text(params, "image", config_text(config, SETTING_WORKSPACE_IMAGE));
+	set_text(params, "tier", config_text(config, SETTING_WORKSPACE_TIER));
+	set_int(params, "idle_seconds", config_int(config, SETTING_WORKSPACE_IDLE));
+	set_int(params, "delete_after_seconds", config_int(config, SETTING_WORKSPACE_KEEP));
+	json_object_set_new(params, "workspace", owner_new(asker->actor));
+	box_create(sandboxes, asker, params);
+	json_decref(params);
+	free(name);
+	free(token);
+}
+
+void workspace_open(struct sandboxes *sandboxes, const struct asker *asker, const json_t *params)
+{
+	const struct box *box = workspace_of(sandboxes, asker->actor);
+	struct error err;
+
+	if (!may_have_one(sandboxes->executor->config, asker->actor, &err) ||
+	    (!box && (!workspace_image_is_fit(sandboxes, &err) ||
+	              !is_within_limit(sandboxes, asker->actor, &err))))
+		asker_answer(asker, NULL, &err);
+	else if (!box)
+		create(sandboxes, asker);
+	else if (box->state == BOX_CREATING)
+		task_postpone(sandboxes, asker, params, workspace_open);
+	else
+		asker_answer(asker, box_to_json(sandboxes, box), NULL);
+}

@@ -1,0 +1,7 @@
+# The scripts that run on a VM become C strings, without their comments and indentation.
+$(BUILD)/generated/%.sh.inc: src/%.sh
+	@mkdir -p $(@D)
+	@sed -e 's/^[[:space:]]*//' -e '/^#/d' -e '/^$$/d' -e 's/[\\"?]/\\&/g' -e 's/.*/"&\\n"/' $< >$@
+
+# Once an object exists, its .d file says which of them it includes.
+$(call objects,src): | $(patsubst src/%,$(BUILD)/generated/%.inc,$(wildcard src/remote/*/*.sh))
