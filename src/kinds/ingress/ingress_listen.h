@@ -1,7 +1,7 @@
 /* The sockets and the certificate behind exposed ports, as the configuration file has them. */
 #pragma once
 
-#include "kinds/box/ingress.h"
+#include "kinds/ingress/ingress.h"
 
 /* Fills address, host, separates, tls and accept_again, and unusable if need be. */
 void listen_configure(struct ingress *ingress);

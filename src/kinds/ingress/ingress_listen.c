@@ -1,4 +1,4 @@
-#include "kinds/box/ingress_listen.h"
+#include "kinds/ingress/ingress_listen.h"
 
 #include <errno.h>
 #include <event2/listener.h>
@@ -11,7 +11,7 @@
 
 #include "base/io.h"
 #include "base/text.h"
-#include "kinds/box/visit.h"
+#include "kinds/ingress/ingress_conn.h"
 
 enum {
 	BACKLOG = 128
@@ -102,7 +102,7 @@ bool listen_is_loopback(const struct ingress *ingress)
 static void on_accept(UNUSED struct evconnlistener *listener, int fd, struct sockaddr *peer,
                       int len, void *exposure)
 {
-	visit_open(exposure, fd, peer, (socklen_t)len);
+	ingress_conn_open(exposure, fd, peer, (socklen_t)len);
 }
 
 /* Out of descriptors, the socket stays readable, and the loop would spin. */

@@ -1,10 +1,10 @@
-#include "kinds/box/ingress_record.h"
+#include "kinds/ingress/ingress_record.h"
 
 #include <stdlib.h>
 
 #include "base/clock.h"
 #include "base/json.h"
-#include "kinds/box/ingress.h"
+#include "kinds/ingress/ingress.h"
 
 enum {
 	HOUR_MS = 3600 * 1000,

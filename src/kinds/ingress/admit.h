@@ -1,8 +1,8 @@
 /* Whether a request to an exposed port may pass, and what to answer if it may not. */
 #pragma once
 
-#include "kinds/box/http_request.h"
-#include "kinds/box/ingress.h"
+#include "kinds/ingress/http_request.h"
+#include "kinds/ingress/ingress.h"
 
 /* Otherwise appends a whole response, after which the connection should be closed. */
 bool admit_request(const struct exposure *exposure, const struct http_request *request,

@@ -4,8 +4,8 @@
 #include <openssl/ssl.h>
 
 #include "core/executor/submit.h"
-#include "kinds/box/ingress_record.h"
 #include "kinds/box/sandboxes.h"
+#include "kinds/ingress/ingress_record.h"
 
 /* The sandbox's record keeps the first part of this. */
 struct exposure {

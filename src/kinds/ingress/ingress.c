@@ -1,4 +1,4 @@
-#include "kinds/box/ingress.h"
+#include "kinds/ingress/ingress.h"
 
 #include <openssl/sha.h>
 #include <stdlib.h>
@@ -10,9 +10,9 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "core/executor/accounts.h"
-#include "kinds/box/http_request.h"
-#include "kinds/box/ingress_listen.h"
-#include "kinds/box/visit.h"
+#include "kinds/ingress/http_request.h"
+#include "kinds/ingress/ingress_conn.h"
+#include "kinds/ingress/ingress_listen.h"
 
 enum {
 	TOKEN_BYTES = 24,
@@ -140,7 +140,7 @@ static void retire(struct exposure *exposure)
 	struct error why;
 
 	error_set(&why, REASON_CANCELLED, "The port was closed, or exposed anew.");
-	visits_close(exposure, &why);
+	ingress_conns_close(exposure, &why);
 	ingress_record_flush(exposure);
 	LIST_REMOVE(exposure, link);
 	accounts_get(exposure->ingress->executor, exposure->actor.user)->exposures--;
@@ -205,7 +205,7 @@ void ingress_check_rights(struct ingress *ingress)
 
 	LIST_FOREACH (exposure, &ingress->exposures, link)
 		if (!ingress_gate_is_open(exposure, &why))
-			visits_close(exposure, &why);
+			ingress_conns_close(exposure, &why);
 }
 
 void ingress_stop(struct ingress *ingress)

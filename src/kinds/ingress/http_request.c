@@ -1,4 +1,4 @@
-#include "kinds/box/http_request.h"
+#include "kinds/ingress/http_request.h"
 
 #include <ctype.h>
 #include <stdlib.h>

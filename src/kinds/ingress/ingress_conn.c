@@ -1,5 +1,5 @@
 /* A visit lives until both its socket and its run have ended. */
-#include "kinds/box/visit.h"
+#include "kinds/ingress/ingress_conn.h"
 
 #include <event2/buffer.h>
 #include <event2/bufferevent.h>
@@ -12,7 +12,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "kinds/box/admit.h"
+#include "kinds/ingress/admit.h"
 
 enum {
 	READ_AHEAD_BYTES = 2 * HTTP_MAX_HEAD_BYTES,
@@ -400,7 +400,8 @@ static struct bufferevent *socket_new(const struct ingress *ingress, int fd)
 	           : NULL;
 }
 
-void visit_open(struct exposure *exposure, int fd, const struct sockaddr *peer, socklen_t len)
+void ingress_conn_open(struct exposure *exposure, int fd, const struct sockaddr *peer,
+                       socklen_t len)
 {
 	struct ingress *ingress = exposure->ingress;
 	struct bufferevent *socket = socket_new(ingress, fd);
@@ -429,7 +430,7 @@ void visit_open(struct exposure *exposure, int fd, const struct sockaddr *peer, 
 	bufferevent_enable(socket, EV_READ);
 }
 
-void visits_close(struct exposure *exposure, const struct error *why)
+void ingress_conns_close(struct exposure *exposure, const struct error *why)
 {
 	for (struct visit *visit = TAILQ_FIRST(&exposure->ingress->visits), *next; visit;
 	     visit = next) {

@@ -1,4 +1,4 @@
-#include "kinds/box/admit.h"
+#include "kinds/ingress/admit.h"
 
 #include <arpa/inet.h>
 #include <openssl/crypto.h>
