@@ -6,9 +6,9 @@
 #include <sys/types.h>
 
 #include "core/config/config.h"
-#include "core/executor/work.h"
 #include "core/store/store.h"
 #include "core/store/visibility.h"
+#include "core/work/work.h"
 #include "service/call.h"
 
 struct service {

@@ -5,8 +5,8 @@
 
 #include "core/config/config.h"
 #include "core/executor/registry.h"
-#include "core/executor/work.h"
 #include "core/store/store.h"
+#include "core/work/work.h"
 #include "mask/mask.h"
 
 enum output_form {

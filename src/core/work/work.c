@@ -1,4 +1,4 @@
-#include "core/executor/work.h"
+#include "core/work/work.h"
 
 #include <pthread.h>
 #include <signal.h>
