@@ -1,7 +1,7 @@
 /* Takes a call's input frames into a job's feed, and tells the client how much it may send. */
 #pragma once
 
-#include "core/executor/job.h"
+#include "core/scheduler/job.h"
 #include "service/call.h"
 
 struct call_input;

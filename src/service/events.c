@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "core/executor/chats.h"
+#include "core/inventory/chats.h"
 #include "core/store/held.h"
 #include "helpers/ssh/ssh.h"
 #include "kinds/box/access.h"

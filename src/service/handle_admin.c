@@ -5,7 +5,7 @@
 #include "base/encode.h"
 #include "base/io.h"
 #include "base/text.h"
-#include "core/executor/chats.h"
+#include "core/inventory/chats.h"
 #include "service/events.h"
 #include "service/handlers.h"
 #include "service/session.h"

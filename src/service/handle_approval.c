@@ -2,9 +2,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/executor/decisions.h"
+#include "core/approvals/decisions.h"
+#include "core/approvals/retry.h"
 #include "core/executor/order_parse.h"
-#include "core/executor/retry.h"
 #include "kinds/pull/pulls.h"
 #include "kinds/pull/terms.h"
 #include "service/handlers.h"

@@ -4,8 +4,8 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "core/executor/accounts.h"
-#include "core/executor/queue.h"
+#include "core/inventory/accounts.h"
+#include "core/scheduler/queue.h"
 #include "core/store/keyring.h"
 #include "service/credential_draft.h"
 #include "service/handlers.h"

@@ -4,9 +4,9 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "core/executor/approvals.h"
+#include "core/approvals/approvals.h"
+#include "core/approvals/retry.h"
 #include "core/executor/order_parse.h"
-#include "core/executor/retry.h"
 #include "core/store/held.h"
 #include "service/handle_pull.h"
 #include "service/handlers.h"

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "core/executor/chats.h"
+#include "core/inventory/chats.h"
 #include "core/store/history.h"
 #include "core/store/verify.h"
 #include "service/background_call.h"

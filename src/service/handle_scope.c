@@ -5,7 +5,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "catalog/plan.h"
-#include "core/executor/queue.h"
+#include "core/scheduler/queue.h"
 #include "service/handle_catalog.h"
 #include "service/handlers.h"
 

@@ -4,7 +4,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "core/executor/accounts.h"
+#include "core/inventory/accounts.h"
 #include "kinds/box/box_timers.h"
 #include "kinds/box/target.h"
 #include "kinds/ingress/ingress.h"

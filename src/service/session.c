@@ -5,8 +5,8 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "core/executor/chats.h"
-#include "core/executor/queue.h"
+#include "core/inventory/chats.h"
+#include "core/scheduler/queue.h"
 #include "kinds/box/access.h"
 #include "service/events.h"
 #include "service/handlers.h"

@@ -1,7 +1,7 @@
 /* Who is at the other end of one connection. */
 #pragma once
 
-#include "core/executor/accounts.h"
+#include "core/inventory/accounts.h"
 #include "service/service.h"
 
 struct session {

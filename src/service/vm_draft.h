@@ -1,7 +1,7 @@
 /* Turning a request's parameters into a VM and its credential; shared by add, edit and import. */
 #pragma once
 
-#include "core/executor/inventory.h"
+#include "core/inventory/vms.h"
 #include "service/service.h"
 
 /* old, or a new VM if that is NULL, with the parameters applied and checked. */

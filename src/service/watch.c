@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "core/executor/chats.h"
-#include "core/executor/decisions.h"
+#include "core/approvals/decisions.h"
+#include "core/inventory/chats.h"
 #include "core/store/held.h"
 #include "kinds/box/access.h"
 #include "service/call_input.h"

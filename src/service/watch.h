@@ -1,7 +1,7 @@
 /* A call that stays with some runs, and perhaps their request, until each has a result. */
 #pragma once
 
-#include "core/executor/submit.h"
+#include "core/approvals/submit.h"
 #include "service/service.h"
 
 /* For the call that submitted the submission; it gets live output. Fits submit's recorded. */

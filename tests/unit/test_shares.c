@@ -7,7 +7,7 @@
 #include <cmocka.h>
 
 #include "base/alloc.h"
-#include "core/executor/shares.h"
+#include "core/scheduler/shares.h"
 
 static struct share_counts take_all(struct share_claim claim, size_t limit)
 {

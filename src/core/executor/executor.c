@@ -6,12 +6,12 @@
 #include "base/clock.h"
 #include "base/json.h"
 #include "base/text.h"
-#include "core/executor/accounts.h"
-#include "core/executor/approvals.h"
-#include "core/executor/chats.h"
-#include "core/executor/inventory.h"
-#include "core/executor/queue.h"
-#include "core/executor/revocation.h"
+#include "core/approvals/approvals.h"
+#include "core/control/revocation.h"
+#include "core/inventory/accounts.h"
+#include "core/inventory/chats.h"
+#include "core/inventory/vms.h"
+#include "core/scheduler/queue.h"
 #include "helpers/ssh/ssh.h"
 
 /* Also bounds how late a jump of the wall clock or a change of Unix groups is noticed. */

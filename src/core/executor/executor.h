@@ -4,7 +4,7 @@
 #include <sys/queue.h>
 
 #include "core/config/config.h"
-#include "core/executor/registry.h"
+#include "core/inventory/registry.h"
 #include "core/store/store.h"
 #include "core/work/work.h"
 #include "mask/mask.h"

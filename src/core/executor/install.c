@@ -4,8 +4,8 @@
 #include <stdlib.h>
 
 #include "base/json.h"
-#include "core/executor/inventory.h"
 #include "core/executor/scripts.h"
+#include "core/inventory/vms.h"
 
 enum {
 	INSTALL_TIMEOUT_SECONDS = 300

@@ -1,7 +1,7 @@
 /* Installing a missing diagnostic tool, as a run of its own, before the command that needs it. */
 #pragma once
 
-#include "core/executor/job.h"
+#include "core/scheduler/job.h"
 
 /* The line's programs that could be installed. judgement may be NULL. */
 struct strlist install_candidates(const struct judgement *judgement);

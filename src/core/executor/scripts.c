@@ -3,7 +3,7 @@
 
 #include "base/quote.h"
 #include "base/text.h"
-#include "core/executor/margins.h"
+#include "core/scheduler/margins.h"
 #include "mask/mask.h"
 
 enum {

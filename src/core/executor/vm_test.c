@@ -7,10 +7,10 @@
 #include "base/clock.h"
 #include "base/json.h"
 #include "base/text.h"
-#include "core/executor/accounts.h"
-#include "core/executor/inventory.h"
+#include "core/approvals/submit.h"
 #include "core/executor/scripts.h"
-#include "core/executor/submit.h"
+#include "core/inventory/accounts.h"
+#include "core/inventory/vms.h"
 #include "helpers/ssh/key.h"
 
 enum {

@@ -6,7 +6,7 @@
 #include "base/clock.h"
 #include "base/json.h"
 #include "base/text.h"
-#include "core/executor/accounts.h"
+#include "core/inventory/accounts.h"
 #include "kinds/box/access.h"
 #include "kinds/box/box_draft.h"
 #include "kinds/box/egress/network.h"

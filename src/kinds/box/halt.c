@@ -4,7 +4,7 @@
 
 #include "base/clock.h"
 #include "base/json.h"
-#include "core/executor/chats.h"
+#include "core/inventory/chats.h"
 #include "kinds/box/box_timers.h"
 #include "kinds/box/boxes.h"
 #include "kinds/box/owner.h"

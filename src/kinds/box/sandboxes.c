@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "base/clock.h"
-#include "core/executor/approvals.h"
-#include "core/executor/queue.h"
+#include "core/approvals/approvals.h"
+#include "core/scheduler/queue.h"
 #include "kinds/box/box_timers.h"
 #include "kinds/box/egress/network.h"
 

@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "core/executor/accounts.h"
-#include "core/executor/submit.h"
+#include "core/approvals/submit.h"
+#include "core/inventory/accounts.h"
 #include "kinds/box/access.h"
 #include "kinds/box/box_timers.h"
 #include "kinds/box/owner.h"

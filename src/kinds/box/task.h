@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "core/executor/job.h"
+#include "core/scheduler/job.h"
 #include "kinds/box/sandboxes.h"
 
 enum {

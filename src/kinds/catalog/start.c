@@ -6,8 +6,8 @@
 #include "base/clock.h"
 #include "catalog/report.h"
 #include "catalog/request.h"
-#include "core/executor/job.h"
-#include "core/executor/masks.h"
+#include "core/inventory/masks.h"
+#include "core/scheduler/job.h"
 #include "kinds/catalog/cloud.h"
 #include "kinds/catalog/https.h"
 

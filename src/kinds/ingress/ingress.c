@@ -9,7 +9,7 @@
 #include "base/io.h"
 #include "base/json.h"
 #include "base/text.h"
-#include "core/executor/accounts.h"
+#include "core/inventory/accounts.h"
 #include "kinds/ingress/http_request.h"
 #include "kinds/ingress/ingress_conn.h"
 #include "kinds/ingress/ingress_listen.h"

@@ -3,7 +3,7 @@
 
 #include <openssl/ssl.h>
 
-#include "core/executor/submit.h"
+#include "core/approvals/submit.h"
 #include "kinds/box/sandboxes.h"
 #include "kinds/ingress/ingress_record.h"
 

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "core/executor/submit.h"
+#include "core/approvals/submit.h"
 
 struct exposure;
 

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "core/executor/driver.h"
+#include "core/scheduler/driver.h"
 #include "forge/forge.h"
 #include "kinds/box/podman.h"
 #include "kinds/workspace/files.h"

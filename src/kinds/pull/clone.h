@@ -1,7 +1,7 @@
 /* The two runs that read a clone in a workspace. Nothing that they print is trusted. */
 #pragma once
 
-#include "core/executor/job.h"
+#include "core/scheduler/job.h"
 
 enum {
 	MAX_BUNDLE_BYTES = 16 * 1024 * 1024

@@ -15,8 +15,8 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "core/approvals/submit.h"
 #include "core/executor/order_parse.h"
-#include "core/executor/submit.h"
 #include "kinds/pull/checks.h"
 #include "kinds/pull/references.h"
 #include "kinds/pull/terms.h"

@@ -6,8 +6,8 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "core/executor/driver.h"
-#include "core/executor/job.h"
+#include "core/scheduler/driver.h"
+#include "core/scheduler/job.h"
 #include "forge/pull.h"
 #include "kinds/box/podman.h"
 #include "kinds/pull/pulls.h"

@@ -5,8 +5,8 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "core/executor/accounts.h"
-#include "core/executor/job.h"
+#include "core/inventory/accounts.h"
+#include "core/scheduler/job.h"
 #include "core/store/keyring.h"
 #include "kinds/pull/publish.h"
 #include "kinds/pull/spool.h"

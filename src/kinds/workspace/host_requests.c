@@ -7,8 +7,8 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "core/executor/approvals.h"
-#include "core/executor/driver.h"
+#include "core/approvals/approvals.h"
+#include "core/scheduler/driver.h"
 #include "kinds/box/egress/network.h"
 #include "kinds/box/egress/scripts.h"
 #include "kinds/box/podman.h"

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "base/text.h"
-#include "core/executor/accounts.h"
+#include "core/inventory/accounts.h"
 #include "core/store/keyring.h"
 #include "forge/address.h"
 #include "kinds/box/egress/network.h"

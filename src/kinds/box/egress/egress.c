@@ -5,8 +5,8 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "core/executor/accounts.h"
-#include "core/executor/approvals.h"
+#include "core/approvals/approvals.h"
+#include "core/inventory/accounts.h"
 #include "kinds/box/access.h"
 #include "kinds/box/egress/network.h"
 #include "kinds/box/egress/reconnect.h"

@@ -1,4 +1,4 @@
-#include "core/executor/recorder.h"
+#include "core/scheduler/recorder.h"
 
 #include <ctype.h>
 #include <string.h>

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 #include "base/encode.h"
-#include "core/executor/accounts.h"
-#include "core/executor/job.h"
+#include "core/inventory/accounts.h"
+#include "core/scheduler/job.h"
 #include "core/store/unstarted.h"
 
 struct batch *batch_new(struct executor *executor, const struct actor *actor, struct order *order)

@@ -1,4 +1,4 @@
-#include "core/executor/job.h"
+#include "core/scheduler/job.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -6,8 +6,8 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "core/executor/install.h"
-#include "core/executor/outcome.h"
-#include "core/executor/queue.h"
+#include "core/scheduler/outcome.h"
+#include "core/scheduler/queue.h"
 
 struct unsaved_run {
 	LIST_ENTRY(unsaved_run) link;

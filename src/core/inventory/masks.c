@@ -1,4 +1,4 @@
-#include "core/executor/masks.h"
+#include "core/inventory/masks.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 /* One run from its record to its result, and the batch of runs that one order makes. */
 #pragma once
 
-#include "core/executor/attempt.h"
+#include "core/scheduler/attempt.h"
 
 struct batch {
 	TAILQ_ENTRY(batch) link;

@@ -1,12 +1,12 @@
-#include "core/executor/decisions.h"
+#include "core/approvals/decisions.h"
 
 #include <stdlib.h>
 
 #include "base/clock.h"
 #include "base/json.h"
 #include "base/text.h"
-#include "core/executor/accounts.h"
 #include "core/executor/order_parse.h"
+#include "core/inventory/accounts.h"
 
 static const struct {
 	const char *name, *action;

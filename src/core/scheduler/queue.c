@@ -1,8 +1,8 @@
-#include "core/executor/queue.h"
+#include "core/scheduler/queue.h"
 
 #include "base/text.h"
-#include "core/executor/accounts.h"
-#include "core/executor/shares.h"
+#include "core/inventory/accounts.h"
+#include "core/scheduler/shares.h"
 
 static const enum setting limit_settings[LANE_COUNT] = {
 	[LANE_VM] = SETTING_MAX_SESSIONS,

@@ -1,7 +1,7 @@
 /* The requests that are open: making them, and every way to close one without a decision. */
 #pragma once
 
-#include "core/executor/submit.h"
+#include "core/approvals/submit.h"
 
 bool approvals_load(struct executor *executor, struct error *err);
 void approvals_clear(struct executor *executor);

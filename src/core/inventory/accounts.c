@@ -1,12 +1,12 @@
-#include "core/executor/accounts.h"
+#include "core/inventory/accounts.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "core/executor/job.h"
-#include "core/executor/name_service.h"
+#include "core/inventory/name_service.h"
+#include "core/scheduler/job.h"
 
 enum {
 	REFUSALS_A_MINUTE = 120,

@@ -1,8 +1,8 @@
-#include "core/executor/retry.h"
+#include "core/approvals/retry.h"
 
 #include "base/json.h"
 #include "base/text.h"
-#include "core/executor/decisions.h"
+#include "core/approvals/decisions.h"
 #include "core/store/unstarted.h"
 
 /* Its commits leave the spool when it closes. */

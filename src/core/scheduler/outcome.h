@@ -1,7 +1,7 @@
 /* What the SSH layer's result means for a run's record and for the VM's state. */
 #pragma once
 
-#include "core/executor/job.h"
+#include "core/scheduler/job.h"
 
 /* Ends the job's run. It succeeds only on a proven exit status of 0. */
 void outcome_record(struct job *job, const struct ssh_result *result,

@@ -1,10 +1,10 @@
 /* One permit being carried out on a worker thread, with its output relayed to the main loop. */
 #pragma once
 
-#include "core/executor/driver.h"
 #include "core/executor/executor.h"
-#include "core/executor/recorder.h"
-#include "core/executor/sameness.h"
+#include "core/scheduler/driver.h"
+#include "core/scheduler/recorder.h"
+#include "core/scheduler/sameness.h"
 
 struct attempt;
 

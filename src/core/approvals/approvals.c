@@ -1,4 +1,4 @@
-#include "core/executor/approvals.h"
+#include "core/approvals/approvals.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -7,9 +7,9 @@
 #include "base/clock.h"
 #include "base/json.h"
 #include "base/text.h"
-#include "core/executor/accounts.h"
+#include "core/approvals/retry.h"
 #include "core/executor/order_parse.h"
-#include "core/executor/retry.h"
+#include "core/inventory/accounts.h"
 #include "core/store/unstarted.h"
 
 static void keep_open(void *argument, struct approval *approval)

@@ -1,4 +1,4 @@
-#include "core/executor/name_service.h"
+#include "core/inventory/name_service.h"
 
 #include <grp.h>
 #include <pwd.h>

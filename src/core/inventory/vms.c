@@ -1,12 +1,12 @@
-#include "core/executor/inventory.h"
+#include "core/inventory/vms.h"
 
 #include <stdlib.h>
 
 #include "base/clock.h"
 #include "base/json.h"
 #include "base/text.h"
-#include "core/executor/approvals.h"
-#include "core/executor/queue.h"
+#include "core/approvals/approvals.h"
+#include "core/scheduler/queue.h"
 #include "helpers/ssh/ssh.h"
 
 /* What someone chose, as opposed to what was observed. */

@@ -1,9 +1,9 @@
-#include "core/executor/chats.h"
+#include "core/inventory/chats.h"
 
 #include "base/json.h"
 #include "base/text.h"
-#include "core/executor/approvals.h"
-#include "core/executor/queue.h"
+#include "core/approvals/approvals.h"
+#include "core/scheduler/queue.h"
 
 /* As in the list of chats, user is the account or the person that its agent works for. */
 static bool covers(const char *chat, const char *user, const char *their_chat,

@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "core/executor/job.h"
+#include "core/scheduler/job.h"
 
 struct submission {
 	struct executor *executor;

@@ -1,6 +1,6 @@
-#include "core/executor/revocation.h"
+#include "core/control/revocation.h"
 
-#include "core/executor/queue.h"
+#include "core/scheduler/queue.h"
 #include "core/store/keyring.h"
 
 static bool gate_still_admits(const struct job *job, struct error *why)

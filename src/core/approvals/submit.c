@@ -1,12 +1,12 @@
-#include "core/executor/submit.h"
+#include "core/approvals/submit.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/executor/accounts.h"
-#include "core/executor/approvals.h"
-#include "core/executor/queue.h"
+#include "core/approvals/approvals.h"
+#include "core/inventory/accounts.h"
+#include "core/scheduler/queue.h"
 
 enum {
 	REPEATED_COMMAND_BYTES = 512,

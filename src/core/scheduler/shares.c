@@ -1,4 +1,4 @@
-#include "core/executor/shares.h"
+#include "core/scheduler/shares.h"
 
 /* The owner may use every session until an agent connects. */
 static bool allows_on_personal(const struct share_claim *claim, const struct share_counts *held,

@@ -1,7 +1,7 @@
 /* What people do about a request. */
 #pragma once
 
-#include "core/executor/approvals.h"
+#include "core/approvals/approvals.h"
 
 enum decision {
 	DECISION_APPROVE,

@@ -1,4 +1,4 @@
-#include "core/executor/trailer.h"
+#include "core/scheduler/trailer.h"
 
 static bool has_begun(const struct trailer *trailer)
 {

@@ -1,4 +1,4 @@
-#include "core/executor/attempt.h"
+#include "core/scheduler/attempt.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -6,9 +6,9 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-#include "core/executor/margins.h"
-#include "core/executor/masks.h"
-#include "core/executor/trailer.h"
+#include "core/inventory/masks.h"
+#include "core/scheduler/margins.h"
+#include "core/scheduler/trailer.h"
 
 enum {
 	MOST_PENDING_BYTES = 512 * 1024,

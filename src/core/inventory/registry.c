@@ -1,4 +1,4 @@
-#include "core/executor/registry.h"
+#include "core/inventory/registry.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-#include "core/executor/sameness.h"
+#include "core/scheduler/sameness.h"
 
 #include <openssl/evp.h>
 #include <stdlib.h>

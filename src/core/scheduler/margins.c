@@ -1,4 +1,4 @@
-#include "core/executor/margins.h"
+#include "core/scheduler/margins.h"
 
 #include <stdlib.h>
 #include <string.h>

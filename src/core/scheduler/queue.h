@@ -1,7 +1,7 @@
 /* The sessions of the whole service, and who gets the next free one. */
 #pragma once
 
-#include "core/executor/job.h"
+#include "core/scheduler/job.h"
 
 /* How many new jobs like this one may start without waiting. */
 size_t queue_room_for(const struct job *job);
