@@ -14,7 +14,7 @@ SERIAL_MAKE = $(MAKE) --no-print-directory
 PARALLEL_MAKE = $(SERIAL_MAKE) $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS))
 
 HELPERS = $(patsubst src/helpers/%/main.c,%,$(wildcard src/helpers/*/main.c))
-CLIENT_PACKAGES = jansson ncursesw libconfig
+CLIENT_PACKAGES = jansson ncursesw libconfig -lcsv
 
 SERVICE_PACKAGES = jansson libconfig libssh2 libcrypto sqlite3 libevent_core libevent_openssl libssl libcurl
 
@@ -23,7 +23,9 @@ HELPER_PACKAGES = jansson libseccomp
 include $(wildcard src/helpers/*/*.mk)
 PACKAGES = $(sort $(CLIENT_PACKAGES) $(SERVICE_PACKAGES) $(HELPER_PACKAGES) \
 	$(foreach helper,$(HELPERS),$(HELPER_PACKAGES_$(helper))))
-package_flags = $(shell pkg-config $(1) $(2) 2>/dev/null)
+# A library that pkg-config doesn't know is listed as -lNAME.
+package_flags = $(shell pkg-config $(1) $(filter-out -l%,$(2)) 2>/dev/null) \
+	$(if $(filter --libs,$(1)),$(filter -l%,$(2)))
 
 WARNINGS = -Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes
 ifdef SANITIZE

@@ -11,6 +11,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "base/decode.h"
 #include "base/io.h"
 #include "base/text.h"
 
@@ -79,44 +80,21 @@ bool conf_file_reject(const char *name, const config_setting_t *setting, struct 
 	return false;
 }
 
-/* As Windows PowerShell writes by default. */
-static void decode_utf16(struct buf *out, const unsigned char *text, size_t len)
+static void normalise(struct buf *out, const char *bytes, size_t len)
 {
-	size_t high = text[0] == 0xff;
-	uint32_t lead = 0;
+	struct buf text = {0};
 
-	for (size_t i = 2; i + 1 < len; i += 2) {
-		uint32_t unit = (uint32_t)text[i + high] << 8 | text[i + 1 - high];
-
-		if (unit >= 0xd800 && unit < 0xdc00) {
-			lead = unit;
-			continue;
-		}
-		if (unit >= 0xdc00 && unit < 0xe000)
-			unit = lead ? 0x10000 + ((lead - 0xd800) << 10) + (unit - 0xdc00) : 0xfffd;
-		utf8_encode(out, unit);
-		lead = 0;
-	}
-}
-
-static void normalise(struct buf *out, const char *text, size_t len)
-{
-	struct buf decoded = {0};
-	size_t start = len >= 3 && memcmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
-
-	if (len >= 2 && (memcmp(text, "\xff\xfe", 2) == 0 || memcmp(text, "\xfe\xff", 2) == 0)) {
-		decode_utf16(&decoded, (const unsigned char *)text, len);
-		text = buf_str(&decoded);
-		len = decoded.len;
-	}
-	for (size_t i = start; i < len; i++) {
-		if (text[i] != '\r')
-			buf_addc(out, text[i]);
-		else if (i + 1 == len || text[i + 1] != '\n')
+	buf_add(&text, bytes, len);
+	/* A comment may be in any encoding, so what can't be decoded is read as it is. */
+	text_decode(&text);
+	for (size_t i = 0; i < text.len; i++) {
+		if (text.data[i] != '\r')
+			buf_addc(out, text.data[i]);
+		else if (text.data[i + 1] != '\n')
 			buf_addc(out, '\n');
 	}
 	buf_addc(out, '\n');
-	buf_free(&decoded);
+	buf_free(&text);
 }
 
 static void copy_token(struct walk *walk, size_t len, int kind)

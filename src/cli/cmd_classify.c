@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/bounds.h"
+#include "base/decode.h"
 #include "base/text.h"
 #include "cli/cli.h"
 #include "cli/view.h"
@@ -83,13 +84,12 @@ struct line_reader {
 
 static bool classify_line(struct cli *cli, struct line_reader *reader)
 {
+	if (!reader->past_first)
+		text_drop_mark(&reader->line);
+
 	const char *text = buf_str(&reader->line);
 	size_t len = reader->line.len;
 
-	if (!reader->past_first && strncmp(text, "\xef\xbb\xbf", 3) == 0) {
-		text += 3;
-		len -= 3;
-	}
 	if (len && text[len - 1] == '\r')
 		len--;
 

@@ -1,5 +1,6 @@
 #include "cli/import_csv.h"
 
+#include <csv.h>
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
@@ -42,7 +43,9 @@ struct reader {
 	char separator;
 	struct strlist cells;
 	size_t row_line;
+	bool row_ended;
 	bool unclosed; /* a quote in this row never ends */
+	struct csv_parser parser;
 };
 
 struct sheet {
@@ -55,64 +58,70 @@ struct sheet {
 };
 
 /* Drops spaces of any kind, and other invisible characters, from both ends. */
-static void add_trimmed(struct strlist *cells, struct buf *cell)
+static void on_cell(void *bytes, size_t len, void *argument)
 {
+	struct reader *reader = argument;
+	const char *cell = bytes;
 	size_t start = 0, end = 0;
 
-	for (size_t at = 0, size; at < cell->len; at += size) {
+	for (size_t at = 0, size; at < len; at += size) {
 		uint32_t codepoint = 0;
 
-		size = utf8_decode(cell->data + at, cell->len - at, &codepoint);
+		size = utf8_decode(cell + at, len - at, &codepoint);
 		size = size ? size : 1;
 		if (codepoint != ' ' && !codepoint_is_hidden(codepoint))
 			end = at + size;
 		else if (start == at)
 			start = at + size;
 	}
-	buf_truncate(cell, end);
-	strlist_add(cells, start < end ? cell->data + start : "");
-	buf_free(cell);
-}
-
-static void read_quoted(struct reader *reader, struct buf *cell)
-{
-	for (reader->at++; *reader->at; reader->at++) {
-		if (*reader->at == '"' && *++reader->at != '"')
-			return;
-		reader->line += *reader->at == '\n';
-		buf_addc(cell, *reader->at);
-	}
-	reader->unclosed = true;
-}
-
-static void read_cell(struct reader *reader)
-{
-	const char ends[] = {reader->separator, '\n', '\0'};
-	struct buf cell = {0};
-
-	reader->at += strspn(reader->at, " ");
 	/* ="22" is how a sheet keeps a number as text. */
-	reader->at += text_starts_with(reader->at, "=\"");
-	if (*reader->at == '"')
-		read_quoted(reader, &cell);
+	if (end >= start + 3 && memcmp(cell + start, "=\"", 2) == 0 && cell[end - 1] == '"') {
+		start += 2;
+		end--;
+	}
 
-	size_t len = strcspn(reader->at, ends);
+	char *trimmed = start < end ? xmemdup(cell + start, end - start) : xstrdup("");
 
-	buf_add(&cell, reader->at, len);
-	reader->at += len;
-	add_trimmed(&reader->cells, &cell);
+	strlist_add(&reader->cells, trimmed);
+	free(trimmed);
+	csv_set_opts(&reader->parser, CSV_REPALL_NL);
 }
 
+static void on_row_end(int terminator UNUSED, void *argument)
+{
+	struct reader *reader = argument;
+
+	reader->row_ended = true;
+}
+
+static bool parse(struct reader *reader, const char *text, size_t len)
+{
+	return csv_parse(&reader->parser, text, len, on_cell, on_row_end, reader) == len;
+}
+
+/* libcsv counts no lines, so it is given one at a time. A row has at least one cell. */
 static bool read_row(struct reader *reader)
 {
 	strlist_free(&reader->cells);
 	if (!*reader->at)
 		return false;
 	reader->row_line = reader->line;
-	for (read_cell(reader); *reader->at == reader->separator; read_cell(reader))
-		reader->at++;
-	reader->at += *reader->at == '\n';
-	reader->line++;
+	reader->row_ended = false;
+	csv_init(&reader->parser, CSV_REPALL_NL);
+	csv_set_delim(&reader->parser, (unsigned char)reader->separator);
+	for (bool ok = true; ok && *reader->at && !reader->row_ended; reader->line++) {
+		size_t len = strcspn(reader->at, "\n");
+
+		ok = parse(reader, reader->at, len) && parse(reader, "\n", 1);
+		reader->at += len + (reader->at[len] == '\n');
+		/* A cell that spans lines must end properly, or a stray quote would swallow rows.
+		 */
+		csv_set_opts(&reader->parser, CSV_REPALL_NL | CSV_STRICT);
+	}
+	csv_free(&reader->parser);
+	reader->unclosed = !reader->row_ended;
+	if (!reader->cells.len)
+		strlist_add(&reader->cells, "");
 	return true;
 }
 
@@ -166,7 +175,9 @@ static size_t find_header(const char *text, struct reader *best)
 	for (size_t line = 1; *text && line <= HEADER_WITHIN_LINES; line++) {
 		for (const char *separator = ",;\t|"; *separator; separator++) {
 			struct reader reader = {.at = text, .line = line, .separator = *separator};
-			size_t count = read_row(&reader) ? count_columns(&reader.cells) : 0;
+			read_row(&reader);
+
+			size_t count = reader.unclosed ? 0 : count_columns(&reader.cells);
 
 			if (count > most) {
 				most = count;
@@ -418,7 +429,7 @@ void import_csv(struct import_plan *plan, const char *path, const char *text)
 	sheet.header = strlist_copy(&sheet.reader.cells);
 	note_source(&sheet);
 	ok = ok && read_header(&sheet);
-	while (ok && read_row(&sheet.reader)) {
+	while (ok && !sheet.reader.unclosed && read_row(&sheet.reader)) {
 		const char *name = cell_of(&sheet, COLUMN_NAME);
 
 		note_source(&sheet);

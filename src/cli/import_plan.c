@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/decode.h"
 #include "base/text.h"
 
 enum {
@@ -124,58 +125,21 @@ void import_plan_free(struct import_plan *plan)
 	strlist_free(&plan->warnings);
 }
 
-static void add_utf16(struct buf *out, const unsigned char *data, size_t len, bool big_endian)
-{
-	uint32_t high = 0;
-
-	for (size_t at = 0; at + 1 < len; at += 2) {
-		uint32_t unit = (uint32_t)data[at + !big_endian] << 8 | data[at + big_endian];
-		bool is_high = unit >= 0xd800 && unit < 0xdc00,
-		     is_low = unit >= 0xdc00 && unit < 0xe000;
-
-		if (is_low)
-			utf8_encode(out, high ? 0x10000 + ((high & 0x3ff) << 10 | (unit & 0x3ff))
-			                      : 0xfffd);
-		else if (!is_high)
-			utf8_encode(out, unit);
-		high = is_high ? unit : 0;
-	}
-}
-
-static void add_as_utf8(struct buf *out, const char *data, size_t len)
-{
-	const unsigned char *bytes = (const unsigned char *)data;
-
-	if (len >= 2 && ((bytes[0] == 0xff && bytes[1] == 0xfe) || (bytes[0] && !bytes[1])))
-		add_utf16(out, bytes, len, false);
-	else if (len >= 2 && ((bytes[0] == 0xfe && bytes[1] == 0xff) || (!bytes[0] && bytes[1])))
-		add_utf16(out, bytes, len, true);
-	else if (utf8_valid(data, len))
-		buf_add(out, data, len);
-	else
-		/* A byte that isn't UTF-8 is Latin-1, which has the letters of Windows-1252. */
-		for (size_t at = 0, size; at < len; at += size ? size : 1) {
-			uint32_t codepoint;
-
-			size = utf8_decode(data + at, len - at, &codepoint);
-			utf8_encode(out, size ? codepoint : bytes[at]);
-		}
-}
-
 bool import_decode(struct import_plan *plan, const char *path, const char *data, size_t len,
                    struct buf *text)
 {
 	struct buf wide = {0};
 
-	add_as_utf8(&wide, data, len);
+	buf_add(&wide, data, len);
+
+	bool is_text = text_decode(&wide) && strlen(buf_str(&wide)) == wide.len;
+
 	/* Old Windows tools end a file with Ctrl-Z. */
 	if (wide.len && wide.data[wide.len - 1] == 0x1a)
 		buf_truncate(&wide, wide.len - 1);
-
-	bool is_text = strlen(buf_str(&wide)) == wide.len;
-
 	for (const char *at = buf_str(&wide); is_text && *at; at++) {
 		if (text_starts_with(at, "\ufeff")) {
+			/* Where two files were joined. */
 			at += 2;
 		} else if (*at == '\r') {
 			size_t returns = strspn(at, "\r");

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/bounds.h"
+#include "base/decode.h"
 #include "cli/output.h"
 
 static const int fatal_signals[] = {SIGINT, SIGTERM, SIGQUIT, SIGHUP};
@@ -119,7 +120,6 @@ bool prompt_secret(const char *what, struct buf *secret, struct error *err)
 		               MAX_SECRET_BYTES);
 	if (secret->len && secret->data[secret->len - 1] == '\r')
 		buf_truncate(secret, secret->len - 1);
-	if (secret->len >= 3 && memcmp(secret->data, "\xef\xbb\xbf", 3) == 0)
-		buf_drop_front(secret, 3);
+	text_drop_mark(secret);
 	return true;
 }

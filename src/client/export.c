@@ -1,5 +1,6 @@
 #include "client/export.h"
 
+#include <csv.h>
 #include <string.h>
 
 #include "base/text.h"
@@ -95,25 +96,22 @@ static void add_plain(struct buf *out, const json_t *value)
 
 void export_csv_cell(struct buf *out, const json_t *value)
 {
-	struct buf plain = {0}, visible = {0};
+	struct buf plain = {0}, visible = {0}, cell = {0};
 
 	add_plain(&plain, value);
 	text_escape(&visible, plain.data, plain.len, ESCAPE_KEEP_LINES);
+	if (!json_is_number(value) && could_be_formula(buf_str(&visible)))
+		buf_addc(&cell, '\'');
+	buf_add(&cell, visible.data, visible.len);
+	if (strpbrk(buf_str(&cell), "\",;\t\n ")) {
+		size_t size = csv_write(NULL, 0, cell.data, cell.len);
 
-	const char *text = buf_str(&visible);
-	bool quoted = strpbrk(text, "\",;\t\n ");
-
-	if (quoted)
-		buf_addc(out, '"');
-	if (!json_is_number(value) && could_be_formula(text))
-		buf_addc(out, '\'');
-	for (const char *quote; (quote = strchr(text, '"')); text = quote + 1) {
-		buf_add(out, text, (size_t)(quote - text));
-		buf_adds(out, "\"\"");
+		csv_write(buf_reserve(out, size), size, cell.data, cell.len);
+		buf_advance(out, size);
+	} else {
+		buf_add(out, cell.data, cell.len);
 	}
-	buf_adds(out, text);
-	if (quoted)
-		buf_addc(out, '"');
+	buf_free(&cell);
 	buf_free(&plain);
 	buf_free(&visible);
 }

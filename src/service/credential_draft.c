@@ -4,12 +4,12 @@
 #include <openssl/pem.h>
 #include <string.h>
 
+#include "base/decode.h"
 #include "base/text.h"
 #include "catalog/plan.h"
 #include "service/params.h"
 
 #define BLANKS " \t\r\n"
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define KIND(name) (1u << KEYRING_##name)
 #define MEMBER(member) #member, offsetof(struct keyring_entry, member)
 
@@ -137,8 +137,7 @@ static bool is_token(const struct buf *secret)
 bool credential_draft_check_secret(const struct keyring_entry *entry, struct buf *secret,
                                    struct error *err)
 {
-	if (text_starts_with(buf_str(secret), BYTE_ORDER_MARK))
-		buf_drop_front(secret, strlen(BYTE_ORDER_MARK));
+	text_drop_mark(secret);
 	while (secret->len && strspn(secret->data + secret->len - 1, BLANKS))
 		buf_truncate(secret, secret->len - 1);
 	if (!secret->len)

@@ -90,6 +90,9 @@ static void accepts_what_editors_and_people_write(UNUSED void **state)
 	config = load_bytes(utf16, sizeof(utf16) - 1, false);
 	assert_true(config_bool(config, SETTING_SYSLOG));
 	config_free(config);
+	config = load("event_log = \"/caf\xe9/\x80\";");
+	assert_string_equal(config_text(config, SETTING_EVENT_LOG), "/café/€");
+	config_free(config);
 }
 
 static void a_mistake_gets_its_line_and_remedy(UNUSED void **state)

@@ -87,6 +87,40 @@ static void csv_in_utf16(void **state UNUSED)
 	}
 }
 
+static void text_keeps_its_characters(void **state UNUSED)
+{
+#define BYTES(text) text, sizeof(text) - 1
+	static const struct {
+		const char *bytes;
+		size_t len;
+		const char *text;
+	} cases[] = {
+		{BYTES("cl\xe9 \x80 \x93\xfc\x94 \x96 \xe0"), "clé € “ü” – à"},
+		{BYTES("clé"), "clé"},
+		{BYTES("ü"), "ü"},
+		{BYTES("\xef\xbb\xbf€"), "€"},
+		{BYTES("\xff\xfe\xac\x20\x3d\xd8\x00\xde"), "€\U0001f600"},
+		{BYTES("\xfe\xff\x20\xac"), "€"},
+		{BYTES("n\0\xe9\0"), "né"},
+		{BYTES("\0n\0\xe9"), "né"},
+		{BYTES(""), ""},
+		{BYTES("\xff\xfen\0a"), NULL},
+		{BYTES("PK\3\4\0\0"), NULL},
+	};
+
+	for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
+		struct import_plan plan = {0};
+		struct buf text = {0};
+		bool ok = import_decode(&plan, "f", cases[i].bytes, cases[i].len, &text);
+
+		assert_int_equal(ok, cases[i].text != NULL);
+		if (ok)
+			assert_string_equal(buf_str(&text), cases[i].text);
+		buf_free(&text);
+		import_plan_free(&plan);
+	}
+}
+
 static void csv_problems_name_their_line(void **state UNUSED)
 {
 	static const char *const cases[][2] = {
@@ -101,6 +135,7 @@ static void csv_problems_name_their_line(void **state UNUSED)
 		{HEADER "a b,h,22,u,k,\n", "! f:2: \"a b\" can't be a VM name"},
 		{HEADER "#REF!,h,22,u,k,\n", "! f:2: \"#REF!\" can't be a VM name"},
 		{HEADER "a,h,22,u,k,\"x\nb,h,22,u,k,\n", "! f:2: A quote opens here"},
+		{HEADER "a,h,22,u,k,\"x\nb,h,22,u,k,\"y\"\n", "! f:2: A quote opens here"},
 		{"name,host,prot,user\n", "! f:1: There is no column \"prot\". Did you mean port?"},
 		{"name,ip,address,user\n", "! f:1: The columns \"ip\" and \"address\""},
 		{"name,user,port\n", "! f:1: There is no host column"},
@@ -169,6 +204,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(csv_as_spreadsheets_save_it),
 		cmocka_unit_test(csv_in_utf16),
+		cmocka_unit_test(text_keeps_its_characters),
 		cmocka_unit_test(csv_problems_name_their_line),
 		cmocka_unit_test(formats_are_told_apart),
 		cmocka_unit_test(jump_hosts_come_first),

@@ -4,12 +4,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/decode.h"
 #include "base/encode.h"
 #include "base/io.h"
 #include "base/text.h"
 #include "core/store/files.h"
-
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 /* A sealed value is nonce, ciphertext, tag. */
 enum {
@@ -53,8 +52,7 @@ bool key_read(struct key *key, const char *path, struct error *err)
 	struct buf text = SECRET_BUF;
 	bool ok = read_file(path, MAX_KEY_FILE_BYTES, &text, err);
 
-	if (text_starts_with(buf_str(&text), BYTE_ORDER_MARK))
-		buf_drop_front(&text, strlen(BYTE_ORDER_MARK));
+	text_drop_mark(&text);
 	/* As from --key-file "$KEY". The message would name it, and may end up in a job's log. */
 	if (!ok && is_key_text(path))
 		error_set(err, REASON_INVALID,

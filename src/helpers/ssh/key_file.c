@@ -247,18 +247,16 @@ static bool name_lookalike(const char *text, struct error *err)
 	               "PRIVATE KEY in that line, such as ~/.ssh/id_ed25519.");
 }
 
-/* Undoes what editors and pasting do: a BOM, UTF-16, other line ends, indentation, blanks. */
+/* A key is ASCII, so other bytes are an editor's, as are other line ends and indentation. */
 static void tidy(struct buf *out, const struct buf *text)
 {
-	bool utf16 = text_starts_with(buf_str(text), "\xff\xfe") ||
-	             text_starts_with(buf_str(text), "\xfe\xff");
 	char previous = '\n';
 
 	for (size_t i = 0; i < text->len; i++) {
 		char byte = text->data[i];
 		bool line_start = !out->len || out->data[out->len - 1] == '\n';
 
-		if ((utf16 && !byte) || (unsigned char)byte >= 0x80)
+		if (!byte || (unsigned char)byte >= 0x80)
 			continue;
 		if (byte == '\r' || (byte == '\n' && previous != '\r'))
 			buf_addc(out, '\n');
