@@ -4,8 +4,8 @@
 #include <unistd.h>
 
 #include "core/inventory/chats.h"
+#include "core/ssh/ssh.h"
 #include "core/store/held.h"
-#include "helpers/ssh/ssh.h"
 #include "kinds/box/access.h"
 #include "kinds/workspace/workspace.h"
 #include "service/handlers.h"

@@ -12,7 +12,7 @@
 #include "core/inventory/chats.h"
 #include "core/inventory/vms.h"
 #include "core/scheduler/queue.h"
-#include "helpers/ssh/ssh.h"
+#include "core/ssh/ssh.h"
 
 /* Also bounds how late a jump of the wall clock or a change of Unix groups is noticed. */
 enum {

@@ -11,7 +11,7 @@
 #include "core/executor/scripts.h"
 #include "core/inventory/accounts.h"
 #include "core/inventory/vms.h"
-#include "helpers/ssh/key.h"
+#include "protocol/host_key.h"
 
 enum {
 	PROBE_TIMEOUT_SECONDS = 30

@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "core/approvals/approvals.h"
 #include "core/scheduler/queue.h"
-#include "helpers/ssh/ssh.h"
+#include "core/ssh/ssh.h"
 
 /* What someone chose, as opposed to what was observed. */
 static json_t *configuration(const struct vm *vm)

@@ -1,7 +1,7 @@
 /* How a feature that is built on the executor gives its own kind of run a life of its own. */
 #pragma once
 
-#include "helpers/ssh/ssh.h"
+#include "core/ssh/ssh.h"
 
 struct job;
 

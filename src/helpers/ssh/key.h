@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "protocol/credential.h"
+#include "protocol/host_key.h"
 
 /*
  * Checks that the key, passphrase and certificate belong together and can log in, naming what is
@@ -13,16 +14,6 @@ bool key_check(struct credential *credential, struct buf *public_key, struct err
 /* Puts a new ed25519 key into credential. */
 bool key_generate(struct credential *credential, const char *comment, struct buf *public_key,
                   struct error *err);
-
-/* Appends the picture that ssh-keygen -lv draws, in lines that end with a newline. */
-void host_key_randomart(struct buf *out, const char *type, int bits, const char *fingerprint);
-/* Appends the command that prints this type of host key's fingerprint on the VM. */
-void host_key_verify_command(struct buf *out, const char *type);
-
-struct known_host {
-	char fingerprint[64];
-	char type[32];
-};
 
 /* Finds the key that ssh would prefer for a host in the text of a known_hosts file. */
 bool known_hosts_find(const char *text, size_t len, const char *host, int port,

@@ -5,27 +5,6 @@
 #include <string.h>
 
 #include "base/encode.h"
-#include "base/text.h"
-
-const struct key_type key_types[KEY_TYPE_COUNT] = {
-	{"ssh-ed25519", KEY_ED25519, "ED25519", "ed25519", "ssh-ed25519", 256, NULL, NULL, NULL},
-	{"ecdsa-sha2-nistp256", KEY_ECDSA, "ECDSA", "ecdsa", "ecdsa-sha2-nistp256", 256, "nistp256",
-         "prime256v1", "SHA256"},
-	{"ecdsa-sha2-nistp384", KEY_ECDSA, "ECDSA", "ecdsa", "ecdsa-sha2-nistp384", 384, "nistp384",
-         "secp384r1", "SHA384"},
-	{"ecdsa-sha2-nistp521", KEY_ECDSA, "ECDSA", "ecdsa", "ecdsa-sha2-nistp521", 521, "nistp521",
-         "secp521r1", "SHA512"},
-	{"ssh-rsa", KEY_RSA, "RSA", "rsa", "rsa-sha2-512,rsa-sha2-256,ssh-rsa", 0, NULL, NULL,
-         "SHA1"},
-};
-
-const struct key_type *key_type_named(const char *name)
-{
-	for (size_t i = 0; i < KEY_TYPE_COUNT; i++)
-		if (text_equal(name, key_types[i].name))
-			return &key_types[i];
-	return NULL;
-}
 
 const struct key_type *key_type_of(struct wire blob)
 {

@@ -1,42 +1,9 @@
-/* The types of key that users and hosts may have. */
+/* Reads the type and fingerprint of a public key. */
 #pragma once
 
 #include "helpers/ssh/wire.h"
+#include "protocol/host_key.h"
 
-enum key_family {
-	KEY_ED25519,
-	KEY_ECDSA,
-	KEY_RSA,
-};
-
-struct key_type {
-	const char *name;
-	enum key_family family;
-	const char *label;      /* as ssh-keygen prints it */
-	const char *file_word;  /* as in ssh_host_rsa_key */
-	const char *algorithms; /* its names in a handshake, best first */
-	int bits;               /* 0 if it varies */
-	const char *curve;      /* SSH's name; the next two are OpenSSL's */
-	const char *group;
-	const char *digest;
-};
-
-enum {
-	KEY_TYPE_COUNT = 5
-};
-
-/* In the order that ssh prefers. */
-extern const struct key_type key_types[KEY_TYPE_COUNT];
-
-/* Both give NULL for a type that is not in the table. name may be NULL. */
-const struct key_type *key_type_named(const char *name);
+/* NULL for a type that is not in the table. */
 const struct key_type *key_type_of(struct wire blob);
-
-/* What a person is shown of a public key. */
-struct key_summary {
-	const struct key_type *type;
-	int bits;
-	char fingerprint[64];
-};
-
 bool key_summarize(struct wire blob, struct key_summary *summary);

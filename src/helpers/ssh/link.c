@@ -13,7 +13,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "helpers/ssh/ssh.h"
+#include "core/ssh/ssh.h"
 
 enum {
 	/* libssh2 reads until there is no more, so a fast sender would keep it from a deadline. */

@@ -1,8 +1,8 @@
 /* The side of the pool that ssh_run uses. */
 #pragma once
 
+#include "core/ssh/ssh.h"
 #include "helpers/ssh/connection.h"
-#include "helpers/ssh/ssh.h"
 
 /* A place in the pool for one connection along one route. */
 struct lease;

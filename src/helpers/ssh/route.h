@@ -1,9 +1,9 @@
 /* Connects to a permit's target, hop by hop. Each hop proves its pinned key before it gets ours. */
 #pragma once
 
+#include "core/ssh/ssh.h"
 #include "helpers/ssh/key_type.h"
 #include "helpers/ssh/link.h"
-#include "helpers/ssh/ssh.h"
 
 struct route_report {
 	size_t hop;                  /* the last one that was tried */

@@ -1,4 +1,4 @@
-#include "helpers/ssh/feed.h"
+#include "core/ssh/feed.h"
 
 #include <errno.h>
 #include <openssl/evp.h>

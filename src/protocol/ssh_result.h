@@ -1,0 +1,35 @@
+/* How one job on a VM ended. */
+#pragma once
+
+#include <stdint.h>
+
+#include "base/error.h"
+#include "base/strlist.h"
+
+enum ssh_outcome {
+	SSH_EXITED,        /* the VM proved exit_code */
+	SSH_KEY_FETCHED,   /* for a permit without a script */
+	SSH_TOOLS_MISSING, /* nothing was started */
+	SSH_TIMED_OUT,
+	SSH_CANCELLED,
+	SSH_FAILED, /* see error */
+};
+
+struct ssh_result {
+	enum ssh_outcome outcome;
+	int exit_code;        /* for SSH_EXITED; 128+N after signal N */
+	char signal[16];      /* KILL, SEGV, ... if one ended the shell, else empty */
+	bool may_be_running;  /* the script was sent, and its end could not be confirmed */
+	bool left_background; /* processes of the script still hold its outputs */
+	int64_t duration_ms;  /* from sending the script; -1 if it was never sent */
+	/* For SSH_FAILED: connect_failed, host_key_mismatch, auth_failed, connection_lost, failed.
+	 */
+	struct error error;
+	size_t failed_hop; /* the index in the route of the VM that error is about */
+	char hint[256];    /* a next step after a failure that we understand, such as sudo's */
+	/* The host key that the target, or the failed hop, presented. Empty if none was seen. */
+	char fingerprint[64];
+	char host_key_type[32];
+	int host_key_bits;
+	struct strlist missing_tools; /* the caller frees it */
+};
