@@ -4,7 +4,7 @@
 
 #include "core/approvals/decisions.h"
 #include "core/approvals/retry.h"
-#include "core/executor/order_parse.h"
+#include "core/policy/order_parse.h"
 #include "kinds/pull/pulls.h"
 #include "kinds/pull/terms.h"
 #include "service/handlers.h"

@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "core/approvals/approvals.h"
 #include "core/approvals/retry.h"
-#include "core/executor/order_parse.h"
+#include "core/policy/order_parse.h"
 #include "core/store/held.h"
 #include "service/handle_pull.h"
 #include "service/handlers.h"

@@ -4,11 +4,11 @@
 #include <stdlib.h>
 
 #include "base/text.h"
-#include "core/executor/order_parse.h"
-#include "core/executor/scripts.h"
+#include "core/policy/order_parse.h"
 #include "kinds/box/access.h"
 #include "kinds/box/assets.h"
 #include "kinds/box/terminal.h"
+#include "kinds/file/scripts.h"
 #include "kinds/ingress/ingress.h"
 #include "service/handle_sandbox.h"
 #include "service/session.h"

@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "core/executor/vm_test.h"
 #include "helpers/ssh/key.h"
+#include "kinds/probe/probe.h"
 #include "service/handlers.h"
 #include "service/session.h"
 #include "service/vm_draft.h"

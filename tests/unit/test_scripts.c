@@ -1,7 +1,7 @@
 #include "shell_scratch.h"
 
 #include "base/json.h"
-#include "core/executor/scripts.h"
+#include "kinds/file/scripts.h"
 
 /* For each manager, a made-up plan that only adds, and one that upgrades too. */
 static const struct {

@@ -8,8 +8,8 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "core/approvals/retry.h"
-#include "core/executor/order_parse.h"
 #include "core/inventory/accounts.h"
+#include "core/policy/order_parse.h"
 #include "core/store/unstarted.h"
 
 static void keep_open(void *argument, struct approval *approval)

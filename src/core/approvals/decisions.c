@@ -5,8 +5,8 @@
 #include "base/clock.h"
 #include "base/json.h"
 #include "base/text.h"
-#include "core/executor/order_parse.h"
 #include "core/inventory/accounts.h"
+#include "core/policy/order_parse.h"
 
 static const struct {
 	const char *name, *action;

@@ -5,9 +5,9 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "core/executor/install.h"
 #include "core/scheduler/outcome.h"
 #include "core/scheduler/queue.h"
+#include "kinds/install/install.h"
 
 struct unsaved_run {
 	LIST_ENTRY(unsaved_run) link;

@@ -1,8 +1,8 @@
 #include "core/scheduler/outcome.h"
 
 #include "base/text.h"
-#include "core/executor/scripts.h"
 #include "core/inventory/vms.h"
+#include "kinds/file/scripts.h"
 
 static enum run_status explain_exit(const struct job *job, const struct ssh_result *result,
                                     struct error *why)

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "core/executor/scripts.h"
 #include "helpers/ssh/wrapper.h"
 #include "kinds/box/access.h"
 #include "kinds/box/box_timers.h"
@@ -13,6 +12,7 @@
 #include "kinds/box/podman.h"
 #include "kinds/box/task.h"
 #include "kinds/box/terminal.h"
+#include "kinds/file/scripts.h"
 
 /* What podman exec gives when it is itself at fault. */
 enum {

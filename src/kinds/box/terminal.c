@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/json.h"
-#include "core/executor/order_parse.h"
+#include "core/policy/order_parse.h"
 #include "kinds/box/podman.h"
 
 enum {

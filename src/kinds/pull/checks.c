@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "core/executor/order_parse.h"
+#include "core/policy/order_parse.h"
 #include "kinds/pull/fixes.h"
 #include "kinds/pull/terms.h"
 

@@ -16,7 +16,7 @@
 
 #include "base/text.h"
 #include "core/approvals/submit.h"
-#include "core/executor/order_parse.h"
+#include "core/policy/order_parse.h"
 #include "kinds/pull/checks.h"
 #include "kinds/pull/references.h"
 #include "kinds/pull/terms.h"

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "core/executor/order_parse.h"
+#include "core/policy/order_parse.h"
 #include "judge/workspace/programs.h"
 #include "kinds/workspace/credentialed/offer.h"
 #include "kinds/workspace/host_requests.h"

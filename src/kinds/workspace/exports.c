@@ -8,8 +8,8 @@
 #include "base/clock.h"
 #include "base/json.h"
 #include "base/text.h"
-#include "core/executor/scripts.h"
 #include "kinds/box/podman.h"
+#include "kinds/file/scripts.h"
 #include "kinds/workspace/files.h"
 
 enum {

@@ -6,9 +6,9 @@
 #include "base/json.h"
 #include "base/quote.h"
 #include "base/text.h"
-#include "core/executor/order_parse.h"
-#include "core/executor/scripts.h"
+#include "core/policy/order_parse.h"
 #include "kinds/box/podman.h"
+#include "kinds/file/scripts.h"
 #include "protocol/marker.h"
 
 static const char confine_text[] =

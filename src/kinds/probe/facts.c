@@ -4,8 +4,8 @@
 
 #include "base/json.h"
 #include "base/text.h"
-#include "core/executor/scripts.h"
-#include "core/executor/tools.h"
+#include "kinds/file/scripts.h"
+#include "kinds/install/tools.h"
 
 enum {
 	MAX_FACT_BYTES = 200

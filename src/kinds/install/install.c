@@ -1,11 +1,11 @@
-#include "core/executor/install.h"
+#include "kinds/install/install.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 
 #include "base/json.h"
-#include "core/executor/scripts.h"
 #include "core/inventory/vms.h"
+#include "kinds/file/scripts.h"
 
 enum {
 	INSTALL_TIMEOUT_SECONDS = 300

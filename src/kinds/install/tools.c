@@ -1,10 +1,10 @@
-#include "core/executor/tools.h"
+#include "kinds/install/tools.h"
 
 #include <string.h>
 
 #include "base/json.h"
 #include "base/text.h"
-#include "core/executor/scripts.h"
+#include "kinds/file/scripts.h"
 
 enum family {
 	DEBIAN,

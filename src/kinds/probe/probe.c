@@ -1,4 +1,4 @@
-#include "core/executor/vm_test.h"
+#include "kinds/probe/probe.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -8,9 +8,9 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "core/approvals/submit.h"
-#include "core/executor/scripts.h"
 #include "core/inventory/accounts.h"
 #include "core/inventory/vms.h"
+#include "kinds/file/scripts.h"
 #include "protocol/host_key.h"
 
 enum {

@@ -1,5 +1,5 @@
 /* Reading and writing one file. */
-#include "core/executor/scripts.h"
+#include "kinds/file/scripts.h"
 
 #include "base/quote.h"
 #include "base/text.h"

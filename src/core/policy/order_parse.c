@@ -1,4 +1,4 @@
-#include "core/executor/order_parse.h"
+#include "core/policy/order_parse.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -9,7 +9,7 @@
 #include "base/json.h"
 #include "base/quote.h"
 #include "base/text.h"
-#include "core/executor/scripts.h"
+#include "kinds/file/scripts.h"
 
 static const char blanks[] = " \t\r\n";
 
