@@ -10,6 +10,9 @@ struct deadline {
 	int cancel_fd; /* or -1 */
 };
 
+#define NO_WAIT ((struct deadline){0, -1})
+#define NO_DEADLINE ((struct deadline){INT64_MAX, -1})
+
 enum wait_result {
 	WAIT_READY,
 	WAIT_TIMED_OUT,

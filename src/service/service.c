@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "core/helpers/helper.h"
 #include "core/inventory/accounts.h"
 #include "kinds/box/box_timers.h"
 #include "kinds/box/target.h"
@@ -183,6 +184,7 @@ void service_stop(struct service *service)
 	notifier_free(service->notifier);
 	upkeep_stop(service->upkeep);
 	release(service);
+	helper_stop_parents();
 }
 
 bool service_is_idle(const struct service *service)

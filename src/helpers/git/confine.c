@@ -252,7 +252,7 @@ static bool check_secrets(const struct strlist *secrets, struct error *err)
 	return true;
 }
 
-bool confine(const struct confinement *confinement, struct error *err)
+bool git_confine(const struct confinement *confinement, struct error *err)
 {
 	/* Not dumpable, so that git can't look into this process either. */
 	if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0 || prctl(PR_SET_DUMPABLE, 0, 0, 0, 0) < 0)

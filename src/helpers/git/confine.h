@@ -13,4 +13,4 @@ struct confinement {
 };
 
 /* If this fails, nothing may be run. */
-bool confine(const struct confinement *confinement, struct error *err);
+bool git_confine(const struct confinement *confinement, struct error *err);

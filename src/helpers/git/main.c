@@ -91,7 +91,7 @@ static bool settle(const json_t *request, const struct job *job, struct error *e
 	bool ok = (chdir(directory) == 0 ||
 	           failure(err, REASON_FAILED, "%s can't be entered: %s. Check its permissions.",
 	                   directory, strerror(errno))) &&
-	          repository_create(&writable, err) && confine(&confinement, err);
+	          repository_create(&writable, err) && git_confine(&confinement, err);
 
 	strlist_free(&writable);
 	strlist_free(&secrets);
