@@ -12,6 +12,6 @@ function flush() {
 }
 
 /^#/ || /^$/ || /^\t[=>] / { next }
-/^\t/ { sub(/^\t+/, ""); rule = rule (rule ~ /[|]$/ ? "" : " ") $0; next }
+/^\t/ { sub(/^[\t ]+/, ""); rule = rule (rule ~ /[|]$/ ? "" : " ") $0; next }
 { flush(); rule = $0 }
 END { flush() }
