@@ -227,6 +227,7 @@ static struct node *parse_parentheses(struct parser *p)
 	}
 	p->pos++;
 	node->kind = NODE_LIST;
+	node->in_parentheses = true;
 	node->children = parse_body(p);
 	if (!scan_accept(p, ")"))
 		scan_unexpected(p);

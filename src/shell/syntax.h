@@ -75,6 +75,7 @@ enum node_kind {
 struct node {
 	enum node_kind kind;
 	bool background;
+	bool in_parentheses;
 	bool is_body;      /* a list that counts as a level of nesting */
 	bool may_be_empty; /* select, whose variable need not be one of the values */
 	struct span span;

@@ -1,5 +1,6 @@
 #include "base/bounds.h"
 #include "base/quote.h"
+#include "shell/walk.h"
 #include "tests/unit/bash_syntax.h"
 #include "tests/unit/shell_lines.h"
 
@@ -173,6 +174,52 @@ static void agrees_with_bash_on_generated_lines(void **state UNUSED)
 	assert_in_range(misses, 0, count / 200);
 }
 
+static bool list_programs(void *programs, const struct node *node);
+
+static bool on_word(void *programs, const struct word *word, UNUSED enum word_role role)
+{
+	return shell_visit_substitutions(word, list_programs, programs);
+}
+
+static bool on_redirect(void *programs, const struct redirect *redirect)
+{
+	return shell_visit_substitutions(redirect->target, list_programs, programs);
+}
+
+static bool on_command(void *programs, const struct node *node)
+{
+	buf_adds(programs, word_bare(node->words));
+	return true;
+}
+
+static bool on_child(void *programs, const struct node *child, UNUSED enum child_role role)
+{
+	return list_programs(programs, child);
+}
+
+static bool list_programs(void *programs, const struct node *node)
+{
+	static const struct shell_visitor visitor = {on_word, on_redirect, on_command, on_child,
+	                                             .redirects_first = true};
+
+	return shell_visit(node, &visitor, programs);
+}
+
+static void a_walk_finds_every_command_in_order(void **state UNUSED)
+{
+	static const char line[] = "x=(1 $(a)) e ${y[$(b)]:-$(c)} >$(d) | f || (g); "
+				   "for v in $(i); do j; done < <(h); if k; then l; else m; fi; "
+				   "while n; do o; done; case $(p) in `q`) r;; esac; (($(s))); "
+				   "[[ $(t) ]]; name() { u; }; coproc v; x <<<$(w)";
+	struct arena arena = {0};
+	struct buf programs = {0};
+
+	assert_true(list_programs(&programs, parsed(&arena, line).root));
+	assert_string_equal(programs.data, "abcdefghijklmnopqrstuvwx");
+	buf_free(&programs);
+	arena_free(&arena);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -182,6 +229,7 @@ int main(void)
 		cmocka_unit_test(reads_back_what_was_quoted),
 		cmocka_unit_test(points_at_the_error),
 		cmocka_unit_test(limits_nesting),
+		cmocka_unit_test(a_walk_finds_every_command_in_order),
 		cmocka_unit_test(agrees_with_bash_on_generated_lines),
 	};
 

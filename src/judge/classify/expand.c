@@ -152,8 +152,11 @@ static cell computed_cell(struct judge *j, const struct part *part, struct flow 
 	case PART_ARITHMETIC:
 		expand_arithmetic(j, part->operand, input, judge_span(j, part->span));
 		break;
-	default:
+	case PART_ARRAY:
 		bits |= array_value(j, part, input);
+		break;
+	case PART_TEXT:
+		break;
 	}
 	return (cell)bits;
 }

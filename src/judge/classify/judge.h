@@ -124,8 +124,9 @@ struct flow judge_node(struct judge *j, const struct node *node, struct flow inp
 /* Judges an argument that a shell will run. */
 void judge_shell_code(struct call *call, const struct arg *code, enum dialect dialect);
 
-/* redirects.c: judges them, and returns the command's input. */
-struct flow judge_redirects(struct judge *j, const struct node *node, struct flow input);
+/* redirects.c: judges one of node's, and returns what the node's input is after it. */
+struct flow judge_redirect(struct judge *j, const struct node *node,
+                           const struct redirect *redirect, struct flow input);
 bool path_discards(const char *path);
 
 /* expand.c. Each judges the substitutions in the word. */

@@ -65,34 +65,30 @@ static void judge_copy(struct judge *j, const struct node *node, const struct re
 	}
 }
 
-struct flow judge_redirects(struct judge *j, const struct node *node, struct flow input)
+struct flow judge_redirect(struct judge *j, const struct node *node,
+                           const struct redirect *redirect, struct flow input)
 {
-	for (const struct redirect *redirect = node->redirects; redirect;
-	     redirect = redirect->next) {
-		struct flow opened = UNKNOWN_FLOW;
-		struct args targets = {0};
+	struct flow opened = UNKNOWN_FLOW;
+	struct args targets = {0};
 
-		if (redirect->variable)
-			variable_assign(j, redirect->variable, strlen(redirect->variable), 0,
-			                judge_span(j, redirect->span));
-		if (redirect->kind == REDIRECT_TEXT) {
-			args_add(j, &targets, expand_whole(j, redirect->target, input));
-			opened.text = targets.items;
-		} else {
-			expand_word(j, redirect->target, input, &targets);
-		}
-		for (const struct arg *target = targets.items; targets.len--; target++) {
-			if (redirect->kind == REDIRECT_WRITE)
-				judge_write(j, node, redirect, target);
-			else if (redirect->kind == REDIRECT_COPY)
-				judge_copy(j, node, redirect, target);
-			else if (redirect->kind == REDIRECT_READ && arg_is(target, "/dev/null"))
-				opened = (struct flow){0};
-			else if (redirect->kind == REDIRECT_READ)
-				judge_direction(j, redirect, 0);
-		}
-		if (redirect->fd == 0)
-			input = opened;
+	if (redirect->variable)
+		variable_assign(j, redirect->variable, strlen(redirect->variable), 0,
+		                judge_span(j, redirect->span));
+	if (redirect->kind == REDIRECT_TEXT) {
+		args_add(j, &targets, expand_whole(j, redirect->target, input));
+		opened.text = targets.items;
+	} else {
+		expand_word(j, redirect->target, input, &targets);
 	}
-	return input;
+	for (const struct arg *target = targets.items; targets.len--; target++) {
+		if (redirect->kind == REDIRECT_WRITE)
+			judge_write(j, node, redirect, target);
+		else if (redirect->kind == REDIRECT_COPY)
+			judge_copy(j, node, redirect, target);
+		else if (redirect->kind == REDIRECT_READ && arg_is(target, "/dev/null"))
+			opened = (struct flow){0};
+		else if (redirect->kind == REDIRECT_READ)
+			judge_direction(j, redirect, 0);
+	}
+	return redirect->fd == 0 ? opened : input;
 }

@@ -1,9 +1,28 @@
-/* Walks a line's syntax tree. */
+/* Judges each piece of a line's syntax tree, and follows what flows between its commands. */
 #include <string.h>
 
 #include "base/text.h"
 #include "judge/classify/judge.h"
 #include "judge/classify/words.h"
+#include "shell/walk.h"
+
+struct pin {
+	const char *name;
+	size_t len;
+	unsigned before;
+};
+
+/* One node, while its pieces are judged. */
+struct frame {
+	struct judge *j;
+	const struct node *node;
+	struct flow input, output;
+	size_t calls;                /* how many came before this node */
+	struct args args;            /* a command's words, or a loop's values */
+	const struct word *previous; /* the last word that was judged */
+	struct pin *pins;
+	size_t pin_count;
+};
 
 static bool is_named(const struct node *node, const char *names)
 {
@@ -28,83 +47,134 @@ static bool keeps_output(const struct node *node)
 	return !node->assignments;
 }
 
-static struct flow judge_simple(struct judge *j, const struct node *node, struct flow input)
+/* Commands that share an input can each be left any part of it. */
+static struct flow shared_input(const struct frame *f)
 {
-	bool declares = is_named(node, "export|declare|typeset|local|readonly");
-	struct args args = {0};
-	size_t calls = j->calls;
-
-	for (const struct word *word = node->assignments; word; word = word->next) {
-		struct arg assignment = expand_whole(j, word, input);
-
-		/* An IFS for read lasts only that long, and what is read isn't trusted anyway. */
-		if (!text_starts_with(assignment.text, "IFS=") || !is_named(node, "read"))
-			judge_assignment(j, &assignment, node->words != NULL);
-	}
-	for (const struct word *word = node->words; word; word = word->next) {
-		if (declares && is_assignment_word(word))
-			args_add(j, &args, expand_whole(j, word, input));
-		else
-			expand_word(j, word, input, &args);
-	}
-	input = judge_redirects(j, node, input);
-	if (!args.len)
-		return UNKNOWN_FLOW;
-	/* A substitution may have taken the first part of the input. */
-	if (j->calls != calls && input.present)
-		input = UNKNOWN_FLOW;
-	judge_call(j, args, input);
-	return keeps_output(node) ? command_output(j, args, input) : UNKNOWN_FLOW;
+	return f->input.present ? UNKNOWN_FLOW : f->input;
 }
 
-struct pin {
-	const char *name;
-	size_t len;
-	unsigned before;
-};
+/* Says whether the variable is sure to be set, until the node ends. */
+static void pin(struct frame *f, const char *name, size_t len, unsigned serial)
+{
+	f->pins = arena_grow(&f->j->arena, f->pins, f->pin_count, sizeof(*f->pins));
+	f->pins[f->pin_count++] = (struct pin){name, len, variable_pin(f->j, name, len, serial)};
+}
+
+static void judge_assignment_word(struct frame *f, const struct word *word)
+{
+	struct arg assignment = expand_whole(f->j, word, f->input);
+
+	/* An IFS for read lasts only that long, and what is read isn't trusted anyway. */
+	if (!text_starts_with(assignment.text, "IFS=") || !is_named(f->node, "read"))
+		judge_assignment(f->j, &assignment, f->node->words != NULL);
+}
+
+static void add_argument(struct frame *f, const struct word *word)
+{
+	if (is_assignment_word(word) && is_named(f->node, "export|declare|typeset|local|readonly"))
+		args_add(f->j, &f->args, expand_whole(f->j, word, f->input));
+	else
+		expand_word(f->j, word, f->input, &f->args);
+}
+
+static void judge_test_operand(struct frame *f, const struct word *word)
+{
+	static const char numeric[] = "-eq|-ne|-lt|-le|-gt|-ge";
+	struct arg arg = expand_whole(f->j, word, shared_input(f));
+	const char *previous = f->previous ? word_bare(f->previous) : NULL;
+	const char *next = word->next ? word_bare(word->next) : NULL;
+
+	if ((previous && words_have(numeric, previous)) || (next && words_have(numeric, next)))
+		judge_arithmetic(f->j, &arg);
+	if (text_equal(previous, "-v") && arg.text[shell_name_length(arg.text)]) {
+		judge_blame(f->j, arg.span, "may have a subscript, which bash can run as code");
+		search_line(f->j);
+	}
+}
+
+static bool on_word(void *context, const struct word *word, enum word_role role)
+{
+	struct frame *f = context;
+	struct judge *j = f->j;
+	struct arg arg;
+
+	switch (role) {
+	case AS_ASSIGNMENT:
+		judge_assignment_word(f, word);
+		break;
+	case AS_ARGUMENT:
+		add_argument(f, word);
+		break;
+	case AS_LOOP_VARIABLE: /* the shell doesn't expand it */
+		break;
+	case AS_LOOP_VALUE:
+		expand_word(j, word, shared_input(f), &f->args);
+		break;
+	case AS_PATTERN:
+		expand_whole(j, word, shared_input(f));
+		break;
+	case AS_ARITHMETIC:
+		arg = expand_whole(j, word, shared_input(f));
+		judge_arithmetic(j, &arg);
+		break;
+	case AS_TEST_OPERAND:
+		judge_test_operand(f, word);
+		break;
+	case AS_FUNCTION_NAME:
+		arg = expand_whole(j, word, shared_input(f));
+		j->installs = true; /* it may stand in for a missing program */
+		judge_blame(j, arg.span, "is defined as a function, which changes what it means");
+		break;
+	}
+	f->previous = word;
+	return true;
+}
+
+static bool on_redirect(void *context, const struct redirect *redirect)
+{
+	struct frame *f = context;
+
+	f->input = judge_redirect(f->j, f->node, redirect, f->input);
+	return true;
+}
+
+static bool on_command(void *context, const struct node *node)
+{
+	struct frame *f = context;
+
+	if (!f->args.len)
+		return true;
+	/* A substitution may have taken the first part of the input. */
+	if (f->j->calls != f->calls)
+		f->input = shared_input(f);
+	judge_call(f->j, f->args, f->input);
+	if (keeps_output(node))
+		f->output = command_output(f->j, f->args, f->input);
+	return true;
+}
 
 /* What one command of a list assigns is sure to be set for the rest of that list. */
-static struct flow judge_list(struct judge *j, const struct node *list, struct flow input)
+static void judge_in_turn(struct frame *f, const struct node *child)
 {
-	struct flow output = UNKNOWN_FLOW;
-	struct pin *pins = NULL;
-	size_t count = 0;
+	struct flow output = judge_node(f->j, child, shared_input(f));
 
-	for (const struct node *node = list->children; node; node = node->next) {
-		output = judge_node(j, node, input);
-		if (node->kind != NODE_SIMPLE || node->words || node->redirects || node->background)
-			continue;
-		for (const struct word *word = node->assignments; word; word = word->next) {
-			const char *name = word->parts->text;
-			size_t len = shell_name_length(name);
-
-			pins = arena_grow(&j->arena, pins, count, sizeof(*pins));
-			pins[count++] = (struct pin){name, len,
-			                             variable_pin(j, name, len, j->source.serial)};
-		}
-	}
-	while (count--)
-		variable_pin(j, pins[count].name, pins[count].len, pins[count].before);
-	return list->children && !list->children->next ? output : UNKNOWN_FLOW;
+	if (!f->node->children->next && !f->node->redirects)
+		f->output = output;
+	if (child->words || child->redirects || child->background)
+		return;
+	for (const struct word *word = child->assignments; word; word = word->next)
+		pin(f, word->parts->text, shell_name_length(word->parts->text),
+		    f->j->source.serial);
 }
 
-static void judge_children(struct judge *j, const struct node *node, struct flow input)
+static void assign_loop_variable(struct frame *f)
 {
-	for (const struct node *child = node->children; child; child = child->next)
-		judge_node(j, child, input);
-}
-
-static void judge_for(struct judge *j, const struct node *node, struct flow input)
-{
-	const char *name = word_bare(node->words);
-	struct span span = judge_span(j, node->words->span);
-	struct args values = {0};
+	const struct word *variable = f->node->words;
+	const char *name = word_bare(variable);
 	unsigned value = 0;
 
-	for (const struct word *word = node->words->next; word; word = word->next)
-		expand_word(j, word, input, &values);
-	for (size_t i = 0; i < values.len; i++) {
-		struct arg item = values.items[i];
+	for (size_t i = 0; i < f->args.len; i++) {
+		struct arg item = f->args.items[i];
 
 		/* Each round gets one of the words. */
 		if (item.splits && !(item.value & VALUE_TEXT))
@@ -113,103 +183,61 @@ static void judge_for(struct judge *j, const struct node *node, struct flow inpu
 	}
 	if (!name)
 		name = "";
-	size_t len = strlen(name);
-
-	variable_assign(j, name, len, value, span);
-	unsigned before = variable_pin(j, name, len, node->may_be_empty ? 0 : j->source.serial);
-
-	judge_children(j, node, input);
-	variable_pin(j, name, len, before);
+	variable_assign(f->j, name, strlen(name), value, judge_span(f->j, variable->span));
+	pin(f, name, strlen(name), f->node->may_be_empty ? 0 : f->j->source.serial);
 }
 
-static void judge_test(struct judge *j, const struct node *node, struct flow input)
+static bool on_child(void *context, const struct node *child, enum child_role role)
 {
-	static const char numeric[] = "-eq|-ne|-lt|-le|-gt|-ge";
-	const char *previous = NULL;
+	struct frame *f = context;
+	struct judge *j = f->j;
 
-	for (const struct word *word = node->words; word; word = word->next) {
-		struct arg arg = expand_whole(j, word, input);
-		const char *next = word->next ? word_bare(word->next) : NULL;
-
-		if ((previous && words_have(numeric, previous)) ||
-		    (next && words_have(numeric, next)))
-			judge_arithmetic(j, &arg);
-		if (text_equal(previous, "-v") && arg.text[shell_name_length(arg.text)]) {
-			judge_blame(j, arg.span,
-			            "may have a subscript, which bash can run as code");
-			search_line(j);
-		}
-		previous = word_bare(word);
-	}
-}
-
-static void judge_words(struct judge *j, const struct node *node, struct flow input)
-{
-	for (const struct word *word = node->words; word; word = word->next) {
-		struct arg arg = expand_whole(j, word, input);
-
-		if (node->kind == NODE_ARITHMETIC) {
-			judge_arithmetic(j, &arg);
-		} else if (node->kind == NODE_FUNCTION) {
-			j->installs = true; /* it may stand in for a missing program */
-			judge_blame(j, arg.span,
-			            "is defined as a function, which changes what it means");
-		}
-	}
-}
-
-static struct flow judge_compound(struct judge *j, const struct node *node, struct flow input)
-{
-	switch (node->kind) {
-	case NODE_LIST:
-		return judge_list(j, node, input);
-	case NODE_PIPELINE:
-		for (const struct node *child = node->children; child; child = child->next)
-			input = judge_node(j, child, input);
-		return input;
-	case NODE_FOR:
-		judge_for(j, node, input);
+	switch (role) {
+	case RUNS_IN_TURN:
+	case RUNS_IN_PARENTHESES:
+		judge_in_turn(f, child);
 		break;
-	case NODE_TEST:
-		judge_test(j, node, input);
+	case RUNS_IN_PIPELINE:
+		f->input = f->output = judge_node(j, child, f->input);
 		break;
-	case NODE_WHILE:
-		judge_children(j, node, input);
-		break;
-	case NODE_COPROCESS:
-		judge_blame(j, judge_span(j, node->span),
-		            "feeds a command input that can't be checked");
-		judge_children(j, node, UNKNOWN_FLOW);
-		break;
-	case NODE_ARITHMETIC:
-		judge_words(j, node, input);
-		judge_children(j, node, input);
-		break;
-	default:
-		judge_words(j, node, input);
+	case RUNS_PERHAPS:
+	case RUNS_WHEN_CALLED:
 		j->optional++;
-		judge_children(j, node, input);
+		judge_node(j, child, shared_input(f));
 		j->optional--;
+		break;
+	case RUNS_REPEATEDLY:
+		judge_node(j, child, shared_input(f));
+		break;
+	case RUNS_FOR_EACH_VALUE:
+		assign_loop_variable(f);
+		judge_node(j, child, shared_input(f));
+		break;
+	case RUNS_AS_COPROCESS:
+		judge_blame(j, judge_span(j, f->node->span),
+		            "feeds a command input that can't be checked");
+		judge_node(j, child, UNKNOWN_FLOW);
+		break;
 	}
-	return UNKNOWN_FLOW;
+	return true;
 }
 
 struct flow judge_node(struct judge *j, const struct node *node, struct flow input)
 {
-	if (node->kind == NODE_SIMPLE)
-		return judge_simple(j, node, input);
-	/* Commands that share an input can each be left any part of it. */
-	input = judge_redirects(j, node, input);
-	if (input.present && node->kind != NODE_PIPELINE)
-		input = UNKNOWN_FLOW;
+	static const struct shell_visitor visitor = {on_word, on_redirect, on_command, on_child,
+	                                             .redirects_first = true};
+	struct frame f = {j, node, input, UNKNOWN_FLOW, .calls = j->calls};
+
 	/* The parser has checked this level; it is counted for the code nested in words. */
-	unsigned level = node->kind == NODE_LIST && node->is_body;
+	j->depth += node->is_body;
+	shell_visit(node, &visitor, &f);
+	j->depth -= node->is_body;
+	while (f.pin_count) {
+		const struct pin *last = &f.pins[--f.pin_count];
 
-	j->depth += level;
-	struct flow output = judge_compound(j, node, input);
-
-	j->depth -= level;
-	return node->redirects ? UNKNOWN_FLOW : output;
+		variable_pin(j, last->name, last->len, last->before);
+	}
+	return f.output;
 }
 
 static void judge_remark(struct judge *j, const struct remark *remark, const char *prefix)

@@ -5,6 +5,7 @@
 #include "base/bounds.h"
 #include "base/text.h"
 #include "judge/classify/words.h"
+#include "shell/walk.h"
 
 enum {
 	FUEL = 16 * MAX_COMMAND_BYTES,
@@ -174,8 +175,9 @@ bool walk_call(struct walk *walk, struct invocation call)
 	return ok;
 }
 
-static bool walk_subshell(struct walk *walk, const struct node *node)
+static bool walk_subshell(void *context, const struct node *node)
 {
+	struct walk *walk = context;
 	const char *directory = walk->directory;
 	bool ok = walk_node(walk, node);
 
@@ -183,20 +185,19 @@ static bool walk_subshell(struct walk *walk, const struct node *node)
 	return ok;
 }
 
-/* Walks the substitutions in a word and in those that follow it. */
-static bool walk_words(struct walk *walk, const struct word *word)
+static bool on_word(void *walk, const struct word *word, UNUSED enum word_role role)
 {
-	for (; word; word = word->next)
-		for (const struct part *part = word->parts; part; part = part->next)
-			if (!walk_words(walk, part->subscript) ||
-			    !walk_words(walk, part->operand) ||
-			    (part->body && !walk_subshell(walk, part->body)))
-				return false;
-	return true;
+	return shell_visit_substitutions(word, walk_subshell, walk);
 }
 
-static bool walk_simple(struct walk *walk, const struct node *node)
+static bool on_redirect(void *walk, const struct redirect *redirect)
 {
+	return shell_visit_substitutions(redirect->target, walk_subshell, walk);
+}
+
+static bool on_command(void *context, const struct node *node)
+{
+	struct walk *walk = context;
 	struct invocation call = {.lookup = LOOKUP_SHELL};
 	struct token *words = NULL;
 
@@ -211,10 +212,15 @@ static bool walk_simple(struct walk *walk, const struct node *node)
 	return walk_call(walk, call);
 }
 
-static void note_function(struct walk *walk, const struct node *node)
+static bool on_child(void *walk, const struct node *child, enum child_role role)
 {
-	const char *name = node->kind == NODE_FUNCTION ? word_bare(node->words) : NULL;
+	if (role == RUNS_IN_PARENTHESES || role == RUNS_IN_PIPELINE || role == RUNS_WHEN_CALLED)
+		return walk_subshell(walk, child);
+	return walk_node(walk, child);
+}
 
+static void note_function(struct walk *walk, const char *name)
+{
 	if (!name)
 		return;
 	walk->functions = arena_grow(&walk->arena, walk->functions, walk->function_count,
@@ -222,33 +228,15 @@ static void note_function(struct walk *walk, const struct node *node)
 	walk->functions[walk->function_count++] = name;
 }
 
-static bool is_in_parentheses(const struct walk *walk, const struct node *node)
-{
-	return node->kind == NODE_LIST && node->children && node->children->is_body &&
-	       walk->text[node->span.start] == '(';
-}
-
 static bool walk_node(struct walk *walk, const struct node *node)
 {
-	if (!walk_words(walk, node->assignments) || !walk_words(walk, node->words))
-		return false;
-	for (const struct redirect *r = node->redirects; r; r = r->next)
-		if (!walk_words(walk, r->target))
-			return false;
-	if (node->kind == NODE_SIMPLE)
-		return walk_simple(walk, node);
+	static const struct shell_visitor visitor = {on_word, on_redirect, on_command, on_child,
+	                                             .redirects_first = false};
+
 	/* A function may call one that is defined after it. */
 	for (const struct node *child = node->children; child; child = child->next)
-		note_function(walk, child);
-	for (const struct node *child = node->children; child; child = child->next) {
-		bool keeps_directory = node->kind == NODE_PIPELINE ||
-		                       child->kind == NODE_FUNCTION ||
-		                       is_in_parentheses(walk, child);
-
-		if (!(keeps_directory ? walk_subshell : walk_node)(walk, child))
-			return false;
-	}
-	return true;
+		note_function(walk, node_function_name(child));
+	return shell_visit(node, &visitor, walk);
 }
 
 static bool walk_script(struct walk *walk, const char *text)
@@ -268,7 +256,6 @@ static bool walk_script(struct walk *walk, const char *text)
 		               excerpt(&walk->arena, text, script.ambiguity.span),
 		               script.ambiguity.what);
 	walk->text = text;
-	note_function(walk, script.root);
 	bool ok = walk_subshell(walk, script.root);
 
 	walk->text = outer;
