@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "forge/forge.h"
 #include "kinds/catalog/https.h"
+#include "protocol/forge.h"
 
 /* What an App's token is minted for. */
 enum forge_access {

@@ -9,8 +9,8 @@
 #include "base/clock.h"
 #include "base/json.h"
 #include "core/config/config.h"
-#include "forge/git.h"
 #include "forge/pull.h"
+#include "kinds/pull/git.h"
 
 static json_t *describe_pull(const struct forge_pull *pull)
 {

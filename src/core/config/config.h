@@ -6,8 +6,8 @@
 
 #include "base/error.h"
 #include "base/strlist.h"
-#include "forge/forge.h"
 #include "judge/classify.h"
+#include "protocol/forge.h"
 
 enum setting {
 	SETTING_TOOLS_ENABLED,

@@ -7,7 +7,7 @@
 
 #include "base/text.h"
 #include "core/config/settings.h"
-#include "forge/address.h"
+#include "protocol/web_address.h"
 
 static bool read_name(struct forge *forge, const char *text, struct error *err)
 {

@@ -1,1 +1,1 @@
-$(BUILD)/sandboxvm-git: $(BUILD)/src/forge/names.o $(BUILD)/src/forge/conceal.o
+$(BUILD)/sandboxvm-git: $(BUILD)/src/forge/conceal.o

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/json.h"
-#include "forge/forge.h"
+#include "protocol/forge.h"
 
 /* Without refs/ in front, with which it would name a file too. */
 #define BASE_REF "base"

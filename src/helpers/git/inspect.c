@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "forge/git.h"
 #include "helpers/git/review.h"
+#include "kinds/pull/git.h"
 
 /* Without the time that follows the address. */
 static void set_person(json_t *commit, const char *key, char *text)

@@ -6,9 +6,9 @@
 
 #include "base/text.h"
 #include "core/scheduler/driver.h"
-#include "forge/forge.h"
 #include "kinds/box/podman.h"
 #include "kinds/workspace/files.h"
+#include "protocol/forge.h"
 
 enum {
 	READING_SECONDS = 120,

@@ -3,8 +3,8 @@
 
 #include "core/executor/executor.h"
 #include "core/store/pulls.h"
-#include "forge/git.h"
 #include "forge/pull.h"
+#include "kinds/pull/git.h"
 
 enum {
 	FORGE_SECONDS = 300 /* for each stretch of work with a forge */

@@ -5,10 +5,10 @@
 #include "base/text.h"
 #include "core/inventory/accounts.h"
 #include "core/store/keyring.h"
-#include "forge/address.h"
 #include "kinds/box/egress/network.h"
 #include "kinds/box/egress/reconnect.h"
 #include "kinds/box/owner.h"
+#include "protocol/web_address.h"
 
 /*
  * Each cloud's own APIs. A wildcard such as *.amazonaws.com would also cover the buckets, machines

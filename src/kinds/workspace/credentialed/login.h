@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/policy/keyring.h"
-#include "forge/forge.h"
+#include "protocol/forge.h"
 
 struct login {
 	const struct keyring_entry *entry;

@@ -1,5 +1,5 @@
 /* The service's side of sandboxvm-git: one JSON request on its input, and one reply. */
-#include "forge/git.h"
+#include "kinds/pull/git.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,4 +1,4 @@
-#include "forge/address.h"
+#include "protocol/web_address.h"
 
 #include <arpa/inet.h>
 #include <ctype.h>

@@ -3,7 +3,7 @@
 #include <strings.h>
 
 #include "base/text.h"
-#include "forge/forge.h"
+#include "protocol/forge.h"
 
 #define PLAIN "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-"
 #define HEX "0123456789abcdef"

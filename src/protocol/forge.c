@@ -1,11 +1,11 @@
-#include "forge/forge.h"
+#include "protocol/forge.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
 #include "base/text.h"
-#include "forge/address.h"
+#include "protocol/web_address.h"
 
 struct forge forge_copy(const struct forge *forge)
 {
