@@ -25,7 +25,7 @@ static void check_vm(void *count, struct vm *vm)
 }
 
 /* It has been through retention, a redaction and a rotation, and ends with an unfinished run. */
-static void format_1_opens_whole(void **state UNUSED)
+static void format_5_opens_whole(void **state UNUSED)
 {
 	const char *head = "3a6c1829b4c69a290b03f7d2f0b1f233e34c0f0ab78922584f4e83ae879778e2";
 	struct grants grants = {0};
@@ -34,7 +34,7 @@ static void format_1_opens_whole(void **state UNUSED)
 	json_t *settings;
 	int vms = 0;
 
-	load_dump("tests/unit/store_format_1.sql", "qw880lyOCBZSBmk3hL+R0lZsKrimdFCQkcRwchH6JnM=");
+	load_dump("tests/unit/store_format_5.sql", "qw880lyOCBZSBmk3hL+R0lZsKrimdFCQkcRwchH6JnM=");
 	assert_int_equal(verified(head).records, 7);
 	must(store_vms_load(store, check_vm, &vms, &err));
 	assert_int_equal(vms, 1);
@@ -58,7 +58,7 @@ static void format_1_opens_whole(void **state UNUSED)
 
 int main(void)
 {
-	const struct CMUnitTest tests[] = {store_test(format_1_opens_whole)};
+	const struct CMUnitTest tests[] = {store_test(format_5_opens_whole)};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

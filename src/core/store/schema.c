@@ -11,13 +11,14 @@
 
 enum {
 	APPLICATION_ID = 0x5342564d, /* "SBVM" */
+	FIRST_FORMAT = 5,
 	HEADER_FORMAT_AT = 60,
 	HEADER_APPLICATION_AT = 68,
 	HEADER_BYTES = 100,
 };
 
 /* Text that may be long comes last, so that filters and lists never read past it. */
-static const char format_1[] =
+static const char format_5[] =
 	"CREATE TABLE runs (\n"
 	"  id INTEGER PRIMARY KEY AUTOINCREMENT, link INTEGER, created_at TEXT, status TEXT,\n"
 	"  vm TEXT, vm_id INTEGER, user TEXT, on_behalf_of TEXT, \"trigger\" TEXT, chat TEXT,\n"
@@ -29,7 +30,7 @@ static const char format_1[] =
 	"  stdout_bytes INTEGER, stdout_truncated INTEGER, stdout_lossy INTEGER,\n"
 	"  stderr_bytes INTEGER, stderr_truncated INTEGER, stderr_lossy INTEGER,\n"
 	"  message TEXT, why TEXT, justification TEXT, command TEXT,\n"
-	"  stderr TEXT, stdout TEXT);\n"
+	"  stderr TEXT, stdout TEXT, credential TEXT);\n"
 	"CREATE INDEX runs_unfinished ON runs (id) WHERE status IN ('queued', 'running');\n"
 	"CREATE INDEX runs_by_approval ON runs (approval) WHERE approval IS NOT NULL;\n"
 
@@ -67,15 +68,13 @@ static const char format_1[] =
 	"  subject TEXT NOT NULL, role TEXT NOT NULL, tags TEXT, policy TEXT, read_only INTEGER,\n"
 	"  PRIMARY KEY (subject, role));\n"
 	"CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL);\n"
-	"CREATE TABLE stopped_chats (chat TEXT NOT NULL, user TEXT);\n";
+	"CREATE TABLE stopped_chats (chat TEXT NOT NULL, user TEXT);\n"
 
-static const char format_2[] =
 	"CREATE TABLE scopes (\n"
 	"  id INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT NOT NULL UNIQUE, tenant TEXT,\n"
 	"  subscription TEXT, resource_group TEXT, client_id TEXT, helper TEXT, granted TEXT,\n"
-	"  created_at TEXT, updated_at TEXT);\n";
+	"  created_at TEXT, updated_at TEXT);\n"
 
-static const char format_3[] =
 	"CREATE TABLE box_groups (\n"
 	"  id INTEGER PRIMARY KEY AUTOINCREMENT, revision INTEGER, name TEXT NOT NULL UNIQUE,\n"
 	"  vm TEXT, token TEXT, state TEXT, members TEXT, runtime TEXT, needs_ulimits INTEGER,\n"
@@ -95,17 +94,14 @@ static const char format_3[] =
 	"  id INTEGER PRIMARY KEY AUTOINCREMENT, group_id INTEGER, kind TEXT, name TEXT,\n"
 	"  handle TEXT, state TEXT, source TEXT, bytes INTEGER, has_bash INTEGER,\n"
 	"  by_admin INTEGER, mode TEXT, read_only INTEGER, created_by TEXT, created_at TEXT,\n"
-	"  UNIQUE (group_id, kind, name));\n";
+	"  UNIQUE (group_id, kind, name));\n"
 
-static const char format_4[] =
 	"CREATE TABLE credentials (\n"
 	"  id INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT NOT NULL UNIQUE, kind TEXT,\n"
 	"  forge TEXT, app_id TEXT, key_id TEXT, client_id TEXT, tenant TEXT,\n"
 	"  subscription TEXT, organization TEXT, project TEXT, region TEXT, host TEXT,\n"
 	"  granted TEXT, created_by TEXT, created_at TEXT, updated_at TEXT);\n"
-	"ALTER TABLE runs ADD COLUMN credential TEXT;\n";
 
-static const char format_5[] =
 	"CREATE TABLE pulls (\n"
 	"  id INTEGER PRIMARY KEY AUTOINCREMENT, state TEXT, url TEXT, forge TEXT,\n"
 	"  forge_url TEXT, repository TEXT COLLATE NOCASE, number INTEGER, branch TEXT,\n"
@@ -156,20 +152,20 @@ static const char format_6[] =
 	"DROP TABLE chosen;\n";
 
 /*
- * Step N makes format N. A released step is never edited. A column that is added to a table under
- * the chain must be null in older rows, which keeps their digests.
+ * The first step makes FIRST_FORMAT from nothing, and each other the next format. A released step
+ * is never edited. A column that is added to a table under the chain must be null in older rows,
+ * which keeps their digests.
  */
-static const char *const migrations[] = {format_1, format_2, format_3,
-                                         format_4, format_5, format_6};
+static const char *const migrations[] = {format_5, format_6};
 
 int schema_format(void)
 {
-	return (int)ARRAY_LEN(migrations);
+	return FIRST_FORMAT + (int)ARRAY_LEN(migrations) - 1;
 }
 
 static bool check_marks(const char *path, int64_t application, int64_t format, struct error *err)
 {
-	if (application != APPLICATION_ID || format < 1)
+	if (application != APPLICATION_ID || format < FIRST_FORMAT)
 		return failure(err, REASON_STORE_FAILED,
 		               "%s is corrupt, or is not a sandboxvm store. Restore a backup with "
 		               "`sandboxvmd --restore FILE`.",
@@ -215,12 +211,14 @@ void schema_check(struct db *db)
 
 void schema_migrate(struct db *db)
 {
-	for (int64_t format = db_get(db, "PRAGMA user_version"); format < schema_format();
+	int64_t current = db_get(db, "PRAGMA user_version");
+
+	for (int64_t format = current ? current + 1 : FIRST_FORMAT; format <= schema_format();
 	     format++) {
 		char *marks = xasprintf("PRAGMA application_id = %d; PRAGMA user_version = %lld",
-		                        APPLICATION_ID, (long long)format + 1);
+		                        APPLICATION_ID, (long long)format);
 
-		db_script(db, migrations[format]);
+		db_script(db, migrations[format - FIRST_FORMAT]);
 		db_script(db, marks);
 		free(marks);
 	}

@@ -1,6 +1,6 @@
--- A store of format 1, as the first release wrote it. Never edit or regenerate it.
+-- A store of format 5 that has been through retention, a redaction and a rotation. Never edit it.
 PRAGMA application_id = 1396856397;
-PRAGMA user_version = 1;
+PRAGMA user_version = 5;
 PRAGMA foreign_keys=OFF;
 BEGIN TRANSACTION;
 CREATE TABLE runs (
@@ -83,4 +83,43 @@ CREATE INDEX runs_by_approval ON runs (approval) WHERE approval IS NOT NULL;
 CREATE INDEX approvals_open ON approvals (number)
   WHERE state = 'pending' OR needs_review;
 CREATE INDEX chain_retention ON chain (id) WHERE kind = 'retention';
+CREATE TABLE scopes (
+  id INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT NOT NULL UNIQUE, tenant TEXT,
+  subscription TEXT, resource_group TEXT, client_id TEXT, helper TEXT, granted TEXT,
+  created_at TEXT, updated_at TEXT);
+CREATE TABLE box_groups (
+  id INTEGER PRIMARY KEY AUTOINCREMENT, revision INTEGER, name TEXT NOT NULL UNIQUE,
+  vm TEXT, token TEXT, state TEXT, members TEXT, runtime TEXT, needs_ulimits INTEGER,
+  enforces TEXT, engine TEXT, max_boxes INTEGER, max_cores INTEGER,
+  max_memory_gib INTEGER, max_images INTEGER, max_snapshots INTEGER,
+  max_volumes INTEGER, idle_seconds INTEGER, delete_after_seconds INTEGER,
+  suspend_mode TEXT, private_network INTEGER, registries TEXT, options TEXT,
+  created_by TEXT, created_at TEXT);
+CREATE TABLE boxes (
+  id INTEGER PRIMARY KEY AUTOINCREMENT, group_id INTEGER, revision INTEGER,
+  name TEXT NOT NULL UNIQUE, handle TEXT, state TEXT, suspend_mode TEXT, tier TEXT,
+  image TEXT, snapshot TEXT, has_bash INTEGER, admin_image INTEGER, mounts TEXT,
+  created_by TEXT, idle_seconds INTEGER,
+  delete_after_seconds INTEGER, options TEXT, created_at TEXT, used_at TEXT,
+  suspended_at TEXT);
+CREATE TABLE box_assets (
+  id INTEGER PRIMARY KEY AUTOINCREMENT, group_id INTEGER, kind TEXT, name TEXT,
+  handle TEXT, state TEXT, source TEXT, bytes INTEGER, has_bash INTEGER,
+  by_admin INTEGER, mode TEXT, read_only INTEGER, created_by TEXT, created_at TEXT,
+  UNIQUE (group_id, kind, name));
+CREATE TABLE credentials (
+  id INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT NOT NULL UNIQUE, kind TEXT,
+  forge TEXT, app_id TEXT, key_id TEXT, client_id TEXT, tenant TEXT,
+  subscription TEXT, organization TEXT, project TEXT, region TEXT, host TEXT,
+  granted TEXT, created_by TEXT, created_at TEXT, updated_at TEXT);
+ALTER TABLE runs ADD COLUMN credential TEXT;
+CREATE TABLE pulls (
+  id INTEGER PRIMARY KEY AUTOINCREMENT, state TEXT, url TEXT, forge TEXT,
+  forge_url TEXT, repository TEXT COLLATE NOCASE, number INTEGER, branch TEXT,
+  base TEXT, title TEXT, draft INTEGER, head TEXT, sent TEXT, token TEXT, fixes TEXT,
+  approvals TEXT, user TEXT, on_behalf_of TEXT, "trigger" TEXT, chat TEXT,
+  changes TEXT, vm_id INTEGER, created_at TEXT, updated_at TEXT);
+CREATE TABLE pull_links (
+  kind TEXT NOT NULL, subject TEXT NOT NULL, pull INTEGER NOT NULL,
+  PRIMARY KEY (kind, subject, pull));
 COMMIT;
