@@ -1,5 +1,7 @@
 #include "base/io.h"
 
+#include "base/encode.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
@@ -89,4 +91,15 @@ void random_bytes(void *out, size_t len)
 		else if (errno != EINTR)
 			abort();
 	}
+}
+
+char *random_hex(size_t bytes)
+{
+	unsigned char *random = xmalloc(bytes);
+	struct buf hex = {0};
+
+	random_bytes(random, bytes);
+	hex_encode(&hex, random, bytes);
+	free(random);
+	return buf_take(&hex);
 }

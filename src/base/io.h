@@ -12,3 +12,5 @@ bool read_file(const char *path, size_t max, struct buf *out, struct error *err)
 bool write_all(int fd, const void *data, size_t len);
 /* From the kernel; aborts if it has none to give. */
 void random_bytes(void *out, size_t len);
+/* Twice as many random hex digits as bytes. The caller frees them. */
+char *random_hex(size_t bytes);

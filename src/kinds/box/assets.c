@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/json.h"
+#include "base/script.h"
 #include "base/text.h"
 #include "kinds/box/access.h"
 #include "kinds/box/box_draft.h"
@@ -79,7 +80,7 @@ bool asset_intend(struct task *task, struct box_asset *asset)
 	} else if (save_as(task, asset, "add", &err)) {
 		task->asset_id = asset->id;
 		task->settle = asset_settle;
-		podman_set(&task->script, "asset", asset->handle);
+		script_set(&task->script, "asset", asset->handle);
 		recover_label_asset(&task->script, asset);
 		return true;
 	}
@@ -160,7 +161,7 @@ void volume_add(struct sandboxes *sandboxes, const struct asker *asker, const js
 	podman_begin(&task->script, group);
 	if (!asset_intend(task, volume))
 		return;
-	podman_set(&task->script, "directory", directory);
+	script_set(&task->script, "directory", directory);
 	buf_adds(&task->script,
 	         directory ? "[ -d \"$directory\" ] || fail \"there is no directory $directory\"\n"
 	                   : "pm volume create --label \"$label\" --label \"$record\" \"$asset\" "

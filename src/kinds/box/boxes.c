@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/json.h"
+#include "base/script.h"
 #include "base/text.h"
 #include "core/scheduler/job.h"
 #include "core/scheduler/queue.h"
@@ -112,7 +113,7 @@ static struct box *begin(struct task *task, const char *name)
 		return NULL;
 	}
 	podman_begin(&task->script, box->group);
-	podman_set(&task->script, "box", box->handle);
+	script_set(&task->script, "box", box->handle);
 	buf_adds(&task->script, suspend_text);
 	return box;
 }

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/io.h"
 #include "base/json.h"
 #include "base/text.h"
 #include "core/inventory/accounts.h"
@@ -160,7 +161,7 @@ void group_add(struct sandboxes *sandboxes, const struct asker *asker, const jso
 		.name = xstrdup(field_text(params, "name")),
 		.vm = xstrdup(field_text(params, "vm")),
 		.runtime = xstrdup(field_text(params, "runtime")),
-		.token = podman_token(6),
+		.token = random_hex(6),
 		.state = BOX_CREATING,
 		.enforces = json_object(),
 		.options = json_object(),

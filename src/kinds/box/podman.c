@@ -8,6 +8,7 @@
 #include "base/io.h"
 #include "base/json.h"
 #include "base/quote.h"
+#include "base/script.h"
 #include "base/text.h"
 #include "core/policy/tiers.h"
 #include "kinds/box/egress/network.h"
@@ -37,22 +38,9 @@ static const char furnish_text[] =
 static const char first_process[] =
 	"trap exit TERM; while :; do sleep 2000000 & wait $!; [ $? -ne 127 ] || exit; done";
 
-char *podman_token(size_t bytes)
-{
-	struct buf hex = {0};
-
-	while (bytes--) {
-		unsigned char byte;
-
-		random_bytes(&byte, 1);
-		hex_encode(&hex, &byte, 1);
-	}
-	return buf_take(&hex);
-}
-
 char *podman_new_handle(const struct box_group *group)
 {
-	char *token = podman_token(5);
+	char *token = random_hex(5);
 	char *handle = xasprintf(HANDLE_PREFIX "%s-%s", group->token, token);
 
 	free(token);
@@ -69,13 +57,6 @@ bool podman_handle_is_ours(const struct box_group *group, const char *handle)
 	return ours;
 }
 
-void podman_set(struct buf *script, const char *name, const char *value)
-{
-	buf_addf(script, "%s=", name);
-	shell_quote(script, value ? value : "");
-	buf_addc(script, '\n');
-}
-
 /* For a group that no probe has asked, the runtime's name must tell. */
 static bool uses_gvisor(const struct box_group *group)
 {
@@ -89,11 +70,11 @@ void podman_begin(struct buf *script, const struct box_group *group)
 	char *prefix = xasprintf(HANDLE_PREFIX "%s", group->token);
 	char *label = xasprintf("sandboxvm.group=%s", group->token);
 
-	podman_set(script, "prefix", prefix);
-	podman_set(script, "label", label);
-	podman_set(script, "runtime", group->runtime);
-	podman_set(script, "gvisor", uses_gvisor(group) ? "yes" : "");
-	podman_set(script, "low_ulimits", "--ulimit nofile=4096:4096 --ulimit nproc=4096:4096");
+	script_set(script, "prefix", prefix);
+	script_set(script, "label", label);
+	script_set(script, "runtime", group->runtime);
+	script_set(script, "gvisor", uses_gvisor(group) ? "yes" : "");
+	script_set(script, "low_ulimits", "--ulimit nofile=4096:4096 --ulimit nproc=4096:4096");
 	buf_adds(script, group->needs_ulimits ? "ulimits=$low_ulimits\n" : "ulimits=\n");
 	buf_adds(script, shared_text);
 	free(prefix);
@@ -117,7 +98,7 @@ void podman_wake(struct buf *script, const struct box *box)
 	bool is_frozen = box->state == BOX_SUSPENDED && box->suspend_mode == SUSPEND_FROZEN;
 	bool may_be_halted = is_frozen || halt_was_sent(box);
 
-	podman_set(script, "box", box->handle);
+	script_set(script, "box", box->handle);
 	if (may_be_halted)
 		buf_adds(script, halt_text);
 	network_prepare(script, box, may_be_halted);
@@ -128,7 +109,7 @@ void podman_wake(struct buf *script, const struct box *box)
 
 void podman_halt(struct buf *script, const struct box *box)
 {
-	podman_set(script, "box", box->handle);
+	script_set(script, "box", box->handle);
 	buf_addf(script, "%shalt_box\n", halt_text);
 }
 
@@ -176,8 +157,8 @@ static void add_mounts(struct buf *script, const struct sandboxes *sandboxes, co
 void podman_create(struct buf *script, const struct sandboxes *sandboxes, const struct box *box,
                    const struct box_asset *origin)
 {
-	podman_set(script, "box", box->handle);
-	podman_set(script, "image", origin->handle);
+	script_set(script, "box", box->handle);
+	script_set(script, "image", origin->handle);
 	recover_label_box(script, box);
 	buf_adds(script,
 	         "run_box --name \"$box\" --label \"$record\" $confined $ulimits --network none");
@@ -189,7 +170,7 @@ void podman_create(struct buf *script, const struct sandboxes *sandboxes, const 
 	buf_adds(script, " \"first-process-of-$box\" >/dev/null || exit\n");
 	if (!box_owner(box))
 		return;
-	podman_set(script, "text", furnish_text);
+	script_set(script, "text", furnish_text);
 	buf_adds(script, "pm exec --workdir / \"$box\" /bin/sh -c \"$text\" sh " WORKSPACE_USER
 	                 " " WORKSPACE_ROOT " " WORKSPACE_HOME " " WORKSPACE_EXPORTS "\n");
 }

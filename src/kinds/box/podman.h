@@ -6,11 +6,7 @@
 /* A new name for something of the group's on the VM. The caller frees it. */
 char *podman_new_handle(const struct box_group *group);
 bool podman_handle_is_ours(const struct box_group *group, const char *handle);
-/* Random hex digits. The caller frees them. */
-char *podman_token(size_t bytes);
 
-/* NAME='value' on a line. NULL gives an empty value. */
-void podman_set(struct buf *script, const char *name, const char *value);
 /* Every script starts with this: podman.sh, and the variables that it names. */
 void podman_begin(struct buf *script, const struct box_group *group);
 

@@ -5,13 +5,14 @@
 
 #include "base/clock.h"
 #include "base/encode.h"
+#include "base/io.h"
 #include "base/json.h"
 #include "base/quote.h"
+#include "base/script.h"
 #include "base/text.h"
 #include "core/policy/tiers.h"
 #include "kinds/box/access.h"
 #include "kinds/box/owner.h"
-#include "kinds/box/podman.h"
 
 /* No account can have this name, so what is private to it is for administrators alone. */
 #define UNKNOWN "(unknown)"
@@ -29,7 +30,7 @@ static void set_label(struct buf *script, const char *handle, json_t *record)
 	json_append(&text, record);
 	buf_adds(&label, "sandboxvm.record=");
 	base64_encode(&label, text.data, text.len);
-	podman_set(script, "record", label.data);
+	script_set(script, "record", label.data);
 	buf_free(&label);
 	buf_free(&text);
 	json_decref(record);
@@ -133,7 +134,7 @@ static bool is_name(const char *text)
 
 static char *spare_name(void)
 {
-	char *token = podman_token(4), *name = xasprintf("recovered-%s", token);
+	char *token = random_hex(4), *name = xasprintf("recovered-%s", token);
 
 	free(token);
 	return name;

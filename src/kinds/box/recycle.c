@@ -1,6 +1,7 @@
 #include "kinds/box/recycle.h"
 
 #include "base/json.h"
+#include "base/script.h"
 #include "kinds/box/access.h"
 #include "kinds/box/podman.h"
 
@@ -52,10 +53,10 @@ void recycle(struct sandboxes *sandboxes, const struct asker *asker, struct box 
 	if (!task_admit_box(task, box->name))
 		return;
 	podman_begin(&task->script, box->group);
-	podman_set(&task->script, "box", box->handle);
-	podman_set(&task->script, "root", WORKSPACE_ROOT);
-	podman_set(&task->script, "home", WORKSPACE_HOME);
-	podman_set(&task->script, "exports", WORKSPACE_EXPORTS);
+	script_set(&task->script, "box", box->handle);
+	script_set(&task->script, "root", WORKSPACE_ROOT);
+	script_set(&task->script, "home", WORKSPACE_HOME);
+	script_set(&task->script, "exports", WORKSPACE_EXPORTS);
 	buf_adds(&task->script, recycle_text);
 	task->may_launch = is_still_unused;
 	task->settle = settle_recycle;

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/io.h"
+#include "base/script.h"
 #include "base/text.h"
 #include "helpers/ssh/wrapper.h"
 #include "kinds/box/access.h"
@@ -45,8 +47,8 @@ char *target_stop_script(const struct box *box, const char *user, const char *ma
 	struct buf script = {0};
 
 	podman_begin(&script, box->group);
-	podman_set(&script, "box", box->handle);
-	podman_set(&script, "text", stop_text);
+	script_set(&script, "box", box->handle);
+	script_set(&script, "text", stop_text);
 	buf_addf(&script,
 	         "timeout -s KILL 10 podman ${runtime:+--runtime \"$runtime\"} exec "
 	         "--user %s --workdir / \"$box\" /bin/sh -c \"$text\" sh %s ||\n"
@@ -67,7 +69,7 @@ static void move_script_to_input(struct permit_terms *terms)
 
 	buf_addf(&script, "unset n l s\n" SCRIPT_START_VARIABLE "=. sv_substitutes=%s\n%s",
 	         strstr(terms->script, ">(") ? "yes" : "", wrapper_filters_text);
-	podman_set(&script, "sv_run", terms->script);
+	script_set(&script, "sv_run", terms->script);
 	buf_adds(&script, command_text);
 	for (const char *at = script.data; *at; at++)
 		lines += *at == '\n';
@@ -91,7 +93,7 @@ static void wrap_command(const struct box_target *box_target, const char *mark,
 	move_script_to_input(terms);
 	podman_begin(&script, box->group);
 	podman_wake(&script, box);
-	podman_set(&script, "text", start_text);
+	script_set(&script, "text", start_text);
 	buf_addf(&script,
 	         "pm exec --interactive --detach-keys= %s\"$box\" %s -c \"$text\" %s "
 	         "sandboxvm-run-%s\n",
@@ -102,7 +104,7 @@ static void wrap_command(const struct box_target *box_target, const char *mark,
 static void wrap(const struct box_target *box_target, const struct order *order,
                  struct permit_terms *terms)
 {
-	char *mark = podman_token(8);
+	char *mark = random_hex(8);
 
 	if (order->kind == KIND_SHELL)
 		terminal_wrap(box_target->subject, mark, terms);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/json.h"
+#include "base/script.h"
 #include "core/policy/order_parse.h"
 #include "kinds/box/podman.h"
 
@@ -52,7 +53,7 @@ struct order *terminal_order(const struct executor *executor, const json_t *para
 		order_free(order);
 		return NULL;
 	}
-	podman_set(&script, "TERM", is_terminal_name(term) ? term : "xterm");
+	script_set(&script, "TERM", is_terminal_name(term) ? term : "xterm");
 	buf_addf(&script, "rows=%d columns=%d\n%s", rows ? (int)rows : 24,
 	         columns ? (int)columns : 80, shell_text);
 	order->text = xstrdup("interactive shell");
@@ -67,7 +68,7 @@ void terminal_wrap(const struct box *box, const char *mark, struct permit_terms 
 
 	podman_begin(&script, box->group);
 	podman_wake(&script, box);
-	podman_set(&script, "text", terms->script);
+	script_set(&script, "text", terms->script);
 	buf_addf(&script,
 	         "pm --log-level error exec --interactive --tty --detach-keys= \"$box\" "
 	         "/bin/sh -c \"$text\" sh sandboxvm-run-%s\n",
@@ -76,8 +77,8 @@ void terminal_wrap(const struct box *box, const char *mark, struct permit_terms 
 	terms->script = buf_take(&script);
 
 	podman_begin(&resize, box->group);
-	podman_set(&resize, "box", box->handle);
-	podman_set(&resize, "text", resize_text);
+	script_set(&resize, "box", box->handle);
+	script_set(&resize, "text", resize_text);
 	buf_addf(&resize,
 	         "pm exec --workdir / \"$box\" /bin/sh -c \"$text\" sh %s \"$rows\" "
 	         "\"$columns\"\n",

@@ -4,9 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/script.h"
 #include "base/text.h"
 #include "core/scheduler/driver.h"
-#include "kinds/box/podman.h"
+#include "kinds/box/owner.h"
 #include "kinds/workspace/files.h"
 #include "protocol/forge.h"
 
@@ -181,11 +182,11 @@ struct order *clone_bundle_order(const struct clone *clone, const struct bundle_
 {
 	struct buf script = {0};
 
-	podman_set(&script, "path", clone->directory);
-	podman_set(&script, "branch", range->branch);
-	podman_set(&script, "base", range->base);
-	podman_set(&script, "base_tip", range->base_tip);
-	podman_set(&script, "previous", range->previous ? range->previous : "");
+	script_set(&script, "path", clone->directory);
+	script_set(&script, "branch", range->branch);
+	script_set(&script, "base", range->base);
+	script_set(&script, "base_tip", range->base_tip);
+	script_set(&script, "previous", range->previous ? range->previous : "");
 	buf_addf(&script, "most=%d\n%s", MAX_BUNDLE_BYTES, bundle_text);
 
 	struct order *order = reading_order(

@@ -5,11 +5,11 @@
 #include <strings.h>
 
 #include "base/clock.h"
+#include "base/io.h"
 #include "base/text.h"
 #include "core/scheduler/driver.h"
 #include "core/scheduler/job.h"
 #include "forge/pull.h"
-#include "kinds/box/podman.h"
 #include "kinds/pull/pulls.h"
 #include "kinds/pull/spool.h"
 #include "kinds/pull/terms.h"
@@ -93,7 +93,7 @@ static struct pull *new_record(const struct delivery *delivery, const struct run
 		.base = xstrdup(term(delivery, "base")),
 		.title = executor_mask(delivery->pulls->executor, term(delivery, "title"), NULL),
 		.draft = field_bool(delivery->terms, "draft"),
-		.token = podman_token(8),
+		.token = random_hex(8),
 		.user = xstrdup(run->user),
 		.on_behalf_of = xstrdup(run->on_behalf_of),
 		.trigger = xstrdup(run->trigger),

@@ -6,7 +6,9 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/io.h"
 #include "base/json.h"
+#include "base/script.h"
 #include "base/text.h"
 #include "kinds/box/podman.h"
 #include "kinds/file/scripts.h"
@@ -154,9 +156,9 @@ static void write_script(struct buf *script, const struct box *box, const char *
 	script_read(&reader, NULL, &whole);
 	podman_begin(script, box->group);
 	podman_wake(script, box);
-	podman_set(script, "as_user", AS_WORKSPACE_USER);
-	podman_set(script, "reader", reader.data);
-	podman_set(script, "copy", copy);
+	script_set(script, "as_user", AS_WORKSPACE_USER);
+	script_set(script, "reader", reader.data);
+	script_set(script, "copy", copy);
 	buf_addf(script, "most=%d\n%s", MAX_EXPORT_BYTES, export_text);
 	buf_free(&reader);
 	free(copy);
@@ -174,7 +176,7 @@ static bool may_export(const struct box *box, const char *path, struct error *er
 
 static json_t *draft_export(struct executor *executor, const char *path)
 {
-	char *token = podman_token(4), *masked = executor_mask(executor, path, NULL);
+	char *token = random_hex(4), *masked = executor_mask(executor, path, NULL);
 	char *name = plain_name(masked);
 	json_t *export = json_pack("{so}", "id", json_sprintf("x-%s", token));
 

@@ -5,9 +5,10 @@
 
 #include "base/json.h"
 #include "base/quote.h"
+#include "base/script.h"
 #include "base/text.h"
 #include "core/policy/order_parse.h"
-#include "kinds/box/podman.h"
+#include "kinds/box/owner.h"
 #include "kinds/file/scripts.h"
 #include "protocol/marker.h"
 
@@ -17,7 +18,7 @@ static const char confine_text[] =
 
 void workspace_confine(struct buf *script, const char *path)
 {
-	podman_set(script, "root", WORKSPACE_ROOT);
+	script_set(script, "root", WORKSPACE_ROOT);
 	buf_adds(script, "path=");
 	if (text_starts_with(path, "~/"))
 		buf_adds(script, WORKSPACE_HOME);

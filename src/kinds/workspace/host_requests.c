@@ -6,12 +6,12 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/io.h"
 #include "base/text.h"
 #include "core/approvals/approvals.h"
 #include "core/scheduler/driver.h"
 #include "kinds/box/egress/network.h"
 #include "kinds/box/egress/scripts.h"
-#include "kinds/box/podman.h"
 #include "kinds/workspace/hosts.h"
 #include "kinds/workspace/workspace.h"
 
@@ -40,7 +40,7 @@ struct approved_host {
 void host_requests_watch(const struct box_target *box_target, struct permit_terms *terms)
 {
 	const struct box *box = box_target->subject;
-	char *token = podman_token(8);
+	char *token = random_hex(8);
 	struct buf script = SECRET_BUF;
 
 	snprintf(terms->trailer_mark, sizeof(terms->trailer_mark), "\036%s", token);

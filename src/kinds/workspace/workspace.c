@@ -3,11 +3,12 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "base/io.h"
 #include "base/json.h"
 #include "base/text.h"
 #include "kinds/box/access.h"
 #include "kinds/box/boxes.h"
-#include "kinds/box/podman.h"
+#include "kinds/box/owner.h"
 #include "kinds/workspace/host_requests.h"
 
 /* The same account may be registered under two names. */
@@ -136,7 +137,7 @@ static bool is_within_limit(const struct sandboxes *sandboxes, const struct acto
 static void create(struct sandboxes *sandboxes, const struct asker *asker)
 {
 	const struct config *config = sandboxes->executor->config;
-	char *token = podman_token(4), *name = xasprintf("ws-%s", token);
+	char *token = random_hex(4), *name = xasprintf("ws-%s", token);
 	json_t *params = json_object();
 
 	set_text(params, "name", name);

@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "base/quote.h"
+#include "base/script.h"
 #include "base/text.h"
-#include "kinds/box/podman.h"
 
 static const char locate_text[] =
 #include "remote/egress/locate.sh.inc"
@@ -44,7 +44,7 @@ static void set_patterns(struct buf *script, const char *name, const struct strl
 		egress_rule_pattern(&patterns, rules->items[i], any_port);
 		buf_addc(&patterns, '\n');
 	}
-	podman_set(script, name, buf_str(&patterns));
+	script_set(script, name, buf_str(&patterns));
 	buf_free(&patterns);
 }
 
@@ -67,8 +67,8 @@ static void set_injections(struct buf *script, const struct strlist *secrets)
 
 	char *opened = strlist_join(&hosts, " ");
 
-	podman_set(script, "opened", opened);
-	podman_set(script, "injections", buf_str(&rules));
+	script_set(script, "opened", opened);
+	script_set(script, "injections", buf_str(&rules));
 	free(opened);
 	buf_free(&rules);
 	strlist_free(&hosts);
@@ -82,18 +82,18 @@ void egress_script_define(struct buf *script, const struct egress_policy *policy
 	buf_addf(script, "connect_box() (\ncontainer=$1 way=${2:-%s}\n%s%s",
 	         policy->mode == EGRESS_NONE ? "none" : way, locate_text,
 	         policy->mode == EGRESS_NONE ? "" : firewall_text);
-	podman_set(script, "private", policy->private_network ? "yes" : "");
-	podman_set(script, "https_only", policy->https_only ? "yes" : "");
+	script_set(script, "private", policy->private_network ? "yes" : "");
+	script_set(script, "https_only", policy->https_only ? "yes" : "");
 	if (egress_policy_needs_proxy(policy)) {
 		buf_adds(script, proxy_text);
 		if (policy->mode == EGRESS_ALLOWLIST)
 			set_patterns(script, "allowed", &policy->allow, EGRESS_ALLOWED_PORTS);
 		else
-			podman_set(script, "allowed", ".");
+			script_set(script, "allowed", ".");
 		set_patterns(script, "blocked", &policy->block, EGRESS_BLOCKED_PORTS);
 		set_injections(script, &policy->secrets);
 		script->secret |= secrets->len > 0;
-		podman_set(script, "secrets", buf_str(secrets));
+		script_set(script, "secrets", buf_str(secrets));
 	}
 	buf_addf(script, "%s)\n", attach_text);
 }
@@ -140,15 +140,15 @@ void egress_script_probe(struct buf *script)
 void egress_script_denials(struct buf *script, const char *container)
 {
 	buf_adds(script, locate_text);
-	podman_set(script, "container", container);
+	script_set(script, "container", container);
 	buf_addf(script, "locate \"$container\" || exit\n%s", denials_text);
 }
 
 void egress_script_report_at_exit(struct buf *script, const char *container, const char *mark)
 {
 	buf_adds(script, locate_text);
-	podman_set(script, "watched", container);
-	podman_set(script, "trailer_mark", mark);
+	script_set(script, "watched", container);
+	script_set(script, "trailer_mark", mark);
 	buf_adds(script, unreported_text);
 }
 

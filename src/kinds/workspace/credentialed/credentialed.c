@@ -5,6 +5,7 @@
 
 #include "base/io.h"
 #include "base/quote.h"
+#include "base/script.h"
 #include "kinds/box/podman.h"
 #include "kinds/box/target.h"
 #include "kinds/workspace/host_requests.h"
@@ -76,16 +77,16 @@ static void write_steps(struct buf *script, const struct box *box, const char *m
 	struct buf keeper = {0};
 	char *agent = agent_in_group(uid);
 
-	podman_set(&keeper, "workspace_root", WORKSPACE_ROOT);
-	podman_set(&keeper, "relay_text", relay_text);
+	script_set(&keeper, "workspace_root", WORKSPACE_ROOT);
+	script_set(&keeper, "relay_text", relay_text);
 	buf_adds(&keeper, keeper_text);
 	podman_begin(script, box->group);
-	podman_set(script, "box", box->handle);
-	podman_set(script, "keeper_text", keeper.data);
-	podman_set(script, "clean_path", CLEAN_PATH);
-	podman_set(script, "agent", agent);
-	podman_set(script, "workspace_root", WORKSPACE_ROOT);
-	podman_set(script, "workspace_home", WORKSPACE_HOME);
+	script_set(script, "box", box->handle);
+	script_set(script, "keeper_text", keeper.data);
+	script_set(script, "clean_path", CLEAN_PATH);
+	script_set(script, "agent", agent);
+	script_set(script, "workspace_root", WORKSPACE_ROOT);
+	script_set(script, "workspace_home", WORKSPACE_HOME);
 	buf_addf(script, "mark=%s uid=%u seconds=%d\n%s", mark, uid, seconds, steps_text);
 	buf_free(&keeper);
 	free(agent);
@@ -96,14 +97,14 @@ static void wrap(const struct box_target *box_target, const struct order *order,
 {
 	const struct plan *plan = order->driver_data;
 	const struct box *box = box_target->subject;
-	char *mark = podman_token(12);
+	char *mark = random_hex(12);
 	struct buf script = SECRET_BUF, stop = {0};
 	unsigned uid = next_uid();
 
 	write_steps(&stop, box, mark, uid, order->timeout_seconds);
 	buf_adds(&script, stop.data);
 	podman_wake(&script, box);
-	podman_set(&script, "agent_text", buf_str(&plan->as_agent));
+	script_set(&script, "agent_text", buf_str(&plan->as_agent));
 	buf_addf(&script, "%s\n", plan->step);
 
 	buf_adds(&stop, "sweep || exit\n");
@@ -147,9 +148,9 @@ static void plan_git(struct plan *plan, const struct cli_line *line, const struc
 	for (size_t i = 0; i < count; i++)
 		buf_addf(&patterns, "%s%s ", only_url ? only_url : logins[i].forge->url,
 		         only_url ? "" : "/*");
-	podman_set(&plan->as_agent, "clean_path", CLEAN_PATH);
+	script_set(&plan->as_agent, "clean_path", CLEAN_PATH);
 	buf_addf(&plan->as_agent, "{\n%sexport ", agent_git_text);
-	podman_set(&plan->as_agent, "SANDBOXVM_URLS", buf_str(&patterns));
+	script_set(&plan->as_agent, "SANDBOXVM_URLS", buf_str(&patterns));
 	buf_adds(&plan->as_agent, "run");
 	add_words(&plan->as_agent, &line->argv, 1);
 	buf_adds(&plan->as_agent, "} </dev/null\n");
