@@ -4,23 +4,18 @@
 #include "base/buf.h"
 #include "base/error.h"
 #include "protocol/marker.h"
+#include "protocol/mask_spec.h"
 
-/* The built-in patterns, and whatever is added before the rules are first used. */
+/* The built-in patterns, and what a spec adds to them. */
 struct mask_rules;
 
+/* The built-in patterns alone. */
 struct mask_rules *mask_rules_new(void);
-/* Rules for one run: all those of the site, and the secrets that are added to the result. */
-struct mask_rules *mask_rules_extend(struct mask_rules *site);
-/* A site's POSIX extended regular expression. */
-bool mask_rules_add_pattern(struct mask_rules *rules, const char *pattern, struct error *err);
-/* Whether a person might have chosen it. Masking such a secret tells who typed it that it is one.
- */
-bool secret_is_guessable(const char *secret, size_t len);
-/* A stored key or token. Its text is not kept. Under 4 bytes, it is ignored. */
-void mask_rules_add_secret(struct mask_rules *rules, const char *secret, size_t len);
-/* The same, but one that is guessable is not masked as a part of a longer word. */
-void mask_rules_add_password(struct mask_rules *rules, const char *password, size_t len);
-/* Counted references, safe across threads; mask_rules_new gives the first. */
+/* For a run's spec, site is the rules that it adds to. Otherwise it is NULL. */
+struct mask_rules *mask_rules_from_spec(const struct mask_spec *spec, struct mask_rules *site);
+/* Checks a site's POSIX extended regular expression. */
+bool mask_pattern_check(const char *pattern, struct error *err);
+/* Counted references, safe across threads; the caller of the above has the first. */
 struct mask_rules *mask_rules_hold(struct mask_rules *rules);
 void mask_rules_release(struct mask_rules *rules);
 

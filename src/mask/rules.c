@@ -1,15 +1,9 @@
 /* What a site adds to the built-in patterns: its stored secrets and its own expressions. */
 #include <stdlib.h>
 
-#include "base/io.h"
 #include "mask/scan.h"
 
 enum {
-	/* A shorter one would turn up in ordinary text, which would give it away. */
-	MIN_SECRET_BYTES = 4,
-	SECRET_PIECE_BYTES = 128,
-	/* No byte: it ends the digest of a secret that counts only as a whole word. */
-	WORD_END = 256,
 	/* A longer line is searched in overlapping windows. */
 	PATTERN_WINDOW = 4096,
 	PATTERN_OVERLAP = 1024,
@@ -20,15 +14,6 @@ struct mask_rules *mask_rules_new(void)
 	struct mask_rules *rules = xcalloc(1, sizeof(*rules));
 
 	atomic_init(&rules->references, 1);
-	random_bytes(&rules->key, sizeof(rules->key));
-	return rules;
-}
-
-struct mask_rules *mask_rules_extend(struct mask_rules *site)
-{
-	struct mask_rules *rules = mask_rules_new();
-
-	rules->site = mask_rules_hold(site);
 	return rules;
 }
 
@@ -48,7 +33,7 @@ void mask_rules_release(struct mask_rules *rules)
 	}
 	mask_rules_release(rules->site);
 	free(rules->patterns);
-	free_wiped(rules->digests);
+	free_wiped(rules->pieces);
 	free_wiped(rules);
 }
 
@@ -74,7 +59,7 @@ static bool check_escapes(const char *pattern, struct error *err)
 	return true;
 }
 
-bool mask_rules_add_pattern(struct mask_rules *rules, const char *pattern, struct error *err)
+static bool add_pattern(struct mask_rules *rules, const char *pattern, struct error *err)
 {
 	if (!check_escapes(pattern, err))
 		return false;
@@ -103,6 +88,51 @@ bool mask_rules_add_pattern(struct mask_rules *rules, const char *pattern, struc
 		xreallocarray(rules->patterns, rules->pattern_count + 1, sizeof(*rules->patterns));
 	rules->patterns[rules->pattern_count++] = regex;
 	return true;
+}
+
+bool mask_pattern_check(const char *pattern, struct error *err)
+{
+	struct mask_rules *rules = mask_rules_new();
+	bool ok = add_pattern(rules, pattern, err);
+
+	mask_rules_release(rules);
+	return ok;
+}
+
+static int compare_pieces(const void *a, const void *b)
+{
+	const struct mask_piece *first = a, *second = b;
+
+	return memcmp(first->digest, second->digest, sizeof(first->digest));
+}
+
+static void add_piece(struct mask_rules *rules, const struct mask_piece *piece)
+{
+	unsigned char *longest = &rules->longest[piece->pair];
+
+	rules->pieces[rules->piece_count++] = *piece;
+	rules->hints[piece->hint / 8] |= (unsigned char)(1U << piece->hint % 8);
+	rules->has_words |= piece->is_word;
+	rules->first_bytes |= 1U << (piece->pair >> 5);
+	if (piece->bound > *longest)
+		*longest = piece->bound;
+}
+
+struct mask_rules *mask_rules_from_spec(const struct mask_spec *spec, struct mask_rules *site)
+{
+	struct mask_rules *rules = mask_rules_new();
+	struct error checked_on_load;
+
+	if (site)
+		rules->site = mask_rules_hold(site);
+	for (size_t i = 0; i < spec->patterns.len; i++)
+		add_pattern(rules, spec->patterns.items[i], &checked_on_load);
+	rules->salt = spec->salt;
+	rules->pieces = xcalloc(spec->piece_count + 1, sizeof(*rules->pieces));
+	for (size_t i = 0; i < spec->piece_count; i++)
+		add_piece(rules, &spec->pieces[i]);
+	qsort(rules->pieces, rules->piece_count, sizeof(*rules->pieces), compare_pieces);
+	return rules;
 }
 
 static void mark_matches(struct scan *scan, const regex_t *regex, const char *line, size_t len,
@@ -145,82 +175,21 @@ void scan_patterns(struct scan *scan, const struct mask_rules *rules)
 	scan->at = scan->len;
 }
 
-/* It keeps the text out of memory. It need not resist a reader of memory, who has the master key.
- */
-static uint64_t digest_step(uint64_t digest, int byte)
+static bool has_hint(const struct mask_rules *rules, uint64_t rolling)
 {
-	digest = (digest ^ (uint64_t)byte) * 0x9e3779b97f4a7c15U;
-	return digest ^ digest >> 29;
+	unsigned hint = mask_hint(rolling);
+
+	return rules->hints[hint / 8] >> hint % 8 & 1;
 }
 
-static uint64_t *digest_slot(const struct mask_rules *rules, uint64_t digest)
+/* Whether the len bytes at the position are a piece of a secret. */
+static bool is_piece(const struct scan *scan, const struct mask_rules *rules, size_t len,
+                     bool is_word)
 {
-	size_t i = (size_t)digest & (rules->digest_slots - 1);
+	struct mask_piece wanted;
 
-	while (rules->digests[i] && rules->digests[i] != digest)
-		i = (i + 1) & (rules->digest_slots - 1);
-	return &rules->digests[i];
-}
-
-static void grow_digests(struct mask_rules *rules)
-{
-	uint64_t *old = rules->digests;
-	size_t old_slots = rules->digest_slots;
-
-	rules->digest_slots = old_slots ? old_slots * 2 : 256;
-	rules->digests = xcalloc(rules->digest_slots, sizeof(*old));
-	for (size_t i = 0; i < old_slots; i++)
-		if (old[i])
-			*digest_slot(rules, old[i]) = old[i];
-	free_wiped(old);
-}
-
-static void add_piece(struct mask_rules *rules, const unsigned char *piece, size_t len,
-                      bool is_word)
-{
-	unsigned char *longest = &rules->longest[pair_index(piece[0], piece[1])];
-	size_t bound = (len + 15) / 16 * 16;
-	uint64_t digest = rules->key;
-
-	for (size_t i = 0; i < len; i++)
-		digest = digest_step(digest, piece[i]);
-	if (is_word)
-		digest = digest_step(digest, WORD_END);
-	rules->has_words |= is_word;
-	if (++rules->digest_count * 8 > rules->digest_slots)
-		grow_digests(rules);
-	*digest_slot(rules, digest) = digest;
-	rules->first_bytes |= 1U << (piece[0] & 31);
-	if (bound > *longest)
-		*longest = (unsigned char)bound;
-}
-
-/* Line by line, so that a whole line is never held back, and in pieces, which bounds the work. */
-static void add_pieces(struct mask_rules *rules, const char *secret, size_t len, bool is_word)
-{
-	const unsigned char *bytes = (const unsigned char *)secret;
-
-	for (size_t start = 0, end = 0; start < len; start = ++end) {
-		while (end < len && !is_line_end(bytes[end]))
-			end++;
-
-		bool is_long = end - start > SECRET_PIECE_BYTES;
-
-		for (; end - start > SECRET_PIECE_BYTES; start += SECRET_PIECE_BYTES / 2)
-			add_piece(rules, bytes + start, SECRET_PIECE_BYTES, false);
-		if (end - start >= MIN_SECRET_BYTES)
-			add_piece(rules, bytes + start, end - start, is_word && !is_long);
-	}
-}
-
-void mask_rules_add_secret(struct mask_rules *rules, const char *secret, size_t len)
-{
-	add_pieces(rules, secret, len, false);
-}
-
-void mask_rules_add_password(struct mask_rules *rules, const char *password, size_t len)
-{
-	add_pieces(rules, password, len, secret_is_guessable(password, len));
+	mask_digest(rules->salt, scan->text + scan->at, len, is_word, wanted.digest);
+	return bsearch(&wanted, rules->pieces, rules->piece_count, sizeof(wanted), compare_pieces);
 }
 
 static bool is_inside_word(int before, int after)
@@ -235,15 +204,19 @@ static bool is_inside_word(int before, int after)
 static size_t stored_length(struct scan *scan, const struct mask_rules *rules)
 {
 	size_t longest = rules->longest[pair_index(peek(scan, 0), peek(scan, 1))], matched = 0;
-	uint64_t digest = rules->key;
+	uint64_t rolling = rules->salt;
 	bool starts_word = rules->has_words && !is_inside_word(behind(scan, 1), peek(scan, 0));
 
 	for (size_t len = 0; len < longest && !is_line_end(peek(scan, len));) {
-		digest = digest_step(digest, peek(scan, len++));
-		if (*digest_slot(rules, digest))
-			matched = len;
-		if (starts_word && !is_inside_word(peek(scan, len - 1), peek(scan, len)) &&
-		    *digest_slot(rules, digest_step(digest, WORD_END)))
+		rolling = mask_hint_step(rolling, peek(scan, len++));
+
+		/* Looks ahead whatever the hint says, so that holding back tells nothing. */
+		bool is_word = starts_word && !is_inside_word(peek(scan, len - 1), peek(scan, len));
+
+		if (!has_hint(rules, rolling))
+			continue;
+		if (is_piece(scan, rules, len, false) ||
+		    (is_word && is_piece(scan, rules, len, true)))
 			matched = len;
 	}
 	return matched;
@@ -251,7 +224,7 @@ static size_t stored_length(struct scan *scan, const struct mask_rules *rules)
 
 void scan_stored(struct scan *scan, const struct mask_rules *rules)
 {
-	for (; rules->digest_count && scan->at < scan->len; scan->at++) {
+	for (; rules->piece_count && scan->at < scan->len; scan->at++) {
 		int first = scan->text[scan->at];
 
 		if (!(rules->first_bytes >> (first & 31) & 1) || is_line_end(first))

@@ -10,6 +10,8 @@
 #include <stdint.h>
 #include <string.h>
 
+#include "base/ascii.h"
+#include "base/guess.h"
 #include "mask/mask.h"
 #include "mask/slice.h"
 
@@ -18,7 +20,6 @@
 
 enum {
 	LOOK_BEHIND = 256,
-	SECRET_BUCKETS = 1024,
 	/* What peek gives past the end. */
 	END = -1,
 };
@@ -29,9 +30,10 @@ struct mask_rules {
 	regex_t **patterns;
 	size_t pattern_count;
 
-	uint64_t key;
-	uint64_t *digests; /* an open hash set; 0 is free */
-	size_t digest_count, digest_slots;
+	uint64_t salt;
+	struct mask_piece *pieces; /* in the order of their digests */
+	size_t piece_count;
+	unsigned char hints[MASK_HINTS / 8]; /* a bit for each */
 	/* By a few bits of the first two bytes: a bound on the length of secrets that start so. */
 	unsigned char longest[SECRET_BUCKETS];
 	uint32_t first_bytes;
@@ -135,32 +137,6 @@ static inline void mark(struct scan *scan, size_t from, size_t to)
 		memset(scan->marks + scan->at + from, 1, to - from);
 }
 
-/* Unlike <ctype.h>, these ignore the locale. */
-static inline bool is_digit(int c)
-{
-	return c >= '0' && c <= '9';
-}
-
-static inline bool is_upper(int c)
-{
-	return c >= 'A' && c <= 'Z';
-}
-
-static inline bool is_lower(int c)
-{
-	return c >= 'a' && c <= 'z';
-}
-
-static inline bool is_letter(int c)
-{
-	return is_upper(c) || is_lower(c);
-}
-
-static inline bool is_alnum(int c)
-{
-	return is_letter(c) || is_digit(c);
-}
-
 static inline bool is_name_char(int c)
 {
 	return is_alnum(c) || c == '_' || c == '-' || c == '.';
@@ -179,19 +155,6 @@ static inline bool is_blank(int c)
 static inline bool is_line_end(int c)
 {
 	return c == '\n' || c == '\r' || c == '\0' || c == END;
-}
-
-static inline bool is_one_of(int c, const char *set)
-{
-	for (; *set; set++)
-		if (c == *set)
-			return true;
-	return false;
-}
-
-static inline int to_lower(int c)
-{
-	return is_upper(c) ? c - 'A' + 'a' : c;
 }
 
 static inline bool looking_at(struct scan *scan, size_t ahead, const char *text)
@@ -262,8 +225,6 @@ bool is_mixed(struct slice value);
 bool is_encoded_secret(struct slice value);
 /* Whether a value is odd enough to be a secret under a name of that strength. */
 bool fits_strength(struct slice value, enum strength strength);
-/* The length of the word, number or other character that text starts with. */
-size_t piece_length(const char *text, size_t len);
 
 /* A name, and the operator at the position that gives it a value. */
 struct label {
@@ -334,11 +295,6 @@ unsigned source_of_path(struct slice path);
 /* Call it once, first. Fills a table, indexed by pair_index, of the pairs of bytes that start a
  * token. */
 void token_starts(bool *pairs);
-
-static inline size_t pair_index(int first, int second)
-{
-	return (size_t)(first & 31) << 5 | (size_t)(second & 31);
-}
 
 /* A copy with a line end for each operator that a shell will obey. No value reaches across one. */
 char *cut_at_operators(const char *text, size_t len);

@@ -35,7 +35,7 @@ bool is_generated(struct slice value)
 	    !slice_has(value, is_upper) || !slice_has(value, is_lower))
 		return false;
 	for (size_t at = 0, len; at < value.len; at += len) {
-		len = piece_length(value.text + at, value.len - at);
+		len = word_length(value.text + at, value.len - at);
 		joints += at && is_alnum(value.text[at - 1]) && is_alnum(value.text[at]);
 		if (len >= 3 && is_letter(value.text[at]) &&
 		    is_pronounceable((struct slice){value.text + at, len}))
@@ -151,7 +151,7 @@ static bool has_random_run(struct slice value)
 	size_t run = 0, pieces = 0, numbers = 0;
 
 	for (size_t at = 0, len; at < value.len; at += len) {
-		len = piece_length(value.text + at, value.len - at);
+		len = word_length(value.text + at, value.len - at);
 		if (!is_alnum(value.text[at]) && !is_one_of(value.text[at], "+/")) {
 			run = pieces = numbers = 0;
 			continue;

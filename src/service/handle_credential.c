@@ -96,10 +96,8 @@ static json_t *commit(const struct call *call, json_t *old, struct keyring_entry
 	json_decref(new);
 	if (!store_end(executor->store, ok, err))
 		return NULL;
-	if (secret && executor->masks) {
-		mask_rules_release(executor->masks);
-		executor->masks = NULL;
-	}
+	if (secret)
+		masks_changed(executor->masks);
 	stop_runs(executor, entry, secret ? uses : uses_without_grant);
 	executor_rights_changed(executor);
 	return keyring_entry_to_json(entry);

@@ -100,10 +100,8 @@ static void commit(struct call *call, struct scope *scope, const struct buf *sec
 		call_fail(call, &err);
 		return;
 	}
-	if (secret && executor->masks) {
-		mask_rules_release(executor->masks);
-		executor->masks = NULL;
-	}
+	if (secret)
+		masks_changed(executor->masks);
 	if (text_equal(call->method, "scope.edit"))
 		stop_runs(executor, scope);
 	scopes_put(&executor->scopes, scope);

@@ -31,16 +31,20 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t len)
 	static struct mask_rules *rules[2];
 	const char *text = (const char *)data;
 	struct buf whole = {0}, pieces = {0};
-	struct error err;
 
 	if (!rules[0]) {
-		struct mask_rules *site = mask_rules_new();
+		struct mask_spec *spec = mask_spec_new(1), *run = mask_spec_new(0);
 
-		mask_rules_add_secret(site, "hunter2", 7);
-		mask_rules_add_pattern(site, "^acme_[0-9]+", &err);
+		mask_spec_add_secret(spec, "hunter2", 7);
+		strlist_add(&spec->patterns, "^acme_[0-9]+");
+		mask_spec_add_password(run, "postgres", 8);
+
+		struct mask_rules *site = mask_rules_from_spec(spec, NULL);
+
 		rules[0] = mask_rules_new();
-		rules[1] = mask_rules_extend(site);
-		mask_rules_add_password(rules[1], "postgres", 8);
+		rules[1] = mask_rules_from_spec(run, site);
+		mask_spec_release(spec);
+		mask_spec_release(run);
 		mask_rules_release(site);
 	}
 	if (!len)

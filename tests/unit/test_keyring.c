@@ -8,16 +8,21 @@
 
 #include "base/encode.h"
 #include "core/policy/keyring.h"
+#include "mask/mask.h"
 
 static char *masked(const struct keyring_entry *entry, const char *secret, const char *text)
 {
-	struct mask_rules *rules = mask_rules_new();
+	struct mask_spec *spec = mask_spec_new(0);
 	struct buf held = SECRET_BUF, out = {0};
 
 	buf_adds(&held, secret);
-	keyring_entry_mask(entry, &held, rules);
+	keyring_entry_mask(entry, &held, spec);
+
+	struct mask_rules *rules = mask_rules_from_spec(spec, NULL);
+
 	mask_text(rules, text, strlen(text), &out);
 	mask_rules_release(rules);
+	mask_spec_release(spec);
 	buf_free(&held);
 	return buf_take(&out);
 }

@@ -6,6 +6,7 @@
 
 #include <cmocka.h>
 
+#include "base/guess.h"
 #include "mask/mask.h"
 
 #define M MASK_MARKER
@@ -153,14 +154,28 @@ static const struct example commands[] = {
 
 static struct mask_rules *plain, *site;
 
+/* By way of a message, as a helper gets it. */
+static struct mask_rules *rules_of(struct mask_spec *spec, struct mask_rules *extended)
+{
+	json_t *message = mask_spec_to_json(spec);
+	struct mask_spec *received = mask_spec_from_json(message);
+	struct mask_rules *rules = mask_rules_from_spec(received, extended);
+
+	mask_spec_release(received);
+	mask_spec_release(spec);
+	json_decref(message);
+	return rules;
+}
+
 static int set_up(UNUSED void **state)
 {
-	struct error err;
+	struct mask_spec *spec = mask_spec_new(1);
 
+	mask_spec_add_secret(spec, "0ld-stored!", 11);
+	strlist_add(&spec->patterns, "acme_[0-9]{8}");
+	site = rules_of(spec, NULL);
 	plain = mask_rules_new();
-	site = mask_rules_new();
-	mask_rules_add_secret(site, "0ld-stored!", 11);
-	return !mask_rules_add_pattern(site, "acme_[0-9]{8}", &err);
+	return 0;
 }
 
 static int tear_down(UNUSED void **state)
@@ -313,19 +328,36 @@ static void follows_long_secrets_without_holding_them(UNUSED void **state)
 
 static void finds_stored_secrets_of_any_length(UNUSED void **state)
 {
-	struct mask_rules *rules = mask_rules_new();
+	struct mask_spec *spec = mask_spec_new(0);
 	struct buf secret = {0};
 
 	for (int i = 0; i < 300; i++) {
 		buf_addf(&secret, "%d,", i * 7);
 		if (secret.len > 4)
-			mask_rules_add_secret(rules, secret.data, secret.len);
+			mask_spec_add_secret(spec, secret.data, secret.len);
 	}
-	mask_rules_add_secret(rules, "abc", 3);
-	mask_rules_add_secret(rules, "first line\nsecond line\n", 23);
+	mask_spec_add_secret(spec, "abc", 3);
+	mask_spec_add_secret(spec, "first line\nsecond line\n", 23);
+
+	struct mask_rules *rules = rules_of(spec, NULL);
+
 	assert_true(gives(mask_text, rules, secret.data, M));
 	assert_true(gives(mask_text, rules, "abc first line\r\nsecond line", "abc " M "\r\n" M));
 	buf_free(&secret);
+	mask_rules_release(rules);
+}
+
+static void the_site_has_no_part_of_a_secret_that_can_be_guessed(UNUSED void **state)
+{
+	static const char secret[] = "horse\n" RANDOM20 "\nstaple";
+	struct mask_spec *spec = mask_spec_new(1);
+
+	mask_spec_add_secret(spec, secret, strlen(secret));
+	assert_int_equal(spec->piece_count, 1);
+
+	struct mask_rules *rules = rules_of(spec, NULL);
+
+	assert_true(gives(mask_text, rules, secret, "horse\n" M "\nstaple"));
 	mask_rules_release(rules);
 }
 
@@ -360,10 +392,13 @@ static void masks_a_password_as_a_word_and_in_its_run_alone(UNUSED void **state)
 {
 	static const char text[] =
 		"postgres postgresql mypostgres (postgres) x" RANDOM20 " 0ld-stored!";
-	struct mask_rules *run = mask_rules_extend(site);
+	struct mask_spec *spec = mask_spec_new(0);
 
-	mask_rules_add_password(run, "postgres", 8);
-	mask_rules_add_password(run, RANDOM20, 20);
+	mask_spec_add_password(spec, "postgres", 8);
+	mask_spec_add_password(spec, RANDOM20, 20);
+
+	struct mask_rules *run = rules_of(spec, site);
+
 	assert_true(gives(mask_text, run, text, M " postgresql mypostgres (" M ") x" M " " M));
 	assert_true(gives(mask_text, site, "postgres", "postgres"));
 	mask_rules_release(run);
@@ -387,7 +422,7 @@ static void refuses_misleading_patterns(UNUSED void **state)
 	struct error err;
 
 	for (size_t i = 0; i < ARRAY_LEN(patterns); i++) {
-		assert_false(mask_rules_add_pattern(plain, patterns[i], &err));
+		assert_false(mask_pattern_check(patterns[i], &err));
 		assert_int_equal(err.reason, REASON_INVALID);
 	}
 }
@@ -403,6 +438,7 @@ int main(void)
 		cmocka_unit_test(holds_back_little),
 		cmocka_unit_test(follows_long_secrets_without_holding_them),
 		cmocka_unit_test(finds_stored_secrets_of_any_length),
+		cmocka_unit_test(the_site_has_no_part_of_a_secret_that_can_be_guessed),
 		cmocka_unit_test(tells_what_can_be_guessed),
 		cmocka_unit_test(masks_a_password_as_a_word_and_in_its_run_alone),
 		cmocka_unit_test(finds_site_patterns_anywhere_in_a_long_line),

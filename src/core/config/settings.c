@@ -80,15 +80,6 @@ static bool check_name(const char *text, struct error *err)
 	return name_check("group or image", text, err);
 }
 
-static bool check_pattern(const char *text, struct error *err)
-{
-	struct mask_rules *rules = mask_rules_new();
-	bool ok = mask_rules_add_pattern(rules, text, err);
-
-	mask_rules_release(rules);
-	return ok;
-}
-
 const struct setting_spec setting_specs[SETTING_COUNT] = {
 	[SETTING_TOOLS_ENABLED] = {"sandbox_tools_enabled", TYPE_BOOL, true,
                                    .help = "The kill switch: when false, nothing runs on any VM."},
@@ -203,7 +194,7 @@ const struct setting_spec setting_specs[SETTING_COUNT] = {
                  .example = "\"/etc/sandboxvm/ingress.key\"",
                  .help = "That certificate's private key, if it is in a file of its own."},
 	[SETTING_MASK_PATTERNS] =
-		{"mask_patterns", TYPE_LIST, .check = check_pattern,
+		{"mask_patterns", TYPE_LIST, .check = mask_pattern_check,
                  .example = "[\"acme_[0-9a-f]{32}\"]",
                  .help = "Extended regular expressions for further secrets to mask."},
 	[SETTING_FORGES] = {"forges", TYPE_FORGES,

@@ -104,6 +104,7 @@ bool executor_start(struct executor *executor, struct error *err)
 	for (enum lane lane = 0; lane < LANE_COUNT; lane++)
 		TAILQ_INIT(&executor->lanes[lane].holders);
 	executor->pool = ssh_pool_new();
+	executor->masks = masks_new(store, executor->config, &executor->scopes);
 	executor->pump = evtimer_new(executor->base, on_pump, executor);
 	executor->tick = evtimer_new(executor->base, on_tick, executor);
 	executor->stopped_chats = store_stopped_chats_load(store, err);
@@ -139,8 +140,7 @@ void executor_clear(struct executor *executor)
 	scopes_free(&executor->scopes);
 	grants_free(&executor->grants);
 	json_decref(executor->stopped_chats);
-	if (executor->masks)
-		mask_rules_release(executor->masks);
+	masks_free(executor->masks);
 	event_free(executor->pump);
 	event_free(executor->tick);
 }
@@ -261,4 +261,34 @@ struct gate_question executor_question(struct executor *executor, const struct a
 		question.among_workspaces = executor->workspaces.are_on(
 			executor->workspaces.context, route_target(&question.route));
 	return question;
+}
+
+struct mask_rules *executor_masks(struct executor *executor, struct mask_spec *run)
+{
+	struct mask_rules *site = mask_rules_from_spec(masks_site(executor->masks), NULL);
+
+	if (!run)
+		return site;
+
+	struct mask_rules *rules = mask_rules_from_spec(run, site);
+
+	mask_rules_release(site);
+	mask_spec_release(run);
+	return rules;
+}
+
+char *executor_mask(struct executor *executor, const char *text, int64_t *count)
+{
+	struct buf masked = {0};
+
+	if (!text)
+		return NULL;
+
+	struct mask_rules *rules = executor_masks(executor, NULL);
+	unsigned found = mask_command(rules, text, strlen(text), &masked);
+
+	mask_rules_release(rules);
+	if (count)
+		*count += found;
+	return buf_take(&masked);
 }

@@ -4,6 +4,7 @@
 #include <sys/queue.h>
 
 #include "core/config/config.h"
+#include "core/inventory/masks.h"
 #include "core/inventory/registry.h"
 #include "core/store/store.h"
 #include "core/work/work.h"
@@ -40,7 +41,6 @@ struct box_target_hooks {
 	void (*leave)(void *context, struct job *job, const struct ssh_result *result);
 	/* The name of a group that lives on the VM, or NULL. */
 	const char *(*group_on)(void *context, const struct vm *vm);
-	void (*mask_secrets)(void *context, struct mask_rules *rules);
 	void *context;
 };
 
@@ -87,8 +87,8 @@ struct executor {
 	bool refreshing_accounts;
 	/* Set while work under way is reviewed: an outage of the name service revokes nothing. */
 	bool doubts_name_service;
-	bool access_changed;      /* since runs were last reviewed */
-	struct mask_rules *masks; /* NULL while out of date */
+	bool access_changed; /* since runs were last reviewed */
+	struct masks *masks;
 
 	struct ssh_pool *pool;
 	TAILQ_HEAD(, job) jobs;      /* every one that is not over */
@@ -137,6 +137,7 @@ char *question_binding(const struct gate_question *question);
 /* What stands for the target in deciding who sees a run; 0 if there is no such target. */
 int64_t question_target_id(const struct gate_question *question);
 
-struct mask_rules *executor_masks(struct executor *executor);
+/* The rules for the site and a run, whose spec may be NULL and is released. */
+struct mask_rules *executor_masks(struct executor *executor, struct mask_spec *run);
 /* A masked copy of text, or NULL for NULL. Adds the number of secrets to *count, if given. */
 char *executor_mask(struct executor *executor, const char *text, int64_t *count);

@@ -1,8 +1,9 @@
 /* The credentials for forges and clouds: what each is for, and whose workspaces may use it. */
 #pragma once
 
+#include "base/buf.h"
 #include "core/policy/roles.h"
-#include "mask/mask.h"
+#include "protocol/mask_spec.h"
 
 /* As a subject of a credential. */
 #define EVERYONE "*"
@@ -47,6 +48,6 @@ bool keyring_entry_is_granted(const struct keyring_entry *entry, const struct ri
 const struct keyring_entry *keyring_choose(const struct keyring *keyring,
                                            const struct rights *rights, enum keyring_kind kind,
                                            const char *forge);
-/* Has rules mask the secret, also in Base64 and in a URL. */
+/* Has spec mask the secret, also in Base64 and in a URL. */
 void keyring_entry_mask(const struct keyring_entry *entry, const struct buf *secret,
-                        struct mask_rules *rules);
+                        struct mask_spec *spec);

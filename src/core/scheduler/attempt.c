@@ -234,7 +234,8 @@ static void make_maskers(struct attempt *attempt, struct executor *executor,
 	const struct permit_terms *terms = attempt_terms(attempt);
 	const struct credential *for_sudo =
 		terms->escalates ? &attempt->credentials[terms->route_len - 1] : NULL;
-	struct mask_rules *rules = masks_for_run(executor, order, terms->scope, for_sudo);
+	struct mask_rules *rules = executor_masks(
+		executor, masks_for_run(executor->masks, order, terms->scope, for_sudo));
 
 	for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
 		attempt->maskers[stream] = masker_new(rules);

@@ -94,7 +94,8 @@ static void digest(const void *data, struct job *job, const struct buf *printed)
 		return;
 
 	const struct scope *scope = job->batch->order->on_cloud ? job_question(job).scope : NULL;
-	struct mask_rules *masks = masks_for_run(job->executor, job->batch->order, scope, NULL);
+	struct mask_rules *masks = executor_masks(
+		job->executor, masks_for_run(job->executor->masks, job->batch->order, scope, NULL));
 	struct report report =
 		report_new(&mission->plan, masks, run->started_at, run->timeout_seconds);
 

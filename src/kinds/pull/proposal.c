@@ -419,7 +419,7 @@ static struct proposal *proposal_new(struct pulls *pulls, const struct proposer 
 		.workspace = xstrdup(proposer->workspace),
 		.timer = evtimer_new(pulls->executor->base, on_timer, proposal),
 		.terms = json_pack("{ss}", "action", proposer->is_update ? "update" : "propose"),
-		.masks = mask_rules_hold(executor_masks(pulls->executor)),
+		.masks = executor_masks(pulls->executor, NULL),
 		.cancel_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
 	};
 	LIST_INSERT_HEAD(&pulls->proposals, proposal, link);

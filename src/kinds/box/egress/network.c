@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/encode.h"
+#include "base/guess.h"
 #include "base/text.h"
 #include "kinds/box/egress/scripts.h"
 #include "kinds/box/owner.h"
@@ -112,6 +113,42 @@ char *network_secret_field(const char *name)
 	return xasprintf("egress %s", name);
 }
 
+static void add_header_value(struct buf *secrets, const char *value, size_t len)
+{
+	/* What follows "Bearer " is the secret proper. */
+	const char *space = memchr(value, ' ', len), *token = space ? space + 1 : value;
+	size_t token_len = len - (size_t)(token - value);
+	struct buf plain = SECRET_BUF;
+
+	/* Base64 makes any password look random. */
+	if (strncasecmp(value, "Basic ", 6) != 0 || !base64_decode(&plain, token, token_len)) {
+		buf_truncate(&plain, 0);
+		buf_add(&plain, token, token_len);
+	}
+	if (!secret_is_guessable(plain.data, plain.len)) {
+		buf_add(secrets, value, len);
+		buf_addc(secrets, '\n');
+		buf_add(secrets, token, token_len);
+		buf_addc(secrets, '\n');
+	}
+	buf_free(&plain);
+}
+
+static void mask_secrets(const struct sandboxes *sandboxes)
+{
+	struct buf secrets = SECRET_BUF;
+
+	EACH_RECORD (const struct box_group, group, sandboxes->groups)
+		for (const char *line = buf_str(&group->egress_secrets); *line;) {
+			size_t len = strcspn(line, "\n");
+
+			add_header_value(&secrets, line, len);
+			line += len + 1;
+		}
+	masks_set_others(sandboxes->executor->masks, &secrets);
+	buf_free(&secrets);
+}
+
 void network_load_secrets(struct sandboxes *sandboxes, struct box_group *group)
 {
 	struct egress_policy policy = network_group_policy(group);
@@ -135,43 +172,9 @@ void network_load_secrets(struct sandboxes *sandboxes, struct box_group *group)
 	}
 	if (!ok)
 		buf_free(lines);
-	if (lines->len && sandboxes->executor->masks) {
-		mask_rules_release(sandboxes->executor->masks);
-		sandboxes->executor->masks = NULL;
-	}
+	if (lines->len)
+		mask_secrets(sandboxes);
 	egress_policy_free(&policy);
-}
-
-static void mask_header_value(struct mask_rules *rules, const char *value, size_t len)
-{
-	/* What follows "Bearer " is the secret proper. */
-	const char *space = memchr(value, ' ', len), *token = space ? space + 1 : value;
-	size_t token_len = len - (size_t)(token - value);
-	struct buf plain = SECRET_BUF;
-
-	/* Base64 makes any password look random. */
-	if (strncasecmp(value, "Basic ", 6) != 0 || !base64_decode(&plain, token, token_len)) {
-		buf_truncate(&plain, 0);
-		buf_add(&plain, token, token_len);
-	}
-	if (!secret_is_guessable(plain.data, plain.len)) {
-		mask_rules_add_secret(rules, value, len);
-		mask_rules_add_secret(rules, token, token_len);
-	}
-	buf_free(&plain);
-}
-
-void network_mask_secrets(void *context, struct mask_rules *rules)
-{
-	const struct sandboxes *sandboxes = context;
-
-	EACH_RECORD (const struct box_group, group, sandboxes->groups)
-		for (const char *line = buf_str(&group->egress_secrets); *line;) {
-			size_t len = strcspn(line, "\n");
-
-			mask_header_value(rules, line, len);
-			line += len + 1;
-		}
 }
 
 const char *network_exposure(const struct box *box)

@@ -21,8 +21,6 @@ bool network_may_be_connected(const struct box *box);
 char *network_secret_field(const char *name);
 /* Reads the group's secrets into memory. If one doesn't open, its sandboxes get no network. */
 void network_load_secrets(struct sandboxes *sandboxes, struct box_group *group);
-/* Takes the sandboxes. */
-void network_mask_secrets(void *context, struct mask_rules *rules);
 
 /* As for box_exposure. */
 const char *network_exposure(const struct box *box);

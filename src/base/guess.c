@@ -1,5 +1,8 @@
-/* A low estimate of how many tries it takes to find a secret, in bits. */
-#include "mask/scan.h"
+#include "base/guess.h"
+
+#include <string.h>
+
+#include "base/ascii.h"
 
 enum {
 	UNGUESSABLE_BITS = 64,
@@ -33,7 +36,7 @@ static bool has_random_hex(const char *text, size_t len)
 	return false;
 }
 
-size_t piece_length(const char *text, size_t len)
+size_t word_length(const char *text, size_t len)
 {
 	size_t end = 1;
 
@@ -74,7 +77,7 @@ bool secret_is_guessable(const char *secret, size_t len)
 
 	len = smaller(len, JUDGED_SECRET_BYTES);
 	for (size_t at = 0, size; at < len; at += size) {
-		size = piece_length(secret + at, len - at);
+		size = word_length(secret + at, len - at);
 		if (size < 3 || !memmem(secret, at, secret + at, size))
 			bits += piece_bits(secret + at, size);
 	}
