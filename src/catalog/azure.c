@@ -1,105 +1,14 @@
-/* The addresses of Microsoft Graph and Resource Manager, and the rows in their answers. */
+/* The rows in the answers of Microsoft Graph and Resource Manager. */
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
 #include "base/text.h"
 #include "catalog/readers.h"
-#include "catalog/request.h"
+#include "protocol/catalog/request.h"
 
 #define NETWORK "providers/Microsoft.Network/"
 #define NETWORK_VERSION "?api-version=2024-05-01"
-
-enum {
-	LARGEST_GRAPH_PAGE = 999,
-	/* With their certificates, applications are large. */
-	CREDENTIALS_PAGE = 200,
-};
-
-void percent_encode(struct buf *out, const char *text)
-{
-	for (; *text; text++) {
-		if (strchr("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-._~",
-		           *text))
-			buf_addc(out, *text);
-		else
-			buf_addf(out, "%%%02X", (unsigned char)*text);
-	}
-}
-
-void resource_url(struct buf *out, const struct scope *scope, const char *endpoint,
-                  const char *path)
-{
-	buf_addf(out, "%s/subscriptions/", endpoint);
-	percent_encode(out, scope->subscription);
-	buf_adds(out, "/resourceGroups/");
-	percent_encode(out, scope->resource_group);
-	buf_addf(out, "/%s", path);
-}
-
-void request_url(struct buf *out, const struct plan *plan, const struct scope *scope,
-                 const char *endpoint)
-{
-	const struct operation *operation = plan->operation;
-
-	if (operation->origin == ORIGIN_GRAPH)
-		buf_addf(out, "%s/v1.0/%s", endpoint, operation->path);
-	else
-		resource_url(out, scope, endpoint, operation->path);
-	if (operation->add_query)
-		operation->add_query(out, plan);
-}
-
-/* Adds "before'value'after" to an OData condition, if there is a value. */
-static void add_condition(struct buf *condition, const char *before, const char *value,
-                          const char *after)
-{
-	if (!value)
-		return;
-	buf_addf(condition, "%s%s'", condition->len ? " and " : "", before);
-	for (; *value; value++) {
-		if (*value == '\'')
-			buf_addc(condition, '\'');
-		buf_addc(condition, *value);
-	}
-	buf_addf(condition, "'%s", after);
-}
-
-/* Frees the condition. */
-static void add_filter(struct buf *url, struct buf *condition)
-{
-	if (condition->len) {
-		buf_adds(url, "&$filter=");
-		percent_encode(url, condition->data);
-	}
-	buf_free(condition);
-}
-
-void graph_query(struct buf *url, const struct plan *plan)
-{
-	struct buf condition = {0};
-	int page = plan->limit < LARGEST_GRAPH_PAGE ? plan->limit : LARGEST_GRAPH_PAGE;
-
-	/* Its rows are credentials, of which an application may have any number. */
-	if (plan->operation->take_item == take_credentials)
-		page = CREDENTIALS_PAGE;
-	buf_addf(url, "&$top=%d", page);
-	add_condition(&condition, "startswith(displayName,", plan_text(plan, "name_prefix"), ")");
-	add_condition(&condition, "userPrincipalName eq ", plan_text(plan, "principal_name"), "");
-	add_condition(&condition, "appId eq ", plan_text(plan, "app_id"), "");
-	if (plan_text(plan, "enabled"))
-		buf_addf(&condition, "%saccountEnabled eq %s", condition.len ? " and " : "",
-		         plan_text(plan, "enabled"));
-	add_filter(url, &condition);
-}
-
-void resources_query(struct buf *url, const struct plan *plan)
-{
-	struct buf condition = {0};
-
-	add_condition(&condition, "resourceType eq ", plan_text(plan, "type"), "");
-	add_filter(url, &condition);
-}
 
 /* By a path such as properties.subnet.id; borrowed. */
 static json_t *find(const json_t *item, const char *path)

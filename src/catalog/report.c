@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "catalog/readers.h"
 
 enum {
 	MAX_GAPS = 5,
@@ -260,23 +261,24 @@ static void read_cloud(struct report *report, const struct transcript *transcrip
 void report_read(struct report *report, const char *printed, size_t len)
 {
 	const struct operation *operation = report->plan->operation;
+	const struct reader *reader = reader_of(operation);
 	struct buf masked = {0};
 
 	report->bytes = (int64_t)len;
-	if (operation->prints_prose)
+	if (reader->prints_prose)
 		report->masked += mask_text(report->masks, printed, len, &masked);
 
-	struct transcript transcript = operation->prints_prose
+	struct transcript transcript = reader->prints_prose
 	                                       ? transcript_split(buf_str(&masked), masked.len)
 	                                       : transcript_split(printed, len);
 
 	if (operation->origin == ORIGIN_VM) {
-		operation->parse(report, &transcript);
+		reader->parse(report, &transcript);
 		read_obstacles(report, &transcript);
 	} else {
 		read_cloud(report, &transcript);
-		if (operation->sum_up)
-			operation->sum_up(report);
+		if (reader->sum_up)
+			reader->sum_up(report);
 	}
 	report->applied[CAP_BYTES] |= transcript.is_cut;
 	transcript_free(&transcript);

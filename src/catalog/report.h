@@ -2,9 +2,9 @@
  */
 #pragma once
 
-#include "catalog/plan.h"
 #include "catalog/transcript.h"
 #include "mask/mask.h"
+#include "protocol/catalog/plan.h"
 
 enum cap {
 	CAP_ROWS,

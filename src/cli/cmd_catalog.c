@@ -4,10 +4,10 @@
 
 #include "base/io.h"
 #include "base/text.h"
-#include "catalog/plan.h"
 #include "cli/table.h"
 #include "cli/watch.h"
 #include "client/evidence.h"
+#include "protocol/catalog/plan.h"
 
 static enum style format_filters(struct buf *out, const json_t *operation, const char *key)
 {

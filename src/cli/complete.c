@@ -5,9 +5,9 @@
 #include <unistd.h>
 
 #include "base/text.h"
-#include "catalog/catalog.h"
 #include "cli/output.h"
 #include "cli/parse.h"
+#include "protocol/catalog/catalog.h"
 
 enum {
 	/* A stuck service must not freeze someone's shell. */

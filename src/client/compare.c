@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "mask/mask.h"
+#include "protocol/marker.h"
 
 const char *const output_fields[STREAM_COUNT] = {"stdout", "stderr"};
 

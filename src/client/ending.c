@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 #include "client/compare.h"
-#include "mask/mask.h"
+#include "protocol/marker.h"
 
 bool run_was_called_off(const json_t *run)
 {

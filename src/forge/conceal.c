@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/buf.h"
-#include "mask/mask.h"
+#include "protocol/marker.h"
 
 enum {
 	SHORTEST_PIECE = 16,

@@ -8,8 +8,8 @@
 
 #include "base/json.h"
 #include "base/text.h"
-#include "catalog/request.h"
 #include "forge/api.h"
+#include "protocol/catalog/request.h"
 
 enum {
 	PAGE_SIZE = 50,

@@ -2,11 +2,11 @@
 #include <stdlib.h>
 
 #include "base/text.h"
-#include "catalog/plan.h"
 #include "client/evidence.h"
 #include "mcp/excerpt.h"
 #include "mcp/schema.h"
 #include "mcp/tool.h"
+#include "protocol/catalog/plan.h"
 
 enum {
 	MOST_LISTED_SCOPES = 60

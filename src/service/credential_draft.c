@@ -6,7 +6,7 @@
 
 #include "base/decode.h"
 #include "base/text.h"
-#include "catalog/plan.h"
+#include "protocol/catalog/plan.h"
 #include "service/params.h"
 
 #define BLANKS " \t\r\n"

@@ -4,8 +4,8 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "catalog/plan.h"
 #include "core/scheduler/queue.h"
+#include "protocol/catalog/plan.h"
 #include "service/handle_catalog.h"
 #include "service/handlers.h"
 

@@ -3,9 +3,10 @@
 #include <string.h>
 
 #include "base/bounds.h"
-#include "catalog/report.h"
-#include "catalog/request.h"
+#include "catalog/readers.h"
 #include "client/evidence.h"
+#include "kinds/catalog/script.h"
+#include "protocol/catalog/request.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t len);
 
@@ -43,12 +44,13 @@ static void try_answer(const struct operation *operation, struct mask_rules *mas
 {
 	struct plan plan = {.operation = operation, .limit = MAX_ROWS};
 	struct report report = report_new(&plan, masks, 1767600000000, MAX_SECONDS);
-	json_t *item = operation->take_item ? json_loadb(text, len, 0, NULL) : NULL;
+	const struct reader *reader = reader_of(operation);
+	json_t *item = reader->take_item ? json_loadb(text, len, 0, NULL) : NULL;
 	struct buf out = {0};
 
 	if (item)
-		operation->take_item(&report, item);
-	else if (operation->parse)
+		reader->take_item(&report, item);
+	else if (reader->parse)
 		report_read(&report, text, len);
 
 	json_t *reports = json_pack("[o]", report_to_json(&report, "web1", 1));

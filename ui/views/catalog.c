@@ -6,8 +6,8 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "catalog/plan.h"
 #include "client/evidence.h"
+#include "protocol/catalog/plan.h"
 #include "ui/views/form.h"
 #include "ui/views/views.h"
 

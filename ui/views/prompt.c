@@ -4,7 +4,6 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "mask/mask.h"
 #include "protocol/marker.h"
 #include "protocol/target.h"
 #include "ui/job.h"

@@ -7,9 +7,9 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "catalog/report.h"
-#include "catalog/request.h"
+#include "catalog/readers.h"
 #include "kinds/catalog/token.h"
+#include "protocol/catalog/request.h"
 
 struct listing {
 	const struct mission *mission;
@@ -197,12 +197,12 @@ static const json_t *look_up_resource(void *listing, const char *path, struct er
 static void take_item(struct listing *listing, json_t *item)
 {
 	struct report *report = &listing->report;
-	const struct operation *operation = report->plan->operation;
+	const struct reader *reader = reader_of(report->plan->operation);
 
-	if (operation->add_details && json_array_size(report->rows) < (size_t)report->plan->limit)
-		operation->add_details(report, item,
-		                       &(struct lookup){look_up_list, look_up_resource, listing});
-	operation->take_item(report, item);
+	if (reader->add_details && json_array_size(report->rows) < (size_t)report->plan->limit)
+		reader->add_details(report, item,
+		                    &(struct lookup){look_up_list, look_up_resource, listing});
+	reader->take_item(report, item);
 }
 
 static void take_page(struct listing *listing, const json_t *page)

@@ -5,11 +5,12 @@
 
 #include "base/clock.h"
 #include "catalog/report.h"
-#include "catalog/request.h"
 #include "core/inventory/masks.h"
 #include "core/scheduler/job.h"
 #include "kinds/catalog/cloud.h"
 #include "kinds/catalog/https.h"
+#include "kinds/catalog/script.h"
+#include "protocol/catalog/request.h"
 
 static const char *api_url(const struct config *config, const struct plan *plan)
 {

@@ -1,8 +1,8 @@
 /* A plan as an order for the executor. */
 #pragma once
 
-#include "catalog/plan.h"
 #include "core/executor/executor.h"
+#include "protocol/catalog/plan.h"
 
 /* What an order's driver works from. It borrows from the configuration file's values. */
 struct mission {

@@ -11,7 +11,7 @@
 #include "base/clock.h"
 #include "base/process.h"
 #include "base/text.h"
-#include "catalog/request.h"
+#include "protocol/catalog/request.h"
 
 enum {
 	MOST_REPLY_BYTES = 64 * 1024,

@@ -4,7 +4,7 @@
 #include "base/quote.h"
 #include "base/text.h"
 #include "core/scheduler/margins.h"
-#include "mask/mask.h"
+#include "protocol/marker.h"
 
 enum {
 	FIRST_FAILURE_CODE = 80

@@ -1,7 +1,6 @@
-#include "catalog/catalog.h"
+#include "protocol/catalog/catalog.h"
 
 #include "base/text.h"
-#include "catalog/readers.h"
 
 #define HOST "host", FILTER_HOST, "A DNS name or an address", .required = true
 #define PORT "port", FILTER_INTEGER, "The TCP port", .initial = "443", .min = 1, .max = 65535
@@ -33,7 +32,6 @@ static const struct operation operations[] = {
                             {"detail", COLUMN_TEXT},
                             {"cause", COLUMN_TEXT}},
 		.script = PART_PROBES | PART_REACH,
-		.parse = read_reach,
 	},
 	{
 		.name = "net.dns",
@@ -53,7 +51,6 @@ static const struct operation operations[] = {
                             {"private", COLUMN_BOOLEAN},
                             {"cnames", COLUMN_LIST}},
 		.script = PART_PROBES | PART_DNS,
-		.parse = read_dns,
 	},
 	{
 		.name = "net.tls",
@@ -77,7 +74,6 @@ static const struct operation operations[] = {
                             {"not_before", COLUMN_TIME},
                             {"sha256", COLUMN_TEXT}},
 		.script = PART_PROBES | PART_TLS,
-		.parse = read_tls,
 	},
 	{
 		.name = "net.route",
@@ -96,7 +92,6 @@ static const struct operation operations[] = {
                             {"source", COLUMN_TEXT},
                             {"rtt_ms", COLUMN_NUMBER}},
 		.script = PART_PROBES | PART_ROUTE,
-		.parse = read_route,
 	},
 	{
 		.name = "net.ports",
@@ -113,7 +108,6 @@ static const struct operation operations[] = {
                             {"pid", COLUMN_INTEGER},
                             {"process", COLUMN_TEXT}},
 		.script = PART_PORTS,
-		.parse = read_ports,
 	},
 	{
 		.name = "host.triage",
@@ -127,7 +121,6 @@ static const struct operation operations[] = {
                             {"unit", COLUMN_TEXT},
                             {"detail", COLUMN_TEXT}},
 		.script = PART_MEMORY | PART_DISKS | PART_SERVICES,
-		.parse = read_triage,
 	},
 	{
 		.name = "host.processes",
@@ -149,7 +142,6 @@ static const struct operation operations[] = {
                             {"ppid", COLUMN_INTEGER},
                             {"age_seconds", COLUMN_INTEGER}},
 		.script = PART_PROCESSES,
-		.parse = read_processes,
 	},
 	{
 		.name = "host.memory",
@@ -161,7 +153,6 @@ static const struct operation operations[] = {
                             {"value", COLUMN_NUMBER},
                             {"unit", COLUMN_TEXT}},
 		.script = PART_MEMORY,
-		.parse = read_memory,
 	},
 	{
 		.name = "host.disks",
@@ -180,7 +171,6 @@ static const struct operation operations[] = {
                             {"type", COLUMN_TEXT},
                             {"device", COLUMN_TEXT}},
 		.script = PART_DISKS,
-		.parse = read_disks,
 	},
 	{
 		.name = "host.services",
@@ -192,7 +182,6 @@ static const struct operation operations[] = {
                             {"state", COLUMN_TEXT},
                             {"description", COLUMN_TEXT}},
 		.script = PART_SERVICES,
-		.parse = read_services,
 	},
 	{
 		.name = "host.log",
@@ -208,8 +197,6 @@ static const struct operation operations[] = {
                              .choices = "crit|err|warning|notice|info"}},
 		.columns = {{"time", COLUMN_TIME}, {"message", COLUMN_TEXT}},
 		.script = PART_LOG,
-		.parse = read_log,
-		.prints_prose = true,
 	},
 	{
 		.name = "entra.users",
@@ -227,8 +214,6 @@ static const struct operation operations[] = {
                             {"id", COLUMN_TEXT}},
 		.origin = ORIGIN_GRAPH,
 		.path = "users?$select=id,displayName,userPrincipalName,accountEnabled,userType",
-		.add_query = graph_query,
-		.take_item = take_user,
 	},
 	{
 		.name = "entra.groups",
@@ -243,8 +228,6 @@ static const struct operation operations[] = {
                             {"id", COLUMN_TEXT}},
 		.origin = ORIGIN_GRAPH,
 		.path = "groups?$select=id,displayName,securityEnabled,mailEnabled,groupTypes",
-		.add_query = graph_query,
-		.take_item = take_group,
 	},
 	{
 		.name = "entra.applications",
@@ -260,8 +243,6 @@ static const struct operation operations[] = {
                             {"created_at", COLUMN_TIME}},
 		.origin = ORIGIN_GRAPH,
 		.path = "applications?$select=appId,displayName,signInAudience,createdDateTime",
-		.add_query = graph_query,
-		.take_item = take_application,
 	},
 	{
 		.name = "entra.credentials",
@@ -283,9 +264,8 @@ static const struct operation operations[] = {
                             {"key_id", COLUMN_TEXT}},
 		.origin = ORIGIN_GRAPH,
 		.path = "applications?$select=appId,displayName,passwordCredentials,keyCredentials",
-		.add_query = graph_query,
-		.take_item = take_credentials,
-		.sum_up = sum_up_credentials,
+		/* With their certificates, applications are large. */
+		.page_size = 200,
 	},
 	{
 		.name = "azure.resources",
@@ -299,8 +279,6 @@ static const struct operation operations[] = {
                             {"location", COLUMN_TEXT}},
 		.origin = ORIGIN_RESOURCE_MANAGER,
 		.path = "resources?api-version=2021-04-01",
-		.add_query = resources_query,
-		.take_item = take_resource,
 	},
 	{
 		.name = "azure.vms",
@@ -316,7 +294,6 @@ static const struct operation operations[] = {
                             {"interfaces", COLUMN_LIST}},
 		.origin = ORIGIN_RESOURCE_MANAGER,
 		.path = "providers/Microsoft.Compute/virtualMachines?api-version=2024-07-01",
-		.take_item = take_virtual_machine,
 	},
 	{
 		.name = "azure.private_endpoints",
@@ -334,8 +311,6 @@ static const struct operation operations[] = {
                             {"subnet", COLUMN_TEXT}},
 		.origin = ORIGIN_RESOURCE_MANAGER,
 		.path = "providers/Microsoft.Network/privateEndpoints?api-version=2024-05-01",
-		.add_details = add_endpoint_details,
-		.take_item = take_private_endpoint,
 	},
 	{
 		.name = "azure.private_dns_zones",
@@ -352,7 +327,6 @@ static const struct operation operations[] = {
                             {"provisioning", COLUMN_TEXT}},
 		.origin = ORIGIN_RESOURCE_MANAGER,
 		.path = "providers/Microsoft.Network/privateDnsZones?api-version=2020-06-01",
-		.take_item = take_private_zone,
 	},
 	{
 		.name = "azure.security_rules",
@@ -378,7 +352,6 @@ static const struct operation operations[] = {
                             {"source_ports", COLUMN_LIST}},
 		.origin = ORIGIN_RESOURCE_MANAGER,
 		.path = "providers/Microsoft.Network/networkSecurityGroups?api-version=2024-05-01",
-		.take_item = take_security_group,
 	},
 };
 

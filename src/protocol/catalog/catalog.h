@@ -79,20 +79,6 @@ enum script_part {
 	PART_LOG = 1 << 10,
 };
 
-struct plan;
-struct report;
-struct transcript;
-
-/*
- * Further GETs below the scope's resource group. Each result is borrowed. It is NULL after a
- * failure, which err then explains.
- */
-struct lookup {
-	const json_t *(*list)(void *context, const char *path, struct error *err);
-	const json_t *(*get)(void *context, const char *path, struct error *err);
-	void *context;
-};
-
 struct operation {
 	const char *name;
 	const char *summary;
@@ -102,18 +88,9 @@ struct operation {
 	struct report_column columns[MAX_COLUMNS_OF_REPORT + 1];
 	enum origin origin;
 
-	/* On a VM. */
-	unsigned script;
-	void (*parse)(struct report *report, const struct transcript *transcript);
-	bool prints_prose; /* a secret may span its lines */
-
-	/* In a cloud. The path is below the tenant or the resource group. */
-	const char *path;
-	void (*add_query)(struct buf *url, const struct plan *plan); /* optional */
-	/* Optional: adds to an item what Azure keeps in other resources. */
-	void (*add_details)(struct report *report, json_t *item, const struct lookup *lookup);
-	void (*take_item)(struct report *report, const json_t *item);
-	void (*sum_up)(struct report *report); /* optional, once the rows are in */
+	unsigned script;  /* on a VM */
+	const char *path; /* in a cloud: below the tenant or the resource group */
+	int page_size;    /* for Graph, if an item is not one row */
 };
 
 /* NULL past the last. */

@@ -1,4 +1,4 @@
-#include "catalog/plan.h"
+#include "protocol/catalog/plan.h"
 
 #include <arpa/inet.h>
 #include <inttypes.h>

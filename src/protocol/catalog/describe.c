@@ -1,6 +1,6 @@
 /* The table's rows as JSON, and as JSON Schema. */
 #include "base/text.h"
-#include "catalog/plan.h"
+#include "protocol/catalog/plan.h"
 
 json_t *filter_value_of_text(const struct filter *filter, const char *text)
 {

@@ -1,7 +1,7 @@
 /* A plan that has been checked against the catalog. It holds nothing of the text it came from. */
 #pragma once
 
-#include "catalog/catalog.h"
+#include "protocol/catalog/catalog.h"
 
 enum {
 	MAX_FILTER_BYTES = 253

@@ -1,5 +1,6 @@
+#include "kinds/catalog/script.h"
+
 #include "base/quote.h"
-#include "catalog/request.h"
 
 static const char prelude[] =
 #include "remote/catalog/prelude.sh.inc"

@@ -1,11 +1,10 @@
-/* The request that carries a plan out. Each is built anew from the plan, and appended to out. */
+/* The requests that carry a plan out in a cloud. Each is built anew from the plan, and appended to
+ * out. */
 #pragma once
 
-#include "catalog/plan.h"
+#include "protocol/catalog/plan.h"
 #include "protocol/scope.h"
 
-/* POSIX shell, for an operation on a VM. */
-void request_script(struct buf *out, const struct plan *plan);
 /* The address to GET, for an operation in a cloud. endpoint has no slash at its end. */
 void request_url(struct buf *out, const struct plan *plan, const struct scope *scope,
                  const char *endpoint);
