@@ -63,20 +63,19 @@ static json_t *permission_list(unsigned permissions)
 	return names;
 }
 
-static int64_t count_pending(const struct executor *executor, const struct visibility *visibility)
+static int64_t count_pending(const struct approvals *approvals, const struct visibility *visibility)
 {
 	int64_t count = 0;
 
-	for (size_t i = 0; i < executor->open_count; i++)
-		count += executor->open_approvals[i]->state == APPROVAL_PENDING &&
-		         visibility_has_approval(visibility, executor->open_approvals[i]);
+	for (size_t i = 0; i < approvals->open_count; i++)
+		count += approvals->open[i]->state == APPROVAL_PENDING &&
+		         visibility_has_approval(visibility, approvals->open[i]);
 	return count;
 }
 
 static json_t *describe_status(const struct session *session, const struct visibility *visibility)
 {
 	const struct service *service = session->service;
-	struct executor *executor = service->executor;
 	struct rights rights = session_rights(session);
 	json_t *status = json_object();
 
@@ -94,18 +93,21 @@ static json_t *describe_status(const struct session *session, const struct visib
 	         config_bool(service->config, SETTING_ALLOW_SELF_APPROVAL));
 	set_bool(status, "workspaces",
 	         workspaces_are_set_up(service->config) && !session->actor.scope);
-	set_int(status, "sessions_running", (int64_t)executor->lanes[LANE_VM].sessions);
+	set_int(status, "sessions_running",
+	        (int64_t)scheduler_sessions(service->scheduler, LANE_VM));
 	set_int(status, "sessions_max", config_int(service->config, SETTING_MAX_SESSIONS));
-	set_int(status, "box_sessions_running", (int64_t)executor->lanes[LANE_BOX].sessions);
+	set_int(status, "box_sessions_running",
+	        (int64_t)scheduler_sessions(service->scheduler, LANE_BOX));
 	set_int(status, "box_sessions_max", config_int(service->config, SETTING_BOX_SESSIONS));
-	set_int(status, "queued", (int64_t)executor->queued);
-	set_int(status, "idle_connections", (int64_t)ssh_pool_idle_count(executor->pool));
-	set_int(status, "pending_approvals", count_pending(executor, visibility));
+	set_int(status, "queued", (int64_t)service->scheduler->queued);
+	set_int(status, "idle_connections", (int64_t)ssh_pool_idle_count(service->scheduler->pool));
+	set_int(status, "pending_approvals", count_pending(service->approvals, visibility));
 	set_int(status, "command_timeout_seconds",
 	        config_int(service->config, SETTING_COMMAND_TIMEOUT));
 	if (session->actor.chat) {
 		set_text(status, "chat", session->actor.chat);
-		set_bool(status, "chat_stopped", chat_is_stopped(executor, &session->actor));
+		set_bool(status, "chat_stopped",
+		         chat_is_stopped(service->inventory, &session->actor));
 		set_text(status, "policy", vm_policy_names[rights.policy]);
 	}
 	return status;
@@ -130,7 +132,7 @@ static const struct visibility *visibility_of(struct subscriber *subscriber)
 	if (!subscriber->visibility_known) {
 		visibility_clear(&subscriber->visibility);
 		/* A chat that was stopped hears only that. */
-		if (!chat_is_stopped(session->service->executor, &session->actor))
+		if (!chat_is_stopped(session->service->inventory, &session->actor))
 			session_visibility(session, &subscriber->visibility);
 		subscriber->visibility_known = true;
 	}

@@ -5,6 +5,7 @@
 #include "base/encode.h"
 #include "base/io.h"
 #include "base/text.h"
+#include "core/control/control.h"
 #include "core/inventory/chats.h"
 #include "service/events.h"
 #include "service/handlers.h"
@@ -97,7 +98,7 @@ void handle_settings_change(struct call *call)
 
 	bool ok = change_setting(call, setting, text, &err);
 
-	executor_settings_changed(service->executor);
+	scheduler_apply_settings(service->scheduler);
 	upkeep_settings_changed(service->upkeep);
 	events_status(service->events);
 	if (ok)
@@ -173,7 +174,7 @@ void handle_chat_change(struct call *call)
 	struct error err;
 
 	if (label_check("chat id", change.chat, &err) && label_check("login", change.user, &err) &&
-	    chat_change_apply(call->service->executor, &change, call_user(call), &err))
+	    control_change_chat(call->service->control, &change, call_user(call), &err))
 		call_reply(call,
 		           json_pack("{ss sb sI sI}", "chat", change.chat, "stopped",
 		                     change.stopped, "cancelled", (json_int_t)change.cancelled,

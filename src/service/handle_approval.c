@@ -4,6 +4,7 @@
 
 #include "core/approvals/decisions.h"
 #include "core/approvals/retry.h"
+#include "core/inventory/question.h"
 #include "core/policy/order_parse.h"
 #include "kinds/pull/pulls.h"
 #include "kinds/pull/terms.h"
@@ -11,12 +12,12 @@
 #include "service/session.h"
 
 /* Whoever decides must see exactly what would run, so nothing here is masked. */
-static void add_exact(json_t *object, struct executor *executor, const struct approval *approval)
+static void add_exact(json_t *object, struct inventory *inventory, const struct approval *approval)
 {
 	struct actor requester;
 	struct order *order = order_thaw(approval->exact, &requester);
 	const char *first = field_text(json_array_get(approval->targets, 0), "name");
-	struct gate_question question = executor_question(executor, &requester, order, first);
+	struct gate_question question = inventory_question(inventory, &requester, order, first);
 	struct error why;
 
 	set_text(object, "command", order->text);
@@ -44,12 +45,12 @@ static void add_proposal(json_t *object, const struct pulls *pulls, const json_t
 	set_text(object, "cannot_decide", missing.message);
 }
 
-static void add_retry(json_t *object, struct executor *executor, const struct rights *rights,
+static void add_retry(json_t *object, struct approvals *approvals, const struct rights *rights,
                       const struct approval *approval)
 {
 	struct strlist targets = {0};
 	struct error why_not;
-	bool is_possible = retry_targets(executor, approval, &targets, &why_not);
+	bool is_possible = retry_targets(approvals, approval, &targets, &why_not);
 
 	set_list(object, "retry_targets", &targets);
 	set_bool(object, "can_retry", is_possible && retry_is_allowed(rights, approval, &why_not));
@@ -58,7 +59,6 @@ static void add_retry(json_t *object, struct executor *executor, const struct ri
 
 static json_t *describe(const struct call *call, const struct approval *approval, struct error *err)
 {
-	struct executor *executor = call->service->executor;
 	struct rights rights = call_rights(call);
 	struct visibility visibility;
 
@@ -78,9 +78,10 @@ static json_t *describe(const struct call *call, const struct approval *approval
 	json_t *object = approval_to_json(approval);
 	struct error why_not;
 	bool can_decide = decision_is_allowed(
-		executor, &rights, approval,
+		call->service->approvals, &rights, approval,
 		approval->needs_review ? DECISION_REVIEW : DECISION_APPROVE, &why_not);
-	bool is_approver = decision_permissions(executor, &rights, approval) & PERM_APPROVE;
+	bool is_approver =
+		decision_permissions(call->service->inventory, &rights, approval) & PERM_APPROVE;
 
 	/* Whoever only looks has been refused nothing. */
 	if (!is_approver)
@@ -88,11 +89,11 @@ static json_t *describe(const struct call *call, const struct approval *approval
 		          approval->needs_review ? "review" : "decide");
 	set_bool(object, "can_decide", can_decide);
 	set_text(object, "cannot_decide", can_decide ? NULL : why_not.message);
-	add_retry(object, executor, &rights, approval);
+	add_retry(object, call->service->approvals, &rights, approval);
 	if (approval->state != APPROVAL_PENDING || !approval->exact || rights.agent ||
 	    !(is_approver || decision_is_requester(&rights, approval)))
 		return object;
-	add_exact(object, executor, approval);
+	add_exact(object, call->service->inventory, approval);
 	if (field_is(approval->exact, "kind", run_kind_names[KIND_PULL]))
 		add_proposal(object, call->service->pulls,
 		             json_object_get(approval->exact, "terms"));
@@ -103,7 +104,7 @@ void handle_approvals_get(struct call *call)
 {
 	struct error err;
 	struct approval *approval =
-		approvals_get(call->service->executor, field_text(call->params, "id"), &err);
+		approvals_get(call->service->approvals, field_text(call->params, "id"), &err);
 
 	call_end(call, approval ? describe(call, approval, &err) : NULL, &err);
 	approval_free(approval);
@@ -116,7 +117,7 @@ static void decide(struct call *call, enum decision decision)
 	struct error err;
 
 	if (note_parse(call->params, "note", &note, &err))
-		result = decision_make(call->service->executor, &call->session->actor,
+		result = decision_make(call->service->approvals, &call->session->actor,
 		                       field_text(call->params, "id"), decision, note, &err);
 	call_end(call, result, &err);
 	free(note);

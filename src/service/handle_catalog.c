@@ -9,19 +9,19 @@
 
 static json_t *usable_scopes(const struct call *call)
 {
-	const struct executor *executor = call->service->executor;
+	const struct inventory *inventory = call->service->inventory;
 	struct rights rights = call_rights(call);
 	json_t *scopes = json_array();
 
-	for (size_t i = 0; i < executor->scopes.len; i++)
-		if (rights_in(&rights, executor->scopes.items[i]) & PERM_EXEC)
+	for (size_t i = 0; i < inventory->scopes.len; i++)
+		if (rights_in(&rights, inventory->scopes.items[i]) & PERM_EXEC)
 			json_array_append_new(scopes, json_pack("{ss ss}", "name",
-			                                        executor->scopes.items[i]->name,
+			                                        inventory->scopes.items[i]->name,
 			                                        "kind", "azure"));
-	for (size_t i = 0; i < executor->registry.len; i++)
-		if (rights_on(&rights, executor->registry.vms[i]) & PERM_EXEC)
+	for (size_t i = 0; i < inventory->registry.len; i++)
+		if (rights_on(&rights, inventory->registry.vms[i]) & PERM_EXEC)
 			json_array_append_new(scopes, json_pack("{ss ss}", "name",
-			                                        executor->registry.vms[i]->name,
+			                                        inventory->registry.vms[i]->name,
 			                                        "kind", "vm"));
 	return scopes;
 }
@@ -38,7 +38,7 @@ void handle_catalog_list(struct call *call)
 static bool read_request(const struct call *call, struct plan *plan, struct strlist *targets,
                          struct error *err)
 {
-	const struct executor *executor = call->service->executor;
+	const struct inventory *inventory = call->service->inventory;
 	const char *bound = call->session->actor.scope;
 	const char *scope =
 		field_text_or(call->params, "scope", bound && *bound != '@' ? bound : NULL);
@@ -56,8 +56,8 @@ static bool read_request(const struct call *call, struct plan *plan, struct strl
 	if (ok && scope[0] == '@' && plan->operation->origin != ORIGIN_VM)
 		strlist_add(targets, scope);
 	else
-		ok = ok && registry_expand(&executor->registry, &rights, scope, targets, err);
-	return ok && catalog_suits(executor, &rights, plan, targets, err);
+		ok = ok && registry_expand(&inventory->registry, &rights, scope, targets, err);
+	return ok && catalog_suits(inventory, &rights, plan, targets, err);
 }
 
 void handle_catalog_run(struct call *call)
@@ -68,8 +68,8 @@ void handle_catalog_run(struct call *call)
 	struct error err;
 
 	if (!read_request(call, &plan, &targets, &err) ||
-	    !submit(service->executor, &call->session->actor, catalog_order(service->config, &plan),
-	            &targets, watch_submission, call, &err))
+	    !submit(service->approvals, &call->session->actor,
+	            catalog_order(service->config, &plan), &targets, watch_submission, call, &err))
 		call_fail(call, &err);
 	strlist_free(&targets);
 }

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "core/control/control.h"
 #include "core/inventory/accounts.h"
 #include "core/scheduler/queue.h"
 #include "core/store/keyring.h"
@@ -55,28 +56,26 @@ static bool uses(const struct job *job, const void *entry)
 
 static bool uses_without_grant(const struct job *job, const void *entry)
 {
-	struct rights rights = accounts_rights(job->executor, &job->batch->actor);
+	struct rights rights = accounts_rights(job->scheduler->inventory, &job->batch->actor);
 
 	return uses(job, entry) && !keyring_entry_is_granted(entry, &rights);
 }
 
 /* An order holds its secret from when it was made, also while it is queued. */
-static void stop_runs(struct executor *executor, const struct keyring_entry *entry,
+static void stop_runs(struct scheduler *scheduler, const struct keyring_entry *entry,
                       bool (*matches)(const struct job *job, const void *entry))
 {
 	struct error why;
 
 	error_set(&why, REASON_CANCELLED,
 	          "The credential %s was replaced, revoked or removed. Ask again.", entry->name);
-	queue_stop_matching(executor, matches, entry, &why);
+	queue_stop_matching(scheduler, matches, entry, &why);
 }
 
 /* Saves and audits entry, and returns the reply. Takes over old. */
 static json_t *commit(const struct call *call, json_t *old, struct keyring_entry *entry,
                       const struct buf *secret, struct error *err)
 {
-	struct executor *executor = call->service->executor;
-
 	entry->updated_at = clock_wall_ms();
 	if (!entry->created_at)
 		entry->created_at = entry->updated_at;
@@ -87,19 +86,19 @@ static json_t *commit(const struct call *call, json_t *old, struct keyring_entry
 	if (secret)
 		set_bool(new, "credential_changed", true);
 
-	bool ok = store_begin(executor->store, err) &&
-	          store_keyring_save(executor->store, entry, secret, err) &&
-	          store_audit_add(executor->store, call_user(call), call->method, entry->name,
+	bool ok = store_begin(call->service->store, err) &&
+	          store_keyring_save(call->service->store, entry, secret, err) &&
+	          store_audit_add(call->service->store, call_user(call), call->method, entry->name,
 	                          json_incref(old), json_incref(new), err);
 
 	json_decref(old);
 	json_decref(new);
-	if (!store_end(executor->store, ok, err))
+	if (!store_end(call->service->store, ok, err))
 		return NULL;
 	if (secret)
-		masks_changed(executor->masks);
-	stop_runs(executor, entry, secret ? uses : uses_without_grant);
-	executor_rights_changed(executor);
+		masks_changed(call->service->inventory->masks);
+	stop_runs(call->service->scheduler, entry, secret ? uses : uses_without_grant);
+	control_rights_changed(call->service->control);
 	return keyring_entry_to_json(entry);
 }
 
@@ -255,8 +254,8 @@ void handle_credential_delete(struct call *call)
 		                          keyring_entry_to_json(entry), NULL, &err);
 
 		if (store_end(store, ok, &err)) {
-			stop_runs(call->service->executor, entry, uses);
-			executor_rights_changed(call->service->executor);
+			stop_runs(call->service->scheduler, entry, uses);
+			control_rights_changed(call->service->control);
 			reply = keyring_entry_to_json(entry);
 		}
 	}

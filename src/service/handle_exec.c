@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "core/approvals/approvals.h"
 #include "core/approvals/retry.h"
+#include "core/inventory/question.h"
 #include "core/policy/order_parse.h"
 #include "core/store/held.h"
 #include "service/handle_pull.h"
@@ -17,7 +18,7 @@ static bool expand_targets(const struct call *call, struct strlist *names, struc
 {
 	struct rights rights = call_rights(call);
 
-	return registry_expand(&call->service->executor->registry, &rights,
+	return registry_expand(&call->service->inventory->registry, &rights,
 	                       field_text(call->params, "targets"), names, err);
 }
 
@@ -30,7 +31,7 @@ static void start(struct call *call, enum run_kind kind)
 	                              ? order_parse(service->config, kind, call->params, &err)
 	                              : NULL;
 
-	if (!order || !submit(service->executor, &call->session->actor, order, &targets,
+	if (!order || !submit(service->approvals, &call->session->actor, order, &targets,
 	                      watch_submission, call, &err))
 		call_fail(call, &err);
 	strlist_free(&targets);
@@ -66,26 +67,26 @@ static void watch_retry(void *context, const struct submission *submission,
 	for (size_t i = 0; i < submission->len; i++)
 		was_taken |= !run_is_over(submission->jobs[i]->run);
 	if (was_taken)
-		retry_note_made(submission->executor, retry->earlier);
+		retry_note_made(retry->call->service->approvals, retry->earlier);
 	watch_submission(retry->call, submission, approval);
 }
 
 static bool retry(struct call *call, const struct approval *approval, struct error *err)
 {
-	struct executor *executor = call->service->executor;
+	struct approvals *approvals = call->service->approvals;
 	struct rights rights = call_rights(call);
 	struct strlist targets = {0};
 	struct actor then;
 
 	if (!retry_is_allowed(&rights, approval, err) ||
-	    !retry_targets(executor, approval, &targets, err))
+	    !retry_targets(approvals, approval, &targets, err))
 		return false;
 
 	struct order *order = order_thaw(approval->exact, &then);
 
 	order->justification = xstrdup(approval->justification);
 
-	bool ok = submit(executor, &call->session->actor, order, &targets, watch_retry,
+	bool ok = submit(approvals, &call->session->actor, order, &targets, watch_retry,
 	                 &(struct retry){call, approval}, err);
 
 	strlist_free(&targets);
@@ -97,7 +98,7 @@ void handle_approvals_retry(struct call *call)
 {
 	struct error err;
 	struct approval *approval =
-		approvals_get(call->service->executor, field_text(call->params, "id"), &err);
+		approvals_get(call->service->approvals, field_text(call->params, "id"), &err);
 
 	if (!approval || !retry(call, approval, &err))
 		call_fail(call, &err);
@@ -131,8 +132,8 @@ static json_t *ask_gate(const struct call *call, struct order *order, const stru
 	struct error cause = {0};
 
 	for (size_t i = 0; i < targets->len; i++) {
-		struct gate_question question = executor_question(
-			call->service->executor, &call->session->actor, order, targets->items[i]);
+		struct gate_question question = inventory_question(
+			call->service->inventory, &call->session->actor, order, targets->items[i]);
 		const struct judgement *judgement = gate_judgement(&question);
 		struct error why;
 		enum gate_action action = gate_decide(&question, &why);
@@ -206,7 +207,7 @@ void handle_runs_get(struct call *call)
 {
 	struct error err;
 	struct run *run = load_visible_run(call, &err);
-	const struct job *job = run ? job_find(call->service->executor, run->id) : NULL;
+	const struct job *job = run ? job_find(call->service->scheduler, run->id) : NULL;
 	json_t *object = run ? run_to_json(job ? job->run : run, true) : NULL;
 
 	store_add_outcome(call->service->store, object);

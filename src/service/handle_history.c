@@ -274,13 +274,13 @@ void handle_audit_list(struct call *call)
 
 static void mark_stopped_chats(struct listing *listing)
 {
-	const struct executor *executor = listing->background.call->service->executor;
+	const struct inventory *inventory = listing->background.call->service->inventory;
 	json_t *chat;
 	size_t i;
 
 	json_array_foreach (listing->page.items, i, chat)
 		set_bool(chat, "stopped",
-		         chat_id_is_stopped(executor, field_text(chat, "chat"),
+		         chat_id_is_stopped(inventory, field_text(chat, "chat"),
 		                            field_text(chat, "user"),
 		                            field_text(chat, "on_behalf_of")));
 }

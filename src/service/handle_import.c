@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "core/control/control.h"
 #include "service/handlers.h"
 #include "service/params.h"
 #include "service/vm_draft.h"
@@ -104,7 +105,7 @@ static bool plan_row(struct import *import, struct row *row, struct error *err)
 
 	const char *name = field_text(row->params, "name");
 
-	row->old = registry_find(&call->service->executor->registry, name);
+	row->old = registry_find(&call->service->inventory->registry, name);
 	if (registry_find(&import->planned, name) != row->old)
 		return failure(err, REASON_INVALID,
 		               "%s is listed twice. Give each VM its own name.", name);
@@ -129,7 +130,7 @@ static bool plan_row(struct import *import, struct row *row, struct error *err)
 
 static void plan(struct import *import)
 {
-	const struct registry *registry = &import->call->service->executor->registry;
+	const struct registry *registry = &import->call->service->inventory->registry;
 	struct error err;
 
 	for (size_t i = 0; i < registry->len; i++)
@@ -178,8 +179,8 @@ static bool save(struct import *import, struct error *err)
 		row->vm = NULL;
 	}
 
-	bool ok = inventory_save(import->call->service->executor, changes, count,
-	                         call_user(import->call), "vm.upsert", err);
+	bool ok = control_save_vms(import->call->service->control, changes, count,
+	                           call_user(import->call), "vm.upsert", err);
 
 	free(changes);
 	return ok;

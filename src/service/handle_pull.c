@@ -26,7 +26,7 @@ static void on_prepared(void *argument, const char *workspace, struct order *ord
 	call->data = NULL;
 	call->on_abort = NULL;
 	strlist_add(&targets, workspace);
-	if (!order || !submit(call->service->executor, &call->session->actor, order, &targets,
+	if (!order || !submit(call->service->approvals, &call->session->actor, order, &targets,
 	                      watch_submission, call, &err))
 		call_fail(call, &err);
 	strlist_free(&targets);

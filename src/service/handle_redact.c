@@ -5,7 +5,7 @@
 #include "base/bounds.h"
 #include "base/clock.h"
 #include "base/text.h"
-#include "core/executor/executor.h"
+#include "core/inventory/inventory.h"
 #include "core/store/erase.h"
 #include "service/background_call.h"
 #include "service/handle_history.h"
@@ -213,7 +213,8 @@ static void redact_one(struct call *call, const char *note)
 
 void handle_runs_redact(struct call *call)
 {
-	char *note = executor_mask(call->service->executor, field_text(call->params, "note"), NULL);
+	char *note =
+		inventory_mask(call->service->inventory, field_text(call->params, "note"), NULL);
 	struct error err;
 
 	if (!check_request(call->params, note, &err))

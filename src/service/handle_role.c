@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "core/control/control.h"
 #include "service/handlers.h"
 #include "service/params.h"
 #include "service/session.h"
@@ -26,7 +27,7 @@ static json_t *built_in_grant(const char *name)
 void handle_role_list(struct call *call)
 {
 	const struct service *service = call->service;
-	const struct grants *grants = &service->executor->grants;
+	const struct grants *grants = &service->inventory->grants;
 
 	call_item(call, built_in_grant(service->owner->name));
 	if (service->shared && strcmp(service->owner->name, "root") != 0)
@@ -112,7 +113,7 @@ static json_t *grant_warnings(const struct granting *granting)
 {
 	const struct service *service = granting->call->service;
 	const struct grant *grant = &granting->grant;
-	const struct grants *grants = &service->executor->grants;
+	const struct grants *grants = &service->inventory->grants;
 	json_t *warnings = json_array();
 	bool has_other = false;
 
@@ -124,7 +125,7 @@ static json_t *grant_warnings(const struct granting *granting)
 			json_sprintf("This host has no %s %s yet. Check the spelling: whoever gets "
 		                     "that name gets the role.",
 		                     grant->subject[0] == '%' ? "group" : "user", grant->subject));
-	warn_of_unused_tags(warnings, &service->executor->registry, &grant->tags);
+	warn_of_unused_tags(warnings, &service->inventory->registry, &grant->tags);
 	if (has_other &&
 	    (grant->role == ROLE_AGENT || grants_find(grants, grant->subject, ROLE_AGENT)))
 		json_array_append_new(
@@ -142,7 +143,7 @@ static json_t *grant_warnings(const struct granting *granting)
 static void keep_limits(const struct call *call, struct grant *grant)
 {
 	const struct grant *old =
-		grants_find(&call->service->executor->grants, grant->subject, grant->role);
+		grants_find(&call->service->inventory->grants, grant->subject, grant->role);
 	/* For a form, which sends every field whether or not anyone chose its value. */
 	bool lifts_none = field_bool(call->params, "keep_limits");
 
@@ -163,7 +164,7 @@ static bool save_grant(struct call *call, const struct grant *grant, struct erro
 	struct store *store = call->service->store;
 	struct rights rights = call_rights(call);
 	const struct grant *old =
-		grants_find(&call->service->executor->grants, grant->subject, grant->role);
+		grants_find(&call->service->inventory->grants, grant->subject, grant->role);
 
 	/* The caller's own role may have gone during the look-up. */
 	if (!(rights_everywhere(&rights) & PERM_ADMIN))
@@ -180,7 +181,6 @@ static void finish_granting(void *argument)
 {
 	struct granting *granting = argument;
 	struct call *call = granting->call;
-	struct executor *executor = call->service->executor;
 	json_t *result = NULL;
 	struct error err;
 
@@ -188,8 +188,8 @@ static void finish_granting(void *argument)
 	if (save_grant(call, &granting->grant, &err)) {
 		result = grant_to_json(&granting->grant);
 		json_object_set_new(result, "warnings", grant_warnings(granting));
-		grants_put(&executor->grants, &granting->grant);
-		executor_rights_changed(executor);
+		grants_put(&call->service->inventory->grants, &granting->grant);
+		control_rights_changed(call->service->control);
 	}
 	call_end(call, result, &err);
 	grant_clear(&granting->grant);
@@ -213,9 +213,9 @@ void handle_role_grant(struct call *call)
 
 static json_t *revoke_grant(struct call *call, const struct grant *asked, struct error *err)
 {
-	struct executor *executor = call->service->executor;
-	struct store *store = executor->store;
-	struct grant *grant = grants_find(&executor->grants, asked->subject, asked->role);
+	struct store *store = call->service->store;
+	struct grant *grant =
+		grants_find(&call->service->inventory->grants, asked->subject, asked->role);
 
 	if (!grant) {
 		error_set(err, REASON_NOT_FOUND,
@@ -235,8 +235,8 @@ static json_t *revoke_grant(struct call *call, const struct grant *asked, struct
 	json_t *result = grant_to_json(grant);
 
 	json_object_set_new(result, "warnings", json_array());
-	grants_remove(&executor->grants, grant);
-	executor_rights_changed(executor);
+	grants_remove(&call->service->inventory->grants, grant);
+	control_rights_changed(call->service->control);
 	return result;
 }
 

@@ -79,7 +79,7 @@ static void on_progress(void *argument, int64_t run_id, const char *data, size_t
 static void on_abort(struct call *call, bool interrupt)
 {
 	const struct pending *pending = call->data;
-	struct job *job = job_find(call->service->executor, pending->run_id);
+	struct job *job = job_find(call->service->scheduler, pending->run_id);
 	struct error why;
 
 	error_set(&why, REASON_CANCELLED, "Cancelled by %s.", call_user(call));

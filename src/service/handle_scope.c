@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "core/control/control.h"
 #include "core/scheduler/queue.h"
 #include "protocol/catalog/plan.h"
 #include "service/handle_catalog.h"
@@ -16,7 +17,7 @@ enum {
 
 const struct scope *scope_of_call(const struct call *call, const char *key, struct error *err)
 {
-	const struct scopes *scopes = &call->service->executor->scopes;
+	const struct scopes *scopes = &call->service->inventory->scopes;
 	struct nearest nearest = {.typed = field_text(call->params, key)};
 	const struct scope *scope = scopes_find(scopes, nearest.typed);
 	struct rights rights = call_rights(call);
@@ -41,7 +42,7 @@ const struct scope *scope_of_call(const struct call *call, const char *key, stru
 
 void handle_scope_list(struct call *call)
 {
-	const struct scopes *scopes = &call->service->executor->scopes;
+	const struct scopes *scopes = &call->service->inventory->scopes;
 	struct rights rights = call_rights(call);
 
 	for (size_t i = 0; i < scopes->len; i++)
@@ -64,20 +65,19 @@ static bool is_in_scope(const struct job *job, const void *scope)
 }
 
 /* A run must not go on, or start, under a binding other than the one it was asked for. */
-static void stop_runs(struct executor *executor, const struct scope *scope)
+static void stop_runs(struct scheduler *scheduler, const struct scope *scope)
 {
 	struct error why;
 
 	error_set(&why, REASON_CANCELLED, "The scope %s was changed or removed. Ask again.",
 	          scope->name);
-	queue_stop_matching(executor, is_in_scope, scope, &why);
+	queue_stop_matching(scheduler, is_in_scope, scope, &why);
 }
 
 /* Saves and audits it, takes it over, and ends the call. */
 static void commit(struct call *call, struct scope *scope, const struct buf *secret)
 {
-	struct executor *executor = call->service->executor;
-	const struct scope *old = scopes_find(&executor->scopes, scope->name);
+	const struct scope *old = scopes_find(&call->service->inventory->scopes, scope->name);
 	struct error err;
 
 	scope->updated_at = clock_wall_ms();
@@ -89,23 +89,23 @@ static void commit(struct call *call, struct scope *scope, const struct buf *sec
 	if (secret)
 		set_bool(new, "credential_changed", true);
 
-	bool ok = store_begin(executor->store, &err) &&
-	          store_scope_save(executor->store, scope, secret, &err) &&
-	          store_audit_add(executor->store, call_user(call), call->method, scope->name,
+	bool ok = store_begin(call->service->store, &err) &&
+	          store_scope_save(call->service->store, scope, secret, &err) &&
+	          store_audit_add(call->service->store, call_user(call), call->method, scope->name,
 	                          old ? scope_to_json(old) : NULL, json_incref(new), &err);
 
 	json_decref(new);
-	if (!store_end(executor->store, ok, &err)) {
+	if (!store_end(call->service->store, ok, &err)) {
 		scope_free(scope);
 		call_fail(call, &err);
 		return;
 	}
 	if (secret)
-		masks_changed(executor->masks);
+		masks_changed(call->service->inventory->masks);
 	if (text_equal(call->method, "scope.edit"))
-		stop_runs(executor, scope);
-	scopes_put(&executor->scopes, scope);
-	executor_rights_changed(executor);
+		stop_runs(call->service->scheduler, scope);
+	scopes_put(&call->service->inventory->scopes, scope);
+	control_rights_changed(call->service->control);
 	call_reply(call, scope_to_json(scope));
 }
 
@@ -186,7 +186,7 @@ static bool take_credential(struct scope *scope, const struct call *call, const 
 
 static struct scope *start_draft(const struct call *call, struct error *err)
 {
-	const struct executor *executor = call->service->executor;
+	const struct inventory *inventory = call->service->inventory;
 	const char *name = field_text(call->params, "name");
 
 	if (text_equal(call->method, "scope.edit")) {
@@ -196,7 +196,7 @@ static struct scope *start_draft(const struct call *call, struct error *err)
 	}
 	if (!name_check("scope", name, err))
 		return NULL;
-	if (!scopes_find(&executor->scopes, name) && !registry_find(&executor->registry, name))
+	if (!scopes_find(&inventory->scopes, name) && !registry_find(&inventory->registry, name))
 		return scope_new(name);
 	error_set(err, REASON_INVALID,
 	          "A VM or scope named %s exists already. Choose another name.", name);
@@ -257,7 +257,6 @@ void handle_scope_grant(struct call *call)
 
 void handle_scope_delete(struct call *call)
 {
-	struct executor *executor = call->service->executor;
 	struct error err;
 	const struct scope *scope = scope_of_call(call, "name", &err);
 
@@ -266,20 +265,20 @@ void handle_scope_delete(struct call *call)
 		return;
 	}
 
-	bool ok = store_begin(executor->store, &err) &&
-	          store_scope_delete(executor->store, scope->id, &err) &&
-	          store_audit_add(executor->store, call_user(call), call->method, scope->name,
+	bool ok = store_begin(call->service->store, &err) &&
+	          store_scope_delete(call->service->store, scope->id, &err) &&
+	          store_audit_add(call->service->store, call_user(call), call->method, scope->name,
 	                          scope_to_json(scope), NULL, &err);
 
-	if (!store_end(executor->store, ok, &err)) {
+	if (!store_end(call->service->store, ok, &err)) {
 		call_fail(call, &err);
 		return;
 	}
 
 	json_t *removed = scope_to_json(scope);
 
-	stop_runs(executor, scope);
-	scopes_remove(&executor->scopes, field_text(call->params, "name"));
-	executor_rights_changed(executor);
+	stop_runs(call->service->scheduler, scope);
+	scopes_remove(&call->service->inventory->scopes, field_text(call->params, "name"));
+	control_rights_changed(call->service->control);
 	call_reply(call, removed);
 }

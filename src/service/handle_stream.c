@@ -54,7 +54,7 @@ static void run_in_box(struct call *call, struct order *order, struct error *err
 		order_free(order);
 		order = NULL;
 	}
-	if (!order || !submit(call->service->executor, &call->session->actor, order, &targets,
+	if (!order || !submit(call->service->approvals, &call->session->actor, order, &targets,
 	                      watch_submission, call, err))
 		call_fail(call, err);
 	strlist_free(&targets);
@@ -112,7 +112,7 @@ void handle_box_shell(struct call *call)
 {
 	struct error err;
 
-	run_in_box(call, terminal_order(call->service->executor, call->params, &err), &err);
+	run_in_box(call, terminal_order(call->service->config, call->params, &err), &err);
 }
 
 static struct box *find_box(const struct call *call, struct error *err)

@@ -12,7 +12,7 @@
 /* The VM that the call names, if the caller holds one of the permissions on it. */
 static struct vm *named_vm(const struct call *call, unsigned permissions, struct error *err)
 {
-	const struct registry *registry = &call->service->executor->registry;
+	const struct registry *registry = &call->service->inventory->registry;
 	const char *name = field_text(call->params, "name");
 	struct rights rights = call_rights(call);
 	struct vm *vm = registry_find(registry, name);
@@ -38,7 +38,7 @@ static bool has_any_tag(const struct vm *vm, const struct strlist *tags)
 
 void handle_vm_list(struct call *call)
 {
-	const struct registry *registry = &call->service->executor->registry;
+	const struct registry *registry = &call->service->inventory->registry;
 	struct rights rights = call_rights(call);
 	struct strlist asked = {0}, tags = {0};
 	json_t *warnings = json_array();
@@ -79,7 +79,7 @@ static void save_and_reply(struct call *call, struct vm_change change, const cha
 {
 	struct error err;
 
-	if (!inventory_save(call->service->executor, &change, 1, call_user(call), action, &err)) {
+	if (!control_save_vms(call->service->control, &change, 1, call_user(call), action, &err)) {
 		json_decref(warnings);
 		call_fail(call, &err);
 		return;
@@ -108,7 +108,7 @@ static void upsert_free(struct upsert *upsert)
 /* The VM as the call would leave it. */
 static struct vm *draft(const struct call *call, struct error *err)
 {
-	const struct registry *registry = &call->service->executor->registry;
+	const struct registry *registry = &call->service->inventory->registry;
 	const char *name = field_text(call->params, "name");
 	bool adding = strcmp(call->method, "vm.add") == 0;
 	const struct vm *old = adding ? NULL : named_vm(call, PERM_ADMIN, err);
@@ -143,7 +143,7 @@ static void finish_upsert(void *argument)
 	struct upsert *upsert = argument;
 	struct call *call = upsert->call;
 	struct login_draft *login = &upsert->login;
-	const struct vm *old = registry_find(&call->service->executor->registry, upsert->name);
+	const struct vm *old = registry_find(&call->service->inventory->registry, upsert->name);
 	struct error err = login->error;
 	struct vm *vm = err.reason ? NULL : draft(call, &err);
 
@@ -261,7 +261,7 @@ void handle_vm_delete(struct call *call)
 				  "and revokes nothing: its %s still works there until you %s it.",
 				  vm->name, vm_auth_names[vm->auth],
 				  vm->auth == AUTH_KEY ? "remove" : "change")));
-	if (inventory_delete(call->service->executor, vm, call_user(call), &err)) {
+	if (control_delete_vm(call->service->control, vm, call_user(call), &err)) {
 		call_reply(call, result);
 	} else {
 		json_decref(result);
@@ -287,7 +287,7 @@ static void start_test(struct call *call, const struct known_host *confirmed)
 		.context = call,
 	};
 
-	vm_test_start(call->service->executor, &call->session->actor, &test);
+	vm_test_start(call->service->control, &call->session->actor, &test);
 }
 
 /* Takes the fingerprint alone, or the whole line that ssh-keygen -l prints. */

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/text.h"
+#include "core/inventory/question.h"
 #include "kinds/box/access.h"
 #include "kinds/box/boxes.h"
 #include "kinds/workspace/command.h"
@@ -96,7 +97,7 @@ void call_run_in(struct call *call, const struct box *box, struct order *order, 
 	struct strlist targets = {0};
 
 	strlist_add(&targets, target);
-	if (!order || !submit(call->service->executor, &call->session->actor, order, &targets,
+	if (!order || !submit(call->service->approvals, &call->session->actor, order, &targets,
 	                      watch_submission, call, err))
 		call_fail(call, err);
 	strlist_free(&targets);
@@ -111,7 +112,7 @@ static struct order *with_news(const struct call *call, struct box *box, struct 
 
 	char *target = xasprintf(BOX_PREFIX "%s", box->name);
 	struct gate_question question =
-		executor_question(call->service->executor, &call->session->actor, order, target);
+		inventory_question(call->service->inventory, &call->session->actor, order, target);
 	struct error why;
 
 	if (gate_decide(&question, &why) == GATE_RUN && take_loss(call, box))

@@ -1,4 +1,4 @@
-/* The handlers that work on the executor. requests.c says what each needs and takes. */
+/* The handlers of runs, VMs, requests and roles. requests.c says what each needs and takes. */
 #pragma once
 
 #include "service/service.h"

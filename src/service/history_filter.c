@@ -6,7 +6,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "core/executor/executor.h"
+#include "core/inventory/inventory.h"
 #include "core/policy/order.h"
 #include "core/store/held.h"
 #include "service/params.h"
@@ -108,7 +108,7 @@ static bool read_names(struct call_filter *filter, const json_t *params, const c
 
 static void add_tag(struct call_filter *filter, const struct call *call, const char *tag)
 {
-	const struct registry *registry = &call->service->executor->registry;
+	const struct registry *registry = &call->service->inventory->registry;
 	struct rights rights = call_rights(call);
 	struct error unknown;
 
@@ -123,7 +123,7 @@ static void add_tag(struct call_filter *filter, const struct call *call, const c
 /* A name that no VM has may be a deleted one's, a scope's, a sandbox's, or in the wrong case. */
 static void add_name(struct call_filter *filter, const struct call *call, const char *name)
 {
-	const struct registry *registry = &call->service->executor->registry;
+	const struct registry *registry = &call->service->inventory->registry;
 	const struct vm *vm = registry_find(registry, name);
 	struct rights rights = call_rights(call);
 

@@ -51,7 +51,7 @@ static struct run *blocked_run(const struct call *call, enum run_kind kind, char
                                const struct error *why)
 {
 	const struct actor *actor = &call->session->actor;
-	const struct vm *vm = registry_find(&call->service->executor->registry, target);
+	const struct vm *vm = registry_find(&call->service->inventory->registry, target);
 	struct run *run = run_new();
 
 	run->vm = target;
@@ -72,7 +72,7 @@ static struct run *blocked_run(const struct call *call, enum run_kind kind, char
 
 void refusal_record_run(struct call *call)
 {
-	const struct executor_hooks *hooks = &call->service->executor->hooks;
+	const struct run_listener *listener = &call->service->scheduler->listener;
 	const struct asked_run *asked = find_asked_run(call->method);
 	char *target = asked ? first_target(call, asked) : NULL;
 	struct rights rights = call_rights(call);
@@ -88,7 +88,7 @@ void refusal_record_run(struct call *call)
 
 	if (account_may_record_refusal(call->session->account) &&
 	    store_run_save(call->service->store, run, &unsaved)) {
-		hooks->run_changed(hooks->context, run);
+		listener->run_changed(listener->context, run);
 		watch_follow(call, run);
 	} else {
 		call_fail(call, &why);

@@ -273,7 +273,7 @@ void requests_proceed(struct call *call)
 	const struct request *request = find_request(call->method);
 	struct error err;
 
-	if (call->service->executor->stopping)
+	if (call->service->scheduler->stopping)
 		call_failf(call, REASON_SERVICE_UNAVAILABLE, "The service is stopping.");
 	else if ((request->flags & GATED) && !holds_some_role(call))
 		refusal_record_run(call);

@@ -69,10 +69,8 @@ static void on_vm_changed(void *argument, const struct vm *old, const struct vm 
 	struct service *service = argument;
 
 	events_vm(service->events, old, new);
-	if (old && new && old->updated_at != new->updated_at) {
+	if (old && new && old->updated_at != new->updated_at)
 		watches_check_rights(service);
-		executor_review_access(service->executor);
-	}
 }
 
 static void on_box_changed(void *argument, const struct box *box, bool removed)
@@ -102,7 +100,7 @@ static void on_audit(void *argument, json_t *entry)
 	const char *target = field_text_or(entry, "target", "");
 
 	events_audit(service->events, entry,
-	             about_vm ? registry_find(&service->executor->registry, target) : NULL);
+	             about_vm ? registry_find(&service->inventory->registry, target) : NULL);
 	event_log_audit(service->event_log, entry);
 	/* Whatever calls for halting sandboxes, or ends that, is audited. */
 	if (service->sandboxes)
@@ -120,12 +118,69 @@ static void release(struct service *service)
 	service->sandboxes = NULL;
 	pulls_free(service->pulls);
 	service->pulls = NULL;
-	executor_clear(service->executor);
+	control_clear(service->control);
+	scheduler_clear(service->scheduler);
+	approvals_clear(service->approvals);
+	inventory_clear(service->inventory);
 	events_free(service->events);
-	free(service->executor);
-	service->executor = NULL;
+	free(service->control);
+	free(service->approvals);
+	free(service->scheduler);
+	free(service->inventory);
+	service->scheduler = NULL;
 	event_log_close(service->event_log);
 	store_close(service->store);
+}
+
+static void make_core(struct service *service)
+{
+	service->inventory = xmalloc(sizeof(*service->inventory));
+	*service->inventory = (struct inventory){
+		.store = service->store,
+		.config = service->config,
+		.shared = service->shared,
+		.listener = {on_vm_changed, service},
+	};
+	service->scheduler = xmalloc(sizeof(*service->scheduler));
+	*service->scheduler = (struct scheduler){
+		.base = service->base,
+		.work = service->work,
+		.store = service->store,
+		.config = service->config,
+		.inventory = service->inventory,
+		.listener = {on_run_changed, on_run_output, on_run_notice, service},
+	};
+	service->approvals = xmalloc(sizeof(*service->approvals));
+	*service->approvals = (struct approvals){
+		.store = service->store,
+		.config = service->config,
+		.inventory = service->inventory,
+		.scheduler = service->scheduler,
+		.listener = {on_approval_changed, service},
+	};
+	service->control = xmalloc(sizeof(*service->control));
+	*service->control = (struct control){
+		.base = service->base,
+		.inventory = service->inventory,
+		.scheduler = service->scheduler,
+		.approvals = service->approvals,
+		.listener = {on_rights_changed, service},
+	};
+}
+
+static bool load(struct service *service, struct error *err)
+{
+	scheduler_start(service->scheduler);
+	if (!inventory_load(service->inventory, err))
+		return false;
+	scheduler_apply_settings(service->scheduler);
+	if (!approvals_load(service->approvals, service->base, err))
+		return false;
+	control_start(service->control);
+	if (!sandboxes_load(service->sandboxes, err))
+		return false;
+	service->pulls = pulls_start(service->approvals, service->home, service->config_path, err);
+	return service->pulls != NULL;
 }
 
 bool service_start(struct service *service, struct error *err)
@@ -142,29 +197,26 @@ bool service_start(struct service *service, struct error *err)
 		return false;
 	}
 	service->events = events_new(service);
-	service->executor = xmalloc(sizeof(*service->executor));
-	*service->executor = (struct executor){
+	make_core(service);
+	store_watch_audit(service->store, on_audit, service);
+	service->owner = accounts_owner(service->inventory);
+	service->sandboxes = xmalloc(sizeof(*service->sandboxes));
+	*service->sandboxes = (struct sandboxes){
 		.base = service->base,
-		.work = service->work,
 		.store = service->store,
 		.config = service->config,
-		.shared = service->shared,
-		.hooks = {on_run_changed, on_run_output, on_run_notice, on_approval_changed,
-	                  on_vm_changed, on_rights_changed, service},
+		.inventory = service->inventory,
+		.scheduler = service->scheduler,
+		.approvals = service->approvals,
+		.control = service->control,
+
+		.owner = service->owner->name,
+		.box_changed = on_box_changed,
+		.context = service,
 	};
-	store_watch_audit(service->store, on_audit, service);
-	service->owner = accounts_owner(service->executor);
-	service->sandboxes = xmalloc(sizeof(*service->sandboxes));
-	*service->sandboxes = (struct sandboxes){.executor = service->executor,
-	                                         .owner = service->owner->name,
-	                                         .box_changed = on_box_changed,
-	                                         .context = service};
 	target_install_hooks(service->sandboxes);
 	workspace_install_hooks(service->sandboxes);
-	if (executor_start(service->executor, err) && sandboxes_load(service->sandboxes, err))
-		service->pulls =
-			pulls_start(service->executor, service->home, service->config_path, err);
-	if (!service->pulls) {
+	if (!load(service, err)) {
 		release(service);
 		return false;
 	}
@@ -177,7 +229,7 @@ bool service_start(struct service *service, struct error *err)
 
 void service_stop(struct service *service)
 {
-	executor_stop(service->executor);
+	scheduler_stop(service->scheduler);
 	proposals_cancel_all(service->pulls);
 	ingress_stop(service->ingress);
 	background_calls_stop_all();
@@ -189,14 +241,15 @@ void service_stop(struct service *service)
 
 bool service_is_idle(const struct service *service)
 {
-	return executor_is_idle(service->executor) && box_timers_is_idle(service->sandboxes) &&
+	return scheduler_is_idle(service->scheduler) && approvals_are_idle(service->approvals) &&
+	       control_is_idle(service->control) && box_timers_is_idle(service->sandboxes) &&
 	       LIST_EMPTY(&service->ingress->exposures);
 }
 
 struct vm *const *service_vms(const struct service *service, size_t *count)
 {
-	*count = service->executor->registry.len;
-	return service->executor->registry.vms;
+	*count = service->inventory->registry.len;
+	return service->inventory->registry.vms;
 }
 
 void service_run_changed(struct service *service, const struct run *run)

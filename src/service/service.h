@@ -22,7 +22,10 @@ struct service {
 
 	struct work *work;
 	struct store *store;
-	struct executor *executor;
+	struct inventory *inventory;
+	struct scheduler *scheduler;
+	struct approvals *approvals;
+	struct control *control;
 	struct sandboxes *sandboxes;
 	struct ingress *ingress;
 	struct pulls *pulls;

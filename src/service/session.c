@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "core/control/groups.h"
 #include "core/inventory/chats.h"
 #include "core/scheduler/queue.h"
 #include "kinds/box/access.h"
@@ -53,13 +54,14 @@ struct session *session_open(struct service *service, uid_t uid, struct error *e
 
 void session_close(struct session *session)
 {
-	struct executor *executor = session->service->executor;
+	/* The accounts are gone once the service has stopped. */
+	struct scheduler *scheduler = session->service->scheduler;
 
-	if (session->account && executor)
+	if (session->account && scheduler)
 		session->account->connections--;
-	if (session->person && executor) {
+	if (session->person && scheduler) {
 		session->person->agents--;
-		queue_wake(executor);
+		queue_wake(scheduler);
 	}
 	LIST_REMOVE(session, link);
 	actor_clear(&session->actor);
@@ -127,7 +129,8 @@ void session_identify(struct call *call, bool requesters)
 	}
 	defer(call);
 	if (session->deferred_count == 1)
-		accounts_look_up(service->executor, session->uid, requesters, on_account, session);
+		control_look_up_uid(service->control, session->uid, requesters, on_account,
+		                    session);
 }
 
 static void on_person(void *argument, struct account *person)
@@ -147,21 +150,21 @@ void session_open_chat(struct call *call)
 
 	defer(call);
 	if (person && session->service->shared)
-		accounts_look_up_name(session->service->executor, person, on_person, session);
+		control_look_up_name(session->service->control, person, on_person, session);
 	else
 		on_person(session, NULL);
 }
 
 struct rights session_rights(const struct session *session)
 {
-	return accounts_rights(session->service->executor, &session->actor);
+	return accounts_rights(session->service->inventory, &session->actor);
 }
 
 void session_visibility(const struct session *session, struct visibility *visibility)
 {
 	const unsigned reading = PERM_EXEC | PERM_AUDIT;
-	const struct registry *registry = &session->service->executor->registry;
-	const struct scopes *scopes = &session->service->executor->scopes;
+	const struct registry *registry = &session->service->inventory->registry;
+	const struct scopes *scopes = &session->service->inventory->scopes;
 	struct rights rights = session_rights(session);
 
 	*visibility = (struct visibility){.agent = rights.agent};
@@ -170,7 +173,7 @@ void session_visibility(const struct session *session, struct visibility *visibi
 	visibility->user = xstrdup(session->actor.user);
 	visibility->on_behalf_of = xstrdup(session->actor.on_behalf_of);
 	visibility->chat = xstrdup(session->actor.chat);
-	visibility->chat_stopped = chat_is_stopped(session->service->executor, &session->actor);
+	visibility->chat_stopped = chat_is_stopped(session->service->inventory, &session->actor);
 	visibility->everything = !rights.agent && (rights_everywhere(&rights) & reading);
 	if (rights.agent || (rights_everywhere(&rights) & PERM_AUDIT))
 		return;

@@ -129,7 +129,7 @@ bool vm_draft_is_allowed(const struct call *call, const struct registry *registr
 	struct rights rights = call_rights(call);
 	unsigned held = rights_on(&rights, vm);
 
-	if (!old && scopes_find(&call->service->executor->scopes, vm->name))
+	if (!old && scopes_find(&call->service->inventory->scopes, vm->name))
 		return failure(err, REASON_INVALID,
 		               "A cloud scope named %s exists already. Choose another name.",
 		               vm->name);

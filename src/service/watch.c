@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "core/approvals/decisions.h"
 #include "core/inventory/chats.h"
+#include "core/inventory/question.h"
 #include "core/store/held.h"
 #include "kinds/box/access.h"
 #include "service/call_input.h"
@@ -45,7 +46,7 @@ static void resume_runs(const struct watch *watch)
 {
 	for (size_t i = 0; watch->kind == WATCH_OWN && watch->stream && i < watch->count; i++) {
 		struct job *job = watch->targets[i].done ? NULL
-		                                         : job_find(watch->call->service->executor,
+		                                         : job_find(watch->call->service->scheduler,
 		                                                    watch->targets[i].run_id);
 
 		if (job)
@@ -55,7 +56,7 @@ static void resume_runs(const struct watch *watch)
 
 static void stop_feeding(struct watch *watch, const struct error *why)
 {
-	struct job *job = job_find(watch->call->service->executor, watch->targets[0].run_id);
+	struct job *job = job_find(watch->call->service->scheduler, watch->targets[0].run_id);
 
 	if (why && job && job->attempt)
 		job_stop(job, why);
@@ -141,10 +142,10 @@ void watches_run_changed(struct service *service, const struct run *run)
 		if (!target)
 			continue;
 		if (watch->kind == WATCH_OWN && watch->stream && !run_is_over(run))
-			job_tap(job_find(service->executor, run->id), true);
+			job_tap(job_find(service->scheduler, run->id), true);
 		if (watch->feeds && !watch->call_input && run->status == RUN_RUNNING)
 			watch->call_input =
-				call_input_new(watch->call, job_find(service->executor, run->id));
+				call_input_new(watch->call, job_find(service->scheduler, run->id));
 		report(watch, target, run);
 	}
 }
@@ -160,7 +161,7 @@ void watches_run_output(struct service *service, const struct run *run, enum out
 			continue;
 		call_output(watch->call, run->id, stream, data, len);
 		if (form == OUTPUT_LIVE && call_is_congested(watch->call))
-			job_pause(job_find(service->executor, run->id), true);
+			job_pause(job_find(service->scheduler, run->id), true);
 	}
 }
 
@@ -235,23 +236,23 @@ void watches_approval_changed(struct service *service, const struct approval *ap
 /* The chat's own runs are ending, and their results tell it why. */
 static bool follows_beyond_stopped_chat(const struct watch *watch)
 {
-	const struct executor *executor = watch->call->service->executor;
 	const struct actor *actor = &watch->call->session->actor;
 
-	if (watch->kind != WATCH_FOLLOW || !chat_is_stopped(executor, actor))
+	if (watch->kind != WATCH_FOLLOW || !chat_is_stopped(watch->call->service->inventory, actor))
 		return false;
 
-	const struct job *job = job_find(executor, watch->targets[0].run_id);
+	const struct job *job = job_find(watch->call->service->scheduler, watch->targets[0].run_id);
 
 	return !job || !text_equal(job->run->chat, actor->chat);
 }
 
 static bool may_still_see(const struct watch *watch)
 {
-	const struct registry *registry = &watch->call->service->executor->registry;
+	const struct registry *registry = &watch->call->service->inventory->registry;
 	const struct sandboxes *sandboxes = watch->call->service->sandboxes;
-	const struct scopes *scopes = &watch->call->service->executor->scopes;
-	struct rights rights = call_rights(watch->call);
+	const struct scopes *scopes = &watch->call->service->inventory->scopes;
+	struct rights rights = accounts_rights_by(watch->call->service->inventory,
+	                                          &watch->call->session->actor, MEMBERSHIP_LIKELY);
 
 	if (!rights_anywhere(&rights) || follows_beyond_stopped_chat(watch))
 		return false;
@@ -293,29 +294,29 @@ void watches_end_all(struct service *service)
 		watch_end(watch, NULL, &err);
 }
 
-static bool withdraw(struct executor *executor, const struct actor *actor, const char *id,
+static bool withdraw(struct approvals *approvals, const struct actor *actor, const char *id,
                      struct error *err)
 {
-	json_t *withdrawn = decision_make(executor, actor, id, DECISION_WITHDRAW, NULL, err);
+	json_t *withdrawn = decision_make(approvals, actor, id, DECISION_WITHDRAW, NULL, err);
 
 	json_decref(withdrawn);
 	return withdrawn != NULL;
 }
 
-static bool cancel(struct executor *executor, const struct actor *actor, const struct run *run,
+static bool cancel(struct approvals *approvals, const struct actor *actor, const struct run *run,
                    struct error *err)
 {
-	struct rights rights = accounts_rights(executor, actor);
-	const struct vm *vm = executor_host(executor, run->vm);
-	const struct scope *scope = scopes_find(&executor->scopes, run->vm);
+	struct rights rights = accounts_rights(approvals->inventory, actor);
+	const struct vm *vm = inventory_host(approvals->inventory, run->vm);
+	const struct scope *scope = scopes_find(&approvals->inventory->scopes, run->vm);
 	unsigned held = vm ? rights_on(&rights, vm) : scope ? rights_in(&rights, scope) : 0;
-	struct job *job = job_find(executor, run->id);
+	struct job *job = job_find(approvals->scheduler, run->id);
 	bool own = text_equal(run->user, actor->user) ||
 	           (!rights.agent && text_equal(run->on_behalf_of, actor->user));
 	struct error why;
 
 	if (is_held(run))
-		return withdraw(executor, actor, run->approval, err);
+		return withdraw(approvals, actor, run->approval, err);
 	if (!own && !(held & PERM_APPROVE))
 		return rights_refuse(&rights, PERM_APPROVE, "cancelling someone else's run", err);
 	if (!job)
@@ -330,13 +331,12 @@ static bool cancel(struct executor *executor, const struct actor *actor, const s
 
 bool watch_cancel(const struct call *call, const struct run *run, struct error *err)
 {
-	return cancel(call->service->executor, &call->session->actor, run, err);
+	return cancel(call->service->approvals, &call->session->actor, run, err);
 }
 
 /* Ending a run may end the watch, so this works from copies. */
 static void interrupt(const struct watch *watch)
 {
-	struct executor *executor = watch->call->service->executor;
 	struct actor actor = actor_copy(&watch->call->session->actor);
 	char *approval = xstrdup(watch->approval);
 	size_t count = watch->count;
@@ -346,12 +346,12 @@ static void interrupt(const struct watch *watch)
 	for (size_t i = 0; i < count; i++)
 		run_ids[i] = watch->targets[i].run_id;
 	if (approval)
-		withdraw(executor, &actor, approval, &refused);
+		withdraw(watch->call->service->approvals, &actor, approval, &refused);
 	for (size_t i = 0; i < count; i++) {
-		const struct job *job = job_find(executor, run_ids[i]);
+		const struct job *job = job_find(watch->call->service->scheduler, run_ids[i]);
 
 		if (job)
-			cancel(executor, &actor, job->run, &refused);
+			cancel(watch->call->service->approvals, &actor, job->run, &refused);
 	}
 	free(run_ids);
 	free(approval);
@@ -436,7 +436,7 @@ void watch_submission(void *call, const struct submission *submission,
 
 static void catch_up(struct watch *watch, const struct run *stored)
 {
-	const struct job *job = job_find(watch->call->service->executor, stored->id);
+	const struct job *job = job_find(watch->call->service->scheduler, stored->id);
 	const struct run *run = job ? job->run : stored;
 
 	for (enum stream stream = 0; watch->stream && stream < STREAM_COUNT; stream++)
@@ -451,7 +451,7 @@ static void follow_request(struct watch *watch, const struct run *held)
 {
 	struct service *service = watch->call->service;
 	struct error err;
-	struct approval *approval = approvals_get(service->executor, held->approval, &err);
+	struct approval *approval = approvals_get(service->approvals, held->approval, &err);
 	struct run *started = NULL;
 
 	if (!approval) {

@@ -15,7 +15,7 @@ void watch_until_over(struct call *call, const struct run *run);
 /* Cancels a run for the caller, if they may. A held one's request is withdrawn. */
 bool watch_cancel(const struct call *call, const struct run *run, struct error *err);
 
-/* The executor's news. */
+/* News of runs and requests. */
 void watches_run_changed(struct service *service, const struct run *run);
 void watches_run_output(struct service *service, const struct run *run, enum output_form form,
                         enum stream stream, const char *data, size_t len);

@@ -9,48 +9,95 @@
 #include "base/text.h"
 #include "core/approvals/retry.h"
 #include "core/inventory/accounts.h"
+#include "core/inventory/question.h"
 #include "core/policy/order_parse.h"
 #include "core/store/unstarted.h"
 
 static void keep_open(void *argument, struct approval *approval)
 {
-	struct executor *executor = argument;
+	struct approvals *approvals = argument;
 
-	executor->open_approvals =
-		xreallocarray(executor->open_approvals, executor->open_count + 1, sizeof(approval));
-	executor->open_approvals[executor->open_count++] = approval;
+	approvals->open =
+		xreallocarray(approvals->open, approvals->open_count + 1, sizeof(approval));
+	approvals->open[approvals->open_count++] = approval;
 }
 
-bool approvals_load(struct executor *executor, struct error *err)
+static void hasten(struct approvals *approvals, int64_t by_ms)
 {
-	store_drop_spent_texts(executor->store);
-	if (!store_approvals_load_open(executor->store, keep_open, executor, err))
+	struct error unsaved; /* it still holds until the service restarts */
+
+	for (size_t i = 0; i < approvals->open_count; i++) {
+		struct approval *approval = approvals->open[i];
+
+		if (approval->state != APPROVAL_PENDING)
+			continue;
+		approval->expires_at -= by_ms;
+		store_approval_save(approvals->store, approval, &unsaved);
+		approvals->listener.changed(approvals->scheduler->listener.context, approval,
+		                            false);
+	}
+}
+
+static int64_t expire(void *argument, int64_t now_ms, int64_t setback_ms)
+{
+	struct approvals *approvals = argument;
+	struct error unsaved;
+	int64_t next = 0;
+
+	if (setback_ms)
+		hasten(approvals, setback_ms);
+	for (size_t i = approvals->open_count; i--;) {
+		const struct approval *approval = approvals->open[i];
+
+		if (approval->state != APPROVAL_PENDING)
+			continue;
+		if (approval->expires_at > now_ms ||
+		    !approvals_close(approvals, approval->id, APPROVAL_EXPIRED,
+		                     "Nobody decided in time.", &unsaved))
+			next = clock_earlier(next, approval->expires_at);
+	}
+	return next;
+}
+
+bool approvals_load(struct approvals *approvals, struct event_base *base, struct error *err)
+{
+	approvals->expiry = (struct wall_timer){.due = expire, .context = approvals};
+	wall_timer_init(&approvals->expiry, base);
+	store_drop_spent_texts(approvals->store);
+	if (!store_approvals_load_open(approvals->store, keep_open, approvals, err))
 		return false;
-	for (size_t i = 0; i < executor->open_count; i++) {
-		const struct approval *approval = executor->open_approvals[i];
+	for (size_t i = 0; i < approvals->open_count; i++) {
+		const struct approval *approval = approvals->open[i];
 		const json_t *decision;
 		size_t d;
 
-		accounts_look_up_now(executor, approval->requested_by);
+		accounts_look_up_now(approvals->inventory, approval->requested_by);
 		if (approval->on_behalf_of)
-			accounts_look_up_now(executor, approval->on_behalf_of);
+			accounts_look_up_now(approvals->inventory, approval->on_behalf_of);
 		json_array_foreach (approval->decisions, d, decision)
-			accounts_look_up_now(executor, field_text(decision, "user"));
+			accounts_look_up_now(approvals->inventory, field_text(decision, "user"));
 	}
+	wall_timer_run(&approvals->expiry);
 	return true;
 }
 
-void approvals_clear(struct executor *executor)
+void approvals_clear(struct approvals *approvals)
 {
-	while (executor->open_count)
-		approval_free(executor->open_approvals[--executor->open_count]);
-	free(executor->open_approvals);
+	while (approvals->open_count)
+		approval_free(approvals->open[--approvals->open_count]);
+	free(approvals->open);
+	wall_timer_clear(&approvals->expiry);
 }
 
-struct approval *approvals_get(struct executor *executor, const char *id, struct error *err)
+bool approvals_are_idle(const struct approvals *approvals)
 {
-	approvals_expire(executor, clock_wall_ms());
-	return store_approval_load(executor->store, id, err);
+	return wall_timer_is_idle(&approvals->expiry);
+}
+
+struct approval *approvals_get(struct approvals *approvals, const char *id, struct error *err)
+{
+	expire(approvals, clock_wall_ms(), 0);
+	return store_approval_load(approvals->store, id, err);
 }
 
 static void add_target(struct approval *approval, const struct job *job)
@@ -101,14 +148,15 @@ static struct approval *draft(const struct submission *submission, const char *c
 	approval->exact = order_freeze(order, &submission->batch->actor);
 	approval->expires_at =
 		approval->created_at +
-		config_int(submission->executor->config, SETTING_APPROVAL_TTL) * 1000;
+		config_int(submission->scheduler->config, SETTING_APPROVAL_TTL) * 1000;
 	return approval;
 }
 
-static struct approval *find_twin(const struct executor *executor, const struct approval *approval)
+static struct approval *find_twin(const struct approvals *approvals,
+                                  const struct approval *approval)
 {
-	for (size_t i = 0; i < executor->open_count; i++) {
-		struct approval *open = executor->open_approvals[i];
+	for (size_t i = 0; i < approvals->open_count; i++) {
+		struct approval *open = approvals->open[i];
 
 		if (open->state == APPROVAL_PENDING && open->expires_at > approval->created_at &&
 		    json_equal(open->exact, approval->exact) &&
@@ -147,7 +195,7 @@ static bool save_held(struct submission *submission, const struct approval *appr
 static bool save_broken_glass(struct submission *submission, struct approval *approval,
                               struct error *err)
 {
-	struct store *store = submission->executor->store;
+	struct store *store = submission->scheduler->store;
 	struct job *job = submission->jobs[0];
 
 	approval->break_glass = approval->needs_review = true;
@@ -165,7 +213,7 @@ static bool save_broken_glass(struct submission *submission, struct approval *ap
 }
 
 /* An agent must not use up its person's requests, nor those of its account's other people. */
-static bool count_together(const struct executor *executor, const struct approval *a,
+static bool count_together(const struct approvals *approvals, const struct approval *a,
                            const struct approval *b)
 {
 	const char *manual = trigger_names[TRIGGER_MANUAL];
@@ -174,19 +222,19 @@ static bool count_together(const struct executor *executor, const struct approva
 	    text_equal(a->trigger, manual) != text_equal(b->trigger, manual))
 		return false;
 	/* On a personal service an agent can name anyone. */
-	return !executor->shared || text_equal(a->on_behalf_of, b->on_behalf_of);
+	return !approvals->inventory->shared || text_equal(a->on_behalf_of, b->on_behalf_of);
 }
 
-static bool may_add_request(const struct executor *executor, const struct approval *approval,
+static bool may_add_request(const struct approvals *approvals, const struct approval *approval,
                             struct error *err)
 {
-	int64_t most = config_int(executor->config, SETTING_USER_PENDING_REQUESTS), pending = 0;
+	int64_t most = config_int(approvals->config, SETTING_USER_PENDING_REQUESTS), pending = 0;
 
-	for (size_t i = 0; i < executor->open_count; i++) {
-		const struct approval *open = executor->open_approvals[i];
+	for (size_t i = 0; i < approvals->open_count; i++) {
+		const struct approval *open = approvals->open[i];
 
-		pending +=
-			open->state == APPROVAL_PENDING && count_together(executor, open, approval);
+		pending += open->state == APPROVAL_PENDING &&
+		           count_together(approvals, open, approval);
 	}
 	return pending < most ||
 	       failure(err, REASON_BUSY,
@@ -196,31 +244,30 @@ static bool may_add_request(const struct executor *executor, const struct approv
 	               approval->requested_by, most);
 }
 
-struct approval *approvals_request(struct submission *submission, const char *cause, bool *is_new,
-                                   struct error *err)
+struct approval *approvals_request(struct approvals *approvals, struct submission *submission,
+                                   const char *cause, bool *is_new, struct error *err)
 {
-	struct executor *executor = submission->executor;
 	struct approval *approval = draft(submission, cause);
 	bool break_glass = submission->batch->order->break_glass;
-	struct approval *twin = break_glass ? NULL : find_twin(executor, approval);
+	struct approval *twin = break_glass ? NULL : find_twin(approvals, approval);
 
 	if (twin) {
 		approval_free(approval);
 		return save_held(submission, twin, err) ? twin : NULL;
 	}
 
-	bool ok = store_begin(executor->store, err) &&
-	          (break_glass || may_add_request(executor, approval, err)) &&
-	          store_approval_save(executor->store, approval, err) &&
+	bool ok = store_begin(approvals->store, err) &&
+	          (break_glass || may_add_request(approvals, approval, err)) &&
+	          store_approval_save(approvals->store, approval, err) &&
 	          (break_glass ? save_broken_glass(submission, approval, err)
 	                       : save_held(submission, approval, err));
 
-	if (!store_end(executor->store, ok, err)) {
+	if (!store_end(approvals->store, ok, err)) {
 		approval_free(approval);
 		return NULL;
 	}
-	keep_open(executor, approval);
-	executor_review_timers(executor);
+	keep_open(approvals, approval);
+	wall_timer_wake(&approvals->expiry);
 	*is_new = true;
 	return approval;
 }
@@ -241,12 +288,12 @@ void approvals_set_closed(struct approval *approval, enum approval_state state, 
 	}
 }
 
-void approvals_adopt(struct executor *executor, struct approval *approval)
+void approvals_adopt(struct approvals *approvals, struct approval *approval)
 {
-	struct approval **open = executor->open_approvals;
+	struct approval **open = approvals->open;
 	bool stays = false;
 
-	for (size_t i = 0; i < executor->open_count; i++) {
+	for (size_t i = 0; i < approvals->open_count; i++) {
 		if (strcmp(open[i]->id, approval->id) != 0)
 			continue;
 		approval_free(open[i]);
@@ -254,63 +301,28 @@ void approvals_adopt(struct executor *executor, struct approval *approval)
 		stays = approval->state == APPROVAL_PENDING || approval->needs_review;
 		if (!stays)
 			memmove(open + i, open + i + 1,
-			        (--executor->open_count - i) * sizeof(*open));
+			        (--approvals->open_count - i) * sizeof(*open));
 		break;
 	}
-	executor->hooks.approval_changed(executor->hooks.context, approval, false);
+	approvals->listener.changed(approvals->scheduler->listener.context, approval, false);
 	if (!stays)
 		approval_free(approval);
 }
 
-bool approvals_close(struct executor *executor, const char *id, enum approval_state state,
+bool approvals_close(struct approvals *approvals, const char *id, enum approval_state state,
                      const char *message, struct error *err)
 {
-	struct approval *approval = store_approval_load(executor->store, id, err);
+	struct approval *approval = store_approval_load(approvals->store, id, err);
 
 	if (!approval)
 		return false;
 	approvals_set_closed(approval, state, message);
-	if (!store_approval_save(executor->store, approval, err)) {
+	if (!store_approval_save(approvals->store, approval, err)) {
 		approval_free(approval);
 		return false;
 	}
-	approvals_adopt(executor, approval);
+	approvals_adopt(approvals, approval);
 	return true;
-}
-
-int64_t approvals_expire(struct executor *executor, int64_t now_ms)
-{
-	struct error unsaved;
-	int64_t next = 0;
-
-	for (size_t i = executor->open_count; i--;) {
-		const struct approval *approval = executor->open_approvals[i];
-		int64_t expires_at = approval->expires_at;
-
-		if (approval->state != APPROVAL_PENDING ||
-		    (expires_at <= now_ms &&
-		     approvals_close(executor, approval->id, APPROVAL_EXPIRED,
-		                     "Nobody decided in time.", &unsaved)))
-			continue;
-		if (!next || expires_at < next)
-			next = expires_at;
-	}
-	return next;
-}
-
-void approvals_hasten(struct executor *executor, int64_t by_ms)
-{
-	struct error unsaved; /* it still holds until the service restarts */
-
-	for (size_t i = 0; i < executor->open_count; i++) {
-		struct approval *approval = executor->open_approvals[i];
-
-		if (approval->state != APPROVAL_PENDING)
-			continue;
-		approval->expires_at -= by_ms;
-		store_approval_save(executor->store, approval, &unsaved);
-		executor->hooks.approval_changed(executor->hooks.context, approval, false);
-	}
 }
 
 /* A workspace takes no right on its VM, and stays its chat's. */
@@ -349,8 +361,8 @@ static bool target_still_holds(const struct gate_question *question, const json_
 	return true;
 }
 
-bool approvals_still_hold(struct executor *executor, const struct approval *approval,
-                          struct error *why)
+bool approvals_still_hold(struct approvals *approvals, const struct approval *approval,
+                          enum membership membership, struct error *why)
 {
 	struct actor actor = {.user = approval->requested_by,
 	                      .on_behalf_of = approval->on_behalf_of};
@@ -362,7 +374,8 @@ bool approvals_still_hold(struct executor *executor, const struct approval *appr
 		return failure(why, REASON_VM_CHANGED, "Its text was erased.");
 	json_array_foreach (approval->targets, i, target) {
 		struct gate_question question =
-			executor_question(executor, &actor, &anything, field_text(target, "name"));
+			inventory_question_by(approvals->inventory, &actor, &anything,
+		                              field_text(target, "name"), membership);
 
 		if (!target_still_holds(&question, target, why))
 			return false;
@@ -370,16 +383,16 @@ bool approvals_still_hold(struct executor *executor, const struct approval *appr
 	return true;
 }
 
-void approvals_void_outdated(struct executor *executor)
+void approvals_void_outdated(struct approvals *approvals)
 {
 	struct error why, unsaved; /* a decision checks again */
 
-	for (size_t i = executor->open_count; i--;) {
-		const struct approval *approval = executor->open_approvals[i];
+	for (size_t i = approvals->open_count; i--;) {
+		const struct approval *approval = approvals->open[i];
 
 		if (approval->state == APPROVAL_PENDING &&
-		    !approvals_still_hold(executor, approval, &why))
-			approvals_close(executor, approval->id, APPROVAL_VOID, why.message,
+		    !approvals_still_hold(approvals, approval, MEMBERSHIP_LIKELY, &why))
+			approvals_close(approvals, approval->id, APPROVAL_VOID, why.message,
 			                &unsaved);
 	}
 }

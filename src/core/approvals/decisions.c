@@ -6,6 +6,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "core/inventory/accounts.h"
+#include "core/inventory/question.h"
 #include "core/policy/order_parse.h"
 
 static const struct {
@@ -29,16 +30,16 @@ bool decision_is_requester(const struct rights *rights, const struct approval *a
 }
 
 /* Of a sandbox; 0 for a VM. */
-static int64_t audience_of(const struct executor *executor, const char *target)
+static int64_t audience_of(const struct inventory *inventory, const char *target)
 {
-	const struct box_target_hooks *hooks = &executor->box_targets;
+	const struct box_target_hooks *hooks = &inventory->box_targets;
 
 	return text_starts_with(target, BOX_PREFIX)
 	               ? hooks->find(hooks->context, NULL, target, NULL).audience
 	               : 0;
 }
 
-unsigned decision_permissions(const struct executor *executor, const struct rights *rights,
+unsigned decision_permissions(const struct inventory *inventory, const struct rights *rights,
                               const struct approval *approval)
 {
 	unsigned permissions = rights_anywhere(rights);
@@ -46,11 +47,11 @@ unsigned decision_permissions(const struct executor *executor, const struct righ
 	size_t i;
 
 	json_array_foreach (approval->targets, i, target) {
-		const struct vm *vm = executor_host(executor, field_text(target, "name"));
+		const struct vm *vm = inventory_host(inventory, field_text(target, "name"));
 		int64_t then = field_int(target, "vm_id", 0);
 
 		permissions &= vm && (vm->id == then ||
-		                      then == audience_of(executor, field_text(target, "name")))
+		                      then == audience_of(inventory, field_text(target, "name")))
 		                       ? rights_on(rights, vm)
 		                       : rights_everywhere(rights);
 	}
@@ -88,7 +89,7 @@ static bool has_approved(const struct approval *approval, const char *user)
 	return false;
 }
 
-static bool is_second_person(const struct executor *executor, const struct rights *rights,
+static bool is_second_person(const struct approvals *approvals, const struct rights *rights,
                              const struct approval *approval, struct error *err)
 {
 	const char *user = rights->actor->user;
@@ -99,7 +100,7 @@ static bool is_second_person(const struct executor *executor, const struct right
 		               "approval. Use your own login.",
 		               user);
 	if (decision_is_requester(rights, approval) &&
-	    !config_bool(executor->config, SETTING_ALLOW_SELF_APPROVAL))
+	    !config_bool(approvals->config, SETTING_ALLOW_SELF_APPROVAL))
 		return failure(err, REASON_SELF_APPROVAL,
 		               "Request %s is your own, so someone else must decide it.",
 		               approval->id);
@@ -111,10 +112,11 @@ static bool is_second_person(const struct executor *executor, const struct right
 	return true;
 }
 
-bool decision_is_allowed(struct executor *executor, const struct rights *rights,
+bool decision_is_allowed(struct approvals *approvals, const struct rights *rights,
                          const struct approval *approval, enum decision decision, struct error *err)
 {
-	bool may_decide = decision_permissions(executor, rights, approval) & PERM_APPROVE;
+	bool may_decide =
+		decision_permissions(approvals->inventory, rights, approval) & PERM_APPROVE;
 
 	if (decision == DECISION_WITHDRAW) {
 		if (!decision_is_requester(rights, approval))
@@ -130,14 +132,15 @@ bool decision_is_allowed(struct executor *executor, const struct rights *rights,
 		return false;
 	if (decision == DECISION_DENY)
 		return true;
-	if (!is_second_person(executor, rights, approval, err))
+	if (!is_second_person(approvals, rights, approval, err))
 		return false;
 	return decision == DECISION_REVIEW ||
-	       config_bool(executor->config, SETTING_TOOLS_ENABLED) || gate_tools_are_off(err);
+	       config_bool(approvals->config, SETTING_TOOLS_ENABLED) || gate_tools_are_off(err);
 }
 
 /* An earlier approval counts only while the person who gave it may still approve. */
-static struct strlist standing_approvers(struct executor *executor, const struct approval *approval)
+static struct strlist standing_approvers(struct approvals *approvals,
+                                         const struct approval *approval)
 {
 	struct strlist approvers = {0};
 	const json_t *entry;
@@ -145,9 +148,9 @@ static struct strlist standing_approvers(struct executor *executor, const struct
 
 	json_array_foreach (approval->decisions, i, entry) {
 		struct actor approver = {.user = xstrdup(field_text(entry, "user"))};
-		struct rights rights = accounts_rights(executor, &approver);
+		struct rights rights = accounts_rights(approvals->inventory, &approver);
 
-		if (decision_permissions(executor, &rights, approval) & PERM_APPROVE)
+		if (decision_permissions(approvals->inventory, &rights, approval) & PERM_APPROVE)
 			strlist_add(&approvers, approver.user);
 		actor_clear(&approver);
 	}
@@ -155,10 +158,10 @@ static struct strlist standing_approvers(struct executor *executor, const struct
 }
 
 /* Leaves submission->batch NULL if more approvals are needed. */
-static bool line_up_if_approved(struct executor *executor, struct approval *approval,
+static bool line_up_if_approved(struct approvals *approvals, struct approval *approval,
                                 struct submission *submission, struct error *err)
 {
-	struct strlist approvers = standing_approvers(executor, approval);
+	struct strlist approvers = standing_approvers(approvals, approval);
 	bool ok = true;
 
 	if (approvers.len >= (size_t)approval->required) {
@@ -169,10 +172,12 @@ static bool line_up_if_approved(struct executor *executor, struct approval *appr
 
 		order->justification = xstrdup(approval->justification);
 		if (order->kind == KIND_PULL)
-			executor->pulls.equip(executor->pulls.context, order);
+			approvals->inventory->pulls.equip(approvals->inventory->pulls.context,
+			                                  order);
 		if (order->kind == KIND_NETWORK)
-			executor->workspaces.equip(executor->workspaces.context, order);
-		*submission = submission_new(executor, &requester, order);
+			approvals->inventory->workspaces.equip(
+				approvals->inventory->workspaces.context, order);
+		*submission = submission_new(approvals->scheduler, &requester, order);
 		actor_clear(&requester);
 		json_array_foreach (approval->targets, i, target) {
 			struct job *job = submission_add(submission, field_text(target, "name"));
@@ -216,10 +221,10 @@ static void apply(struct approval *approval, const char *user, enum decision dec
 }
 
 /* Takes over approval. */
-static json_t *commit(struct executor *executor, struct approval *approval, const char *user,
+static json_t *commit(struct approvals *approvals, struct approval *approval, const char *user,
                       enum decision decision, const char *note, struct error *err)
 {
-	struct store *store = executor->store;
+	struct store *store = approvals->store;
 	const char *before = approval_state_names[approval->state];
 	struct submission submission = {0};
 	json_t *result = NULL;
@@ -229,7 +234,7 @@ static json_t *commit(struct executor *executor, struct approval *approval, cons
 	bool ok =
 		store_begin(store, err) &&
 		(decision != DECISION_APPROVE ||
-	         line_up_if_approved(executor, approval, &submission, err)) &&
+	         line_up_if_approved(approvals, approval, &submission, err)) &&
 		store_approval_save(store, approval, err) &&
 		store_audit_add(store, user, decisions[decision].action, approval->id,
 	                        json_pack("{ss}", "state", before),
@@ -239,7 +244,7 @@ static json_t *commit(struct executor *executor, struct approval *approval, cons
 
 	if (store_end(store, ok, err)) {
 		result = approval_to_json(approval);
-		approvals_adopt(executor, approval);
+		approvals_adopt(approvals, approval);
 	} else {
 		approval_free(approval);
 	}
@@ -248,38 +253,39 @@ static json_t *commit(struct executor *executor, struct approval *approval, cons
 	return result;
 }
 
-static void audit_refusal(struct executor *executor, const char *user, const char *id,
+static void audit_refusal(struct approvals *approvals, const char *user, const char *id,
                           enum decision decision, const struct error *why)
 {
 	struct error unsaved;
 
 	if ((why->reason == REASON_SELF_APPROVAL || why->reason == REASON_PERMISSION_DENIED) &&
-	    account_may_record_refusal(accounts_get(executor, user)))
-		store_audit_add(executor->store, user, "approval.refused", id, NULL,
+	    account_may_record_refusal(accounts_get(approvals->inventory, user)))
+		store_audit_add(approvals->store, user, "approval.refused", id, NULL,
 		                json_pack("{ss ss}", "decision", decisions[decision].name, "reason",
 		                          reason_name(why->reason)),
 		                &unsaved);
 }
 
-json_t *decision_make(struct executor *executor, const struct actor *actor, const char *id,
+json_t *decision_make(struct approvals *approvals, const struct actor *actor, const char *id,
                       enum decision decision, const char *note, struct error *err)
 {
-	struct approval *approval = approvals_get(executor, id, err);
-	struct rights rights = accounts_rights(executor, actor);
+	struct approval *approval = approvals_get(approvals, id, err);
+	struct rights rights = accounts_rights(approvals->inventory, actor);
 	struct error unsaved;
 
 	if (!approval)
 		return NULL;
-	if (!decision_is_allowed(executor, &rights, approval, decision, err)) {
-		audit_refusal(executor, actor->user, approval->id, decision, err);
-	} else if (decision == DECISION_APPROVE && !approvals_still_hold(executor, approval, err)) {
-		approvals_close(executor, approval->id, APPROVAL_VOID, err->message, &unsaved);
+	if (!decision_is_allowed(approvals, &rights, approval, decision, err)) {
+		audit_refusal(approvals, actor->user, approval->id, decision, err);
+	} else if (decision == DECISION_APPROVE &&
+	           !approvals_still_hold(approvals, approval, MEMBERSHIP_CONFIRMED, err)) {
+		approvals_close(approvals, approval->id, APPROVAL_VOID, err->message, &unsaved);
 		error_set(err, REASON_NOT_PENDING, "Request %s is void, and nothing ran. %s",
 		          approval->id, err->message);
 	} else {
-		char *masked_note = executor_mask(executor, note, NULL);
+		char *masked_note = inventory_mask(approvals->inventory, note, NULL);
 		json_t *result =
-			commit(executor, approval, actor->user, decision, masked_note, err);
+			commit(approvals, approval, actor->user, decision, masked_note, err);
 
 		free(masked_note);
 		return result;

@@ -13,14 +13,14 @@ enum decision {
 /* The account that asked, or the person for whom it did. */
 bool decision_is_requester(const struct rights *rights, const struct approval *approval);
 /* The permissions that rights hold on every one of the request's targets. */
-unsigned decision_permissions(const struct executor *executor, const struct rights *rights,
+unsigned decision_permissions(const struct inventory *inventory, const struct rights *rights,
                               const struct approval *approval);
-bool decision_is_allowed(struct executor *executor, const struct rights *rights,
+bool decision_is_allowed(struct approvals *approvals, const struct rights *rights,
                          const struct approval *approval, enum decision decision,
                          struct error *err);
 /*
  * Records the decision, and with the last approval needed starts the runs, all in one commit.
  * Returns the request as JSON. note may be NULL.
  */
-json_t *decision_make(struct executor *executor, const struct actor *actor, const char *id,
+json_t *decision_make(struct approvals *approvals, const struct actor *actor, const char *id,
                       enum decision decision, const char *note, struct error *err);

@@ -37,7 +37,7 @@ static bool can_be_repeated(const struct approval *approval, struct error *err)
 	return true;
 }
 
-bool retry_targets(struct executor *executor, const struct approval *approval,
+bool retry_targets(struct approvals *approvals, const struct approval *approval,
                    struct strlist *targets, struct error *err)
 {
 	bool expired = approval->state == APPROVAL_EXPIRED;
@@ -48,7 +48,7 @@ bool retry_targets(struct executor *executor, const struct approval *approval,
 	if (!can_be_repeated(approval, err))
 		return false;
 	if (approval->state == APPROVAL_APPROVED &&
-	    !store_unstarted_targets(executor->store, approval->id, &unstarted, err)) {
+	    !store_unstarted_targets(approvals->store, approval->id, &unstarted, err)) {
 		strlist_free(&unstarted);
 		return false;
 	}
@@ -81,8 +81,8 @@ bool retry_is_allowed(const struct rights *rights, const struct approval *approv
 }
 
 /* A second retry would name VMs on which the first has run since. */
-void retry_note_made(struct executor *executor, const struct approval *approval)
+void retry_note_made(struct approvals *approvals, const struct approval *approval)
 {
 	if (approval->state == APPROVAL_APPROVED)
-		store_drop_request_text(executor->store, approval->id);
+		store_drop_request_text(approvals->store, approval->id);
 }

@@ -13,91 +13,6 @@ enum {
 	RECORD_BYTES = 512, /* about what a run takes in the store, without its texts */
 };
 
-struct submission submission_new(struct executor *executor, const struct actor *actor,
-                                 struct order *order)
-{
-	return (struct submission){.executor = executor,
-	                           .batch = batch_new(executor, actor, order)};
-}
-
-struct job *submission_add(struct submission *submission, const char *target)
-{
-	submission->jobs =
-		xreallocarray(submission->jobs, submission->len + 1, sizeof(*submission->jobs));
-	return submission->jobs[submission->len++] =
-	               job_new(submission->executor, submission->batch, target);
-}
-
-/* A VM that was dead last time could hold a session for long, so it waits for the others. */
-static bool goes_last(const struct submission *submission, const struct job *job)
-{
-	const struct order *order = submission->batch->order;
-	const struct vm *vm = registry_find(&submission->executor->registry, job->run->vm);
-
-	return submission->len > 1 && !order->parallel && !order->stop_on_failure && vm &&
-	       vm->health == HEALTH_UNREACHABLE;
-}
-
-bool submission_save(struct submission *submission, struct error *err)
-{
-	struct executor *executor = submission->executor;
-	bool has_room = true;
-
-	if (executor->stopping)
-		return failure(err, REASON_SERVICE_UNAVAILABLE,
-		               "The service is stopping. Try again when it is back.");
-
-	bool ok = store_begin(executor->store, err);
-
-	for (size_t i = 0; ok && i < submission->len; i++) {
-		struct job *job = submission->jobs[i];
-
-		if (has_room && !run_is_over(job->run) && !goes_last(submission, job)) {
-			has_room = queue_room_for(job) > 0;
-			if (has_room && job_prepare(job))
-				queue_take_session(job);
-		}
-		ok = job_save(job, err);
-	}
-	return store_end(executor->store, ok, err);
-}
-
-void submission_release(struct submission *submission)
-{
-	const struct executor_hooks *hooks = &submission->executor->hooks;
-
-	for (int last = 0; last < 2; last++)
-		for (size_t i = 0; i < submission->len; i++) {
-			struct job *job = submission->jobs[i];
-
-			if (!job || (!last && goes_last(submission, job)))
-				continue;
-			if (run_is_over(job->run)) {
-				if (job->run->id)
-					hooks->run_changed(hooks->context, job->run);
-				if (job->over)
-					job->over(job, NULL);
-				job_free(job);
-			} else {
-				if (!job->attempt)
-					queue_enter(job);
-				job_publish(job);
-			}
-			submission->jobs[i] = NULL;
-		}
-	queue_wake(submission->executor);
-	submission->len = 0;
-	submission_discard(submission);
-}
-
-void submission_discard(struct submission *submission)
-{
-	for (size_t i = 0; i < submission->len; i++)
-		job_free(submission->jobs[i]);
-	free(submission->jobs);
-	batch_release(submission->batch);
-}
-
 /* Ends the runs that the gate refuses. Returns how many are left, and why the first is held. */
 static size_t judge(struct submission *submission, struct error *held)
 {
@@ -158,10 +73,10 @@ static bool may_record_refusals(struct submission *submission, size_t admitted, 
 
 static bool within_limits(const struct submission *submission, size_t runnable, struct error *err)
 {
-	struct executor *executor = submission->executor;
+	const struct scheduler *scheduler = submission->scheduler;
 	struct account *account = submission->batch->account;
-	struct rights rights = accounts_rights(executor, &submission->batch->actor);
-	int64_t most = config_int(executor->config, SETTING_USER_QUEUED_RUNS);
+	struct rights rights = accounts_rights(scheduler->inventory, &submission->batch->actor);
+	int64_t most = config_int(scheduler->config, SETTING_USER_QUEUED_RUNS);
 	size_t room = runnable ? queue_room_for(submission->jobs[0]) : 0;
 
 	if (!(rights_anywhere(&rights) & PERM_EXEC) && !account_may_record_refusal(account))
@@ -177,13 +92,13 @@ static bool within_limits(const struct submission *submission, size_t runnable, 
 	return true;
 }
 
-bool submit(struct executor *executor, const struct actor *actor, struct order *order,
+bool submit(struct approvals *approvals, const struct actor *actor, struct order *order,
             const struct strlist *targets,
             void (*recorded)(void *context, const struct submission *submission,
                              const struct approval *approval),
             void *context, struct error *err)
 {
-	struct submission submission = submission_new(executor, actor, order);
+	struct submission submission = submission_new(approvals->scheduler, actor, order);
 	struct approval *approval = NULL;
 	bool is_new = false;
 	struct error held;
@@ -196,7 +111,7 @@ bool submit(struct executor *executor, const struct actor *actor, struct order *
 	          may_record_refusals(&submission, left, err);
 
 	if (ok && held.reason) {
-		approval = approvals_request(&submission, held.message, &is_new, err);
+		approval = approvals_request(approvals, &submission, held.message, &is_new, err);
 		ok = approval != NULL;
 	} else if (ok) {
 		ok = submission_save(&submission, err);
@@ -207,7 +122,7 @@ bool submit(struct executor *executor, const struct actor *actor, struct order *
 	}
 	recorded(context, &submission, approval);
 	if (is_new)
-		executor->hooks.approval_changed(executor->hooks.context, approval, true);
+		approvals->listener.changed(approvals->scheduler->listener.context, approval, true);
 	submission_release(&submission);
 	return true;
 }

@@ -1,31 +1,13 @@
-/* How runs come to be: a submission of jobs is judged, saved in one commit, and only then released.
- */
+/* The way in for an order: the gate refuses it, holds it as a request, or lets it be scheduled. */
 #pragma once
 
-#include "core/scheduler/job.h"
-
-struct submission {
-	struct executor *executor;
-	struct batch *batch;
-	struct job **jobs;
-	size_t len;
-};
-
-/* Takes over order. */
-struct submission submission_new(struct executor *executor, const struct actor *actor,
-                                 struct order *order);
-struct job *submission_add(struct submission *submission, const char *target);
-/* Prepares the jobs that can start now and saves all, inside the caller's transaction if any. */
-bool submission_save(struct submission *submission, struct error *err);
-/* One of these two ends every submission: the first after a commit, the second otherwise. */
-void submission_release(struct submission *submission);
-void submission_discard(struct submission *submission);
+#include "core/approvals/approvals.h"
 
 /*
  * Takes an order through the gate for each target, and takes it over. recorded gets the saved runs,
  * and the request if there is one, before any news of them. Fails only if nothing was recorded.
  */
-bool submit(struct executor *executor, const struct actor *actor, struct order *order,
+bool submit(struct approvals *approvals, const struct actor *actor, struct order *order,
             const struct strlist *targets,
             void (*recorded)(void *context, const struct submission *submission,
                              const struct approval *approval),

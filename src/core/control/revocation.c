@@ -1,11 +1,15 @@
 #include "core/control/revocation.h"
 
+#include "core/inventory/accounts.h"
+#include "core/inventory/question.h"
 #include "core/scheduler/queue.h"
 #include "core/store/keyring.h"
 
 static bool gate_still_admits(const struct job *job, struct error *why)
 {
-	struct gate_question question = job_question(job);
+	struct gate_question question =
+		inventory_question_by(job->scheduler->inventory, &job->batch->actor,
+	                              job->batch->order, job->run->vm, MEMBERSHIP_LIKELY);
 
 	/* Whether it needed approval was settled when it was asked for. */
 	question.approved = true;
@@ -20,7 +24,8 @@ static bool credentials_are_granted(const struct job *job, const struct keyring 
                                     struct error *why)
 {
 	const struct strlist *names = &job->batch->order->credentials;
-	struct rights rights = job_question(job).rights;
+	struct rights rights = accounts_rights_by(job->scheduler->inventory, &job->batch->actor,
+	                                          MEMBERSHIP_LIKELY);
 
 	for (size_t i = 0; i < names->len; i++) {
 		const struct keyring_entry *entry = keyring_find(keyring, names->items[i]);
@@ -33,24 +38,22 @@ static bool credentials_are_granted(const struct job *job, const struct keyring 
 	return true;
 }
 
-void revocation_stop_runs(struct executor *executor)
+void revocation_stop_runs(struct scheduler *scheduler)
 {
 	struct keyring keyring;
 	struct error unreadable; /* reported when a credential is used */
 
-	if (TAILQ_EMPTY(&executor->jobs))
+	if (TAILQ_EMPTY(&scheduler->jobs))
 		return;
-	store_keyring_load(executor->store, &keyring, &unreadable);
-	for (struct job *job = TAILQ_FIRST(&executor->jobs), *next; job; job = next) {
+	store_keyring_load(scheduler->store, &keyring, &unreadable);
+	for (struct job *job = TAILQ_FIRST(&scheduler->jobs), *next; job; job = next) {
 		struct error why;
 
 		next = TAILQ_NEXT(job, link);
-		executor->doubts_name_service = true;
 
 		bool stands = job->stop || (gate_still_admits(job, &why) &&
 		                            credentials_are_granted(job, &keyring, &why));
 
-		executor->doubts_name_service = false;
 		if (stands)
 			continue;
 		error_set(&why, why.reason, "Stopped, because access was taken away. %s",

@@ -1,6 +1,6 @@
 /* Ends the runs, queued or running, whose requesters have lost the access that they need. */
 #pragma once
 
-#include "core/executor/executor.h"
+#include "core/scheduler/scheduler.h"
 
-void revocation_stop_runs(struct executor *executor);
+void revocation_stop_runs(struct scheduler *scheduler);

@@ -5,8 +5,6 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "core/inventory/name_service.h"
-#include "core/scheduler/job.h"
 
 enum {
 	REFUSALS_A_MINUTE = 120,
@@ -15,49 +13,41 @@ enum {
 	ABSENCE_GRACE_MS = 30 * 1000,
 };
 
-struct lookup {
-	struct executor *executor;
-	struct user_entry *entries;
-	size_t count;
-	void (*found)(void *context, struct account *account);
-	void *context;
-};
-
-static struct account *find_by_name(const struct executor *executor, const char *name)
+static struct account *find_by_name(const struct inventory *inventory, const char *name)
 {
 	struct account *account;
 
-	LIST_FOREACH (account, &executor->accounts, link)
+	LIST_FOREACH (account, &inventory->accounts, link)
 		if (name && strcmp(account->name, name) == 0)
 			return account;
 	return NULL;
 }
 
-static struct account *find_by_uid(const struct executor *executor, uid_t uid)
+static struct account *find_by_uid(const struct inventory *inventory, uid_t uid)
 {
 	struct account *account;
 
-	LIST_FOREACH (account, &executor->accounts, link)
+	LIST_FOREACH (account, &inventory->accounts, link)
 		if (account->has_uid && account->uid == uid)
 			return account;
 	return NULL;
 }
 
-struct account *accounts_get(struct executor *executor, const char *name)
+struct account *accounts_get(struct inventory *inventory, const char *name)
 {
-	struct account *account = find_by_name(executor, name);
+	struct account *account = find_by_name(inventory, name);
 
 	if (account)
 		return account;
 	account = xcalloc(1, sizeof(*account));
 	account->name = xstrdup(name);
-	LIST_INSERT_HEAD(&executor->accounts, account, link);
+	LIST_INSERT_HEAD(&inventory->accounts, account, link);
 	return account;
 }
 
-void accounts_clear(struct executor *executor)
+void accounts_clear(struct inventory *inventory)
 {
-	for (struct account *account = LIST_FIRST(&executor->accounts), *next; account;
+	for (struct account *account = LIST_FIRST(&inventory->accounts), *next; account;
 	     account = next) {
 		next = LIST_NEXT(account, link);
 		free(account->name);
@@ -65,19 +55,19 @@ void accounts_clear(struct executor *executor)
 		strlist_free(&account->likely_groups);
 		free(account);
 	}
-	LIST_INIT(&executor->accounts);
+	LIST_INIT(&inventory->accounts);
 }
 
-static struct rights own_rights(const struct executor *executor, const struct account *account,
-                                const struct actor *actor)
+static struct rights own_rights(const struct inventory *inventory, const struct account *account,
+                                const struct actor *actor, enum membership membership)
 {
 	struct rights rights = {
 		.actor = actor,
-		.grants = &executor->grants,
-		.groups =
-			executor->doubts_name_service ? &account->likely_groups : &account->groups,
+		.grants = &inventory->grants,
+		.groups = membership == MEMBERSHIP_LIKELY ? &account->likely_groups
+	                                                  : &account->groups,
 		.built_in_admin = account->built_in_admin,
-		.nobody = account->built_in_admin && executor->shared,
+		.nobody = account->built_in_admin && inventory->shared,
 	};
 
 	rights_settle(&rights);
@@ -85,28 +75,38 @@ static struct rights own_rights(const struct executor *executor, const struct ac
 }
 
 /* A person needs no login here, since a role can be granted to any name. */
-static bool holds_some_role(const struct executor *executor, char *name)
+static bool holds_some_role(const struct inventory *inventory, char *name,
+                            enum membership membership)
 {
 	static const struct account without_login;
-	const struct account *account = find_by_name(executor, name);
+	const struct account *account = find_by_name(inventory, name);
 	const struct actor person = {.user = name};
-	struct rights rights = own_rights(executor, account ? account : &without_login, &person);
+	struct rights rights =
+		own_rights(inventory, account ? account : &without_login, &person, membership);
 
 	return rights_anywhere(&rights) != 0;
 }
 
-struct rights accounts_rights(struct executor *executor, const struct actor *actor)
+struct rights accounts_rights_by(struct inventory *inventory, const struct actor *actor,
+                                 enum membership membership)
 {
-	struct rights rights = own_rights(executor, accounts_get(executor, actor->user), actor);
+	struct rights rights =
+		own_rights(inventory, accounts_get(inventory, actor->user), actor, membership);
 
-	if (executor->shared && actor->on_behalf_of)
-		rights.person_lacks_role = !holds_some_role(executor, actor->on_behalf_of);
+	if (inventory->shared && actor->on_behalf_of)
+		rights.person_lacks_role =
+			!holds_some_role(inventory, actor->on_behalf_of, membership);
 	return rights;
 }
 
-static struct user_entry entry_by_name(const struct executor *executor, const char *name)
+struct rights accounts_rights(struct inventory *inventory, const struct actor *actor)
 {
-	const struct account *account = find_by_name(executor, name);
+	return accounts_rights_by(inventory, actor, MEMBERSHIP_CONFIRMED);
+}
+
+struct user_entry accounts_entry_by_name(const struct inventory *inventory, const char *name)
+{
+	const struct account *account = find_by_name(inventory, name);
 	struct user_entry entry = {.name = xstrdup(name)};
 
 	if (account)
@@ -114,9 +114,9 @@ static struct user_entry entry_by_name(const struct executor *executor, const ch
 	return entry;
 }
 
-static struct user_entry entry_by_uid(const struct executor *executor, uid_t uid)
+struct user_entry accounts_entry_by_uid(const struct inventory *inventory, uid_t uid)
 {
-	const struct account *account = find_by_uid(executor, uid);
+	const struct account *account = find_by_uid(inventory, uid);
 	struct user_entry entry = {.uid = uid};
 
 	if (account)
@@ -125,22 +125,22 @@ static struct user_entry entry_by_uid(const struct executor *executor, uid_t uid
 }
 
 /* NULL for a name that is nobody's login, of which an agent could make up any number. */
-static struct account *account_of(struct executor *executor, const struct user_entry *entry)
+static struct account *account_of(struct inventory *inventory, const struct user_entry *entry)
 {
 	if (entry->outcome == USER_FOUND)
-		return accounts_get(executor, entry->name);
+		return accounts_get(inventory, entry->name);
 	if (entry->name)
-		return find_by_name(executor, entry->name);
+		return find_by_name(inventory, entry->name);
 
 	struct account *account =
-		entry->outcome == USER_UNKNOWN ? find_by_uid(executor, entry->uid) : NULL;
+		entry->outcome == USER_UNKNOWN ? find_by_uid(inventory, entry->uid) : NULL;
 
 	if (account)
 		return account;
 
 	char *number = xasprintf("#%u", entry->uid);
 
-	account = accounts_get(executor, number);
+	account = accounts_get(inventory, number);
 	account->built_in_admin = entry->uid == 0 || entry->uid == geteuid();
 	free(number);
 	return account;
@@ -185,13 +185,13 @@ static bool update_groups(struct account *account, const struct user_entry *entr
 	return changed;
 }
 
-/* Uses up entry. Sets *changed if the account's groups were others before. */
-static struct account *absorb(struct executor *executor, struct user_entry *entry, bool *changed)
+struct account *accounts_absorb(struct inventory *inventory, struct user_entry *entry,
+                                bool *changed)
 {
-	struct account *account = account_of(executor, entry);
+	struct account *account = account_of(inventory, entry);
 
 	if (entry->outcome == USER_FOUND) {
-		struct account *earlier_owner = find_by_uid(executor, entry->uid);
+		struct account *earlier_owner = find_by_uid(inventory, entry->uid);
 
 		if (earlier_owner)
 			earlier_owner->has_uid = false;
@@ -204,154 +204,25 @@ static struct account *absorb(struct executor *executor, struct user_entry *entr
 		account->looked_up = true;
 	}
 	user_entry_clear(entry);
-	/* Watching groups rests while nobody is active. */
-	if (executor->shared && executor->tick && !evtimer_pending(executor->tick, NULL))
-		executor_review_timers(executor);
 	return account;
 }
 
-static struct account *look_up_now(struct executor *executor, struct user_entry entry)
+static struct account *look_up_now(struct inventory *inventory, struct user_entry entry)
 {
 	bool changed = false;
 
 	user_entry_read(&entry);
-	return absorb(executor, &entry, &changed);
+	return accounts_absorb(inventory, &entry, &changed);
 }
 
-void accounts_look_up_now(struct executor *executor, const char *name)
+void accounts_look_up_now(struct inventory *inventory, const char *name)
 {
-	look_up_now(executor, entry_by_name(executor, name));
+	look_up_now(inventory, accounts_entry_by_name(inventory, name));
 }
 
-struct account *accounts_owner(struct executor *executor)
+struct account *accounts_owner(struct inventory *inventory)
 {
-	return look_up_now(executor, entry_by_uid(executor, geteuid()));
-}
-
-static void read_entries(void *argument)
-{
-	struct lookup *lookup = argument;
-
-	for (size_t i = 0; i < lookup->count; i++)
-		user_entry_read(&lookup->entries[i]);
-}
-
-static void absorb_entries(void *argument)
-{
-	struct lookup *lookup = argument;
-	struct executor *executor = lookup->executor;
-	struct account *last = NULL;
-	bool changed = false;
-
-	for (size_t i = 0; i < lookup->count; i++)
-		last = absorb(executor, &lookup->entries[i], &changed);
-	if (changed)
-		executor_rights_changed(executor);
-	lookup->found(lookup->context, last);
-	free(lookup->entries);
-	free(lookup);
-}
-
-static void add_entry(struct lookup *lookup, struct user_entry entry)
-{
-	lookup->entries = xreallocarray(lookup->entries, lookup->count + 1, sizeof(entry));
-	lookup->entries[lookup->count++] = entry;
-}
-
-static void add_name(struct strlist *names, const char *name)
-{
-	if (name)
-		strlist_add_once(names, name);
-}
-
-/* Everyone with a run or a request open, and the people whom they act for. */
-static void list_requesters(const struct executor *executor, struct strlist *names)
-{
-	const struct job *job;
-
-	TAILQ_FOREACH (job, &executor->jobs, link) {
-		add_name(names, job->batch->actor.user);
-		add_name(names, job->batch->actor.on_behalf_of);
-	}
-	for (size_t i = 0; i < executor->open_count; i++) {
-		const struct approval *approval = executor->open_approvals[i];
-
-		if (approval->state != APPROVAL_PENDING)
-			continue;
-		add_name(names, approval->requested_by);
-		add_name(names, approval->on_behalf_of);
-	}
-}
-
-static struct lookup *lookup_new(struct executor *executor, bool requesters, bool connected)
-{
-	struct lookup *lookup = xcalloc(1, sizeof(*lookup));
-	struct strlist names = {0};
-	struct account *account;
-
-	lookup->executor = executor;
-	if (requesters)
-		list_requesters(executor, &names);
-	LIST_FOREACH (account, &executor->accounts, link) {
-		bool is_connected = account->connections || account->exposures || account->agents;
-
-		if (!account->built_in_admin &&
-		    ((connected && is_connected) || strlist_has(&names, account->name)))
-			add_entry(lookup, entry_by_name(executor, account->name));
-	}
-	strlist_free(&names);
-	return lookup;
-}
-
-static void start(struct lookup *lookup, void (*found)(void *context, struct account *account),
-                  void *context)
-{
-	lookup->found = found;
-	lookup->context = context;
-	work_start(lookup->executor->work, read_entries, absorb_entries, lookup);
-}
-
-void accounts_look_up(struct executor *executor, uid_t uid, bool requesters,
-                      void (*found)(void *context, struct account *account), void *context)
-{
-	struct lookup *lookup = lookup_new(executor, requesters, false);
-
-	add_entry(lookup, entry_by_uid(executor, uid));
-	start(lookup, found, context);
-}
-
-void accounts_look_up_name(struct executor *executor, const char *name,
-                           void (*found)(void *context, struct account *account), void *context)
-{
-	struct lookup *lookup = lookup_new(executor, false, false);
-
-	add_entry(lookup, entry_by_name(executor, name));
-	start(lookup, found, context);
-}
-
-static void end_refresh(void *argument, struct account *last UNUSED)
-{
-	struct executor *executor = argument;
-
-	executor->refreshing_accounts = false;
-}
-
-bool accounts_watch_groups(struct executor *executor)
-{
-	if (!executor->shared)
-		return false;
-	if (executor->refreshing_accounts)
-		return true;
-
-	struct lookup *lookup = lookup_new(executor, true, true);
-
-	if (!lookup->count) {
-		free(lookup);
-		return false;
-	}
-	executor->refreshing_accounts = true;
-	start(lookup, end_refresh, executor);
-	return true;
+	return look_up_now(inventory, accounts_entry_by_uid(inventory, geteuid()));
 }
 
 static void renew_allowance(struct account *account)

@@ -3,7 +3,8 @@
 
 #include <sys/types.h>
 
-#include "core/executor/executor.h"
+#include "core/inventory/inventory.h"
+#include "core/inventory/name_service.h"
 
 struct account {
 	LIST_ENTRY(account) link;
@@ -24,26 +25,30 @@ struct account {
 	size_t refused_bytes;
 };
 
-/* Accounts last as long as the executor. One that was never looked up has no groups. */
-struct account *accounts_get(struct executor *executor, const char *name);
-void accounts_clear(struct executor *executor);
-struct rights accounts_rights(struct executor *executor, const struct actor *actor);
+/* Which of an account's Unix groups count. */
+enum membership {
+	MEMBERSHIP_CONFIRMED, /* for anything new */
+	MEMBERSHIP_LIKELY, /* for work under way, which an outage of the name service must not end
+	                    */
+};
+
+/* Accounts last as long as the inventory. One that was never looked up has no groups. */
+struct account *accounts_get(struct inventory *inventory, const char *name);
+void accounts_clear(struct inventory *inventory);
+struct rights accounts_rights(struct inventory *inventory, const struct actor *actor);
+struct rights accounts_rights_by(struct inventory *inventory, const struct actor *actor,
+                                 enum membership membership);
 
 /* Blocks on the name service, so it is for start-up. */
-void accounts_look_up_now(struct executor *executor, const char *name);
+void accounts_look_up_now(struct inventory *inventory, const char *name);
 /* The service's own account. */
-struct account *accounts_owner(struct executor *executor);
-/*
- * Asks the name service on a worker about uid, and with requesters also about everyone who has a
- * request or a run open. Then calls found on the main loop.
- */
-void accounts_look_up(struct executor *executor, uid_t uid, bool requesters,
-                      void (*found)(void *context, struct account *account), void *context);
-/* The same for one name. found gets NULL if it is nobody's login. */
-void accounts_look_up_name(struct executor *executor, const char *name,
-                           void (*found)(void *context, struct account *account), void *context);
-/* Starts a fresh look at the groups of active users. Returns whether there are any. */
-bool accounts_watch_groups(struct executor *executor);
+struct account *accounts_owner(struct inventory *inventory);
+/* For a look-up on a worker: the question, and taking in the answer, which uses up entry. */
+struct user_entry accounts_entry_by_name(const struct inventory *inventory, const char *name);
+struct user_entry accounts_entry_by_uid(const struct inventory *inventory, uid_t uid);
+/* Sets *changed if the account's groups were others before. NULL if it is nobody's login. */
+struct account *accounts_absorb(struct inventory *inventory, struct user_entry *entry,
+                                bool *changed);
 
 /* Whether one more refusal may be recorded; anyone can connect, and must not fill the disk. */
 bool account_may_record_refusal(struct account *account);

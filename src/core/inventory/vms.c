@@ -5,9 +5,6 @@
 #include "base/clock.h"
 #include "base/json.h"
 #include "base/text.h"
-#include "core/approvals/approvals.h"
-#include "core/scheduler/queue.h"
-#include "core/ssh/ssh.h"
 
 /* What someone chose, as opposed to what was observed. */
 static json_t *configuration(const struct vm *vm)
@@ -68,9 +65,9 @@ static void forget_health(struct vm *vm, bool moved)
 	replace_string(&vm->last_error, NULL);
 }
 
-static void forget_health_behind(struct executor *executor, const struct strlist *jump_hosts)
+void inventory_forget_health_behind(struct inventory *inventory, const struct strlist *jump_hosts)
 {
-	const struct registry *registry = &executor->registry;
+	const struct registry *registry = &inventory->registry;
 	struct route route;
 	struct error unroutable;
 
@@ -86,14 +83,14 @@ static void forget_health_behind(struct executor *executor, const struct strlist
 		struct vm *vm = vm_copy(registry->vms[i]);
 
 		forget_health(vm, false);
-		inventory_note(executor, vm);
+		inventory_note(inventory, vm);
 	}
 }
 
-bool inventory_write(struct executor *executor, const struct vm_change *change, struct error *err)
+bool inventory_write(struct inventory *inventory, const struct vm_change *change, struct error *err)
 {
 	struct vm *vm = change->vm;
-	const struct vm *old = registry_find(&executor->registry, vm->name);
+	const struct vm *old = registry_find(&inventory->registry, vm->name);
 
 	if (!old)
 		vm->created_at = clock_wall_ms();
@@ -103,163 +100,109 @@ bool inventory_write(struct executor *executor, const struct vm_change *change, 
 	if (!old || change->credential || differs_but_for(old, vm, "tags") ||
 	    vm_dialect(old) != vm_dialect(vm))
 		vm->revision++;
-	if (!store_vm_save(executor->store, vm, err))
+	if (!store_vm_save(inventory->store, vm, err))
 		return false;
 	return !change->credential ||
-	       store_credential_save(executor->store, vm->id, change->credential, err);
+	       store_credential_save(inventory->store, vm->id, change->credential, err);
 }
 
-static bool is_on_vm(const struct job *job, const void *argument)
+void inventory_adopt(struct inventory *inventory, struct vm *vm)
 {
-	const struct vm *vm = argument;
+	struct vm *old = registry_put(&inventory->registry, vm);
 
-	return job_involves(job, vm->id);
-}
-
-static void adopt(struct executor *executor, struct vm *vm)
-{
-	struct vm *old = registry_put(&executor->registry, vm);
-
-	if (old && old->revision != vm->revision)
-		ssh_pool_close_vm(executor->pool, vm->id);
-	if (old && vm->disabled && !old->disabled) {
-		struct error why;
-
-		error_set(&why, REASON_VM_DISABLED, "Stopped because %s was disabled.", vm->name);
-		queue_stop_matching(executor, is_on_vm, vm, &why);
-	}
-	if (vm->strict_off_until)
-		executor_review_timers(executor);
-	executor->hooks.vm_changed(executor->hooks.context, old, vm);
+	inventory->listener.vm_changed(inventory->listener.context, old, vm);
 	vm_free(old);
 }
 
-void inventory_adopt(struct executor *executor, struct vm *vm)
-{
-	adopt(executor, vm);
-	approvals_void_outdated(executor);
-}
-
-static bool audit_change(struct executor *executor, const struct vm_change *change,
+static bool audit_change(struct inventory *inventory, const struct vm_change *change,
                          const char *user, const char *action, struct error *err)
 {
-	const struct vm *old = registry_find(&executor->registry, change->vm->name);
+	const struct vm *old = registry_find(&inventory->registry, change->vm->name);
 	json_t *new = configuration(change->vm);
 
 	if (old && change->credential)
 		set_bool(new, "credential_replaced", true);
-	return store_audit_add(executor->store, user, action, change->vm->name, configuration(old),
+	return store_audit_add(inventory->store, user, action, change->vm->name, configuration(old),
 	                       new, err);
 }
 
-bool inventory_save(struct executor *executor, struct vm_change *changes, size_t count,
-                    const char *user, const char *action, struct error *err)
+bool inventory_store(struct inventory *inventory, struct vm_change *changes, size_t count,
+                     const char *user, const char *action, struct strlist *untested,
+                     struct error *err)
 {
-	struct strlist untested = {0};
 
 	for (size_t i = 0; i < count; i++) {
 		struct vm *vm = changes[i].vm;
-		const struct vm *old = registry_find(&executor->registry, vm->name);
+		const struct vm *old = registry_find(&inventory->registry, vm->name);
 
 		if (is_reached_anew(old, &changes[i])) {
 			forget_health(vm, has_moved(old, vm));
-			strlist_add(&untested, vm->name);
+			strlist_add(untested, vm->name);
 		}
 	}
 
-	bool ok = store_begin(executor->store, err);
+	bool ok = store_begin(inventory->store, err);
 
-	for (size_t i = 0; ok && i < count; i++)
-		ok = inventory_write(executor, &changes[i], err) &&
-		     audit_change(executor, &changes[i], user, action, err);
-	ok = store_end(executor->store, ok, err);
-	for (size_t i = 0; i < count; i++) {
-		if (!ok) {
-			vm_free(changes[i].vm);
-			continue;
-		}
-		adopt(executor, changes[i].vm);
+	for (size_t i = 0; ok && i < count; i++) {
+		ok = inventory_write(inventory, &changes[i], err);
+		if (ok)
+			ok = audit_change(inventory, &changes[i], user, action, err);
 	}
-	if (ok) {
-		forget_health_behind(executor, &untested);
-		approvals_void_outdated(executor);
-	}
-	strlist_free(&untested);
-	return ok;
+	return store_end(inventory->store, ok, err);
 }
 
-void inventory_note(struct executor *executor, struct vm *vm)
+void inventory_note(struct inventory *inventory, struct vm *vm)
 {
 	struct error let_go;
 
-	store_vm_save(executor->store, vm, &let_go);
-	adopt(executor, vm);
+	store_vm_save(inventory->store, vm, &let_go);
+	inventory_adopt(inventory, vm);
 }
 
-bool inventory_delete(struct executor *executor, struct vm *vm, const char *user, struct error *err)
+bool inventory_store_deletion(struct inventory *inventory, const struct vm *vm, const char *user,
+                              struct error *err)
 {
-	struct store *store = executor->store;
-	const char *group = executor->box_targets.group_on(executor->box_targets.context, vm);
-	struct error why;
+	struct store *store = inventory->store;
+	const char *group = inventory->box_targets.group_on(inventory->box_targets.context, vm);
 
 	if (group)
 		return failure(
 			err, REASON_INVALID,
 			"%s holds the sandbox group %s. Delete that first: sandboxvm group rm %s",
 			vm->name, group, group);
-	for (size_t i = 0; i < executor->registry.len; i++)
-		if (text_equal(executor->registry.vms[i]->via, vm->name))
+	for (size_t i = 0; i < inventory->registry.len; i++)
+		if (text_equal(inventory->registry.vms[i]->via, vm->name))
 			return failure(err, REASON_INVALID,
 			               "%s is the jump host of %s. Give that VM another route, or "
 			               "delete it first.",
-			               vm->name, executor->registry.vms[i]->name);
+			               vm->name, inventory->registry.vms[i]->name);
 
-	bool ok = store_begin(store, err) && store_vm_delete(store, vm->id, err) &&
-	          store_audit_add(store, user, "vm.delete", vm->name, configuration(vm), NULL, err);
+	bool ok = store_begin(store, err);
 
-	if (!store_end(store, ok, err))
-		return false;
-	error_set(&why, REASON_VM_NOT_FOUND, "Stopped because %s was deleted.", vm->name);
-	queue_stop_matching(executor, is_on_vm, vm, &why);
-	registry_remove(&executor->registry, vm);
-	ssh_pool_close_vm(executor->pool, vm->id);
-	approvals_void_outdated(executor);
-	executor->hooks.vm_changed(executor->hooks.context, vm, NULL);
-	vm_free(vm);
-	return true;
+	if (ok)
+		ok = store_vm_delete(store, vm->id, err);
+	if (ok)
+		ok = store_audit_add(store, user, "vm.delete", vm->name, configuration(vm), NULL,
+		                     err);
+	return store_end(store, ok, err);
 }
 
-void inventory_hasten(struct executor *executor, int64_t by_ms)
+void inventory_remove(struct inventory *inventory, struct vm *vm)
 {
-	for (size_t i = 0; i < executor->registry.len; i++) {
-		if (!executor->registry.vms[i]->strict_off_until)
+	registry_remove(&inventory->registry, vm);
+	inventory->listener.vm_changed(inventory->listener.context, vm, NULL);
+	vm_free(vm);
+}
+
+void inventory_hasten(struct inventory *inventory, int64_t by_ms)
+{
+	for (size_t i = 0; i < inventory->registry.len; i++) {
+		if (!inventory->registry.vms[i]->strict_off_until)
 			continue;
 
-		struct vm *vm = vm_copy(executor->registry.vms[i]);
+		struct vm *vm = vm_copy(inventory->registry.vms[i]);
 
 		vm->strict_off_until -= by_ms;
-		inventory_note(executor, vm);
+		inventory_note(inventory, vm);
 	}
-}
-
-int64_t inventory_restore_strict(struct executor *executor, int64_t now_ms)
-{
-	int64_t next = 0;
-
-	for (size_t i = 0; i < executor->registry.len; i++) {
-		int64_t until = executor->registry.vms[i]->strict_off_until;
-		struct error unsaved;
-
-		if (until && until <= now_ms) {
-			struct vm_change change = {.vm = vm_copy(executor->registry.vms[i])};
-
-			change.vm->strict = true;
-			change.vm->strict_off_until = 0;
-			if (inventory_save(executor, &change, 1, "(timer)", "vm.upsert", &unsaved))
-				continue;
-		}
-		if (until && (!next || until < next))
-			next = until;
-	}
-	return next;
 }

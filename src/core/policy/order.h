@@ -32,7 +32,7 @@ struct order {
 	char *text;   /* what history and the approver show */
 	char *script; /* what the VM runs: the text itself for a command, otherwise built by us */
 	char *path;   /* of a read or put */
-	bool has_margins; /* of a read: see executor/margins.h */
+	bool has_margins; /* of a read: see scheduler/margins.h */
 	struct buf input;
 	bool has_input;
 	bool allows_markers; /* a person says that those in the input are its real text */
@@ -61,7 +61,7 @@ struct order {
 	void (*wrap)(const struct box_target *box_target, const struct order *order,
 	             struct permit_terms *terms);
 
-	/* Optional: see executor/driver.h. The data never changes, and is freed with the order. */
+	/* Optional: see scheduler/driver.h. The data never changes, and is freed with the order. */
 	const struct driver *driver;
 	void *driver_data;
 	void (*free_driver_data)(void *data);

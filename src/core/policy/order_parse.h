@@ -1,7 +1,7 @@
 /* Orders from the parameters of a request, and from the sealed copy that an approval keeps. */
 #pragma once
 
-#include "core/executor/executor.h"
+#include "core/inventory/inventory.h"
 
 /* kind is a command, read or put. */
 struct order *order_parse(const struct config *config, enum run_kind kind, const json_t *params,

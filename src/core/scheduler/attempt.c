@@ -228,14 +228,15 @@ static void run_on_worker(void *argument)
 		ssh_run(attempt->pool, &job);
 }
 
-static void make_maskers(struct attempt *attempt, struct executor *executor,
+static void make_maskers(struct attempt *attempt, struct scheduler *scheduler,
                          const struct order *order)
 {
 	const struct permit_terms *terms = attempt_terms(attempt);
 	const struct credential *for_sudo =
 		terms->escalates ? &attempt->credentials[terms->route_len - 1] : NULL;
-	struct mask_rules *rules = executor_masks(
-		executor, masks_for_run(executor->masks, order, terms->scope, for_sudo));
+	struct mask_rules *rules =
+		inventory_masks(scheduler->inventory, masks_for_run(scheduler->inventory->masks,
+	                                                            order, terms->scope, for_sudo));
 
 	for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
 		attempt->maskers[stream] = masker_new(rules);
@@ -246,7 +247,7 @@ static void make_maskers(struct attempt *attempt, struct executor *executor,
 	mask_rules_release(rules);
 }
 
-struct attempt *attempt_new(struct executor *executor, const struct order *order,
+struct attempt *attempt_new(struct scheduler *scheduler, const struct order *order,
                             struct permit *permit, bool mask_live_output,
                             struct attempt_hooks hooks, struct error *err)
 {
@@ -254,8 +255,8 @@ struct attempt *attempt_new(struct executor *executor, const struct order *order
 	struct attempt *attempt = xmalloc(sizeof(*attempt));
 
 	*attempt = (struct attempt){
-		.work = executor->work,
-		.pool = executor->pool,
+		.work = scheduler->work,
+		.pool = scheduler->pool,
 		.permit = permit,
 		.hooks = hooks,
 		.trailer.mark = terms->trailer_mark[0] ? terms->trailer_mark : NULL,
@@ -277,12 +278,12 @@ struct attempt *attempt_new(struct executor *executor, const struct order *order
 	for (size_t i = 0; i < terms->route_len; i++) {
 		credential_init(&attempt->credentials[i]);
 		if (ok && i < logins)
-			ok = store_credential_load(executor->store, terms->route[i]->id,
+			ok = store_credential_load(scheduler->store, terms->route[i]->id,
 			                           &attempt->credentials[i], err);
 	}
 	if (ok && terms->scope) {
 		credential_init(&attempt->credentials[0]);
-		ok = store_scope_secret_load(executor->store, terms->scope->id,
+		ok = store_scope_secret_load(scheduler->store, terms->scope->id,
 		                             &attempt->credentials[0].secrets[SECRET_PASSWORD],
 		                             err);
 	}
@@ -290,7 +291,7 @@ struct attempt *attempt_new(struct executor *executor, const struct order *order
 		attempt_free(attempt);
 		return NULL;
 	}
-	make_maskers(attempt, executor, order);
+	make_maskers(attempt, scheduler, order);
 	return attempt;
 }
 

@@ -1,10 +1,10 @@
 /* One permit being carried out on a worker thread, with its output relayed to the main loop. */
 #pragma once
 
-#include "core/executor/executor.h"
 #include "core/scheduler/driver.h"
 #include "core/scheduler/recorder.h"
 #include "core/scheduler/sameness.h"
+#include "core/scheduler/scheduler.h"
 
 struct attempt;
 
@@ -28,7 +28,7 @@ struct recording {
 };
 
 /* Takes over the permit, and unseals the credentials for its route. Nothing is sent yet. */
-struct attempt *attempt_new(struct executor *executor, const struct order *order,
+struct attempt *attempt_new(struct scheduler *scheduler, const struct order *order,
                             struct permit *permit, bool mask_live_output,
                             struct attempt_hooks hooks, struct error *err);
 /* Only for one that was never launched. */

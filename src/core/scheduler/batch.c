@@ -7,17 +7,17 @@
 #include "core/scheduler/job.h"
 #include "core/store/unstarted.h"
 
-struct batch *batch_new(struct executor *executor, const struct actor *actor, struct order *order)
+struct batch *batch_new(struct scheduler *scheduler, const struct actor *actor, struct order *order)
 {
 	struct batch *batch = xcalloc(1, sizeof(*batch));
 
 	TAILQ_INIT(&batch->waiting);
 	batch->references = 1;
 	batch->actor = actor_copy(actor);
-	batch->account = accounts_get(executor, actor->user);
+	batch->account = accounts_get(scheduler->inventory, actor->user);
 	batch->order = order;
-	batch->store = executor->store;
-	if (actor->trigger == TRIGGER_MANUAL && accounts_rights(executor, actor).agent)
+	batch->store = scheduler->store;
+	if (actor->trigger == TRIGGER_MANUAL && accounts_rights(scheduler->inventory, actor).agent)
 		batch->actor.trigger = TRIGGER_CHAT;
 	return batch;
 }
@@ -38,12 +38,14 @@ void batch_release(struct batch *batch)
 	free(batch);
 }
 
-void batch_summarise(struct executor *executor, struct batch *batch)
+void batch_summarise(struct scheduler *scheduler, struct batch *batch)
 {
 	const struct order *order = batch->order;
 
-	batch->summary.command = executor_mask(executor, order->text, &batch->summary.masked);
-	batch->summary.justification = executor_mask(executor, order->justification, NULL);
+	batch->summary.command =
+		inventory_mask(scheduler->inventory, order->text, &batch->summary.masked);
+	batch->summary.justification =
+		inventory_mask(scheduler->inventory, order->justification, NULL);
 	if (order->has_input) {
 		unsigned char digest[SHA256_DIGEST_LENGTH];
 		struct buf hex = {0};

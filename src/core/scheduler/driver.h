@@ -1,4 +1,4 @@
-/* How a feature that is built on the executor gives its own kind of run a life of its own. */
+/* How a feature gives its own kind of run a life of its own. */
 #pragma once
 
 #include "core/ssh/ssh.h"

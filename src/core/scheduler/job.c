@@ -5,19 +5,15 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "core/inventory/question.h"
 #include "core/scheduler/outcome.h"
 #include "core/scheduler/queue.h"
 #include "kinds/install/install.h"
 
-struct unsaved_run {
-	LIST_ENTRY(unsaved_run) link;
-	struct run *run;
-};
-
 struct gate_question job_question(const struct job *job)
 {
-	struct gate_question question = executor_question(job->executor, &job->batch->actor,
-	                                                  job->batch->order, job->run->vm);
+	struct gate_question question = inventory_question(
+		job->scheduler->inventory, &job->batch->actor, job->batch->order, job->run->vm);
 
 	question.approved = job->approved_binding != NULL;
 	return question;
@@ -31,7 +27,7 @@ static void describe_order(struct job *job)
 	struct run *run = job->run;
 
 	if (!batch->summary.command)
-		batch_summarise(job->executor, batch);
+		batch_summarise(job->scheduler, batch);
 	run->kind = xstrdup(run_kind_names[order->kind]);
 	run->command = xstrdup(batch->summary.command);
 	run->masked = batch->summary.masked;
@@ -92,7 +88,7 @@ char *job_mask_cause(const struct job *job, const char *cause)
 	}
 	buf_adds(&masked, cause);
 
-	char *result = executor_mask(job->executor, masked.data, NULL);
+	char *result = inventory_mask(job->scheduler->inventory, masked.data, NULL);
 
 	buf_free(&masked);
 	return result;
@@ -104,12 +100,12 @@ static int64_t entered_box_target(const struct gate_question *question)
 	return order_is_for_service(question->order) ? 0 : question->box_target.id;
 }
 
-struct job *job_new(struct executor *executor, struct batch *batch, const char *target)
+struct job *job_new(struct scheduler *scheduler, struct batch *batch, const char *target)
 {
 	struct job *job = xmalloc(sizeof(*job));
 
 	*job = (struct job){
-		.executor = executor, .batch = batch, .run = run_new(), .printed = SECRET_BUF};
+		.scheduler = scheduler, .batch = batch, .run = run_new(), .printed = SECRET_BUF};
 	batch->references++;
 	batch->targets++;
 	job->run->vm = xstrdup(target);
@@ -128,7 +124,7 @@ void job_free(struct job *job)
 {
 	queue_leave(job);
 	if (job->listed)
-		TAILQ_REMOVE(&job->executor->jobs, job, link);
+		TAILQ_REMOVE(&job->scheduler->jobs, job, link);
 	attempt_free(job->attempt);
 	feed_release(job->feed);
 	batch_release(job->batch);
@@ -140,11 +136,11 @@ void job_free(struct job *job)
 	free(job);
 }
 
-struct job *job_find(const struct executor *executor, int64_t run_id)
+struct job *job_find(const struct scheduler *scheduler, int64_t run_id)
 {
 	struct job *job;
 
-	TAILQ_FOREACH (job, &executor->jobs, link)
+	TAILQ_FOREACH (job, &scheduler->jobs, link)
 		if (job->run->id == run_id && !job->unrecorded)
 			return job;
 	return NULL;
@@ -184,7 +180,7 @@ static void on_output(void *argument, enum output_form form, enum stream stream,
                       size_t len)
 {
 	struct job *job = argument;
-	const struct executor_hooks *hooks = &job->executor->hooks;
+	const struct run_listener *listener = &job->scheduler->listener;
 
 	if (job->batch->order->driver && (stream == STREAM_OUT || form == OUTPUT_LIVE)) {
 		size_t most = job->batch->order->driver->most_bytes;
@@ -203,13 +199,13 @@ static void on_output(void *argument, enum output_form form, enum stream stream,
 		job->run->output_bytes[stream] += (int64_t)len;
 		keep_shell_on_record(job);
 	}
-	hooks->run_output(hooks->context, job->run, form, stream, data, len);
+	listener->run_output(listener->context, job->run, form, stream, data, len);
 }
 
 static void digest(struct job *job)
 {
 	const struct order *order = job->batch->order;
-	const struct executor_hooks *hooks = &job->executor->hooks;
+	const struct run_listener *listener = &job->scheduler->listener;
 	struct run *run = job->run;
 	const struct buf *output = &run->output[STREAM_OUT];
 
@@ -217,13 +213,14 @@ static void digest(struct job *job)
 	run->output_bytes[STREAM_OUT] = (int64_t)output->len;
 	run->truncated[STREAM_OUT] = false;
 	for (enum output_form form = OUTPUT_LIVE; output->len && form <= OUTPUT_STORED; form++)
-		hooks->run_output(hooks->context, run, form, STREAM_OUT, output->data, output->len);
+		listener->run_output(listener->context, run, form, STREAM_OUT, output->data,
+		                     output->len);
 }
 
 /* Until now the record has had only the start of each stream. */
 static void complete_output(struct job *job, const struct attempt *attempt, enum stream stream)
 {
-	const struct executor_hooks *hooks = &job->executor->hooks;
+	const struct run_listener *listener = &job->scheduler->listener;
 	const struct recorder *recorder = attempt_recorder(attempt, stream);
 	struct run *run = job->run;
 	struct buf rest = {0};
@@ -232,7 +229,8 @@ static void complete_output(struct job *job, const struct attempt *attempt, enum
 		return;
 	recorder_catch_up(recorder, &rest);
 	if (rest.len)
-		hooks->run_output(hooks->context, run, OUTPUT_STORED, stream, rest.data, rest.len);
+		listener->run_output(listener->context, run, OUTPUT_STORED, stream, rest.data,
+		                     rest.len);
 	buf_free(&rest);
 
 	struct cut cut = recorder_complete(recorder, &run->output[stream]);
@@ -247,12 +245,12 @@ static void on_ended(void *argument, const struct ssh_result *result)
 {
 	struct job *job = argument;
 	const struct attempt *attempt = job->attempt;
-	const struct box_target_hooks *hooks = &job->executor->box_targets;
+	const struct box_target_hooks *hooks = &job->scheduler->inventory->box_targets;
 
 	job->attempt = NULL;
 	if (job->box_target_id)
 		hooks->leave(hooks->context, job, result);
-	outcome_note_health(job->executor, attempt_terms(attempt), result);
+	outcome_note_health(job->scheduler, attempt_terms(attempt), result);
 	if (result->outcome == SSH_TOOLS_MISSING && !job->stop) {
 		install_for(job, result->missing_tools.items[0]);
 		return;
@@ -262,8 +260,9 @@ static void on_ended(void *argument, const struct ssh_result *result)
 	sameness_assign(&job->batch->sameness, attempt_digest(attempt), job->run);
 	outcome_record(job, result, attempt_totals(attempt));
 	if (attempt_trailer(attempt))
-		job->executor->workspaces.take_trailer(job->executor->workspaces.context, job,
-		                                       attempt_trailer(attempt));
+		job->scheduler->inventory->workspaces.take_trailer(
+			job->scheduler->inventory->workspaces.context, job,
+			attempt_trailer(attempt));
 	if (job->feed) {
 		char *sha256 = feed_digest(job->feed, &job->run->input_bytes);
 
@@ -325,7 +324,7 @@ bool job_prepare(struct job *job)
 		job_set_end(job, RUN_BLOCKED, &why);
 		return false;
 	}
-	job->attempt = attempt_new(job->executor, question.order, permit,
+	job->attempt = attempt_new(job->scheduler, question.order, permit,
 	                           question.rights.agent && !question.order->driver,
 	                           (struct attempt_hooks){on_output, on_ended, job}, &why);
 	if (!job->attempt || !driver_is_ready(job, &why)) {
@@ -347,15 +346,15 @@ bool job_prepare(struct job *job)
 
 bool job_save(struct job *job, struct error *err)
 {
-	return job->unrecorded || store_run_save(job->executor->store, job->run, err);
+	return job->unrecorded || store_run_save(job->scheduler->store, job->run, err);
 }
 
 static void announce(const struct job *job)
 {
-	const struct executor_hooks *hooks = &job->executor->hooks;
+	const struct run_listener *listener = &job->scheduler->listener;
 
 	if (job->run->id)
-		hooks->run_changed(hooks->context, job->run);
+		listener->run_changed(listener->context, job->run);
 }
 
 static void stop_attempt(struct job *job, const struct error *why)
@@ -381,7 +380,7 @@ static struct recording recording_for(const struct job *job)
 
 static void launch(struct job *job)
 {
-	const struct box_target_hooks *hooks = &job->executor->box_targets;
+	const struct box_target_hooks *hooks = &job->scheduler->inventory->box_targets;
 
 	job->parked = job->box_target_id && !hooks->enter(hooks->context, job);
 	if (!job->parked)
@@ -400,11 +399,11 @@ static void ask_gate_again(struct job *job)
 	stop_attempt(job, &why);
 }
 
-void job_launch_parked(struct executor *executor)
+void job_launch_parked(struct scheduler *scheduler)
 {
 	struct job *job;
 
-	TAILQ_FOREACH (job, &executor->jobs, link) {
+	TAILQ_FOREACH (job, &scheduler->jobs, link) {
 		if (!job->parked)
 			continue;
 		ask_gate_again(job);
@@ -415,7 +414,7 @@ void job_launch_parked(struct executor *executor)
 void job_publish(struct job *job)
 {
 	if (!job->listed)
-		TAILQ_INSERT_TAIL(&job->executor->jobs, job, link);
+		TAILQ_INSERT_TAIL(&job->scheduler->jobs, job, link);
 	job->listed = true;
 	announce(job);
 	if (!job->attempt)
@@ -494,7 +493,7 @@ static void announce_unsaved(struct job *job, const struct error *unsaved)
 
 void job_conclude(struct job *job, const struct ssh_result *result)
 {
-	struct executor *executor = job->executor;
+	struct scheduler *scheduler = job->scheduler;
 	struct batch *batch = job->batch;
 	struct error unsaved;
 	bool had_record = job->run->id != 0, saved = job_save(job, &unsaved);
@@ -509,12 +508,8 @@ void job_conclude(struct job *job, const struct ssh_result *result)
 	if (job->over)
 		job->over(job, result);
 	if (!saved && had_record) {
-		struct unsaved_run *kept = xmalloc(sizeof(*kept));
-
-		kept->run = job->run;
+		scheduler_save_later(scheduler, job->run);
 		job->run = NULL;
-		LIST_INSERT_HEAD(&executor->unsaved_runs, kept, link);
-		executor_review_timers(executor);
 	}
 	job_free(job);
 }
@@ -530,35 +525,4 @@ void job_pause(struct job *job, bool paused)
 {
 	if (job->attempt)
 		attempt_pause(job->attempt, paused);
-}
-
-static void forget(struct unsaved_run *kept)
-{
-	LIST_REMOVE(kept, link);
-	run_free(kept->run);
-	free(kept);
-}
-
-bool job_save_unsaved(struct executor *executor)
-{
-	struct error unsaved;
-
-	for (struct unsaved_run *kept = LIST_FIRST(&executor->unsaved_runs), *next; kept;
-	     kept = next) {
-		next = LIST_NEXT(kept, link);
-		if (!store_run_save(executor->store, kept->run, &unsaved))
-			return false;
-		executor->hooks.run_changed(executor->hooks.context, kept->run);
-		forget(kept);
-	}
-	return true;
-}
-
-void job_drop_unsaved(struct executor *executor)
-{
-	for (struct unsaved_run *kept = LIST_FIRST(&executor->unsaved_runs), *next; kept;
-	     kept = next) {
-		next = LIST_NEXT(kept, link);
-		forget(kept);
-	}
 }

@@ -25,7 +25,7 @@ struct batch {
 
 struct job {
 	TAILQ_ENTRY(job) link, queue_link;
-	struct executor *executor;
+	struct scheduler *scheduler;
 	struct batch *batch;
 	struct run *run;
 	char *approved_binding;         /* the route that was approved; NULL without an approval */
@@ -51,16 +51,17 @@ struct job {
 };
 
 /* Takes over order. The caller and each job hold a reference. */
-struct batch *batch_new(struct executor *executor, const struct actor *actor, struct order *order);
+struct batch *batch_new(struct scheduler *scheduler, const struct actor *actor,
+                        struct order *order);
 void batch_release(struct batch *batch);
 /* Fills summary: once for all of the targets, since masking and hashing take time. */
-void batch_summarise(struct executor *executor, struct batch *batch);
+void batch_summarise(struct scheduler *scheduler, struct batch *batch);
 
 /* With a queued run that is not saved yet. */
-struct job *job_new(struct executor *executor, struct batch *batch, const char *target);
+struct job *job_new(struct scheduler *scheduler, struct batch *batch, const char *target);
 void job_free(struct job *job);
 struct gate_question job_question(const struct job *job);
-struct job *job_find(const struct executor *executor, int64_t run_id);
+struct job *job_find(const struct scheduler *scheduler, int64_t run_id);
 /* Whether the VM is its target, or a jump host that it is using. */
 bool job_involves(const struct job *job, int64_t vm_id);
 
@@ -70,7 +71,7 @@ bool job_save(struct job *job, struct error *err);
 /* Makes a saved job known, and sends it on its way if it was prepared. */
 void job_publish(struct job *job);
 /* Tries again to send the jobs that the box hooks parked. */
-void job_launch_parked(struct executor *executor);
+void job_launch_parked(struct scheduler *scheduler);
 /* Prepares, saves and publishes. If any of that fails the job is concluded. */
 void job_dispatch(struct job *job);
 /* Stops a queued job at once, and a running one as soon as the VM has. */
@@ -86,7 +87,3 @@ void job_conclude(struct job *job, const struct ssh_result *result);
 /* Whether to relay the whole output. */
 void job_tap(struct job *job, bool tapped);
 void job_pause(struct job *job, bool paused);
-
-/* Tries again to save the results that the store refused. Returns whether none is left. */
-bool job_save_unsaved(struct executor *executor);
-void job_drop_unsaved(struct executor *executor);

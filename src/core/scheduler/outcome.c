@@ -99,12 +99,12 @@ static enum vm_health health_after(const struct ssh_result *result, bool pinned)
 	}
 }
 
-void outcome_note_health(struct executor *executor, const struct permit_terms *terms,
+void outcome_note_health(struct scheduler *scheduler, const struct permit_terms *terms,
                          const struct ssh_result *result)
 {
 	for (size_t i = 0; i < terms->route_len; i++) {
 		const struct vm *then = terms->route[i];
-		const struct vm *vm = registry_find(&executor->registry, then->name);
+		const struct vm *vm = registry_find(&scheduler->inventory->registry, then->name);
 
 		if (!vm || vm->id != then->id || vm->revision != then->revision)
 			continue;
@@ -124,6 +124,6 @@ void outcome_note_health(struct executor *executor, const struct permit_terms *t
 
 		noted->health = health;
 		replace_string(&noted->last_error, error);
-		inventory_note(executor, noted);
+		inventory_note(scheduler->inventory, noted);
 	}
 }

@@ -6,5 +6,5 @@
 /* Ends the job's run. It succeeds only on a proven exit status of 0. */
 void outcome_record(struct job *job, const struct ssh_result *result,
                     const struct output_totals *totals);
-void outcome_note_health(struct executor *executor, const struct permit_terms *terms,
+void outcome_note_health(struct scheduler *scheduler, const struct permit_terms *terms,
                          const struct ssh_result *result);

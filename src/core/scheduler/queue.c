@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "core/inventory/accounts.h"
+#include "core/inventory/question.h"
 #include "core/scheduler/shares.h"
 
 static const enum setting limit_settings[LANE_COUNT] = {
@@ -22,7 +23,7 @@ static const char *person_of(const struct batch *batch)
 static struct share_claim claim_of(const struct job *job)
 {
 	return (struct share_claim){
-		.shared = job->executor->shared,
+		.shared = job->scheduler->inventory->shared,
 		.agent = job->batch->actor.trigger != TRIGGER_MANUAL,
 		.break_glass = job->batch->order->break_glass,
 		.agents_connected = job->batch->account->agents,
@@ -48,7 +49,7 @@ static struct share_counts count_sessions(const struct job *job)
 	struct share_counts held = {0};
 	const struct job *holder;
 
-	TAILQ_FOREACH (holder, &job->executor->lanes[lane_of(job)].holders, queue_link)
+	TAILQ_FOREACH (holder, &job->scheduler->holders[lane_of(job)], queue_link)
 		count_holder(&held, job->batch, holder->batch);
 	return held;
 }
@@ -57,7 +58,7 @@ static struct share_counts count_sessions(const struct job *job)
 static size_t share_left(const struct job *job)
 {
 	const struct batch *batch = job->batch;
-	size_t limit = (size_t)config_int(job->executor->config, limit_settings[lane_of(job)]);
+	size_t limit = (size_t)config_int(job->scheduler->config, limit_settings[lane_of(job)]);
 	size_t parallel = batch->order->parallel ? (size_t)batch->order->parallel : SIZE_MAX;
 	struct share_claim claim = claim_of(job);
 	struct share_counts held = count_sessions(job);
@@ -81,12 +82,12 @@ static bool goes_before(const struct batch *a, const struct batch *b)
 	return a->account->last_start < b->account->last_start;
 }
 
-static struct job *next_in_turn(const struct executor *executor, enum lane lane)
+static struct job *next_in_turn(const struct scheduler *scheduler, enum lane lane)
 {
 	struct batch *batch;
 	struct job *best = NULL;
 
-	TAILQ_FOREACH (batch, &executor->batches, link) {
+	TAILQ_FOREACH (batch, &scheduler->batches, link) {
 		struct job *job = TAILQ_FIRST(&batch->waiting);
 
 		if (lane_of(job) != lane || (best && !goes_before(batch, best->batch)))
@@ -101,7 +102,7 @@ size_t queue_room_for(const struct job *job)
 {
 	if (!order_takes_session(job->batch->order))
 		return SIZE_MAX;
-	if (!job->batch->order->break_glass && next_in_turn(job->executor, lane_of(job)))
+	if (!job->batch->order->break_glass && next_in_turn(job->scheduler, lane_of(job)))
 		return 0;
 	return share_left(job);
 }
@@ -111,13 +112,13 @@ bool queue_admits_shell(const struct job *job, struct error *why)
 	if (job->batch->order->kind != KIND_SHELL)
 		return true;
 
-	size_t limit = (size_t)config_int(job->executor->config, SETTING_BOX_SHELLS);
+	size_t limit = (size_t)config_int(job->scheduler->config, SETTING_BOX_SHELLS);
 	/* Agents open none, so no shell is kept for them. */
-	struct share_claim claim = {.shared = job->executor->shared};
+	struct share_claim claim = {.shared = job->scheduler->inventory->shared};
 	struct share_counts held = {0};
 	const struct job *other;
 
-	TAILQ_FOREACH (other, &job->executor->jobs, link)
+	TAILQ_FOREACH (other, &job->scheduler->jobs, link)
 		if (other != job && other->batch->order->kind == KIND_SHELL)
 			count_holder(&held, job->batch, other->batch);
 	if (share_allows(&claim, &held, limit) && held.all < limit)
@@ -133,10 +134,10 @@ void queue_enter(struct job *job)
 	struct batch *batch = job->batch;
 
 	if (TAILQ_EMPTY(&batch->waiting))
-		TAILQ_INSERT_TAIL(&job->executor->batches, batch, link);
+		TAILQ_INSERT_TAIL(&job->scheduler->batches, batch, link);
 	TAILQ_INSERT_TAIL(&batch->waiting, job, queue_link);
 	job->waiting = true;
-	job->executor->queued++;
+	job->scheduler->queued++;
 	batch->account->queued++;
 }
 
@@ -147,54 +148,52 @@ void queue_take_session(struct job *job)
 	if (!order_takes_session(batch->order))
 		return;
 	job->has_session = true;
-	TAILQ_INSERT_TAIL(&job->executor->lanes[lane_of(job)].holders, job, queue_link);
-	job->executor->lanes[lane_of(job)].sessions++;
+	TAILQ_INSERT_TAIL(&job->scheduler->holders[lane_of(job)], job, queue_link);
 	batch->running++;
 	batch->account->sessions++;
-	batch->last_start = batch->account->last_start = ++job->executor->starts;
+	batch->last_start = batch->account->last_start = ++job->scheduler->starts;
 }
 
 void queue_leave(struct job *job)
 {
-	struct executor *executor = job->executor;
+	struct scheduler *scheduler = job->scheduler;
 	struct batch *batch = job->batch;
 
 	if (job->waiting) {
 		TAILQ_REMOVE(&batch->waiting, job, queue_link);
 		if (TAILQ_EMPTY(&batch->waiting))
-			TAILQ_REMOVE(&executor->batches, batch, link);
-		executor->queued--;
+			TAILQ_REMOVE(&scheduler->batches, batch, link);
+		scheduler->queued--;
 		batch->account->queued--;
 	}
 	if (job->has_session) {
-		TAILQ_REMOVE(&executor->lanes[lane_of(job)].holders, job, queue_link);
-		executor->lanes[lane_of(job)].sessions--;
+		TAILQ_REMOVE(&scheduler->holders[lane_of(job)], job, queue_link);
 		batch->running--;
 		batch->account->sessions--;
 	}
 	job->waiting = job->has_session = false;
-	queue_wake(executor);
+	queue_wake(scheduler);
 }
 
-void queue_wake(struct executor *executor)
+void queue_wake(struct scheduler *scheduler)
 {
-	if (executor->queued)
-		evtimer_add(executor->pump, &(struct timeval){0});
+	if (scheduler->queued)
+		evtimer_add(scheduler->pump, &(struct timeval){0});
 }
 
-static struct job *next_to_skip(const struct executor *executor)
+static struct job *next_to_skip(const struct scheduler *scheduler)
 {
 	struct batch *batch;
 
-	TAILQ_FOREACH (batch, &executor->batches, link)
+	TAILQ_FOREACH (batch, &scheduler->batches, link)
 		if (batch->failed_vm)
 			return TAILQ_FIRST(&batch->waiting);
 	return NULL;
 }
 
-void queue_pump(struct executor *executor)
+void queue_pump(struct scheduler *scheduler)
 {
-	struct job *job = next_to_skip(executor);
+	struct job *job = next_to_skip(scheduler);
 
 	/* One job a turn: each costs a commit, and clients are served in between. */
 	if (job) {
@@ -208,7 +207,7 @@ void queue_pump(struct executor *executor)
 		return;
 	}
 	for (enum lane lane = 0; !job && lane < LANE_COUNT; lane++)
-		job = next_in_turn(executor, lane);
+		job = next_in_turn(scheduler, lane);
 	if (!job)
 		return;
 	queue_leave(job);
@@ -216,13 +215,13 @@ void queue_pump(struct executor *executor)
 	job_dispatch(job);
 }
 
-size_t queue_stop_matching(struct executor *executor,
+size_t queue_stop_matching(struct scheduler *scheduler,
                            bool (*matches)(const struct job *job, const void *argument),
                            const void *argument, const struct error *why)
 {
 	size_t stopped = 0;
 
-	for (struct job *job = TAILQ_FIRST(&executor->jobs), *next; job; job = next) {
+	for (struct job *job = TAILQ_FIRST(&scheduler->jobs), *next; job; job = next) {
 		next = TAILQ_NEXT(job, link);
 		if (matches && !matches(job, argument))
 			continue;

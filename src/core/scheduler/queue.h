@@ -13,10 +13,10 @@ void queue_take_session(struct job *job);
 void queue_leave(struct job *job);
 
 /* Has the main loop call queue_pump, which starts what can start. */
-void queue_wake(struct executor *executor);
-void queue_pump(struct executor *executor);
+void queue_wake(struct scheduler *scheduler);
+void queue_pump(struct scheduler *scheduler);
 
 /* Stops the jobs that match, or all if matches is NULL. Returns how many. */
-size_t queue_stop_matching(struct executor *executor,
+size_t queue_stop_matching(struct scheduler *scheduler,
                            bool (*matches)(const struct job *job, const void *argument),
                            const void *argument, const struct error *why);

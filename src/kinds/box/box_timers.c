@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
+#include "core/inventory/question.h"
 #include "kinds/box/boxes.h"
 #include "kinds/box/egress/reconnect.h"
 #include "kinds/box/halt.h"
@@ -52,7 +53,7 @@ bool box_timers_gate_is_open(struct sandboxes *sandboxes, const struct box_group
 	char *target = xasprintf(GROUP_PREFIX "%s", group->name);
 	struct actor service = {.user = sandboxes->owner};
 	struct gate_question question =
-		executor_question(sandboxes->executor, &service, order, target);
+		inventory_question(sandboxes->inventory, &service, order, target);
 	struct error why;
 
 	order->halts = to_halt;
@@ -121,7 +122,7 @@ static void on_timer(evutil_socket_t fd UNUSED, short what UNUSED, void *argumen
 {
 	struct sandboxes *sandboxes = argument;
 
-	if (sandboxes->executor->stopping || !sandboxes->groups.len)
+	if (sandboxes->scheduler->stopping || !sandboxes->groups.len)
 		return;
 
 	struct actor service = {.user = sandboxes->owner};
@@ -151,7 +152,7 @@ static void on_timer(evutil_socket_t fd UNUSED, short what UNUSED, void *argumen
 
 void box_timers_start(struct sandboxes *sandboxes)
 {
-	sandboxes->timer = evtimer_new(sandboxes->executor->base, on_timer, sandboxes);
+	sandboxes->timer = evtimer_new(sandboxes->base, on_timer, sandboxes);
 	EACH_RECORD (struct box_group, group, sandboxes->groups)
 		group->check_at = clock_wall_ms();
 	box_timers_wake(sandboxes);

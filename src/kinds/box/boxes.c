@@ -192,7 +192,7 @@ static int count_visits(const struct sandboxes *sandboxes, const struct box *box
 	const struct job *job;
 	int count = 0;
 
-	TAILQ_FOREACH (job, &sandboxes->executor->jobs, link)
+	TAILQ_FOREACH (job, &sandboxes->scheduler->jobs, link)
 		count += is_visit(job, box) && (job->stop || !only_ending);
 	return count;
 }
@@ -219,7 +219,7 @@ static bool waits_for_visits(struct task *task, const json_t *params, bool may_h
 	          task->actor.user);
 	task_postpone(sandboxes, &task->asker, params, suspend_after_visits);
 	task_free(task);
-	queue_stop_matching(sandboxes->executor, is_visit, box, &why);
+	queue_stop_matching(sandboxes->scheduler, is_visit, box, &why);
 	return true;
 }
 

@@ -64,7 +64,7 @@ static bool apply_settings(struct box_group *group, const json_t *params, struct
 struct box_group *group_find_to_administer(struct sandboxes *sandboxes, const struct actor *actor,
                                            const char *name, struct error *err)
 {
-	struct rights rights = accounts_rights(sandboxes->executor, actor);
+	struct rights rights = accounts_rights(sandboxes->inventory, actor);
 	struct box_group *group = group_find(sandboxes, &rights, name, err);
 
 	if (!group || group_is_administered(sandboxes, &rights, group))
@@ -127,15 +127,15 @@ static void settle_add(struct task *task, const struct error *failed)
 		group_drop(sandboxes, group, NULL, &let_go);
 	}
 	if (!failed)
-		executor_rights_changed(sandboxes->executor);
+		control_rights_changed(sandboxes->control);
 	asker_answer(&task->asker, failed ? NULL : group_to_json(sandboxes, group), failed);
 }
 
 static bool may_add(struct sandboxes *sandboxes, const struct actor *actor,
                     const struct box_group *group, struct error *err)
 {
-	const struct registry *registry = &sandboxes->executor->registry;
-	struct rights rights = accounts_rights(sandboxes->executor, actor);
+	const struct registry *registry = &sandboxes->inventory->registry;
+	struct rights rights = accounts_rights(sandboxes->inventory, actor);
 
 	if (!name_check("group name", group->name, err) || !name_check("VM name", group->vm, err) ||
 	    (group->runtime && !name_check("runtime", group->runtime, err)))
@@ -228,7 +228,7 @@ static json_t *set_member(struct sandboxes *sandboxes, const char *user, struct 
 		return NULL;
 	}
 	strlist_free(&before);
-	executor_rights_changed(sandboxes->executor);
+	control_rights_changed(sandboxes->control);
 	return group_to_json(sandboxes, group);
 }
 

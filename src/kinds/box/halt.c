@@ -35,13 +35,13 @@ static bool is_of_stopped_chat(const struct sandboxes *sandboxes, const struct b
 	const json_t *owner = box_owner(box);
 
 	return owner &&
-	       chat_id_is_stopped(sandboxes->executor, field_text(owner, "chat"),
+	       chat_id_is_stopped(sandboxes->inventory, field_text(owner, "chat"),
 	                          field_text(owner, "user"), field_text(owner, "on_behalf_of"));
 }
 
 const char *halt_cause(const struct sandboxes *sandboxes, const struct box *box)
 {
-	if (!config_bool(sandboxes->executor->config, SETTING_TOOLS_ENABLED))
+	if (!config_bool(sandboxes->config, SETTING_TOOLS_ENABLED))
 		return "The kill switch is on.";
 	if (is_on_disabled_vm(sandboxes, box))
 		return "Its VM is disabled.";

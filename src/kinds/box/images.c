@@ -89,8 +89,7 @@ static bool add_login(struct task *task, const struct box_group *group, const ch
 {
 	char *registry = xmemdup(reference, strcspn(reference, "/")), *name = login_name(registry);
 	struct buf login = SECRET_BUF, *input = &task->order->input;
-	bool ok = store_group_secret_load(task->sandboxes->executor->store, group->id, name, &login,
-	                                  err);
+	bool ok = store_group_secret_load(task->sandboxes->store, group->id, name, &login, err);
 
 	buf_adds(input, "{\"auths\":{");
 	if (login.len) {
@@ -155,7 +154,7 @@ void image_adopt(struct sandboxes *sandboxes, const struct asker *asker, const j
 static json_t *save_login(struct sandboxes *sandboxes, const char *user, struct box_group *group,
                           const char *registry, const struct buf *login, struct error *err)
 {
-	struct store *store = sandboxes->executor->store;
+	struct store *store = sandboxes->store;
 	struct strlist before = group->registries;
 	char *name = login_name(registry);
 

@@ -64,7 +64,7 @@ static void give_up_unfinished(struct sandboxes *sandboxes)
 bool sandboxes_load(struct sandboxes *sandboxes, struct error *err)
 {
 	for (enum box_table table = TABLE_GROUPS; table <= TABLE_ASSETS; table++)
-		if (!store_boxes_load(sandboxes->executor->store, table, records_add,
+		if (!store_boxes_load(sandboxes->store, table, records_add,
 		                      records_of(sandboxes, table), err))
 			return false;
 	EACH_RECORD (struct box, box, sandboxes->boxes) {
@@ -89,7 +89,7 @@ void sandboxes_clear(struct sandboxes *sandboxes)
 
 	EACH_RECORD (struct box, box, sandboxes->boxes)
 		if (box->used_at != box->saved_used_at)
-			store_box_save(sandboxes->executor->store, TABLE_BOXES, box, &let_go);
+			store_box_save(sandboxes->store, TABLE_BOXES, box, &let_go);
 	for (enum box_table table = TABLE_GROUPS; table <= TABLE_ASSETS; table++) {
 		struct records *records = records_of(sandboxes, table);
 
@@ -129,7 +129,7 @@ struct box_asset *asset_named(const struct sandboxes *sandboxes, const struct bo
 
 const struct vm *group_vm(const struct sandboxes *sandboxes, const struct box_group *group)
 {
-	return registry_find(&sandboxes->executor->registry, group->vm);
+	return registry_find(&sandboxes->inventory->registry, group->vm);
 }
 
 /* Ends the transaction that the caller began, with the deed in it if all is ok. */
@@ -152,7 +152,7 @@ static bool commit(struct store *store, bool ok, const struct deed *deed, const 
 static bool save(struct sandboxes *sandboxes, enum box_table table, void *record, const char *name,
                  const struct deed *deed, struct error *err)
 {
-	struct store *store = sandboxes->executor->store;
+	struct store *store = sandboxes->store;
 	bool is_new = *(int64_t *)record == 0;
 	bool ok = store_begin(store, err) && store_box_save(store, table, record, err);
 
@@ -206,7 +206,7 @@ static bool is_inside(const struct job *job, const void *argument)
 
 void box_stop_runs(struct sandboxes *sandboxes, const struct box *box, const struct error *why)
 {
-	queue_stop_matching(sandboxes->executor, is_inside, box, why);
+	queue_stop_matching(sandboxes->scheduler, is_inside, box, why);
 }
 
 static void forget(struct sandboxes *sandboxes, enum box_table table, void *record)
@@ -220,7 +220,7 @@ static void forget(struct sandboxes *sandboxes, enum box_table table, void *reco
 		          box->name);
 		box_stop_runs(sandboxes, box, &why);
 		sandboxes->box_changed(sandboxes->context, box, true);
-		approvals_void_outdated(sandboxes->executor);
+		approvals_void_outdated(sandboxes->approvals);
 	}
 	box_record_free(table, record);
 }
@@ -228,7 +228,7 @@ static void forget(struct sandboxes *sandboxes, enum box_table table, void *reco
 static bool drop(struct sandboxes *sandboxes, enum box_table table, void *record, const char *name,
                  const struct deed *deed, struct error *err)
 {
-	struct store *store = sandboxes->executor->store;
+	struct store *store = sandboxes->store;
 	bool ok =
 		store_begin(store, err) && store_box_delete(store, table, *(int64_t *)record, err);
 
@@ -253,7 +253,7 @@ bool asset_drop(struct sandboxes *sandboxes, struct box_asset *asset, const stru
 bool group_drop(struct sandboxes *sandboxes, struct box_group *group, const struct deed *deed,
                 struct error *err)
 {
-	struct store *store = sandboxes->executor->store;
+	struct store *store = sandboxes->store;
 	bool ok = store_begin(store, err) && store_box_delete(store, TABLE_GROUPS, group->id, err);
 
 	if (!commit(store, ok, deed, GROUP_PREFIX, group->name, err))
@@ -271,7 +271,7 @@ bool group_drop(struct sandboxes *sandboxes, struct box_group *group, const stru
 			forget(sandboxes, TABLE_ASSETS, asset);
 	}
 	forget(sandboxes, TABLE_GROUPS, group);
-	executor_rights_changed(sandboxes->executor);
+	control_rights_changed(sandboxes->control);
 	return true;
 }
 

@@ -1,7 +1,7 @@
 /* Groups, their sandboxes and their assets in memory. Only the main thread touches them. */
 #pragma once
 
-#include "core/executor/executor.h"
+#include "core/control/control.h"
 #include "core/store/sandboxes.h"
 
 /* Records in the order of their creation. A pointer is valid until its record is dropped. */
@@ -17,8 +17,15 @@ struct records {
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 struct sandboxes {
-	struct executor *executor;
-	char *owner; /* borrowed: the service's account, which asks for what happens by itself */
+	/* Borrowed; set these before sandboxes_load. */
+	struct event_base *base;
+	struct store *store;
+	struct config *config;
+	struct inventory *inventory;
+	struct scheduler *scheduler;
+	struct approvals *approvals;
+	struct control *control;
+	char *owner; /* the service's account, which asks for what happens by itself */
 	/* News for the service. A removed sandbox is freed afterwards. */
 	void (*box_changed)(void *context, const struct box *box, bool removed);
 	void *context;
@@ -30,7 +37,7 @@ struct sandboxes {
 	int chores;                  /* operations that the timer started, and that are not over */
 };
 
-/* Fill the first four members. Call it after executor_start, before the loop runs. */
+/* Call it after control_start, before the loop runs. */
 bool sandboxes_load(struct sandboxes *sandboxes, struct error *err);
 /* After the last run has ended, and also after a failed load. */
 void sandboxes_clear(struct sandboxes *sandboxes);

@@ -264,6 +264,6 @@ static const char *group_on(void *argument, const struct vm *vm)
 
 void target_install_hooks(struct sandboxes *sandboxes)
 {
-	sandboxes->executor->box_targets =
+	sandboxes->inventory->box_targets =
 		(struct box_target_hooks){find, enter, leave, group_on, sandboxes};
 }

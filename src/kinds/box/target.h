@@ -1,4 +1,4 @@
-/* Sandboxes and groups as the executor's targets. */
+/* Sandboxes and groups as targets of runs. */
 #pragma once
 
 #include "kinds/box/sandboxes.h"

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "core/approvals/submit.h"
 #include "core/inventory/accounts.h"
+#include "core/inventory/question.h"
 #include "kinds/box/access.h"
 #include "kinds/box/box_timers.h"
 #include "kinds/box/owner.h"
@@ -61,7 +62,7 @@ void task_free(struct task *task)
 
 struct rights task_rights(const struct task *task)
 {
-	return accounts_rights(task->sandboxes->executor, &task->actor);
+	return accounts_rights(task->sandboxes->inventory, &task->actor);
 }
 
 struct box_group *task_group(const struct task *task)
@@ -115,7 +116,7 @@ bool task_admit(struct task *task, struct box_group *group)
 
 	char *target = target_of(task);
 	struct gate_question question =
-		executor_question(task->sandboxes->executor, &task->actor, task->order, target);
+		inventory_question(task->sandboxes->inventory, &task->actor, task->order, target);
 	struct error why;
 	bool admitted = gate_decide(&question, &why) == GATE_RUN;
 
@@ -222,7 +223,7 @@ static char *last_complaint(const struct task *task)
 			best = lines.items[i];
 		}
 
-	char *complaint = executor_mask(task->sandboxes->executor, best, NULL);
+	char *complaint = inventory_mask(task->sandboxes->inventory, best, NULL);
 
 	strlist_free(&lines);
 	return complaint;
@@ -308,7 +309,7 @@ static void finish(struct task *task, const struct error *failed)
 static void on_over(struct job *job, const struct ssh_result *result)
 {
 	struct task *task = job->context;
-	struct executor *executor = job->executor;
+	struct scheduler *scheduler = job->scheduler;
 	struct error why;
 	bool ok = succeeded(task, job->run, &why);
 
@@ -317,7 +318,7 @@ static void on_over(struct job *job, const struct ssh_result *result)
 	if (!ok && task->touched_vm && (task->box_id || task->asset_id) && task_group(task))
 		box_timers_check_soon(task->sandboxes, task_group(task));
 	finish(task, ok ? NULL : &why);
-	job_launch_parked(executor);
+	job_launch_parked(scheduler);
 }
 
 static void on_recorded(void *argument, const struct submission *submission,
@@ -346,7 +347,7 @@ void task_start(struct task *task)
 	order->script = buf_take(&task->script);
 	task->order = NULL;
 	count_as_busy(task, 1);
-	if (!submit(task->sandboxes->executor, &task->actor, order, &targets, on_recorded, task,
+	if (!submit(task->sandboxes->approvals, &task->actor, order, &targets, on_recorded, task,
 	            &err))
 		finish(task, &err);
 	strlist_free(&targets);

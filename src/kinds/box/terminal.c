@@ -33,8 +33,7 @@ static bool is_terminal_name(const char *name)
 	return len && len <= LONGEST_TERM && !name[len];
 }
 
-struct order *terminal_order(const struct executor *executor, const json_t *params,
-                             struct error *err)
+struct order *terminal_order(const struct config *config, const json_t *params, struct error *err)
 {
 	const char *term = field_text_or(params, "term", "");
 	int64_t rows = field_int(params, "rows", 0), columns = field_int(params, "columns", 0);
@@ -47,7 +46,7 @@ struct order *terminal_order(const struct executor *executor, const json_t *para
 	}
 
 	struct order *order =
-		order_new(KIND_SHELL, (int)config_int(executor->config, SETTING_BOX_SHELL_SECONDS));
+		order_new(KIND_SHELL, (int)config_int(config, SETTING_BOX_SHELL_SECONDS));
 
 	if (!order_parse_purpose(order, params, err)) {
 		order_free(order);

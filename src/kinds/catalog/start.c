@@ -23,11 +23,11 @@ static const char *api_url(const struct config *config, const struct plan *plan)
 	                  : "https://management.azure.com";
 }
 
-static bool suits_target(const struct executor *executor, const struct rights *rights,
+static bool suits_target(const struct inventory *inventory, const struct rights *rights,
                          const struct operation *operation, const char *target, struct error *err)
 {
-	const struct vm *vm = registry_find(&executor->registry, target);
-	const struct scope *scope = scopes_find(&executor->scopes, target);
+	const struct vm *vm = registry_find(&inventory->registry, target);
+	const struct scope *scope = scopes_find(&inventory->scopes, target);
 
 	if (operation->origin == ORIGIN_VM)
 		return vm || !scope || !rights_in(rights, scope) ||
@@ -50,11 +50,11 @@ static bool suits_target(const struct executor *executor, const struct rights *r
 	               operation->name, target);
 }
 
-bool catalog_suits(const struct executor *executor, const struct rights *rights,
+bool catalog_suits(const struct inventory *inventory, const struct rights *rights,
                    const struct plan *plan, const struct strlist *targets, struct error *err)
 {
 	for (size_t i = 0; i < targets->len; i++)
-		if (!suits_target(executor, rights, plan->operation, targets->items[i], err))
+		if (!suits_target(inventory, rights, plan->operation, targets->items[i], err))
 			return false;
 	return true;
 }
@@ -95,8 +95,9 @@ static void digest(const void *data, struct job *job, const struct buf *printed)
 		return;
 
 	const struct scope *scope = job->batch->order->on_cloud ? job_question(job).scope : NULL;
-	struct mask_rules *masks = executor_masks(
-		job->executor, masks_for_run(job->executor->masks, job->batch->order, scope, NULL));
+	struct mask_rules *masks = inventory_masks(
+		job->scheduler->inventory,
+		masks_for_run(job->scheduler->inventory->masks, job->batch->order, scope, NULL));
 	struct report report =
 		report_new(&mission->plan, masks, run->started_at, run->timeout_seconds);
 

@@ -1,7 +1,7 @@
-/* A plan as an order for the executor. */
+/* A plan as an order. */
 #pragma once
 
-#include "core/executor/executor.h"
+#include "core/inventory/inventory.h"
 #include "protocol/catalog/plan.h"
 
 /* What an order's driver works from. It borrows from the configuration file's values. */
@@ -12,7 +12,7 @@ struct mission {
 };
 
 /* Refuses a plan of the wrong kind for a target. Every other refusal is left to the gate. */
-bool catalog_suits(const struct executor *executor, const struct rights *rights,
+bool catalog_suits(const struct inventory *inventory, const struct rights *rights,
                    const struct plan *plan, const struct strlist *targets, struct error *err);
 struct order *catalog_order(const struct config *config, const struct plan *plan);
 /* The equivalent request, for reading only. The caller frees it. scope is NULL for a VM. */

@@ -10,6 +10,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "core/inventory/accounts.h"
+#include "core/inventory/question.h"
 #include "kinds/ingress/http_request.h"
 #include "kinds/ingress/ingress_conn.h"
 #include "kinds/ingress/ingress_listen.h"
@@ -51,12 +52,13 @@ static char *token_new(void)
 	return buf_take(&token);
 }
 
-static bool may_carry(struct executor *executor, const struct actor *actor, const struct box *box,
-                      struct error *why)
+static bool may_carry(struct inventory *inventory, const struct actor *actor, const struct box *box,
+                      enum membership membership, struct error *why)
 {
 	struct order order = {.kind = KIND_INGRESS};
 	char *target = xasprintf(BOX_PREFIX "%s", box->name);
-	struct gate_question question = executor_question(executor, actor, &order, target);
+	struct gate_question question =
+		inventory_question_by(inventory, actor, &order, target, membership);
 	bool open = gate_decide(&question, why) == GATE_RUN;
 
 	free(target);
@@ -65,7 +67,8 @@ static bool may_carry(struct executor *executor, const struct actor *actor, cons
 
 bool ingress_gate_is_open(const struct exposure *exposure, struct error *why)
 {
-	return may_carry(exposure->ingress->executor, &exposure->actor, exposure->box, why);
+	return may_carry(exposure->ingress->inventory, &exposure->actor, exposure->box,
+	                 MEMBERSHIP_CONFIRMED, why);
 }
 
 bool ingress_submit(struct exposure *exposure, const char *peer,
@@ -73,9 +76,8 @@ bool ingress_submit(struct exposure *exposure, const char *peer,
                                      const struct approval *approval),
                     void *context, struct error *err)
 {
-	struct executor *executor = exposure->ingress->executor;
-	struct order *order = order_new(
-		KIND_INGRESS, (int)config_int(executor->config, SETTING_COMMAND_TIMEOUT_MAX));
+	struct order *order = order_new(KIND_INGRESS, (int)config_int(exposure->ingress->config,
+	                                                              SETTING_COMMAND_TIMEOUT_MAX));
 
 	order->text = xasprintf("ingress to port %d from %s", exposure->port, peer);
 	order->script = xasprintf("port=%d\n%s", exposure->port, relay_text);
@@ -123,7 +125,7 @@ json_t *exposure_to_json(const struct exposure *exposure)
 static void enlist(struct exposure *exposure)
 {
 	LIST_INSERT_HEAD(&exposure->ingress->exposures, exposure, link);
-	accounts_get(exposure->ingress->executor, exposure->actor.user)->exposures++;
+	accounts_get(exposure->ingress->inventory, exposure->actor.user)->exposures++;
 }
 
 static void exposure_free(struct exposure *exposure)
@@ -143,7 +145,7 @@ static void retire(struct exposure *exposure)
 	ingress_conns_close(exposure, &why);
 	ingress_record_flush(exposure);
 	LIST_REMOVE(exposure, link);
-	accounts_get(exposure->ingress->executor, exposure->actor.user)->exposures--;
+	accounts_get(exposure->ingress->inventory, exposure->actor.user)->exposures--;
 	exposure_free(exposure);
 }
 
@@ -162,7 +164,7 @@ static void restore(struct ingress *ingress, struct box *box, const json_t *reco
 		.actor = {.user = xstrdup(field_text_or(record, "created_by", ""))},
 		.created_at = field_time(record, "created_at"),
 	};
-	accounts_look_up_now(ingress->executor, exposure->actor.user);
+	accounts_look_up_now(ingress->inventory, exposure->actor.user);
 	listen_choose_host(exposure);
 	if (!listen_open(exposure, false, &err))
 		exposure->problem = xstrdup(err.message);
@@ -174,7 +176,11 @@ struct ingress *ingress_start(struct sandboxes *sandboxes)
 	struct ingress *ingress = xcalloc(1, sizeof(*ingress));
 
 	ingress->sandboxes = sandboxes;
-	ingress->executor = sandboxes->executor;
+	ingress->base = sandboxes->base;
+	ingress->store = sandboxes->store;
+	ingress->config = sandboxes->config;
+	ingress->inventory = sandboxes->inventory;
+	ingress->scheduler = sandboxes->scheduler;
 	TAILQ_INIT(&ingress->visits);
 	listen_configure(ingress);
 	EACH_RECORD (struct box, box, sandboxes->boxes) {
@@ -184,7 +190,6 @@ struct ingress *ingress_start(struct sandboxes *sandboxes)
 		json_array_foreach (json_object_get(box->options, "exposures"), i, record)
 			restore(ingress, box, record);
 	}
-	executor_review_timers(ingress->executor);
 	return ingress;
 }
 
@@ -204,7 +209,8 @@ void ingress_check_rights(struct ingress *ingress)
 	struct error why;
 
 	LIST_FOREACH (exposure, &ingress->exposures, link)
-		if (!ingress_gate_is_open(exposure, &why))
+		if (!may_carry(ingress->inventory, &exposure->actor, exposure->box,
+		               MEMBERSHIP_LIKELY, &why))
 			ingress_conns_close(exposure, &why);
 }
 
@@ -280,7 +286,7 @@ static json_t *announce(const struct exposure *exposure, const char *token)
 static bool may_expose(struct ingress *ingress, const struct actor *actor, const struct box *box,
                        int port, struct error *err)
 {
-	if (!may_carry(ingress->executor, actor, box, err))
+	if (!may_carry(ingress->inventory, actor, box, MEMBERSHIP_CONFIRMED, err))
 		return false;
 	return ingress_find(ingress, box, port) ||
 	       json_array_size(json_object_get(box->options, "exposures")) <

@@ -27,7 +27,11 @@ struct exposure {
 
 struct ingress {
 	struct sandboxes *sandboxes;
-	struct executor *executor;
+	struct event_base *base;
+	struct store *store;
+	struct config *config;
+	struct inventory *inventory;
+	struct scheduler *scheduler;
 	const char *address, *host; /* to listen on, and for URLs */
 	char own_name[256];
 	/* A host's ports share cookies, so on loopback each sandbox gets a host of its own. */

@@ -207,7 +207,7 @@ static void on_room(int fd, short what, void *context);
 static bool has_room(const struct exposure *exposure)
 {
 	const struct ingress *ingress = exposure->ingress;
-	int64_t most = config_int(ingress->executor->config, SETTING_INGRESS_CONNECTIONS);
+	int64_t most = config_int(ingress->config, SETTING_INGRESS_CONNECTIONS);
 	int64_t held = 0;
 	const struct visit *visit;
 
@@ -219,7 +219,6 @@ static bool has_room(const struct exposure *exposure)
 static bool start_run(struct visit *visit)
 {
 	struct ingress *ingress = visit->ingress;
-	struct executor *executor = ingress->executor;
 	struct error err;
 
 	if (!has_room(visit->exposure))
@@ -228,7 +227,7 @@ static bool start_run(struct visit *visit)
 		              "(max_ingress_connections). Try again shortly.");
 	if (!(visit->feed = feed_new(&err)))
 		return refuse(visit, "503 Service Unavailable", err.message);
-	visit->room = event_new(executor->base, feed_room_fd(visit->feed), EV_READ | EV_PERSIST,
+	visit->room = event_new(ingress->base, feed_room_fd(visit->feed), EV_READ | EV_PERSIST,
 	                        on_room, visit);
 	event_add(visit->room, NULL);
 	cease_being_stranger(visit);
@@ -386,7 +385,7 @@ static void make_room_for_stranger(struct ingress *ingress)
 
 static struct bufferevent *socket_new(const struct ingress *ingress, int fd)
 {
-	struct event_base *base = ingress->executor->base;
+	struct event_base *base = ingress->base;
 	int options = BEV_OPT_CLOSE_ON_FREE | BEV_OPT_DEFER_CALLBACKS;
 
 	setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
@@ -418,7 +417,7 @@ void ingress_conn_open(struct exposure *exposure, int fd, const struct sockaddr 
 	visit->exposure = exposure;
 	visit->socket = socket;
 	visit->is_stranger = true;
-	visit->timer = evtimer_new(ingress->executor->base, on_timer, visit);
+	visit->timer = evtimer_new(ingress->base, on_timer, visit);
 	getnameinfo(peer, len, visit->peer, sizeof(visit->peer), NULL, 0, NI_NUMERICHOST);
 	TAILQ_INSERT_TAIL(&ingress->visits, visit, link);
 	ingress->strangers++;

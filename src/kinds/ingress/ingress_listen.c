@@ -61,7 +61,7 @@ static void accept_again(UNUSED int fd, UNUSED short what, void *context)
 
 void listen_configure(struct ingress *ingress)
 {
-	const struct config *config = ingress->executor->config;
+	const struct config *config = ingress->config;
 	const char *address = config_text(config, SETTING_INGRESS_ADDRESS);
 	const char *certificate = config_text(config, SETTING_INGRESS_CERTIFICATE);
 	const char *key = config_text(config, SETTING_INGRESS_KEY);
@@ -75,7 +75,7 @@ void listen_configure(struct ingress *ingress)
 		ingress->host = ingress->own_name;
 	if (!ingress->host)
 		ingress->host = ingress->address;
-	ingress->accept_again = evtimer_new(ingress->executor->base, accept_again, ingress);
+	ingress->accept_again = evtimer_new(ingress->base, accept_again, ingress);
 	if (config_int(config, SETTING_INGRESS_FIRST_PORT) >
 	    config_int(config, SETTING_INGRESS_LAST_PORT))
 		error_set(
@@ -129,7 +129,7 @@ static struct evconnlistener *bind_port(struct exposure *exposure, const char *a
 	}
 
 	struct evconnlistener *listener = evconnlistener_new_bind(
-		exposure->ingress->executor->base, on_accept, exposure,
+		exposure->ingress->base, on_accept, exposure,
 		LEV_OPT_CLOSE_ON_FREE | LEV_OPT_CLOSE_ON_EXEC | LEV_OPT_REUSEABLE, BACKLOG,
 		found->ai_addr, (int)found->ai_addrlen);
 
@@ -182,8 +182,8 @@ void listen_choose_host(struct exposure *exposure)
 bool listen_open(struct exposure *exposure, bool may_move, struct error *err)
 {
 	const struct ingress *ingress = exposure->ingress;
-	int first = (int)config_int(ingress->executor->config, SETTING_INGRESS_FIRST_PORT);
-	int last = (int)config_int(ingress->executor->config, SETTING_INGRESS_LAST_PORT);
+	int first = (int)config_int(ingress->config, SETTING_INGRESS_FIRST_PORT);
+	int last = (int)config_int(ingress->config, SETTING_INGRESS_LAST_PORT);
 	bool in_range = exposure->host_port >= first && exposure->host_port <= last;
 	uint16_t start;
 

@@ -20,8 +20,8 @@ static bool audit(const struct exposure *exposure, const char *action, json_t *d
 
 	set_int(details, "port", exposure->port);
 
-	bool ok = store_audit_add(exposure->ingress->executor->store, exposure->actor.user, action,
-	                          target, NULL, details, err);
+	bool ok = store_audit_add(exposure->ingress->store, exposure->actor.user, action, target,
+	                          NULL, details, err);
 
 	free(target);
 	return ok;
@@ -59,7 +59,7 @@ static bool begin_counting(struct exposure *exposure, struct error *err)
 	set_time(details, "until", clock_wall_ms() + left);
 	if (!audit(exposure, "box.count_visits", details, err))
 		return false;
-	count->timer = evtimer_new(exposure->ingress->executor->base, on_hour_over, exposure);
+	count->timer = evtimer_new(exposure->ingress->base, on_hour_over, exposure);
 	evtimer_add(count->timer, &(struct timeval){.tv_sec = left > 0 ? left / 1000 : 0});
 	return true;
 }
@@ -91,7 +91,7 @@ bool ingress_record_start(struct exposure *exposure, struct order *order, const 
                           void *context, struct error *err)
 {
 	struct submission submission =
-		submission_new(exposure->ingress->executor, &exposure->actor, order);
+		submission_new(exposure->ingress->scheduler, &exposure->actor, order);
 	char *target = xasprintf(BOX_PREFIX "%s", exposure->box->name);
 	struct job *job = submission_add(&submission, target);
 

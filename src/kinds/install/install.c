@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/json.h"
+#include "core/inventory/question.h"
 #include "core/inventory/vms.h"
 #include "kinds/file/scripts.h"
 
@@ -37,9 +38,9 @@ static void give_up(struct job *job, const char *cause)
 	job_conclude(job, NULL);
 }
 
-static void note_tool(struct executor *executor, const char *vm_name, const char *tool)
+static void note_tool(struct inventory *inventory, const char *vm_name, const char *tool)
 {
-	const struct vm *vm = registry_find(&executor->registry, vm_name);
+	const struct vm *vm = registry_find(&inventory->registry, vm_name);
 	struct strlist tools = {0};
 
 	if (!vm || !vm->facts)
@@ -54,7 +55,7 @@ static void note_tool(struct executor *executor, const char *vm_name, const char
 	strlist_sort(&tools);
 	set_list(noted->facts, "tools", &tools);
 	strlist_free(&tools);
-	inventory_note(executor, noted);
+	inventory_note(inventory, noted);
 }
 
 static void on_installer_over(struct job *installer, const struct ssh_result *result UNUSED)
@@ -64,7 +65,7 @@ static void on_installer_over(struct job *installer, const struct ssh_result *re
 
 	job->installer = NULL;
 	if (run->status == RUN_SUCCEEDED && !job->stop) {
-		note_tool(job->executor, run->vm, latest_tool(job));
+		note_tool(job->scheduler->inventory, run->vm, latest_tool(job));
 		job_dispatch(job);
 		return;
 	}
@@ -83,8 +84,8 @@ static void on_installer_over(struct job *installer, const struct ssh_result *re
 static struct order *install_order(struct job *job, const char *tool, struct error *why)
 {
 	struct order *order = order_new(KIND_INSTALL, INSTALL_TIMEOUT_SECONDS);
-	struct gate_question question =
-		executor_question(job->executor, &job->batch->actor, order, job->run->vm);
+	struct gate_question question = inventory_question(job->scheduler->inventory,
+	                                                   &job->batch->actor, order, job->run->vm);
 	struct buf script = {0};
 	const char *package;
 
@@ -106,7 +107,7 @@ static struct order *install_order(struct job *job, const char *tool, struct err
 
 void install_for(struct job *job, const char *tool)
 {
-	struct executor *executor = job->executor;
+	struct scheduler *scheduler = job->scheduler;
 	bool tried = strlist_has(&job->installed, tool);
 	struct error why;
 
@@ -124,12 +125,12 @@ void install_for(struct job *job, const char *tool)
 		return;
 	}
 
-	struct batch *batch = batch_new(executor, &job->batch->actor, order);
+	struct batch *batch = batch_new(scheduler, &job->batch->actor, order);
 	char *notice = xasprintf("%s is missing on %s; installing it first.", tool, job->run->vm);
 
-	executor->hooks.run_notice(executor->hooks.context, job->run, notice);
+	scheduler->listener.run_notice(scheduler->listener.context, job->run, notice);
 	free(notice);
-	job->installer = job_new(executor, batch, job->run->vm);
+	job->installer = job_new(scheduler, batch, job->run->vm);
 	job->installer->over = on_installer_over;
 	job->installer->context = job;
 	batch_release(batch);

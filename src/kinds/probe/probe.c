@@ -18,23 +18,24 @@ enum {
 };
 
 struct trial {
+	struct control *control;
 	int64_t revision; /* of the VM when the test began */
 	void (*done)(void *context, json_t *details, const struct error *err);
 	void *context;
 };
 
 /* Pinning again, and a second entry for one host and account, would shed that VM's protections. */
-static bool may_pin(struct executor *executor, const struct actor *actor, const struct vm *vm,
+static bool may_pin(struct inventory *inventory, const struct actor *actor, const struct vm *vm,
                     const char *fingerprint, struct error *err)
 {
-	struct rights rights = accounts_rights(executor, actor);
+	struct rights rights = accounts_rights(inventory, actor);
 
 	if (vm->fingerprint || !(rights_on(&rights, vm) & PERM_REGISTER))
 		return true;
 	if (vm->was_pinned && !(rights_on(&rights, vm) & PERM_ADMIN))
 		return rights_refuse(&rights, PERM_ADMIN, "pinning a VM again", err);
-	for (size_t i = 0; fingerprint && i < executor->registry.len; i++) {
-		const struct vm *other = executor->registry.vms[i];
+	for (size_t i = 0; fingerprint && i < inventory->registry.len; i++) {
+		const struct vm *other = inventory->registry.vms[i];
 		/* A host has keys of several types, so its address counts too. */
 		bool same_host = text_equal(other->fingerprint, fingerprint) ||
 		                 (strcasecmp(other->host, vm->host) == 0 &&
@@ -123,10 +124,10 @@ static bool agrees_with_pin(const struct order *order, const struct vm *vm, stru
 	               vm->name, vm->fingerprint, order->confirmed_fingerprint);
 }
 
-static bool audit(struct executor *executor, const struct job *job, const char *pinned_before,
+static bool audit(struct inventory *inventory, const struct job *job, const char *pinned_before,
                   const char *presented, const char *outcome, struct error *err)
 {
-	return store_audit_add(executor->store, job->run->user, "vm.test", job->run->vm,
+	return store_audit_add(inventory->store, job->run->user, "vm.test", job->run->vm,
 	                       json_pack("{ss?}", "fingerprint", pinned_before),
 	                       json_pack("{ss? ss}", "fingerprint", presented, "result", outcome),
 	                       err);
@@ -135,7 +136,8 @@ static bool audit(struct executor *executor, const struct job *job, const char *
 static bool pin(const struct job *job, const struct vm *vm, const struct ssh_result *result,
                 struct error *err)
 {
-	struct executor *executor = job->executor;
+	const struct trial *trial = job->context;
+	struct scheduler *scheduler = job->scheduler;
 	const struct buf *output = &job->run->output[STREAM_OUT];
 	json_t *facts = probe_facts(buf_str(output), output->len);
 
@@ -156,21 +158,23 @@ static bool pin(const struct job *job, const struct vm *vm, const struct ssh_res
 		replace_string(&change.vm->host_key_type, result->host_key_type);
 	}
 
-	bool ok = store_begin(executor->store, err) && inventory_write(executor, &change, err) &&
-	          audit(executor, job, vm->fingerprint, change.vm->fingerprint, "ok", err);
+	bool ok = store_begin(scheduler->store, err) &&
+	          inventory_write(scheduler->inventory, &change, err) &&
+	          audit(scheduler->inventory, job, vm->fingerprint, change.vm->fingerprint, "ok",
+	                err);
 
-	if (!store_end(executor->store, ok, err)) {
+	if (!store_end(scheduler->store, ok, err)) {
 		vm_free(change.vm);
 		return false;
 	}
-	inventory_adopt(executor, change.vm);
+	control_adopt_vm(trial->control, change.vm);
 	return true;
 }
 
 static bool accept_probe(const struct job *job, const struct ssh_result *result, struct error *err)
 {
 	const struct trial *trial = job->context;
-	const struct vm *vm = registry_find(&job->executor->registry, job->run->vm);
+	const struct vm *vm = registry_find(&job->scheduler->inventory->registry, job->run->vm);
 
 	if (!vm || vm->id != job->run->vm_id ||
 	    (vm->revision != trial->revision &&
@@ -178,7 +182,8 @@ static bool accept_probe(const struct job *job, const struct ssh_result *result,
 		return failure(err, REASON_VM_CHANGED,
 		               "%s was changed during the test. Test it again.", job->run->vm);
 	return agrees_with_pin(job->batch->order, vm, err) &&
-	       may_pin(job->executor, &job->batch->actor, vm, job->run->fingerprint, err) &&
+	       may_pin(job->scheduler->inventory, &job->batch->actor, vm, job->run->fingerprint,
+	               err) &&
 	       pin(job, vm, result, err);
 }
 
@@ -195,14 +200,14 @@ static void on_over(struct job *job, const struct ssh_result *result)
 		details = ask_to_confirm(run->vm, result, &err);
 
 	bool passed = !details && accept_probe(job, result, &err);
-	const struct vm *vm = registry_find(&job->executor->registry, run->vm);
+	const struct vm *vm = registry_find(&job->scheduler->inventory->registry, run->vm);
 
 	if (passed) {
 		details = vm_to_json(vm);
 		set_int(details, "run", run->id);
 		set_int(details, "duration_ms", run->finished_at - run->started_at);
 	} else if (vm) {
-		audit(job->executor, job, vm->fingerprint,
+		audit(job->scheduler->inventory, job, vm->fingerprint,
 		      result && result->fingerprint[0] ? result->fingerprint : NULL,
 		      reason_name(err.reason), &unsaved);
 	}
@@ -212,18 +217,18 @@ static void on_over(struct job *job, const struct ssh_result *result)
 }
 
 /* A warm connection would hide a replaced host key, and a remembered refusal a repaired login. */
-static void start_afresh(struct executor *executor, const struct route *route)
+static void start_afresh(struct scheduler *scheduler, const struct route *route)
 {
 	int64_t tested_id = route_target(route)->id;
 
-	ssh_pool_close_vm(executor->pool, tested_id);
+	ssh_pool_close_vm(scheduler->pool, tested_id);
 	for (size_t i = 0; i + 1 < route->len; i++)
-		ssh_pool_retry_jump_host(executor->pool, route->hops[i]->id, tested_id);
+		ssh_pool_retry_jump_host(scheduler->pool, route->hops[i]->id, tested_id);
 }
 
-void vm_test_start(struct executor *executor, const struct actor *actor, const struct vm_test *test)
+void vm_test_start(struct control *control, const struct actor *actor, const struct vm_test *test)
 {
-	const struct vm *vm = registry_find(&executor->registry, test->name);
+	const struct vm *vm = registry_find(&control->inventory->registry, test->name);
 	struct order *order = order_new(KIND_PROBE, PROBE_TIMEOUT_SECONDS);
 	struct buf script = {0};
 	struct error err;
@@ -234,12 +239,12 @@ void vm_test_start(struct executor *executor, const struct actor *actor, const s
 	order->confirmed_fingerprint = xstrdup(test->fingerprint);
 	order->confirmed_key_type = xstrdup(test->key_type);
 
-	struct submission submission = submission_new(executor, actor, order);
+	struct submission submission = submission_new(control->scheduler, actor, order);
 	struct job *job = submission_add(&submission, test->name);
 	struct gate_question question = job_question(job);
 
 	if (gate_decide(&question, &err) != GATE_RUN || !vm ||
-	    !may_pin(executor, actor, vm, test->fingerprint, &err))
+	    !may_pin(control->inventory, actor, vm, test->fingerprint, &err))
 		job_set_end(job, RUN_BLOCKED, &err);
 	else
 		job->unrecorded = !vm->fingerprint && !test->fingerprint;
@@ -251,9 +256,9 @@ void vm_test_start(struct executor *executor, const struct actor *actor, const s
 
 	struct trial *trial = xmalloc(sizeof(*trial));
 
-	*trial = (struct trial){vm ? vm->revision : 0, test->done, test->context};
+	*trial = (struct trial){control, vm ? vm->revision : 0, test->done, test->context};
 	if (vm && !run_is_over(job->run))
-		start_afresh(executor, &question.route);
+		start_afresh(control->scheduler, &question.route);
 	job->over = on_over;
 	job->context = trial;
 	submission_release(&submission);

@@ -1,7 +1,7 @@
 /* Test: fetch a host key for a person to confirm, then log in, probe, and only then pin. */
 #pragma once
 
-#include "core/executor/executor.h"
+#include "core/control/control.h"
 
 struct vm_test {
 	const char *name;
@@ -12,5 +12,4 @@ struct vm_test {
 	void *context;
 };
 
-void vm_test_start(struct executor *executor, const struct actor *actor,
-                   const struct vm_test *test);
+void vm_test_start(struct control *control, const struct actor *actor, const struct vm_test *test);

@@ -46,8 +46,7 @@ static bool read_params(struct proposal *proposal, const struct visibility *visi
 	          (!param(proposal, "base") || branch_check(param(proposal, "base"), err)) &&
 	          (field_int(params, "number", 1) > 0 ||
 	           failure(err, REASON_INVALID, "A pull request's number is 1 or more.")) &&
-	          fixes_read(&proposal->fixes, params, proposal->pulls->executor->store, visibility,
-	                     err);
+	          fixes_read(&proposal->fixes, params, proposal->pulls->store, visibility, err);
 
 	free(why);
 	if (field_given(params, "number"))
@@ -70,7 +69,7 @@ static bool read_params(struct proposal *proposal, const struct visibility *visi
 
 static bool has_forges(struct proposal *proposal)
 {
-	return config_forges(proposal->pulls->executor->config)->len ||
+	return config_forges(proposal->pulls->config)->len ||
 	       failure(&proposal->error, REASON_FORBIDDEN,
 	               "No forge is set up, so nothing can be proposed. An administrator must name "
 	               "one under forges in sandboxvm.conf, restart the service, and add its write "
@@ -84,7 +83,6 @@ bool check_request(struct proposal *proposal, const struct visibility *visibilit
 
 static bool choose_repository(struct proposal *proposal)
 {
-	struct executor *executor = proposal->pulls->executor;
 	const char *given = param(proposal, "repository");
 	const char *address = given ? given : proposal->clone.origin;
 	struct error *err = &proposal->error;
@@ -95,7 +93,7 @@ static bool choose_repository(struct proposal *proposal)
 		               "The clone has no remote named origin. Give repository.");
 
 	const struct forge *forge =
-		forges_resolve(config_forges(executor->config), address, &repository, err);
+		forges_resolve(config_forges(proposal->pulls->config), address, &repository, err);
 
 	if (forge) {
 		set_text(proposal->terms, "forge", forge->name);
@@ -149,7 +147,7 @@ static bool choose_branch(struct proposal *proposal)
 	if (filter.branch && !branch_check(filter.branch, err))
 		return false;
 	set_text(proposal->terms, "branch", filter.branch);
-	return store_pull_find(proposal->pulls->executor->store, &filter, &proposal->pull, err) &&
+	return store_pull_find(proposal->pulls->store, &filter, &proposal->pull, err) &&
 	       (!proposal->proposer.is_update || adopt_pull(proposal));
 }
 
@@ -247,7 +245,7 @@ static bool can_be_updated(struct proposal *proposal)
 /* From a fresh copy, since a run may have changed the record while the forge was asked. */
 static bool save_news(struct proposal *proposal)
 {
-	struct store *store = proposal->pulls->executor->store;
+	struct store *store = proposal->pulls->store;
 	struct pull_filter filter = {.forge_url = term(proposal, "forge_url"),
 	                             .repository = term(proposal, "repository"),
 	                             .number = proposal->news.number};

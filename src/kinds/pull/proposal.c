@@ -16,6 +16,7 @@
 
 #include "base/text.h"
 #include "core/approvals/submit.h"
+#include "core/inventory/question.h"
 #include "core/policy/order_parse.h"
 #include "kinds/pull/checks.h"
 #include "kinds/pull/references.h"
@@ -131,14 +132,14 @@ static void proceed(void *argument)
 static void proceed_soon(struct proposal *proposal, void (*next)(struct proposal *proposal))
 {
 	proposal->next = next;
-	work_post(proposal->pulls->executor->work, proceed, proposal);
+	work_post(proposal->pulls->work, proceed, proposal);
 }
 
 static void on_worker(struct proposal *proposal, void (*task)(void *proposal),
                       void (*next)(struct proposal *proposal))
 {
 	proposal->next = next;
-	work_start(proposal->pulls->executor->work, task, proceed, proposal);
+	work_start(proposal->pulls->work, task, proceed, proposal);
 }
 
 struct reading {
@@ -162,7 +163,7 @@ static void in_workspace(struct proposal *proposal, struct order *order,
 	struct strlist targets = {0};
 
 	strlist_add(&targets, proposal->workspace);
-	if (!submit(proposal->pulls->executor, proposal->proposer.actor, order, &targets,
+	if (!submit(proposal->pulls->approvals, proposal->proposer.actor, order, &targets,
 	            on_recorded, &(struct reading){proposal, over}, &proposal->error))
 		finish(proposal);
 	strlist_free(&targets);
@@ -380,8 +381,8 @@ static void locate(struct proposal *proposal)
 static bool gate_would_hold(struct proposal *proposal)
 {
 	struct order *order = make_order(proposal);
-	struct gate_question question = executor_question(
-		proposal->pulls->executor, proposal->proposer.actor, order, proposal->workspace);
+	struct gate_question question = inventory_question(
+		proposal->pulls->inventory, proposal->proposer.actor, order, proposal->workspace);
 	struct error why;
 	bool held = gate_decide(&question, &why) == GATE_HOLD;
 
@@ -417,9 +418,9 @@ static struct proposal *proposal_new(struct pulls *pulls, const struct proposer 
 	                     .is_update = proposer->is_update},
 		.actor = actor_copy(proposer->actor),
 		.workspace = xstrdup(proposer->workspace),
-		.timer = evtimer_new(pulls->executor->base, on_timer, proposal),
+		.timer = evtimer_new(pulls->base, on_timer, proposal),
 		.terms = json_pack("{ss}", "action", proposer->is_update ? "update" : "propose"),
-		.masks = executor_masks(pulls->executor, NULL),
+		.masks = inventory_masks(pulls->inventory, NULL),
 		.cancel_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
 	};
 	LIST_INSERT_HEAD(&pulls->proposals, proposal, link);

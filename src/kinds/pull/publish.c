@@ -48,7 +48,7 @@ static bool is_alone_on_branch(const struct delivery *delivery, const struct job
 {
 	const struct job *other;
 
-	TAILQ_FOREACH (other, &job->executor->jobs, link) {
+	TAILQ_FOREACH (other, &job->scheduler->jobs, link) {
 		if (other != job && other->attempt &&
 		    is_same_branch(delivery, other->batch->order->terms))
 			return failure(
@@ -71,7 +71,7 @@ static bool is_in_spool(const struct delivery *delivery, struct error *why)
 static bool log_in(struct delivery *delivery, const struct job *job, struct error *why)
 {
 	const struct forge *forge =
-		forges_by_name(config_forges(job->executor->config), term(delivery, "forge"), why);
+		forges_by_name(config_forges(job->scheduler->config), term(delivery, "forge"), why);
 
 	if (!forge || !text_equal(forge->url, term(delivery, "forge_url")))
 		return failure(why, REASON_VM_CHANGED,
@@ -91,7 +91,7 @@ static struct pull *new_record(const struct delivery *delivery, const struct run
 		.repository = xstrdup(term(delivery, "repository")),
 		.branch = xstrdup(term(delivery, "branch")),
 		.base = xstrdup(term(delivery, "base")),
-		.title = executor_mask(delivery->pulls->executor, term(delivery, "title"), NULL),
+		.title = inventory_mask(delivery->pulls->inventory, term(delivery, "title"), NULL),
 		.draft = field_bool(delivery->terms, "draft"),
 		.token = random_hex(8),
 		.user = xstrdup(run->user),
@@ -112,7 +112,7 @@ static bool find_record(struct delivery *delivery, const struct job *job, struct
 	                             .branch = term(delivery, "branch"),
 	                             .number = field_int(terms, "number", 0)};
 
-	if (!store_pull_find(job->executor->store, &filter, &delivery->pull, why))
+	if (!store_pull_find(job->scheduler->store, &filter, &delivery->pull, why))
 		return false;
 	if (!terms_are_update(terms) &&
 	    (!delivery->pull || delivery->pull->id == field_int(terms, "replaces", 0))) {
@@ -177,7 +177,7 @@ static bool record_intent(struct delivery *delivery, const struct job *job, stru
 		add_fixes(delivery);
 	strlist_add_once(&pull->approvals, job->run->approval);
 	add_change(delivery, job->run);
-	return store_pull_save(job->executor->store, pull, why);
+	return store_pull_save(job->scheduler->store, pull, why);
 }
 
 static bool prepare(void *data, struct job *job, struct error *why)
@@ -350,7 +350,7 @@ static void perform(const void *data, const struct ssh_job *job)
 
 static bool record_outcome(struct delivery *delivery, const struct run *run, struct error *err)
 {
-	struct store *store = delivery->pulls->executor->store;
+	struct store *store = delivery->pulls->store;
 	struct pull *pull = delivery->pull;
 	const char *commit = term(delivery, "commit");
 

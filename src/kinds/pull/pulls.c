@@ -20,13 +20,12 @@ static void want(struct strlist *wanted, const json_t *terms)
 static void on_sweep(evutil_socket_t fd UNUSED, short what UNUSED, void *argument)
 {
 	const struct pulls *pulls = argument;
-	const struct executor *executor = pulls->executor;
 	struct strlist wanted = {0};
 	const struct job *job;
 
-	for (size_t i = 0; i < executor->open_count; i++)
-		want(&wanted, json_object_get(executor->open_approvals[i]->exact, "terms"));
-	TAILQ_FOREACH (job, &executor->jobs, link)
+	for (size_t i = 0; i < pulls->approvals->open_count; i++)
+		want(&wanted, json_object_get(pulls->approvals->open[i]->exact, "terms"));
+	TAILQ_FOREACH (job, &pulls->scheduler->jobs, link)
 		want(&wanted, job->batch->order->terms);
 	spool_sweep(pulls->spool, &wanted);
 	strlist_free(&wanted);
@@ -38,7 +37,7 @@ void pulls_tidy(struct pulls *pulls)
 	evtimer_add(pulls->sweep, &(struct timeval){0});
 }
 
-struct pulls *pulls_start(struct executor *executor, const char *home, const char *config_path,
+struct pulls *pulls_start(struct approvals *approvals, const char *home, const char *config_path,
                           struct error *err)
 {
 	struct path spool = path_in(home, "spool"), scratch = path_in(home, "git");
@@ -49,7 +48,13 @@ struct pulls *pulls_start(struct executor *executor, const char *home, const cha
 
 	struct pulls *pulls = xcalloc(1, sizeof(*pulls));
 
-	pulls->executor = executor;
+	pulls->work = approvals->scheduler->work;
+	pulls->base = approvals->scheduler->base;
+	pulls->store = approvals->store;
+	pulls->config = approvals->config;
+	pulls->inventory = approvals->inventory;
+	pulls->scheduler = approvals->scheduler;
+	pulls->approvals = approvals;
 	pulls->spool = xstrdup(spool.text);
 	pulls->scratch = xstrdup(scratch.text);
 	strlist_add(&pulls->secrets, home);
@@ -58,8 +63,8 @@ struct pulls *pulls_start(struct executor *executor, const char *home, const cha
 	if (config_path && access(config_path, F_OK) == 0)
 		strlist_add(&pulls->secrets, config_path);
 	pulls->place = (struct git_place){pulls->scratch, &pulls->secrets};
-	pulls->sweep = evtimer_new(executor->base, on_sweep, pulls);
-	executor->pulls = (struct pull_hooks){publish_equip, pulls};
+	pulls->sweep = evtimer_new(pulls->base, on_sweep, pulls);
+	approvals->inventory->pulls = (struct pull_hooks){publish_equip, pulls};
 	git_sweep(pulls->scratch);
 	on_sweep(-1, 0, pulls);
 	return pulls;
@@ -104,8 +109,8 @@ static bool no_credential(const struct forge *forge, const char *user, struct er
 bool login_load(struct forge_login *login, struct pulls *pulls, const struct actor *actor,
                 const struct forge *forge, const char *repository, struct error *err)
 {
-	struct store *store = pulls->executor->store;
-	struct rights rights = accounts_rights(pulls->executor, actor);
+	struct store *store = pulls->store;
+	struct rights rights = accounts_rights(pulls->inventory, actor);
 	struct keyring keyring = {0};
 	bool ok = forge_admits(forge, repository, err) && store_keyring_load(store, &keyring, err);
 	const struct keyring_entry *entry =
@@ -160,7 +165,7 @@ void pull_take_news(struct pull *pull, struct pulls *pulls, const struct forge_p
 	replace_string(&pull->url, news->url);
 	replace_string(&pull->base, news->base);
 	free(pull->title);
-	pull->title = executor_mask(pulls->executor, news->title, NULL);
+	pull->title = inventory_mask(pulls->inventory, news->title, NULL);
 }
 
 bool pull_is_not_open(const struct forge_pull *pull, struct error *err)

@@ -1,7 +1,7 @@
 /* What all proposals share: the spool, and the way to a forge. For the main thread. */
 #pragma once
 
-#include "core/executor/executor.h"
+#include "core/approvals/approvals.h"
 #include "core/store/pulls.h"
 #include "forge/pull.h"
 #include "kinds/pull/git.h"
@@ -11,7 +11,13 @@ enum {
 };
 
 struct pulls {
-	struct executor *executor;
+	struct work *work;
+	struct event_base *base;
+	struct store *store;
+	struct config *config;
+	struct inventory *inventory;
+	struct scheduler *scheduler;
+	struct approvals *approvals;
 	char *spool, *scratch;
 	struct strlist secrets;
 	struct git_place place; /* never changes, so workers may read it */
@@ -19,8 +25,8 @@ struct pulls {
 	LIST_HEAD(, proposal) proposals; /* those being prepared */
 };
 
-/* After executor_start. config_path may be NULL. */
-struct pulls *pulls_start(struct executor *executor, const char *home, const char *config_path,
+/* After approvals_load. config_path may be NULL. */
+struct pulls *pulls_start(struct approvals *approvals, const char *home, const char *config_path,
                           struct error *err);
 void pulls_free(struct pulls *pulls);
 /* Soon removes from the spool what no request or run needs any more. */

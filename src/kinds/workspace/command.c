@@ -33,7 +33,7 @@ static void filter_programs(struct order *order, const struct config *config)
 		order_set_refusal(order, &why);
 }
 
-static bool consider_credential(struct executor *executor, const struct rights *rights,
+static bool consider_credential(struct inventory *inventory, const struct rights *rights,
                                 struct order *order, struct error *err)
 {
 	struct cli_line line;
@@ -43,7 +43,7 @@ static bool consider_credential(struct executor *executor, const struct rights *
 	if (line.verdict == CLI_REFUSED)
 		order_set_refusal(order, &line.refusal);
 	else if (line.verdict == CLI_CREDENTIALED)
-		ok = credential_offer(executor, rights, &line, order, err);
+		ok = credential_offer(inventory, rights, &line, order, err);
 	else
 		order->hint = xstrdup(line.hint);
 	/* git does much without a credential. Another CLI's failure may be hidden by a pipe. */
@@ -63,7 +63,7 @@ struct order *workspace_command_order(struct sandboxes *sandboxes, const struct 
                                       const struct box *box, const json_t *params,
                                       struct error *err)
 {
-	const struct config *config = sandboxes->executor->config;
+	const struct config *config = sandboxes->config;
 	struct order *order = order_parse(config, KIND_COMMAND, params, err);
 	enum dialect dialect = box->has_bash ? DIALECT_BASH : DIALECT_SH;
 
@@ -73,7 +73,7 @@ struct order *workspace_command_order(struct sandboxes *sandboxes, const struct 
 	order->wrap = wrap;
 	filter_programs(order, config);
 	refuse_written_marker(order, dialect, config_site_rules(config));
-	if (order->refusal || consider_credential(sandboxes->executor, rights, order, err))
+	if (order->refusal || consider_credential(sandboxes->inventory, rights, order, err))
 		return order;
 	order_free(order);
 	return NULL;

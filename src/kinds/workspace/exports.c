@@ -174,9 +174,9 @@ static bool may_export(const struct box *box, const char *path, struct error *er
 	               MAX_EXPORTS);
 }
 
-static json_t *draft_export(struct executor *executor, const char *path)
+static json_t *draft_export(struct inventory *inventory, const char *path)
 {
-	char *token = random_hex(4), *masked = executor_mask(executor, path, NULL);
+	char *token = random_hex(4), *masked = inventory_mask(inventory, path, NULL);
 	char *name = plain_name(masked);
 	json_t *export = json_pack("{so}", "id", json_sprintf("x-%s", token));
 
@@ -204,7 +204,7 @@ void workspace_export(struct sandboxes *sandboxes, const struct asker *asker, co
 		task_refuse(task, &err);
 		return;
 	}
-	task->notes = draft_export(sandboxes->executor, path);
+	task->notes = draft_export(sandboxes->inventory, path);
 	write_script(&task->script, box, path, field_text(task->notes, "id"));
 	task->order->timeout_seconds = LONG_TASK_SECONDS;
 	task->settle = settle_export;

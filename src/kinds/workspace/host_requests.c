@@ -9,6 +9,7 @@
 #include "base/io.h"
 #include "base/text.h"
 #include "core/approvals/approvals.h"
+#include "core/approvals/submit.h"
 #include "core/scheduler/driver.h"
 #include "kinds/box/egress/network.h"
 #include "kinds/box/egress/scripts.h"
@@ -92,7 +93,7 @@ static bool tell_of_earlier(struct report *report)
 		return false;
 
 	struct approval *approval =
-		approvals_get(report->sandboxes->executor, field_text(asked, "request"), &gone);
+		approvals_get(report->sandboxes->approvals, field_text(asked, "request"), &gone);
 	bool pending = approval && approval->state == APPROVAL_PENDING;
 	bool denied = approval && approval->state == APPROVAL_DENIED;
 
@@ -109,14 +110,14 @@ static bool tell_of_earlier(struct report *report)
 /* Half of the account's pending requests stay free for commands and pull requests. */
 static bool has_room(const struct report *report, struct error *err)
 {
-	const struct executor *executor = report->sandboxes->executor;
 	const json_t *asked = asked_hosts(report->box);
 	const struct run *run = report->job->run;
-	int64_t most = (config_int(executor->config, SETTING_USER_PENDING_REQUESTS) + 1) / 2;
+	int64_t most =
+		(config_int(report->sandboxes->config, SETTING_USER_PENDING_REQUESTS) + 1) / 2;
 	int64_t of_account = 0, of_workspace = 0;
 
-	for (size_t i = 0; i < executor->open_count; i++) {
-		const struct approval *open = executor->open_approvals[i];
+	for (size_t i = 0; i < report->sandboxes->approvals->open_count; i++) {
+		const struct approval *open = report->sandboxes->approvals->open[i];
 
 		if (!text_equal(open->kind, run_kind_names[KIND_NETWORK]))
 			continue;
@@ -181,7 +182,7 @@ static void ask(struct report *report)
 		return;
 	strlist_add(&targets, report->job->run->vm);
 	if (!has_room(report, &err) ||
-	    !submit(report->sandboxes->executor, &report->job->batch->actor, order_for(report),
+	    !submit(report->sandboxes->approvals, &report->job->batch->actor, order_for(report),
 	            &targets, on_recorded, report, &err))
 		tell_of_no_request(report, err.message);
 	strlist_free(&targets);

@@ -43,11 +43,11 @@ static void add_url(struct strlist *hosts, const char *url)
 		add_host(hosts, address.host, address.port);
 }
 
-static void add_credentials(struct strlist *hosts, struct executor *executor,
+static void add_credentials(struct strlist *hosts, struct inventory *inventory,
                             const struct keyring *keyring, const struct box *box)
 {
 	struct actor actor = {.user = xstrdup(field_text(box_owner(box), "user"))};
-	struct rights rights = accounts_rights(executor, &actor);
+	struct rights rights = accounts_rights_by(inventory, &actor, MEMBERSHIP_LIKELY);
 
 	for (enum keyring_kind kind = 0; kind < KEYRING_KIND_COUNT; kind++) {
 		const struct keyring_entry *entry = keyring_choose(keyring, &rights, kind, NULL);
@@ -62,7 +62,7 @@ static void add_credentials(struct strlist *hosts, struct executor *executor,
 
 static void refresh(struct sandboxes *sandboxes, const struct keyring *keyring, struct box *box)
 {
-	const struct forges *forges = config_forges(sandboxes->executor->config);
+	const struct forges *forges = config_forges(sandboxes->config);
 	struct strlist hosts = {0};
 
 	field_list(box->options, "approved_hosts", &hosts);
@@ -70,7 +70,7 @@ static void refresh(struct sandboxes *sandboxes, const struct keyring *keyring, 
 		add_url(&hosts, forges->items[i].url);
 		add_url(&hosts, forges->items[i].api_url);
 	}
-	add_credentials(&hosts, sandboxes->executor, keyring, box);
+	add_credentials(&hosts, sandboxes->inventory, keyring, box);
 	strlist_sort(&hosts);
 	/* A host that was added can wait for the next command, which cuts no download short. */
 	if (network_set_hosts(sandboxes, box, &hosts))
@@ -84,7 +84,7 @@ static struct keyring load_keyring(const struct sandboxes *sandboxes)
 	struct keyring keyring;
 	struct error unreadable;
 
-	store_keyring_load(sandboxes->executor->store, &keyring, &unreadable);
+	store_keyring_load(sandboxes->store, &keyring, &unreadable);
 	return keyring;
 }
 
@@ -119,7 +119,7 @@ void hosts_load(struct sandboxes *sandboxes)
 			reconnect_schedule(sandboxes, box);
 	}
 	for (size_t i = 0; i < users.len; i++)
-		accounts_look_up_now(sandboxes->executor, users.items[i]);
+		accounts_look_up_now(sandboxes->inventory, users.items[i]);
 	strlist_free(&users);
 	hosts_refresh_all(sandboxes);
 }

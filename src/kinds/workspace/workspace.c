@@ -24,7 +24,7 @@ static bool group_is_on(const struct sandboxes *sandboxes, const struct box_grou
 static bool are_on(void *context, const struct vm *vm)
 {
 	const struct sandboxes *sandboxes = context;
-	const char *name = config_text(sandboxes->executor->config, SETTING_WORKSPACE_GROUP);
+	const char *name = config_text(sandboxes->config, SETTING_WORKSPACE_GROUP);
 
 	EACH_RECORD (const struct box, box, sandboxes->boxes)
 		if (box_owner(box) && group_is_on(sandboxes, box->group, vm))
@@ -34,7 +34,7 @@ static bool are_on(void *context, const struct vm *vm)
 
 void workspace_install_hooks(struct sandboxes *sandboxes)
 {
-	sandboxes->executor->workspaces = (struct workspace_hooks){
+	sandboxes->inventory->workspaces = (struct workspace_hooks){
 		.equip = host_requests_equip,
 		.take_trailer = host_requests_take_trailer,
 		.are_on = are_on,
@@ -94,7 +94,7 @@ static bool may_have_one(const struct config *config, const struct actor *actor,
 /* Commands that get a credential trust the image's programs, and any member can import one. */
 bool workspace_image_is_fit(const struct sandboxes *sandboxes, struct error *err)
 {
-	const struct config *config = sandboxes->executor->config;
+	const struct config *config = sandboxes->config;
 	const char *group_name = config_text(config, SETTING_WORKSPACE_GROUP);
 	const char *image_name = config_text(config, SETTING_WORKSPACE_IMAGE);
 	const struct box_group *group = group_named(sandboxes, group_name);
@@ -123,7 +123,7 @@ bool workspace_image_is_fit(const struct sandboxes *sandboxes, struct error *err
 static bool is_within_limit(const struct sandboxes *sandboxes, const struct actor *actor,
                             struct error *err)
 {
-	int64_t most = config_int(sandboxes->executor->config, SETTING_USER_WORKSPACES), count = 0;
+	int64_t most = config_int(sandboxes->config, SETTING_USER_WORKSPACES), count = 0;
 
 	EACH_RECORD (const struct box, box, sandboxes->boxes)
 		count += !is_doomed(box) && owner_is_account(box_owner(box), actor);
@@ -136,7 +136,7 @@ static bool is_within_limit(const struct sandboxes *sandboxes, const struct acto
 
 static void create(struct sandboxes *sandboxes, const struct asker *asker)
 {
-	const struct config *config = sandboxes->executor->config;
+	const struct config *config = sandboxes->config;
 	char *token = random_hex(4), *name = xasprintf("ws-%s", token);
 	json_t *params = json_object();
 
@@ -158,7 +158,7 @@ void workspace_open(struct sandboxes *sandboxes, const struct asker *asker, cons
 	const struct box *box = workspace_of(sandboxes, asker->actor);
 	struct error err;
 
-	if (!may_have_one(sandboxes->executor->config, asker->actor, &err) ||
+	if (!may_have_one(sandboxes->config, asker->actor, &err) ||
 	    (!box && (!workspace_image_is_fit(sandboxes, &err) ||
 	              !is_within_limit(sandboxes, asker->actor, &err))))
 		asker_answer(asker, NULL, &err);

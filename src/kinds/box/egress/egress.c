@@ -24,8 +24,7 @@ typedef bool policy_editor(struct change *change, const json_t *params, struct e
 
 static json_t *describe(const struct sandboxes *sandboxes, const struct box_group *group)
 {
-	const char *for_workspaces =
-		config_text(sandboxes->executor->config, SETTING_WORKSPACE_GROUP);
+	const char *for_workspaces = config_text(sandboxes->config, SETTING_WORKSPACE_GROUP);
 	struct egress_policy policy = network_group_policy(group);
 	json_t *object = egress_policy_to_json(&policy), *warnings = json_array();
 	char *obstacle = network_obstacle(group, false);
@@ -66,7 +65,7 @@ static json_t *describe(const struct sandboxes *sandboxes, const struct box_grou
 
 void egress_get(struct sandboxes *sandboxes, const struct asker *asker, const json_t *params)
 {
-	struct rights rights = accounts_rights(sandboxes->executor, asker->actor);
+	struct rights rights = accounts_rights(sandboxes->inventory, asker->actor);
 	struct error err;
 	const struct box_group *group =
 		group_find(sandboxes, &rights, field_text(params, "group"), &err);
@@ -81,7 +80,7 @@ void egress_get(struct sandboxes *sandboxes, const struct asker *asker, const js
 static bool save_change(struct sandboxes *sandboxes, struct box_group *group, const char *user,
                         const char *action, const struct change *change, struct error *err)
 {
-	struct store *store = sandboxes->executor->store;
+	struct store *store = sandboxes->store;
 	struct egress_policy old = network_group_policy(group);
 	struct box_group before = *group;
 	char *target = xasprintf(GROUP_PREFIX "%s", group->name);
@@ -133,7 +132,7 @@ static void put_in_force(struct sandboxes *sandboxes, const struct asker *asker,
 	struct task *task = task_new(sandboxes, asker, "apply the egress policy");
 
 	network_load_secrets(sandboxes, group);
-	approvals_void_outdated(sandboxes->executor);
+	approvals_void_outdated(sandboxes->approvals);
 	EACH_RECORD (const struct box, box, sandboxes->boxes)
 		if (box->group == group)
 			sandboxes->box_changed(sandboxes->context, box, false);

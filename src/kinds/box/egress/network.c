@@ -145,7 +145,7 @@ static void mask_secrets(const struct sandboxes *sandboxes)
 			add_header_value(&secrets, line, len);
 			line += len + 1;
 		}
-	masks_set_others(sandboxes->executor->masks, &secrets);
+	masks_set_others(sandboxes->inventory->masks, &secrets);
 	buf_free(&secrets);
 }
 
@@ -162,8 +162,7 @@ void network_load_secrets(struct sandboxes *sandboxes, struct box_group *group)
 		struct buf value = SECRET_BUF;
 		struct error let_go;
 
-		ok = store_group_secret_load(sandboxes->executor->store, group->id, field, &value,
-		                             &let_go) &&
+		ok = store_group_secret_load(sandboxes->store, group->id, field, &value, &let_go) &&
 		     egress_secret_check(&value, &let_go);
 		buf_add(lines, buf_str(&value), value.len);
 		buf_addc(lines, '\n');

@@ -89,17 +89,17 @@ static bool unseal(struct store *store, struct login *login, struct error *err)
 	               err->message);
 }
 
-bool credential_offer(struct executor *executor, const struct rights *rights,
+bool credential_offer(struct inventory *inventory, const struct rights *rights,
                       const struct cli_line *line, struct order *order, struct error *err)
 {
-	const struct forges *forges = config_forges(executor->config);
+	const struct forges *forges = config_forges(inventory->config);
 	struct login *logins = xcalloc(forges->len + 1, sizeof(*logins));
 	struct keyring keyring;
-	bool ok = store_keyring_load(executor->store, &keyring, err);
+	bool ok = store_keyring_load(inventory->store, &keyring, err);
 	size_t count = choose(&keyring, forges, rights, line, logins);
 
 	for (size_t i = 0; ok && i < count; i++)
-		ok = unseal(executor->store, &logins[i], err);
+		ok = unseal(inventory->store, &logins[i], err);
 	if (ok && count)
 		credentialed_adapt(order, line, logins, count);
 	else if (ok)
