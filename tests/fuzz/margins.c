@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/scheduler/margins.h"
+#include "helpers/ssh/margins.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t len);
 

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/scheduler/trailer.h"
+#include "helpers/ssh/trailer.h"
 #include "kinds/box/egress/scripts.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t len);

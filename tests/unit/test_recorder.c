@@ -8,7 +8,7 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "core/scheduler/recorder.h"
+#include "helpers/ssh/recorder.h"
 
 enum {
 	LIMIT = 8000,

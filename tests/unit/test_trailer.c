@@ -5,7 +5,7 @@
 
 #include <cmocka.h>
 
-#include "core/scheduler/trailer.h"
+#include "helpers/ssh/trailer.h"
 
 /* In pieces of every size, since a mark may be cut anywhere. */
 static void expect(const char *stream, const char *output, const char *text)

@@ -7,8 +7,8 @@
 #include <unistd.h>
 
 #include "core/inventory/masks.h"
-#include "core/scheduler/margins.h"
-#include "core/scheduler/trailer.h"
+#include "helpers/ssh/margins.h"
+#include "helpers/ssh/trailer.h"
 
 enum {
 	MOST_PENDING_BYTES = 512 * 1024,

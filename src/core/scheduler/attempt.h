@@ -2,9 +2,9 @@
 #pragma once
 
 #include "core/scheduler/driver.h"
-#include "core/scheduler/recorder.h"
 #include "core/scheduler/sameness.h"
 #include "core/scheduler/scheduler.h"
+#include "helpers/ssh/recorder.h"
 
 struct attempt;
 

@@ -5,11 +5,11 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "core/ssh/pool.h"
+#include "core/ssh/route.h"
 #include "core/ssh/ssh.h"
 #include "helpers/ssh/dial.h"
-#include "helpers/ssh/pool.h"
 #include "helpers/ssh/pump.h"
-#include "helpers/ssh/route.h"
 #include "helpers/ssh/sudo_hint.h"
 
 enum {

@@ -3,7 +3,7 @@
 
 #include "base/quote.h"
 #include "base/text.h"
-#include "core/scheduler/margins.h"
+#include "helpers/ssh/margins.h"
 #include "protocol/marker.h"
 
 enum {

@@ -1,4 +1,4 @@
-#include "core/scheduler/margins.h"
+#include "helpers/ssh/margins.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "core/scheduler/trailer.h"
+#include "helpers/ssh/trailer.h"
 
 static bool has_begun(const struct trailer *trailer)
 {

@@ -2,7 +2,7 @@
  * The keeper thread looks after idle connections: it answers their servers, brings up their spare
  * shells, and closes them. No connection is touched while the lock is held.
  */
-#include "helpers/ssh/pool.h"
+#include "core/ssh/pool.h"
 
 #include <pthread.h>
 #include <signal.h>
@@ -15,7 +15,7 @@
 
 #include "base/bounds.h"
 #include "base/clock.h"
-#include "helpers/ssh/renewal.h"
+#include "core/ssh/renewal.h"
 
 enum {
 	MAX_IDLE_CONNECTIONS = 256,

@@ -1,4 +1,4 @@
-#include "core/scheduler/recorder.h"
+#include "helpers/ssh/recorder.h"
 
 #include <ctype.h>
 #include <string.h>

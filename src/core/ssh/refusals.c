@@ -1,4 +1,4 @@
-#include "helpers/ssh/refusals.h"
+#include "core/ssh/refusals.h"
 
 #include <pthread.h>
 #include <stdlib.h>

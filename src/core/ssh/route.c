@@ -1,4 +1,4 @@
-#include "helpers/ssh/route.h"
+#include "core/ssh/route.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -7,12 +7,12 @@
 #include "base/clock.h"
 #include "base/io.h"
 #include "base/text.h"
+#include "core/ssh/pace.h"
+#include "core/ssh/refusals.h"
 #include "helpers/ssh/dial.h"
 #include "helpers/ssh/handshake.h"
 #include "helpers/ssh/key.h"
 #include "helpers/ssh/login.h"
-#include "helpers/ssh/pace.h"
-#include "helpers/ssh/refusals.h"
 
 enum {
 	/* A server with too many handshakes drops new ones, whoever started the others. */

@@ -1,8 +1,8 @@
 /* Logs in on a thread of its own, so that a VM in use has a new connection before it needs one. */
 #pragma once
 
+#include "core/ssh/refusals.h"
 #include "helpers/ssh/connection.h"
-#include "helpers/ssh/refusals.h"
 
 struct renewal;
 

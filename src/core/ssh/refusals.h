@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "helpers/ssh/route.h"
+#include "core/ssh/route.h"
 
 struct refusals;
 

@@ -1,4 +1,4 @@
-#include "helpers/ssh/pace.h"
+#include "core/ssh/pace.h"
 
 #include <pthread.h>
 #include <stdlib.h>

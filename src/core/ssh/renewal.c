@@ -1,4 +1,4 @@
-#include "helpers/ssh/renewal.h"
+#include "core/ssh/renewal.h"
 
 #include <pthread.h>
 #include <stdlib.h>
