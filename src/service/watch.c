@@ -337,6 +337,7 @@ bool watch_cancel(const struct call *call, const struct run *run, struct error *
 /* Ending a run may end the watch, so this works from copies. */
 static void interrupt(const struct watch *watch)
 {
+	struct service *service = watch->call->service;
 	struct actor actor = actor_copy(&watch->call->session->actor);
 	char *approval = xstrdup(watch->approval);
 	size_t count = watch->count;
@@ -346,12 +347,12 @@ static void interrupt(const struct watch *watch)
 	for (size_t i = 0; i < count; i++)
 		run_ids[i] = watch->targets[i].run_id;
 	if (approval)
-		withdraw(watch->call->service->approvals, &actor, approval, &refused);
+		withdraw(service->approvals, &actor, approval, &refused);
 	for (size_t i = 0; i < count; i++) {
-		const struct job *job = job_find(watch->call->service->scheduler, run_ids[i]);
+		const struct job *job = job_find(service->scheduler, run_ids[i]);
 
 		if (job)
-			cancel(watch->call->service->approvals, &actor, job->run, &refused);
+			cancel(service->approvals, &actor, job->run, &refused);
 	}
 	free(run_ids);
 	free(approval);
