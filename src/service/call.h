@@ -12,6 +12,7 @@
 #include "base/stream.h"
 
 struct connection;
+struct request;
 struct service;
 struct session;
 
@@ -19,7 +20,8 @@ struct call {
 	struct service *service;
 	struct session *session; /* lives at least as long as the call */
 	const char *method;
-	json_t *params; /* always an object */
+	const struct request *request; /* its row; set by service_dispatch */
+	json_t *params;                /* always an object */
 
 	/* For a handler that answers later; each may end the call. */
 	void *data;

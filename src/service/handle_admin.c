@@ -164,12 +164,12 @@ void handle_chat_open(struct call *call)
 	session_open_chat(call);
 }
 
-void handle_chat_change(struct call *call)
+static void change_chat(struct call *call, bool stopped)
 {
 	struct chat_change change = {
 		.chat = field_text(call->params, "chat"),
 		.user = field_text(call->params, "user"),
-		.stopped = strcmp(call->method, "chats.stop") == 0,
+		.stopped = stopped,
 	};
 	struct error err;
 
@@ -181,4 +181,14 @@ void handle_chat_change(struct call *call)
 		                     "withdrawn", (json_int_t)change.withdrawn));
 	else
 		call_fail(call, &err);
+}
+
+void handle_chats_stop(struct call *call)
+{
+	change_chat(call, true);
+}
+
+void handle_chats_resume(struct call *call)
+{
+	change_chat(call, false);
 }

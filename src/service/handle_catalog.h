@@ -9,8 +9,10 @@ void handle_catalog_preview(struct call *call);
 
 void handle_scope_list(struct call *call);
 void handle_scope_get(struct call *call);
-void handle_scope_upsert(struct call *call);
+void handle_scope_add(struct call *call);
+void handle_scope_edit(struct call *call);
 void handle_scope_grant(struct call *call);
+void handle_scope_revoke(struct call *call);
 void handle_scope_delete(struct call *call);
 
 /* The scope that the parameter names, if the caller may see it. */

@@ -214,10 +214,9 @@ static bool check_held(const struct keyring_entry *entry, const char *subject, s
 	               entry->name, subject);
 }
 
-void handle_credential_grant(struct call *call)
+static void change_grant(struct call *call, bool granting)
 {
 	const char *subject = field_text(call->params, "subject");
-	bool granting = text_equal(call->method, "credential.grant");
 	struct keyring keyring;
 	struct error err;
 	struct keyring_entry *entry = named(call, &keyring, &err);
@@ -238,6 +237,16 @@ void handle_credential_grant(struct call *call)
 	}
 	keyring_free(&keyring);
 	call_end(call, reply, &err);
+}
+
+void handle_credential_grant(struct call *call)
+{
+	change_grant(call, true);
+}
+
+void handle_credential_revoke(struct call *call)
+{
+	change_grant(call, false);
 }
 
 void handle_credential_delete(struct call *call)

@@ -10,4 +10,5 @@
 void handle_credential_list(struct call *call);
 void handle_credential_add(struct call *call);
 void handle_credential_grant(struct call *call);
+void handle_credential_revoke(struct call *call);
 void handle_credential_delete(struct call *call);

@@ -38,17 +38,13 @@ static void on_abort(struct call *call, bool interrupt UNUSED)
 	proposal_cancel(call->data);
 }
 
-static void propose(struct call *call, struct box *box)
+static void start_proposal(struct call *call, struct box *box, bool is_update)
 {
-	/* An update may change only the words, and need no commits. */
-	if (!text_equal(call->method, "pulls.update") && call_fail_if_workspace_lost(call, box))
-		return;
-
 	char *workspace = xasprintf(BOX_PREFIX "%s", box->name);
 	struct proposer proposer = {.actor = &call->session->actor,
 	                            .params = call->params,
 	                            .workspace = workspace,
-	                            .is_update = text_equal(call->method, "pulls.update"),
+	                            .is_update = is_update,
 	                            .done = on_prepared,
 	                            .context = call};
 	struct visibility visibility;
@@ -64,9 +60,26 @@ static void propose(struct call *call, struct box *box)
 	free(workspace);
 }
 
+static void propose(struct call *call, struct box *box)
+{
+	if (!call_fail_if_workspace_lost(call, box))
+		start_proposal(call, box, false);
+}
+
+/* An update may change only the words, and need no commits. */
+static void update(struct call *call, struct box *box)
+{
+	start_proposal(call, box, true);
+}
+
 void handle_pulls_propose(struct call *call)
 {
 	call_in_workspace(call, propose);
+}
+
+void handle_pulls_update(struct call *call)
+{
+	call_in_workspace(call, update);
 }
 
 static bool find_visible(const struct call *call, struct pull_filter filter, size_t limit,

@@ -3,8 +3,8 @@
 
 #include "service/service.h"
 
-/* For pulls.propose and pulls.update. */
 void handle_pulls_propose(struct call *call);
+void handle_pulls_update(struct call *call);
 void handle_pulls_list(struct call *call);
 void handle_pulls_get(struct call *call);
 

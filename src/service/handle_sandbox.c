@@ -7,31 +7,10 @@
 #include "kinds/box/access.h"
 #include "kinds/box/assets.h"
 #include "kinds/box/boxes.h"
-#include "kinds/box/egress/egress.h"
 #include "kinds/box/groups.h"
 #include "service/call_input.h"
 #include "service/handlers.h"
 #include "service/session.h"
-
-static const struct {
-	const char *method;
-	sandbox_operation *operate;
-} operations[] = {
-	{"group.add", group_add},           {"group.edit", group_edit},
-	{"group.grant", group_grant},       {"group.revoke", group_revoke},
-	{"group.check", group_check},       {"group.delete", group_delete},
-	{"image.pull", image_pull},         {"image.adopt", image_adopt},
-	{"image.login", image_login},       {"image.logout", image_logout},
-	{"image.delete", image_delete},     {"snapshot.delete", snapshot_delete},
-	{"volume.add", volume_add},         {"volume.delete", volume_delete},
-	{"box.create", box_create},         {"box.suspend", box_suspend},
-	{"box.resume", box_resume},         {"box.snapshot", box_snapshot},
-	{"box.delete", box_delete},         {"egress.get", egress_get},
-	{"egress.set", egress_set},         {"egress.allow", egress_allow},
-	{"egress.block", egress_block},     {"egress.forget", egress_forget},
-	{"egress.inject", egress_inject},   {"egress.revoke", egress_revoke},
-	{"egress.denials", egress_denials},
-};
 
 struct pending {
 	struct call *call;
@@ -119,15 +98,6 @@ void call_operate(struct call *call, sandbox_operation *operate)
 	json_decref(params);
 }
 
-void handle_sandbox_operation(struct call *call)
-{
-	size_t i = 0;
-
-	while (strcmp(operations[i].method, call->method) != 0)
-		i++;
-	call_operate(call, operations[i].operate);
-}
-
 static bool refuse_unless_visible(const struct call *call, const struct box_group *group,
                                   struct error *err)
 {
@@ -198,7 +168,7 @@ void handle_group_get(struct call *call)
 	call_end(call, ok ? group_to_json(call->service->sandboxes, group) : NULL, &err);
 }
 
-void handle_asset_list(struct call *call)
+static void list_assets(struct call *call, enum asset_kind kind)
 {
 	const struct sandboxes *sandboxes = call->service->sandboxes;
 	struct rights rights = call_rights(call);
@@ -213,11 +183,25 @@ void handle_asset_list(struct call *call)
 	json_t *items = json_array();
 
 	EACH_RECORD (const struct box_asset, asset, sandboxes->assets)
-		if (text_starts_with(call->method, asset_kind_names[asset->kind]) &&
-		    (!only || asset->group_id == only->id) &&
+		if (asset->kind == kind && (!only || asset->group_id == only->id) &&
 		    asset_is_visible(sandboxes, &rights, asset))
 			json_array_append_new(items, asset_to_json(sandboxes, asset));
 	send_sorted(call, items);
+}
+
+void handle_image_list(struct call *call)
+{
+	list_assets(call, ASSET_IMAGE);
+}
+
+void handle_snapshot_list(struct call *call)
+{
+	list_assets(call, ASSET_SNAPSHOT);
+}
+
+void handle_volume_list(struct call *call)
+{
+	list_assets(call, ASSET_VOLUME);
 }
 
 void handle_box_list(struct call *call)

@@ -6,11 +6,11 @@
 
 void handle_group_list(struct call *call);
 void handle_group_get(struct call *call);
-void handle_asset_list(struct call *call);
+void handle_image_list(struct call *call);
+void handle_snapshot_list(struct call *call);
+void handle_volume_list(struct call *call);
 void handle_box_list(struct call *call);
 void handle_box_get(struct call *call);
-/* Every request that changes one of them. */
-void handle_sandbox_operation(struct call *call);
 
 /* Ends the call when its operation does. Progress is output, and an interrupt stops the run. */
 struct asker call_asker(struct call *call);

@@ -75,7 +75,8 @@ static void stop_runs(struct scheduler *scheduler, const struct scope *scope)
 }
 
 /* Saves and audits it, takes it over, and ends the call. */
-static void commit(struct call *call, struct scope *scope, const struct buf *secret)
+static void commit(struct call *call, struct scope *scope, const struct buf *secret,
+                   bool stops_runs)
 {
 	const struct scope *old = scopes_find(&call->service->inventory->scopes, scope->name);
 	struct error err;
@@ -102,7 +103,7 @@ static void commit(struct call *call, struct scope *scope, const struct buf *sec
 	}
 	if (secret)
 		masks_changed(call->service->inventory->masks);
-	if (text_equal(call->method, "scope.edit"))
+	if (stops_runs)
 		stop_runs(call->service->scheduler, scope);
 	scopes_put(&call->service->inventory->scopes, scope);
 	control_rights_changed(call->service->control);
@@ -184,12 +185,12 @@ static bool take_credential(struct scope *scope, const struct call *call, const 
 	               MAX_CLIENT_SECRET_BYTES);
 }
 
-static struct scope *start_draft(const struct call *call, struct error *err)
+static struct scope *start_draft(const struct call *call, bool editing, struct error *err)
 {
 	const struct inventory *inventory = call->service->inventory;
 	const char *name = field_text(call->params, "name");
 
-	if (text_equal(call->method, "scope.edit")) {
+	if (editing) {
 		const struct scope *old = scope_of_call(call, "name", err);
 
 		return old ? scope_copy(old) : NULL;
@@ -203,11 +204,11 @@ static struct scope *start_draft(const struct call *call, struct error *err)
 	return NULL;
 }
 
-void handle_scope_upsert(struct call *call)
+static void upsert(struct call *call, bool editing)
 {
 	struct buf secret = SECRET_BUF;
 	struct error err;
-	struct scope *scope = start_draft(call, &err);
+	struct scope *scope = start_draft(call, editing, &err);
 
 	field_bytes(call->params, "client_secret", &secret);
 	if (scope) {
@@ -217,7 +218,7 @@ void handle_scope_upsert(struct call *call)
 	}
 	if (scope && check_binding(scope, &err) && take_credential(scope, call, &secret, &err)) {
 		commit(call, scope,
-		       secret.len || field_given(call->params, "helper") ? &secret : NULL);
+		       secret.len || field_given(call->params, "helper") ? &secret : NULL, editing);
 	} else {
 		scope_free(scope);
 		call_fail(call, &err);
@@ -225,10 +226,19 @@ void handle_scope_upsert(struct call *call)
 	buf_free(&secret);
 }
 
-void handle_scope_grant(struct call *call)
+void handle_scope_add(struct call *call)
+{
+	upsert(call, false);
+}
+
+void handle_scope_edit(struct call *call)
+{
+	upsert(call, true);
+}
+
+static void change_grant(struct call *call, bool granting)
 {
 	const char *subject = field_text(call->params, "subject");
-	bool granting = text_equal(call->method, "scope.grant");
 	struct error err;
 	const struct scope *old = scope_of_call(call, "name", &err);
 
@@ -252,7 +262,17 @@ void handle_scope_grant(struct call *call)
 	if (granting)
 		strlist_add(&scope->granted, subject);
 	strlist_sort(&scope->granted);
-	commit(call, scope, NULL);
+	commit(call, scope, NULL, false);
+}
+
+void handle_scope_grant(struct call *call)
+{
+	change_grant(call, true);
+}
+
+void handle_scope_revoke(struct call *call)
+{
+	change_grant(call, false);
 }
 
 void handle_scope_delete(struct call *call)

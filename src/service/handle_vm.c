@@ -106,11 +106,10 @@ static void upsert_free(struct upsert *upsert)
 }
 
 /* The VM as the call would leave it. */
-static struct vm *draft(const struct call *call, struct error *err)
+static struct vm *draft(const struct call *call, bool adding, struct error *err)
 {
 	const struct registry *registry = &call->service->inventory->registry;
 	const char *name = field_text(call->params, "name");
-	bool adding = strcmp(call->method, "vm.add") == 0;
 	const struct vm *old = adding ? NULL : named_vm(call, PERM_ADMIN, err);
 
 	if (adding && registry_find(registry, name)) {
@@ -145,7 +144,7 @@ static void finish_upsert(void *argument)
 	struct login_draft *login = &upsert->login;
 	const struct vm *old = registry_find(&call->service->inventory->registry, upsert->name);
 	struct error err = login->error;
-	struct vm *vm = err.reason ? NULL : draft(call, &err);
+	struct vm *vm = err.reason ? NULL : draft(call, upsert->id == 0, &err);
 
 	if (!vm) {
 		call_refuse(call, &err);
@@ -167,10 +166,10 @@ static void finish_upsert(void *argument)
 	upsert_free(upsert);
 }
 
-void handle_vm_upsert(struct call *call)
+static void start_upsert(struct call *call, bool adding)
 {
 	struct error err;
-	struct vm *vm = draft(call, &err);
+	struct vm *vm = draft(call, adding, &err);
 
 	if (!vm) {
 		call_refuse(call, &err);
@@ -201,9 +200,18 @@ void handle_vm_upsert(struct call *call)
 	}
 }
 
-void handle_vm_switch(struct call *call)
+void handle_vm_add(struct call *call)
 {
-	bool disabling = strcmp(call->method, "vm.disable") == 0;
+	start_upsert(call, true);
+}
+
+void handle_vm_edit(struct call *call)
+{
+	start_upsert(call, false);
+}
+
+static void switch_vm(struct call *call, bool disabling)
+{
 	struct error err;
 	const struct vm *old = named_vm(call, disabling ? PERM_APPROVE : PERM_ADMIN, &err);
 
@@ -216,6 +224,16 @@ void handle_vm_switch(struct call *call)
 
 	vm->disabled = disabling;
 	save_and_reply(call, (struct vm_change){.vm = vm}, call->method, json_array());
+}
+
+void handle_vm_enable(struct call *call)
+{
+	switch_vm(call, false);
+}
+
+void handle_vm_disable(struct call *call)
+{
+	switch_vm(call, true);
 }
 
 void handle_vm_unpin(struct call *call)

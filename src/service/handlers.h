@@ -9,7 +9,8 @@ void handle_stop(struct call *call);
 void handle_settings_list(struct call *call);
 void handle_settings_change(struct call *call);
 void handle_chat_open(struct call *call);
-void handle_chat_change(struct call *call);
+void handle_chats_stop(struct call *call);
+void handle_chats_resume(struct call *call);
 
 /* handle_role.c */
 void handle_role_list(struct call *call);
@@ -19,8 +20,10 @@ void handle_role_revoke(struct call *call);
 /* handle_vm.c */
 void handle_vm_list(struct call *call);
 void handle_vm_get(struct call *call);
-void handle_vm_upsert(struct call *call);
-void handle_vm_switch(struct call *call);
+void handle_vm_add(struct call *call);
+void handle_vm_edit(struct call *call);
+void handle_vm_enable(struct call *call);
+void handle_vm_disable(struct call *call);
 void handle_vm_unpin(struct call *call);
 void handle_vm_delete(struct call *call);
 void handle_vm_test(struct call *call);

@@ -5,36 +5,37 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "service/requests.h"
 #include "service/session.h"
 #include "service/watch.h"
 
-static const struct asked_run {
-	const char *method;
-	enum run_kind kind;
-	const char *target_param, *target_prefix;
-} asked_runs[] = {
-	{"exec", KIND_COMMAND, "targets", ""},
-	{"read", KIND_READ, "targets", ""},
-	{"put", KIND_PUT, "targets", ""},
-	{"catalog.run", KIND_CATALOG, "scope", ""},
-	{"box.upload", KIND_PUT, "name", BOX_PREFIX},
-	{"box.download", KIND_READ, "name", BOX_PREFIX},
-	{"box.shell", KIND_SHELL, "name", BOX_PREFIX},
-};
-
-static const struct asked_run *find_asked_run(const char *method)
+void call_refuse(struct call *call, const struct error *err)
 {
-	for (size_t i = 0; i < ARRAY_LEN(asked_runs); i++)
-		if (strcmp(asked_runs[i].method, method) == 0)
-			return &asked_runs[i];
-	return NULL;
+	const char *target =
+		field_text_or(call->params, "id",
+	                      field_text_or(call->params, "name",
+	                                    field_text_or(call->params, "subject", call->method)));
+	const char *action = call->request->refusal_action;
+	struct error unusable;
+
+	if (!name_check("target", target + (target[0] == '%'), &unusable))
+		target = call->method;
+	if (err->reason == REASON_PERMISSION_DENIED &&
+	    account_may_record_refusal(call->session->account))
+		store_audit_add(call->service->store, call_user(call),
+		                action ? action : "request.refused", target, NULL,
+		                json_pack("{ss ss}", "request", call->method, "reason",
+		                          reason_name(err->reason)),
+		                &unusable);
+	call_fail(call, err);
 }
 
 /* NULL unless it is a well-formed name. */
 static char *first_target(const struct call *call, const struct asked_run *asked)
 {
 	const char *given = field_text_or(call->params, asked->target_param, "");
-	char *target = xasprintf("%s%.*s", asked->target_prefix, (int)strcspn(given, ", "), given);
+	char *target = xasprintf("%s%.*s", asked->target_prefix ? asked->target_prefix : "",
+	                         (int)strcspn(given, ", "), given);
 	const char *name = target + (target[0] == '@');
 	struct error invalid;
 
@@ -73,8 +74,8 @@ static struct run *blocked_run(const struct call *call, enum run_kind kind, char
 void refusal_record_run(struct call *call)
 {
 	const struct run_listener *listener = &call->service->scheduler->listener;
-	const struct asked_run *asked = find_asked_run(call->method);
-	char *target = asked ? first_target(call, asked) : NULL;
+	const struct asked_run *asked = call->request->run;
+	char *target = first_target(call, asked);
 	struct rights rights = call_rights(call);
 	struct error why, unsaved;
 

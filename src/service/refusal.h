@@ -1,7 +1,7 @@
-/* The answer to someone without a role who asks for a run. */
+/* What a refused request leaves on record. See also call_refuse. */
 #pragma once
 
 #include "service/service.h"
 
-/* Ends the call with one small blocked run. Of the request, only one target's name is read. */
+/* For a caller without a role: one small blocked run. Only one target's name is read. */
 void refusal_record_run(struct call *call);

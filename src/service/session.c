@@ -11,6 +11,7 @@
 #include "kinds/box/access.h"
 #include "service/events.h"
 #include "service/handlers.h"
+#include "service/requests.h"
 
 enum {
 	GROUPS_FRESH_MS = 1000

@@ -18,13 +18,11 @@ struct session {
 };
 
 /*
- * Calls proceed once the caller's name and groups are fresh, keeping the session's calls in order.
- * With requesters, the groups of everyone who waits for approval are fresh too.
+ * Calls requests_proceed once the caller's name and groups are fresh, keeping the session's calls
+ * in order. With requesters, the groups of everyone who waits for approval are fresh too.
  */
 void session_identify(struct call *call, bool requesters);
 /* Looks up the person of the chat that the call has opened, and then replies with the status. */
 void session_open_chat(struct call *call);
-/* What session_identify goes on to. */
-void requests_proceed(struct call *call);
 void session_visibility(const struct session *session, struct visibility *visibility);
 struct rights session_rights(const struct session *session);
