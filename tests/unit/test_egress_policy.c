@@ -5,7 +5,7 @@
 
 #include <cmocka.h>
 
-#include "kinds/box/egress/policy.h"
+#include "engines/egress_policy.h"
 
 static void test_a_clouds_rule_covers_its_apis_and_not_its_customers(void **state UNUSED)
 {

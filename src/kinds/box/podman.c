@@ -31,7 +31,7 @@ static const char halt_text[] =
 	;
 
 static const char furnish_text[] =
-#include "remote/podman/inside_furnish.sh.inc"
+#include "remote/box/furnish.sh.inc"
 	;
 
 /* As process 1 it takes no signal from inside but TERM, and its wait reaps orphans. */

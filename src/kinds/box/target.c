@@ -31,11 +31,11 @@ static const char start_text[] = "s=;read n;while [ $((n-=1)) -ge 0 ];do IFS= re
 				 "l||exit;s=$s$l${IFS#??};done;eval \"$s\"";
 
 static const char command_text[] =
-#include "remote/podman/inside_command.sh.inc"
+#include "remote/box/command.sh.inc"
 	;
 
 static const char stop_text[] =
-#include "remote/podman/inside_stop.sh.inc"
+#include "remote/box/stop.sh.inc"
 	;
 
 /*

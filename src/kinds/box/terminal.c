@@ -12,7 +12,7 @@ enum {
 };
 
 static const char resize_text[] =
-#include "remote/podman/inside_resize.sh.inc"
+#include "remote/box/resize.sh.inc"
 	;
 
 /* The script's own shell stays as the parent, for its mark. An image may lack a rare terminal. */

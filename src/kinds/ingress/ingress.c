@@ -21,7 +21,7 @@ enum {
 };
 
 static const char relay_text[] =
-#include "remote/podman/inside_relay.sh.inc"
+#include "remote/box/relay.sh.inc"
 	;
 
 const char *ingress_scheme(const struct ingress *ingress)

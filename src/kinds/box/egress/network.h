@@ -1,7 +1,7 @@
 /* A sandbox's network: its group's policy, as far as the VM can enforce that. */
 #pragma once
 
-#include "kinds/box/egress/policy.h"
+#include "engines/egress_policy.h"
 #include "kinds/box/task.h"
 
 /* The caller frees these. */

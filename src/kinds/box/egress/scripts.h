@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "kinds/box/egress/policy.h"
+#include "engines/egress_policy.h"
 
 /* What the next three need. secrets has a line for each of the policy's. */
 void egress_script_define(struct buf *script, const struct egress_policy *policy,

@@ -1,4 +1,4 @@
-#include "kinds/box/egress/policy.h"
+#include "engines/egress_policy.h"
 
 #include <ctype.h>
 #include <regex.h>
