@@ -2,9 +2,9 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/span.h"
 #include "base/strlist.h"
 #include "protocol/dialect.h"
-#include "shell/span.h"
 
 /* In rising order of severity. */
 enum verdict {

@@ -3,8 +3,8 @@
 
 #include <stdbool.h>
 
+#include "base/span.h"
 #include "shell/arena.h"
-#include "shell/span.h"
 
 enum part_kind {
 	PART_TEXT,
