@@ -11,6 +11,12 @@ test:
 test-sanitized:
 	+@$(SERIAL_MAKE) BUILD=$(BUILD)/asan SANITIZE=address,undefined CFLAGS='-O1 -g' test
 
+# A test program looks for the helpers where an installed service does.
+TEST_HELPERS = $(BUILD)/tests/libexec/sandboxvm
+$(TEST_HELPERS): | $(BUILD)/sandboxvm-judge
+	@mkdir -p $(@D) && ln -sfn ../.. $@
+$(UNIT_TESTS) $(BUILD)/tests/fuzz/config: | $(TEST_HELPERS)
+
 test-programs: all $(COMPLETIONS) $(UNIT_TESTS)
 
 test-unit: $(UNIT_TESTS)

@@ -6,9 +6,8 @@
 #include <strings.h>
 
 #include "base/text.h"
+#include "core/helpers/judge.h"
 #include "core/policy/tiers.h"
-#include "judge/workspace/programs.h"
-#include "mask/mask.h"
 
 enum {
 	DAY = 24 * 60 * 60,
@@ -194,7 +193,7 @@ const struct setting_spec setting_specs[SETTING_COUNT] = {
                  .example = "\"/etc/sandboxvm/ingress.key\"",
                  .help = "That certificate's private key, if it is in a file of its own."},
 	[SETTING_MASK_PATTERNS] =
-		{"mask_patterns", TYPE_LIST, .check = mask_pattern_check,
+		{"mask_patterns", TYPE_LIST, .check = judge_check_mask,
                  .example = "[\"acme_[0-9a-f]{32}\"]",
                  .help = "Extended regular expressions for further secrets to mask."},
 	[SETTING_FORGES] = {"forges", TYPE_FORGES,

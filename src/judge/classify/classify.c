@@ -13,24 +13,6 @@ enum {
 	BASE_FUEL = 32 * 1024,
 };
 
-const char *verdict_name(enum verdict verdict)
-{
-	static const char names[][13] = {"read-only", "unrecognized", "destructive"};
-
-	return names[verdict];
-}
-
-void judgement_free(struct judgement *judgement)
-{
-	if (!judgement)
-		return;
-	free(judgement->why);
-	free(judgement->marks);
-	free(judgement->site_why);
-	strlist_free(&judgement->programs);
-	*judgement = (struct judgement){0};
-}
-
 static int compare_spans(const void *left, const void *right)
 {
 	const struct span *a = left, *b = right;

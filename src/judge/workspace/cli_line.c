@@ -10,29 +10,17 @@
 
 #define GIT_READS "clone|fetch|pull|ls-remote"
 
-static const struct {
-	const char *name;
-	bool (*check)(struct cli_words *words);
-} clis[CLI_COUNT] = {
-	[CLI_GIT] = {"git", NULL},
-	[CLI_GH] = {"gh", check_gh},
-	[CLI_AWS] = {"aws", check_aws},
-	[CLI_GCLOUD] = {"gcloud", check_gcloud},
-	[CLI_AZ] = {"az", check_az},
-	[CLI_SCW] = {"scw", check_scw},
-	[CLI_DATABRICKS] = {"databricks", check_databricks},
+/* git has a check of its own. */
+static bool (*const checks[CLI_COUNT])(struct cli_words *words) = {
+	[CLI_GH] = check_gh, [CLI_AWS] = check_aws, [CLI_GCLOUD] = check_gcloud,
+	[CLI_AZ] = check_az, [CLI_SCW] = check_scw, [CLI_DATABRICKS] = check_databricks,
 };
-
-const char *cli_name(enum cli cli)
-{
-	return clis[cli].name;
-}
 
 static enum cli cli_find(const char *name)
 {
 	enum cli cli = 0;
 
-	while (cli < CLI_COUNT && !text_equal(clis[cli].name, name))
+	while (cli < CLI_COUNT && !text_equal(cli_name(cli), name))
 		cli++;
 	return cli;
 }
@@ -186,7 +174,7 @@ static void judge_lone_command(struct cli_line *out, enum cli cli)
 			return;
 		out->verdict = check_git(&words, subcommand, &out->git);
 	} else {
-		out->verdict = clis[cli].check(&words) ? CLI_CREDENTIALED : CLI_REFUSED;
+		out->verdict = checks[cli](&words) ? CLI_CREDENTIALED : CLI_REFUSED;
 	}
 	out->cli = cli;
 	replace_string(&out->hint, NULL);

@@ -1,25 +1,7 @@
 /* Which line in a workspace may be given a credential. */
 #pragma once
 
-#include "base/error.h"
-#include "base/strlist.h"
-
-enum cli {
-	CLI_GIT,
-	CLI_GH,
-	CLI_AWS,
-	CLI_GCLOUD,
-	CLI_AZ,
-	CLI_SCW,
-	CLI_DATABRICKS,
-	CLI_COUNT
-};
-
-enum cli_verdict {
-	CLI_ORDINARY,     /* runs like any other line, without a credential */
-	CLI_CREDENTIALED, /* run argv, with no shell, and with the credential of cli */
-	CLI_REFUSED,
-};
+#include "protocol/workspace_line.h"
 
 enum git_operation {
 	GIT_CLONE,
@@ -50,6 +32,3 @@ struct cli_line {
 /* Fills out, which the caller frees. Ask programs_admit first. */
 void cli_line_judge(const char *line, struct cli_line *out);
 void cli_line_free(struct cli_line *line);
-
-/* The program's name. */
-const char *cli_name(enum cli cli);

@@ -1,13 +1,10 @@
 #include "judge/workspace/programs.h"
 
-#include <ctype.h>
 #include <string.h>
 
 #include "base/text.h"
 #include "judge/classify/words.h"
 #include "judge/workspace/walk.h"
-
-#define SEPARATORS ", \t\n"
 
 static const char *const built_in[] = {
 #include "workspace_programs.inc"
@@ -46,9 +43,9 @@ static struct filter filter_new(struct program_settings settings)
 	struct filter filter = {0};
 
 	for (size_t i = 0; i < ARRAY_LEN(built_in); i++)
-		strlist_split(&filter.admitted, built_in[i], SEPARATORS);
-	strlist_split(&filter.admitted, settings.added ? settings.added : "", SEPARATORS);
-	strlist_split(&filter.denied, settings.denied ? settings.denied : "", SEPARATORS);
+		strlist_split(&filter.admitted, built_in[i], PROGRAM_SEPARATORS);
+	strlist_split(&filter.admitted, settings.added ? settings.added : "", PROGRAM_SEPARATORS);
+	strlist_split(&filter.denied, settings.denied ? settings.denied : "", PROGRAM_SEPARATORS);
 	return filter;
 }
 
@@ -127,17 +124,4 @@ struct strlist programs_list(struct program_settings settings)
 	strlist_sort(&names);
 	filter_free(&filter);
 	return names;
-}
-
-bool programs_check_setting(const char *text, struct error *err)
-{
-	for (const char *c = text; *c; c++) {
-		if (isalnum((unsigned char)*c) || strchr(SEPARATORS "._+-:[@*?", *c))
-			continue;
-		return failure(err, REASON_INVALID,
-		               "\"%.80s\" is not a list of programs; give their names without a "
-		               "directory, separated by commas or spaces",
-		               text);
-	}
-	return true;
 }

@@ -1,14 +1,7 @@
 /* Which programs a line may name in a workspace. This is a filter: the sandbox is the boundary. */
 #pragma once
 
-#include "base/error.h"
-#include "base/strlist.h"
-
-/* Each holds names separated by commas or spaces, or is NULL. */
-struct program_settings {
-	const char *added;  /* workspace_programs */
-	const char *denied; /* workspace_programs_denied, which wins */
-};
+#include "protocol/workspace_line.h"
 
 /*
  * Whether every program that bash would run for line is in the set. Fails with REASON_FORBIDDEN,
@@ -18,6 +11,3 @@ bool programs_admit(const char *line, struct program_settings settings, struct e
 
 /* The effective set, sorted; a name may hold * or ?. The caller frees it. */
 struct strlist programs_list(struct program_settings settings);
-
-/* Checks the value of either setting. */
-bool programs_check_setting(const char *text, struct error *err);

@@ -1,0 +1,61 @@
+/* What the judge says of a command line, and the administrator's rules that bear on it. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/span.h"
+#include "base/strlist.h"
+#include "protocol/dialect.h"
+
+/* In rising order of severity. */
+enum verdict {
+	VERDICT_READ_ONLY,
+	VERDICT_UNRECOGNIZED,
+	VERDICT_DESTRUCTIVE,
+};
+
+/* What an administrator's rule asks for, in rising order of severity. */
+enum site_action {
+	SITE_NONE,
+	SITE_READ_ONLY,
+	SITE_HOLD,
+	SITE_FORBID,
+};
+
+struct judgement {
+	enum verdict verdict;
+	char *why;          /* one short sentence that quotes the words responsible */
+	struct span *marks; /* every word that makes the line more than read-only, in order */
+	size_t mark_count;
+	bool escalates;        /* sudo, su, doas, pkexec or run0, at any depth */
+	bool runs_input;       /* what the line is fed may be run as code */
+	enum site_action site; /* SITE_HOLD or SITE_FORBID if such a rule matched, else SITE_NONE */
+	char *site_why;        /* names that rule; NULL without one */
+	/*
+	 * Programs that the line looks up in the VM's own PATH and can't do without. One that it
+	 * tests for, has a fallback for or may install itself is left out.
+	 */
+	struct strlist programs;
+};
+
+void judgement_free(struct judgement *judgement);
+/* "read-only", "unrecognized" or "destructive". */
+const char *verdict_name(enum verdict verdict);
+
+struct site_entry {
+	enum site_action action;
+	char *pattern;
+	char *note; /* the administrator's explanation, or NULL */
+};
+
+/* The rules as they were written. Zero-initialise it. */
+struct site_spec {
+	int64_t revision; /* no other has the same, so that a judge can keep it */
+	struct site_entry *items;
+	size_t len;
+};
+
+void site_spec_add(struct site_spec *spec, enum site_action action, const char *pattern,
+                   const char *note);
+void site_spec_clear(struct site_spec *spec);
