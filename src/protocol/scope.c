@@ -42,9 +42,9 @@ void scope_free(struct scope *scope)
 	free(scope);
 }
 
-int64_t scope_target_id(const struct scope *scope)
+struct target scope_target(const struct scope *scope)
 {
-	return -scope->id;
+	return (struct target){.kind = TARGET_SCOPE, .id = scope->id};
 }
 
 json_t *scope_to_json(const struct scope *scope)

@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/strlist.h"
+#include "protocol/target.h"
 
 /* Strings are owned, and NULL when absent. Its secret stays in the store. */
 struct scope {
@@ -26,8 +27,7 @@ struct scopes {
 struct scope *scope_new(const char *name);
 struct scope *scope_copy(const struct scope *scope);
 void scope_free(struct scope *scope);
-/* What a run in this scope has in place of a VM's id. */
-int64_t scope_target_id(const struct scope *scope);
+struct target scope_target(const struct scope *scope);
 json_t *scope_to_json(const struct scope *scope);
 
 struct scope *scopes_find(const struct scopes *scopes, const char *name);

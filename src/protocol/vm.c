@@ -233,3 +233,10 @@ bool vm_parse_address(const char *text, char **user, char **host, int *port, str
 	*port = (int)number;
 	return true;
 }
+
+struct target vm_target(const struct vm *vm)
+{
+	if (!vm)
+		return (struct target){TARGET_NONE};
+	return (struct target){.kind = TARGET_VM, .id = vm->id};
+}

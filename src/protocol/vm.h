@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/strlist.h"
 #include "protocol/dialect.h"
+#include "protocol/target.h"
 
 /* In rising order of strictness. */
 enum vm_policy {
@@ -83,3 +84,5 @@ bool vm_parse_address(const char *text, char **user, char **host, int *port, str
 extern const char *const vm_policy_names[3];
 extern const char *const vm_auth_names[2];
 extern const char *const vm_health_names[5];
+/* TARGET_NONE for NULL. */
+struct target vm_target(const struct vm *vm);

@@ -214,7 +214,7 @@ void events_run(struct events *events, const struct run *run)
 		struct run *owner = run_new();
 
 		owner->id = run->id;
-		owner->vm_id = run->vm_id;
+		owner->target = run->target;
 		owner->user = xstrdup(run->user);
 		owner->on_behalf_of = xstrdup(run->on_behalf_of);
 		owner->trigger = xstrdup(run->trigger);

@@ -41,15 +41,6 @@ struct listing {
 	json_t *timeline;
 };
 
-static bool same_visibility(const struct visibility *a, const struct visibility *b)
-{
-	return a->everything == b->everything && a->agent == b->agent &&
-	       a->except_ungranted == b->except_ungranted && text_equal(a->user, b->user) &&
-	       text_equal(a->on_behalf_of, b->on_behalf_of) && a->vm_count == b->vm_count &&
-	       (!a->vm_count ||
-	        memcmp(a->vm_ids, b->vm_ids, a->vm_count * sizeof(*a->vm_ids)) == 0);
-}
-
 /* Returns whether it is still what it was. */
 static bool refresh_visibility(struct listing *listing)
 {
@@ -57,7 +48,7 @@ static bool refresh_visibility(struct listing *listing)
 
 	listing->type->see(listing->background.call, &now);
 
-	bool same = same_visibility(&now, &listing->asked.store.visibility);
+	bool same = visibility_equal(&now, &listing->asked.store.visibility);
 
 	visibility_clear(&listing->asked.store.visibility);
 	listing->asked.store.visibility = now;
@@ -234,10 +225,9 @@ static void see_audit(const struct call *call, struct visibility *visibility)
 	visibility->everything = rights_everywhere(&rights) & PERM_AUDIT;
 	if (visibility->everything)
 		return;
-	visibility->vm_ids = xcalloc(count + 1, sizeof(*visibility->vm_ids));
 	for (size_t i = 0; i < count; i++)
 		if (rights_on(&rights, vms[i]) & PERM_AUDIT)
-			visibility->vm_ids[visibility->vm_count++] = vms[i]->id;
+			visibility_add(visibility, vm_target(vms[i]));
 }
 
 /* An action's name is hard to guess: `vm edit` writes vm.upsert. */

@@ -61,7 +61,7 @@ void handle_scope_get(struct call *call)
 
 static bool is_in_scope(const struct job *job, const void *scope)
 {
-	return job->run->vm_id == scope_target_id(scope);
+	return target_equal(job->run->target, scope_target(scope));
 }
 
 /* A run must not go on, or start, under a binding other than the one it was asked for. */

@@ -56,7 +56,7 @@ static struct run *blocked_run(const struct call *call, enum run_kind kind, char
 	struct run *run = run_new();
 
 	run->vm = target;
-	run->vm_id = vm ? vm->id : 0;
+	run->target = vm_target(vm);
 	run->kind = xstrdup(run_kind_names[kind]);
 	run->command = xstrdup("# not recorded: the caller has no role");
 	run->user = xstrdup(actor->user);

@@ -179,15 +179,13 @@ void session_visibility(const struct session *session, struct visibility *visibi
 	if (rights.agent || (rights_everywhere(&rights) & PERM_AUDIT))
 		return;
 	visibility->except_ungranted = true;
-	visibility->vm_ids = xcalloc(registry->len + scopes->len, sizeof(*visibility->vm_ids));
 	for (size_t i = 0; i < scopes->len; i++)
 		if (rights_in(&rights, scopes->items[i]) & reading)
-			visibility->vm_ids[visibility->vm_count++] =
-				scope_target_id(scopes->items[i]);
+			visibility_add(visibility, scope_target(scopes->items[i]));
 	for (size_t i = 0; !visibility->everything && i < registry->len; i++)
 		if (rights_on(&rights, registry->vms[i]) & reading)
-			visibility->vm_ids[visibility->vm_count++] = registry->vms[i]->id;
-	sandboxes_add_audiences(session->service->sandboxes, &rights, visibility);
+			visibility_add(visibility, vm_target(registry->vms[i]));
+	sandboxes_add_visible(session->service->sandboxes, &rights, visibility);
 }
 
 const char *call_user(const struct call *call)

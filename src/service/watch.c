@@ -19,7 +19,7 @@ enum watch_kind {
 	WATCH_UNTIL_OVER,
 };
 
-struct target {
+struct watched_run {
 	char *vm;
 	int64_t run_id; /* the held run, until its request is approved */
 	bool done;
@@ -34,7 +34,7 @@ struct watch {
 	struct call_input *call_input;
 	char *approval; /* the request that the runs are held for */
 	size_t count, remaining;
-	struct target targets[];
+	struct watched_run targets[];
 };
 
 /* For loops in which a watch may end. */
@@ -96,7 +96,7 @@ static void send_run(struct watch *watch, const char *event, const struct run *r
 }
 
 /* Returns whether the watch goes on. */
-static bool send_result(struct watch *watch, struct target *target, const struct run *run)
+static bool send_result(struct watch *watch, struct watched_run *target, const struct run *run)
 {
 	target->done = true;
 	if (watch->kind == WATCH_UNTIL_OVER) {
@@ -118,7 +118,7 @@ static bool is_held(const struct run *run)
 	return run->status == RUN_BLOCKED && run->reason == REASON_NEEDS_APPROVAL && run->approval;
 }
 
-static void report(struct watch *watch, struct target *target, const struct run *run)
+static void report(struct watch *watch, struct watched_run *target, const struct run *run)
 {
 	if (run_is_over(run) && !(is_held(run) && watch->wait))
 		send_result(watch, target, run);
@@ -126,7 +126,7 @@ static void report(struct watch *watch, struct target *target, const struct run 
 		send_run(watch, "run", run, false);
 }
 
-static struct target *find_target(struct watch *watch, int64_t run_id)
+static struct watched_run *find_target(struct watch *watch, int64_t run_id)
 {
 	for (size_t i = 0; i < watch->count; i++)
 		if (watch->targets[i].run_id == run_id && !watch->targets[i].done)
@@ -137,7 +137,7 @@ static struct target *find_target(struct watch *watch, int64_t run_id)
 void watches_run_changed(struct service *service, const struct run *run)
 {
 	EACH_WATCH (watch, service) {
-		struct target *target = find_target(watch, run->id);
+		struct watched_run *target = find_target(watch, run->id);
 
 		if (!target)
 			continue;
@@ -400,7 +400,8 @@ static struct watch *watch_new(struct call *call, enum watch_kind kind, size_t c
 
 static void add_target(struct watch *watch, const struct run *run)
 {
-	watch->targets[watch->count++] = (struct target){.vm = xstrdup(run->vm), .run_id = run->id};
+	watch->targets[watch->count++] =
+		(struct watched_run){.vm = xstrdup(run->vm), .run_id = run->id};
 	watch->remaining++;
 }
 

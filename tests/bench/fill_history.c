@@ -36,7 +36,7 @@ static struct run *make_run(int64_t number, int64_t count, unsigned *seed)
 	/* Each VM is used by half of the people, so some mixes of common values match nothing. */
 	int user = rand_r(seed) % (USERS / 2) * 2 + vm % 2;
 
-	run->vm_id = vm + 1;
+	run->target = (struct target){.kind = TARGET_VM, .id = vm + 1};
 	run->vm = xasprintf("vm%d", vm);
 	run->host = xasprintf("10.0.0.%d", vm + 1);
 	run->port = 22;

@@ -56,7 +56,7 @@ def upgraded(lab, about):
     lab.web.authorize(about["client_key"])
     lab.web.restart()
     service = lab.service(shared=True, start=False, config=about["config"])
-    lab.alice, lab.bob, _ = map(service.member, ("alice", "bob", "bot"))
+    lab.alice, lab.bob, lab.bot = map(service.member, ("alice", "bob", "bot"))
     (service.home / "spool").mkdir(mode=0o700)
     for name, content in about["spool"].items():
         (service.home / "spool" / name).write_bytes(base64.b64decode(content))
@@ -105,6 +105,33 @@ def test_the_last_release_s_store_opens_whole_and_its_request_runs(lab, upgraded
     assert (run["stdout"], run["user"]) == ("done\n", "alice")
     assert (lab.web.home / "upgraded").exists()
     upgraded.ok("audit", "verify", "--head", about["head"])
+
+
+def test_everyone_sees_the_records_that_they_saw_before(lab, upgraded, about):
+    """seen.json is what format 6, the last with one number for a target, showed each of them."""
+    def ids(connection, method, key="id", **params):
+        answer = connection.call(method, **params)
+        assert answer.failure is None, answer.failure
+        return sorted(item[key] for item in answer.items)
+
+    start_at(upgraded, about["time"] + 1)
+    callers = {
+        "root": upgraded, "alice": lab.alice, "bob": lab.bob, "chat c1": lab.bot,
+        "chat c2": lab.bot, "operator": upgraded.member("carol", "operator"),
+        "operator of web": upgraded.member("dave", "operator", tags=["web"]),
+        "auditor of web": upgraded.member("erin", "auditor", tags=["web"]),
+        "member of lab": upgraded.member("frank", "operator")}
+    upgraded.ok("group", "grant", "lab", "frank")
+    seen = {}
+    for name, caller in callers.items():
+        connection = caller.connect()
+        if caller is lab.bot:
+            connection.ok("chat.open", chat=name.split()[1], on_behalf_of="alice")
+        # The service checks its groups as it starts, which adds runs.
+        seen[name] = {"runs": ids(connection, "runs.list", before=about["unfinished"] + 1),
+                      "requests": ids(connection, "approvals.list", all=True),
+                      "pulls": ids(connection, "pulls.list", key="name")}
+    assert seen == json.loads((KEPT / "seen.json").read_text())
 
 
 def test_a_year_later_it_has_lost_nothing_and_its_request_can_be_renewed(lab, upgraded, about):

@@ -121,7 +121,7 @@ static inline struct run *sample_run(const char *command, const char *output)
 {
 	struct run *run = run_new();
 
-	run->vm_id = 1;
+	run->target = (struct target){.kind = TARGET_VM, .id = 1};
 	run->vm = xstrdup("web1");
 	run->user = xstrdup("alice");
 	run->kind = xstrdup("command");
@@ -166,7 +166,8 @@ static inline struct approval *add_approval(const char *command)
 	approval->command = xstrdup(command);
 	approval->requested_by = xstrdup("alice");
 	approval->exact = json_pack("{ss}", "command", "the exact text");
-	json_array_append_new(approval->targets, json_pack("{sssi}", "name", "web1", "vm_id", 1));
+	json_array_append_new(approval->targets,
+	                      json_pack("{ssss}", "name", "web1", "target", "vm:1"));
 	must(store_approval_save(store, approval, &err));
 	return approval;
 }

@@ -15,7 +15,6 @@ enum {
 };
 
 #define START_MS INT64_C(1700000000000)
-#define ALL_WORKSPACES (FIRST_WORKSPACE_AUDIENCE - WORKSPACE_AUDIENCE_SPAN)
 #define PICK(array) (array)[roll(ARRAY_LEN(array))]
 #define MAYBE(array) (roll(6) ? NULL : PICK(array))
 
@@ -43,10 +42,13 @@ static void add_random_runs(size_t count)
 	while (count--) {
 		struct run *run = sample_run(PICK(words), "");
 
-		run->vm_id = (int64_t)roll(ARRAY_LEN(vms)) + 1;
-		replace_string(&run->vm, vms[run->vm_id - 1]);
-		if (!roll(5))
-			run->vm_id = ALL_WORKSPACES - run->vm_id;
+		int64_t number = (int64_t)roll(ARRAY_LEN(vms)) + 1;
+
+		replace_string(&run->vm, vms[number - 1]);
+		if (roll(5))
+			run->target = (struct target){.kind = TARGET_VM, .id = number};
+		else
+			run->target = (struct target){TARGET_PRIVATE, .id = 1, .person = number};
 		replace_string(&run->user, PICK(users));
 		if ((run->chat = xstrdup(MAYBE(chats)))) {
 			replace_string(&run->trigger, "chat");
@@ -70,7 +72,10 @@ static void add_random_runs(size_t count)
 
 static struct history_filter random_filter(void)
 {
-	static int64_t some_vms[] = {3, ALL_WORKSPACES - 1, ALL_WORKSPACES, 1};
+	static struct target some_targets[] = {{TARGET_VM, 3, 0},
+	                                       {TARGET_PRIVATE, 1, 1},
+	                                       {TARGET_PRIVATE, 1, 0},
+	                                       {TARGET_VM, 1, 0}};
 	struct history_filter filter = HISTORY_FILTER;
 
 	filter.vm = MAYBE(vm_filters);
@@ -90,11 +95,12 @@ static struct history_filter random_filter(void)
 	if (!roll(4))
 		filter.before = runs[roll(run_count)]->id;
 	filter.visibility = (struct visibility){.everything = roll(2),
-	                                        .vm_ids = some_vms,
-	                                        .vm_count = roll(5),
+	                                        .targets = some_targets,
+	                                        .target_count = roll(5),
 	                                        .user = (char *)PICK(users),
 	                                        .agent = roll(2),
 	                                        .on_behalf_of = roll(2) ? (char *)users[0] : NULL};
+	filter.visibility.except_ungranted = !filter.visibility.agent && roll(2);
 	return filter;
 }
 

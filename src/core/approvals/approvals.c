@@ -107,10 +107,11 @@ static void add_target(struct approval *approval, const struct job *job)
 	char *binding = question_binding(&question);
 
 	json_array_append_new(approval->targets,
-	                      json_pack("{ss sI ss si ss ss ss? ss}", "name", job->run->vm, "vm_id",
-	                                (json_int_t)job->run->vm_id, "host", vm->host, "port",
-	                                vm->port, "account", vm->user, "fingerprint",
-	                                vm->fingerprint, "via", vm->via, "binding", binding));
+	                      json_pack("{ss ss ss si ss ss ss? ss}", "name", job->run->vm,
+	                                "target", target_format(job->run->target).text, "host",
+	                                vm->host, "port", vm->port, "account", vm->user,
+	                                "fingerprint", vm->fingerprint, "via", vm->via, "binding",
+	                                binding));
 	free(binding);
 	if (vm->approvers > approval->required)
 		approval->required = vm->approvers;

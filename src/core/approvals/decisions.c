@@ -29,14 +29,22 @@ bool decision_is_requester(const struct rights *rights, const struct approval *a
 	return same_account || text_equal(actor->user, approval->on_behalf_of);
 }
 
-/* Of a sandbox; 0 for a VM. */
-static int64_t audience_of(const struct inventory *inventory, const char *target)
+/* The VM that the item's name leads to, unless that name has since been given to another. */
+static const struct vm *host_of(const struct inventory *inventory, const json_t *item)
 {
-	const struct box_target_hooks *hooks = &inventory->box_targets;
+	const char *name = field_text(item, "name");
+	struct target then = approval_target(item);
 
-	return text_starts_with(target, BOX_PREFIX)
-	               ? hooks->find(hooks->context, NULL, target, NULL).audience
-	               : 0;
+	if (text_starts_with(name, BOX_PREFIX)) {
+		const struct box_target_hooks *hooks = &inventory->box_targets;
+		struct box_target box = hooks->find(hooks->context, NULL, name, NULL);
+
+		return target_equal(box.target, then) ? box.host : NULL;
+	}
+
+	const struct vm *vm = registry_find(&inventory->registry, name);
+
+	return target_equal(vm_target(vm), then) ? vm : NULL;
 }
 
 unsigned decision_permissions(const struct inventory *inventory, const struct rights *rights,
@@ -47,13 +55,9 @@ unsigned decision_permissions(const struct inventory *inventory, const struct ri
 	size_t i;
 
 	json_array_foreach (approval->targets, i, target) {
-		const struct vm *vm = inventory_host(inventory, field_text(target, "name"));
-		int64_t then = field_int(target, "vm_id", 0);
+		const struct vm *vm = host_of(inventory, target);
 
-		permissions &= vm && (vm->id == then ||
-		                      then == audience_of(inventory, field_text(target, "name")))
-		                       ? rights_on(rights, vm)
-		                       : rights_everywhere(rights);
+		permissions &= vm ? rights_on(rights, vm) : rights_everywhere(rights);
 	}
 	return permissions;
 }

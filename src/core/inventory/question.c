@@ -34,13 +34,15 @@ char *question_binding(const struct gate_question *question)
 	return binding;
 }
 
-int64_t question_target_id(const struct gate_question *question)
+struct target question_target(const struct gate_question *question)
 {
 	const struct vm *vm = route_target(&question->route);
 
 	if (question->box_target.host)
-		return question->box_target.audience;
-	return question->scope ? scope_target_id(question->scope) : vm ? vm->id : 0;
+		return question->box_target.target;
+	if (question->scope)
+		return scope_target(question->scope);
+	return vm_target(vm);
 }
 
 static void find_route(const struct inventory *inventory, struct gate_question *question)

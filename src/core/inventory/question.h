@@ -15,5 +15,5 @@ bool target_is_box(const char *target);
 const struct vm *inventory_host(const struct inventory *inventory, const char *target);
 /* Differs after any change to what the target is or can reach. The caller frees it. */
 char *question_binding(const struct gate_question *question);
-/* What stands for the target in deciding who sees a run; 0 if there is no such target. */
-int64_t question_target_id(const struct gate_question *question);
+/* What its run is recorded under. */
+struct target question_target(const struct gate_question *question);

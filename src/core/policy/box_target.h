@@ -5,23 +5,12 @@
 #include "core/policy/permit.h"
 #include "protocol/target.h"
 
-/* The audiences of workspaces and private sandboxes are this and below: a span for each group. */
-#define FIRST_WORKSPACE_AUDIENCE (-(INT64_C(1) << 52))
-#define WORKSPACE_AUDIENCE_SPAN (INT64_C(1) << 40)
-
-/* For a workspace's, the start of its span, which stands for all of the group's. Else itself. */
-static inline int64_t wider_audience(int64_t audience)
-{
-	return audience <= FIRST_WORKSPACE_AUDIENCE ? audience - audience % WORKSPACE_AUDIENCE_SPAN
-	                                            : audience;
-}
-
 /* As seen by one actor at one moment. It borrows everything. */
 struct box_target {
 	const struct vm *host; /* NULL if the target is no box target */
 	const char *group;
-	int64_t id, revision; /* what an approval binds to, besides the route */
-	int64_t audience;     /* negative; stands for the VM's id in deciding who sees a run */
+	int64_t id, revision; /* what an approval binds to; id is 0 for a group */
+	struct target target; /* what its runs are recorded under */
 	bool granted;         /* of a workspace: to suspend or delete it, not to enter it */
 	/* For a member of its group: the creator of a private sandbox. Else NULL. */
 	const char *private_to;

@@ -112,7 +112,7 @@ struct job *job_new(struct scheduler *scheduler, struct batch *batch, const char
 
 	struct gate_question question = job_question(job);
 
-	job->run->vm_id = question_target_id(&question);
+	job->run->target = question_target(&question);
 	job->host_id = question.route.len ? route_target(&question.route)->id : 0;
 	job->box_target_id = entered_box_target(&question);
 	describe_order(job);
@@ -153,7 +153,7 @@ bool job_involves(const struct job *job, int64_t vm_id)
 	for (size_t i = 0; terms && i < terms->route_len; i++)
 		if (terms->route[i]->id == vm_id)
 			return true;
-	return job->host_id == vm_id || job->run->vm_id == vm_id;
+	return job->host_id == vm_id;
 }
 
 /* Its record is all that shows what it was used for, so no later output may displace any. */
@@ -279,10 +279,11 @@ static void on_ended(void *argument, const struct ssh_result *result)
 static bool is_still_that_vm(const struct job *job, const struct gate_question *question,
                              struct error *why)
 {
-	int64_t id = question_target_id(question);
+	struct target target = question_target(question);
 	char *binding = question_binding(question);
-	bool same = !id ||
-	            (id == job->run->vm_id && entered_box_target(question) == job->box_target_id &&
+	bool same = target.kind == TARGET_NONE ||
+	            (target_equal(target, job->run->target) &&
+	             entered_box_target(question) == job->box_target_id &&
 	             (!job->approved_binding || strcmp(binding, job->approved_binding) == 0));
 
 	free(binding);

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/json.h"
 #include "core/store/record.h"
+#include "core/store/schema.h"
 
 const char *const approval_state_names[6] = {"pending", "approved",  "denied",
                                              "expired", "withdrawn", "void"};
@@ -72,6 +73,7 @@ json_t *approval_to_json(const struct approval *approval)
 	json_array_foreach (approval->targets, i, target) {
 		json_t *detail = json_deep_copy(target);
 
+		json_object_del(detail, "target");
 		json_object_del(detail, "vm_id");
 		json_object_del(detail, "binding");
 		json_array_append_new(details, detail);
@@ -85,4 +87,11 @@ json_t *approval_to_json(const struct approval *approval)
 bool approval_is_open(const struct approval *approval)
 {
 	return approval->state == APPROVAL_PENDING || approval->needs_review;
+}
+
+struct target approval_target(const json_t *item)
+{
+	const char *text = field_text(item, "target");
+
+	return text ? target_parse(text) : schema_old_target(field_int(item, "vm_id", 0));
 }

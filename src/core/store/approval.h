@@ -5,6 +5,7 @@
 #include <stdint.h>
 
 #include "base/error.h"
+#include "protocol/target.h"
 
 enum approval_state {
 	APPROVAL_PENDING,
@@ -30,7 +31,7 @@ struct approval {
 	int64_t input_bytes;
 	bool break_glass, needs_review, redacted;
 	int required;
-	json_t *targets;   /* [{name, vm_id, host, port, account, fingerprint, via, binding}] */
+	json_t *targets;   /* [{name, target, host, port, account, fingerprint, via, binding}] */
 	json_t *decisions; /* [{user, decision, time, note}]; decision: approve, deny or review */
 	json_t *runs;      /* the ids of the runs that it started */
 	json_t *exact;     /* the request as made, or NULL; sealed in the store */
@@ -44,3 +45,5 @@ void approval_free(struct approval *approval);
 json_t *approval_to_json(const struct approval *approval);
 /* Pending, or waiting for a review. */
 bool approval_is_open(const struct approval *approval);
+/* Of one item of targets. */
+struct target approval_target(const json_t *item);

@@ -386,8 +386,8 @@ static char *visible_vm_ids(const struct visibility *visibility)
 	if (visibility->everything)
 		return NULL;
 	buf_adds(&array, "[0");
-	for (size_t i = 0; i < visibility->vm_count; i++)
-		buf_addf(&array, ",%lld", (long long)visibility->vm_ids[i]);
+	for (size_t i = 0; i < visibility->target_count; i++)
+		buf_addf(&array, ",%lld", (long long)visibility->targets[i].id);
 	buf_addc(&array, ']');
 	return buf_take(&array);
 }

@@ -50,7 +50,7 @@ bool history_run_ids(struct store *store, const struct history_filter *filter, j
                      struct error *err);
 bool history_approvals(struct store *store, const struct history_filter *filter,
                        struct history_page *page, struct error *err);
-/* Of visibility, it takes vm_ids to mean entries about those VMs. */
+/* Of visibility, it takes targets, which must be VMs, to mean entries about them. */
 bool history_audit(struct store *store, const struct history_filter *filter,
                    struct history_page *page, struct error *err);
 /* All in one page, the latest first. */

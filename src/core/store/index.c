@@ -3,14 +3,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/policy/box_target.h"
 #include "core/store/chain.h"
 #include "core/store/fold.h"
 #include "core/store/run.h"
 
 enum {
 	/* Raise it with any change to terms or text: an index of another is made again. */
-	FORMAT = 2,
+	FORMAT = 3,
 	/* A smaller bitmap is stored as a list of 16-bit offsets. */
 	DENSE_RUNS = 1024,
 	/* Less than this is quicker to read through than to index. */
@@ -254,12 +253,15 @@ static void add_name(struct batch *batch, int64_t id, const char *column, const 
 	add_to_scratch_term(batch, id);
 }
 
-static void add_audience(struct batch *batch, int64_t id, int64_t audience)
+static void add_target(struct batch *batch, int64_t id, struct target target)
 {
-	char *text = xasprintf("%lld", (long long)audience);
-
-	add_term(batch, id, "vm_id", text);
-	free(text);
+	add_term(batch, id, "target", target_format(target).text);
+	if (target_needs_grant(target))
+		add_term(batch, id, "needs_grant", NULL);
+	if (!target.person)
+		return;
+	target.person = 0;
+	add_term(batch, id, "target", target_format(target).text);
 }
 
 static void add_terms(struct batch *batch, const struct run *run)
@@ -286,11 +288,7 @@ static void add_terms(struct batch *batch, const struct run *run)
 		add_term(batch, run->id, "cut", NULL);
 	for (size_t i = 0; i < run->approved_by.len; i++)
 		add_name(batch, run->id, "approved_by", run->approved_by.items[i]);
-	add_audience(batch, run->id, run->vm_id);
-	if (wider_audience(run->vm_id) != run->vm_id)
-		add_audience(batch, run->id, wider_audience(run->vm_id));
-	if (run->vm_id < 0)
-		add_term(batch, run->id, "vm_id", "negative");
+	add_target(batch, run->id, run->target);
 }
 
 static void add_text(struct batch *batch, const struct run *run)

@@ -33,7 +33,8 @@ static const struct field fields[] = {
 	{MEMBER(on_behalf_of), .type = FIELD_TEXT},
 	{MEMBER(trigger), .type = FIELD_TEXT},
 	{MEMBER(chat), .type = FIELD_TEXT},
-	{MEMBER(vm_id), .type = FIELD_INT64, .flags = NOT_IN_JSON},
+	{MEMBER(target), .type = FIELD_TARGET, .flags = NOT_IN_JSON},
+	{"vm_id", offsetof(struct pull, target), .type = FIELD_OLD_TARGET, .flags = NOT_IN_JSON},
 	{MEMBER(created_at), .type = FIELD_TIME},
 	{MEMBER(updated_at), .type = FIELD_TIME},
 };
@@ -123,7 +124,7 @@ static bool is_visible(const struct visibility *visibility, const struct pull *p
 	                                                    .on_behalf_of = pull->on_behalf_of,
 	                                                    .trigger = pull->trigger,
 	                                                    .chat = visibility->chat,
-	                                                    .vm_id = pull->vm_id});
+	                                                    .target = pull->target});
 }
 
 static sqlite3_stmt *query_matching(struct db *db, const struct pull_filter *filter,

@@ -29,7 +29,7 @@ struct pull {
 	struct strlist approvals; /* the requests that made and changed it */
 	json_t *changes;          /* for each: who approved which commit, and the outcome */
 	char *user, *on_behalf_of, *trigger, *chat;
-	int64_t vm_id; /* as in its runs */
+	struct target target; /* as in its runs */
 	int64_t created_at, updated_at;
 };
 

@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "core/store/schema.h"
 
 static size_t field_count(const struct table *table, bool with_output)
 {
@@ -107,6 +108,7 @@ json_t *record_to_json(const struct table *table, const void *record, bool with_
 static struct db_value field_to_value(const struct field *field, const void *member, char **owned)
 {
 	const struct buf *output = member;
+	const struct target *target = member;
 	struct buf text = {0};
 	struct db_value value;
 	json_t *json;
@@ -125,6 +127,12 @@ static struct db_value field_to_value(const struct field *field, const void *mem
 		}
 		json_decref(json);
 		return db_text(*owned);
+	case FIELD_TARGET:
+		if (target->kind != TARGET_NONE)
+			*owned = xstrdup(target_format(*target).text);
+		return db_text(*owned);
+	case FIELD_OLD_TARGET:
+		return db_text(NULL);
 	case FIELD_OUTPUT:
 		value = db_blob(output->data, output->len);
 		break;
@@ -281,6 +289,13 @@ static void field_read(const struct field *field, sqlite3_stmt *query, int colum
 	case FIELD_JSON:
 		*(json_t **)member =
 			json_loadb(value.data, value.len, JSON_DECODE_ANY | JSON_ALLOW_NUL, NULL);
+		break;
+	case FIELD_TARGET:
+		*(struct target *)member = target_parse(db_column_text(query, column));
+		break;
+	case FIELD_OLD_TARGET:
+		if (!null)
+			*(struct target *)member = schema_old_target(number);
 		break;
 	case FIELD_OUTPUT:
 		if (value.len)

@@ -8,17 +8,19 @@
 #include "core/store/db.h"
 
 enum field_type {
-	FIELD_TEXT,   /* char * */
-	FIELD_INT,    /* int */
-	FIELD_INT64,  /* int64_t */
-	FIELD_BOOL,   /* bool */
-	FIELD_TIME,   /* int64_t, kept as RFC 3339 */
-	FIELD_ENUM,   /* an enum, kept by name */
-	FIELD_REASON, /* enum reason */
-	FIELD_LIST,   /* struct strlist, kept as a JSON array */
-	FIELD_JSON,   /* json_t * */
-	FIELD_OUTPUT, /* struct buf */
-	FIELD_LOSSY,  /* derived: whether that struct buf is not UTF-8 */
+	FIELD_TEXT,       /* char * */
+	FIELD_INT,        /* int */
+	FIELD_INT64,      /* int64_t */
+	FIELD_BOOL,       /* bool */
+	FIELD_TIME,       /* int64_t, kept as RFC 3339 */
+	FIELD_ENUM,       /* an enum, kept by name */
+	FIELD_REASON,     /* enum reason */
+	FIELD_LIST,       /* struct strlist, kept as a JSON array */
+	FIELD_JSON,       /* json_t * */
+	FIELD_TARGET,     /* struct target, kept as text */
+	FIELD_OLD_TARGET, /* the same member, as a number; only read, and after that field */
+	FIELD_OUTPUT,     /* struct buf */
+	FIELD_LOSSY,      /* derived: whether that struct buf is not UTF-8 */
 };
 
 enum field_flags {

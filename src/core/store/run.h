@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/stream.h"
 #include "base/strlist.h"
+#include "protocol/target.h"
 
 enum run_status {
 	RUN_QUEUED,
@@ -23,7 +24,7 @@ extern const char *const run_status_names[6];
 /* Strings are owned, and NULL when absent. */
 struct run {
 	int64_t id;
-	int64_t vm_id; /* 0 if there was no such VM */
+	struct target target;
 	char *vm, *host, *account, *fingerprint;
 	int port; /* 0 when absent */
 

@@ -5,11 +5,12 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "core/store/schema.h"
 #include "core/store/trigram.h"
 
 #define MATCHING_RUNS \
-	"SELECT id, vm_id, status, created_at, user, on_behalf_of, \"trigger\", chat FROM runs " \
-	"WHERE id BETWEEN ?1 AND ?2 AND (?3 IS NULL OR among_exactly(?3, vm)) " \
+	"SELECT id, target, status, created_at, user, on_behalf_of, \"trigger\", chat, vm_id " \
+	"FROM runs WHERE id BETWEEN ?1 AND ?2 AND (?3 IS NULL OR among_exactly(?3, vm)) " \
 	"AND (?4 IS NULL OR among(?4, user) OR among(?4, on_behalf_of)) " \
 	"AND (?5 IS NULL OR status = ?5) AND (?6 IS NULL OR \"trigger\" = ?6) " \
 	"AND (?7 IS NULL OR among(?7, chat)) AND (?8 IS NULL OR verdict = ?8) " \
@@ -103,7 +104,7 @@ static void narrow_to_visible(struct scanner *scanner)
 		return;
 	if (visibility->everything) {
 		visible = scanner->likely;
-		narrow(scanner, &visible, "vm_id", "negative", true);
+		narrow(scanner, &visible, "needs_grant", NULL, true);
 	}
 	if (visibility->user)
 		find(scanner, "user", visibility->user, &visible);
@@ -111,12 +112,8 @@ static void narrow_to_visible(struct scanner *scanner)
 		narrow(scanner, &visible, "trigger", trigger_names[TRIGGER_MANUAL], true);
 		narrow(scanner, &visible, "on_behalf_of", visibility->on_behalf_of, false);
 	}
-	for (size_t i = 0; i < visibility->vm_count; i++) {
-		char *vm_id = xasprintf("%lld", (long long)visibility->vm_ids[i]);
-
-		find(scanner, "vm_id", vm_id, &visible);
-		free(vm_id);
-	}
+	for (size_t i = 0; i < visibility->target_count; i++)
+		find(scanner, "target", target_format(visibility->targets[i]).text, &visible);
 	intersect(&scanner->likely, &visible, false);
 }
 
@@ -192,6 +189,13 @@ static char *borrow_text(sqlite3_stmt *row, int column)
 	return (char *)sqlite3_column_text(row, column);
 }
 
+static struct target read_target(sqlite3_stmt *query)
+{
+	int64_t vm_id = sqlite3_column_int64(query, 8);
+
+	return vm_id ? schema_old_target(vm_id) : target_parse(db_column_text(query, 1));
+}
+
 /* Checks ids first..last against the store itself. Returns whether to go on. */
 static bool visit_span(struct scanner *scanner, int64_t first, int64_t last)
 {
@@ -212,7 +216,7 @@ static bool visit_span(struct scanner *scanner, int64_t first, int64_t last)
 		int status = text_index(db_column_text(query, 2), run_status_names,
 		                        ARRAY_LEN(run_status_names));
 		struct run run = {.id = sqlite3_column_int64(query, 0),
-		                  .vm_id = sqlite3_column_int64(query, 1),
+		                  .target = read_target(query),
 		                  .status = status < 0 ? RUN_BLOCKED : (enum run_status)status,
 		                  .user = borrow_text(query, 4),
 		                  .on_behalf_of = borrow_text(query, 5),

@@ -14,7 +14,7 @@ struct scan {
 	const struct history_filter *filter;
 	void *context;
 	/*
-	 * Gets id, vm_id, status, created_at, user, on_behalf_of, trigger and chat, all borrowed.
+	 * Gets id, target, status, created_at, user, on_behalf_of, trigger and chat, all borrowed.
 	 * Returns whether to go on.
 	 */
 	bool (*visit)(void *context, const struct run *run);

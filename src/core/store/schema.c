@@ -151,12 +151,16 @@ static const char format_6[] =
 	"      WHERE settings.name = 'workspace_keep_seconds' AND value = '2592000') END;\n"
 	"DROP TABLE chosen;\n";
 
+/* Older rows keep vm_id, since their digests cover it: see schema_old_target. */
+static const char format_7[] = "ALTER TABLE runs ADD COLUMN target TEXT;\n"
+			       "ALTER TABLE pulls ADD COLUMN target TEXT;\n";
+
 /*
  * The first step makes FIRST_FORMAT from nothing, and each other the next format. A released step
  * is never edited. A column that is added to a table under the chain must be null in older rows,
  * which keeps their digests.
  */
-static const char *const migrations[] = {format_5, format_6};
+static const char *const migrations[] = {format_5, format_6, format_7};
 
 int schema_format(void)
 {
@@ -222,4 +226,20 @@ void schema_migrate(struct db *db)
 		db_script(db, marks);
 		free(marks);
 	}
+}
+
+struct target schema_old_target(int64_t vm_id)
+{
+	/* Below zero came the scopes, the groups, and then a span of people for each group. */
+	const int64_t groups = -(INT64_C(1) << 40), people = -(INT64_C(1) << 52);
+	const int64_t span = INT64_C(1) << 40;
+
+	if (vm_id <= people)
+		return (struct target){TARGET_PRIVATE, (people - vm_id) / span,
+		                       (people - vm_id) % span};
+	if (vm_id <= groups)
+		return (struct target){.kind = TARGET_GROUP, .id = groups - vm_id};
+	if (vm_id < 0)
+		return (struct target){.kind = TARGET_SCOPE, .id = -vm_id};
+	return (struct target){.kind = vm_id ? TARGET_VM : TARGET_NONE, .id = vm_id};
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/store/db.h"
+#include "protocol/target.h"
 
 /* The format that this version writes. */
 int schema_format(void);
@@ -14,3 +15,8 @@ bool schema_check_file(const char *path, struct error *err);
 void schema_check(struct db *db);
 /* Within a transaction. */
 void schema_migrate(struct db *db);
+/*
+ * The target of a record from before format 7. It is worked out at each reading, because a value
+ * that a migration wrote would lie outside the record's digest, and could be altered unnoticed.
+ */
+struct target schema_old_target(int64_t vm_id);

@@ -4,16 +4,33 @@
 
 #include "base/json.h"
 #include "base/text.h"
-#include "core/policy/box_target.h"
 #include "core/policy/roles.h"
 
-static bool has_vm(const struct visibility *visibility, int64_t vm_id)
+void visibility_add(struct visibility *visibility, struct target target)
 {
-	if (visibility->everything && !(visibility->except_ungranted && vm_id < 0))
+	visibility->targets =
+		xreallocarray(visibility->targets, visibility->target_count + 1, sizeof(target));
+	visibility->targets[visibility->target_count++] = target;
+}
+
+bool visibility_equal(const struct visibility *a, const struct visibility *b)
+{
+	if (a->target_count != b->target_count)
+		return false;
+	for (size_t i = 0; i < a->target_count; i++)
+		if (!target_equal(a->targets[i], b->targets[i]))
+			return false;
+	return a->everything == b->everything && a->agent == b->agent &&
+	       a->except_ungranted == b->except_ungranted && text_equal(a->user, b->user) &&
+	       text_equal(a->on_behalf_of, b->on_behalf_of);
+}
+
+static bool has_target(const struct visibility *visibility, struct target target)
+{
+	if (visibility->everything && !(visibility->except_ungranted && target_needs_grant(target)))
 		return true;
-	for (size_t i = 0; i < visibility->vm_count; i++)
-		if (visibility->vm_ids[i] == vm_id ||
-		    visibility->vm_ids[i] == wider_audience(vm_id))
+	for (size_t i = 0; i < visibility->target_count; i++)
+		if (target_covers(visibility->targets[i], target))
 			return true;
 	return false;
 }
@@ -29,13 +46,13 @@ static bool is_own(const struct visibility *visibility, const char *user, const 
 
 bool visibility_has_run(const struct visibility *visibility, const struct run *run)
 {
-	bool in_workspace = run->vm_id <= FIRST_WORKSPACE_AUDIENCE;
+	bool in_workspace = run->target.kind == TARGET_PRIVATE;
 	bool keeps_to_chat = visibility->chat_stopped || (visibility->agent && in_workspace);
 
 	if (keeps_to_chat && !text_equal(visibility->chat, run->chat))
 		return false;
 	return is_own(visibility, run->user, run->trigger, run->on_behalf_of) ||
-	       has_vm(visibility, run->vm_id);
+	       has_target(visibility, run->target);
 }
 
 bool visibility_has_approval(const struct visibility *visibility, const struct approval *approval)
@@ -47,14 +64,14 @@ bool visibility_has_approval(const struct visibility *visibility, const struct a
 	    is_own(visibility, approval->requested_by, approval->trigger, approval->on_behalf_of))
 		return true;
 	json_array_foreach (approval->targets, i, target)
-		if (!has_vm(visibility, field_int(target, "vm_id", 0)))
+		if (!has_target(visibility, approval_target(target)))
 			return false;
 	return json_array_size(approval->targets) > 0;
 }
 
 void visibility_clear(struct visibility *visibility)
 {
-	free(visibility->vm_ids);
+	free(visibility->targets);
 	free(visibility->user);
 	free(visibility->on_behalf_of);
 	free(visibility->chat);

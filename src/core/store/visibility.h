@@ -6,11 +6,9 @@
 
 struct visibility {
 	bool everything;
-	/* Takes from everything the runs with a negative vm_id, whose targets are granted by name.
-	 */
-	bool except_ungranted;
-	int64_t *vm_ids; /* anyone's records on these VMs */
-	size_t vm_count;
+	bool except_ungranted;  /* takes from everything the targets that are granted by name */
+	struct target *targets; /* anyone's records on these */
+	size_t target_count;
 	char *user; /* and this account's own, unless NULL */
 	/* An agent's own are only those that an agent made for the same person. */
 	bool agent;
@@ -19,7 +17,9 @@ struct visibility {
 	bool chat_stopped; /* it then sees no other chat's run at all */
 };
 
+void visibility_add(struct visibility *visibility, struct target target);
+bool visibility_equal(const struct visibility *a, const struct visibility *b);
 bool visibility_has_run(const struct visibility *visibility, const struct run *run);
-/* One's own, or with every target among vm_ids. */
+/* One's own, or with every target among targets. */
 bool visibility_has_approval(const struct visibility *visibility, const struct approval *approval);
 void visibility_clear(struct visibility *visibility);

@@ -9,9 +9,6 @@
 #include "kinds/box/egress/network.h"
 #include "kinds/box/halt.h"
 
-/* Audiences lie below the negative ids of cloud scopes. */
-static const int64_t first_audience = -(INT64_C(1) << 40);
-
 static unsigned held_on_vm(const struct sandboxes *sandboxes, const struct rights *rights,
                            const struct box_group *group)
 {
@@ -118,36 +115,33 @@ const char *box_exposure(const struct sandboxes *sandboxes, const struct box *bo
 	return NULL;
 }
 
-int64_t group_audience(const struct box_group *group)
+struct target target_of_group(const struct box_group *group)
 {
-	return first_audience - group->id;
+	return (struct target){.kind = TARGET_GROUP, .id = group->id};
 }
 
-int64_t box_audience(const struct box *box)
+struct target target_of_box(const struct box *box)
 {
-	if (box_owner(box))
-		return workspace_audience(box);
+	const json_t *owner = box_owner(box);
+
+	if (owner)
+		return private_target(box->group, field_text_or(owner, "on_behalf_of",
+		                                                field_text(owner, "user")));
 	if (box->is_private)
-		return person_audience(box->group, box->created_by);
-	return group_audience(box->group);
+		return private_target(box->group, box->created_by);
+	return target_of_group(box->group);
 }
 
-static void add_audience(struct visibility *visibility, int64_t audience)
-{
-	visibility->vm_ids =
-		xreallocarray(visibility->vm_ids, visibility->vm_count + 1, sizeof(audience));
-	visibility->vm_ids[visibility->vm_count++] = audience;
-}
-
-void sandboxes_add_audiences(const struct sandboxes *sandboxes, const struct rights *rights,
-                             struct visibility *visibility)
+void sandboxes_add_visible(const struct sandboxes *sandboxes, const struct rights *rights,
+                           struct visibility *visibility)
 {
 	EACH_RECORD (const struct box_group, group, sandboxes->groups) {
+		bool audits = held_on_vm(sandboxes, rights, group) & PERM_AUDIT;
+
 		if (group_is_visible(sandboxes, rights, group))
-			add_audience(visibility, group_audience(group));
-		add_audience(visibility, held_on_vm(sandboxes, rights, group) & PERM_AUDIT
-		                                 ? all_workspaces_audience(group)
-		                                 : person_audience(group, rights->actor->user));
+			visibility_add(visibility, target_of_group(group));
+		visibility_add(visibility,
+		               private_target(group, audits ? NULL : rights->actor->user));
 	}
 }
 

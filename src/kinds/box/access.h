@@ -26,11 +26,11 @@ bool refuse_as_private(const char *what, const char *name, const char *creator, 
 const char *box_exposure(const struct sandboxes *sandboxes, const struct box *box);
 
 /* What stands for a VM's id in the runs of a group. */
-int64_t group_audience(const struct box_group *group);
-int64_t box_audience(const struct box *box);
-/* Adds the audiences that rights belong to. */
-void sandboxes_add_audiences(const struct sandboxes *sandboxes, const struct rights *rights,
-                             struct visibility *visibility);
+struct target target_of_group(const struct box_group *group);
+struct target target_of_box(const struct box *box);
+/* Adds the groups and the private sandboxes whose runs rights may see. */
+void sandboxes_add_visible(const struct sandboxes *sandboxes, const struct rights *rights,
+                           struct visibility *visibility);
 
 /* For a name that a caller typed. Each fails with not_found and the nearest visible name. */
 struct box_group *group_find(const struct sandboxes *sandboxes, const struct rights *rights,

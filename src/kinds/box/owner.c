@@ -5,7 +5,6 @@
 
 #include "base/json.h"
 #include "base/text.h"
-#include "core/policy/box_target.h"
 
 const json_t *box_owner(const struct box *box)
 {
@@ -41,26 +40,19 @@ bool owner_is_person(const json_t *owner, const struct rights *rights)
 	       (field_is(owner, "user", user) || field_is(owner, "on_behalf_of", user));
 }
 
-int64_t all_workspaces_audience(const struct box_group *group)
+struct target private_target(const struct box_group *group, const char *person)
 {
-	return FIRST_WORKSPACE_AUDIENCE - group->id * WORKSPACE_AUDIENCE_SPAN;
-}
-
-int64_t person_audience(const struct box_group *group, const char *person)
-{
+	/* Stored runs hold this hash, so it can't change. It is never 0. */
+	const uint64_t modulus = (UINT64_C(1) << 40) - 1;
+	struct target target = {.kind = TARGET_PRIVATE, .id = group->id};
 	unsigned char digest[SHA256_DIGEST_LENGTH];
 	uint64_t hash = 0;
 
+	if (!person)
+		return target;
 	SHA256((const unsigned char *)person, strlen(person), digest);
 	for (size_t i = 0; i < sizeof(hash); i++)
 		hash = hash << 8 | digest[i];
-	return all_workspaces_audience(group) - 1 - (int64_t)(hash % (WORKSPACE_AUDIENCE_SPAN - 1));
-}
-
-int64_t workspace_audience(const struct box *box)
-{
-	const json_t *owner = box_owner(box);
-
-	return person_audience(box->group,
-	                       field_text_or(owner, "on_behalf_of", field_text(owner, "user")));
+	target.person = 1 + (int64_t)(hash % modulus);
+	return target;
 }

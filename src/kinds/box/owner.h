@@ -22,8 +22,5 @@ bool owner_is_chat(const json_t *owner, const struct actor *actor);
 /* The person whom the chat works for, or whose account it runs under. */
 bool owner_is_person(const json_t *owner, const struct rights *rights);
 
-/* What stands for a VM's id in the runs of a person's workspaces, even after they are gone. */
-int64_t person_audience(const struct box_group *group, const char *person);
-int64_t workspace_audience(const struct box *box);
-/* Whoever has this one sees the runs of every person's. */
-int64_t all_workspaces_audience(const struct box_group *group);
+/* The target of a person's workspaces and private sandboxes. NULL: of every person's. */
+struct target private_target(const struct box_group *group, const char *person);

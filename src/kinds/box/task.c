@@ -193,7 +193,7 @@ static void on_output(struct job *job, enum stream stream, const char *data, siz
 	struct task *task = job->context;
 
 	if (task->prints_private && task_group(task))
-		job->run->vm_id = all_workspaces_audience(task_group(task));
+		job->run->target = private_target(task_group(task), NULL);
 	if (stream == STREAM_OUT) {
 		if (task->printed.len <= MAX_PRINTED_BYTES)
 			buf_add(&task->printed, data, len);

@@ -176,7 +176,7 @@ static bool accept_probe(const struct job *job, const struct ssh_result *result,
 	const struct trial *trial = job->context;
 	const struct vm *vm = registry_find(&job->scheduler->inventory->registry, job->run->vm);
 
-	if (!vm || vm->id != job->run->vm_id ||
+	if (!vm || !target_equal(vm_target(vm), job->run->target) ||
 	    (vm->revision != trial->revision &&
 	     !text_equal(vm->fingerprint, job->run->fingerprint)))
 		return failure(err, REASON_VM_CHANGED,

@@ -98,7 +98,7 @@ static struct pull *new_record(const struct delivery *delivery, const struct run
 		.on_behalf_of = xstrdup(run->on_behalf_of),
 		.trigger = xstrdup(run->trigger),
 		.chat = xstrdup(run->chat),
-		.vm_id = run->vm_id,
+		.target = run->target,
 	};
 	return pull;
 }
