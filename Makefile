@@ -16,7 +16,7 @@ PARALLEL_MAKE = $(SERIAL_MAKE) $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS))
 HELPERS = $(patsubst src/helpers/%/main.c,%,$(wildcard src/helpers/*/main.c))
 CLIENT_PACKAGES = jansson ncursesw libconfig -lcsv
 
-SERVICE_PACKAGES = jansson libconfig libssh2 libcrypto sqlite3 libevent_core libevent_openssl libssl libcurl
+SERVICE_PACKAGES = jansson libconfig libssh2 libcrypto sqlite3 libevent_core libevent_openssl libssl
 
 HELPER_PACKAGES = jansson libseccomp
 # A helper's own are HELPER_PACKAGES_name, in the .mk file of its folder.
@@ -45,7 +45,7 @@ objects = $(patsubst %.c,$(BUILD)/%.o,$(call sources,$(1)))
 $(BUILD)/libbase.a: $(call objects,src/base src/protocol)
 $(BUILD)/libparsers.a: $(call objects,src/shell src/judge src/mask src/catalog)
 $(BUILD)/libhelpers.a: $(call objects,src/helpers)
-$(BUILD)/libservice.a: $(call objects,src/core src/engines src/kinds src/forge src/service)
+$(BUILD)/libservice.a: $(call objects,src/core src/engines src/kinds src/service)
 $(BUILD)/libclient.a: $(call objects,src/client src/cli src/mcp ui)
 libraries = $(1:%=$(BUILD)/lib%.a)
 LIBRARIES = $(call libraries,service client helpers parsers base)

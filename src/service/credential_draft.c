@@ -1,11 +1,10 @@
 #include "service/credential_draft.h"
 
-#include <openssl/err.h>
-#include <openssl/pem.h>
 #include <string.h>
 
 #include "base/decode.h"
 #include "base/text.h"
+#include "core/helpers/http.h"
 #include "protocol/catalog/plan.h"
 #include "service/params.h"
 
@@ -102,28 +101,20 @@ bool credential_draft_read(struct keyring_entry *entry, const struct config *con
 	return !entry->forge || check_forge(entry, config, err);
 }
 
-static bool is_rsa_key(const char *pem)
+bool credential_draft_is_key(const struct keyring_entry *entry)
 {
-	static char no_passphrase[] = "";
-	BIO *source = BIO_new_mem_buf(pem, -1);
-	EVP_PKEY *key = source ? PEM_read_bio_PrivateKey(source, NULL, NULL, no_passphrase) : NULL;
-	bool ok = key && EVP_PKEY_base_id(key) == EVP_PKEY_RSA;
-
-	EVP_PKEY_free(key);
-	BIO_free(source);
-	ERR_clear_error();
-	return ok;
+	return entry->app_id || entry->kind == KEYRING_GCLOUD;
 }
 
-/* Other types of file make gcloud run a program or call an address that the file names. */
-static bool is_service_account_key(const struct buf *secret)
+bool credential_draft_check_key(enum keyring_kind kind, const struct buf *secret, struct error *err)
 {
-	json_t *key = json_loadb(secret->data, secret->len, 0, NULL);
-	bool ok = field_is(key, "type", "service_account") && field_text(key, "client_email") &&
-	          is_rsa_key(field_text_or(key, "private_key", ""));
+	struct http_job job = {
+		.type = kind == KEYRING_GCLOUD ? HTTP_CHECK_SERVICE_ACCOUNT : HTTP_CHECK_APP_KEY,
+		.data = secret->data,
+		.len = secret->len,
+	};
 
-	json_decref(key);
-	return ok;
+	return http_without_server(&job, NULL, err);
 }
 
 static bool is_token(const struct buf *secret)
@@ -149,19 +140,10 @@ bool credential_draft_check_secret(const struct keyring_entry *entry, struct buf
 		return failure(err, REASON_TOO_LARGE,
 		               "The secret is longer than %d bytes. Is that the right file?",
 		               MAX_KEY_BYTES);
-	if (entry->app_id)
-		return is_rsa_key(secret->data) ||
-		       failure(err, REASON_INVALID,
-		               "With --app-id the secret is the App's private key: the .pem file "
-		               "from its settings on GitHub, without a passphrase.");
-	if (entry->kind == KEYRING_GCLOUD)
-		return is_service_account_key(secret) ||
-		       failure(err, REASON_INVALID,
-		               "The secret for gcloud is a service account's key: the JSON file "
-		               "that `gcloud iam service-accounts keys create` writes.");
-	return is_token(secret) ||
-	       failure(err, REASON_INVALID,
-	               "The secret must be one word of %d to %d ASCII characters. Give the token "
-	               "or key alone.",
-	               MIN_TOKEN_BYTES, MAX_TOKEN_BYTES);
+	if (!credential_draft_is_key(entry) && !is_token(secret))
+		return failure(err, REASON_INVALID,
+		               "The secret must be one word of %d to %d ASCII characters. Give the "
+		               "token or key alone.",
+		               MIN_TOKEN_BYTES, MAX_TOKEN_BYTES);
+	return true;
 }

@@ -1,6 +1,5 @@
 #include "service/doctor.h"
 
-#include <curl/curl.h>
 #include <dirent.h>
 #include <libssh2.h>
 #include <openssl/crypto.h>
@@ -13,6 +12,7 @@
 
 #include "base/quote.h"
 #include "base/text.h"
+#include "core/helpers/http.h"
 #include "core/store/drift.h"
 #include "core/store/files.h"
 #include "core/store/keyring.h"
@@ -44,7 +44,9 @@ struct exam {
 	bool store_is_sound;
 	struct error store_error;
 	struct strlist drifted;
-	struct forges forges;   /* a copy, for the thread */
+	struct forges forges; /* a copy, for the thread */
+	struct buf curl_version;
+	struct error http_error;
 	struct error git_error; /* REASON_NONE if git can run */
 };
 
@@ -311,7 +313,11 @@ static void check_libraries(struct exam *exam)
 {
 	report(exam, LEVEL_OK, NULL, "libssh2 %s, OpenSSL %s, SQLite %s, libevent %s, libcurl %s.",
 	       libssh2_version(0), OpenSSL_version(OPENSSL_VERSION_STRING), sqlite3_libversion(),
-	       event_get_version(), curl_version_info(CURLVERSION_NOW)->version);
+	       event_get_version(), exam->curl_version.len ? exam->curl_version.data : "unknown");
+	if (!exam->curl_version.len)
+		report(exam, LEVEL_ERROR,
+		       "Until that is mended, Azure, forges and webhooks are out of reach.", "%s",
+		       exam->http_error.message);
 	if (!libssh2_version(0x010b00))
 		report(exam, LEVEL_WARNING, "If you have such servers, use libssh2 1.11 or later.",
 		       "libssh2 %s can't reach servers that offer only GCM or ChaCha20 ciphers, "
@@ -438,6 +444,8 @@ static void do_slow_checks(void *argument)
 	struct exam *exam = argument;
 
 	read_store(exam);
+	http_without_server(&(struct http_job){.type = HTTP_VERSION}, &exam->curl_version,
+	                    &exam->http_error);
 	for (size_t i = 0; i < exam->forges.len && !exam->git_error.reason; i++)
 		git_check(&exam->forges.items[i], &exam->service->pulls->place, &exam->git_error);
 }
@@ -454,12 +462,14 @@ static void finish_exam(void *argument)
 	struct exam *exam = argument;
 	json_t *reply = json_object();
 
+	run_check(exam, "libraries", check_libraries);
 	run_check(exam, "forges", check_forges);
 	run_check(exam, "store", check_store);
 	set_int(reply, "warnings", exam->counts[LEVEL_WARNING]);
 	set_int(reply, "errors", exam->counts[LEVEL_ERROR]);
 	call_reply(exam->call, reply);
 	strlist_free(&exam->drifted);
+	buf_free(&exam->curl_version);
 	forges_clear(&exam->forges);
 	free(exam);
 }
@@ -474,7 +484,6 @@ void handle_doctor(struct call *call)
 	run_check(exam, "configuration", check_configuration);
 	run_check(exam, "approvers", check_approvers);
 	run_check(exam, "notifications", check_notifications);
-	run_check(exam, "libraries", check_libraries);
 	run_check(exam, "vms", check_vms);
 	run_check(exam, "workspaces", check_workspaces);
 	run_check(exam, "credentials", check_credentials);

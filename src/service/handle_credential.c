@@ -8,6 +8,7 @@
 #include "core/inventory/accounts.h"
 #include "core/scheduler/queue.h"
 #include "core/store/keyring.h"
+#include "service/background_call.h"
 #include "service/credential_draft.h"
 #include "service/handlers.h"
 
@@ -171,7 +172,59 @@ static bool check_apart(struct store *store, const struct keyring *keyring,
 	return true;
 }
 
-void handle_credential_add(struct call *call)
+struct key_check {
+	struct background_call background;
+	enum keyring_kind kind;
+	struct buf secret;
+};
+
+static void add_credential(struct call *call, bool key_is_sound);
+
+static bool check_key(struct background_call *background)
+{
+	const struct key_check *check = (struct key_check *)background;
+
+	return credential_draft_check_key(check->kind, &check->secret, &background->error);
+}
+
+/* From the start, since the keyring may have changed meanwhile. */
+static void on_key_checked(struct background_call *background)
+{
+	add_credential(background_call_leave(background), true);
+}
+
+static void clear_key_check(struct background_call *background)
+{
+	buf_free(&((struct key_check *)background)->secret);
+}
+
+static void start_key_check(struct call *call, enum keyring_kind kind, const struct buf *secret)
+{
+	static const struct background_call_type type = {
+		.step = check_key, .stepped = on_key_checked, .clear = clear_key_check};
+	struct key_check *check = xmalloc(sizeof(*check));
+
+	*check = (struct key_check){.kind = kind, .secret = SECRET_BUF};
+	buf_add(&check->secret, secret->data, secret->len);
+	background_call_start(&check->background, &type, call);
+}
+
+static bool read_entry(struct call *call, const struct keyring_entry *old,
+                       struct keyring_entry *entry, struct buf *secret, struct error *err)
+{
+	if (!name_check("credential", entry->name, err))
+		return false;
+	if (!credential_draft_read(entry, call->service->config, call->params, err))
+		return false;
+	if (old && !take_place_of(entry, old, call->params, err))
+		return false;
+	if (!read_subjects(entry, old, call->params, err))
+		return false;
+	field_bytes(call->params, "secret", secret);
+	return credential_draft_check_secret(entry, secret, err);
+}
+
+static void add_credential(struct call *call, bool key_is_sound)
 {
 	struct store *store = call->service->store;
 	struct keyring_entry entry = {
@@ -181,23 +234,29 @@ void handle_credential_add(struct call *call)
 	struct buf secret = SECRET_BUF;
 	struct keyring keyring;
 	struct error err;
-	json_t *reply = NULL;
 	bool loaded = store_keyring_load(store, &keyring, &err);
 	const struct keyring_entry *old = keyring_find(&keyring, entry.name);
 
-	field_bytes(call->params, "secret", &secret);
-	if (loaded && name_check("credential", entry.name, &err) &&
-	    credential_draft_read(&entry, call->service->config, call->params, &err) &&
-	    (!old || take_place_of(&entry, old, call->params, &err)) &&
-	    read_subjects(&entry, old, call->params, &err) &&
-	    credential_draft_check_secret(&entry, &secret, &err) &&
-	    check_apart(store, &keyring, &entry, &secret, &err))
-		reply = commit(call, old ? keyring_entry_to_json(old) : NULL, &entry, &secret,
-		               &err);
+	if (!loaded || !read_entry(call, old, &entry, &secret, &err)) {
+		call_fail(call, &err);
+	} else if (credential_draft_is_key(&entry) && !key_is_sound) {
+		start_key_check(call, entry.kind, &secret);
+	} else {
+		json_t *reply = NULL;
+
+		if (check_apart(store, &keyring, &entry, &secret, &err))
+			reply = commit(call, old ? keyring_entry_to_json(old) : NULL, &entry,
+			               &secret, &err);
+		call_end(call, reply, &err);
+	}
 	buf_free(&secret);
 	keyring_entry_clear(&entry);
 	keyring_free(&keyring);
-	call_end(call, reply, &err);
+}
+
+void handle_credential_add(struct call *call)
+{
+	add_credential(call, false);
 }
 
 static bool check_held(const struct keyring_entry *entry, const char *subject, struct error *err)

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/text.h"
@@ -20,7 +22,7 @@ struct delivery {
 	struct route *route; /* for the main thread; NULL once abandoned */
 	char *approval_id, *json, *url;
 	struct strlist words;
-	atomic_bool abandon;
+	int cancel_fd; /* once under way */
 	bool delivered;
 	struct error err;
 };
@@ -53,8 +55,6 @@ struct notifier *notifier_new(struct service *service)
 
 	route_init(&notifier->command, service, SETTING_NOTIFY_COMMAND);
 	route_init(&notifier->webhook, service, SETTING_NOTIFY_WEBHOOK);
-	if (config_text(service->config, SETTING_NOTIFY_WEBHOOK))
-		notify_prepare_webhooks();
 	return notifier;
 }
 
@@ -70,12 +70,15 @@ static void delivery_free(struct delivery *delivery)
 static void note_failure(struct route *route, const char *approval_id, const char *cause)
 {
 	struct time_text now = time_format(clock_wall_ms());
+	/* A helper's fate comes as whole sentences. */
+	const char *stop = text_matches("*.", cause, false) ? "" : ".";
 
-	daemon_log("%s failed for request %s: %s.", setting_name(route->setting), approval_id,
-	           cause);
+	daemon_log("%s failed for request %s: %s%s", setting_name(route->setting), approval_id,
+	           cause, stop);
 	free(route->problem);
-	route->problem = xasprintf("%s failed for request %s at %s: %s.",
-	                           setting_name(route->setting), approval_id, now.text, cause);
+	route->problem =
+		xasprintf("%s failed for request %s at %s: %s%s", setting_name(route->setting),
+	                  approval_id, now.text, cause, stop);
 }
 
 static void deliver(void *argument)
@@ -84,10 +87,10 @@ static void deliver(void *argument)
 
 	if (delivery->url)
 		delivery->delivered = notify_by_webhook(delivery->url, delivery->json,
-		                                        &delivery->abandon, &delivery->err);
+		                                        delivery->cancel_fd, &delivery->err);
 	else
 		delivery->delivered = notify_by_command(&delivery->words, delivery->json,
-		                                        &delivery->abandon, &delivery->err);
+		                                        delivery->cancel_fd, &delivery->err);
 }
 
 static void start_next(struct route *route);
@@ -97,6 +100,7 @@ static void on_delivered(void *argument)
 	struct delivery *delivery = argument;
 	struct route *route = delivery->route;
 
+	close(delivery->cancel_fd);
 	if (route) {
 		TAILQ_REMOVE(&route->under_way, delivery, link);
 		route->under_way_count--;
@@ -119,6 +123,8 @@ static void start_next(struct route *route)
 	route->waiting_count--;
 	TAILQ_INSERT_TAIL(&route->under_way, delivery, link);
 	route->under_way_count++;
+	/* Without one, a delivery still ends at its time limit. */
+	delivery->cancel_fd = eventfd(0, EFD_CLOEXEC);
 	work_start(route->service->work, deliver, on_delivered, delivery);
 }
 
@@ -228,7 +234,7 @@ static void route_abandon(struct route *route)
 		           route->waiting_count + route->under_way_count);
 	TAILQ_FOREACH (delivery, &route->under_way, link) {
 		delivery->route = NULL;
-		delivery->abandon = true;
+		eventfd_write(delivery->cancel_fd, 1);
 	}
 	for (delivery = TAILQ_FIRST(&route->waiting); delivery; delivery = next) {
 		next = TAILQ_NEXT(delivery, link);

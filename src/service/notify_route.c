@@ -1,6 +1,5 @@
 #include "service/notify_route.h"
 
-#include <curl/curl.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
@@ -15,6 +14,7 @@
 #include "base/io.h"
 #include "base/process.h"
 #include "base/text.h"
+#include "core/helpers/http.h"
 
 enum {
 	TIME_LIMIT_SECONDS = 15,
@@ -53,16 +53,16 @@ static void collect_errors(struct pollfd *errors, int wait_ms, struct buf *kept)
 	buf_truncate(kept, utf8_prefix(kept->data, kept->len, KEPT_ERROR_BYTES));
 }
 
-static bool supervise(pid_t pid, int error_fd, const atomic_bool *abandon, struct error *err)
+static bool supervise(pid_t pid, int error_fd, int cancel_fd, struct error *err)
 {
-	int64_t deadline = clock_steady_ms() + TIME_LIMIT_SECONDS * 1000;
+	struct deadline deadline = {clock_steady_ms() + TIME_LIMIT_SECONDS * 1000, cancel_fd};
 	struct pollfd errors = {.fd = error_fd, .events = POLLIN};
 	struct buf said = {0};
 	bool killed = false;
 	int status = 0;
 
 	while (waitpid(pid, &status, WNOHANG) == 0) {
-		if (!killed && (*abandon || clock_steady_ms() > deadline))
+		if (!killed && deadline_ended(deadline))
 			killed = kill(-pid, SIGKILL) == 0;
 		collect_errors(&errors, LOOK_EVERY_MS, &said);
 	}
@@ -79,7 +79,7 @@ static bool supervise(pid_t pid, int error_fd, const atomic_bool *abandon, struc
 	return status == 0;
 }
 
-bool notify_by_command(const struct strlist *words, const char *json, const atomic_bool *abandon,
+bool notify_by_command(const struct strlist *words, const char *json, int cancel_fd,
                        struct error *err)
 {
 	/* Unlike a pipe, this never blocks on a program that doesn't read. */
@@ -94,7 +94,7 @@ bool notify_by_command(const struct strlist *words, const char *json, const atom
 	} else {
 		cause = spawn(words, input, errors[1], &pid);
 		close(errors[1]);
-		ok = !cause && supervise(pid, errors[0], abandon, err);
+		ok = !cause && supervise(pid, errors[0], cancel_fd, err);
 		close(errors[0]);
 	}
 	if (cause)
@@ -105,54 +105,10 @@ bool notify_by_command(const struct strlist *words, const char *json, const atom
 	return ok;
 }
 
-void notify_prepare_webhooks(void)
+bool notify_by_webhook(const char *url, const char *json, int cancel_fd, struct error *err)
 {
-	curl_global_init(CURL_GLOBAL_DEFAULT);
-}
+	struct deadline deadline = {clock_steady_ms() + TIME_LIMIT_SECONDS * 1000, cancel_fd};
+	struct http_job job = {.type = HTTP_WEBHOOK, .data = json, .len = strlen(json)};
 
-static size_t discard(UNUSED char *data, size_t size, size_t count, UNUSED void *context)
-{
-	return size * count;
-}
-
-static int is_abandoned(void *abandon, UNUSED curl_off_t to_get, UNUSED curl_off_t got,
-                        UNUSED curl_off_t to_send, UNUSED curl_off_t sent)
-{
-	return *(const atomic_bool *)abandon;
-}
-
-/* Redirects are not followed: a request goes only where the configuration says. */
-bool notify_by_webhook(const char *url, const char *json, const atomic_bool *abandon,
-                       struct error *err)
-{
-	CURL *curl = curl_easy_init();
-
-	if (!curl)
-		return failure(err, REASON_FAILED, "libcurl could not start");
-
-	struct curl_slist *headers = curl_slist_append(
-		curl_slist_append(NULL, "Content-Type: application/json"), "Expect:");
-	long status = 0;
-
-	curl_easy_setopt(curl, CURLOPT_URL, url);
-	curl_easy_setopt(curl, CURLOPT_POSTFIELDS, json);
-	curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers);
-	curl_easy_setopt(curl, CURLOPT_USERAGENT, "sandboxvm/" SANDBOXVM_VERSION);
-	curl_easy_setopt(curl, CURLOPT_TIMEOUT, (long)TIME_LIMIT_SECONDS);
-	curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
-	curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, discard);
-	curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, is_abandoned);
-	curl_easy_setopt(curl, CURLOPT_XFERINFODATA, abandon);
-	curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
-
-	CURLcode code = curl_easy_perform(curl);
-
-	curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &status);
-	curl_easy_cleanup(curl);
-	curl_slist_free_all(headers);
-	/* The general text, since the detailed one can quote the address and its token. */
-	if (code != CURLE_OK)
-		return failure(err, REASON_FAILED, "%s", curl_easy_strerror(code));
-	return status / 100 == 2 ||
-	       failure(err, REASON_FAILED, "it answered with HTTP status %ld", status);
+	return http_once(&(struct http_server){.url = url}, &job, deadline, NULL, err);
 }

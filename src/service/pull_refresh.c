@@ -130,7 +130,7 @@ static bool ask_forge(struct background_call *background)
 
 		if (!check->in_step)
 			continue;
-		session.https.deadline_ms = clock_steady_ms() + PATIENCE_MS;
+		session.deadline_ms = clock_steady_ms() + PATIENCE_MS;
 		if (open && forge_pull_get(&session, check->pull->number, &check->news, &err))
 			check->due = false;
 		else

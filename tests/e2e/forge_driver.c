@@ -1,5 +1,5 @@
 /*
- * Calls src/forge as a worker of the service does, for test_forge_*.py. It reads a JSON request,
+ * Calls a forge as a worker of the service does, for test_forge_*.py. It reads a JSON request,
  * and prints the outcome. Anything more on its input cancels.
  */
 #include <stdio.h>
@@ -9,7 +9,7 @@
 #include "base/clock.h"
 #include "base/json.h"
 #include "core/config/config.h"
-#include "forge/pull.h"
+#include "kinds/pull/forge_session.h"
 #include "kinds/pull/git.h"
 
 static json_t *describe_pull(const struct forge_pull *pull)
@@ -132,7 +132,6 @@ int main(void)
 	struct error err;
 	struct config *config = config_load(field_text_or(request, "config", ""), false, &err);
 
-	https_prepare();
 	if (!config || !visit(config, request, outcome, &err))
 		json_object_update_new(outcome, error_to_json(&err));
 	json_dumpf(outcome, stdout, 0);

@@ -1,4 +1,4 @@
-"""Runs forge_driver, which calls src/forge without a service around it."""
+"""Runs forge_driver, which calls a forge without a service around it."""
 
 import json
 import subprocess

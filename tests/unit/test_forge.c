@@ -11,8 +11,8 @@
 #include "base/io.h"
 #include "base/text.h"
 #include "core/config/config.h"
-#include "forge/conceal.h"
-#include "forge/pull.h"
+#include "helpers/common/conceal.h"
+#include "protocol/forge_pull.h"
 
 static struct error err;
 

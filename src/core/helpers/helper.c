@@ -36,12 +36,13 @@ static const struct program {
 	[HELPER_HTTP] = {"sandboxvm-http", FOR_LIBRARIES FOR_NAMES "SSL_CERT_* *_proxy *_PROXY",
                          false},
 	[HELPER_INGRESS] = {"sandboxvm-ingress", FOR_LIBRARIES FOR_NAMES, false},
+	[HELPER_GIT] = {"sandboxvm-git", "", false},
 };
 
 static struct helper parents[HELPER_KIND_COUNT];
 static pthread_mutex_t parents_lock = PTHREAD_MUTEX_INITIALIZER;
 
-char *helper_find(const char *program, struct error *err)
+static char *helper_find(const char *program, struct error *err)
 {
 	static const char *const places[] = {"", "/../libexec/sandboxvm"};
 	char own[PATH_MAX] = "";
@@ -255,6 +256,8 @@ static int end_process(struct helper *helper)
 
 	if (!helper->pid)
 		return status;
+	/* One that was not forked leads a group, with whatever it has started. */
+	kill(-helper->pid, SIGKILL);
 	kill(helper->pid, SIGKILL);
 	while (waitpid(helper->pid, &status, 0) < 0 && errno == EINTR)
 		;

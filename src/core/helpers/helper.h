@@ -13,6 +13,7 @@ enum helper_kind {
 	HELPER_SSH,
 	HELPER_HTTP,
 	HELPER_INGRESS,
+	HELPER_GIT,
 	HELPER_KIND_COUNT,
 };
 
@@ -43,7 +44,5 @@ bool helper_failed(struct helper *helper, enum wait_result result, struct error 
 bool helper_call(struct helper *helper, const struct message *request, struct message *reply,
                  struct deadline deadline, struct error *err);
 
-/* Where a program of that name is installed. The caller frees it. */
-char *helper_find(const char *program, struct error *err);
 /* As the service ends: stops the processes from which others are forked. */
 void helper_stop_parents(void);

@@ -1,6 +1,7 @@
 #include "helpers/common/start.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdio.h>
@@ -33,6 +34,7 @@ void helper_begin(int argc, struct message_socket *service)
 	}
 	prctl(PR_SET_DUMPABLE, 0);
 	closefrom(HELPER_FD + 1);
+	fcntl(HELPER_FD, F_SETFD, FD_CLOEXEC);
 	signal(SIGPIPE, SIG_IGN);
 	json_wipe_on_free();
 	json_object_seed(0);
@@ -58,17 +60,23 @@ void helper_send_failure(struct message_socket *service, const struct error *err
 	            &(struct message){.type = MESSAGE_FAILURE, .fields = error_to_json(err)});
 }
 
-void helper_confine(struct message_socket *service, const struct confinement *confinement)
+void helper_ready(struct message_socket *service)
 {
 	struct message ready = {.type = MESSAGE_READY, .fields = json_object()};
+
+	set_text(ready.fields, "version", SANDBOXVM_VERSION);
+	helper_send(service, &ready);
+}
+
+void helper_confine(struct message_socket *service, const struct confinement *confinement)
+{
 	struct error err;
 
 	if (!confine(confinement, &err)) {
 		helper_send_failure(service, &err);
 		_exit(EXIT_FAILED);
 	}
-	set_text(ready.fields, "version", SANDBOXVM_VERSION);
-	helper_send(service, &ready);
+	helper_ready(service);
 }
 
 /* The child is the service's own, so the service can kill and reap it, whatever becomes of us. */

@@ -11,6 +11,8 @@
 void helper_begin(int argc, struct message_socket *service);
 /* Tells the service that it is ready, or why it can't be confined, and then exits. */
 void helper_confine(struct message_socket *service, const struct confinement *confinement);
+/* In its place, for a helper that can only be confined once it knows its job. */
+void helper_ready(struct message_socket *service);
 /*
  * Forks whenever the service asks, and returns only in the new process, with service as its own
  * socket. That is still under the parent's filter, so it should soon call calls_limit.

@@ -2,19 +2,10 @@
 #pragma once
 
 #include "base/json.h"
-#include "protocol/forge.h"
+#include "protocol/git.h"
 
 /* Without refs/ in front, with which it would name a file too. */
 #define BASE_REF "base"
-
-struct job {
-	const char *url;
-	const char *token, *ca_file, *proxy; /* each optional */
-	const char *commit, *base, *branch;
-	const char *previous; /* optional */
-	bool resumed;
-	int bundle;
-};
 
 struct commit_id {
 	char text[COMMIT_ID_LEN + 1];
@@ -23,7 +14,7 @@ struct commit_id {
 /* run.c */
 
 struct git_run {
-	const struct job
+	const struct git_job
 		*online; /* set if it talks to the forge; only then does it get the token */
 	int input;       /* a descriptor; 0 for none */
 	size_t most;     /* bytes of output, beyond which it is too_large; 0 for the usual */
@@ -41,17 +32,18 @@ bool git_run(struct git_run *run, const char *const *arguments, struct error *er
 /* Before confinement. Adds the directories that git may write to, which hold no configuration. */
 bool repository_create(struct strlist *writable, struct error *err);
 /* Turns git's words in err into a cause and a next step. Returns false. */
-bool remote_failure(const struct job *job, const char *doing, struct error *err);
+bool remote_failure(const struct git_job *job, const char *doing, struct error *err);
 /* Where the branch is on the forge; "" if there is none. */
-bool remote_tip(const struct job *job, struct commit_id *tip, bool *has_base, struct error *err);
+bool remote_tip(const struct git_job *job, struct commit_id *tip, bool *has_base,
+                struct error *err);
 /* Fails unless the forge is as the job expects it. */
-bool remote_check(const struct job *job, const struct commit_id *tip, bool has_base,
+bool remote_check(const struct git_job *job, const struct commit_id *tip, bool has_base,
                   struct error *err);
 /* Fetches the base, adds the bundle, and checks that commit is there and builds on previous. */
-bool repository_fill(const struct job *job, struct error *err);
+bool repository_fill(const struct git_job *job, struct error *err);
 bool is_ancestor(const char *older, const char *newer);
 
-/* inspect.c and push.c, which fill the replies that forge/git.h describes. */
+/* inspect.c and push.c, which fill the replies that kinds/pull/git.h describes. */
 
-bool inspect(const struct job *job, size_t most_bytes, json_t *reply, struct error *err);
-bool push(const struct job *job, const char *base_commit, json_t *reply, struct error *err);
+bool inspect(const struct git_job *job, size_t most_bytes, json_t *reply, struct error *err);
+bool push(const struct git_job *job, const char *base_commit, json_t *reply, struct error *err);

@@ -5,7 +5,6 @@
 
 #include "base/text.h"
 #include "helpers/git/review.h"
-#include "kinds/pull/git.h"
 
 /* Without the time that follows the address. */
 static void set_person(json_t *commit, const char *key, char *text)
@@ -84,7 +83,7 @@ static bool add_commit(struct review *review, const char *id, bool with_patch, j
 
 static bool list_commits(struct review *review, struct strlist *ids)
 {
-	const struct job *job = review->job;
+	const struct git_job *job = review->job;
 
 	if (!ASK(review, false, "rev-list", "--topo-order", "--reverse", job->commit, "--not",
 	         BASE_REF, job->previous))
@@ -112,7 +111,7 @@ static void set_id(json_t *reply, const char *key, const struct buf *printed)
 
 static bool find_ends(struct review *review, json_t *reply)
 {
-	const struct job *job = review->job;
+	const struct git_job *job = review->job;
 
 	set_text(reply, "commit", job->commit);
 	if (!ASK(review, false, "rev-parse", "--verify", BASE_REF))
@@ -151,7 +150,7 @@ static bool add_net_change(struct review *review, json_t *reply)
 	return true;
 }
 
-bool inspect(const struct job *job, size_t most_bytes, json_t *reply, struct error *err)
+bool inspect(const struct git_job *job, size_t most_bytes, json_t *reply, struct error *err)
 {
 	struct review review = {.job = job, .most = most_bytes, .left = most_bytes, .err = err};
 	json_t *commits = json_array();

@@ -5,7 +5,7 @@
 #include "helpers/git/helper.h"
 
 /* The lease makes the forge compare and swap. It forces nothing: commit builds on previous. */
-static bool send_commit(const struct job *job, struct error *err)
+static bool send_commit(const struct git_job *job, struct error *err)
 {
 	char *lease = xasprintf("--force-with-lease=refs/heads/%s:%s", job->branch,
 	                        job->previous ? job->previous : "");
@@ -21,7 +21,7 @@ static bool send_commit(const struct job *job, struct error *err)
 	return ok;
 }
 
-static bool check_base(const struct job *job, const char *base_commit, struct error *err)
+static bool check_base(const struct git_job *job, const char *base_commit, struct error *err)
 {
 	return is_ancestor(base_commit, BASE_REF) ||
 	       failure(err, REASON_INVALID,
@@ -31,7 +31,7 @@ static bool check_base(const struct job *job, const char *base_commit, struct er
 }
 
 /* A push can arrive although its answer is lost, so only the forge can say what happened. */
-static bool look_again(const struct job *job, json_t *reply, struct error *err)
+static bool look_again(const struct git_job *job, json_t *reply, struct error *err)
 {
 	struct commit_id tip;
 	struct error unseen;
@@ -49,7 +49,7 @@ static bool look_again(const struct job *job, json_t *reply, struct error *err)
 	return false;
 }
 
-bool push(const struct job *job, const char *base_commit, json_t *reply, struct error *err)
+bool push(const struct git_job *job, const char *base_commit, json_t *reply, struct error *err)
 {
 	struct commit_id tip;
 	bool has_base;

@@ -36,7 +36,7 @@ static bool says(const struct error *err, const char *pattern)
 	return text_matches(pattern, err->message, true);
 }
 
-bool remote_failure(const struct job *job, const char *doing, struct error *err)
+bool remote_failure(const struct git_job *job, const char *doing, struct error *err)
 {
 	enum reason reason = REASON_FAILED;
 	const char *advice = "Look at the repository on the forge, then try again.";
@@ -88,7 +88,7 @@ static struct commit_id listed_tip(const struct buf *listing, const char *ref)
 	return tip;
 }
 
-bool remote_tip(const struct job *job, struct commit_id *tip, bool *has_base, struct error *err)
+bool remote_tip(const struct git_job *job, struct commit_id *tip, bool *has_base, struct error *err)
 {
 	char *base = xasprintf("refs/heads/%s", job->base);
 	char *branch = xasprintf("refs/heads/%s", job->branch);
@@ -104,7 +104,7 @@ bool remote_tip(const struct job *job, struct commit_id *tip, bool *has_base, st
 	return ok;
 }
 
-bool remote_check(const struct job *job, const struct commit_id *tip, bool has_base,
+bool remote_check(const struct git_job *job, const struct commit_id *tip, bool has_base,
                   struct error *err)
 {
 	if (!has_base)
@@ -130,7 +130,7 @@ bool remote_check(const struct job *job, const struct commit_id *tip, bool has_b
 	               job->branch, job->previous, tip->text);
 }
 
-static bool fetch(const struct job *job, struct error *err)
+static bool fetch(const struct git_job *job, struct error *err)
 {
 	char *base = xasprintf("refs/heads/%s:refs/" BASE_REF, job->base);
 	char *branch = job->previous ? xasprintf("refs/heads/%s:refs/branch", job->branch) : NULL;
@@ -184,7 +184,7 @@ static bool read_header(int bundle, struct strlist *lines, struct error *err)
 	                     "repository with git fsck, and propose the change again.");
 }
 
-static bool explain_rejection(const struct job *job, const struct strlist *header,
+static bool explain_rejection(const struct git_job *job, const struct strlist *header,
                               struct error *err)
 {
 	for (size_t i = 0; i < header->len; i++) {
@@ -205,7 +205,7 @@ static bool explain_rejection(const struct job *job, const struct strlist *heade
 }
 
 /* Not `git bundle unbundle`, which doesn't check the objects. */
-static bool add_bundle(const struct job *job, struct error *err)
+static bool add_bundle(const struct git_job *job, struct error *err)
 {
 	struct git_run run = {.input = job->bundle};
 	struct strlist header = {0};
@@ -218,7 +218,7 @@ static bool add_bundle(const struct job *job, struct error *err)
 	return ok;
 }
 
-bool repository_fill(const struct job *job, struct error *err)
+bool repository_fill(const struct git_job *job, struct error *err)
 {
 	if (!fetch(job, err) || !add_bundle(job, err))
 		return false;

@@ -7,7 +7,7 @@
 #define DIFF "diff-tree", "-r", "--no-ext-diff", "--no-textconv", "--ignore-submodules=none"
 
 struct review {
-	const struct job *job;
+	const struct git_job *job;
 	size_t most, left; /* bytes of commits and patches */
 	struct strlist notes, paths, unshown;
 	struct git_run run;

@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 #include "base/encode.h"
-#include "forge/conceal.h"
+#include "helpers/common/conceal.h"
 #include "helpers/git/helper.h"
 
 enum {
@@ -57,7 +57,7 @@ static void add_login(struct buf *out, const char *token)
 	free_wiped(login);
 }
 
-static void set_environment(const struct job *online)
+static void set_environment(const struct git_job *online)
 {
 	struct strlist variables = {0}, settings = {0};
 	size_t count = 0;
@@ -104,6 +104,7 @@ static _Noreturn void become_git(const struct git_run *run, const char *const *a
 	while (*arguments)
 		strlist_add(&words, *arguments++);
 	set_environment(run->online);
+	signal(SIGPIPE, SIG_DFL);
 	setrlimit(RLIMIT_DATA, &memory);
 	for (size_t i = 0; i < ARRAY_LEN(places); i++)
 		execv(places[i], words.items);
@@ -126,7 +127,7 @@ static void take(struct pollfd *source, struct buf *into)
 /* False if it printed too much. Of the complaints, the last are kept. */
 static bool hear_git(struct git_run *run, int out, int complaints, struct buf *complained)
 {
-	struct pollfd watched[] = {{out, POLLIN, 0}, {complaints, POLLIN, 0}, {STDIN_FILENO, 0, 0}};
+	struct pollfd watched[] = {{out, POLLIN, 0}, {complaints, POLLIN, 0}, {HELPER_FD, 0, 0}};
 
 	while (watched[0].fd >= 0 || watched[1].fd >= 0) {
 		if (poll(watched, ARRAY_LEN(watched), -1) < 0)

@@ -1,316 +1,102 @@
 #include "kinds/catalog/cloud.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
-#include <strings.h>
 
 #include "base/clock.h"
-#include "base/text.h"
-#include "catalog/readers.h"
+#include "core/helpers/http.h"
 #include "kinds/catalog/token.h"
-#include "protocol/catalog/request.h"
 
-struct listing {
+enum {
+	/* A token lasts far longer than a run, so a helper that asks for more is broken. */
+	MOST_SIGN_INS = 100,
+};
+
+struct reading {
 	const struct mission *mission;
 	const struct scope *scope;
 	const struct buf *secret;
-	struct https https;
-	struct token token;
-	struct buf url; /* of the next page; empty after the last */
-	struct report report;
-	json_t *looked_up;  /* by path: what came, or the words of its failure */
-	struct error ended; /* the cancel, time limit or cap that a lookup met */
+	struct http http;
+	struct http_answer answer;
 };
 
-static bool renew_token(struct listing *listing, struct error *err)
+/* A refusal goes to the helper too: what it has read so far is still evidence. */
+static bool sign_in(struct reading *reading, struct error *err)
 {
-	return token_fetch(&listing->token, &listing->https, listing->mission, listing->scope,
-	                   listing->secret, err);
-}
+	struct http_job job = {.type = HTTP_SIGN_IN};
+	struct buf said = SECRET_BUF;
+	struct error refusal;
 
-static bool get(struct listing *listing, const char *url, struct https_response *response,
-                struct error *err)
-{
-	struct https_request request = {
-		.url = url,
-		.token = listing->token.text.data,
-		.most_bytes = (size_t)(MAX_READ_BYTES - listing->report.bytes),
-	};
-
-	return https_send(&listing->https, &request, response, err);
-}
-
-static bool explain_status(const struct listing *listing, long status, const json_t *page,
-                           struct error *err)
-{
-	const json_t *error = json_object_get(page, "error");
-	const char *code = field_text_or(error, "code", "no code");
-	const char *message = field_text_or(error, "message", "");
-	const char *token = listing->token.text.data;
-
-	if (strstr(message, token) || strstr(code, token))
-		code = message = MASK_MARKER;
-	return failure(err, status == 401 ? REASON_AUTH_FAILED : REASON_FAILED,
-	               "Azure answered HTTP %ld (%.60s). %s Its words: \"%.*s\"", status, code,
-	               status == 401 || status == 403
-	                       ? "The scope's identity lacks the permission to read this."
-	               : status >= 500
-	                       ? "The fault is Azure's. Try again later."
-	                       : "Check the scope's tenant, subscription and resource group.",
-	               (int)utf8_prefix(message, strlen(message), 200), message);
-}
-
-/* A token that is refused may have just expired or been revoked, so a new one gets one try. */
-static json_t *fetch(struct listing *listing, const char *url, bool is_list, struct error *err)
-{
-	struct https_response response = {0};
-	bool ok = (clock_steady_ms() < listing->token.renew_at_ms || renew_token(listing, err)) &&
-	          get(listing, url, &response, err);
-
-	if (ok && response.status == 401)
-		ok = renew_token(listing, err) && get(listing, url, &response, err);
-
-	json_t *page = ok ? json_loadb(buf_str(&response.body), response.body.len, 0, NULL) : NULL;
-
-	listing->report.bytes += (int64_t)response.body.len;
-	buf_free(&response.body);
-	if (ok && response.status != 200)
-		ok = explain_status(listing, response.status, page, err);
-	else if (ok &&
-	         !(is_list ? json_is_array(json_object_get(page, "value")) : json_is_object(page)))
-		ok = failure(err, REASON_FAILED,
-		             "The answer is not a %s from Azure. Check the azure_ settings in "
-		             "sandboxvm.conf, and any proxy.",
-		             is_list ? "list" : "resource");
-	if (ok)
-		return page;
-	json_decref(page);
-	return NULL;
-}
-
-static bool same_part(CURLU *ours, CURLU *theirs, CURLUPart part, unsigned flags)
-{
-	char *texts[2] = {NULL, NULL};
-
-	curl_url_get(ours, part, &texts[0], flags);
-	curl_url_get(theirs, part, &texts[1], flags);
-	if (texts[1] && *texts[1] && texts[1][strlen(texts[1]) - 1] == '/')
-		texts[1][strlen(texts[1]) - 1] = '\0';
-
-	bool same =
-		texts[0] && texts[1] ? strcasecmp(texts[0], texts[1]) == 0 : texts[0] == texts[1];
-
-	curl_free(texts[0]);
-	curl_free(texts[1]);
-	return same;
-}
-
-/* Takes only the query from a link, and only if it goes on with the same list on the same host. */
-static bool follow(struct buf *url, const char *link)
-{
-	CURLU *ours = curl_url(), *theirs = curl_url();
-	char *query = NULL;
-	bool ok = ours && theirs && !curl_url_set(ours, CURLUPART_URL, url->data, 0) &&
-	          !curl_url_set(theirs, CURLUPART_URL, link, CURLU_ALLOW_SPACE) &&
-	          same_part(ours, theirs, CURLUPART_SCHEME, 0) &&
-	          same_part(ours, theirs, CURLUPART_USER, 0) &&
-	          same_part(ours, theirs, CURLUPART_HOST, 0) &&
-	          same_part(ours, theirs, CURLUPART_PORT, CURLU_DEFAULT_PORT) &&
-	          same_part(ours, theirs, CURLUPART_PATH, CURLU_URLDECODE) &&
-	          !curl_url_get(theirs, CURLUPART_QUERY, &query, 0);
-
-	buf_truncate(url, ok ? strcspn(url->data, "?") + 1 : 0);
-	for (const char *at = query; ok && *at; at++) {
-		if (*at == ' ')
-			buf_adds(url, "%20");
-		else
-			buf_addc(url, *at);
+	if (sign_in_to_azure(reading->mission, reading->scope, reading->secret,
+	                     reading->http.deadline, &said, &refusal)) {
+		job.data = said.data;
+		job.len = said.len;
+	} else {
+		job.azure.reason = refusal.reason;
+		job.azure.refusal = refusal.message;
 	}
-	curl_free(query);
-	curl_url_cleanup(ours);
-	curl_url_cleanup(theirs);
+
+	bool ok = http_ask(&reading->http, &job, &reading->answer, err);
+
+	buf_free(&said);
 	return ok;
 }
 
-/* All of a list, or NULL. */
-static json_t *fetch_list(struct listing *listing, struct buf *url, struct error *err)
+static bool read_cloud(struct reading *reading, int seconds, struct error *err)
 {
-	json_t *items = json_array();
+	const struct mission *mission = reading->mission;
+	struct http_server server = {.url = mission->api_url, .ca_file = mission->ca_file};
 
-	for (int pages = 0; pages < MAX_PAGES; pages++) {
-		json_t *page = fetch(listing, url->data, true, err);
-		const char *link = field_text_or(page, "nextLink", "");
-		bool last = !*link, follows = !last && follow(url, link);
+	if (!http_start(&reading->http, &server, err))
+		return false;
 
-		if (!page) {
-			json_decref(items);
-			return NULL;
-		}
-		json_array_extend(items, json_object_get(page, "value"));
-		json_decref(page);
-		if (last)
-			return items;
-		if (!follows)
-			break;
+	char *plan = plan_serialise(&mission->plan);
+	struct http_job job = {
+		.type = HTTP_AZURE,
+		.azure = {.plan = plan,
+	                  .subscription = reading->scope->subscription,
+	                  .resource_group = reading->scope->resource_group,
+	                  .seconds = seconds},
+	};
+	bool ok = http_ask(&reading->http, &job, &reading->answer, err);
+
+	free(plan);
+	for (int count = 0; ok && reading->answer.needs_sign_in; count++) {
+		if (count == MOST_SIGN_INS)
+			return failure(err, REASON_AUTH_FAILED,
+			               "Azure accepts no token for long. An administrator should "
+			               "check the scope's credential.");
+		ok = sign_in(reading, err);
 	}
-	json_decref(items);
-	error_set(err, REASON_FAILED, "The list has too many pages, or leads out of the scope.");
-	return NULL;
+	return ok;
 }
 
-static const json_t *look_up(struct listing *listing, const char *path, bool is_list,
-                             struct error *err)
+static enum ssh_outcome outcome_of(const struct error *err)
 {
-	json_t *found = json_object_get(listing->looked_up, path);
-	struct buf url = {0};
-
-	if (json_is_string(found)) {
-		error_set(err, REASON_FAILED, "%s", json_string_value(found));
-		return NULL;
-	}
-	if (found)
-		return found;
-	*err = listing->ended;
-	if (err->reason)
-		return NULL;
-	resource_url(&url, listing->scope, listing->mission->api_url, path);
-	found = is_list ? fetch_list(listing, &url, err) : fetch(listing, url.data, false, err);
-	buf_free(&url);
-	json_object_set_new(listing->looked_up, path, found ? found : json_text(err->message));
-	if (!found && (err->reason == REASON_CANCELLED || err->reason == REASON_TIMEOUT ||
-	               err->reason == REASON_TOO_LARGE))
-		listing->ended = *err;
-	return found;
-}
-
-static const json_t *look_up_list(void *listing, const char *path, struct error *err)
-{
-	return look_up(listing, path, true, err);
-}
-
-static const json_t *look_up_resource(void *listing, const char *path, struct error *err)
-{
-	return look_up(listing, path, false, err);
-}
-
-static void take_item(struct listing *listing, json_t *item)
-{
-	struct report *report = &listing->report;
-	const struct reader *reader = reader_of(report->plan->operation);
-
-	if (reader->add_details && json_array_size(report->rows) < (size_t)report->plan->limit)
-		reader->add_details(report, item,
-		                    &(struct lookup){look_up_list, look_up_resource, listing});
-	reader->take_item(report, item);
-}
-
-static void take_page(struct listing *listing, const json_t *page)
-{
-	struct report *report = &listing->report;
-	const struct operation *operation = report->plan->operation;
-	const char *link = field_text_or(
-		page, operation->origin == ORIGIN_GRAPH ? "@odata.nextLink" : "nextLink", "");
-	const json_t *items = json_object_get(page, "value");
-
-	report->pages++;
-	for (size_t i = 0; i < json_array_size(items) && !report_is_full(report); i++)
-		take_item(listing, json_array_get(items, i));
-	if (*link && json_array_size(report->rows) == (size_t)report->plan->limit)
-		report->applied[CAP_ROWS] = true;
-	else if (*link && report->pages == MAX_PAGES)
-		report->applied[CAP_PAGES] = true;
-	if (!*link || report_is_full(report) || report->applied[CAP_PAGES])
-		buf_truncate(&listing->url, 0);
-	else if (!follow(&listing->url, link))
-		report_gap(report,
-		           "The link to the next page leads out of the scope, so it was not "
-		           "followed.");
-}
-
-/* As report_read takes it. */
-static void print_findings(const struct report *report, const struct ssh_job *job, int64_t deadline)
-{
-	struct buf text = SECRET_BUF;
-
-	buf_addf(&text, "pages\t%" PRId64 "\nbytes\t%" PRId64 "\n", report->pages, report->bytes);
-	for (size_t i = 0; i < CAP_COUNT; i++)
-		if (report->applied[i])
-			buf_addf(&text, "cap\t%s\n", cap_names[i]);
-	for (size_t i = 0; i < report->gaps.len; i++) {
-		buf_adds(&text, "gap\t");
-		text_escape(&text, report->gaps.items[i], strlen(report->gaps.items[i]), 0);
-		buf_addc(&text, '\n');
-	}
-	for (size_t i = 0; i < json_array_size(report->rows); i++) {
-		buf_adds(&text, "row\t");
-		json_append(&text, json_array_get(report->rows, i));
-		buf_addc(&text, '\n');
-	}
-	job->output(job->context, STREAM_OUT, text.data, text.len, deadline);
-	buf_free(&text);
-}
-
-/* What came before a failure is still evidence, if it says where it stopped. */
-static enum ssh_outcome read_pages(struct listing *listing, struct error *err)
-{
-	json_t *page = NULL;
-
-	while (listing->url.len && !listing->ended.reason &&
-	       (page = fetch(listing, listing->url.data, true, err))) {
-		take_page(listing, page);
-		json_decref(page);
-	}
-	if (listing->ended.reason)
-		*err = listing->ended;
-	else if (!listing->url.len)
-		return SSH_EXITED;
 	if (err->reason == REASON_CANCELLED)
 		return SSH_CANCELLED;
-	if (err->reason == REASON_TIMEOUT)
-		return SSH_TIMED_OUT;
-	if (err->reason == REASON_TOO_LARGE)
-		listing->report.applied[CAP_BYTES] = true;
-	else if (listing->report.pages)
-		report_gap(&listing->report, "The later pages are missing. %s", err->message);
-	else
-		return SSH_FAILED;
-	return SSH_EXITED;
+	return err->reason == REASON_TIMEOUT ? SSH_TIMED_OUT : SSH_FAILED;
 }
 
 void cloud_perform(const void *data, const struct ssh_job *job)
 {
-	const struct mission *mission = data;
 	const struct permit_terms *terms = permit_terms(job->permit);
-	int64_t start = clock_steady_ms(),
-		deadline = start + (int64_t)terms->timeout_seconds * 1000;
-	struct ssh_result result = {0};
-	struct listing listing = {
-		.mission = mission,
+	int64_t start = clock_steady_ms();
+	struct deadline deadline = {start + (int64_t)terms->timeout_seconds * 1000, job->cancel_fd};
+	struct ssh_result result = {.outcome = SSH_EXITED};
+	struct reading reading = {
+		.mission = data,
 		.scope = terms->scope,
 		.secret = &job->credentials[0].secrets[SECRET_PASSWORD],
-		.https = {.ca_file = mission->ca_file,
-	                  .deadline_ms = deadline,
-	                  .cancel_fd = job->cancel_fd},
-		.token = {.text = SECRET_BUF},
-		.looked_up = json_object(),
-		.report = report_new(&mission->plan, NULL, clock_wall_ms(), terms->timeout_seconds),
+		.http = {.deadline = deadline},
 	};
 
-	if (mission->plan.operation->origin == ORIGIN_GRAPH || terms->scope->subscription) {
-		request_url(&listing.url, &mission->plan, terms->scope, mission->api_url);
-		result.outcome = read_pages(&listing, &result.error);
-	} else {
-		result.outcome = SSH_FAILED;
-		error_set(&result.error, REASON_INVALID, "The scope has no resource group.");
-	}
+	if (!read_cloud(&reading, terms->timeout_seconds, &result.error))
+		result.outcome = outcome_of(&result.error);
 	credential_wipe(&job->credentials[0]);
-	print_findings(&listing.report, job, deadline);
-	report_free(&listing.report);
-	https_close(&listing.https);
-	buf_free(&listing.token.text);
-	buf_free(&listing.url);
-	json_decref(listing.looked_up);
+	if (reading.answer.len)
+		job->output(job->context, STREAM_OUT, reading.answer.data, reading.answer.len,
+		            deadline.at_ms);
+	http_stop(&reading.http);
 	result.duration_ms = clock_steady_ms() - start;
 	job->finished(job->context, &result);
 }

@@ -8,7 +8,6 @@
 #include "core/inventory/masks.h"
 #include "core/scheduler/job.h"
 #include "kinds/catalog/cloud.h"
-#include "kinds/catalog/https.h"
 #include "kinds/catalog/script.h"
 #include "protocol/catalog/request.h"
 
@@ -139,9 +138,7 @@ struct order *catalog_order(const struct config *config, const struct plan *plan
 	order->driver = &driver;
 	order->driver_data = mission;
 	order->free_driver_data = free;
-	if (order->on_cloud) {
-		https_prepare();
-	} else {
+	if (!order->on_cloud) {
 		request_script(&script, plan);
 		order->script = buf_take(&script);
 	}

@@ -1,13 +1,10 @@
-/* Access tokens, from Entra for a client secret or from a helper. None outlives its run. */
+/* Signing in to Azure, at Entra with a client secret or through the scope's program. */
 #pragma once
 
-#include "kinds/catalog/https.h"
+#include "base/deadline.h"
 #include "kinds/catalog/start.h"
 
-struct token {
-	struct buf text;
-	int64_t renew_at_ms; /* on the steady clock */
-};
-
-bool token_fetch(struct token *token, struct https *https, const struct mission *mission,
-                 const struct scope *scope, const struct buf *secret, struct error *err);
+/* Appends the answer unread: the token in it is for sandboxvm-http to find. */
+bool sign_in_to_azure(const struct mission *mission, const struct scope *scope,
+                      const struct buf *secret, struct deadline deadline, struct buf *said,
+                      struct error *err);

@@ -1,13 +1,8 @@
 /* Reading and pushing the commits of an untrusted bundle, through the confined sandboxvm-git. */
 #pragma once
 
-#include <jansson.h>
-
-#include "forge/session.h"
-
-enum {
-	MAX_PROPOSED_COMMITS = 250,
-};
+#include "kinds/pull/forge_session.h"
+#include "protocol/git.h"
 
 struct git_place {
 	/* Made if missing. Each call works in a directory of its own below it, and removes that. */

@@ -9,7 +9,7 @@
 #include "base/text.h"
 #include "core/scheduler/driver.h"
 #include "core/scheduler/job.h"
-#include "forge/pull.h"
+#include "kinds/pull/forge_session.h"
 #include "kinds/pull/pulls.h"
 #include "kinds/pull/spool.h"
 #include "kinds/pull/terms.h"

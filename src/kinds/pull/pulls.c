@@ -121,7 +121,6 @@ bool login_load(struct forge_login *login, struct pulls *pulls, const struct act
 	ok = ok && (entry ? store_keyring_unseal(store, entry, &login->secret, err)
 	                  : no_credential(forge, actor->user, err));
 	keyring_free(&keyring);
-	https_prepare();
 	return ok;
 }
 

@@ -3,7 +3,7 @@
 
 #include "core/approvals/approvals.h"
 #include "core/store/pulls.h"
-#include "forge/pull.h"
+#include "kinds/pull/forge_session.h"
 #include "kinds/pull/git.h"
 
 enum {

@@ -1,4 +1,4 @@
-#include "forge/conceal.h"
+#include "helpers/common/conceal.h"
 
 #include <string.h>
 

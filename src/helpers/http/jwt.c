@@ -1,4 +1,4 @@
-#include "forge/jwt.h"
+#include "helpers/http/jwt.h"
 
 #include <openssl/err.h>
 #include <openssl/pem.h>
@@ -40,7 +40,19 @@ static EVP_PKEY *read_key(const char *text)
 	EVP_PKEY *key = source ? PEM_read_bio_PrivateKey(source, NULL, NULL, no_passphrase) : NULL;
 
 	BIO_free(source);
-	return key;
+	if (key && EVP_PKEY_base_id(key) == EVP_PKEY_RSA)
+		return key;
+	EVP_PKEY_free(key);
+	return NULL;
+}
+
+bool is_rsa_key(const char *pem)
+{
+	EVP_PKEY *key = read_key(pem);
+	bool found = key != NULL;
+
+	EVP_PKEY_free(key);
+	return found;
 }
 
 static bool add_signature(struct buf *out, size_t start, EVP_PKEY *key)
@@ -72,11 +84,14 @@ bool app_jwt(struct buf *out, const char *app_id, const char *private_key, int64
 	add_part(out, json_pack("{sI sI so}", "iat", now - BACKDATED_SECONDS, "exp",
 	                        now + LIFE_SECONDS, "iss", json_text(app_id)));
 
-	bool ok = key && EVP_PKEY_base_id(key) == EVP_PKEY_RSA && add_signature(out, start, key);
+	bool ok = key && add_signature(out, start, key);
 
 	EVP_PKEY_free(key);
 	ERR_clear_error();
-	return ok || failure(err, REASON_INVALID,
-	                     "That is not a GitHub App's private key. Give the .pem file from the "
-	                     "App's settings, as it was downloaded.");
+	if (!ok)
+		return failure(
+			err, REASON_INVALID,
+			"That is not a GitHub App's private key. Give the .pem file from the "
+			"App's settings, as it was downloaded.");
+	return true;
 }

@@ -1,47 +1,39 @@
-/* Pull requests, through the forge's API. Head and base are branches of the one repository. */
+/*
+ * A stretch of work on one repository, through a sandboxvm-http of its own. All that takes a
+ * session blocks, so it is for a worker, and ends at the deadline or a cancel.
+ */
 #pragma once
 
-#include "forge/session.h"
+#include "core/helpers/http.h"
 
-enum {
-	MAX_PULL_TITLE_BYTES = 240,
-	MAX_PULL_BODY_BYTES = 60000,
+struct forge_credential {
+	const char *app_id; /* of a GitHub App; NULL for a token */
+	const char *secret; /* the App's private key as PEM, or the token; NULL for no sign-in */
 };
 
-enum pull_state {
-	PULL_OPEN,
-	PULL_CLOSED,
-	PULL_MERGED,
+struct forge_session {
+	/* Set by the caller, who zeroes the rest, and may move the deadline between calls. */
+	const struct forge *forge;
+	const char *repository;
+	int64_t deadline_ms; /* on the steady clock */
+	int cancel_fd;       /* cancels by becoming readable; or -1 */
+
+	struct buf token; /* for git */
+	bool minted;
+	struct http http;
 };
 
-/* Zero-initialise it, and clear it whether or not the call succeeded. */
-struct forge_pull {
-	int64_t number; /* 0: there is none */
-	char *url;      /* for a person */
-	char *title;    /* without Gitea's mark of a draft */
-	char *body;
-	char *head, *base;
-	char *node_id; /* GitHub's */
-	enum pull_state state;
-	bool draft;
-};
-
-enum draft_change {
-	DRAFT_KEEP,
-	DRAFT_YES,
-	DRAFT_NO,
-};
-
-/* NULL and DRAFT_KEEP change nothing. */
-struct pull_text {
-	const char *title;
-	const char *body;
-	enum draft_change draft;
-};
-
-void forge_pull_clear(struct forge_pull *pull);
-/* Needs no network, so that a proposal can be refused before anyone is asked to approve it. */
-bool pull_text_check(enum forge_kind kind, const struct pull_text *text, struct error *err);
+/*
+ * More than FORGE_READ takes a write credential and a repository that the forge admits. Close the
+ * session whether or not this succeeds.
+ */
+bool forge_open(struct forge_session *session, const struct forge_credential *credential,
+                enum forge_access access, struct error *err);
+/*
+ * Revokes a minted token, even after a cancel or the deadline, which can take 10 s more. False
+ * means only that the token lives out its hour: the work that was done stands.
+ */
+bool forge_close(struct forge_session *session, struct error *err);
 
 /* The caller frees it. */
 char *forge_default_branch(struct forge_session *session, struct error *err);

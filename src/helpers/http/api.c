@@ -1,4 +1,4 @@
-#include "forge/api.h"
+#include "helpers/http/api.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -18,13 +18,12 @@ void api_call_clear(struct api_call *call)
 	call->body = call->reply = NULL;
 }
 
-bool api_misfit(const struct forge_session *session, struct error *err)
+bool api_misfit(const struct api *api, struct error *err)
 {
 	return failure(err, REASON_FAILED,
 	               "%s did not answer as the API of %s does. An administrator should check the "
 	               "kind, url and api_url of the forge %s in sandboxvm.conf.",
-	               session->forge->api_url, forge_kind_name(session->forge->kind),
-	               session->forge->name);
+	               api->url, forge_kind_name(api->kind), api->name);
 }
 
 static char *forge_words(const json_t *reply)
@@ -40,8 +39,8 @@ static char *forge_words(const json_t *reply)
 	return xasprintf("%.400s", message);
 }
 
-static bool explain(const struct forge_session *session, const struct api_call *call,
-                    int64_t retry_seconds, struct error *err)
+static bool explain(const struct api *api, const struct api_call *call, int64_t retry_seconds,
+                    struct error *err)
 {
 	char *words = forge_words(call->reply);
 	long status = call->status;
@@ -65,31 +64,32 @@ static bool explain(const struct forge_session *session, const struct api_call *
 		reason = REASON_NOT_FOUND;
 		advice = "Check the names, and that the forge's credential may see the repository.";
 	}
-	error_set(err, reason, "The forge %s would not %s for %s (HTTP %ld, %s). %s",
-	          session->forge->name, call->doing, session->repository, status, words, advice);
+	error_set(err, reason, "The forge %s would not %s for %s (HTTP %ld, %s). %s", api->name,
+	          call->doing, api->repository, status, words, advice);
 	free(words);
 	free(wait);
 	return false;
 }
 
-static bool unreached(const struct forge_session *session, const struct api_call *call,
-                      struct error *err)
+static bool unreached(const struct api *api, const struct api_call *call, struct error *err)
 {
 	if (err->reason == REASON_CONNECT_FAILED)
 		return failure(
 			err, err->reason,
 			"The service could not reach the forge %s to %s: %s. Check its network, "
 			"and the forge's url, ca_file and proxy in sandboxvm.conf.",
-			session->forge->name, call->doing, err->message);
+			api->name, call->doing, err->message);
 	if (err->reason == REASON_TIMEOUT)
 		return failure(err, err->reason,
 		               "The forge %s took too long to %s. Try again when it answers.",
-		               session->forge->name, call->doing);
-	return err->reason == REASON_TOO_LARGE && api_misfit(session, err);
+		               api->name, call->doing);
+	if (err->reason == REASON_TOO_LARGE)
+		return api_misfit(api, err);
+	return false;
 }
 
-bool api_send(struct forge_session *session, struct api_call *call, struct error *err,
-              const char *url_format, ...)
+bool api_send(struct api *api, struct api_call *call, struct error *err, const char *url_format,
+              ...)
 {
 	struct https_response response = {.body = SECRET_BUF};
 	struct buf body = {0};
@@ -106,18 +106,19 @@ bool api_send(struct forge_session *session, struct api_call *call, struct error
 	struct https_request request = {
 		.url = url,
 		.method = call->method,
-		.token = call->bearer ? call->bearer : session->token.data,
+		.token = call->bearer ? call->bearer : api->token.data,
 		.json = body.data,
 		.most_bytes = MOST_REPLY_BYTES,
 	};
-	bool ok = https_send_once(&session->https, &request, &response, err) ||
-	          unreached(session, call, err);
+	bool ok = https_send(api->https, &request, &response, err);
 
+	if (!ok)
+		unreached(api, call, err);
 	json_decref(call->reply);
 	call->status = ok ? response.status : 0;
 	call->reply = json_loadb(buf_str(&response.body), response.body.len, JSON_ALLOW_NUL, NULL);
 	if (ok && response.status / 100 != 2)
-		ok = explain(session, call, response.retry_after_seconds, err);
+		ok = explain(api, call, response.retry_after_seconds, err);
 	if (!ok && request.token)
 		error_conceal(err, request.token);
 	buf_free(&response.body);

@@ -1,1 +1,0 @@
-$(BUILD)/sandboxvm-git: $(BUILD)/src/forge/conceal.o

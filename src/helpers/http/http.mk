@@ -1,0 +1,1 @@
+HELPER_PACKAGES_http = libcurl libcrypto
