@@ -11,7 +11,7 @@
 
 #include "base/clock.h"
 #include "mcp/methods.h"
-#include "mcp/trail.h"
+#include "mcp/tracked_run.h"
 
 enum {
 	READ_BYTES = 64 * 1024,
@@ -81,7 +81,7 @@ static void write_output(struct loop *loop)
 static int timeout_ms(const struct loop *loop)
 {
 	int64_t due = earliest(loop->phase_ends,
-	                       earliest(uplink_due(loop->server.uplink), tasks_due(&loop->server)));
+	                       earliest(service_conn_due(loop->server.conn), tasks_due(&loop->server)));
 	int64_t left = due - clock_steady_ms();
 
 	return left < 0 ? 0 : (int)earliest(left, INT_MAX);
@@ -103,7 +103,7 @@ static void wait_and_transfer(struct loop *loop)
 	                   unsent < MOST_UNSENT_BYTES ? POLLIN : POLLRDHUP, 0},
 		[OUTPUT] = {unsent ? STDOUT_FILENO : -1, POLLOUT, 0},
 		[SIGNALS] = {loop->signal_fd, POLLIN, 0},
-		[SERVICE] = uplink_pollfd(loop->server.uplink),
+		[SERVICE] = service_conn_pollfd(loop->server.conn),
 	};
 
 	if (poll(fds, COUNT, timeout_ms(loop)) <= 0)
@@ -120,12 +120,12 @@ static void wait_and_transfer(struct loop *loop)
 static bool goes_on(struct loop *loop)
 {
 	struct server *server = &loop->server;
-	bool idle = LIST_EMPTY(&server->tasks) && !uplink_is_opening(server->uplink);
+	bool idle = LIST_EMPTY(&server->tasks) && !service_conn_is_opening(server->conn);
 
 	if (loop->phase == PHASE_GRACE && (idle || clock_steady_ms() >= loop->phase_ends))
 		enter(loop, PHASE_STOPPING, STOPPING_MS);
 	if (loop->phase == PHASE_STOPPING &&
-	    (!trails_stop_running(server) || clock_steady_ms() >= loop->phase_ends)) {
+	    (!tracked_runs_stop_running(server) || clock_steady_ms() >= loop->phase_ends)) {
 		server_finish(server);
 		enter(loop, PHASE_FLUSHING, 0);
 	}
@@ -144,7 +144,7 @@ static int catch_signals(void)
 	return signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
 }
 
-bool mcp_serve(const json_t *chat, int64_t patience_ms, struct error *err)
+bool mcp_serve(const json_t *chat, int64_t call_limit_ms, struct error *err)
 {
 	struct loop loop = {.phase_ends = NEVER, .signal_fd = catch_signals()};
 	bool ok = true;
@@ -156,10 +156,10 @@ bool mcp_serve(const json_t *chat, int64_t patience_ms, struct error *err)
 		      "messages. "
 		      "Ctrl-D ends it; see `sandboxvm mcp --help`.\n",
 		      stderr);
-	server_init(&loop.server, chat, patience_ms);
+	server_init(&loop.server, chat, call_limit_ms);
 	while (ok && goes_on(&loop)) {
 		wait_and_transfer(&loop);
-		ok = uplink_serve(loop.server.uplink, err);
+		ok = service_conn_serve(loop.server.conn, err);
 		tasks_tick(&loop.server);
 	}
 	server_clear(&loop.server);

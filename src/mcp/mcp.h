@@ -12,4 +12,4 @@ enum {
  * Serves one client until it leaves. chat has the parameters of chat.open. Fails only if the
  * service finds those invalid.
  */
-bool mcp_serve(const json_t *chat, int64_t patience_ms, struct error *err);
+bool mcp_serve(const json_t *chat, int64_t call_limit_ms, struct error *err);

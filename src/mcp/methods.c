@@ -4,13 +4,13 @@
 
 #include "base/text.h"
 #include "mcp/tool.h"
-#include "mcp/trail.h"
+#include "mcp/tracked_run.h"
 
 enum {
 	MAX_OPEN_CALLS = 64,
 	MAX_SUBSCRIPTIONS = 16,
 	/* After this, a silent service is described by what it said last. */
-	LISTING_PATIENCE_MS = 5000,
+	LISTING_WAIT_MS = 5000,
 };
 
 static const char instructions[] =
@@ -164,7 +164,7 @@ static void handle_list(struct server *server, struct rpc_request *request, json
 
 	struct task *task = task_new(server, request, params);
 
-	task->due = earliest(task->deadline, task->started_at + LISTING_PATIENCE_MS);
+	task->due = earliest(task->deadline, task->started_at + LISTING_WAIT_MS);
 	task->on_due = answer_listing;
 	if (tasks_count(server) > MAX_OPEN_CALLS)
 		answer_listing(task);
@@ -297,19 +297,19 @@ static void on_notification(void *context, const char *method, const json_t *par
 	}
 }
 
-void server_init(struct server *server, const json_t *chat, int64_t patience_ms)
+void server_init(struct server *server, const json_t *chat, int64_t call_limit_ms)
 {
 	*server = (struct server){
 		.rpc = {on_request, on_notification, server, .line = SECRET_BUF},
-		.uplink = uplink_new(chat, on_status, server),
-		.patience_ms = patience_ms,
+		.conn = service_conn_new(chat, on_status, server),
+		.call_limit_ms = call_limit_ms,
 	};
 }
 
 void server_finish(struct server *server)
 {
 	tasks_expire(server);
-	trails_clear(server);
+	tracked_runs_clear(server);
 	for (struct subscription *each = LIST_FIRST(&server->subscriptions), *next; each;
 	     each = next) {
 		next = LIST_NEXT(each, entry);
@@ -322,7 +322,7 @@ void server_finish(struct server *server)
 void server_clear(struct server *server)
 {
 	server_finish(server);
-	uplink_free(server->uplink);
+	service_conn_free(server->conn);
 	rpc_clear(&server->rpc);
 	json_decref(server->status);
 	json_decref(server->announced);

@@ -107,44 +107,44 @@ static void advise_on_reason(struct buf *next, const json_t *run)
 			buf_addf(next, "%s ", advice_by_reason[i].advice);
 }
 
-static void advise(struct buf *next, const struct trail *trail)
+static void advise(struct buf *next, const struct tracked_run *tracked)
 {
-	int64_t id = field_int(trail->run, "id", 0);
+	int64_t id = field_int(tracked->run, "id", 0);
 
-	if (trail->failure.reason == REASON_SERVICE_UNAVAILABLE)
+	if (tracked->failure.reason == REASON_SERVICE_UNAVAILABLE)
 		buf_addf(next,
 		         "Don't repeat the command. Once the service is back, vm_wait with run_id "
 		         "%" PRId64 " tells what became of it. ",
 		         id);
-	else if (trail->failure.reason)
+	else if (tracked->failure.reason)
 		buf_adds(next, DO_NOT_WORK_AROUND " ");
-	else if (trail_is_held(trail))
+	else if (tracked_run_is_held(tracked))
 		buf_addf(next,
 		         "Nothing has run yet. A person must approve request %s by %s; you can't. "
 		         "Tell the person you are working for, then call vm_wait with run_id "
 		         "%" PRId64
 		         " for the result or the denial. Don't repeat or reword the command. ",
-		         field_text_or(trail->run, "approval", ""),
-		         field_text_or(trail->approval, "expires_at", "its expiry"), id);
-	else if (!trail->over && trail->interrupted)
+		         field_text_or(tracked->run, "approval", ""),
+		         field_text_or(tracked->approval, "expires_at", "its expiry"), id);
+	else if (!tracked->over && tracked->interrupted)
 		buf_adds(next, "It is being stopped, because this connection is closing. ");
-	else if (!trail->over)
+	else if (!tracked->over)
 		buf_addf(next,
 		         "It is still %s, and this is its output so far. Call vm_wait with run_id "
 		         "%" PRId64
 		         " for the result, or vm_cancel to stop it. Don't start it again. ",
-		         field_text_or(trail->run, "status", "running"), id);
-	else if (field_bool(trail->run, "never_started") &&
-	         field_is(trail->run, "reason", reason_name(REASON_INTERRUPTED)))
+		         field_text_or(tracked->run, "status", "running"), id);
+	else if (field_bool(tracked->run, "never_started") &&
+	         field_is(tracked->run, "reason", reason_name(REASON_INTERRUPTED)))
 		buf_adds(next, "Nothing ran. Repeat the call if it is still needed. ");
-	else if (trail->in_workspace &&
-	         field_is(trail->run, "reason", reason_name(REASON_FORBIDDEN)))
+	else if (tracked->in_workspace &&
+	         field_is(tracked->run, "reason", reason_name(REASON_FORBIDDEN)))
 		buf_adds(next, "Do as message says, and don't try to get around the rule. ");
-	else if (trail->in_workspace && field_is(trail->run, "reason", reason_name(REASON_TIMEOUT)))
+	else if (tracked->in_workspace && field_is(tracked->run, "reason", reason_name(REASON_TIMEOUT)))
 		buf_adds(next, "Give timeout_seconds; in a workspace that needs no approval. ");
 	else
-		advise_on_reason(next, trail->run);
-	if (field_bool(trail->run, "redacted"))
+		advise_on_reason(next, tracked->run);
+	if (field_bool(tracked->run, "redacted"))
 		buf_adds(next, "An administrator has erased this run's output. ");
 }
 
@@ -211,10 +211,10 @@ static json_t *outline(json_t *run, const struct error *failure)
 }
 
 /* Standard error gets a quarter of the room, or what standard output leaves. */
-static void share_room(const struct trail *trail, size_t room, size_t shares[STREAM_COUNT])
+static void share_room(const struct tracked_run *tracked, size_t room, size_t shares[STREAM_COUNT])
 {
-	size_t out = capture_cost(&trail->output[STREAM_OUT]);
-	size_t errors = capture_cost(&trail->output[STREAM_ERR]);
+	size_t out = capture_cost(&tracked->output[STREAM_OUT]);
+	size_t errors = capture_cost(&tracked->output[STREAM_ERR]);
 	size_t most = out < room - room / 4 ? room - out : room / 4;
 
 	shares[STREAM_ERR] = errors < most ? errors : most;
@@ -222,12 +222,12 @@ static void share_room(const struct trail *trail, size_t room, size_t shares[STR
 }
 
 /* Output so far, or a range of a file, may stop within a character. Returns its bytes. */
-static size_t drop_partial_character(const struct trail *trail, struct capture *view)
+static size_t drop_partial_character(const struct tracked_run *tracked, struct capture *view)
 {
 	size_t whole = utf8_whole_length(buf_str(&view->tail), view->tail.len);
 	size_t partial = view->tail.len - whole;
 
-	if (!whole || (trail->over && !field_is(trail->run, "kind", "read")))
+	if (!whole || (tracked->over && !field_is(tracked->run, "kind", "read")))
 		return 0;
 	view->tail.len = whole;
 	view->total -= (int64_t)partial;
@@ -235,17 +235,17 @@ static size_t drop_partial_character(const struct trail *trail, struct capture *
 	return partial;
 }
 
-static void add_output(json_t *result, struct buf *next, const struct trail *trail,
+static void add_output(json_t *result, struct buf *next, const struct tracked_run *tracked,
                        enum stream stream, size_t room)
 {
 	const char *name = stream_names[stream];
-	bool end_missing = !trail->own && field_bool(trail->run, truncated_names[stream]) &&
-	                   !stored_cut(trail->run, stream).length;
-	struct capture view = trail->output[stream];
-	int64_t partial = (int64_t)drop_partial_character(trail, &view);
+	bool end_missing = !tracked->own && field_bool(tracked->run, truncated_names[stream]) &&
+	                   !stored_cut(tracked->run, stream).length;
+	struct capture view = tracked->output[stream];
+	int64_t partial = (int64_t)drop_partial_character(tracked, &view);
 	struct cut cut;
 
-	if (partial && trail->over && stream == STREAM_OUT) {
+	if (partial && tracked->over && stream == STREAM_OUT) {
 		set_int(result, "stdout_bytes", field_int(result, "stdout_bytes", 0) - partial);
 		buf_adds(next,
 		         "The last character was not complete, and is left out: read on at your "
@@ -258,29 +258,29 @@ static void add_output(json_t *result, struct buf *next, const struct trail *tra
 		                      json_pack("{ss sI sI}", "stream", name, "offset",
 		                                (json_int_t)cut.offset, "length",
 		                                (json_int_t)cut.length));
-		advise_on_cut(next, trail->run, stream, cut);
+		advise_on_cut(next, tracked->run, stream, cut);
 	}
 	if (end_missing)
 		buf_addf(next, "The true end of %s is missing: only its start was stored. ", name);
 }
 
-json_t *run_result(const struct trail *trail)
+json_t *run_result(const struct tracked_run *tracked)
 {
-	json_t *result = outline(trail->run, &trail->failure);
+	json_t *result = outline(tracked->run, &tracked->failure);
 	struct buf next = {0};
 	size_t shares[STREAM_COUNT];
 
-	if (!trail->over) {
-		set_int(result, "stdout_bytes", trail->output[STREAM_OUT].total);
+	if (!tracked->over) {
+		set_int(result, "stdout_bytes", tracked->output[STREAM_OUT].total);
 		json_object_del(result, "masked");
 	}
-	advise(&next, trail);
+	advise(&next, tracked);
 
 	size_t used = excerpt_size(result) + next.len + CUTS_ROOM;
 
-	share_room(trail, used < RESULT_ROOM ? RESULT_ROOM - used : 0, shares);
+	share_room(tracked, used < RESULT_ROOM ? RESULT_ROOM - used : 0, shares);
 	for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
-		add_output(result, &next, trail, stream, shares[stream]);
+		add_output(result, &next, tracked, stream, shares[stream]);
 	set_next(result, &next);
 	return result;
 }

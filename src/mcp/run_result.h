@@ -1,11 +1,11 @@
 /* A run as a model gets it: the record, output that fits, and what to do next. */
 #pragma once
 
-#include "mcp/trail.h"
+#include "mcp/tracked_run.h"
 
 json_t *run_result_schema(void);
-/* The trail must have a run. */
-json_t *run_result(const struct trail *trail);
+/* The tracked must have a run. */
+json_t *run_result(const struct tracked_run *tracked);
 /* The same shape, for a call that has no run to show. */
 json_t *run_result_of_failure(const struct task *task, const struct error *err);
 

@@ -19,7 +19,7 @@ struct task *task_new(struct server *server, struct rpc_request *request, const 
 	task->server = server;
 	task->request = *request;
 	task->started_at = clock_steady_ms();
-	task->due = task->deadline = task->started_at + server->patience_ms;
+	task->due = task->deadline = task->started_at + server->call_limit_ms;
 	task->progress_token = rpc_is_id(token) ? json_incref(token) : NULL;
 	LIST_INSERT_HEAD(&server->tasks, task, entry);
 	return task;
@@ -58,7 +58,7 @@ void task_call(struct task *task, const char *method, json_t *params,
                void (*on_message)(struct task *task, const struct message *message))
 {
 	task->on_message = on_message;
-	task->exchange = uplink_call(task->server->uplink, method, params, pass_on, task);
+	task->exchange = service_conn_call(task->server->conn, method, params, pass_on, task);
 }
 
 static void end(struct task *task, bool cancelled)
@@ -66,7 +66,7 @@ static void end(struct task *task, bool cancelled)
 	LIST_REMOVE(task, entry);
 	if (task->on_end)
 		task->on_end(task, cancelled);
-	uplink_forget(task->server->uplink, task->exchange);
+	service_conn_forget(task->server->conn, task->exchange);
 	json_decref(task->arguments);
 	json_decref(task->progress_token);
 	free(task);

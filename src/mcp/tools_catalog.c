@@ -213,7 +213,7 @@ static void on_run(struct task *task, const struct message *message)
 static void stop_run(struct task *task, bool cancelled)
 {
 	if (task->exchange)
-		uplink_interrupt(task->server->uplink, task->exchange);
+		service_conn_interrupt(task->server->conn, task->exchange);
 	release_data(task, cancelled);
 }
 

@@ -65,8 +65,8 @@ static void start(struct task *task, const char *method)
 
 	json_object_del(params, "justification");
 	tool_pass_argument(params, "why", task, "justification");
-	set_int(params, "patience_ms", task->server->patience_ms * 4 / 5);
-	trail_start(task, method, params);
+	set_int(params, "patience_ms", task->server->call_limit_ms * 4 / 5);
+	tracked_run_start(task, method, params);
 }
 
 static void start_propose(struct task *task)

@@ -74,7 +74,7 @@ static void start_on_vm(struct task *task, const char *method, json_t *params)
 	            ? name_check("sandbox", target + strlen(BOX_PREFIX), &err)
 	            : name_check("VM", target, &err)) {
 		tool_pass_argument(params, "targets", task, "vm_id");
-		trail_start(task, method, params);
+		tracked_run_start(task, method, params);
 	} else {
 		json_decref(params);
 		task_fail(task, &err);
@@ -100,9 +100,9 @@ static void start_wait(struct task *task)
 {
 	int64_t seconds = field_int(task->arguments, "wait_seconds", INT64_MAX);
 
-	if (seconds < task->server->patience_ms / 1000)
+	if (seconds < task->server->call_limit_ms / 1000)
 		task->due = task->started_at + seconds * 1000;
-	trail_follow(task, field_int(task->arguments, "run_id", 0));
+	tracked_run_wait(task, field_int(task->arguments, "run_id", 0));
 }
 
 /* A run that was over already is no failure: its result is the answer. */
@@ -111,7 +111,7 @@ static void on_cancelled(struct task *task, const struct message *message)
 	if (message_ends_call(message) &&
 	    (field_is(message->json, "reason", reason_name(REASON_NOT_PENDING)) ||
 	     !task_relay_failure(task, message)))
-		trail_follow(task, field_int(task->arguments, "run_id", 0));
+		tracked_run_wait(task, field_int(task->arguments, "run_id", 0));
 }
 
 static void start_cancel(struct task *task)

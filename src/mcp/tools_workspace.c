@@ -65,12 +65,12 @@ static void start_exec(struct task *task)
 
 	tool_pass_argument(params, "command", task, "command");
 	tool_pass_argument(params, "timeout", task, "timeout_seconds");
-	trail_start(task, "workspace.exec", params);
+	tracked_run_start(task, "workspace.exec", params);
 }
 
 static void start_read(struct task *task)
 {
-	trail_start(task, "workspace.read", tool_read_params(task));
+	tracked_run_start(task, "workspace.read", tool_read_params(task));
 }
 
 static void start_write(struct task *task)
@@ -79,7 +79,7 @@ static void start_write(struct task *task)
 
 	tool_pass_argument(params, "path", task, "path");
 	tool_pass_argument(params, "input", task, "content");
-	trail_start(task, "workspace.write", params);
+	tracked_run_start(task, "workspace.write", params);
 }
 
 static json_t *next_step(const json_t *export)

@@ -1,5 +1,5 @@
 /*
- * A run that we are listening to. The service stores only the ends of long output, so a trail
+ * A run that we are listening to. The service stores only the ends of long output, so a tracked
  * outlives the call that began it: a later vm_wait then still has all that fits a result.
  */
 #pragma once
@@ -7,8 +7,8 @@
 #include "mcp/excerpt.h"
 #include "mcp/task.h"
 
-struct trail {
-	LIST_ENTRY(trail) entry;
+struct tracked_run {
+	LIST_ENTRY(tracked) entry;
 	struct server *server;
 	struct exchange *exchange; /* NULL once there is no more to hear */
 	json_t *run_ids;           /* each held run, and the one that their approval started */
@@ -22,11 +22,11 @@ struct trail {
 };
 
 /* Makes a request that starts one run, and answers the task with that. Takes over params. */
-void trail_start(struct task *task, const char *method, json_t *params);
+void tracked_run_start(struct task *task, const char *method, json_t *params);
 /* Answers the task once the run is over, or with what there is when the task is due. */
-void trail_follow(struct task *task, int64_t run_id);
-bool trail_is_held(const struct trail *trail);
+void tracked_run_wait(struct task *task, int64_t run_id);
+bool tracked_run_is_held(const struct tracked_run *tracked);
 
 /* Stops our commands, but none that is held or was approved. Returns whether one may be left. */
-bool trails_stop_running(struct server *server);
-void trails_clear(struct server *server);
+bool tracked_runs_stop_running(struct server *server);
+void tracked_runs_clear(struct server *server);
