@@ -129,7 +129,7 @@ void console_request(struct console *console, const char *method, json_t *params
 	va_start(args, done);
 	*request = (struct background_call){console, xvasprintf(done, args)};
 	va_end(args);
-	link_call(&console->link, method, params, report_request, request);
+	calls_start(&console->link.calls, method, params, report_request, request);
 }
 
 void console_wake_in(struct console *console, int64_t ms)
@@ -255,7 +255,7 @@ void console_init(struct console *console)
 
 void console_free(struct console *console)
 {
-	link_forget(&console->link, console);
+	calls_forget(&console->link.calls, console);
 	if (console->depth)
 		console_close(console->stack[0]);
 	for (enum pane pane = 0; pane < PANE_COUNT; pane++)

@@ -61,7 +61,7 @@ void feed_free(struct feed *feed)
 {
 	if (!feed)
 		return;
-	link_forget(&feed->view->console->link, feed);
+	calls_forget(&feed->view->console->link.calls, feed);
 	json_decref(feed->filter);
 	json_decref(feed->incoming);
 	free(feed->caveat);
@@ -213,10 +213,10 @@ static void take_page(void *owner, const struct message *message)
 static void fetch(struct feed *feed, enum fetch what)
 {
 	const struct list *list = &feed->view->list;
-	struct link *link = &feed->view->console->link;
+	struct calls *calls = &feed->view->console->link.calls;
 	json_t *params = feed_params(feed);
 
-	link_forget(link, feed);
+	calls_forget(calls, feed);
 	json_array_clear(feed->incoming);
 	feed->fetching = what;
 	if (is_jumping(feed))
@@ -232,7 +232,7 @@ static void fetch(struct feed *feed, enum fetch what)
 	feed->fetching_from = feed->changed_from;
 	if (what != FETCH_OLDER && what != FETCH_NEWER)
 		feed->changed_from = 0;
-	link_call(link, feed->view->type->source->method, params, take_page, feed);
+	calls_start(calls, feed->view->type->source->method, params, take_page, feed);
 }
 
 void feed_reload(struct feed *feed)

@@ -73,15 +73,16 @@ static void add_tally(struct rich *out, const struct fold *fold)
 
 static void show_progress(struct job *job, const json_t *run)
 {
+	const struct run_follower *follower = &job->follower;
 	struct rich *footer = begin_footer(job);
 
-	if (job->held) {
+	if (follower->held) {
 		rich_addf(footer, FACE_WARNING, "held for approval (%s)",
-		          field_text_or(job->approval, "id", ""));
-		rich_addf(footer, FACE_TEXT, ": %s", field_text_or(job->approval, "why", ""));
+		          field_text_or(follower->approval, "id", ""));
+		rich_addf(footer, FACE_TEXT, ": %s", field_text_or(follower->approval, "why", ""));
 	} else if (job->is_fleet) {
-		rich_addf(footer, job->active ? FACE_ACCENT : FACE_MUTED, "%zu of %zu done",
-		          job->results, job->targets);
+		rich_addf(footer, follower->active ? FACE_ACCENT : FACE_MUTED, "%zu of %zu done",
+		          follower->results, follower->targets);
 		add_tally(footer, &job->fold);
 	} else if (run) {
 		if (job->names_its_vm)
@@ -110,15 +111,15 @@ static void end_output(struct job *job)
 		rich_end_output(&job->output, &job->streams[i]);
 }
 
-static void take_output(struct job *job, const struct message *message)
+static void take_output(struct job *job, const struct run_event *event)
 {
 	enum {
 		SLICE = 8192 /* escaping makes text several times longer */
 	};
 
-	for (size_t at = 0; at < message->len; at += SLICE) {
-		rich_add_output(&job->output, &job->streams[message->stream], message->data + at,
-		                message->len - at < SLICE ? message->len - at : SLICE);
+	for (size_t at = 0; at < event->len; at += SLICE) {
+		rich_add_output(&job->output, &job->streams[event->stream], event->text + at,
+		                event->len - at < SLICE ? event->len - at : SLICE);
 		if (job->output.bytes.len > KEPT_OUTPUT_BYTES + KEPT_OUTPUT_BYTES / 8) {
 			rich_trim(&job->output, KEPT_OUTPUT_BYTES);
 			job->outdated = true;
@@ -143,59 +144,48 @@ static void take_fleet_result(struct job *job, const json_t *whole)
 	json_decref(run);
 }
 
-static void take_item(struct job *job, const json_t *item)
+static void show_failure(struct job *job)
 {
-	json_t *run = json_object_get(item, "run"), *approval = json_object_get(item, "approval");
+	const struct run_follower *follower = &job->follower;
+	struct rich *footer = begin_footer(job);
 
-	if (field_is(item, "event", "notice")) {
-		if (!job->is_fleet) {
-			rich_end_line(&job->output);
-			rich_paragraph(&job->output, FACE_MUTED, "%s",
-			               field_text_or(item, "message", ""));
-		}
-		return;
-	}
-	if (field_is(item, "event", "targets"))
-		job->targets = json_array_size(json_object_get(item, "targets"));
-	if (approval) {
-		json_decref(job->approval);
-		job->approval = json_incref(approval);
-		job->held = field_is(approval, "state", "pending");
-	}
-	if (run)
-		job->run_id = field_int(run, "id", 0);
-	if (field_is(item, "event", "result")) {
-		job->results++;
-		job->held &= job->results < job->targets;
-		if (job->is_fleet)
-			take_fleet_result(job, run);
-		else
-			end_output(job);
-	}
-	if (run || job->held || job->is_fleet)
-		show_progress(job, run);
+	end_output(job);
+	rich_adds(footer, FACE_ERROR, follower->failure.message);
+	if (follower->run_id)
+		rich_addf(footer, FACE_TEXT, " History tells what became of run %lld.",
+		          (long long)follower->run_id);
+	rich_newline(footer);
 }
 
 static void take_message(void *owner, const struct message *message)
 {
 	struct job *job = owner;
+	struct run_event event = run_follower_take(&job->follower, message);
 
-	job->active = !message_ends_call(message);
-	if (message->type == MESSAGE_OUTPUT) {
-		take_output(job, message);
-	} else if (message->type == MESSAGE_ITEM) {
-		take_item(job, message->json);
-	} else if (message->type == MESSAGE_FAILURE) {
-		end_output(job);
-		rich_adds(begin_footer(job), FACE_ERROR, message_problem(message));
-		if (job->run_id)
-			rich_addf(&job->footer, FACE_TEXT,
-			          " History tells what became of run %lld.",
-			          (long long)job->run_id);
-		rich_newline(&job->footer);
-	} else if (job->is_fleet) {
-		show_progress(job, NULL);
+	switch (event.type) {
+	case RUN_EVENT_OUTPUT:
+		take_output(job, &event);
+		return;
+	case RUN_EVENT_FAILED:
+		show_failure(job);
+		return;
+	case RUN_EVENT_NOTICE:
+		if (!job->is_fleet) {
+			rich_end_line(&job->output);
+			rich_paragraph(&job->output, FACE_MUTED, "%s", event.text);
+		}
+		return;
+	case RUN_EVENT_RESULT:
+		if (job->is_fleet)
+			take_fleet_result(job, event.run);
+		else
+			end_output(job);
+		break;
+	default:
+		break;
 	}
+	if (event.run || job->follower.held || job->is_fleet)
+		show_progress(job, event.run);
 }
 
 static struct job *job_new(struct view *view)
@@ -212,10 +202,7 @@ static struct job *job_new(struct view *view)
 
 static void start(struct job *job, const char *method, json_t *params)
 {
-	set_bool(params, "wait", true);
-	set_bool(params, job->is_fleet ? "with_output" : "stream", true);
-	job->active = true;
-	job->call = link_call(&job->view->console->link, method, params, take_message, job);
+	calls_start(&job->view->console->link.calls, method, params, take_message, job);
 	show_progress(job, NULL);
 }
 
@@ -231,6 +218,9 @@ struct job *job_run(struct view *view, json_t *params, const char *command)
 	rich_adds(&job->title, FACE_COMMAND, command);
 	write_head(job);
 	set_bytes(params, "command", command, strlen(command));
+	set_bool(params, "wait", true);
+	run_follower_begin(&job->follower, params,
+	                   job->is_fleet ? RUN_OUTPUT_STORED : RUN_OUTPUT_LIVE);
 	start(job, "exec", params);
 	return job;
 }
@@ -239,16 +229,16 @@ struct job *job_follow(struct view *view, int64_t run_id)
 {
 	struct job *job = job_new(view);
 
-	job->run_id = run_id;
-	start(job, "runs.follow", json_pack("{sI}", "id", (json_int_t)run_id));
+	start(job, RUN_FOLLOW_METHOD, run_follower_join(&job->follower, run_id));
 	return job;
 }
 
 void job_resume(struct job *job)
 {
-	/* Only a request outlives the service. */
-	if (!job->active && job->held && !job->is_fleet && job->run_id)
-		start(job, "runs.follow", json_pack("{sI}", "id", (json_int_t)job->run_id));
+	struct run_follower *follower = &job->follower;
+
+	if (!job->is_fleet && run_follower_can_resume(follower))
+		start(job, RUN_FOLLOW_METHOD, run_follower_join(follower, follower->run_id));
 }
 
 static void render_group(struct rich *out, const struct fold *fold, size_t index)
@@ -307,12 +297,12 @@ void job_free(struct job *job)
 
 	struct rich *parts[] = {&job->head, &job->output, &job->footer, &job->title};
 
-	link_forget(&job->view->console->link, job);
+	calls_forget(&job->view->console->link.calls, job);
 	for (size_t i = 0; i < ARRAY_LEN(parts); i++) {
 		pager_remove(&job->view->pager, parts[i]);
 		rich_free(parts[i]);
 	}
 	fold_free(&job->fold);
-	json_decref(job->approval);
+	run_follower_clear(&job->follower);
 	free(job);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "client/fold.h"
+#include "client/run_follower.h"
 #include "ui/view.h"
 
 struct job {
@@ -9,14 +10,10 @@ struct job {
 	struct rich head, output, footer; /* parts of the view's pager */
 	struct rich title;
 	struct output_stream streams[STREAM_COUNT];
-	uint32_t call;
-	bool active, is_fleet, outdated;
+	struct run_follower follower;
+	bool is_fleet, outdated;
 	bool names_its_vm; /* in its footer, for want of a title */
-	int64_t run_id;    /* the latest that was heard of */
-	bool held;         /* by a request that is still open */
-	json_t *approval;
 
-	size_t targets, results;
 	struct fold fold;
 	size_t fold_bytes;
 };

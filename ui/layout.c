@@ -215,7 +215,7 @@ static void compose_hint(struct console *console, struct rich *out)
 	if (!console->online && console->status)
 		rich_adds(out, FACE_ERROR,
 		          "The service stopped. Reconnecting; what you typed is kept.");
-	else if (!console->link.client && console->link.problem.reason)
+	else if (!console->link.calls.client && console->link.problem.reason)
 		rich_adds(out, FACE_ERROR, console->link.problem.message);
 	else if (view->problem)
 		rich_adds(out, FACE_ERROR, view->problem);

@@ -26,7 +26,7 @@ struct view *view_new(struct console *console, const struct view_type *type, jso
 
 void view_free(struct view *view)
 {
-	link_forget(&view->console->link, view);
+	calls_forget(&view->console->link.calls, view);
 	if (view->type->close)
 		view->type->close(view);
 	feed_free(view->feed);
@@ -42,9 +42,9 @@ void view_free(struct view *view)
 	free(view);
 }
 
-uint32_t view_call(struct view *view, const char *method, json_t *params, link_handler *handler)
+void view_call(struct view *view, const char *method, json_t *params, call_handler *handler)
 {
-	return link_call(&view->console->link, method, params, handler, view);
+	calls_start(&view->console->link.calls, method, params, handler, view);
 }
 
 void view_note_failure(struct view *view, const struct message *message)

@@ -91,7 +91,7 @@ void view_event(struct view *view, const json_t *event);
 void view_refresh_on_audit(struct view *view, const json_t *event);
 /* Lists the rows again with the type's method. Takes over params. */
 void view_load(struct view *view, json_t *params);
-uint32_t view_call(struct view *view, const char *method, json_t *params, link_handler *handler);
+void view_call(struct view *view, const char *method, json_t *params, call_handler *handler);
 
 /* For the handler of a fetch: shows a failure. */
 void view_note_failure(struct view *view, const struct message *message);

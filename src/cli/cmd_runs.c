@@ -134,7 +134,7 @@ static bool run_show(struct cli *cli)
 		show_output("stderr", &outputs[STREAM_ERR]);
 		outcome_explain_gaps(run, NULL);
 		outcome_explain_masking(run);
-		outcome_explain_unstarted(run);
+		outcome_explain_unstarted(cli->client, run);
 		if (field_is(run, "status", "running") || field_is(run, "status", "queued"))
 			notice("To see the rest: sandboxvm runs follow %s", cli_text(cli, "ID"));
 	}

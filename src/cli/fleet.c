@@ -16,7 +16,7 @@ void fleet_add(struct fleet *fleet, json_t *run)
 {
 	const char *status = field_text_or(run, "status", "failed");
 
-	if (outcome_is_held(run)) {
+	if (run_is_held(run)) {
 		status = "held";
 		if (!fleet->held)
 			fleet->held = json_incref(run);

@@ -185,7 +185,7 @@ int local_stream_source_fd(const struct local_stream *local, const struct client
 	/* With room for one, a tilde that was held back could be one too many. */
 	bool may_send = local->room > 1 && !local->in_ended && !local->error.reason;
 
-	return may_send && !(client_poll_events(client) & POLLOUT) ? local->in : -1;
+	return may_send && !(client_pollfd(client).events & POLLOUT) ? local->in : -1;
 }
 
 /* As in ssh, ~. at the start of a line hangs up, and ~~ there is one tilde. */

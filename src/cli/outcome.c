@@ -39,16 +39,11 @@ int outcome_exit_code(const json_t *run, bool remote, int own_failure)
 	return own_failure && (code == EXIT_FAILED || code == EXIT_USAGE) ? own_failure : code;
 }
 
-bool outcome_is_held(const json_t *run)
-{
-	return field_is(run, "reason", "needs_approval") && field_given(run, "approval");
-}
-
 enum style format_outcome(struct buf *out, const json_t *run, const char *key UNUSED)
 {
 	const char *status = field_text_or(run, "status", ""), *reason = field_text(run, "reason");
 
-	if (outcome_is_held(run))
+	if (run_is_held(run))
 		buf_addf(out, "%s (held: %s)", status, field_text_or(run, "approval", ""));
 	else if (field_given(run, "approved_run"))
 		buf_addf(out, "approved (ran as %lld)",
@@ -98,15 +93,23 @@ void outcome_explain(const json_t *run, const char *label)
 	if (text_equal(reason, "expired") && !(message && strstr(message, "approvals retry")))
 		notice("To ask again: sandboxvm approvals retry %s",
 		       field_text_or(run, "approval", "ID"));
-	outcome_explain_unstarted(run);
 	free(prefix);
 }
 
-void outcome_explain_unstarted(const json_t *run)
+void outcome_explain_unstarted(struct client *client, const json_t *run)
 {
-	if (run_can_be_retried(run))
-		notice("To ask again for all that never started: sandboxvm approvals retry %s",
-		       field_text(run, "approval"));
+	const char *id = field_text(run, "approval");
+	struct error ignored;
+
+	if (!run_left_approval_unused(run))
+		return;
+
+	json_t *approval = client_call(client, "approvals.get", json_pack("{ss*}", "id", id), NULL,
+	                               NULL, &ignored);
+
+	if (field_bool(approval, "can_retry"))
+		notice("To ask again for all that never started: sandboxvm approvals retry %s", id);
+	json_decref(approval);
 }
 
 static void explain_cut(const char *prefix, const char *stream, int64_t bytes, bool has_end)

@@ -2,10 +2,10 @@
 #pragma once
 
 #include "cli/view.h"
+#include "client/client.h"
 
 /* With remote, the VM's exit code is passed on, and our own 1 and 2 become own_failure. */
 int outcome_exit_code(const json_t *run, bool remote, int own_failure);
-bool outcome_is_held(const json_t *run);
 /* "succeeded", "failed (exit 3)", "held (a-7k2q)", "blocked (read_only)". Ignores key. */
 formatter format_outcome;
 
@@ -19,5 +19,5 @@ void outcome_explain_gaps(const json_t *run, const char *label);
 void outcome_explain_masking(const json_t *run);
 /* How a held request gets decided. Without waiting, also how to wait for run. */
 void outcome_explain_request(const char *id, const json_t *run, bool waiting);
-/* How to ask again, if it was approved and never started. */
-void outcome_explain_unstarted(const json_t *run);
+/* How to ask again, if it was approved and never started, and the service allows that. */
+void outcome_explain_unstarted(struct client *client, const json_t *run);

@@ -1,43 +1,39 @@
 #include "cli/watch.h"
 
 #include <errno.h>
-#include <poll.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "base/text.h"
 #include "cli/fleet.h"
 #include "cli/outcome.h"
 #include "cli/relay.h"
 #include "client/ending.h"
+#include "client/run_follower.h"
 
 enum {
 	TICK_MS = 200,
 	QUEUE_NOTICE_MS = 1000,
-	STRAGGLER_MS = 3000,
+	SLOW_VM_MS = 3000,
 	/* `| head -1` must not cancel a command that is about to end anyway. */
 	READER_GRACE_MS = 300,
-	STOP_PATIENCE_MS = 8000,
+	STOP_WAIT_MS = 8000,
 };
 
 struct watch {
 	struct cli *cli;
 	unsigned flags;
 	uint32_t call;
+	struct run_follower follower;
 	struct relay relays[STREAM_COUNT];
 	struct local_stream *local; /* optional */
 	json_t *answer;
 	struct fleet fleet;
-	json_t *collected;  /* the results, if they are not to be printed */
-	json_t *masked_run; /* the first whose stored output was shown, and hides a secret */
-	json_t *open_runs;  /* the status of each that has no result yet, by VM */
-	size_t targets, results, failures;
-	size_t decisions; /* those that were announced */
-	bool request_announced, queue_announced;
+	json_t *collected;     /* the results, if they are not to be printed */
+	json_t *masked_run;    /* the first whose stored output was shown, and hides a secret */
+	json_t *unstarted_run; /* the first that was shown, and left its approval unused */
+	size_t failures;
+	bool queue_announced;
 	int64_t started_ms, changed_ms, reader_left_ms, stopped_ms;
-	long long last_run;
-	bool over, failed;
 	bool left; /* without stopping anything */
 };
 
@@ -72,6 +68,13 @@ static bool is_streaming(const struct watch *watch)
 static bool has_sink(const struct watch *watch)
 {
 	return watch->local && watch->local->out >= 0;
+}
+
+static enum run_output wanted_output(const struct watch *watch)
+{
+	if (watch->flags & WATCH_REPLY)
+		return RUN_OUTPUT_NONE;
+	return is_streaming(watch) || has_sink(watch) ? RUN_OUTPUT_LIVE : RUN_OUTPUT_STORED;
 }
 
 static bool local_stream_failed(const struct watch *watch)
@@ -109,9 +112,7 @@ static void take_result(struct watch *watch, json_t *run)
 
 	if (code > cli->exit_code)
 		cli->exit_code = code;
-	watch->results++;
 	watch->failures += code != EXIT_DONE;
-	json_object_del(watch->open_runs, field_text_or(run, "vm", ""));
 	keep_answer(watch, run);
 	if (local_stream_failed(watch))
 		return;
@@ -124,6 +125,8 @@ static void take_result(struct watch *watch, json_t *run)
 		print_json(run);
 		return;
 	}
+	if (!watch->unstarted_run && run_left_approval_unused(run))
+		watch->unstarted_run = json_incref(run);
 	if (watch->flags & WATCH_FLEET) {
 		fleet_add(&watch->fleet, run);
 		return;
@@ -131,7 +134,7 @@ static void take_result(struct watch *watch, json_t *run)
 	finish_output(watch);
 	if (!watch->reader_left_ms || field_bool(run, "may_be_running"))
 		outcome_explain(run, NULL);
-	if (outcome_is_held(run))
+	if (run_is_held(run))
 		outcome_explain_request(field_text(run, "approval"), run, false);
 	/* Live output was whole, and a script may depend on standard error being so too. */
 	if (watch->flags & WATCH_ONLY ||
@@ -139,127 +142,103 @@ static void take_result(struct watch *watch, json_t *run)
 		outcome_explain_gaps(run, NULL);
 }
 
-static void announce_request(struct watch *watch, const json_t *approval)
+static void announce_request(struct watch *watch, const struct run_event *event)
 {
-	const char *id = field_text_or(approval, "id", "");
+	const json_t *approval = watch->follower.approval;
 	const json_t *decisions = json_object_get(approval, "decisions");
+	const char *id = field_text_or(approval, "id", "");
+	const char *remaining = watch->follower.held ? ", with one more to go" : "";
 
-	if (!field_bool(watch->cli->params, "wait"))
+	if (!field_bool(watch->cli->params, "wait") || field_is(approval, "state", "denied"))
 		return;
-	if (!watch->request_announced && field_is(approval, "state", "pending")) {
+	if (event->newly_held) {
 		notice("Held for approval as %s: %s", id, field_text_or(approval, "why", ""));
 		if (watch->flags & WATCH_ONLY)
 			notice("Waiting for `sandboxvm approvals approve %s`.", id);
 		else
 			outcome_explain_request(id, NULL, true);
-		watch->request_announced = true;
 	}
-	for (; watch->decisions < json_array_size(decisions); watch->decisions++) {
-		const json_t *decision = json_array_get(decisions, watch->decisions);
-		const char *note = field_text(decision, "note");
+	for (size_t i = event->known_decisions; i < json_array_size(decisions); i++) {
+		const json_t *decision = json_array_get(decisions, i);
+		const char *user = field_text_or(decision, "user", "?");
 
-		if (!field_is(approval, "state", "denied"))
-			notice("Approved by %s%s%s%s", field_text_or(decision, "user", "?"),
-			       field_is(approval, "state", "pending") ? ", with one more to go"
-			                                              : "",
-			       note ? ": " : ".", note ? note : "");
+		if (field_given(decision, "note"))
+			notice("Approved by %s%s: %s", user, remaining,
+			       field_text_or(decision, "note", ""));
+		else
+			notice("Approved by %s%s.", user, remaining);
 	}
-}
-
-static void take_event(struct watch *watch, const json_t *item)
-{
-	json_t *run = json_object_get(item, "run");
-
-	watch->changed_ms = clock_steady_ms();
-	if (run)
-		watch->last_run = field_int(run, "id", 0);
-	if (field_is(item, "event", "targets"))
-		watch->targets = json_array_size(json_object_get(item, "targets"));
-	else if (field_is(item, "event", "run"))
-		set_text(watch->open_runs, field_text_or(run, "vm", ""), field_text(run, "status"));
-	else if (field_is(item, "event", "approval"))
-		announce_request(watch, json_object_get(item, "approval"));
-	else if (field_is(item, "event", "notice"))
-		notice("%s: %s", field_text_or(item, "vm", "sandboxvm"),
-		       field_text_or(item, "message", ""));
-	else if (field_is(item, "event", "input") && watch->local)
-		local_stream_allow(watch->local, (size_t)field_int(item, "bytes", 0));
-	else if (field_is(item, "event", "result"))
-		take_result(watch, run);
 }
 
 static void take_message(struct watch *watch, const struct message *message)
 {
-	switch (message->type) {
-	case MESSAGE_ITEM:
-		take_event(watch, message->json);
+	struct run_event event = run_follower_take(&watch->follower, message);
+
+	if (event.type != RUN_EVENT_OUTPUT)
+		watch->changed_ms = clock_steady_ms();
+	switch (event.type) {
+	case RUN_EVENT_REQUEST:
+		announce_request(watch, &event);
 		break;
-	case MESSAGE_OUTPUT:
-		if (message->stream == STREAM_OUT && has_sink(watch))
-			local_stream_receive(watch->local, message->data, message->len);
+	case RUN_EVENT_NOTICE:
+		notice("%s: %s", event.vm, event.text);
+		break;
+	case RUN_EVENT_INPUT:
+		if (watch->local)
+			local_stream_allow(watch->local, event.len);
+		break;
+	case RUN_EVENT_OUTPUT:
+		if (event.stream == STREAM_OUT && has_sink(watch))
+			local_stream_receive(watch->local, event.text, event.len);
 		else if (!watch->cli->json)
-			relay_write(&watch->relays[message->stream], message->data, message->len);
+			relay_write(&watch->relays[event.stream], event.text, event.len);
 		break;
-	case MESSAGE_FAILURE:
-		cli_note_failure(watch->cli, message->json);
-		watch->failed = watch->over = true;
+	case RUN_EVENT_RESULT:
+		take_result(watch, event.run);
 		break;
-	case MESSAGE_REPLY:
+	case RUN_EVENT_DONE:
 		if (watch->flags & WATCH_REPLY)
 			keep_answer(watch, message->json);
-		watch->over = true;
+		break;
+	case RUN_EVENT_FAILED:
+		cli_note_failure(watch->cli, message->json);
+		break;
+	default:
 		break;
 	}
-}
-
-/* Counts the open runs with this status, and names them if names is not NULL. */
-static size_t count_open(const struct watch *watch, const char *status, struct buf *names)
-{
-	size_t count = 0;
-	const char *vm;
-	json_t *value;
-
-	json_object_foreach (watch->open_runs, vm, value) {
-		if (!text_equal(json_string_value(value), status))
-			continue;
-		if (names)
-			buf_addf(names, "%s%s", count ? "," : "", vm);
-		count++;
-	}
-	return count;
 }
 
 static void show_fleet_progress(struct watch *watch, int64_t quiet_ms)
 {
 	struct buf names = {0};
-	size_t running = count_open(watch, "running", &names);
+	size_t running = run_follower_count(&watch->follower, "running", &names);
 
 	/* A person needn't wait for a dead VM to read the others; a script gets one stable fold. */
-	if (quiet_ms > STRAGGLER_MS && running + watch->results >= watch->targets &&
+	if (quiet_ms > SLOW_VM_MS && running + watch->follower.results >= watch->follower.targets &&
 	    output_is_terminal(STREAM_OUT))
 		fleet_print(&watch->fleet);
-	if (running || watch->results)
-		progress("%zu of %zu done, %zu failed, %zu running: %s", watch->results,
-		         watch->targets, watch->failures, running, buf_str(&names));
+	if (running || watch->follower.results)
+		progress("%zu of %zu done, %zu failed, %zu running: %s", watch->follower.results,
+		         watch->follower.targets, watch->failures, running, buf_str(&names));
 	buf_free(&names);
 }
 
 static void announce_queue(struct watch *watch)
 {
-	size_t queued = count_open(watch, "queued", NULL);
+	size_t queued = run_follower_count(&watch->follower, "queued", NULL);
 	bool is_paced = field_given(watch->cli->params, "parallel");
 
-	if (!queued || (is_paced && count_open(watch, "running", NULL)))
+	if (!queued || (is_paced && run_follower_count(&watch->follower, "running", NULL)))
 		return;
-	if (watch->targets > 1)
+	if (watch->follower.targets > 1)
 		notice("%zu of %zu runs %s queued, and will start as sessions come free. "
 		       "`sandboxvm "
 		       "status` shows the load.",
-		       queued, watch->targets, queued == 1 ? "is" : "are");
+		       queued, watch->follower.targets, queued == 1 ? "is" : "are");
 	else
 		notice("Run %lld is queued, and will start by itself. `sandboxvm status` shows the "
 		       "load.",
-		       watch->last_run);
+		       (long long)watch->follower.run_id);
 	watch->queue_announced = true;
 }
 
@@ -286,24 +265,26 @@ static bool keep_waiting(struct watch *watch)
 	if (!watch->stopped_ms && (interruption || unread || local_stream_failed(watch))) {
 		watch->stopped_ms = now;
 		/* A terminal that went away is a hangup, even if no signal said so. */
-		watch->left = watch->flags & WATCH_ONLY ||
-		              (!interruption && unread && output_is_terminal(STREAM_OUT));
+		bool hung_up = !interruption && unread && output_is_terminal(STREAM_OUT);
+
+		watch->left = hung_up || watch->flags & WATCH_ONLY;
 		if (watch->left)
 			return false;
 		client_abort(watch->cli->client, watch->call, true);
 		return true;
 	}
-	return !watch->stopped_ms ||
-	       (interruptions < 2 && now - watch->stopped_ms < STOP_PATIENCE_MS);
+	if (!watch->stopped_ms)
+		return true;
+	return interruptions < 2 && now - watch->stopped_ms < STOP_WAIT_MS;
 }
 
 /* Also notices a reader that left while the command had nothing more to print. */
-static void wait_for_news(struct watch *watch)
+static void wait_for_input(struct watch *watch)
 {
 	struct client *client = watch->cli->client;
 	bool has_reader = is_streaming(watch) && !watch->reader_left_ms;
 	struct pollfd fds[] = {
-		{.fd = client_fd(client), .events = client_poll_events(client)},
+		client_pollfd(client),
 		{.fd = has_reader ? STDOUT_FILENO : -1},
 		{.fd = watch->local ? local_stream_source_fd(watch->local, client) : -1,
 	         .events = POLLIN},
@@ -318,23 +299,23 @@ static void follow_call(struct watch *watch)
 {
 	struct cli *cli = watch->cli;
 
-	while (!watch->over && keep_waiting(watch)) {
+	while (watch->follower.active && keep_waiting(watch)) {
 		struct message message;
 		int got = client_receive(cli->client, &message, 0, &cli->error);
 
 		if (got < 0) {
-			watch->failed = true;
+			run_follower_lose(&watch->follower, &cli->error);
 			return;
 		}
 		if (got)
 			take_message(watch, &message);
 		/* Also amid a flood of output, which Ctrl-C in a shell must be able to end. */
-		if (watch->local && !watch->over)
+		if (watch->local && watch->follower.active)
 			local_stream_send(watch->local, cli->client, watch->call);
 		if (got || (local_stream_failed(watch) && !watch->stopped_ms))
 			continue;
 		show_waiting(watch);
-		wait_for_news(watch);
+		wait_for_input(watch);
 	}
 }
 
@@ -346,17 +327,17 @@ static bool conclude(struct watch *watch)
 		cli->error = watch->local->error;
 		return false;
 	}
-	if (watch->failed && !cli->failure && watch->last_run)
+	if (watch->follower.failure.reason && !cli->failure && watch->follower.run_id)
 		error_set(&cli->error, cli->error.reason,
 		          "%s See `sandboxvm runs show %lld` before you run it again.",
-		          cli->error.message, watch->last_run);
-	if (watch->failed)
+		          cli->error.message, (long long)watch->follower.run_id);
+	if (watch->follower.failure.reason)
 		return false;
-	if (!watch->over && !watch->left)
+	if (watch->follower.active && !watch->left)
 		warning("The stop was not confirmed. `sandboxvm runs list` shows what still runs.");
 	if (interruption)
 		cli->exit_code = 128 + interruption;
-	else if (watch->stopped_ms && (watch->failures || !watch->over))
+	else if (watch->stopped_ms && (watch->failures || watch->follower.active))
 		cli->exit_code = 128 + SIGPIPE;
 	else if (!watch->answer)
 		return failure(&cli->error, REASON_FAILED,
@@ -378,25 +359,25 @@ static bool send_and_watch(struct cli *cli, unsigned flags, struct local_stream 
 
 	if (!cli_connect(cli))
 		return false;
-	if (!(flags & WATCH_REPLY))
-		set_bool(cli->params,
-		         is_streaming(&watch) || has_sink(&watch) ? "stream" : "with_output", true);
+	run_follower_begin(&watch.follower, cli->params, wanted_output(&watch));
 	catch_interruptions();
-	watch.open_runs = json_object();
 	watch.call = client_send(cli->client, cli->command->request, json_incref(cli->params));
 	follow_call(&watch);
 	finish_output(&watch);
-	fleet_finish(&watch.fleet, watch.targets, clock_steady_ms() - watch.started_ms);
+	fleet_finish(&watch.fleet, watch.follower.targets, clock_steady_ms() - watch.started_ms);
 	if (watch.masked_run)
 		outcome_explain_masking(watch.masked_run);
-	json_decref(watch.masked_run);
-	json_decref(watch.open_runs);
+	if (!watch.follower.active)
+		outcome_explain_unstarted(cli->client, watch.unstarted_run);
 
 	bool ok = conclude(&watch);
 
 	if (answer)
 		*answer = json_incref(watch.answer);
 	json_decref(watch.answer);
+	json_decref(watch.masked_run);
+	json_decref(watch.unstarted_run);
+	run_follower_clear(&watch.follower);
 	return ok;
 }
 

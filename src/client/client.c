@@ -1,7 +1,6 @@
 #include "client/client.h"
 
 #include <errno.h>
-#include <poll.h>
 #include <stdlib.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
@@ -215,7 +214,7 @@ int client_receive(struct client *client, struct message *message, int timeout_m
 		if (client->lost.reason)
 			break;
 
-		struct pollfd waiting = {.fd = client->fd, .events = client_poll_events(client)};
+		struct pollfd waiting = client_pollfd(client);
 
 		if (timeout_ms != 0 && poll(&waiting, 1, timeout_ms) <= 0)
 			return 0;
@@ -231,15 +230,15 @@ int client_receive(struct client *client, struct message *message, int timeout_m
 	return -1;
 }
 
-int client_fd(const struct client *client)
+struct pollfd client_pollfd(const struct client *client)
 {
-	return client->fd;
-}
+	if (!client)
+		return (struct pollfd){.fd = -1};
 
-short client_poll_events(const struct client *client)
-{
 	/* A writable socket also wakes the caller for a refusal that was made on this side. */
-	return client->out.len || client->refused.len ? POLLIN | POLLOUT : POLLIN;
+	bool has_unsent = client->out.len || client->refused.len;
+
+	return (struct pollfd){.fd = client->fd, .events = has_unsent ? POLLIN | POLLOUT : POLLIN};
 }
 
 json_t *client_call(struct client *client, const char *method, json_t *params,
@@ -271,10 +270,10 @@ pid_t client_service_pid(const struct client *client)
 	return getsockopt(client->fd, SOL_SOCKET, SO_PEERCRED, &peer, &len) == 0 ? peer.pid : 0;
 }
 
-static bool wait_for(int fd, short events, int64_t deadline)
+static bool wait_for(struct pollfd wanted, int64_t deadline)
 {
 	for (int64_t left; (left = deadline - clock_steady_ms()) > 0;)
-		if (poll(&(struct pollfd){.fd = fd, .events = events}, 1, (int)left) > 0)
+		if (poll(&wanted, 1, (int)left) > 0)
 			return true;
 	return false;
 }
@@ -285,11 +284,13 @@ bool client_stop_service(struct client *client, struct error *err)
 	int process = (int)syscall(SYS_pidfd_open, pid, 0);
 	json_t *reply = client_call(client, "stop", NULL, NULL, NULL, err);
 	int64_t deadline = clock_steady_ms() + STOP_WAIT_MS;
+	struct pollfd ending = {.fd = process, .events = POLLIN};
 	bool ok = reply != NULL;
 
 	/* Without a handle on the process, the hang-up will do: the store is released before it. */
-	if (ok && !(process >= 0 ? wait_for(process, POLLIN, deadline)
-	                         : wait_for(client->fd, POLLRDHUP, deadline)))
+	if (process < 0)
+		ending = (struct pollfd){.fd = client->fd, .events = POLLRDHUP};
+	if (ok && !wait_for(ending, deadline))
 		ok = failure(err, REASON_FAILED,
 		             "The service (process %d) is still stopping after %d s. Its log may "
 		             "say why.",

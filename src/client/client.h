@@ -1,6 +1,7 @@
 /* The one way for a front end to reach the service. doc/protocol.md lists the requests. */
 #pragma once
 
+#include <poll.h>
 #include <stdint.h>
 #include <sys/types.h>
 
@@ -55,6 +56,11 @@ struct message {
 	size_t len;
 };
 
+static inline bool message_ends_call(const struct message *message)
+{
+	return message->type == MESSAGE_REPLY || message->type == MESSAGE_FAILURE;
+}
+
 /*
  * Sends what is queued and waits up to timeout_ms (-1: no limit) for a message. Returns 1 with
  * one, 0 after the time or a signal, and -1 once the connection is lost. In a poll loop, call it
@@ -62,9 +68,8 @@ struct message {
  */
 int client_receive(struct client *client, struct message *message, int timeout_ms,
                    struct error *err);
-int client_fd(const struct client *client);
-/* POLLIN, with POLLOUT while something is still to be sent. */
-short client_poll_events(const struct client *client);
+/* What to wait for. It has POLLOUT while something is still to be sent. Accepts NULL. */
+struct pollfd client_pollfd(const struct client *client);
 
 /*
  * One whole call, when no other is open. each, if not NULL, gets the items. Returns the reply,

@@ -6,6 +6,11 @@
 #include "client/compare.h"
 #include "protocol/marker.h"
 
+bool run_is_held(const json_t *run)
+{
+	return field_is(run, "reason", "needs_approval") && field_given(run, "approval");
+}
+
 bool run_was_called_off(const json_t *run)
 {
 	switch (reason_from_name(field_text(run, "reason"))) {
@@ -19,13 +24,10 @@ bool run_was_called_off(const json_t *run)
 	}
 }
 
-bool run_can_be_retried(const json_t *run)
+bool run_left_approval_unused(const json_t *run)
 {
-	if (field_is(run, "kind", "shell") || field_is(run, "kind", "pull_request"))
-		return false;
-	if (field_bool(run, "break_glass") || !json_array_size(json_object_get(run, "approved_by")))
-		return false;
-	return field_bool(run, "never_started");
+	return field_bool(run, "never_started") &&
+	       json_array_size(json_object_get(run, "approved_by"));
 }
 
 static int64_t count_markers(const char *text)

@@ -80,8 +80,8 @@ static void write_output(struct loop *loop)
 
 static int timeout_ms(const struct loop *loop)
 {
-	int64_t due = earliest(loop->phase_ends,
-	                       earliest(service_conn_due(loop->server.conn), tasks_due(&loop->server)));
+	int64_t due = earliest(loop->phase_ends, earliest(service_conn_due(&loop->server.conn),
+	                                                  tasks_due(&loop->server)));
 	int64_t left = due - clock_steady_ms();
 
 	return left < 0 ? 0 : (int)earliest(left, INT_MAX);
@@ -103,7 +103,7 @@ static void wait_and_transfer(struct loop *loop)
 	                   unsent < MOST_UNSENT_BYTES ? POLLIN : POLLRDHUP, 0},
 		[OUTPUT] = {unsent ? STDOUT_FILENO : -1, POLLOUT, 0},
 		[SIGNALS] = {loop->signal_fd, POLLIN, 0},
-		[SERVICE] = service_conn_pollfd(loop->server.conn),
+		[SERVICE] = client_pollfd(loop->server.conn.client),
 	};
 
 	if (poll(fds, COUNT, timeout_ms(loop)) <= 0)
@@ -120,7 +120,7 @@ static void wait_and_transfer(struct loop *loop)
 static bool goes_on(struct loop *loop)
 {
 	struct server *server = &loop->server;
-	bool idle = LIST_EMPTY(&server->tasks) && !service_conn_is_opening(server->conn);
+	bool idle = LIST_EMPTY(&server->tasks) && !server->conn.opening_call;
 
 	if (loop->phase == PHASE_GRACE && (idle || clock_steady_ms() >= loop->phase_ends))
 		enter(loop, PHASE_STOPPING, STOPPING_MS);
@@ -159,7 +159,7 @@ bool mcp_serve(const json_t *chat, int64_t call_limit_ms, struct error *err)
 	server_init(&loop.server, chat, call_limit_ms);
 	while (ok && goes_on(&loop)) {
 		wait_and_transfer(&loop);
-		ok = service_conn_serve(loop.server.conn, err);
+		ok = service_conn_serve(&loop.server.conn, err);
 		tasks_tick(&loop.server);
 	}
 	server_clear(&loop.server);

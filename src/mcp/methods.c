@@ -301,7 +301,7 @@ void server_init(struct server *server, const json_t *chat, int64_t call_limit_m
 {
 	*server = (struct server){
 		.rpc = {on_request, on_notification, server, .line = SECRET_BUF},
-		.conn = service_conn_new(chat, on_status, server),
+		.conn = {chat ? json_deep_copy(chat) : json_object(), on_status, .context = server},
 		.call_limit_ms = call_limit_ms,
 	};
 }
@@ -322,7 +322,7 @@ void server_finish(struct server *server)
 void server_clear(struct server *server)
 {
 	server_finish(server);
-	service_conn_free(server->conn);
+	service_conn_clear(&server->conn);
 	rpc_clear(&server->rpc);
 	json_decref(server->status);
 	json_decref(server->announced);

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "client/ending.h"
 #include "mcp/schema.h"
 #include "protocol/marker.h"
 
@@ -107,44 +108,53 @@ static void advise_on_reason(struct buf *next, const json_t *run)
 			buf_addf(next, "%s ", advice_by_reason[i].advice);
 }
 
+/* Why we lost sight of the run before its result, or NULL. */
+static const struct error *lost_because(const struct tracked_run *tracked)
+{
+	const struct run_follower *follower = &tracked->follower;
+
+	return follower->failure.reason && !follower->results ? &follower->failure : NULL;
+}
+
 static void advise(struct buf *next, const struct tracked_run *tracked)
 {
-	int64_t id = field_int(tracked->run, "id", 0);
+	const struct error *lost = lost_because(tracked);
+	const json_t *run = tracked->follower.run;
+	int64_t id = tracked->follower.run_id;
 
-	if (tracked->failure.reason == REASON_SERVICE_UNAVAILABLE)
+	if (lost && lost->reason == REASON_SERVICE_UNAVAILABLE)
 		buf_addf(next,
 		         "Don't repeat the command. Once the service is back, vm_wait with run_id "
 		         "%" PRId64 " tells what became of it. ",
 		         id);
-	else if (tracked->failure.reason)
+	else if (lost)
 		buf_adds(next, DO_NOT_WORK_AROUND " ");
-	else if (tracked_run_is_held(tracked))
+	else if (run_is_held(run))
 		buf_addf(next,
 		         "Nothing has run yet. A person must approve request %s by %s; you can't. "
 		         "Tell the person you are working for, then call vm_wait with run_id "
 		         "%" PRId64
 		         " for the result or the denial. Don't repeat or reword the command. ",
-		         field_text_or(tracked->run, "approval", ""),
-		         field_text_or(tracked->approval, "expires_at", "its expiry"), id);
-	else if (!tracked->over && tracked->interrupted)
+		         field_text_or(run, "approval", ""),
+		         field_text_or(tracked->follower.approval, "expires_at", "its expiry"), id);
+	else if (!tracked->follower.results && tracked->interrupted)
 		buf_adds(next, "It is being stopped, because this connection is closing. ");
-	else if (!tracked->over)
+	else if (!tracked->follower.results)
 		buf_addf(next,
 		         "It is still %s, and this is its output so far. Call vm_wait with run_id "
 		         "%" PRId64
 		         " for the result, or vm_cancel to stop it. Don't start it again. ",
-		         field_text_or(tracked->run, "status", "running"), id);
-	else if (field_bool(tracked->run, "never_started") &&
-	         field_is(tracked->run, "reason", reason_name(REASON_INTERRUPTED)))
+		         field_text_or(run, "status", "running"), id);
+	else if (field_bool(run, "never_started") &&
+	         field_is(run, "reason", reason_name(REASON_INTERRUPTED)))
 		buf_adds(next, "Nothing ran. Repeat the call if it is still needed. ");
-	else if (tracked->in_workspace &&
-	         field_is(tracked->run, "reason", reason_name(REASON_FORBIDDEN)))
+	else if (tracked->in_workspace && field_is(run, "reason", reason_name(REASON_FORBIDDEN)))
 		buf_adds(next, "Do as message says, and don't try to get around the rule. ");
-	else if (tracked->in_workspace && field_is(tracked->run, "reason", reason_name(REASON_TIMEOUT)))
+	else if (tracked->in_workspace && field_is(run, "reason", reason_name(REASON_TIMEOUT)))
 		buf_adds(next, "Give timeout_seconds; in a workspace that needs no approval. ");
 	else
-		advise_on_reason(next, tracked->run);
-	if (field_bool(tracked->run, "redacted"))
+		advise_on_reason(next, run);
+	if (field_bool(run, "redacted"))
 		buf_adds(next, "An administrator has erased this run's output. ");
 }
 
@@ -198,7 +208,7 @@ static json_t *outline(json_t *run, const struct error *failure)
 	                  false, "cuts", "untrusted", untrusted_notice, "stdout", "", "stderr", "");
 
 	json_object_update(all, run);
-	if (failure->reason)
+	if (failure)
 		json_object_update_new(all, error_to_json(failure));
 	drop_command_line_advice(all);
 	shorten(all, "command");
@@ -227,7 +237,8 @@ static size_t drop_partial_character(const struct tracked_run *tracked, struct c
 	size_t whole = utf8_whole_length(buf_str(&view->tail), view->tail.len);
 	size_t partial = view->tail.len - whole;
 
-	if (!whole || (tracked->over && !field_is(tracked->run, "kind", "read")))
+	if (!whole ||
+	    (tracked->follower.results && !field_is(tracked->follower.run, "kind", "read")))
 		return 0;
 	view->tail.len = whole;
 	view->total -= (int64_t)partial;
@@ -239,13 +250,14 @@ static void add_output(json_t *result, struct buf *next, const struct tracked_ru
                        enum stream stream, size_t room)
 {
 	const char *name = stream_names[stream];
-	bool end_missing = !tracked->own && field_bool(tracked->run, truncated_names[stream]) &&
-	                   !stored_cut(tracked->run, stream).length;
+	bool end_missing = !tracked->own &&
+	                   field_bool(tracked->follower.run, truncated_names[stream]) &&
+	                   !stored_cut(tracked->follower.run, stream).length;
 	struct capture view = tracked->output[stream];
 	int64_t partial = (int64_t)drop_partial_character(tracked, &view);
 	struct cut cut;
 
-	if (partial && tracked->over && stream == STREAM_OUT) {
+	if (partial && tracked->follower.results && stream == STREAM_OUT) {
 		set_int(result, "stdout_bytes", field_int(result, "stdout_bytes", 0) - partial);
 		buf_adds(next,
 		         "The last character was not complete, and is left out: read on at your "
@@ -258,7 +270,7 @@ static void add_output(json_t *result, struct buf *next, const struct tracked_ru
 		                      json_pack("{ss sI sI}", "stream", name, "offset",
 		                                (json_int_t)cut.offset, "length",
 		                                (json_int_t)cut.length));
-		advise_on_cut(next, tracked->run, stream, cut);
+		advise_on_cut(next, tracked->follower.run, stream, cut);
 	}
 	if (end_missing)
 		buf_addf(next, "The true end of %s is missing: only its start was stored. ", name);
@@ -266,11 +278,11 @@ static void add_output(json_t *result, struct buf *next, const struct tracked_ru
 
 json_t *run_result(const struct tracked_run *tracked)
 {
-	json_t *result = outline(tracked->run, &tracked->failure);
+	json_t *result = outline(tracked->follower.run, lost_because(tracked));
 	struct buf next = {0};
 	size_t shares[STREAM_COUNT];
 
-	if (!tracked->over) {
+	if (!tracked->follower.results) {
 		set_int(result, "stdout_bytes", tracked->output[STREAM_OUT].total);
 		json_object_del(result, "masked");
 	}

@@ -4,7 +4,7 @@
 #include "mcp/tracked_run.h"
 
 json_t *run_result_schema(void);
-/* The tracked must have a run. */
+/* The follower must have heard of a run. */
 json_t *run_result(const struct tracked_run *tracked);
 /* The same shape, for a call that has no run to show. */
 json_t *run_result_of_failure(const struct task *task, const struct error *err);

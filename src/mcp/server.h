@@ -8,10 +8,10 @@
 
 struct server {
 	struct rpc rpc;
-	struct service_conn *conn;
+	struct service_conn conn;
 	int64_t call_limit_ms; /* the longest that a call takes */
-	json_t *status;      /* the service's latest; NULL before the first */
-	json_t *announced;   /* the tools that the client knows of; NULL before it asks */
+	json_t *status;        /* the service's latest; NULL before the first */
+	json_t *announced;     /* the tools that the client knows of; NULL before it asks */
 	LIST_HEAD(, task) tasks;
 	LIST_HEAD(, tracked_run) tracked_runs; /* newest first */
 	LIST_HEAD(, subscription) subscriptions;

@@ -1,9 +1,7 @@
 /* The connection to the service. It is one chat's, and comes back as that chat when it is lost. */
 #pragma once
 
-#include <poll.h>
-
-#include "client/client.h"
+#include "client/calls.h"
 
 #define NEVER INT64_MAX
 
@@ -12,34 +10,22 @@ static inline int64_t earliest(int64_t a, int64_t b)
 	return a < b ? a : b;
 }
 
-struct service_conn;
-/* One call to the service. It is gone once its handler has had a reply or a failure. */
-struct exchange;
+/* Set the first three fields, and zero the rest. */
+struct service_conn {
+	json_t *chat; /* the parameters of chat.open; owned */
+	void (*on_status)(void *context, json_t *status);
+	void *context;
 
-typedef void exchange_handler(void *context, const struct message *message);
+	struct client *client;
+	/* Until chat.open succeeds, the connection has the account's own rights, so these wait. */
+	struct calls calls;
+	uint32_t opening_call, status_call;
+	int64_t reconnect_at;
+	bool backlog;
+};
 
-/* chat has the parameters of chat.open. on_status gets each new status of the service. */
-struct service_conn *service_conn_new(const json_t *chat, void (*on_status)(void *context, json_t *status),
-                          void *context);
-/* Every exchange must have ended or been forgotten. */
-void service_conn_free(struct service_conn *service_conn);
-
-/* Takes over params. The handler is called only from service_conn_serve, also if the service is down. */
-struct exchange *service_conn_call(struct service_conn *service_conn, const char *method, json_t *params,
-                             exchange_handler *handler, void *context);
-/* Stops the call's runs and withdraws its request. */
-void service_conn_interrupt(struct service_conn *service_conn, struct exchange *exchange);
-/* Its handler hears no more, and its runs go on. Accepts NULL. */
-void service_conn_forget(struct service_conn *service_conn, struct exchange *exchange);
-
-bool service_conn_is_opening(const struct service_conn *service_conn);
-struct pollfd service_conn_pollfd(const struct service_conn *service_conn);
+void service_conn_clear(struct service_conn *conn);
 /* When service_conn_serve is needed even if the socket is silent, on the steady clock. */
-int64_t service_conn_due(const struct service_conn *service_conn);
+int64_t service_conn_due(const struct service_conn *conn);
 /* Connects and delivers. Fails if the service finds the chat's parameters invalid. */
-bool service_conn_serve(struct service_conn *service_conn, struct error *err);
-
-static inline bool message_ends_call(const struct message *message)
-{
-	return message->type == MESSAGE_REPLY || message->type == MESSAGE_FAILURE;
-}
+bool service_conn_serve(struct service_conn *conn, struct error *err);

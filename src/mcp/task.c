@@ -49,8 +49,6 @@ static void pass_on(void *context, const struct message *message)
 {
 	struct task *task = context;
 
-	if (message_ends_call(message))
-		task->exchange = NULL;
 	task->on_message(task, message);
 }
 
@@ -58,7 +56,7 @@ void task_call(struct task *task, const char *method, json_t *params,
                void (*on_message)(struct task *task, const struct message *message))
 {
 	task->on_message = on_message;
-	task->exchange = service_conn_call(task->server->conn, method, params, pass_on, task);
+	calls_start(&task->server->conn.calls, method, params, pass_on, task);
 }
 
 static void end(struct task *task, bool cancelled)
@@ -66,7 +64,7 @@ static void end(struct task *task, bool cancelled)
 	LIST_REMOVE(task, entry);
 	if (task->on_end)
 		task->on_end(task, cancelled);
-	service_conn_forget(task->server->conn, task->exchange);
+	calls_forget(&task->server->conn.calls, task);
 	json_decref(task->arguments);
 	json_decref(task->progress_token);
 	free(task);
@@ -200,7 +198,10 @@ int64_t tasks_due(const struct server *server)
 
 static void fall_due(struct task *task)
 {
-	(task->on_due ? task->on_due : task_fail_unanswered)(task);
+	if (task->on_due)
+		task->on_due(task);
+	else
+		task_fail_unanswered(task);
 }
 
 void tasks_tick(struct server *server)

@@ -18,7 +18,6 @@ struct task {
 	void (*describe_progress)(const struct task *task, struct buf *out);
 	void *data;
 
-	struct exchange *exchange;
 	void (*on_message)(struct task *task, const struct message *message);
 	json_t *progress_token;
 	int64_t progress_count;

@@ -212,8 +212,7 @@ static void on_run(struct task *task, const struct message *message)
 /* Nobody is left to read its report. */
 static void stop_run(struct task *task, bool cancelled)
 {
-	if (task->exchange)
-		service_conn_interrupt(task->server->conn, task->exchange);
+	calls_interrupt(&task->server->conn.calls, task);
 	release_data(task, cancelled);
 }
 

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/text.h"
+#include "client/ending.h"
 #include "mcp/run_result.h"
 
 enum {
@@ -11,25 +12,29 @@ enum {
 	MOST_UNDELIVERED = 32
 };
 
-/* A task's data while it waits on a tracked. */
-struct follower {
+/* A task's data while it waits on a run. */
+struct waiter {
 	struct tracked_run *tracked;
 	bool started_it;
-	bool impatient; /* its time is up, and it waits only for the first word */
+	bool is_due; /* its time is up, and it waits only for the first word */
 };
 
-bool tracked_run_is_held(const struct tracked_run *tracked)
+static bool is_held(const struct tracked_run *tracked)
 {
-	return field_is(tracked->run, "reason", reason_name(REASON_NEEDS_APPROVAL));
+	return run_is_held(tracked->follower.run);
+}
+
+static bool is_over(const struct tracked_run *tracked)
+{
+	return tracked->follower.results > 0;
 }
 
 static void tracked_run_free(struct tracked_run *tracked)
 {
 	LIST_REMOVE(tracked, entry);
-	service_conn_forget(tracked->server->conn, tracked->exchange);
+	calls_forget(&tracked->server->conn.calls, tracked);
 	json_decref(tracked->run_ids);
-	json_decref(tracked->run);
-	json_decref(tracked->approval);
+	run_follower_clear(&tracked->follower);
 	for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
 		capture_clear(&tracked->output[stream]);
 	free(tracked);
@@ -37,74 +42,84 @@ static void tracked_run_free(struct tracked_run *tracked)
 
 static void on_task_due(struct task *task);
 
-/* NULL if the task doesn't wait on this tracked. */
-static struct follower *as_follower(const struct task *task, const struct tracked_run *tracked)
+/* NULL if the task doesn't wait on this run. */
+static struct waiter *as_waiter(const struct task *task, const struct tracked_run *tracked)
 {
-	struct follower *follower = task->on_due == on_task_due ? task->data : NULL;
+	struct waiter *waiter = task->on_due == on_task_due ? task->data : NULL;
 
-	return follower && follower->tracked == tracked ? follower : NULL;
+	return waiter && waiter->tracked == tracked ? waiter : NULL;
 }
 
-static bool is_followed(const struct tracked_run *tracked)
+static bool is_awaited(const struct tracked_run *tracked)
 {
 	const struct task *task;
 
 	LIST_FOREACH (task, &tracked->server->tasks, entry)
-		if (as_follower(task, tracked))
+		if (as_waiter(task, tracked))
 			return true;
 	return false;
 }
 
-/* Frees the tracked_runs that can tell a later call no more than the service can. */
-static void sweep(struct server *server)
+/* Whether it can tell a later call more than the service can. */
+static bool has_more_to_tell(const struct tracked_run *tracked)
+{
+	if (!tracked->own || !tracked->follower.run || tracked->delivered)
+		return false;
+	return is_over(tracked) || !tracked->follower.failure.reason;
+}
+
+static void free_unneeded(struct server *server)
 {
 	size_t undelivered = 0;
 
-	for (struct tracked_run *tracked = LIST_FIRST(&server->tracked_runs), *next; tracked; tracked = next) {
-		bool useful = tracked->own && tracked->run && !tracked->failure.reason &&
-		              !tracked->delivered &&
-		              (!tracked->over || ++undelivered <= MOST_UNDELIVERED);
+	for (struct tracked_run *tracked = LIST_FIRST(&server->tracked_runs), *next; tracked;
+	     tracked = next) {
+		bool useful = has_more_to_tell(tracked);
 
+		if (useful && is_over(tracked)) {
+			undelivered++;
+			useful = undelivered <= MOST_UNDELIVERED;
+		}
 		next = LIST_NEXT(tracked, entry);
-		if (!useful && !is_followed(tracked))
+		if (!useful && !is_awaited(tracked))
 			tracked_run_free(tracked);
 	}
 }
 
 static void interrupt(struct tracked_run *tracked)
 {
-	if (tracked->exchange && !tracked->interrupted)
-		service_conn_interrupt(tracked->server->conn, tracked->exchange);
+	if (!tracked->interrupted)
+		calls_interrupt(&tracked->server->conn.calls, tracked);
 	tracked->interrupted = true;
 }
 
 static void on_task_end(struct task *task, bool cancelled)
 {
-	struct follower *follower = task->data;
+	struct waiter *waiter = task->data;
 
 	/* Without a run's id to go by, nobody could follow or stop it later. */
-	if (follower->started_it && (cancelled || !follower->tracked->run))
-		interrupt(follower->tracked);
-	free(follower);
-	sweep(task->server);
+	if (waiter->started_it && (cancelled || !waiter->tracked->follower.run))
+		interrupt(waiter->tracked);
+	free(waiter);
+	free_unneeded(task->server);
 }
 
 static void answer(struct task *task, struct tracked_run *tracked)
 {
 	json_t *result = run_result(tracked);
 
-	tracked->delivered = tracked->over;
+	tracked->delivered = is_over(tracked);
 	task_answer(task, result, field_given(result, "reason"));
 }
 
 static void on_task_due(struct task *task)
 {
-	struct follower *follower = task->data;
+	struct waiter *waiter = task->data;
 
-	if (follower->tracked->run) {
-		answer(task, follower->tracked);
+	if (waiter->tracked->follower.run) {
+		answer(task, waiter->tracked);
 	} else if (task->due < task->deadline) {
-		follower->impatient = true;
+		waiter->is_due = true;
 		task->due = task->deadline;
 	} else {
 		task_fail_unanswered(task);
@@ -113,40 +128,44 @@ static void on_task_due(struct task *task)
 
 static void describe_progress(const struct task *task, struct buf *out)
 {
-	const struct tracked_run *tracked = ((const struct follower *)task->data)->tracked;
+	const struct tracked_run *tracked = ((const struct waiter *)task->data)->tracked;
 
-	if (tracked_run_is_held(tracked))
+	if (is_held(tracked))
 		buf_addf(out, "Request %s waits for approval",
-		         field_text_or(tracked->run, "approval", ""));
-	else if (tracked->run)
+		         field_text_or(tracked->follower.run, "approval", ""));
+	else if (tracked->follower.run)
 		buf_addf(out, "Run %" PRId64 " is %s, with %" PRId64 " bytes of output so far",
-		         field_int(tracked->run, "id", 0), field_text_or(tracked->run, "status", ""),
+		         field_int(tracked->follower.run, "id", 0),
+		         field_text_or(tracked->follower.run, "status", ""),
 		         tracked->output[STREAM_OUT].total + tracked->output[STREAM_ERR].total);
 }
 
-static bool is_ready(const struct follower *follower)
+static bool is_ready(const struct waiter *waiter)
 {
-	const struct tracked_run *tracked = follower->tracked;
+	const struct tracked_run *tracked = waiter->tracked;
 
-	return tracked->over || tracked->failure.reason || (tracked->run && follower->impatient) ||
-	       (follower->started_it && tracked_run_is_held(tracked));
+	if (is_over(tracked) || tracked->follower.failure.reason)
+		return true;
+	if (waiter->is_due && tracked->follower.run)
+		return true;
+	return waiter->started_it && is_held(tracked);
 }
 
-/* The last task to end may take the tracked with it, so it is only compared here. */
+/* The last task to end may take the run with it, so it is only compared here. */
 static void answer_those_ready(struct server *server, const struct tracked_run *tracked)
 {
 	for (struct task *task = LIST_FIRST(&server->tasks), *next; task; task = next) {
-		struct follower *follower = as_follower(task, tracked);
+		struct waiter *waiter = as_waiter(task, tracked);
 
 		next = LIST_NEXT(task, entry);
-		if (!follower || !is_ready(follower))
+		if (!waiter || !is_ready(waiter))
 			continue;
-		if (follower->tracked->run)
-			answer(task, follower->tracked);
+		if (waiter->tracked->follower.run)
+			answer(task, waiter->tracked);
 		else
-			task_fail(task, &follower->tracked->failure);
+			task_fail(task, &waiter->tracked->follower.failure);
 	}
-	sweep(server);
+	free_unneeded(server);
 }
 
 static bool has_run(const struct tracked_run *tracked, int64_t run_id)
@@ -160,77 +179,59 @@ static bool has_run(const struct tracked_run *tracked, int64_t run_id)
 	return false;
 }
 
-/* Asking again for a pending command gives another run of the same request. One tracked will do. */
-static void yield_to_twin(struct tracked_run *tracked)
+/* Asking again for a pending command gives another run of the same request. One will do. */
+static void merge_with_same_request(struct tracked_run *tracked)
 {
-	struct tracked_run *twin;
+	struct tracked_run *other;
 
-	LIST_FOREACH (twin, &tracked->server->tracked_runs, entry)
-		if (twin != tracked && twin->own && tracked_run_is_held(twin) &&
-		    field_is(twin->run, "approval", field_text(tracked->run, "approval"))) {
-			json_array_extend(twin->run_ids, tracked->run_ids);
+	LIST_FOREACH (other, &tracked->server->tracked_runs, entry)
+		if (other != tracked && other->own && is_held(other) &&
+		    field_is(other->follower.run, "approval",
+		             field_text(tracked->follower.run, "approval"))) {
+			json_array_extend(other->run_ids, tracked->run_ids);
 			tracked->own = false;
 			return;
 		}
 }
 
-static void keep(json_t **field, json_t *value)
+static void note_run(struct tracked_run *tracked, const json_t *run)
 {
-	json_decref(*field);
-	*field = json_incref(value);
-}
-
-static void note_event(struct tracked_run *tracked, const json_t *event)
-{
-	json_t *run = json_object_get(event, "run");
-
-	if (field_is(event, "event", "approval"))
-		keep(&tracked->approval, json_object_get(event, "approval"));
-	if (!run)
-		return;
-	keep(&tracked->run, run);
-	tracked->over = field_is(event, "event", "result");
-	for (enum stream stream = 0; tracked->over && !tracked->own && stream < STREAM_COUNT; stream++)
-		capture_take_cut(&tracked->output[stream], stored_cut(run, stream));
-	if (!has_run(tracked, field_int(run, "id", 0)))
+	if (is_over(tracked) && !tracked->own)
+		for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
+			capture_take_cut(&tracked->output[stream], stored_cut(run, stream));
+	if (!has_run(tracked, tracked->follower.run_id))
 		json_array_append(tracked->run_ids, json_object_get(run, "id"));
-	if (tracked->own && tracked_run_is_held(tracked))
-		yield_to_twin(tracked);
+	if (tracked->own && is_held(tracked))
+		merge_with_same_request(tracked);
 }
 
 static void on_message(void *context, const struct message *message)
 {
 	struct tracked_run *tracked = context;
+	struct run_event event = run_follower_take(&tracked->follower, message);
 
-	if (message->type == MESSAGE_OUTPUT) {
-		capture_add(&tracked->output[message->stream], message->data, message->len);
+	if (event.type == RUN_EVENT_OUTPUT) {
+		capture_add(&tracked->output[event.stream], event.text, event.len);
 		return;
 	}
-	if (message_ends_call(message))
-		tracked->exchange = NULL;
-	if (message->type == MESSAGE_ITEM)
-		note_event(tracked, message->json);
-	else if (message->type == MESSAGE_FAILURE && !tracked->over)
-		error_from_json(&tracked->failure, message->json);
+	if (event.run)
+		note_run(tracked, event.run);
 	answer_those_ready(tracked->server, tracked);
 }
 
-static struct tracked_run *tracked_run_new(struct server *server, const char *method, json_t *params)
+static struct tracked_run *tracked_run_new(struct server *server)
 {
 	struct tracked_run *tracked = xcalloc(1, sizeof(*tracked));
 
-	set_bool(params, "stream", true);
-	set_bool(params, "wait", true);
 	tracked->server = server;
 	tracked->run_ids = json_array();
-	tracked->exchange = service_conn_call(server->conn, method, params, on_message, tracked);
 	LIST_INSERT_HEAD(&server->tracked_runs, tracked, entry);
 	return tracked;
 }
 
-static void attach(struct task *task, struct follower follower)
+static void attach(struct task *task, struct waiter waiter)
 {
-	task->data = xmemdup(&follower, sizeof(follower));
+	task->data = xmemdup(&waiter, sizeof(waiter));
 	task->on_due = on_task_due;
 	task->on_end = on_task_end;
 	task->describe_progress = describe_progress;
@@ -238,11 +239,14 @@ static void attach(struct task *task, struct follower follower)
 
 void tracked_run_start(struct task *task, const char *method, json_t *params)
 {
-	struct tracked_run *tracked = tracked_run_new(task->server, method, params);
+	struct tracked_run *tracked = tracked_run_new(task->server);
 
+	set_bool(params, "wait", true);
+	run_follower_begin(&tracked->follower, params, RUN_OUTPUT_LIVE);
+	calls_start(&task->server->conn.calls, method, params, on_message, tracked);
 	tracked->own = true;
 	tracked->in_workspace = text_starts_with(method, "workspace.");
-	attach(task, (struct follower){tracked, .started_it = true});
+	attach(task, (struct waiter){tracked, .started_it = true});
 }
 
 void tracked_run_wait(struct task *task, int64_t run_id)
@@ -252,18 +256,20 @@ void tracked_run_wait(struct task *task, int64_t run_id)
 	LIST_FOREACH (tracked, &task->server->tracked_runs, entry)
 		if (tracked->own && has_run(tracked, run_id))
 			break;
-	if (!tracked)
-		tracked = tracked_run_new(task->server, "runs.follow",
-		                  json_pack("{sI}", "id", (json_int_t)run_id));
-	attach(task, (struct follower){.tracked = tracked});
-	if (tracked->over)
+	if (!tracked) {
+		tracked = tracked_run_new(task->server);
+		calls_start(&task->server->conn.calls, RUN_FOLLOW_METHOD,
+		            run_follower_join(&tracked->follower, run_id), on_message, tracked);
+	}
+	attach(task, (struct waiter){.tracked = tracked});
+	if (is_over(tracked))
 		answer(task, tracked);
 }
 
 /* Until its first event this is true of a held run too, which an interruption would withdraw. */
 static bool may_be_running(const struct tracked_run *tracked)
 {
-	return tracked->own && !tracked->over && !tracked->approval;
+	return tracked->own && !is_over(tracked) && !tracked->follower.approval;
 }
 
 bool tracked_runs_stop_running(struct server *server)
@@ -273,7 +279,7 @@ bool tracked_runs_stop_running(struct server *server)
 
 	LIST_FOREACH (tracked, &server->tracked_runs, entry) {
 		left |= may_be_running(tracked);
-		if (may_be_running(tracked) && tracked->run)
+		if (may_be_running(tracked) && tracked->follower.run)
 			interrupt(tracked);
 	}
 	return left;
@@ -281,7 +287,8 @@ bool tracked_runs_stop_running(struct server *server)
 
 void tracked_runs_clear(struct server *server)
 {
-	for (struct tracked_run *tracked = LIST_FIRST(&server->tracked_runs), *next; tracked; tracked = next) {
+	for (struct tracked_run *tracked = LIST_FIRST(&server->tracked_runs), *next; tracked;
+	     tracked = next) {
 		next = LIST_NEXT(tracked, entry);
 		tracked_run_free(tracked);
 	}

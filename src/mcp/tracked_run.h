@@ -1,31 +1,28 @@
 /*
- * A run that we are listening to. The service stores only the ends of long output, so a tracked
+ * A run that we are listening to. The service stores only the ends of long output, so this
  * outlives the call that began it: a later vm_wait then still has all that fits a result.
  */
 #pragma once
 
+#include "client/run_follower.h"
 #include "mcp/excerpt.h"
 #include "mcp/task.h"
 
 struct tracked_run {
-	LIST_ENTRY(tracked) entry;
+	LIST_ENTRY(tracked_run) entry;
 	struct server *server;
-	struct exchange *exchange; /* NULL once there is no more to hear */
-	json_t *run_ids;           /* each held run, and the one that their approval started */
-	json_t *run;               /* the latest summary; NULL before the first */
-	json_t *approval;
+	struct run_follower follower;
+	json_t *run_ids; /* each held run, and the one that their approval started */
 	struct capture output[STREAM_COUNT];
-	struct error failure; /* why we lost sight of it */
-	bool own;             /* we started it, so its output comes whole */
+	bool own; /* we started it, so its output comes whole */
 	bool in_workspace;
-	bool over, interrupted, delivered;
+	bool interrupted, delivered;
 };
 
 /* Makes a request that starts one run, and answers the task with that. Takes over params. */
 void tracked_run_start(struct task *task, const char *method, json_t *params);
 /* Answers the task once the run is over, or with what there is when the task is due. */
 void tracked_run_wait(struct task *task, int64_t run_id);
-bool tracked_run_is_held(const struct tracked_run *tracked);
 
 /* Stops our commands, but none that is held or was approved. Returns whether one may be left. */
 bool tracked_runs_stop_running(struct server *server);

@@ -3,6 +3,7 @@
 from boxes import make_box
 from console_driver import open_console, step, to_prompt
 from mcp_client import Agent
+from support import wait_until
 
 
 def test_a_recalled_marker_is_not_run(service, web1):
@@ -12,7 +13,9 @@ def test_a_recalled_marker_is_not_run(service, web1):
     terminal.press("4")
     step(terminal, "r", "History doesn't have this command as it was sent")
     to_prompt(terminal)
-    step(terminal, "Up", "type this one again in place of [masked]")
+    # The prompt's list of commands comes from the service, and Up does nothing before that.
+    wait_until(lambda: terminal.press("Up") or "in place of [masked]" in terminal.screen())
+    terminal.wait_for("type this one again in place of [masked]")
     step(terminal, "Enter", "Not run: type the real text in place of [masked]")
     terminal.press("C-w")
     terminal.type("mended\r")

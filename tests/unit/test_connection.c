@@ -145,7 +145,7 @@ static void send_raw(const char *method, uint32_t call, int version)
 	frame.data[1] = (char)version;
 	/* Byte by byte, so that every partial frame is seen. */
 	for (size_t i = 0; i < frame.len; i++) {
-		assert_true(write_all(client_fd(lab.client), frame.data + i, 1));
+		assert_true(write_all(client_pollfd(lab.client).fd, frame.data + i, 1));
 		turn(1);
 	}
 	json_decref(request);
@@ -299,7 +299,8 @@ static void a_broken_frame_ends_only_its_connection(UNUSED void **state)
 	struct message message;
 
 	for (size_t i = 0; i < ARRAY_LEN(frames); i++) {
-		assert_true(write_all(client_fd(lab.client), frames[i].bytes, FRAME_HEADER_BYTES));
+		assert_true(write_all(client_pollfd(lab.client).fd, frames[i].bytes,
+		                      FRAME_HEADER_BYTES));
 		assert_int_equal(receive(lab.client, &message), -1);
 		assert_int_equal(err.reason, frames[i].reason);
 		reconnect();

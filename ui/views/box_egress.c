@@ -84,7 +84,7 @@ static void forget_denials(struct view *view)
 
 static void load(struct view *view)
 {
-	link_forget(&view->console->link, view);
+	calls_forget(&view->console->link.calls, view);
 	forget_denials(view);
 	replace_string(&view->problem, NULL);
 	view_call(view, "egress.get",

@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "client/evidence.h"
+#include "client/run_follower.h"
 #include "protocol/catalog/plan.h"
 #include "ui/views/form.h"
 #include "ui/views/views.h"
@@ -22,8 +23,7 @@ enum {
 
 struct report_screen {
 	json_t *runs;
-	size_t expected;
-	bool over;
+	struct run_follower follower;
 };
 
 static void render_cell(struct rich *out, const json_t *row, const char *column)
@@ -123,35 +123,32 @@ static void describe(struct view *view)
 	struct strlist titles = {0};
 
 	rich_free(&view->text);
-	if (!screen->over)
+	if (screen->follower.active)
 		rich_paragraph(&view->text, FACE_MUTED, "Running: %zu of %zu done.",
-		               json_array_size(reports), screen->expected);
+		               json_array_size(reports), screen->follower.targets);
 	field_list(matrix, "titles", &titles);
-	if (screen->expected > 1)
+	if (screen->follower.targets > 1)
 		add_table(&view->text, &titles, json_object_get(matrix, "rows"));
-	for (size_t i = 0; screen->over && i < json_array_size(reports); i++)
+	for (size_t i = 0; !screen->follower.active && i < json_array_size(reports); i++)
 		add_report(&view->text, json_array_get(reports, i));
 	strlist_free(&titles);
 	json_decref(matrix);
 	json_decref(reports);
 }
 
-static void take_news(void *owner, const struct message *message)
+static void take_message(void *owner, const struct message *message)
 {
 	struct view *view = owner;
 	struct report_screen *screen = view->state;
-	json_t *run = json_object_get(message->json, "run");
+	struct run_event event = run_follower_take(&screen->follower, message);
 
-	if (message_ends_call(message))
-		screen->over = true;
-	else if (field_is(message->json, "event", "targets"))
-		screen->expected = json_array_size(json_object_get(message->json, "targets"));
-	else if (field_is(message->json, "event", "result"))
-		json_array_append(screen->runs, run);
-	else
+	if (event.type == RUN_EVENT_RESULT)
+		json_array_append(screen->runs, event.run);
+	else if (screen->follower.active && event.type != RUN_EVENT_TARGETS)
 		return;
 	/* Each time reads every report again, so a large fleet is drawn in steps. */
-	if (screen->over || json_array_size(screen->runs) % (screen->expected / 20 + 1) == 0)
+	if (!screen->follower.active ||
+	    json_array_size(screen->runs) % (screen->follower.targets / 20 + 1) == 0)
 		describe(view);
 	if (message->type == MESSAGE_FAILURE)
 		rich_paragraph(&view->text, FACE_ERROR, "%s", message_problem(message));
@@ -159,13 +156,19 @@ static void take_news(void *owner, const struct message *message)
 
 static void report_open(struct view *view)
 {
-	((struct report_screen *)view->state)->runs = json_array();
-	view_call(view, "catalog.run", json_incref(view->subject), take_news);
+	struct report_screen *screen = view->state;
+
+	screen->runs = json_array();
+	run_follower_begin(&screen->follower, view->subject, RUN_OUTPUT_STORED);
+	view_call(view, "catalog.run", json_incref(view->subject), take_message);
 }
 
 static void report_close(struct view *view)
 {
-	json_decref(((struct report_screen *)view->state)->runs);
+	struct report_screen *screen = view->state;
+
+	json_decref(screen->runs);
+	run_follower_clear(&screen->follower);
 }
 
 static void report_plain(struct view *view, struct buf *out)
@@ -222,9 +225,8 @@ static void submit(struct view *form)
 	add_word(&words, "limit", form_get(form, FIRST_FILTER_FIELD + count), false);
 	if (plan_of_words(&plan, operation->name, &words, &err)) {
 		char *text = plan_serialise(&plan);
-		json_t *params =
-			json_pack("{so ss sb}", "scope", json_text(form_get(form, SCOPE_FIELD)),
-		                  "plan", text, "with_output", true);
+		json_t *params = json_pack("{so ss}", "scope",
+		                           json_text(form_get(form, SCOPE_FIELD)), "plan", text);
 
 		console_open(form->console, &report_view, params)->title = plan_words(&plan);
 		replace_string(&form->problem, NULL);

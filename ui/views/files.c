@@ -132,7 +132,7 @@ static void end_export(struct export_job *job, const char *problem)
 		            (long long)job->exporter.written, plural((size_t)job->exporter.written),
 		            job->path);
 	}
-	link_forget(&job->console->link, job);
+	calls_forget(&job->console->link.calls, job);
 	buf_free(&job->pending);
 	free(job->path);
 	free(job);
@@ -182,8 +182,8 @@ static bool export_as(struct view *parent, UNUSED const json_t *subject, const c
 	                                        .format = is_csv ? EXPORT_CSV : EXPORT_JSONL},
 	                           .path = path,
 	                           .fd = fd};
-	link_call(&parent->console->link, export_begin(&job->exporter, params, &job->pending),
-	          params, take_record, job);
+	calls_start(&parent->console->link.calls,
+	            export_begin(&job->exporter, params, &job->pending), params, take_record, job);
 	return true;
 }
 

@@ -180,7 +180,7 @@ static void drop_old_jobs(struct prompt *prompt)
 
 	for (size_t i = prompt->job_count, kept = 0; i--; kept++) {
 		bytes += job_size(prompt->jobs[i]);
-		if (kept && !prompt->jobs[i]->active &&
+		if (kept && !prompt->jobs[i]->follower.active &&
 		    (kept >= MOST_JOBS || bytes > MOST_OUTPUT_BYTES))
 			remove_job(prompt, i);
 	}
@@ -234,7 +234,7 @@ static void prompt_caption(struct view *view, struct rich *out)
 	size_t active = 0;
 
 	for (size_t i = 0; i < prompt->job_count; i++)
-		active += prompt->jobs[i]->active;
+		active += prompt->jobs[i]->follower.active;
 	if (prompt->job_count)
 		pager_describe(&view->pager, out);
 	if (active)
@@ -555,7 +555,7 @@ void prompt_search(struct view *view)
 static struct job *latest_active(const struct prompt *prompt)
 {
 	for (size_t i = prompt->job_count; i--;)
-		if (prompt->jobs[i]->active)
+		if (prompt->jobs[i]->follower.active)
 			return prompt->jobs[i];
 	return NULL;
 }
@@ -570,7 +570,7 @@ void prompt_interrupt(struct view *view)
 	struct prompt *prompt = view->state;
 
 	if (prompt_is_busy(view))
-		link_interrupt(&view->console->link, latest_active(prompt)->call);
+		calls_interrupt(&view->console->link.calls, latest_active(prompt));
 	else if (prompt_is_empty(view))
 		hint_add(&view->console->message, view->console,
 		         "Nothing is running. {logout} quits.");
@@ -585,6 +585,6 @@ void prompt_clear_output(struct view *view)
 
 	rich_free(&view->text);
 	for (size_t i = prompt->job_count; i--;)
-		if (!prompt->jobs[i]->active)
+		if (!prompt->jobs[i]->follower.active)
 			remove_job(prompt, i);
 }

@@ -184,14 +184,33 @@ static void offer_command(void *owner, const struct message *message)
 		             field_text_or(message->json, "command", ""));
 }
 
-void run_again(struct view *view)
+static void fetch_command(struct view *view)
 {
-	if (run_can_be_retried(view_subject(view))) {
-		run_show_request(view);
-		return;
-	}
 	/* A row holds only the beginning of a long command. */
 	view_call(view, "runs.get", naming(subject_id(view)), offer_command);
+}
+
+static void offer_retry(void *owner, const struct message *message)
+{
+	struct view *view = owner;
+
+	if (!view_has_keys(view))
+		return;
+	if (field_bool(message->json, "can_retry"))
+		request_open(view->console, field_text(message->json, "id"));
+	else
+		fetch_command(view);
+}
+
+void run_again(struct view *view)
+{
+	const json_t *run = view_subject(view);
+
+	if (run_left_approval_unused(run))
+		view_call(view, "approvals.get",
+		          json_pack("{ss*}", "id", field_text(run, "approval")), offer_retry);
+	else
+		fetch_command(view);
 }
 
 /* History is live: the row under the cursor may not be the one that the user last saw there. */

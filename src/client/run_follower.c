@@ -1,0 +1,140 @@
+#include "client/run_follower.h"
+
+#include "base/text.h"
+
+void run_follower_begin(struct run_follower *follower, json_t *params, enum run_output output)
+{
+	if (output == RUN_OUTPUT_LIVE)
+		set_bool(params, "stream", true);
+	else if (output == RUN_OUTPUT_STORED)
+		set_bool(params, "with_output", true);
+	if (!follower->open_runs)
+		follower->open_runs = json_object();
+	follower->active = true;
+	follower->failure.reason = REASON_NONE;
+}
+
+json_t *run_follower_join(struct run_follower *follower, int64_t run_id)
+{
+	json_t *params = json_pack("{sI sb}", "id", (json_int_t)run_id, "wait", true);
+
+	follower->run_id = run_id;
+	run_follower_begin(follower, params, RUN_OUTPUT_LIVE);
+	return params;
+}
+
+static void keep_run(struct run_follower *follower, json_t *run)
+{
+	json_decref(follower->run);
+	follower->run = json_incref(run);
+	follower->run_id = field_int(run, "id", 0);
+}
+
+static struct run_event take_status(struct run_follower *follower, json_t *run)
+{
+	keep_run(follower, run);
+	set_text(follower->open_runs, field_text_or(run, "vm", ""), field_text(run, "status"));
+	return (struct run_event){RUN_EVENT_STATUS, .run = run};
+}
+
+static struct run_event take_result(struct run_follower *follower, json_t *run)
+{
+	keep_run(follower, run);
+	json_object_del(follower->open_runs, field_text_or(run, "vm", ""));
+	follower->results++;
+	if (follower->results >= follower->targets)
+		follower->held = false;
+	return (struct run_event){RUN_EVENT_RESULT, .run = run};
+}
+
+static struct run_event take_request(struct run_follower *follower, json_t *approval)
+{
+	bool is_pending = field_is(approval, "state", "pending");
+	struct run_event event = {
+		RUN_EVENT_REQUEST,
+		.newly_held = is_pending && !follower->approval,
+		.known_decisions =
+			json_array_size(json_object_get(follower->approval, "decisions")),
+	};
+
+	json_decref(follower->approval);
+	follower->approval = json_incref(approval);
+	follower->held = is_pending;
+	return event;
+}
+
+static struct run_event take_item(struct run_follower *follower, const json_t *item)
+{
+	const char *name = field_text(item, "event");
+	struct run_event event = {0};
+
+	if (text_equal(name, "run"))
+		return take_status(follower, json_object_get(item, "run"));
+	if (text_equal(name, "result"))
+		return take_result(follower, json_object_get(item, "run"));
+	if (text_equal(name, "approval"))
+		return take_request(follower, json_object_get(item, "approval"));
+	if (text_equal(name, "targets")) {
+		event.type = RUN_EVENT_TARGETS;
+		follower->targets = json_array_size(json_object_get(item, "targets"));
+	} else if (text_equal(name, "notice")) {
+		event.type = RUN_EVENT_NOTICE;
+		event.vm = field_text_or(item, "vm", "sandboxvm");
+		event.text = field_text_or(item, "message", "");
+	} else if (text_equal(name, "input")) {
+		event.type = RUN_EVENT_INPUT;
+		event.len = (size_t)field_int(item, "bytes", 0);
+	}
+	return event;
+}
+
+struct run_event run_follower_take(struct run_follower *follower, const struct message *message)
+{
+	if (message->type == MESSAGE_ITEM)
+		return take_item(follower, message->json);
+	if (message->type == MESSAGE_OUTPUT)
+		return (struct run_event){RUN_EVENT_OUTPUT, .text = message->data,
+		                          .len = message->len, .stream = message->stream};
+	follower->active = false;
+	if (message->type == MESSAGE_REPLY)
+		return (struct run_event){.type = RUN_EVENT_DONE};
+	error_from_json(&follower->failure, message->json);
+	return (struct run_event){.type = RUN_EVENT_FAILED};
+}
+
+void run_follower_lose(struct run_follower *follower, const struct error *why)
+{
+	follower->active = false;
+	follower->failure = *why;
+}
+
+bool run_follower_can_resume(const struct run_follower *follower)
+{
+	/* Only a request outlives the service. */
+	return !follower->active && follower->held && follower->run_id;
+}
+
+size_t run_follower_count(const struct run_follower *follower, const char *status,
+                          struct buf *names)
+{
+	size_t count = 0;
+	const char *vm;
+	json_t *value;
+
+	json_object_foreach (follower->open_runs, vm, value) {
+		if (!text_equal(json_string_value(value), status))
+			continue;
+		if (names)
+			buf_addf(names, "%s%s", count ? "," : "", vm);
+		count++;
+	}
+	return count;
+}
+
+void run_follower_clear(struct run_follower *follower)
+{
+	json_decref(follower->run);
+	json_decref(follower->approval);
+	json_decref(follower->open_runs);
+	*follower = (struct run_follower){0};
+}
