@@ -6,18 +6,18 @@
 #include "core/approvals/retry.h"
 #include "core/inventory/question.h"
 #include "core/policy/order_parse.h"
-#include "kinds/pull/pulls.h"
-#include "kinds/pull/terms.h"
+#include "core/policy/order_stored.h"
 #include "service/handlers.h"
 #include "service/session.h"
 
 /* Whoever decides must see exactly what would run, so nothing here is masked. */
-static void add_exact(json_t *object, struct inventory *inventory, const struct approval *approval)
+static void add_exact(json_t *object, struct service *service, const struct approval *approval)
 {
-	struct actor requester;
-	struct order *order = order_thaw(approval->exact, &requester);
+	struct actor requester = order_load_actor(approval->exact);
+	struct order *order = approvals_order(service->approvals, approval);
 	const char *first = field_text(json_array_get(approval->targets, 0), "name");
-	struct gate_question question = inventory_question(inventory, &requester, order, first);
+	struct gate_question question =
+		inventory_question(service->inventory, &requester, order, first);
 	struct error why;
 
 	set_text(object, "command", order->text);
@@ -27,22 +27,10 @@ static void add_exact(json_t *object, struct inventory *inventory, const struct 
 		set_text(object, "why", why.message);
 	if (order->has_input)
 		set_bytes(object, "input", order->input.data, order->input.len);
+	if (order->kind->describe)
+		order->kind->describe(service->kinds, order, object);
 	order_free(order);
 	actor_clear(&requester);
-}
-
-/* What can't be shown can't be approved. */
-static void add_proposal(json_t *object, const struct pulls *pulls, const json_t *terms)
-{
-	struct error missing;
-	json_t *proposal = terms_present(terms, pulls->spool, &missing);
-
-	if (proposal) {
-		json_object_set_new(object, "pull_request", proposal);
-		return;
-	}
-	set_bool(object, "can_decide", false);
-	set_text(object, "cannot_decide", missing.message);
 }
 
 static void add_retry(json_t *object, struct approvals *approvals, const struct rights *rights,
@@ -93,10 +81,7 @@ static json_t *describe(const struct call *call, const struct approval *approval
 	if (approval->state != APPROVAL_PENDING || !approval->exact || rights.agent ||
 	    !(is_approver || decision_is_requester(&rights, approval)))
 		return object;
-	add_exact(object, call->service->inventory, approval);
-	if (field_is(approval->exact, "kind", run_kind_names[KIND_PULL]))
-		add_proposal(object, call->service->pulls,
-		             json_object_get(approval->exact, "terms"));
+	add_exact(object, call->service, approval);
 	return object;
 }
 

@@ -9,6 +9,8 @@
 #include "core/inventory/question.h"
 #include "core/policy/order_parse.h"
 #include "core/store/held.h"
+#include "kinds/command/command.h"
+#include "kinds/file/file.h"
 #include "service/handle_pull.h"
 #include "service/handlers.h"
 #include "service/session.h"
@@ -22,7 +24,7 @@ static bool expand_targets(const struct call *call, struct strlist *names, struc
 	                       field_text(call->params, "targets"), names, err);
 }
 
-static void start(struct call *call, enum run_kind kind)
+static void start(struct call *call, const struct run_kind *kind)
 {
 	struct service *service = call->service;
 	struct strlist targets = {0};
@@ -39,17 +41,17 @@ static void start(struct call *call, enum run_kind kind)
 
 void handle_exec(struct call *call)
 {
-	start(call, KIND_COMMAND);
+	start(call, &command_kind);
 }
 
 void handle_file_read(struct call *call)
 {
-	start(call, KIND_READ);
+	start(call, &read_kind);
 }
 
 void handle_file_put(struct call *call)
 {
-	start(call, KIND_PUT);
+	start(call, &put_kind);
 }
 
 struct retry {
@@ -76,21 +78,16 @@ static bool retry(struct call *call, const struct approval *approval, struct err
 	struct approvals *approvals = call->service->approvals;
 	struct rights rights = call_rights(call);
 	struct strlist targets = {0};
-	struct actor then;
 
 	if (!retry_is_allowed(&rights, approval, err) ||
 	    !retry_targets(approvals, approval, &targets, err))
 		return false;
 
-	struct order *order = order_thaw(approval->exact, &then);
-
-	order->justification = xstrdup(approval->justification);
-
+	struct order *order = approvals_order(call->service->approvals, approval);
 	bool ok = submit(approvals, &call->session->actor, order, &targets, watch_retry,
 	                 &(struct retry){call, approval}, err);
 
 	strlist_free(&targets);
-	actor_clear(&then);
 	return ok;
 }
 
@@ -171,7 +168,7 @@ void handle_classify(struct call *call)
 	} else if (field_given(call->params, "targets") && !expand_targets(call, &targets, &err)) {
 		call_fail(call, &err);
 	} else {
-		struct order *order = order_new(KIND_COMMAND, 0);
+		struct order *order = order_new(&command_kind, 0);
 
 		order->text = buf_take(&line);
 		call_reply(call, ask_gate(call, order, &targets));

@@ -4,28 +4,19 @@
 #include <stdlib.h>
 
 #include "base/text.h"
-#include "core/policy/order_parse.h"
 #include "kinds/box/access.h"
 #include "kinds/box/assets.h"
-#include "kinds/box/terminal.h"
-#include "kinds/file/scripts.h"
+#include "kinds/file/file.h"
 #include "kinds/ingress/ingress.h"
+#include "kinds/shell/shell.h"
 #include "service/handle_sandbox.h"
 #include "service/session.h"
 #include "service/watch.h"
 
-static bool size_check(const struct call *call, struct error *err)
-{
-	return field_int(call->params, "size", 0) >= 0 ||
-	       failure(err, REASON_INVALID, "size can't be negative.");
-}
-
 void handle_image_import(struct call *call)
 {
-	struct error err;
-
-	if (!size_check(call, &err)) {
-		call_fail(call, &err);
+	if (field_int(call->params, "size", 0) < 0) {
+		call_failf(call, REASON_INVALID, "size can't be negative.");
 		return;
 	}
 
@@ -61,58 +52,25 @@ static void run_in_box(struct call *call, struct order *order, struct error *err
 	free(target);
 }
 
-/* A transfer takes as long as its size needs, so it gets the longest time that anything may. */
-static struct order *transfer_order(const struct call *call, enum run_kind kind, struct error *err)
-{
-	const struct config *config = call->service->config;
-	struct order *order = order_parse(config, kind, call->params, err);
-
-	if (order)
-		order->timeout_seconds = (int)config_int(config, SETTING_COMMAND_TIMEOUT_MAX);
-	return order;
-}
-
-static void make_streamed(struct order *order, int64_t size)
-{
-	char *text = xasprintf("%s (%" PRId64 " bytes)", order->text, size);
-	struct buf script = {0};
-
-	script_put(&script, order->path, (size_t)size);
-	free(order->text);
-	free(order->script);
-	order->text = text;
-	order->script = buf_take(&script);
-	order->streamed = true;
-}
-
 void handle_box_upload(struct call *call)
 {
-	bool streamed = field_given(call->params, "size");
-	struct order *order = NULL;
 	struct error err;
 
-	if (streamed == field_given(call->params, "input"))
-		error_set(&err, REASON_INVALID,
-		          "Give either input, or the size of what will follow.");
-	else if (size_check(call, &err))
-		order = transfer_order(call, KIND_PUT, &err);
-	if (order && streamed)
-		make_streamed(order, field_int(call->params, "size", 0));
-	run_in_box(call, order, &err);
+	run_in_box(call, file_upload_order(call->service->config, call->params, &err), &err);
 }
 
 void handle_box_download(struct call *call)
 {
 	struct error err;
 
-	run_in_box(call, transfer_order(call, KIND_READ, &err), &err);
+	run_in_box(call, file_download_order(call->service->config, call->params, &err), &err);
 }
 
 void handle_box_shell(struct call *call)
 {
 	struct error err;
 
-	run_in_box(call, terminal_order(call->service->config, call->params, &err), &err);
+	run_in_box(call, shell_order(call->service->config, call->params, &err), &err);
 }
 
 static struct box *find_box(const struct call *call, struct error *err)

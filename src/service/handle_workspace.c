@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "core/inventory/question.h"
+#include "core/policy/order_parse.h"
 #include "kinds/box/access.h"
 #include "kinds/box/boxes.h"
 #include "kinds/workspace/command.h"
@@ -116,7 +117,7 @@ static struct order *with_news(const struct call *call, struct box *box, struct 
 	struct error why;
 
 	if (gate_decide(&question, &why) == GATE_RUN && take_loss(call, box))
-		order->notice = loss_notice;
+		order->notice = xstrdup(loss_notice);
 	free(target);
 	return order;
 }
@@ -138,9 +139,10 @@ void handle_workspace_exec(struct call *call)
 
 static void access_file(struct call *call, struct box *box)
 {
-	enum run_kind kind = field_given(call->params, "input") ? KIND_PUT : KIND_READ;
+	const struct run_kind *kind =
+		field_given(call->params, "input") ? &workspace_put_kind : &workspace_read_kind;
 	struct error err;
-	struct order *order = workspace_file_order(call->service->config, kind, call->params, &err);
+	struct order *order = order_parse(call->service->config, kind, call->params, &err);
 
 	call_run_in(call, box, with_news(call, box, order), &err);
 }

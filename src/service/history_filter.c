@@ -7,7 +7,6 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "core/inventory/inventory.h"
-#include "core/policy/order.h"
 #include "core/store/held.h"
 #include "service/params.h"
 #include "service/session.h"
@@ -28,6 +27,16 @@ static bool read_choice(const json_t *params, const char *key, const char *const
 
 	*value = field_text(params, key);
 	return params_choice(params, key, names, count, &index, err);
+}
+
+static bool read_kind(const struct call *call, struct history_filter *filter, struct error *err)
+{
+	struct strlist names = kinds_names(&call->service->inventory->kinds);
+	bool ok = read_choice(call->params, "kind", (const char *const *)names.items, names.len,
+	                      &filter->kind, err);
+
+	strlist_free(&names);
+	return ok;
 }
 
 /* A run's own status, or what became of a held one. */
@@ -196,7 +205,7 @@ bool call_filter_read(struct call_filter *filter, const struct call *call, struc
 	    !NAMES(action))
 		return false;
 	if (!CHOICE(trigger, trigger_names) || !CHOICE(verdict, verdicts) ||
-	    !CHOICE(kind, run_kind_names) || !CHOICE(state, approval_state_names))
+	    !read_kind(call, asked, err) || !CHOICE(state, approval_state_names))
 		return false;
 	return read_status(params, asked, err) && read_period(params, asked, err) &&
 	       read_positions(params, asked, err) && read_vms(filter, call, err);

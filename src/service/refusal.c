@@ -48,7 +48,7 @@ static char *first_target(const struct call *call, const struct asked_run *asked
 }
 
 /* Takes over target. */
-static struct run *blocked_run(const struct call *call, enum run_kind kind, char *target,
+static struct run *blocked_run(const struct call *call, const struct run_kind *kind, char *target,
                                const struct error *why)
 {
 	const struct actor *actor = &call->session->actor;
@@ -57,7 +57,7 @@ static struct run *blocked_run(const struct call *call, enum run_kind kind, char
 
 	run->vm = target;
 	run->target = vm_target(vm);
-	run->kind = xstrdup(run_kind_names[kind]);
+	run->kind = xstrdup(kind->name);
 	run->command = xstrdup("# not recorded: the caller has no role");
 	run->user = xstrdup(actor->user);
 	run->on_behalf_of = xstrdup(actor->on_behalf_of);

@@ -7,6 +7,10 @@
 #include "kinds/box/boxes.h"
 #include "kinds/box/egress/egress.h"
 #include "kinds/box/groups.h"
+#include "kinds/catalog/start.h"
+#include "kinds/command/command.h"
+#include "kinds/file/file.h"
+#include "kinds/shell/shell.h"
 #include "service/doctor.h"
 #include "service/handle_catalog.h"
 #include "service/handle_credential.h"
@@ -69,11 +73,11 @@ static const struct request requests[] = {
          .handle = handle_vm_test},
 
 	{"exec", PERM_EXEC, 0, "command:y! input:y allow_markers:b " ORDER_PARAMS,
-         .handle = handle_exec, .run = &(const struct asked_run){KIND_COMMAND, "targets", NULL}},
+         .handle = handle_exec, .run = &(const struct asked_run){&command_kind, "targets", NULL}},
 	{"read", PERM_EXEC, 0, "path:y! offset:i length:i tail_bytes:i tail_lines:i " ORDER_PARAMS,
-         .handle = handle_file_read, .run = &(const struct asked_run){KIND_READ, "targets", NULL}},
+         .handle = handle_file_read, .run = &(const struct asked_run){&read_kind, "targets", NULL}},
 	{"put", PERM_EXEC, 0, "path:y! input:y! allow_markers:b " ORDER_PARAMS,
-         .handle = handle_file_put, .run = &(const struct asked_run){KIND_PUT, "targets", NULL}},
+         .handle = handle_file_put, .run = &(const struct asked_run){&put_kind, "targets", NULL}},
 	{"classify", READERS, 0, "command:y! targets:s", .handle = handle_classify},
 	{"runs.get", READERS, 0, "id:i!", .handle = handle_runs_get},
 	{"runs.follow", READERS, 0, "id:i! " WATCH_PARAMS, .handle = handle_runs_follow},
@@ -81,7 +85,7 @@ static const struct request requests[] = {
 
 	{"catalog.list", READERS, 0, "", .handle = handle_catalog_list},
 	{"catalog.run", PERM_EXEC, 0, "scope:s plan:y! " WATCH_PARAMS, .handle = handle_catalog_run,
-         .run = &(const struct asked_run){KIND_CATALOG, "scope", NULL}},
+         .run = &(const struct asked_run){&catalog_vm_kind, "scope", NULL}},
 	{"catalog.preview", READERS, 0, "scope:s! plan:y!", .handle = handle_catalog_preview},
 	{"scope.list", READERS, 0, "", .handle = handle_scope_list},
 	{"scope.get", READERS, 0, "name:s!", .handle = handle_scope_get},
@@ -167,12 +171,12 @@ static const struct request requests[] = {
 	{"box.delete", PERM_EXEC, WRITES, "name:s!", .operate = box_delete},
 	{"box.upload", PERM_EXEC, 0, "path:y! input:y size:i allow_markers:b " STREAM_PARAMS,
          .handle = handle_box_upload,
-         .run = &(const struct asked_run){KIND_PUT, "name", BOX_PREFIX}},
+         .run = &(const struct asked_run){&put_kind, "name", BOX_PREFIX}},
 	{"box.download", PERM_EXEC, 0, "path:y! " STREAM_PARAMS, .handle = handle_box_download,
-         .run = &(const struct asked_run){KIND_READ, "name", BOX_PREFIX}},
+         .run = &(const struct asked_run){&read_kind, "name", BOX_PREFIX}},
 	{"box.shell", PERM_EXEC, 0, "term:s rows:i columns:i " STREAM_PARAMS,
          .handle = handle_box_shell,
-         .run = &(const struct asked_run){KIND_SHELL, "name", BOX_PREFIX}},
+         .run = &(const struct asked_run){&shell_kind, "name", BOX_PREFIX}},
 	{"box.expose", PERM_EXEC, WRITES, "name:s! port:i! anonymous:b",
          .handle = handle_box_expose},
 	{"box.unexpose", PERM_EXEC, WRITES, "name:s! port:i!", .handle = handle_box_unexpose},

@@ -13,7 +13,7 @@ enum request_flags {
 
 /* The run that a request asks for. */
 struct asked_run {
-	enum run_kind kind;
+	const struct run_kind *kind;
 	const char *target_param;
 	const char *target_prefix; /* optional */
 };

@@ -7,11 +7,10 @@
 #include "core/helpers/helper.h"
 #include "core/inventory/accounts.h"
 #include "kinds/box/box_timers.h"
-#include "kinds/box/target.h"
 #include "kinds/ingress/ingress.h"
+#include "kinds/kinds.h"
 #include "kinds/pull/proposal.h"
 #include "kinds/workspace/hosts.h"
-#include "kinds/workspace/workspace.h"
 #include "service/background_call.h"
 #include "service/event_log.h"
 #include "service/events.h"
@@ -19,11 +18,12 @@
 #include "service/upkeep.h"
 #include "service/watch.h"
 
-/* Requests may expire while the service starts, before there are any pulls. */
-static void tidy_after(struct service *service, const char *kind)
+static void tidy_after(struct service *service, const char *name)
 {
-	if (service->pulls && text_equal(kind, run_kind_names[KIND_PULL]))
-		pulls_tidy(service->pulls);
+	const struct run_kind *kind = kinds_find_waiting(&service->inventory->kinds, name);
+
+	if (kind && kind->tidy)
+		kind->tidy(service->kinds);
 }
 
 static void on_run_changed(void *argument, const struct run *run)
@@ -117,7 +117,7 @@ static void release(struct service *service)
 	free(service->sandboxes);
 	service->sandboxes = NULL;
 	pulls_free(service->pulls);
-	service->pulls = NULL;
+	service->pulls = service->kinds->pulls = NULL;
 	control_clear(service->control);
 	scheduler_clear(service->scheduler);
 	approvals_clear(service->approvals);
@@ -128,6 +128,7 @@ static void release(struct service *service)
 	free(service->scheduler);
 	free(service->inventory);
 	service->scheduler = NULL;
+	free(service->kinds);
 	event_log_close(service->event_log);
 	store_close(service->store);
 }
@@ -136,6 +137,7 @@ static void make_core(struct service *service)
 {
 	service->inventory = xmalloc(sizeof(*service->inventory));
 	*service->inventory = (struct inventory){
+		.kinds = kinds_table(service->kinds),
 		.store = service->store,
 		.config = service->config,
 		.shared = service->shared,
@@ -197,6 +199,7 @@ bool service_start(struct service *service, struct error *err)
 		return false;
 	}
 	service->events = events_new(service);
+	service->kinds = xcalloc(1, sizeof(*service->kinds));
 	make_core(service);
 	store_watch_audit(service->store, on_audit, service);
 	service->owner = accounts_owner(service->inventory);
@@ -214,12 +217,12 @@ bool service_start(struct service *service, struct error *err)
 		.box_changed = on_box_changed,
 		.context = service,
 	};
-	target_install_hooks(service->sandboxes);
-	workspace_install_hooks(service->sandboxes);
+	service->kinds->sandboxes = service->sandboxes;
 	if (!load(service, err)) {
 		release(service);
 		return false;
 	}
+	service->kinds->pulls = service->pulls;
 	hosts_load(service->sandboxes);
 	service->ingress = ingress_start(service->sandboxes);
 	service->notifier = notifier_new(service);

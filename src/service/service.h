@@ -29,6 +29,7 @@ struct service {
 	struct sandboxes *sandboxes;
 	struct ingress *ingress;
 	struct pulls *pulls;
+	struct kind_state *kinds;
 	struct events *events;
 	struct notifier *notifier;
 	struct upkeep *upkeep;

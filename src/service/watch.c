@@ -192,7 +192,7 @@ static void report_refusal(struct watch *watch, const struct approval *approval)
 {
 	struct error why, err;
 
-	approvals_explain_end(approval, &why);
+	approvals_explain_end(watch->call->service->approvals, approval, &why);
 	for (size_t i = 0; i < watch->count; i++) {
 		if (watch->targets[i].done)
 			continue;

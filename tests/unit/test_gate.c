@@ -8,6 +8,9 @@
 #include <string.h>
 
 #include "core/policy/gate.h"
+#include "kinds/command/command.h"
+#include "kinds/install/install.h"
+#include "kinds/pull/kind.h"
 
 #define READS "uptime"
 #define UNKNOWN "frobnicator --level 3"
@@ -74,7 +77,7 @@ static enum reason ask_order(struct scene *scene, struct order *order)
 	rights_settle(&scene->question.rights);
 
 	enum gate_action action = gate_decide(&scene->question, &why);
-	struct permit *permit = gate_permit(&scene->question, &(struct strlist){0}, &why);
+	struct permit *permit = gate_permit(&scene->question, &why);
 
 	assert_int_equal(permit != NULL, action == GATE_RUN);
 	permit_free(permit);
@@ -84,10 +87,9 @@ static enum reason ask_order(struct scene *scene, struct order *order)
 
 static struct order *command(const char *text)
 {
-	struct order *order = order_new(KIND_COMMAND, 60);
+	struct order *order = order_new(&command_kind, 60);
 
 	order->text = xstrdup(text);
-	order->script = xstrdup(text);
 	return order;
 }
 
@@ -212,16 +214,16 @@ static void installing_needs_every_condition(void **state)
 {
 	struct scene *scene = *state;
 
-	assert_int_equal(ask_order(scene, order_new(KIND_INSTALL, 60)), REASON_SUDO_NOT_ALLOWED);
+	assert_int_equal(ask_order(scene, order_new(&install_kind, 60)), REASON_SUDO_NOT_ALLOWED);
 	scene->vm->allow_sudo = true;
-	assert_int_equal(ask_order(scene, order_new(KIND_INSTALL, 60)), REASON_NONE);
+	assert_int_equal(ask_order(scene, order_new(&install_kind, 60)), REASON_NONE);
 	scene->vm->policy = POLICY_REVIEWED;
-	assert_int_equal(ask_order(scene, order_new(KIND_INSTALL, 60)), REASON_FORBIDDEN);
+	assert_int_equal(ask_order(scene, order_new(&install_kind, 60)), REASON_FORBIDDEN);
 	scene->vm->policy = POLICY_OPEN;
 	scene->question.auto_install = false;
-	assert_int_equal(ask_order(scene, order_new(KIND_INSTALL, 60)), REASON_FORBIDDEN);
+	assert_int_equal(ask_order(scene, order_new(&install_kind, 60)), REASON_FORBIDDEN);
 	scene->actor.read_only = true;
-	assert_int_equal(ask_order(scene, order_new(KIND_INSTALL, 60)), REASON_READ_ONLY);
+	assert_int_equal(ask_order(scene, order_new(&install_kind, 60)), REASON_READ_ONLY);
 }
 
 static void the_agent_role_displaces_every_other(void **state)
@@ -240,9 +242,8 @@ static void the_agent_role_displaces_every_other(void **state)
 
 static enum reason ask_pull(struct scene *scene, bool break_glass)
 {
-	struct order *order = order_new(KIND_PULL, 300);
+	struct order *order = order_new(&pull_kind, 300);
 
-	order->in_workspace = true;
 	order->break_glass = break_glass;
 	return ask_order(scene, order);
 }

@@ -1,7 +1,8 @@
 #include "shell_scratch.h"
 
 #include "base/json.h"
-#include "kinds/file/scripts.h"
+#include "kinds/install/tools.h"
+#include "kinds/probe/facts.h"
 
 /* For each manager, a made-up plan that only adds, and one that upgrades too. */
 static const struct {

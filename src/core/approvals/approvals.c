@@ -10,7 +10,7 @@
 #include "core/approvals/retry.h"
 #include "core/inventory/accounts.h"
 #include "core/inventory/question.h"
-#include "core/policy/order_parse.h"
+#include "core/policy/order_stored.h"
 #include "core/store/unstarted.h"
 
 static void keep_open(void *argument, struct approval *approval)
@@ -100,6 +100,23 @@ struct approval *approvals_get(struct approvals *approvals, const char *id, stru
 	return store_approval_load(approvals->store, id, err);
 }
 
+const struct run_kind *approvals_kind(const struct approvals *approvals,
+                                      const struct approval *approval)
+{
+	return kinds_find_waiting(&approvals->inventory->kinds, approval->kind);
+}
+
+/* The sealed copy names the kind, since the record's other columns could be edited. */
+struct order *approvals_order(const struct approvals *approvals, const struct approval *approval)
+{
+	const struct run_kind *kind = kinds_find_waiting(&approvals->inventory->kinds,
+	                                                 field_text(approval->exact, "kind"));
+	struct order *order = order_load(kind, approval->exact);
+
+	order->justification = xstrdup(approval->justification);
+	return order;
+}
+
 static void add_target(struct approval *approval, const struct job *job)
 {
 	struct gate_question question = job_question(job);
@@ -146,7 +163,7 @@ static struct approval *draft(const struct submission *submission, const char *c
 	approval->parallel = order->parallel;
 	approval->stop_on_failure = order->stop_on_failure;
 	approval->input_bytes = (int64_t)order->input.len;
-	approval->exact = order_freeze(order, &submission->batch->actor);
+	approval->exact = order_store(order, &submission->batch->actor);
 	approval->expires_at =
 		approval->created_at +
 		config_int(submission->scheduler->config, SETTING_APPROVAL_TTL) * 1000;
@@ -193,14 +210,15 @@ static bool save_held(struct submission *submission, const struct approval *appr
 	return submission_save(submission, err);
 }
 
-static bool save_broken_glass(struct submission *submission, struct approval *approval,
-                              struct error *err)
+static bool save_broken_glass(const struct approvals *approvals, struct submission *submission,
+                              struct approval *approval, struct error *err)
 {
 	struct store *store = submission->scheduler->store;
 	struct job *job = submission->jobs[0];
 
 	approval->break_glass = approval->needs_review = true;
-	approvals_set_closed(approval, APPROVAL_APPROVED, "Run without approval, by break-glass.");
+	approvals_set_closed(approvals, approval, APPROVAL_APPROVED,
+	                     "Run without approval, by break-glass.");
 	approvals_authorise(approval, 0, job);
 	if (!submission_save(submission, err))
 		return false;
@@ -260,7 +278,7 @@ struct approval *approvals_request(struct approvals *approvals, struct submissio
 	bool ok = store_begin(approvals->store, err) &&
 	          (break_glass || may_add_request(approvals, approval, err)) &&
 	          store_approval_save(approvals->store, approval, err) &&
-	          (break_glass ? save_broken_glass(submission, approval, err)
+	          (break_glass ? save_broken_glass(approvals, submission, approval, err)
 	                       : save_held(submission, approval, err));
 
 	if (!store_end(approvals->store, ok, err)) {
@@ -273,17 +291,13 @@ struct approval *approvals_request(struct approvals *approvals, struct submissio
 	return approval;
 }
 
-static bool is_for_pull(const struct approval *approval)
-{
-	return text_equal(approval->kind, run_kind_names[KIND_PULL]);
-}
-
-void approvals_set_closed(struct approval *approval, enum approval_state state, const char *message)
+void approvals_set_closed(const struct approvals *approvals, struct approval *approval,
+                          enum approval_state state, const char *message)
 {
 	approval->state = state;
 	approval->closed_at = clock_wall_ms();
 	replace_string(&approval->message, message);
-	if (!retry_needs_text(approval)) {
+	if (!retry_needs_text(approvals, approval)) {
 		json_decref(approval->exact);
 		approval->exact = NULL;
 	}
@@ -317,7 +331,7 @@ bool approvals_close(struct approvals *approvals, const char *id, enum approval_
 
 	if (!approval)
 		return false;
-	approvals_set_closed(approval, state, message);
+	approvals_set_closed(approvals, approval, state, message);
 	if (!store_approval_save(approvals->store, approval, err)) {
 		approval_free(approval);
 		return false;
@@ -367,11 +381,12 @@ bool approvals_still_hold(struct approvals *approvals, const struct approval *ap
 {
 	struct actor actor = {.user = approval->requested_by,
 	                      .on_behalf_of = approval->on_behalf_of};
-	struct order anything = {0};
+	const struct run_kind *kind = approvals_kind(approvals, approval);
+	struct order anything = {.kind = kind};
 	const json_t *target;
 	size_t i;
 
-	if (!approval->exact)
+	if (!approval->exact || !kind)
 		return failure(why, REASON_VM_CHANGED, "Its text was erased.");
 	json_array_foreach (approval->targets, i, target) {
 		struct gate_question question =
@@ -398,8 +413,10 @@ void approvals_void_outdated(struct approvals *approvals)
 	}
 }
 
-void approvals_explain_end(const struct approval *approval, struct error *err)
+void approvals_explain_end(const struct approvals *approvals, const struct approval *approval,
+                           struct error *err)
 {
+	const struct run_kind *kind = approvals_kind(approvals, approval);
 	const char *id = approval->id, *message = approval->message ? approval->message : "";
 
 	switch (approval->state) {
@@ -407,10 +424,9 @@ void approvals_explain_end(const struct approval *approval, struct error *err)
 		error_set(err, REASON_DENIED, "Request %s was not approved. %s", id, message);
 		break;
 	case APPROVAL_EXPIRED:
-		if (is_for_pull(approval))
-			error_set(err, REASON_EXPIRED,
-			          "Request %s expired, and nothing was sent. Propose it again.",
-			          id);
+		if (kind && kind->after_expiry)
+			error_set(err, REASON_EXPIRED, "Request %s expired, and %s", id,
+			          kind->after_expiry);
 		else
 			error_set(
 				err, REASON_EXPIRED,

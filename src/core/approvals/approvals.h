@@ -33,6 +33,11 @@ void approvals_clear(struct approvals *approvals);
 bool approvals_are_idle(const struct approvals *approvals);
 /* From the store, after expiring what is due. The caller frees it. */
 struct approval *approvals_get(struct approvals *approvals, const char *id, struct error *err);
+/* The row of the request's kind; NULL if its record names none. */
+const struct run_kind *approvals_kind(const struct approvals *approvals,
+                                      const struct approval *approval);
+/* What was asked for, from a request that still has its exact text. The caller frees it. */
+struct order *approvals_order(const struct approvals *approvals, const struct approval *approval);
 
 /*
  * Holds every job of the submission that is not over, and saves them with one request: a new one,
@@ -45,8 +50,8 @@ struct approval *approvals_request(struct approvals *approvals, struct submissio
 void approvals_authorise(const struct approval *approval, size_t index, struct job *job);
 
 /* Marks approval as closed now, without saving it. */
-void approvals_set_closed(struct approval *approval, enum approval_state state,
-                          const char *message);
+void approvals_set_closed(const struct approvals *approvals, struct approval *approval,
+                          enum approval_state state, const char *message);
 /* Takes over a newly saved version, and announces it. */
 void approvals_adopt(struct approvals *approvals, struct approval *approval);
 bool approvals_close(struct approvals *approvals, const char *id, enum approval_state state,
@@ -57,4 +62,5 @@ bool approvals_still_hold(struct approvals *approvals, const struct approval *ap
 void approvals_void_outdated(struct approvals *approvals);
 
 /* What became of a request that is no longer pending, as its requester should hear it. */
-void approvals_explain_end(const struct approval *approval, struct error *err);
+void approvals_explain_end(const struct approvals *approvals, const struct approval *approval,
+                           struct error *err);

@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "core/inventory/accounts.h"
 #include "core/inventory/question.h"
-#include "core/policy/order_parse.h"
+#include "core/policy/order_stored.h"
 
 static const struct {
 	const char *name, *action;
@@ -36,8 +36,8 @@ static const struct vm *host_of(const struct inventory *inventory, const json_t 
 	struct target then = approval_target(item);
 
 	if (text_starts_with(name, BOX_PREFIX)) {
-		const struct box_target_hooks *hooks = &inventory->box_targets;
-		struct box_target box = hooks->find(hooks->context, NULL, name, NULL);
+		const struct kinds *kinds = &inventory->kinds;
+		struct box_target box = kinds->box_targets->find(kinds->state, NULL, name, NULL);
 
 		return target_equal(box.target, then) ? box.host : NULL;
 	}
@@ -62,7 +62,8 @@ unsigned decision_permissions(const struct inventory *inventory, const struct ri
 	return permissions;
 }
 
-static bool is_open_to(const struct approval *approval, enum decision decision, struct error *err)
+static bool is_open_to(const struct approvals *approvals, const struct approval *approval,
+                       enum decision decision, struct error *err)
 {
 	if (decision == DECISION_REVIEW)
 		return approval->needs_review ||
@@ -76,7 +77,7 @@ static bool is_open_to(const struct approval *approval, enum decision decision, 
 
 	if (ended.state == APPROVAL_PENDING)
 		ended.state = APPROVAL_EXPIRED;
-	approvals_explain_end(&ended, err);
+	approvals_explain_end(approvals, &ended, err);
 	if (err->reason != REASON_EXPIRED)
 		err->reason = REASON_NOT_PENDING;
 	return false;
@@ -128,11 +129,11 @@ bool decision_is_allowed(struct approvals *approvals, const struct rights *right
 				err, REASON_PERMISSION_DENIED,
 				"Only its requester can withdraw %s. An approver can deny it.",
 				approval->id);
-		return is_open_to(approval, decision, err);
+		return is_open_to(approvals, approval, decision, err);
 	}
 	if (!may_decide)
 		return rights_refuse(rights, PERM_APPROVE, approval->id, err);
-	if (!is_open_to(approval, decision, err))
+	if (!is_open_to(approvals, approval, decision, err))
 		return false;
 	if (decision == DECISION_DENY)
 		return true;
@@ -169,18 +170,11 @@ static bool line_up_if_approved(struct approvals *approvals, struct approval *ap
 	bool ok = true;
 
 	if (approvers.len >= (size_t)approval->required) {
-		struct actor requester;
-		struct order *order = order_thaw(approval->exact, &requester);
+		struct actor requester = order_load_actor(approval->exact);
+		struct order *order = approvals_order(approvals, approval);
 		const json_t *target;
 		size_t i;
 
-		order->justification = xstrdup(approval->justification);
-		if (order->kind == KIND_PULL)
-			approvals->inventory->pulls.equip(approvals->inventory->pulls.context,
-			                                  order);
-		if (order->kind == KIND_NETWORK)
-			approvals->inventory->workspaces.equip(
-				approvals->inventory->workspaces.context, order);
 		*submission = submission_new(approvals->scheduler, &requester, order);
 		actor_clear(&requester);
 		json_array_foreach (approval->targets, i, target) {
@@ -193,15 +187,15 @@ static bool line_up_if_approved(struct approvals *approvals, struct approval *ap
 		for (i = 0; i < submission->len; i++)
 			json_array_append_new(approval->runs,
 			                      json_integer(submission->jobs[i]->run->id));
-		approvals_set_closed(approval, APPROVAL_APPROVED, NULL);
+		approvals_set_closed(approvals, approval, APPROVAL_APPROVED, NULL);
 		submission->batch->keeps_request_text = approval->exact != NULL;
 	}
 	strlist_free(&approvers);
 	return ok;
 }
 
-static void apply(struct approval *approval, const char *user, enum decision decision,
-                  const char *note)
+static void apply(const struct approvals *approvals, struct approval *approval, const char *user,
+                  enum decision decision, const char *note)
 {
 	char *message =
 		xasprintf("%s by %s%s%s", decision == DECISION_DENY ? "Denied" : "Withdrawn", user,
@@ -218,8 +212,8 @@ static void apply(struct approval *approval, const char *user, enum decision dec
 	}
 	if (decision == DECISION_DENY || decision == DECISION_WITHDRAW)
 		approvals_set_closed(
-			approval, decision == DECISION_DENY ? APPROVAL_DENIED : APPROVAL_WITHDRAWN,
-			message);
+			approvals, approval,
+			decision == DECISION_DENY ? APPROVAL_DENIED : APPROVAL_WITHDRAWN, message);
 	approval->needs_review = false;
 	free(message);
 }
@@ -233,7 +227,7 @@ static json_t *commit(struct approvals *approvals, struct approval *approval, co
 	struct submission submission = {0};
 	json_t *result = NULL;
 
-	apply(approval, user, decision, note);
+	apply(approvals, approval, user, decision, note);
 
 	bool ok =
 		store_begin(store, err) &&

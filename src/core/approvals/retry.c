@@ -5,48 +5,28 @@
 #include "core/approvals/decisions.h"
 #include "core/store/unstarted.h"
 
-/* Its commits leave the spool when it closes. */
-static bool is_for_pull(const struct approval *approval)
+bool retry_needs_text(const struct approvals *approvals, const struct approval *approval)
 {
-	return text_equal(approval->kind, run_kind_names[KIND_PULL]);
-}
+	const struct run_kind *kind = approvals_kind(approvals, approval);
 
-bool retry_needs_text(const struct approval *approval)
-{
-	if (is_for_pull(approval))
+	if (!kind || kind->no_retry)
 		return false;
 	if (approval->state == APPROVAL_APPROVED)
-		return !approval->break_glass && !field_bool(approval->exact, "streamed");
+		return !approval->break_glass;
 	return approval->state == APPROVAL_EXPIRED;
-}
-
-static bool can_be_repeated(const struct approval *approval, struct error *err)
-{
-	if (is_for_pull(approval))
-		return failure(
-			err, REASON_INVALID,
-			"Request %s was for a pull request, whose commits are not kept. Have "
-			"the agent propose it again.",
-			approval->id);
-	if (field_bool(approval->exact, "streamed"))
-		return failure(
-			err, REASON_INVALID,
-			"Request %s needs its terminal or its file, so it can't be retried. Run "
-			"the command again.",
-			approval->id);
-	return true;
 }
 
 bool retry_targets(struct approvals *approvals, const struct approval *approval,
                    struct strlist *targets, struct error *err)
 {
+	const struct run_kind *kind = approvals_kind(approvals, approval);
 	bool expired = approval->state == APPROVAL_EXPIRED;
 	struct strlist unstarted = {0};
 	const json_t *target;
 	size_t i;
 
-	if (!can_be_repeated(approval, err))
-		return false;
+	if (kind && kind->no_retry)
+		return failure(err, REASON_INVALID, "Request %s %s", approval->id, kind->no_retry);
 	if (approval->state == APPROVAL_APPROVED &&
 	    !store_unstarted_targets(approvals->store, approval->id, &unstarted, err)) {
 		strlist_free(&unstarted);

@@ -4,7 +4,7 @@
 #include "core/approvals/approvals.h"
 
 /* Whether a request that has just closed must keep its exact text for that. */
-bool retry_needs_text(const struct approval *approval);
+bool retry_needs_text(const struct approvals *approvals, const struct approval *approval);
 /* Adds the targets on which nothing ran: all if it expired, or those that never started. */
 bool retry_targets(struct approvals *approvals, const struct approval *approval,
                    struct strlist *targets, struct error *err);

@@ -6,6 +6,7 @@
 #include "core/config/config.h"
 #include "core/inventory/masks.h"
 #include "core/inventory/registry.h"
+#include "core/policy/run_kind.h"
 #include "core/store/store.h"
 #include "mask/mask.h"
 
@@ -16,47 +17,13 @@ struct vm_listener {
 	void *context;
 };
 
-struct job;
-struct ssh_result;
-
-/* What the inventory asks about targets that lie within a VM. */
-struct box_target_hooks {
-	/* host is NULL if rights can see none. rights and nearest may be NULL. */
-	struct box_target (*find)(void *context, const struct rights *rights, const char *target,
-	                          const char **nearest);
-	/* A job is about to leave for the VM. False parks it until job_launch_parked. */
-	bool (*enter)(void *context, struct job *job);
-	void (*leave)(void *context, struct job *job, const struct ssh_result *result);
-	/* The name of a group that lives on the VM, or NULL. */
-	const char *(*group_on)(void *context, const struct vm *vm);
-	void *context;
-};
-
-struct pull_hooks {
-	/* Gives an approved order of that kind its driver. */
-	void (*equip)(void *context, struct order *order);
-	void *context;
-};
-
-struct workspace_hooks {
-	/* Gives an approved order of the kind network its driver. */
-	void (*equip)(void *context, struct order *order);
-	/* A run whose permit has a trailer_mark is over, and is yet to be saved. */
-	void (*take_trailer)(void *context, struct job *job, const char *trailer);
-	/* Whether workspaces run under the VM's account. */
-	bool (*are_on)(void *context, const struct vm *vm);
-	void *context;
-};
-
 struct inventory {
 	/* Borrowed; set these before inventory_load. */
 	struct store *store;
 	struct config *config;
 	bool shared;
 	struct vm_listener listener;
-	struct box_target_hooks box_targets;
-	struct pull_hooks pulls;
-	struct workspace_hooks workspaces;
+	struct kinds kinds;
 
 	struct registry registry;
 	struct scopes scopes;

@@ -13,10 +13,11 @@ bool target_is_box(const char *target)
 
 const struct vm *inventory_host(const struct inventory *inventory, const char *target)
 {
-	const struct box_target_hooks *hooks = &inventory->box_targets;
+	const struct kinds *kinds = &inventory->kinds;
 
-	return target_is_box(target) ? hooks->find(hooks->context, NULL, target, NULL).host
-	                             : registry_find(&inventory->registry, target);
+	return target_is_box(target)
+	               ? kinds->box_targets->find(kinds->state, NULL, target, NULL).host
+	               : registry_find(&inventory->registry, target);
 }
 
 char *question_binding(const struct gate_question *question)
@@ -47,15 +48,15 @@ struct target question_target(const struct gate_question *question)
 
 static void find_route(const struct inventory *inventory, struct gate_question *question)
 {
-	const struct box_target_hooks *hooks = &inventory->box_targets;
+	const struct kinds *kinds = &inventory->kinds;
 	const struct registry *registry = &inventory->registry;
 	const char *target = question->target;
 	bool enclosed = target_is_box(target);
 	struct error broken;
 
 	if (enclosed)
-		question->box_target =
-			hooks->find(hooks->context, &question->rights, target, &question->nearest);
+		question->box_target = kinds->box_targets->find(kinds->state, &question->rights,
+		                                                target, &question->nearest);
 
 	const struct vm *vm =
 		enclosed ? question->box_target.host : registry_find(registry, target);
@@ -82,13 +83,13 @@ struct gate_question inventory_question_by(struct inventory *inventory, const st
 		.now_ms = clock_wall_ms(),
 	};
 
-	if (order->on_cloud)
+	if (order->kind->targets_scopes)
 		question.scope = scopes_find(&inventory->scopes, target);
 	else
 		find_route(inventory, &question);
 	if (question.rights.agent && question.route.len && !question.box_target.host)
-		question.among_workspaces = inventory->workspaces.are_on(
-			inventory->workspaces.context, route_target(&question.route));
+		question.among_workspaces = inventory->kinds.box_targets->has_workspaces(
+			inventory->kinds.state, route_target(&question.route));
 	return question;
 }
 

@@ -163,7 +163,7 @@ bool inventory_store_deletion(struct inventory *inventory, const struct vm *vm, 
                               struct error *err)
 {
 	struct store *store = inventory->store;
-	const char *group = inventory->box_targets.group_on(inventory->box_targets.context, vm);
+	const char *group = inventory->kinds.box_targets->group_on(inventory->kinds.state, vm);
 
 	if (group)
 		return failure(

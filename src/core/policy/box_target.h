@@ -1,8 +1,8 @@
 /* A target that lies within a VM: a sandbox (box:NAME) or a group of them (group:NAME). */
 #pragma once
 
-#include "core/policy/order.h"
-#include "core/policy/permit.h"
+#include "core/policy/roles.h"
+#include "protocol/dialect.h"
 #include "protocol/target.h"
 
 /* As seen by one actor at one moment. It borrows everything. */
@@ -21,9 +21,23 @@ struct box_target {
 	/* Why nothing can run inside it now, as in "it is ..."; else NULL. */
 	const char *unusable;
 	enum dialect dialect;
+	const struct box *box; /* NULL for a group */
+};
 
-	/* Rewrites terms so that their script runs inside. */
-	void (*wrap)(const struct box_target *box_target, const struct order *order,
-	             struct permit_terms *terms);
-	const void *subject; /* for wrap */
+struct job;
+struct kind_state;
+struct ssh_result;
+
+/* A type of target that lies within a VM. Every member is required. */
+struct target_type {
+	/* host is NULL if rights can see none. rights and nearest may be NULL. */
+	struct box_target (*find)(struct kind_state *state, const struct rights *rights,
+	                          const char *target, const char **nearest);
+	/* The name of a group that lives on the VM, or NULL. */
+	const char *(*group_on)(struct kind_state *state, const struct vm *vm);
+	/* Whether workspaces run under the VM's account. */
+	bool (*has_workspaces)(struct kind_state *state, const struct vm *vm);
+	/* A job is about to leave for the VM. False parks it until job_launch_parked. */
+	bool (*enter)(struct kind_state *state, struct job *job);
+	void (*leave)(struct kind_state *state, struct job *job, const struct ssh_result *result);
 };

@@ -3,6 +3,8 @@
 
 #include "base/bounds.h"
 #include "core/policy/box_target.h"
+#include "core/policy/order.h"
+#include "core/policy/permit.h"
 #include "core/policy/roles.h"
 
 /* The jump hosts, outermost first, then the target. Empty if there is no such VM. */
@@ -41,9 +43,8 @@ enum gate_action {
 
 /* Fills why unless the answer is GATE_RUN. For GATE_HOLD its message is the bare cause. */
 enum gate_action gate_decide(const struct gate_question *question, struct error *why);
-/* Decides again, and gives a permit only for GATE_RUN. Those of tools must exist beforehand. */
-struct permit *gate_permit(const struct gate_question *question, const struct strlist *tools,
-                           struct error *why);
+/* Writes out all that would be sent, decides again, and gives a permit for it only on GATE_RUN. */
+struct permit *gate_permit(const struct gate_question *question, struct error *why);
 
 /* The order's judgement in the target's dialect; NULL for the kinds that get none. */
 const struct judgement *gate_judgement(const struct gate_question *question);

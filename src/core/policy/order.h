@@ -2,82 +2,89 @@
 #pragma once
 
 #include <jansson.h>
+#include <stddef.h>
 
 #include "base/buf.h"
 #include "base/strlist.h"
 #include "judge/classify.h"
 
-struct box_target;
-struct permit_terms;
+struct run_kind;
 
-enum run_kind {
-	KIND_COMMAND,
-	KIND_READ,
-	KIND_PUT,
-	KIND_PROBE,
-	KIND_INSTALL,
-	KIND_CATALOG,
-	KIND_SHELL,     /* a person's terminal in a sandbox */
-	KIND_INGRESS,   /* one connection to a sandbox's port */
-	KIND_CONTAINER, /* an operation of ours on a sandbox or its group */
-	KIND_PULL,      /* a workspace's commits or words, to be sent to a forge */
-	KIND_NETWORK,   /* leave for a workspace to reach one more host */
+/*
+ * An order's fields are declared as a list of X(TYPE, name). The struct's members and the table
+ * that stores, loads and frees them both come from that list, so they can't disagree. A field is
+ * stored under its name: renaming one breaks the requests that are waiting.
+ */
+enum order_field_type {
+	ORDER_TEXT, /* any bytes but NUL, or NULL; wiped when freed */
+	ORDER_BOOL,
+	ORDER_INT,
+	ORDER_LIST,
+	ORDER_JSON,
 };
 
-extern const char *const run_kind_names[11];
+#define ORDER_MEMBER_TEXT char *
+#define ORDER_MEMBER_BOOL bool
+#define ORDER_MEMBER_INT int
+#define ORDER_MEMBER_LIST struct strlist
+#define ORDER_MEMBER_JSON json_t *
+#define ORDER_MEMBER(type, name) ORDER_MEMBER_##type name;
 
-/* Strings are owned. */
+struct order_field {
+	const char *name;
+	enum order_field_type type;
+	size_t offset;
+};
+
+/* A struct that is all or part of an order. */
+struct order_layout {
+	size_t size;
+	const struct order_field *fields; /* ends with a NULL name */
+};
+
+/* Defines TAG_layout for struct TAG, once in a file. */
+#define ORDER_LAYOUT(tag, FIELDS) \
+	typedef struct tag order_layout_subject; \
+	const struct order_layout tag##_layout = { \
+		sizeof(struct tag), (const struct order_field[]){FIELDS(ORDER_FIELD){0}}}
+#define ORDER_FIELD(type, name) {#name, ORDER_##type, offsetof(order_layout_subject, name)},
+
+#define ORDER_FIELDS(X) \
+	X(TEXT, text)          /* what history and the approver show */ \
+	X(TEXT, script)        /* what runs, if that is a script of ours */ \
+	X(BOOL, allow_markers) /* a person says that those in the input are its real text */ \
+	X(BOOL, streamed)      /* its input comes while it runs, through its job's feed */ \
+	X(INT, timeout_seconds) \
+	X(BOOL, timeout_asked) \
+	X(BOOL, read_only) \
+	X(INT, parallel) /* 0: no limit of its own */ \
+	X(BOOL, stop_on_failure) \
+	X(LIST, credentials) /* the names of those that it is given */ \
+	X(TEXT, notice)      /* optional: added to the message of a run that started */
+
 struct order {
-	enum run_kind kind;
-	char *text;   /* what history and the approver show */
-	char *script; /* what the VM runs: the text itself for a command, otherwise built by us */
-	char *path;   /* of a read or put */
-	bool has_margins; /* of a read: see scheduler/margins.h */
+	const struct run_kind *kind;
+	void *own; /* the kind's own struct, if it has one */
+	ORDER_FIELDS(ORDER_MEMBER)
 	struct buf input;
 	bool has_input;
-	bool allows_markers; /* a person says that those in the input are its real text */
-	bool streamed;       /* its input comes while it runs, from whoever sets its job's feed */
-	int timeout_seconds;
-	bool timeout_asked;
-	bool read_only;
+
+	/* A request keeps these two itself, so that they don't tell equal orders apart. */
 	char *justification;
 	bool break_glass;
-	int parallel; /* 0: no limit of its own */
-	bool stop_on_failure;
-	/* For a first Test: the key that a person confirmed. Without it the key is only fetched. */
-	char *confirmed_fingerprint, *confirmed_key_type;
-	bool on_cloud; /* its targets are cloud scopes, and it has no script */
-	bool changes;  /* of a container operation: it does more than look */
-	bool halts;    /* of a container operation: it only halts a sandbox's processes */
-	json_t *terms; /* in place of a script: a {host}, or see pull/terms.h */
 
-	bool in_workspace;          /* it was made for a workspace, which admits no other */
-	struct error *refusal;      /* optional: why the gate is to refuse it, on the record */
-	struct strlist credentials; /* the names of those that it is given */
-	char *hint;                 /* optional: the run's message if the command fails */
-	bool hint_always;           /* or even if it doesn't */
-	const char *notice; /* optional, and static: added to the message of a run that started */
-	/* Optional: takes the place of the box target's own. */
-	void (*wrap)(const struct box_target *box_target, const struct order *order,
-	             struct permit_terms *terms);
-
-	/* Optional: see scheduler/driver.h. The data never changes, and is freed with the order. */
-	const struct driver *driver;
-	void *driver_data;
-	void (*free_driver_data)(void *data);
-
+	struct error *refusal;          /* optional: why the gate is to refuse it, on the record */
 	struct judgement judgements[2]; /* by dialect, made on first use */
 };
 
-struct order *order_new(enum run_kind kind, int timeout_seconds);
+extern const struct order_layout order_layout;
+
+struct order *order_new(const struct run_kind *kind, int timeout_seconds);
 void order_free(struct order *order);
+/* The first refusal stands. */
 void order_set_refusal(struct order *order, const struct error *why);
-/* Whether the service carries it out by its terms, without the VM. */
-bool order_is_for_service(const struct order *order);
-/* False for the kinds that have a limit of their own. */
-bool order_takes_session(const struct order *order);
 /* NULL for the kinds that get no verdict. The result lives as long as the order. */
 const struct judgement *order_judge(struct order *order, enum dialect dialect,
                                     const struct site_rules *rules);
-/* Refuses a command or an input that holds a marker. */
-bool marker_check_order(const struct order *order, bool is_agent, struct error *why);
+/* Takes over why. */
+void judgement_overrule(struct judgement *judgement, enum verdict verdict, char *why);

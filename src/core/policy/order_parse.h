@@ -1,18 +1,21 @@
-/* Orders from the parameters of a request, and from the sealed copy that an approval keeps. */
+/* Orders from the parameters of a request. */
 #pragma once
 
+#include "core/config/config.h"
 #include "core/inventory/inventory.h"
+#include "core/policy/run_kind.h"
 
-/* kind is a command, read or put. */
-struct order *order_parse(const struct config *config, enum run_kind kind, const json_t *params,
-                          struct error *err);
-
-/* All that is needed to ask the same again, later, as the same actor. Equal requests are equal. */
-json_t *order_freeze(const struct order *order, const struct actor *actor);
-/* The caller frees the order and clears the actor. */
-struct order *order_thaw(const json_t *frozen, struct actor *actor);
-
-/* A note or justification: trimmed, NULL if empty. The caller frees it. */
-bool note_parse(const json_t *params, const char *key, char **note, struct error *err);
+/* Reads the parameters that all orders share, and has the kind read the rest. */
+struct order *order_parse(const struct config *config, const struct run_kind *kind,
+                          const json_t *params, struct error *err);
 /* Only why and break_glass, for an order that is made elsewhere. */
 bool order_parse_purpose(struct order *order, const json_t *params, struct error *err);
+
+/* Text for a shell, which can't be empty. The caller frees *text, even after a failure. */
+bool order_parse_text(const json_t *params, const char *key, size_t max, char **text,
+                      struct error *err);
+/* *value is left alone if the field is absent. */
+bool order_parse_count(const json_t *params, const char *key, int64_t min, int64_t max,
+                       int64_t *value, struct error *err);
+/* A note or justification: trimmed, NULL if empty. The caller frees it. */
+bool note_parse(const json_t *params, const char *key, char **note, struct error *err);

@@ -12,7 +12,7 @@ struct permit;
 
 struct permit_terms {
 	struct vm **route;   /* the jump hosts, outermost first, then the target */
-	size_t route_len;    /* 0 where the order's driver does the work */
+	size_t route_len;    /* 0 where the service does the work itself */
 	struct scope *scope; /* in place of a route and a script: leave to read from the cloud */
 	/*
 	 * Shell text. NULL permits only fetching the target's host key. For a first Test the
@@ -31,6 +31,10 @@ struct permit_terms {
 	int timeout_seconds;
 	bool escalates;       /* sudo may be given the stored password */
 	struct strlist tools; /* start nothing unless all of these programs exist */
+
+	/* What standard output will be, for masking it. Both are optional. */
+	char *output_of_command, *output_of_file;
+	bool has_margins; /* it comes with text around it: see margins.h */
 };
 
 const struct permit_terms *permit_terms(const struct permit *permit);

@@ -108,11 +108,7 @@ static void add_piece(struct attempt *attempt, enum output_form form, enum strea
 
 static size_t stored_limit(const struct order *order, enum stream stream)
 {
-	if (stream == STREAM_ERR)
-		return MAX_STORED_STDERR;
-	if (order->kind == KIND_INGRESS)
-		return 0;
-	return order->kind == KIND_SHELL ? MAX_STORED_SHELL : MAX_STORED_STDOUT;
+	return stream == STREAM_ERR ? MAX_STORED_STDERR : order->kind->most_stored;
 }
 
 /* Passes on raw bytes, and the masked text, of which the record gains the first kept bytes. */
@@ -160,7 +156,7 @@ static void on_output(void *argument, enum stream stream, const char *data, size
 	struct attempt *attempt = argument;
 	struct buf output = SECRET_BUF;
 
-	if (stream == STREAM_OUT && attempt->order->has_margins)
+	if (stream == STREAM_OUT && attempt_terms(attempt)->has_margins)
 		len = margins_take(&attempt->margins, attempt->maskers[stream], &data, len);
 	if (stream != STREAM_ERR || !attempt->trailer.mark) {
 		take_output(attempt, stream, data, len, deadline_ms);
@@ -223,7 +219,7 @@ static void run_on_worker(void *argument)
 	};
 
 	if (!attempt_terms(attempt)->route_len)
-		attempt->order->driver->perform(attempt->order->driver_data, &job);
+		attempt->order->kind->perform(attempt->hooks.context, &job);
 	else
 		ssh_run(attempt->pool, &job);
 }
@@ -240,10 +236,10 @@ static void make_maskers(struct attempt *attempt, struct scheduler *scheduler,
 
 	for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
 		attempt->maskers[stream] = masker_new(rules);
-	if (order->kind == KIND_COMMAND)
-		masker_expect_output(attempt->maskers[STREAM_OUT], order->text);
-	else if (order->kind == KIND_READ)
-		masker_expect_file(attempt->maskers[STREAM_OUT], order->path);
+	if (terms->output_of_command)
+		masker_expect_output(attempt->maskers[STREAM_OUT], terms->output_of_command);
+	else if (terms->output_of_file)
+		masker_expect_file(attempt->maskers[STREAM_OUT], terms->output_of_file);
 	mask_rules_release(rules);
 }
 

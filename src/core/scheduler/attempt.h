@@ -1,9 +1,9 @@
 /* One permit being carried out on a worker thread, with its output relayed to the main loop. */
 #pragma once
 
-#include "core/scheduler/driver.h"
 #include "core/scheduler/sameness.h"
 #include "core/scheduler/scheduler.h"
+#include "core/ssh/ssh.h"
 #include "helpers/ssh/recorder.h"
 
 struct attempt;
@@ -13,7 +13,7 @@ struct attempt_hooks {
 	               size_t len);
 	/* The last call. The attempt is freed when it returns. */
 	void (*ended)(void *context, const struct ssh_result *result);
-	void *context;
+	struct job *context;
 };
 
 struct output_totals {

@@ -8,7 +8,6 @@
 #include "core/inventory/question.h"
 #include "core/scheduler/outcome.h"
 #include "core/scheduler/queue.h"
-#include "kinds/install/install.h"
 
 struct gate_question job_question(const struct job *job)
 {
@@ -17,6 +16,16 @@ struct gate_question job_question(const struct job *job)
 
 	question.approved = job->approved_binding != NULL;
 	return question;
+}
+
+struct kind_state *job_kind_state(const struct job *job)
+{
+	return job->scheduler->inventory->kinds.state;
+}
+
+static const struct run_kind *kind_of(const struct job *job)
+{
+	return job->batch->order->kind;
 }
 
 static void describe_order(struct job *job)
@@ -28,7 +37,7 @@ static void describe_order(struct job *job)
 
 	if (!batch->summary.command)
 		batch_summarise(job->scheduler, batch);
-	run->kind = xstrdup(run_kind_names[order->kind]);
+	run->kind = xstrdup(order->kind->name);
 	run->command = xstrdup(batch->summary.command);
 	run->masked = batch->summary.masked;
 	run->justification = xstrdup(batch->summary.justification);
@@ -37,7 +46,7 @@ static void describe_order(struct job *job)
 	run->on_behalf_of = xstrdup(actor->on_behalf_of);
 	run->trigger = xstrdup(trigger_names[actor->trigger]);
 	run->chat = xstrdup(actor->chat);
-	run->destructive = order->kind == KIND_INSTALL || order->changes;
+	run->destructive = order->kind->destructive;
 	if (order->has_input) {
 		run->input_bytes = (int64_t)order->input.len;
 		run->input_sha256 = xstrdup(batch->summary.input_sha256);
@@ -62,8 +71,7 @@ static void describe_target(struct job *job, const struct gate_question *questio
 	run->port = vm->port;
 	replace_string(&run->host, vm->host);
 	replace_string(&run->account, vm->user);
-	replace_string(&run->fingerprint,
-	               vm->fingerprint ? vm->fingerprint : question->order->confirmed_fingerprint);
+	replace_string(&run->fingerprint, vm->fingerprint);
 }
 
 char *job_mask_cause(const struct job *job, const char *cause)
@@ -97,7 +105,7 @@ char *job_mask_cause(const struct job *job, const char *cause)
 /* What the service carries out itself leaves the workspace asleep. */
 static int64_t entered_box_target(const struct gate_question *question)
 {
-	return order_is_for_service(question->order) ? 0 : question->box_target.id;
+	return question->order->kind->perform ? 0 : question->box_target.id;
 }
 
 struct job *job_new(struct scheduler *scheduler, struct batch *batch, const char *target)
@@ -127,12 +135,13 @@ void job_free(struct job *job)
 		TAILQ_REMOVE(&job->scheduler->jobs, job, link);
 	attempt_free(job->attempt);
 	feed_release(job->feed);
+	if (job->state)
+		kind_of(job)->free_state(job->state);
 	batch_release(job->batch);
 	run_free(job->run);
 	free(job->approved_binding);
 	free(job->stop);
 	buf_free(&job->printed);
-	strlist_free(&job->installed);
 	free(job);
 }
 
@@ -156,24 +165,17 @@ bool job_involves(const struct job *job, int64_t vm_id)
 	return job->host_id == vm_id;
 }
 
-/* Its record is all that shows what it was used for, so no later output may displace any. */
-static bool is_approved_shell(const struct job *job)
+static bool must_record_all(const struct job *job)
 {
-	return job->batch->order->kind == KIND_SHELL && job->approved_binding;
+	return kind_of(job)->record_is_full && job->approved_binding;
 }
 
-static void keep_shell_on_record(struct job *job)
+static void check_record_has_room(struct job *job)
 {
-	struct error why;
+	size_t len = job->run->output[STREAM_OUT].len;
 
-	if (!is_approved_shell(job) ||
-	    job->run->output[STREAM_OUT].len + UTF8_MAX_BYTES <= MAX_STORED_SHELL)
-		return;
-	error_set(&why, REASON_TOO_LARGE,
-	          "The shell was closed because its record is full (%d bytes). Ask for another, "
-	          "and send long output to a file.",
-	          MAX_STORED_SHELL);
-	job_stop(job, &why);
+	if (must_record_all(job) && len + UTF8_MAX_BYTES > kind_of(job)->most_stored)
+		kind_of(job)->record_is_full(job);
 }
 
 static void on_output(void *argument, enum output_form form, enum stream stream, const char *data,
@@ -182,9 +184,8 @@ static void on_output(void *argument, enum output_form form, enum stream stream,
 	struct job *job = argument;
 	const struct run_listener *listener = &job->scheduler->listener;
 
-	if (job->batch->order->driver && (stream == STREAM_OUT || form == OUTPUT_LIVE)) {
-		size_t most = job->batch->order->driver->most_bytes;
-		size_t room = (most ? most : MAX_DIGESTED_BYTES) - job->printed.len;
+	if (kind_of(job)->digest && (stream == STREAM_OUT || form == OUTPUT_LIVE)) {
+		size_t room = kind_of(job)->most_digested - job->printed.len;
 
 		if (stream == STREAM_OUT && form == OUTPUT_LIVE)
 			buf_add(&job->printed, data, len < room ? len : room);
@@ -197,19 +198,18 @@ static void on_output(void *argument, enum output_form form, enum stream stream,
 	if (form == OUTPUT_STORED) {
 		buf_add(&job->run->output[stream], data, len);
 		job->run->output_bytes[stream] += (int64_t)len;
-		keep_shell_on_record(job);
+		check_record_has_room(job);
 	}
 	listener->run_output(listener->context, job->run, form, stream, data, len);
 }
 
 static void digest(struct job *job)
 {
-	const struct order *order = job->batch->order;
 	const struct run_listener *listener = &job->scheduler->listener;
 	struct run *run = job->run;
 	const struct buf *output = &run->output[STREAM_OUT];
 
-	order->driver->digest(order->driver_data, job, &job->printed);
+	kind_of(job)->digest(job, &job->printed);
 	run->output_bytes[STREAM_OUT] = (int64_t)output->len;
 	run->truncated[STREAM_OUT] = false;
 	for (enum output_form form = OUTPUT_LIVE; output->len && form <= OUTPUT_STORED; form++)
@@ -225,7 +225,7 @@ static void complete_output(struct job *job, const struct attempt *attempt, enum
 	struct run *run = job->run;
 	struct buf rest = {0};
 
-	if (job->batch->order->driver && stream == STREAM_OUT)
+	if (kind_of(job)->digest && stream == STREAM_OUT)
 		return;
 	recorder_catch_up(recorder, &rest);
 	if (rest.len)
@@ -245,14 +245,14 @@ static void on_ended(void *argument, const struct ssh_result *result)
 {
 	struct job *job = argument;
 	const struct attempt *attempt = job->attempt;
-	const struct box_target_hooks *hooks = &job->scheduler->inventory->box_targets;
+	const struct kinds *kinds = &job->scheduler->inventory->kinds;
 
 	job->attempt = NULL;
 	if (job->box_target_id)
-		hooks->leave(hooks->context, job, result);
+		kinds->box_targets->leave(kinds->state, job, result);
 	outcome_note_health(job->scheduler, attempt_terms(attempt), result);
 	if (result->outcome == SSH_TOOLS_MISSING && !job->stop) {
-		install_for(job, result->missing_tools.items[0]);
+		kind_of(job)->lacks_tool(job, result->missing_tools.items[0]);
 		return;
 	}
 	for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
@@ -260,18 +260,15 @@ static void on_ended(void *argument, const struct ssh_result *result)
 	sameness_assign(&job->batch->sameness, attempt_digest(attempt), job->run);
 	outcome_record(job, result, attempt_totals(attempt));
 	if (attempt_trailer(attempt))
-		job->scheduler->inventory->workspaces.take_trailer(
-			job->scheduler->inventory->workspaces.context, job,
-			attempt_trailer(attempt));
+		kind_of(job)->take_trailer(job, attempt_trailer(attempt));
 	if (job->feed) {
 		char *sha256 = feed_digest(job->feed, &job->run->input_bytes);
 
 		/* A hash of a few keystrokes could be guessed, and with it a password. */
-		replace_string(&job->run->input_sha256,
-		               order_takes_session(job->batch->order) ? sha256 : NULL);
+		replace_string(&job->run->input_sha256, kind_of(job)->interactive ? NULL : sha256);
 		free(sha256);
 	}
-	if (job->batch->order->driver)
+	if (kind_of(job)->digest)
 		digest(job);
 	job_conclude(job, result);
 }
@@ -293,14 +290,6 @@ static bool is_still_that_vm(const struct job *job, const struct gate_question *
 	               job->run->vm);
 }
 
-static bool driver_is_ready(struct job *job, struct error *why)
-{
-	const struct order *order = job->batch->order;
-
-	return !order->driver || !order->driver->prepare ||
-	       order->driver->prepare(order->driver_data, job, why);
-}
-
 static void explain_late_hold(struct error *why)
 {
 	if (why->reason == REASON_NEEDS_APPROVAL)
@@ -309,34 +298,52 @@ static void explain_late_hold(struct error *why)
 		          why->message);
 }
 
+static struct permit *get_permit(const struct job *job, const struct gate_question *question,
+                                 struct error *why)
+{
+	if (!is_still_that_vm(job, question, why))
+		return NULL;
+	if (kind_of(job)->has_room && !kind_of(job)->has_room(job, why))
+		return NULL;
+	return gate_permit(question, why);
+}
+
+/* Takes over permit. */
+static bool make_attempt(struct job *job, const struct gate_question *question,
+                         struct permit *permit, struct error *why)
+{
+	const struct run_kind *kind = kind_of(job);
+
+	job->attempt = attempt_new(job->scheduler, question->order, permit,
+	                           question->rights.agent && !kind->digest,
+	                           (struct attempt_hooks){on_output, on_ended, job}, why);
+	if (!job->attempt)
+		return false;
+	if (job->run->id)
+		describe_target(job, question);
+	if (!kind->prepare || kind->prepare(job, why))
+		return true;
+	attempt_free(job->attempt);
+	job->attempt = NULL;
+	return false;
+}
+
 bool job_prepare(struct job *job)
 {
 	struct gate_question question = job_question(job);
-	struct strlist tools = install_candidates(gate_judgement(&question));
 	struct error why;
-	struct permit *permit =
-		is_still_that_vm(job, &question, &why) && queue_admits_shell(job, &why)
-			? gate_permit(&question, &tools, &why)
-			: NULL;
+	struct permit *permit = get_permit(job, &question, &why);
 
-	strlist_free(&tools);
 	if (!permit) {
 		explain_late_hold(&why);
 		job_set_end(job, RUN_BLOCKED, &why);
 		return false;
 	}
-	job->attempt = attempt_new(job->scheduler, question.order, permit,
-	                           question.rights.agent && !question.order->driver,
-	                           (struct attempt_hooks){on_output, on_ended, job}, &why);
-	if (!job->attempt || !driver_is_ready(job, &why)) {
-		attempt_free(job->attempt);
-		job->attempt = NULL;
+	if (!make_attempt(job, &question, permit, &why)) {
 		job_set_end(job, RUN_FAILED, &why);
 		return false;
 	}
 	job_tap(job, job->tapped);
-	if (job->run->id)
-		describe_target(job, &question);
 	if (question.order->credentials.len && !job->run->credential)
 		job->run->credential = strlist_join(&question.order->credentials, ",");
 	job->run->status = RUN_RUNNING;
@@ -360,7 +367,7 @@ static void announce(const struct job *job)
 
 static void stop_attempt(struct job *job, const struct error *why)
 {
-	for (; job && !job->stop; job = job->installer) {
+	for (; job && !job->stop; job = job->delegate) {
 		job->stop = memcpy(xmalloc(sizeof(*why)), why, sizeof(*why));
 		if (job->attempt)
 			attempt_cancel(job->attempt);
@@ -370,20 +377,20 @@ static void stop_attempt(struct job *job, const struct error *why)
 static struct recording recording_for(const struct job *job)
 {
 	struct batch *batch = job->batch;
-	/* A driver writes the record's output itself, such as a report that names its VM. */
-	bool records_stdout = !batch->order->driver && batch->order->kind != KIND_INGRESS;
+	/* A digest writes the record's output itself, such as a report that names its VM. */
+	bool records_stdout = !kind_of(job)->digest && kind_of(job)->most_stored;
 
 	return (struct recording){
-		.keeps_end_of_stdout = records_stdout && !is_approved_shell(job),
+		.keeps_end_of_stdout = records_stdout && !must_record_all(job),
 		.sameness = records_stdout && batch->targets > 1 ? &batch->sameness : NULL,
 	};
 }
 
 static void launch(struct job *job)
 {
-	const struct box_target_hooks *hooks = &job->scheduler->inventory->box_targets;
+	const struct kinds *kinds = &job->scheduler->inventory->kinds;
 
-	job->parked = job->box_target_id && !hooks->enter(hooks->context, job);
+	job->parked = job->box_target_id && !kinds->box_targets->enter(kinds->state, job);
 	if (!job->parked)
 		attempt_launch(job->attempt, job->batch->order, job->feed, recording_for(job));
 }
@@ -519,7 +526,7 @@ void job_tap(struct job *job, bool tapped)
 {
 	job->tapped = tapped;
 	if (job->attempt)
-		attempt_tap(job->attempt, tapped || job->batch->order->driver);
+		attempt_tap(job->attempt, tapped || kind_of(job)->digest);
 }
 
 void job_pause(struct job *job, bool paused)

@@ -37,11 +37,11 @@ struct job {
 	bool tapped;
 	struct attempt *attempt;
 	struct feed *feed;  /* a reference; a streamed job that starts without one is stopped */
-	struct buf printed; /* standard output, for the order's driver */
+	struct buf printed; /* standard output, for its kind's digest */
 	struct error *stop; /* why it was told to stop */
 
-	struct job *installer;    /* at work on this job's behalf, in its session */
-	struct strlist installed; /* tools that were tried already */
+	void *state;          /* optional, and its kind's own */
+	struct job *delegate; /* at work on this job's behalf, in its session */
 
 	/* Optional. Called once the run is over and saved; result is NULL if nothing was tried. */
 	void (*over)(struct job *job, const struct ssh_result *result);
@@ -61,6 +61,7 @@ void batch_summarise(struct scheduler *scheduler, struct batch *batch);
 struct job *job_new(struct scheduler *scheduler, struct batch *batch, const char *target);
 void job_free(struct job *job);
 struct gate_question job_question(const struct job *job);
+struct kind_state *job_kind_state(const struct job *job);
 struct job *job_find(const struct scheduler *scheduler, int64_t run_id);
 /* Whether the VM is its target, or a jump host that it is using. */
 bool job_involves(const struct job *job, int64_t vm_id);
@@ -70,7 +71,7 @@ bool job_prepare(struct job *job);
 bool job_save(struct job *job, struct error *err);
 /* Makes a saved job known, and sends it on its way if it was prepared. */
 void job_publish(struct job *job);
-/* Tries again to send the jobs that the box hooks parked. */
+/* Tries again to send the jobs that wait for their sandboxes. */
 void job_launch_parked(struct scheduler *scheduler);
 /* Prepares, saves and publishes. If any of that fails the job is concluded. */
 void job_dispatch(struct job *job);

@@ -2,26 +2,21 @@
 
 #include "base/text.h"
 #include "core/inventory/vms.h"
-#include "kinds/file/scripts.h"
 
 static enum run_status explain_exit(const struct job *job, const struct ssh_result *result,
                                     struct error *why)
 {
-	const struct order *order = job->batch->order;
+	const struct run_kind *kind = job->batch->order->kind;
 
-	if (result->exit_code == 0 && order->hint && order->hint_always)
-		error_set(why, REASON_NONE, "%s", order->hint);
-	if (result->exit_code == 0)
-		return RUN_SUCCEEDED;
-	if (result->signal[0])
+	if (result->exit_code && result->signal[0]) {
 		error_set(why, REASON_NONE, "Ended by signal %s.", result->signal);
-	else if (order->path)
-		script_file_failure(result->exit_code, job->run->vm, order->path, why);
-	else
-		error_set(why, REASON_NONE, "%s", order->hint ? order->hint : result->hint);
-	if (order->path && order->hint)
-		error_set(why, why->reason, "%s %s", why->message, order->hint);
-	return RUN_FAILED;
+		return RUN_FAILED;
+	}
+	if (result->exit_code)
+		error_set(why, REASON_NONE, "%s", result->hint);
+	if (kind->explain_exit)
+		kind->explain_exit(job, result->exit_code, why);
+	return result->exit_code ? RUN_FAILED : RUN_SUCCEEDED;
 }
 
 static enum run_status explain(const struct job *job, const struct ssh_result *result,

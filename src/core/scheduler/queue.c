@@ -3,7 +3,6 @@
 #include "base/text.h"
 #include "core/inventory/accounts.h"
 #include "core/inventory/question.h"
-#include "core/scheduler/shares.h"
 
 static const enum setting limit_settings[LANE_COUNT] = {
 	[LANE_VM] = SETTING_MAX_SESSIONS,
@@ -100,33 +99,22 @@ static struct job *next_in_turn(const struct scheduler *scheduler, enum lane lan
 
 size_t queue_room_for(const struct job *job)
 {
-	if (!order_takes_session(job->batch->order))
+	if (job->batch->order->kind->interactive)
 		return SIZE_MAX;
 	if (!job->batch->order->break_glass && next_in_turn(job->scheduler, lane_of(job)))
 		return 0;
 	return share_left(job);
 }
 
-bool queue_admits_shell(const struct job *job, struct error *why)
+struct share_counts queue_count_kind(const struct job *job)
 {
-	if (job->batch->order->kind != KIND_SHELL)
-		return true;
-
-	size_t limit = (size_t)config_int(job->scheduler->config, SETTING_BOX_SHELLS);
-	/* Agents open none, so no shell is kept for them. */
-	struct share_claim claim = {.shared = job->scheduler->inventory->shared};
 	struct share_counts held = {0};
 	const struct job *other;
 
 	TAILQ_FOREACH (other, &job->scheduler->jobs, link)
-		if (other != job && other->batch->order->kind == KIND_SHELL)
+		if (other != job && other->batch->order->kind == job->batch->order->kind)
 			count_holder(&held, job->batch, other->batch);
-	if (share_allows(&claim, &held, limit) && held.all < limit)
-		return true;
-	return failure(why, REASON_BUSY,
-	               "No further shell can be opened: the limit is %zu (max_box_shells)%s. "
-	               "`sandboxvm runs list --status running` shows whose are open.",
-	               limit, held.all < limit ? ", and the last is kept for someone else" : "");
+	return held;
 }
 
 void queue_enter(struct job *job)
@@ -145,7 +133,7 @@ void queue_take_session(struct job *job)
 {
 	struct batch *batch = job->batch;
 
-	if (!order_takes_session(batch->order))
+	if (batch->order->kind->interactive)
 		return;
 	job->has_session = true;
 	TAILQ_INSERT_TAIL(&job->scheduler->holders[lane_of(job)], job, queue_link);

@@ -2,11 +2,12 @@
 #pragma once
 
 #include "core/scheduler/job.h"
+#include "core/scheduler/shares.h"
 
 /* How many new jobs like this one may start without waiting. */
 size_t queue_room_for(const struct job *job);
-/* A shell never waits: past its own limit, it fails. True for any other job. */
-bool queue_admits_shell(const struct job *job, struct error *why);
+/* The other jobs of this one's kind, counted as if each held a session. */
+struct share_counts queue_count_kind(const struct job *job);
 void queue_enter(struct job *job);
 void queue_take_session(struct job *job);
 /* Gives up the job's place or session, if it has one. */

@@ -49,15 +49,12 @@ static void on_chore_done(void *argument, json_t *result, const struct error *er
 bool box_timers_gate_is_open(struct sandboxes *sandboxes, const struct box_group *group,
                              bool to_halt)
 {
-	struct order *order = order_new(KIND_CONTAINER, TASK_SECONDS);
+	struct order *order = order_new(to_halt ? &box_halt_kind : &box_look_kind, TASK_SECONDS);
 	char *target = xasprintf(GROUP_PREFIX "%s", group->name);
 	struct actor service = {.user = sandboxes->owner};
 	struct gate_question question =
 		inventory_question(sandboxes->inventory, &service, order, target);
 	struct error why;
-
-	order->halts = to_halt;
-
 	bool open = gate_decide(&question, &why) == GATE_RUN;
 
 	free(target);

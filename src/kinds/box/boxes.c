@@ -15,6 +15,7 @@
 #include "kinds/box/box_timers.h"
 #include "kinds/box/halt.h"
 #include "kinds/box/podman.h"
+#include "kinds/ingress/kind.h"
 
 enum {
 	FIRST_CHECK_MS = 3600 * 1000
@@ -66,7 +67,8 @@ void box_create(struct sandboxes *sandboxes, const struct asker *asker, const js
 	struct task *task =
 		task_new(sandboxes, asker, "create the sandbox %.63s", field_text(params, "name"));
 
-	task->order->in_workspace = field_given(params, "workspace");
+	if (field_given(params, "workspace"))
+		task->order->kind = &workspace_change_kind;
 
 	struct box_group *group = task_admit_group(task, field_text(params, "group"));
 
@@ -183,7 +185,7 @@ static bool is_visit(const struct job *job, const void *argument)
 {
 	const struct box *box = argument;
 
-	return job->box_target_id == box->id && job->batch->order->kind == KIND_INGRESS &&
+	return job->box_target_id == box->id && job->batch->order->kind == &ingress_kind &&
 	       job->attempt && !job->parked;
 }
 

@@ -128,7 +128,7 @@ static void start_halt(struct sandboxes *sandboxes, const struct asker *asker, s
 		set_bool(box->options, "halted", true);
 		box_save(sandboxes, box, NULL, &let_go);
 	}
-	task->order->halts = true;
+	task->order->kind = &box_halt_kind;
 	task->group_id = box->group_id;
 	task->box_id = box->id;
 	podman_begin(&task->script, box->group);

@@ -311,7 +311,7 @@ static void recover(struct check *check, const struct actor *actor)
 	struct task *task = step_new(check, actor, "inspect what has no record");
 
 	recover_inspect(&task->script, &check->strays);
-	task->order->changes = false;
+	task->order->kind = &box_look_kind;
 	task->prints_private = true;
 	task->settle = settle_recovery;
 	task_start(task);
@@ -438,7 +438,7 @@ static void list(struct check *check, const struct actor *actor)
 	if (task_group(task)->state == BOX_DELETING)
 		buf_adds(&task->script, "command -v podman >/dev/null || exec echo whole yes\n");
 	buf_adds(&task->script, list_text);
-	task->order->changes = false;
+	task->order->kind = &box_look_kind;
 	task->settle = settle_listing;
 	task_start(task);
 }

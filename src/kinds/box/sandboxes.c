@@ -8,6 +8,7 @@
 #include "core/scheduler/queue.h"
 #include "kinds/box/box_timers.h"
 #include "kinds/box/egress/network.h"
+#include "kinds/box/operation.h"
 
 /* Activity reaches the store this seldom, so that a command costs no extra commit. */
 enum {
@@ -201,7 +202,7 @@ static bool is_inside(const struct job *job, const void *argument)
 {
 	const struct box *box = argument;
 
-	return job->box_target_id == box->id && job->batch->order->kind != KIND_CONTAINER;
+	return job->box_target_id == box->id && !order_is_box_operation(job->batch->order);
 }
 
 void box_stop_runs(struct sandboxes *sandboxes, const struct box *box, const struct error *why)

@@ -11,10 +11,13 @@
 #include "kinds/box/box_timers.h"
 #include "kinds/box/egress/network.h"
 #include "kinds/box/halt.h"
+#include "kinds/box/operation.h"
 #include "kinds/box/podman.h"
 #include "kinds/box/task.h"
 #include "kinds/box/terminal.h"
 #include "kinds/file/scripts.h"
+#include "kinds/ingress/kind.h"
+#include "kinds/kinds.h"
 
 /* What podman exec gives when it is itself at fault. */
 enum {
@@ -86,7 +89,7 @@ static void move_script_to_input(struct permit_terms *terms)
 static void wrap_command(const struct box_target *box_target, const char *mark,
                          struct permit_terms *terms)
 {
-	const struct box *box = box_target->subject;
+	const struct box *box = box_target->box;
 	const char *shell = box_target->dialect == DIALECT_BASH ? "bash" : "/bin/sh";
 	struct buf script = {0};
 
@@ -101,19 +104,36 @@ static void wrap_command(const struct box_target *box_target, const char *mark,
 	terms->script = buf_take(&script);
 }
 
-static void wrap(const struct box_target *box_target, const struct order *order,
-                 struct permit_terms *terms)
+static void add_stop_script(const struct box_target *box_target, const char *mark,
+                            struct permit_terms *terms)
+{
+	/* Even root can't read the environment of another user's processes in there. */
+	terms->stop_script = target_stop_script(
+		box_target->box, box_target->workspace ? WORKSPACE_USER : "0:0", mark);
+}
+
+void box_wrap_command(const struct box_target *box_target, struct permit_terms *terms)
 {
 	char *mark = random_hex(8);
 
-	if (order->kind == KIND_SHELL)
-		terminal_wrap(box_target->subject, mark, terms);
-	else
-		wrap_command(box_target, mark, terms);
-	/* Even root can't read the environment of another user's processes in there. */
-	terms->stop_script = target_stop_script(
-		box_target->subject, box_target->workspace ? WORKSPACE_USER : "0:0", mark);
+	wrap_command(box_target, mark, terms);
+	add_stop_script(box_target, mark, terms);
 	free(mark);
+}
+
+void box_wrap_terminal(const struct box_target *box_target, struct permit_terms *terms)
+{
+	char *mark = random_hex(8);
+
+	terminal_wrap(box_target->box, mark, terms);
+	add_stop_script(box_target, mark, terms);
+	free(mark);
+}
+
+void box_complete_terms(const struct gate_question *question, struct permit_terms *terms)
+{
+	if (question->box_target.host)
+		box_wrap_command(&question->box_target, terms);
 }
 
 static struct box_target describe_group(const struct sandboxes *sandboxes,
@@ -169,15 +189,14 @@ static struct box_target describe_box(const struct sandboxes *sandboxes,
 		.exposure = box_exposure(sandboxes, box),
 		.unusable = why_unusable(sandboxes, box),
 		.dialect = box->has_bash ? DIALECT_BASH : DIALECT_SH,
-		.wrap = wrap,
-		.subject = box,
+		.box = box,
 	};
 }
 
-static struct box_target find(void *argument, const struct rights *rights, const char *target,
-                              const char **nearest)
+static struct box_target find(struct kind_state *state, const struct rights *rights,
+                              const char *target, const char **nearest)
 {
-	const struct sandboxes *sandboxes = argument;
+	const struct sandboxes *sandboxes = state->sandboxes;
 	struct box_target box_target = {0};
 
 	if (text_starts_with(target, GROUP_PREFIX)) {
@@ -200,9 +219,9 @@ static struct box_target find(void *argument, const struct rights *rights, const
 }
 
 /* An operation has the sandbox to itself, but for commands that were running already. */
-static bool enter(void *argument, struct job *job)
+static bool enter(struct kind_state *state, struct job *job)
 {
-	struct sandboxes *sandboxes = argument;
+	struct sandboxes *sandboxes = state->sandboxes;
 	struct box *box = record_with_id(&sandboxes->boxes, job->box_target_id);
 	const struct task *task = task_of(job);
 	struct error why;
@@ -213,7 +232,7 @@ static bool enter(void *argument, struct job *job)
 		return false;
 	if (task && task->may_launch && !task->may_launch(task, &why))
 		job_stop(job, &why);
-	if (job->batch->order->kind == KIND_CONTAINER) {
+	if (order_is_box_operation(job->batch->order)) {
 		box->locked = true;
 		return true;
 	}
@@ -224,14 +243,14 @@ static bool enter(void *argument, struct job *job)
 	return true;
 }
 
-static void leave(void *argument, struct job *job, const struct ssh_result *result)
+static void leave(struct kind_state *state, struct job *job, const struct ssh_result *result)
 {
-	struct sandboxes *sandboxes = argument;
+	struct sandboxes *sandboxes = state->sandboxes;
 	struct box *box = record_with_id(&sandboxes->boxes, job->box_target_id);
 
 	if (!box)
 		return;
-	if (job->batch->order->kind == KIND_CONTAINER) {
+	if (order_is_box_operation(job->batch->order)) {
 		box->locked = false;
 		return;
 	}
@@ -247,13 +266,13 @@ static void leave(void *argument, struct job *job, const struct ssh_result *resu
 	if (!proved && (exited || !was_awake || result->outcome == SSH_FAILED))
 		box_timers_check_soon(sandboxes, box->group);
 	box_timers_wake(sandboxes);
-	if (job->batch->order->kind == KIND_INGRESS)
+	if (job->batch->order->kind == &ingress_kind)
 		task_resume_postponed(sandboxes);
 }
 
-static const char *group_on(void *argument, const struct vm *vm)
+static const char *group_on(struct kind_state *state, const struct vm *vm)
 {
-	const struct sandboxes *sandboxes = argument;
+	const struct sandboxes *sandboxes = state->sandboxes;
 
 	EACH_RECORD (const struct box_group, group, sandboxes->groups)
 		if (strcmp(group->vm, vm->name) == 0)
@@ -261,8 +280,31 @@ static const char *group_on(void *argument, const struct vm *vm)
 	return NULL;
 }
 
-void target_install_hooks(struct sandboxes *sandboxes)
+/* The same account may be registered under two names. */
+static bool group_is_on(const struct sandboxes *sandboxes, const struct box_group *group,
+                        const struct vm *vm)
 {
-	sandboxes->inventory->box_targets =
-		(struct box_target_hooks){find, enter, leave, group_on, sandboxes};
+	const struct vm *home = group ? group_vm(sandboxes, group) : NULL;
+
+	return home && text_equal(home->host, vm->host) && home->port == vm->port &&
+	       text_equal(home->user, vm->user) && text_equal(home->via, vm->via);
 }
+
+static bool has_workspaces(struct kind_state *state, const struct vm *vm)
+{
+	const struct sandboxes *sandboxes = state->sandboxes;
+	const char *name = config_text(sandboxes->config, SETTING_WORKSPACE_GROUP);
+
+	EACH_RECORD (const struct box, box, sandboxes->boxes)
+		if (box_owner(box) && group_is_on(sandboxes, box->group, vm))
+			return true;
+	return name && group_is_on(sandboxes, group_named(sandboxes, name), vm);
+}
+
+const struct target_type box_target_type = {
+	.find = find,
+	.group_on = group_on,
+	.has_workspaces = has_workspaces,
+	.enter = enter,
+	.leave = leave,
+};

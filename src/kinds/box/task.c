@@ -36,13 +36,12 @@ struct task *task_new(struct sandboxes *sandboxes, const struct asker *asker, co
 	*task = (struct task){.sandboxes = sandboxes,
 	                      .asker = *asker,
 	                      .actor = actor_copy(asker->actor),
-	                      .order = order_new(KIND_CONTAINER, TASK_SECONDS),
+	                      .order = order_new(&box_change_kind, TASK_SECONDS),
 	                      .text = xvasprintf(format, args),
 	                      .clock = sandboxes->clock};
 	va_end(args);
 	task->order->text = xstrdup(task->text);
 	task->order->justification = xstrdup(asker->why);
-	task->order->changes = true;
 	task->asker.actor = &task->actor;
 	task->asker.why = NULL;
 	return task;

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "core/scheduler/job.h"
+#include "kinds/box/operation.h"
 #include "kinds/box/sandboxes.h"
 
 enum {

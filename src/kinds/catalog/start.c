@@ -6,6 +6,8 @@
 #include "base/clock.h"
 #include "catalog/report.h"
 #include "core/inventory/masks.h"
+#include "core/policy/checks.h"
+#include "core/policy/verdicts.h"
 #include "core/scheduler/job.h"
 #include "kinds/catalog/cloud.h"
 #include "kinds/catalog/script.h"
@@ -83,17 +85,18 @@ static void settle(struct job *job, struct report *report)
 	}
 }
 
-static void digest(const void *data, struct job *job, const struct buf *printed)
+static void digest(struct job *job, const struct buf *printed)
 {
-	const struct mission *mission = data;
+	const struct mission *mission = job->batch->order->own;
+	bool on_cloud = job->batch->order->kind->targets_scopes;
 	struct run *run = job->run;
 
-	if (job->batch->order->on_cloud)
+	if (on_cloud)
 		run->exit_code = -1;
 	if (run->status == RUN_FAILED && run->exit_code < 0)
 		return;
 
-	const struct scope *scope = job->batch->order->on_cloud ? job_question(job).scope : NULL;
+	const struct scope *scope = on_cloud ? job_question(job).scope : NULL;
 	struct mask_rules *masks = inventory_masks(
 		job->scheduler->inventory,
 		masks_for_run(job->scheduler->inventory->masks, job->batch->order, scope, NULL));
@@ -117,12 +120,12 @@ static void digest(const void *data, struct job *job, const struct buf *printed)
 
 struct order *catalog_order(const struct config *config, const struct plan *plan)
 {
-	static const struct driver driver = {.perform = cloud_perform, .digest = digest};
+	bool on_cloud = plan->operation->origin != ORIGIN_VM;
 	int64_t usual = config_int(config, SETTING_COMMAND_TIMEOUT);
-	struct order *order =
-		order_new(KIND_CATALOG, usual < MAX_SECONDS ? (int)usual : MAX_SECONDS);
+	struct order *order = order_new(on_cloud ? &catalog_cloud_kind : &catalog_vm_kind,
+	                                usual < MAX_SECONDS ? (int)usual : MAX_SECONDS);
 	const char *login_url = config_text(config, SETTING_AZURE_LOGIN);
-	struct mission *mission = xmalloc(sizeof(*mission));
+	struct mission *mission = order->own;
 	struct buf script = {0};
 
 	*mission = (struct mission){
@@ -134,11 +137,7 @@ struct order *catalog_order(const struct config *config, const struct plan *plan
 	};
 	order->text = plan_words(plan);
 	order->read_only = true;
-	order->on_cloud = plan->operation->origin != ORIGIN_VM;
-	order->driver = &driver;
-	order->driver_data = mission;
-	order->free_driver_data = free;
-	if (!order->on_cloud) {
+	if (!on_cloud) {
 		request_script(&script, plan);
 		order->script = buf_take(&script);
 	}
@@ -159,3 +158,47 @@ char *catalog_preview(const struct config *config, const struct plan *plan,
 	}
 	return buf_take(&text);
 }
+
+static bool check_scope(const struct gate_question *question, struct error *why)
+{
+	if (!question->scope)
+		return failure(why, REASON_NOT_FOUND,
+		               "There is no cloud scope %s. `sandboxvm scope list` shows yours.",
+		               question->target);
+	return true;
+}
+
+static void perform(const struct job *job, const struct ssh_job *work)
+{
+	cloud_perform(job->batch->order->own, work);
+}
+
+/* It owns no memory, and never waits. */
+static const struct order_layout mission_layout = {.size = sizeof(struct mission)};
+static const char why_read_only[] = "it is a fixed operation of the catalog";
+
+const struct run_kind catalog_vm_kind = {
+	.name = "catalog",
+	.own = &mission_layout,
+	.may_ask = check_may_use,
+	.check_target = check_vm,
+	.decide = decide_to_run,
+	.fixed = {VERDICT_READ_ONLY, why_read_only},
+	.most_stored = MAX_STORED_STDOUT,
+	.digest = digest,
+	.most_digested = MAX_DIGESTED_BYTES,
+};
+
+const struct run_kind catalog_cloud_kind = {
+	.name = "catalog",
+	.own = &mission_layout,
+	.may_ask = check_may_use,
+	.check_target = check_scope,
+	.decide = decide_to_run,
+	.targets_scopes = true,
+	.fixed = {VERDICT_READ_ONLY, why_read_only},
+	.perform = perform,
+	.most_stored = MAX_STORED_STDOUT,
+	.digest = digest,
+	.most_digested = MAX_DIGESTED_BYTES,
+};

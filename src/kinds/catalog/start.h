@@ -2,9 +2,12 @@
 #pragma once
 
 #include "core/inventory/inventory.h"
+#include "core/policy/run_kind.h"
 #include "protocol/catalog/plan.h"
 
-/* What an order's driver works from. It borrows from the configuration file's values. */
+extern const struct run_kind catalog_vm_kind, catalog_cloud_kind;
+
+/* The order's own part. It borrows from the configuration file's values. */
 struct mission {
 	struct plan plan;
 	const char *login_url, *api_url, *ca_file;

@@ -1,7 +1,6 @@
-/* The POSIX shell text of every kind of run that our code builds. Each appends to script. */
+/* The POSIX shell text that reads and writes a file. Each appends to script. */
 #pragma once
 
-#include <jansson.h>
 #include <stdint.h>
 
 #include "base/buf.h"
@@ -22,21 +21,3 @@ bool script_read(struct buf *script, const char *path, const struct file_range *
 void script_put(struct buf *script, const char *path, size_t size);
 /* Explains a non-zero exit code of script_read or script_put. */
 void script_file_failure(int exit_code, const char *vm_name, const char *path, struct error *err);
-
-void script_probe(struct buf *script);
-/*
- * The facts in the probe's output, or NULL if it is not that: account, os, kernel, shell ("bash"
- * or "sh"), login_shell, package_manager, sudo ("root", "passwordless", "password" or "none"),
- * tools.
- */
-json_t *probe_facts(const char *output, size_t len);
-
-/* Whether program is in the fixed table of diagnostic tools. */
-bool tool_is_installable(const char *program);
-/* The exit code of script_install when it did nothing, so as to leave installed packages alone. */
-enum {
-	INSTALL_WOULD_CHANGE = 90
-};
-/* Installs the table's package for program, and names that package. It starts no service. */
-bool script_install(struct buf *script, const char *program, const json_t *facts,
-                    const char **package, struct error *err);

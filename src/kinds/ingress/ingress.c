@@ -14,6 +14,7 @@
 #include "kinds/ingress/http_request.h"
 #include "kinds/ingress/ingress_conn.h"
 #include "kinds/ingress/ingress_listen.h"
+#include "kinds/ingress/kind.h"
 
 enum {
 	TOKEN_BYTES = 24,
@@ -55,7 +56,7 @@ static char *token_new(void)
 static bool may_carry(struct inventory *inventory, const struct actor *actor, const struct box *box,
                       enum membership membership, struct error *why)
 {
-	struct order order = {.kind = KIND_INGRESS};
+	struct order order = {.kind = &ingress_kind};
 	char *target = xasprintf(BOX_PREFIX "%s", box->name);
 	struct gate_question question =
 		inventory_question_by(inventory, actor, &order, target, membership);
@@ -76,8 +77,9 @@ bool ingress_submit(struct exposure *exposure, const char *peer,
                                      const struct approval *approval),
                     void *context, struct error *err)
 {
-	struct order *order = order_new(KIND_INGRESS, (int)config_int(exposure->ingress->config,
-	                                                              SETTING_COMMAND_TIMEOUT_MAX));
+	struct order *order =
+		order_new(&ingress_kind,
+	                  (int)config_int(exposure->ingress->config, SETTING_COMMAND_TIMEOUT_MAX));
 
 	order->text = xasprintf("ingress to port %d from %s", exposure->port, peer);
 	order->script = xasprintf("port=%d\n%s", exposure->port, relay_text);

@@ -6,7 +6,8 @@
 #include "base/json.h"
 #include "core/inventory/question.h"
 #include "core/inventory/vms.h"
-#include "kinds/file/scripts.h"
+#include "core/policy/checks.h"
+#include "kinds/install/tools.h"
 
 enum {
 	INSTALL_TIMEOUT_SECONDS = 300
@@ -16,7 +17,7 @@ struct strlist install_candidates(const struct judgement *judgement)
 {
 	struct strlist tools = {0};
 
-	for (size_t i = 0; judgement && i < judgement->programs.len; i++)
+	for (size_t i = 0; i < judgement->programs.len; i++)
 		if (tool_is_installable(judgement->programs.items[i]))
 			strlist_add_once(&tools, judgement->programs.items[i]);
 	return tools;
@@ -24,7 +25,9 @@ struct strlist install_candidates(const struct judgement *judgement)
 
 static const char *latest_tool(const struct job *job)
 {
-	return job->installed.items[job->installed.len - 1];
+	const struct strlist *tried = job->state;
+
+	return tried->items[tried->len - 1];
 }
 
 static void give_up(struct job *job, const char *cause)
@@ -63,7 +66,7 @@ static void on_installer_over(struct job *installer, const struct ssh_result *re
 	struct job *job = installer->context;
 	const struct run *run = installer->run;
 
-	job->installer = NULL;
+	job->delegate = NULL;
 	if (run->status == RUN_SUCCEEDED && !job->stop) {
 		note_tool(job->scheduler->inventory, run->vm, latest_tool(job));
 		job_dispatch(job);
@@ -83,7 +86,7 @@ static void on_installer_over(struct job *installer, const struct ssh_result *re
 
 static struct order *install_order(struct job *job, const char *tool, struct error *why)
 {
-	struct order *order = order_new(KIND_INSTALL, INSTALL_TIMEOUT_SECONDS);
+	struct order *order = order_new(&install_kind, INSTALL_TIMEOUT_SECONDS);
 	struct gate_question question = inventory_question(job->scheduler->inventory,
 	                                                   &job->batch->actor, order, job->run->vm);
 	struct buf script = {0};
@@ -108,10 +111,14 @@ static struct order *install_order(struct job *job, const char *tool, struct err
 void install_for(struct job *job, const char *tool)
 {
 	struct scheduler *scheduler = job->scheduler;
-	bool tried = strlist_has(&job->installed, tool);
 	struct error why;
 
-	strlist_add(&job->installed, tool);
+	if (!job->state)
+		job->state = xcalloc(1, sizeof(struct strlist));
+
+	bool tried = strlist_has(job->state, tool);
+
+	strlist_add(job->state, tool);
 	if (tried) {
 		give_up(job,
 		        "its package was installed, yet the program is still missing from PATH.");
@@ -130,9 +137,54 @@ void install_for(struct job *job, const char *tool)
 
 	scheduler->listener.run_notice(scheduler->listener.context, job->run, notice);
 	free(notice);
-	job->installer = job_new(scheduler, batch, job->run->vm);
-	job->installer->over = on_installer_over;
-	job->installer->context = job;
+	job->delegate = job_new(scheduler, batch, job->run->vm);
+	job->delegate->over = on_installer_over;
+	job->delegate->context = job;
 	batch_release(batch);
-	job_dispatch(job->installer);
+	job_dispatch(job->delegate);
 }
+
+void install_free_state(void *state)
+{
+	strlist_free(state);
+	free(state);
+}
+
+static bool may_install(const struct gate_question *question, struct error *why)
+{
+	enum vm_policy policy = question_policy(question);
+
+	if (question_is_read_only(question))
+		return failure(why, REASON_READ_ONLY,
+		               "nothing is installed from a read-only context");
+	if (!question->auto_install)
+		return failure(why, REASON_FORBIDDEN, "sandbox_auto_install is off");
+	if (policy != POLICY_OPEN)
+		return failure(why, REASON_FORBIDDEN,
+		               "installing needs policy open, and the policy is %s",
+		               vm_policy_names[policy]);
+	if (!route_target(&question->route)->allow_sudo)
+		return failure(why, REASON_SUDO_NOT_ALLOWED,
+		               "installing needs allow_sudo, which is off");
+	return true;
+}
+
+static enum gate_action decide(const struct gate_question *question, struct error *why)
+{
+	return may_install(question, why) ? GATE_RUN : GATE_REFUSE;
+}
+
+static void complete_terms(const struct gate_question *question UNUSED, struct permit_terms *terms)
+{
+	terms->escalates = true;
+}
+
+const struct run_kind install_kind = {
+	.name = "install",
+	.may_ask = check_may_use,
+	.check_target = check_vm,
+	.decide = decide,
+	.destructive = true,
+	.complete_terms = complete_terms,
+	.most_stored = MAX_STORED_STDOUT,
+};

@@ -4,7 +4,6 @@
 
 #include "base/json.h"
 #include "base/text.h"
-#include "kinds/file/scripts.h"
 
 enum family {
 	DEBIAN,

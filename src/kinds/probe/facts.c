@@ -1,10 +1,10 @@
-/* What Test learns about a VM. */
+#include "kinds/probe/facts.h"
+
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/json.h"
 #include "base/text.h"
-#include "kinds/file/scripts.h"
 #include "kinds/install/tools.h"
 
 enum {

@@ -10,12 +10,25 @@
 #include "core/approvals/submit.h"
 #include "core/inventory/accounts.h"
 #include "core/inventory/vms.h"
-#include "kinds/file/scripts.h"
+#include "core/policy/checks.h"
+#include "core/policy/verdicts.h"
+#include "kinds/probe/facts.h"
 #include "protocol/host_key.h"
 
 enum {
 	PROBE_TIMEOUT_SECONDS = 30
 };
+
+/* For a first Test: the key that a person confirmed. Without it the key is only fetched. */
+#define PROBE_ORDER_FIELDS(X) \
+	X(TEXT, fingerprint) \
+	X(TEXT, key_type)
+
+struct probe_order {
+	PROBE_ORDER_FIELDS(ORDER_MEMBER)
+};
+
+ORDER_LAYOUT(probe_order, PROBE_ORDER_FIELDS);
 
 struct trial {
 	struct control *control;
@@ -111,17 +124,17 @@ static json_t *explain_failure(const struct job *job, const struct ssh_result *r
 }
 
 /* Someone who names a fingerprint must not hear "ok" about another one. */
-static bool agrees_with_pin(const struct order *order, const struct vm *vm, struct error *err)
+static bool agrees_with_pin(const struct probe_order *confirmed, const struct vm *vm,
+                            struct error *err)
 {
-	if (!vm->fingerprint || !order->confirmed_fingerprint ||
-	    text_equal(vm->fingerprint, order->confirmed_fingerprint) ||
-	    (order->confirmed_key_type &&
-	     !text_equal(order->confirmed_key_type, vm->host_key_type)))
+	if (!vm->fingerprint || !confirmed->fingerprint ||
+	    text_equal(vm->fingerprint, confirmed->fingerprint) ||
+	    (confirmed->key_type && !text_equal(confirmed->key_type, vm->host_key_type)))
 		return true;
 	return failure(err, REASON_HOST_KEY_MISMATCH,
 	               "%s presents its pinned host key %s, not the given %s. Check which is right "
 	               "on the VM.",
-	               vm->name, vm->fingerprint, order->confirmed_fingerprint);
+	               vm->name, vm->fingerprint, confirmed->fingerprint);
 }
 
 static bool audit(struct inventory *inventory, const struct job *job, const char *pinned_before,
@@ -181,7 +194,7 @@ static bool accept_probe(const struct job *job, const struct ssh_result *result,
 	     !text_equal(vm->fingerprint, job->run->fingerprint)))
 		return failure(err, REASON_VM_CHANGED,
 		               "%s was changed during the test. Test it again.", job->run->vm);
-	return agrees_with_pin(job->batch->order, vm, err) &&
+	return agrees_with_pin(job->batch->order->own, vm, err) &&
 	       may_pin(job->scheduler->inventory, &job->batch->actor, vm, job->run->fingerprint,
 	               err) &&
 	       pin(job, vm, result, err);
@@ -216,6 +229,15 @@ static void on_over(struct job *job, const struct ssh_result *result)
 	free(trial);
 }
 
+/* A record that may not tell where the VM is has no host. */
+static void record_confirmed_key(struct job *job)
+{
+	const struct probe_order *confirmed = job->batch->order->own;
+
+	if (job->run->host && !job->run->fingerprint)
+		job->run->fingerprint = xstrdup(confirmed->fingerprint);
+}
+
 /* A warm connection would hide a replaced host key, and a remembered refusal a repaired login. */
 static void start_afresh(struct scheduler *scheduler, const struct route *route)
 {
@@ -229,20 +251,22 @@ static void start_afresh(struct scheduler *scheduler, const struct route *route)
 void vm_test_start(struct control *control, const struct actor *actor, const struct vm_test *test)
 {
 	const struct vm *vm = registry_find(&control->inventory->registry, test->name);
-	struct order *order = order_new(KIND_PROBE, PROBE_TIMEOUT_SECONDS);
+	struct order *order = order_new(&probe_kind, PROBE_TIMEOUT_SECONDS);
+	struct probe_order *confirmed = order->own;
 	struct buf script = {0};
 	struct error err;
 
 	script_probe(&script);
 	order->script = buf_take(&script);
 	order->text = xstrdup("probe");
-	order->confirmed_fingerprint = xstrdup(test->fingerprint);
-	order->confirmed_key_type = xstrdup(test->key_type);
+	confirmed->fingerprint = xstrdup(test->fingerprint);
+	confirmed->key_type = xstrdup(test->key_type);
 
 	struct submission submission = submission_new(control->scheduler, actor, order);
 	struct job *job = submission_add(&submission, test->name);
 	struct gate_question question = job_question(job);
 
+	record_confirmed_key(job);
 	if (gate_decide(&question, &err) != GATE_RUN || !vm ||
 	    !may_pin(control->inventory, actor, vm, test->fingerprint, &err))
 		job_set_end(job, RUN_BLOCKED, &err);
@@ -263,3 +287,50 @@ void vm_test_start(struct control *control, const struct actor *actor, const str
 	job->context = trial;
 	submission_release(&submission);
 }
+
+static bool may_ask(const struct gate_question *question, struct error *why)
+{
+	return check_permission(question, PERM_REGISTER, why);
+}
+
+/* This alone runs on a VM that has no pinned key. */
+static bool check_target(const struct gate_question *question, struct error *why)
+{
+	if (!check_jump_hosts(question, why))
+		return false;
+	if (!check_enabled(question, why))
+		return false;
+	return check_not_box(question, why);
+}
+
+static void complete_terms(const struct gate_question *question, struct permit_terms *terms)
+{
+	const struct probe_order *confirmed = question->order->own;
+	struct vm *target = terms->route[terms->route_len - 1];
+
+	if (!target->fingerprint) {
+		replace_string(&target->fingerprint, confirmed->fingerprint);
+		replace_string(&target->host_key_type, confirmed->key_type);
+	}
+	if (!target->fingerprint)
+		replace_string(&terms->script, NULL);
+	/* A Test must work whichever shell the VM turns out to have. */
+	terms->dialect = DIALECT_SH;
+}
+
+static bool prepare(struct job *job, struct error *why UNUSED)
+{
+	record_confirmed_key(job);
+	return true;
+}
+
+const struct run_kind probe_kind = {
+	.name = "probe",
+	.own = &probe_order_layout,
+	.may_ask = may_ask,
+	.check_target = check_target,
+	.decide = decide_to_run,
+	.complete_terms = complete_terms,
+	.most_stored = MAX_STORED_STDOUT,
+	.prepare = prepare,
+};

@@ -2,6 +2,9 @@
 #pragma once
 
 #include "core/control/control.h"
+#include "core/policy/run_kind.h"
+
+extern const struct run_kind probe_kind;
 
 struct vm_test {
 	const char *name;

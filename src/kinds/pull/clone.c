@@ -6,8 +6,11 @@
 
 #include "base/script.h"
 #include "base/text.h"
-#include "core/scheduler/driver.h"
+#include "core/policy/checks.h"
+#include "core/policy/verdicts.h"
 #include "kinds/box/owner.h"
+#include "kinds/box/target.h"
+#include "kinds/file/file.h"
 #include "kinds/workspace/files.h"
 #include "protocol/forge.h"
 
@@ -36,10 +39,20 @@ static const char bundle_text[] =
 #include "remote/pull/bundle.sh.inc"
 	;
 
-/* branch is NULL while the clone is being looked for. */
-static void explain(const struct job *job, const char *branch, struct error *why)
+#define CLONE_ORDER_FIELDS(X) \
+	X(TEXT, path) \
+	X(TEXT, branch) /* NULL while the clone is being looked for */
+
+struct clone_order {
+	CLONE_ORDER_FIELDS(ORDER_MEMBER)
+};
+
+ORDER_LAYOUT(clone_order, CLONE_ORDER_FIELDS);
+
+static void explain(const struct job *job, struct error *why)
 {
-	const char *path = job->batch->order->path;
+	const struct clone_order *reading = job->batch->order->own;
+	const char *path = reading->path, *branch = reading->branch;
 	struct strlist lines = {0};
 
 	strlist_split(&lines, buf_str(&job->run->output[STREAM_ERR]), "\n");
@@ -99,31 +112,51 @@ static void explain(const struct job *job, const char *branch, struct error *why
 }
 
 /* The record gets none of the output: an origin may hold a password, and a bundle is no text. */
-static void digest(const void *branch, struct job *job, const struct buf *printed)
+static void digest(struct job *job, const struct buf *printed)
 {
+	const struct clone_order *reading = job->batch->order->own;
 	struct error why;
 
 	if (job->run->exit_code > 0) {
-		explain(job, branch, &why);
+		explain(job, &why);
 		job_set_end(job, RUN_FAILED, &why);
-	} else if (job->run->exit_code == 0 && branch) {
+	} else if (job->run->exit_code == 0 && reading->branch) {
 		buf_addf(&job->run->output[STREAM_OUT], "%zu bytes\n", printed->len);
 	}
 }
 
-/* Takes over text and script. */
-static struct order *reading_order(const char *path, char *text, struct buf *script)
+static void judge(const struct order *order, enum dialect dialect UNUSED,
+                  const struct site_rules *rules, struct judgement *judgement)
 {
-	static const struct driver driver = {.digest = digest,
-	                                     .most_bytes = COMMIT_LINE_BYTES + MAX_BUNDLE_BYTES};
-	struct order *order = workspace_order(KIND_READ, READING_SECONDS);
+	const struct clone_order *reading = order->own;
 
-	order->path = xstrdup(path);
+	file_judge_reading(reading->path, rules, judgement);
+}
+
+const struct run_kind clone_read_kind = {
+	.name = "read",
+	.own = &clone_order_layout,
+	.may_ask = check_owns_workspace,
+	.check_target = check_vm_or_box,
+	.decide = decide_by_verdict,
+	.judge = judge,
+	.complete_terms = box_complete_terms,
+	.most_stored = MAX_STORED_STDOUT,
+	.digest = digest,
+	.most_digested = COMMIT_LINE_BYTES + MAX_BUNDLE_BYTES,
+};
+
+/* Takes over text and script. */
+static struct order *reading_order(const char *path, const char *branch, char *text,
+                                   struct buf *script)
+{
+	struct order *order = order_new(&clone_read_kind, READING_SECONDS);
+	struct clone_order *reading = order->own;
+
+	reading->path = xstrdup(path);
+	reading->branch = xstrdup(branch);
 	order->text = text;
 	order->script = buf_take(script);
-	order->read_only = true; /* so that it is never held */
-	order->driver = &driver;
-	order->free_driver_data = free;
 	return order;
 }
 
@@ -137,7 +170,7 @@ struct order *clone_locate_order(const char *directory)
 	else
 		buf_adds(&script, "root=" WORKSPACE_ROOT " path=\n");
 	buf_adds(&script, locate_text);
-	return reading_order(path, xasprintf("find the clone in %s", path), &script);
+	return reading_order(path, NULL, xasprintf("find the clone in %s", path), &script);
 }
 
 static bool succeeded(const struct run *run, struct error *err)
@@ -188,13 +221,9 @@ struct order *clone_bundle_order(const struct clone *clone, const struct bundle_
 	script_set(&script, "base_tip", range->base_tip);
 	script_set(&script, "previous", range->previous ? range->previous : "");
 	buf_addf(&script, "most=%d\n%s", MAX_BUNDLE_BYTES, bundle_text);
-
-	struct order *order = reading_order(
-		clone->directory,
+	return reading_order(
+		clone->directory, range->branch,
 		xasprintf("bundle the branch %s of %s", range->branch, clone->directory), &script);
-
-	order->driver_data = xstrdup(range->branch);
-	return order;
 }
 
 enum bundling clone_take_bundle(struct job *job, char **commit, struct buf *bundle,

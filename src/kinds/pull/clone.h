@@ -7,6 +7,8 @@ enum {
 	MAX_BUNDLE_BYTES = 16 * 1024 * 1024
 };
 
+extern const struct run_kind clone_read_kind;
+
 /* Strings are owned, and NULL where there is none. */
 struct clone {
 	char *directory, *origin, *branch;

@@ -19,10 +19,10 @@
 #include "core/inventory/question.h"
 #include "core/policy/order_parse.h"
 #include "kinds/pull/checks.h"
+#include "kinds/pull/kind.h"
 #include "kinds/pull/references.h"
 #include "kinds/pull/terms.h"
 #include "kinds/pull/warnings.h"
-#include "kinds/workspace/workspace.h"
 
 enum {
 	MOST_AT_ONCE = 4, /* for one account and person: each holds a bundle in memory */
@@ -54,11 +54,9 @@ static void proposal_free(struct proposal *proposal)
 
 static struct order *make_order(const struct proposal *proposal)
 {
-	struct order *order = workspace_order(KIND_PULL, FORGE_SECONDS);
+	struct order *order = pull_order_new(proposal->terms);
 	struct error checked_before;
 
-	order->terms = json_incref(proposal->terms);
-	order->text = terms_describe(proposal->terms);
 	note_parse(proposal->proposer.params, "why", &order->justification, &checked_before);
 	return order;
 }

@@ -7,9 +7,10 @@
 #include "base/clock.h"
 #include "base/io.h"
 #include "base/text.h"
-#include "core/scheduler/driver.h"
 #include "core/scheduler/job.h"
+#include "kinds/kinds.h"
 #include "kinds/pull/forge_session.h"
+#include "kinds/pull/kind.h"
 #include "kinds/pull/pulls.h"
 #include "kinds/pull/spool.h"
 #include "kinds/pull/terms.h"
@@ -50,7 +51,7 @@ static bool is_alone_on_branch(const struct delivery *delivery, const struct job
 
 	TAILQ_FOREACH (other, &job->scheduler->jobs, link) {
 		if (other != job && other->attempt &&
-		    is_same_branch(delivery, other->batch->order->terms))
+		    is_same_branch(delivery, pull_order_terms(other->batch->order)))
 			return failure(
 				why, REASON_BUSY,
 				"Run %lld is at work on the branch %s, so nothing was sent. Ask "
@@ -180,11 +181,21 @@ static bool record_intent(struct delivery *delivery, const struct job *job, stru
 	return store_pull_save(job->scheduler->store, pull, why);
 }
 
-static bool prepare(void *data, struct job *job, struct error *why)
+bool publish_prepare(struct job *job, struct error *why)
 {
-	return is_alone_on_branch(data, job, why) && is_in_spool(data, why) &&
-	       log_in(data, job, why) && find_record(data, job, why) &&
-	       record_intent(data, job, why);
+	struct delivery *delivery = job->state = xmalloc(sizeof(*delivery));
+
+	*delivery = (struct delivery){.pulls = job_kind_state(job)->pulls,
+	                              .terms = pull_order_terms(job->batch->order)};
+	if (!is_alone_on_branch(delivery, job, why))
+		return false;
+	if (!is_in_spool(delivery, why))
+		return false;
+	if (!log_in(delivery, job, why))
+		return false;
+	if (!find_record(delivery, job, why))
+		return false;
+	return record_intent(delivery, job, why);
 }
 
 static bool push(struct delivery *delivery, struct forge_session *session, struct error *err)
@@ -322,16 +333,16 @@ static enum forge_access access_needed(const struct delivery *delivery)
 	                                                                         : FORGE_EDIT;
 }
 
-static void perform(const void *data, const struct ssh_job *job)
+void publish_perform(const struct job *job, const struct ssh_job *work)
 {
-	struct delivery *delivery = (struct delivery *)data;
+	struct delivery *delivery = job->state;
 	int64_t start = clock_steady_ms();
 	struct ssh_result result = {.outcome = SSH_EXITED};
 	struct error *err = &result.error;
 	struct forge_session session;
 	struct buf body = SECRET_BUF;
 	struct pull_text text = text_of(delivery, &body);
-	bool ok = login_open(&delivery->login, access_needed(delivery), job->cancel_fd, &session,
+	bool ok = login_open(&delivery->login, access_needed(delivery), work->cancel_fd, &session,
 	                     err);
 
 	if (ok && delivery->done_before)
@@ -345,7 +356,7 @@ static void perform(const void *data, const struct ssh_job *job)
 	if (!ok)
 		result.outcome = err->reason == REASON_CANCELLED ? SSH_CANCELLED : SSH_FAILED;
 	result.duration_ms = clock_steady_ms() - start;
-	job->finished(job->context, &result);
+	work->finished(work->context, &result);
 }
 
 static bool record_outcome(struct delivery *delivery, const struct run *run, struct error *err)
@@ -383,9 +394,9 @@ static void tell_success(const struct delivery *delivery, struct buf *message)
 		         pull->url);
 }
 
-static void digest(const void *data, struct job *job, const struct buf *printed UNUSED)
+void publish_digest(struct job *job, const struct buf *printed UNUSED)
 {
-	struct delivery *delivery = (struct delivery *)data;
+	struct delivery *delivery = job->state;
 	struct run *run = job->run;
 	bool succeeded = run->status == RUN_SUCCEEDED;
 	struct buf message = {0};
@@ -415,24 +426,12 @@ static void digest(const void *data, struct job *job, const struct buf *printed 
 	buf_free(&message);
 }
 
-static void delivery_free(void *data)
+void publish_free_state(void *state)
 {
-	struct delivery *delivery = data;
+	struct delivery *delivery = state;
 
 	login_clear(&delivery->login);
 	pull_free(delivery->pull);
 	forge_pull_clear(&delivery->news);
 	free(delivery);
-}
-
-void publish_equip(void *pulls, struct order *order)
-{
-	static const struct driver driver = {
-		.prepare = prepare, .perform = perform, .digest = digest};
-	struct delivery *delivery = xmalloc(sizeof(*delivery));
-
-	*delivery = (struct delivery){.pulls = pulls, .terms = order->terms};
-	order->driver = &driver;
-	order->driver_data = delivery;
-	order->free_driver_data = delivery_free;
 }

@@ -1,7 +1,10 @@
 /* Carrying out an approved proposal, so that a repeat after any failure finishes it. */
 #pragma once
 
-#include "core/policy/order.h"
+#include "core/policy/run_kind.h"
 
-/* Fits pull_hooks; the context is the struct pulls. */
-void publish_equip(void *pulls, struct order *order);
+/* These are steps of pull_kind. */
+bool publish_prepare(struct job *job, struct error *why);
+void publish_perform(const struct job *job, const struct ssh_job *work);
+void publish_digest(struct job *job, const struct buf *printed);
+void publish_free_state(void *state);

@@ -8,7 +8,7 @@
 #include "core/inventory/accounts.h"
 #include "core/scheduler/job.h"
 #include "core/store/keyring.h"
-#include "kinds/pull/publish.h"
+#include "kinds/pull/kind.h"
 #include "kinds/pull/spool.h"
 
 static void want(struct strlist *wanted, const json_t *terms)
@@ -26,7 +26,7 @@ static void on_sweep(evutil_socket_t fd UNUSED, short what UNUSED, void *argumen
 	for (size_t i = 0; i < pulls->approvals->open_count; i++)
 		want(&wanted, json_object_get(pulls->approvals->open[i]->exact, "terms"));
 	TAILQ_FOREACH (job, &pulls->scheduler->jobs, link)
-		want(&wanted, job->batch->order->terms);
+		want(&wanted, pull_order_terms(job->batch->order));
 	spool_sweep(pulls->spool, &wanted);
 	strlist_free(&wanted);
 }
@@ -64,7 +64,6 @@ struct pulls *pulls_start(struct approvals *approvals, const char *home, const c
 		strlist_add(&pulls->secrets, config_path);
 	pulls->place = (struct git_place){pulls->scratch, &pulls->secrets};
 	pulls->sweep = evtimer_new(pulls->base, on_sweep, pulls);
-	approvals->inventory->pulls = (struct pull_hooks){publish_equip, pulls};
 	git_sweep(pulls->scratch);
 	on_sweep(-1, 0, pulls);
 	return pulls;

@@ -3,6 +3,20 @@
 
 #include "kinds/workspace/workspace.h"
 
+#define WORKSPACE_COMMAND_FIELDS(X) \
+	X(TEXT, hint)        /* optional: the run's message if the command fails */ \
+	X(BOOL, hint_always) /* or even if it doesn't */ \
+	/* If it is given credentials: */ \
+	X(TEXT, step)        /* a function of steps.sh */ \
+	X(TEXT, with_secret) /* the script of the credential's user */ \
+	X(TEXT, as_agent)    /* that of the workspace's user; it may be empty */
+
+struct workspace_command {
+	WORKSPACE_COMMAND_FIELDS(ORDER_MEMBER)
+};
+
+extern const struct run_kind workspace_command_kind;
+
 /* params are those of workspace.exec. A line that is not admitted gives an order to be refused. */
 struct order *workspace_command_order(struct sandboxes *sandboxes, const struct rights *rights,
                                       const struct box *box, const json_t *params,

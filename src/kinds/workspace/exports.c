@@ -10,8 +10,9 @@
 #include "base/json.h"
 #include "base/script.h"
 #include "base/text.h"
+#include "kinds/box/operation.h"
 #include "kinds/box/podman.h"
-#include "kinds/file/scripts.h"
+#include "kinds/file/file.h"
 #include "kinds/workspace/files.h"
 
 enum {
@@ -44,14 +45,15 @@ json_t *export_to_json(const struct box *box, const json_t *export)
 
 struct order *export_order(const struct config *config, const json_t *export)
 {
-	struct order *order =
-		workspace_order(KIND_READ, (int)config_int(config, SETTING_COMMAND_TIMEOUT_MAX));
+	struct order *order = order_new(&workspace_read_kind,
+	                                (int)config_int(config, SETTING_COMMAND_TIMEOUT_MAX));
+	struct file_order *file = order->own;
 	struct buf script = {0};
 
-	order->path = xasprintf(WORKSPACE_EXPORTS "/%s", field_text(export, "id"));
+	file->path = xasprintf(WORKSPACE_EXPORTS "/%s", field_text(export, "id"));
 	order->text = xasprintf("download the export %s (%s)", field_text(export, "id"),
 	                        field_text(export, "name"));
-	script_read(&script, order->path, &whole);
+	script_read(&script, file->path, &whole);
 	order->script = buf_take(&script);
 	return order;
 }
@@ -194,7 +196,7 @@ void workspace_export(struct sandboxes *sandboxes, const struct asker *asker, co
 	struct task *task = task_new(sandboxes, asker, "export %.600s", path);
 	struct error err;
 
-	task->order->in_workspace = true;
+	task->order->kind = &workspace_change_kind;
 
 	const struct box *box = task_admit_box(task, workspace_of(sandboxes, asker->actor)->name);
 

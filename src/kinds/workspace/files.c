@@ -7,9 +7,11 @@
 #include "base/quote.h"
 #include "base/script.h"
 #include "base/text.h"
-#include "core/policy/order_parse.h"
+#include "core/policy/checks.h"
+#include "core/policy/verdicts.h"
 #include "kinds/box/owner.h"
-#include "kinds/file/scripts.h"
+#include "kinds/box/target.h"
+#include "kinds/file/file.h"
 #include "protocol/marker.h"
 
 static const char confine_text[] =
@@ -59,30 +61,59 @@ static void refuse_new_markers(struct buf *script, const struct buf *content)
 	json_decref(counts);
 }
 
-struct order *workspace_file_order(const struct config *config, enum run_kind kind,
-                                   const json_t *params, struct error *err)
+static bool parse_read(struct order *order, const json_t *params, struct error *err)
 {
-	struct order *order = order_parse(config, kind, params, err);
-	struct buf script = SECRET_BUF;
+	struct file_order *file = order->own;
+	struct buf script = {0};
+	struct file_range range;
 
-	if (!order)
-		return NULL;
-	workspace_confine(&script, order->path);
-	if (kind == KIND_PUT) {
-		refuse_new_markers(&script, &order->input);
-		buf_adds(&script, "case $path in */) exit 81 ;; esac\n"
-		                  "mkdir -p \"${path%/*}/\" || exit 89\n");
-		script_put(&script, NULL, order->input.len);
-	} else {
-		order->has_margins = script_read(
-			&script, NULL,
-			&(struct file_range){.offset = field_int(params, "offset", -1),
-		                             .length = field_int(params, "length", -1),
-		                             .tail_bytes = -1,
-		                             .tail_lines = field_int(params, "tail_lines", -1)});
-	}
-	free_wiped(order->script);
+	if (!file_parse(order, params, &range, err))
+		return false;
+	workspace_confine(&script, file->path);
+	file->has_margins = script_read(&script, NULL, &range);
 	order->script = buf_take(&script);
-	order->in_workspace = true;
-	return order;
+	return true;
 }
+
+static bool parse_put(struct order *order, const json_t *params, struct error *err)
+{
+	const struct file_order *file = order->own;
+	struct buf script = SECRET_BUF;
+	struct file_range whole;
+
+	if (!file_parse(order, params, &whole, err))
+		return false;
+	workspace_confine(&script, file->path);
+	refuse_new_markers(&script, &order->input);
+	buf_adds(&script, "case $path in */) exit 81 ;; esac\n"
+	                  "mkdir -p \"${path%/*}/\" || exit 89\n");
+	script_put(&script, NULL, order->input.len);
+	order->script = buf_take(&script);
+	return true;
+}
+
+const struct run_kind workspace_read_kind = {
+	.name = "read",
+	.own = &file_order_layout,
+	.parse = parse_read,
+	.may_ask = check_owns_workspace,
+	.check_target = check_vm_or_box,
+	.decide = decide_by_verdict,
+	.judge = file_judge_read,
+	.complete_terms = file_complete_read,
+	.most_stored = MAX_STORED_STDOUT,
+	.explain_exit = file_explain_exit,
+};
+
+const struct run_kind workspace_put_kind = {
+	.name = "put",
+	.own = &file_order_layout,
+	.parse = parse_put,
+	.may_ask = check_owns_workspace,
+	.check_target = check_vm_or_box,
+	.decide = decide_by_verdict,
+	.judge = file_judge_put,
+	.complete_terms = box_complete_terms,
+	.most_stored = MAX_STORED_STDOUT,
+	.explain_exit = file_explain_exit,
+};

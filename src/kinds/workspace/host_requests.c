@@ -10,9 +10,10 @@
 #include "base/text.h"
 #include "core/approvals/approvals.h"
 #include "core/approvals/submit.h"
-#include "core/scheduler/driver.h"
+#include "core/policy/checks.h"
 #include "kinds/box/egress/network.h"
 #include "kinds/box/egress/scripts.h"
+#include "kinds/kinds.h"
 #include "kinds/workspace/hosts.h"
 #include "kinds/workspace/workspace.h"
 
@@ -33,14 +34,16 @@ struct report {
 	bool waits; /* for a decision */
 };
 
-struct approved_host {
-	struct sandboxes *sandboxes;
-	const char *host; /* in the order's terms */
+#define HOST_ORDER_FIELDS(X) X(JSON, terms) /* {host} */
+
+struct host_order {
+	HOST_ORDER_FIELDS(ORDER_MEMBER)
 };
 
-void host_requests_watch(const struct box_target *box_target, struct permit_terms *terms)
+ORDER_LAYOUT(host_order, HOST_ORDER_FIELDS);
+
+void host_requests_watch(const struct box *box, struct permit_terms *terms)
 {
-	const struct box *box = box_target->subject;
 	char *token = random_hex(8);
 	struct buf script = SECRET_BUF;
 
@@ -119,7 +122,7 @@ static bool has_room(const struct report *report, struct error *err)
 	for (size_t i = 0; i < report->sandboxes->approvals->open_count; i++) {
 		const struct approval *open = report->sandboxes->approvals->open[i];
 
-		if (!text_equal(open->kind, run_kind_names[KIND_NETWORK]))
+		if (!text_equal(open->kind, host_request_kind.name))
 			continue;
 		of_account += text_equal(open->requested_by, run->user);
 		of_workspace += field_is(json_array_get(open->targets, 0), "name", run->vm);
@@ -163,11 +166,12 @@ static void on_recorded(void *argument, const struct submission *submission,
 static struct order *order_for(const struct report *report)
 {
 	const struct run *run = report->job->run;
-	struct order *order = workspace_order(KIND_NETWORK, TASK_SECONDS);
+	struct order *order = order_new(&host_request_kind, TASK_SECONDS);
+	struct host_order *asked = order->own;
 	bool fits = strlen(run->command) <= MOST_QUOTED_BYTES;
 
 	order->text = xasprintf("let the workspace reach %s", report->host);
-	order->terms = json_pack("{ss}", "host", report->host);
+	asked->terms = json_pack("{ss}", "host", report->host);
 	order->justification = xasprintf("It was denied during run %" PRId64 "%s%s", run->id,
 	                                 fits ? ": " : ".", fits ? run->command : "");
 	return order;
@@ -260,9 +264,9 @@ static void take_denials(struct report *report, const char *trailer)
 	egress_policy_free(&policy);
 }
 
-void host_requests_take_trailer(void *context, struct job *job, const char *trailer)
+void host_requests_take_trailer(struct job *job, const char *trailer)
 {
-	struct sandboxes *sandboxes = context;
+	struct sandboxes *sandboxes = job_kind_state(job)->sandboxes;
 	struct report report = {.sandboxes = sandboxes,
 	                        .box = record_with_id(&sandboxes->boxes, job->box_target_id),
 	                        .job = job};
@@ -284,35 +288,43 @@ void host_requests_take_trailer(void *context, struct job *job, const char *trai
 	free(obstacle);
 }
 
-static bool allow(void *data, struct job *job, struct error *why)
+static const char *host_of(const struct job *job)
 {
-	const struct approved_host *approved = data;
-	struct box *box = box_named(approved->sandboxes, job->run->vm + strlen(BOX_PREFIX));
+	const struct host_order *asked = job->batch->order->own;
 
-	return hosts_approve(approved->sandboxes, box, approved->host, why);
+	return field_text(asked->terms, "host");
+}
+
+static bool allow(struct job *job, struct error *why)
+{
+	struct sandboxes *sandboxes = job_kind_state(job)->sandboxes;
+	struct box *box = box_named(sandboxes, job->run->vm + strlen(BOX_PREFIX));
+
+	return hosts_approve(sandboxes, box, host_of(job), why);
 }
 
 /* The workspace takes the host before its next command, so the VM is not asked. */
-static void perform(const void *data UNUSED, const struct ssh_job *job)
+static void perform(const struct job *job UNUSED, const struct ssh_job *work)
 {
-	job->finished(job->context, &(struct ssh_result){.outcome = SSH_EXITED});
+	work->finished(work->context, &(struct ssh_result){.outcome = SSH_EXITED});
 }
 
-static void digest(const void *data, struct job *job, const struct buf *printed UNUSED)
+static void digest(struct job *job, const struct buf *printed UNUSED)
 {
-	const struct approved_host *approved = data;
-
 	buf_addf(&job->run->output[STREAM_OUT],
-	         "The workspace may now reach %s. Run the command again.\n", approved->host);
+	         "The workspace may now reach %s. Run the command again.\n", host_of(job));
 }
 
-void host_requests_equip(void *context, struct order *order)
-{
-	static const struct driver driver = {
-		.perform = perform, .digest = digest, .prepare = allow};
-	struct approved_host approved = {context, field_text(order->terms, "host")};
-
-	order->driver = &driver;
-	order->driver_data = xmemdup(&approved, sizeof(approved));
-	order->free_driver_data = free;
-}
+const struct run_kind host_request_kind = {
+	.name = "network",
+	.own = &host_order_layout,
+	.may_ask = check_owns_workspace,
+	.check_target = check_vm_or_box,
+	.decide = workspace_decide_release,
+	.fixed = {VERDICT_DESTRUCTIVE, "the agent could send that host anything that it knows"},
+	.waits = true,
+	.perform = perform,
+	.most_stored = MAX_STORED_STDOUT,
+	.prepare = allow,
+	.digest = digest,
+};

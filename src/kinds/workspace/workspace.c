@@ -6,41 +6,10 @@
 #include "base/io.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "core/policy/checks.h"
 #include "kinds/box/access.h"
 #include "kinds/box/boxes.h"
 #include "kinds/box/owner.h"
-#include "kinds/workspace/host_requests.h"
-
-/* The same account may be registered under two names. */
-static bool group_is_on(const struct sandboxes *sandboxes, const struct box_group *group,
-                        const struct vm *vm)
-{
-	const struct vm *home = group ? group_vm(sandboxes, group) : NULL;
-
-	return home && text_equal(home->host, vm->host) && home->port == vm->port &&
-	       text_equal(home->user, vm->user) && text_equal(home->via, vm->via);
-}
-
-static bool are_on(void *context, const struct vm *vm)
-{
-	const struct sandboxes *sandboxes = context;
-	const char *name = config_text(sandboxes->config, SETTING_WORKSPACE_GROUP);
-
-	EACH_RECORD (const struct box, box, sandboxes->boxes)
-		if (box_owner(box) && group_is_on(sandboxes, box->group, vm))
-			return true;
-	return name && group_is_on(sandboxes, group_named(sandboxes, name), vm);
-}
-
-void workspace_install_hooks(struct sandboxes *sandboxes)
-{
-	sandboxes->inventory->workspaces = (struct workspace_hooks){
-		.equip = host_requests_equip,
-		.take_trailer = host_requests_take_trailer,
-		.are_on = are_on,
-		.context = sandboxes,
-	};
-}
 
 bool workspaces_are_set_up(const struct config *config)
 {
@@ -70,12 +39,20 @@ struct box *workspace_of(const struct sandboxes *sandboxes, const struct actor *
 	return NULL;
 }
 
-struct order *workspace_order(enum run_kind kind, int timeout_seconds)
+enum gate_action workspace_decide_release(const struct gate_question *question, struct error *why)
 {
-	struct order *order = order_new(kind, timeout_seconds);
-
-	order->in_workspace = true;
-	return order;
+	if (question_is_read_only(question)) {
+		error_set(why, REASON_READ_ONLY,
+		          "Rejected, since a read-only context can't let anything out of a "
+		          "workspace.");
+		return GATE_REFUSE;
+	}
+	if (question->order->break_glass) {
+		error_set(why, REASON_FORBIDDEN, "A pull request always waits for approval.");
+		return GATE_REFUSE;
+	}
+	error_set(why, REASON_NEEDS_APPROVAL, "%s", gate_judgement(question)->why);
+	return GATE_HOLD;
 }
 
 static bool may_have_one(const struct config *config, const struct actor *actor, struct error *err)

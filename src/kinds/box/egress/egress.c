@@ -339,7 +339,7 @@ void egress_denials(struct sandboxes *sandboxes, const struct asker *asker, cons
 {
 	struct task *task = task_new(sandboxes, asker, "list the denied connections");
 
-	task->order->changes = false;
+	task->order->kind = &box_look_kind;
 
 	const struct box *box = task_admit_box(task, field_text(params, "name"));
 

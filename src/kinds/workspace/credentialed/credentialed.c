@@ -8,7 +8,6 @@
 #include "base/script.h"
 #include "kinds/box/podman.h"
 #include "kinds/box/target.h"
-#include "kinds/workspace/host_requests.h"
 
 #define CLEAN_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
@@ -40,20 +39,11 @@ static const char agent_origin_text[] =
 #include "remote/credentialed/agent_origin.sh.inc"
 	;
 
+/* The fields of struct workspace_command, while they are written. */
 struct plan {
-	const char *step;       /* a function of steps.sh */
-	struct buf with_secret; /* the script of the credential's user */
-	struct buf as_agent;    /* that of the workspace's user, if there is one */
+	const char *step;
+	struct buf with_secret, as_agent;
 };
-
-static void free_plan(void *data)
-{
-	struct plan *plan = data;
-
-	buf_free(&plan->with_secret);
-	buf_free(&plan->as_agent);
-	free(plan);
-}
 
 /* Commands that run at once then can't read each other, and each one's leftovers are known. */
 static unsigned next_uid(void)
@@ -92,23 +82,21 @@ static void write_steps(struct buf *script, const struct box *box, const char *m
 	free(agent);
 }
 
-static void wrap(const struct box_target *box_target, const struct order *order,
-                 struct permit_terms *terms)
+void credentialed_wrap(const struct box *box, const struct workspace_command *command,
+                       struct permit_terms *terms)
 {
-	const struct plan *plan = order->driver_data;
-	const struct box *box = box_target->subject;
 	char *mark = random_hex(12);
 	struct buf script = SECRET_BUF, stop = {0};
 	unsigned uid = next_uid();
 
-	write_steps(&stop, box, mark, uid, order->timeout_seconds);
+	write_steps(&stop, box, mark, uid, terms->timeout_seconds);
 	buf_adds(&script, stop.data);
 	podman_wake(&script, box);
-	script_set(&script, "agent_text", buf_str(&plan->as_agent));
-	buf_addf(&script, "%s\n", plan->step);
+	script_set(&script, "agent_text", command->as_agent);
+	buf_addf(&script, "%s\n", command->step);
 
 	buf_adds(&stop, "sweep || exit\n");
-	if (plan->as_agent.len) {
+	if (*command->as_agent) {
 		char *agent = agent_in_group(uid);
 		char *agent_stop = target_stop_script(box, agent, mark);
 
@@ -119,9 +107,8 @@ static void wrap(const struct box_target *box_target, const struct order *order,
 	free_wiped(terms->script);
 	terms->script = buf_take(&script);
 	terms->stop_script = buf_take(&stop);
-	host_requests_watch(box_target, terms);
 	buf_truncate(&terms->input, 0);
-	buf_add(&terms->input, plan->with_secret.data, plan->with_secret.len);
+	buf_adds(&terms->input, command->with_secret);
 	free(mark);
 }
 
@@ -170,20 +157,20 @@ static void plan_cli(struct plan *plan, const struct cli_line *line, const struc
 void credentialed_adapt(struct order *order, const struct cli_line *line,
                         const struct login *logins, size_t count)
 {
-	struct plan *plan = xmalloc(sizeof(*plan));
+	struct workspace_command *command = order->own;
+	struct plan plan = {.with_secret = SECRET_BUF, .as_agent = SECRET_BUF};
 
-	*plan = (struct plan){.with_secret = SECRET_BUF, .as_agent = SECRET_BUF};
 	/* The braces keep a script that was cut short from running, and its text from any reader.
 	 */
-	buf_addf(&plan->with_secret, "{\n%s", enter_text);
+	buf_addf(&plan.with_secret, "{\n%s", enter_text);
 	if (line->cli == CLI_GIT)
-		plan_git(plan, line, logins, count);
+		plan_git(&plan, line, logins, count);
 	else
-		plan_cli(plan, line, logins);
-	buf_adds(&plan->with_secret, "} </dev/null\n");
+		plan_cli(&plan, line, logins);
+	buf_adds(&plan.with_secret, "} </dev/null\n");
 	for (size_t i = 0; i < count; i++)
 		strlist_add(&order->credentials, logins[i].entry->name);
-	order->wrap = wrap;
-	order->driver_data = plan;
-	order->free_driver_data = free_plan;
+	command->step = xstrdup(plan.step);
+	command->with_secret = buf_take(&plan.with_secret);
+	command->as_agent = buf_take(&plan.as_agent);
 }

@@ -94,6 +94,7 @@ bool credential_offer(struct inventory *inventory, const struct rights *rights,
 {
 	const struct forges *forges = config_forges(inventory->config);
 	struct login *logins = xcalloc(forges->len + 1, sizeof(*logins));
+	struct workspace_command *command = order->own;
 	struct keyring keyring;
 	bool ok = store_keyring_load(inventory->store, &keyring, err);
 	size_t count = choose(&keyring, forges, rights, line, logins);
@@ -103,7 +104,7 @@ bool credential_offer(struct inventory *inventory, const struct rights *rights,
 	if (ok && count)
 		credentialed_adapt(order, line, logins, count);
 	else if (ok)
-		order->hint = hint_for(forges, rights, line);
+		command->hint = hint_for(forges, rights, line);
 	for (size_t i = 0; i < count; i++) {
 		buf_free(&logins[i].secret);
 		buf_free(&logins[i].authority);

@@ -1,0 +1,93 @@
+/*
+ * One kind of run: all that the gate, approvals and scheduler need to know about it. The rows are
+ * in src/kinds, and the table of them is handed over when the service starts.
+ */
+#pragma once
+
+#include "core/policy/gate.h"
+
+struct job;
+struct ssh_job;
+
+enum {
+	MAX_DIGESTED_BYTES = 2 * 1024 * 1024
+};
+
+/* Only name, may_ask, check_target and decide are required. */
+struct run_kind {
+	const char *name; /* as it is recorded; several rows may share one */
+	const struct order_layout *own;
+	/* For order_parse: reads what the common parameters leave. */
+	bool (*parse)(struct order *order, const json_t *params, struct error *err);
+
+	/* The gate asks these in turn. policy/checks.h and policy/verdicts.h have the usual ones.
+	 */
+	bool (*may_ask)(const struct gate_question *question, struct error *why);
+	bool (*check_target)(const struct gate_question *question, struct error *why);
+	/* Whether it runs unasked. The gate then applies approvals. */
+	enum gate_action (*decide)(const struct gate_question *question, struct error *why);
+	bool targets_scopes; /* cloud scopes, and not VMs or sandboxes */
+	bool ignores_kill_switch;
+
+	/* Its verdict comes from judge, or is fixed, or there is none. */
+	void (*judge)(const struct order *order, enum dialect dialect,
+	              const struct site_rules *rules, struct judgement *judgement);
+	struct {
+		enum verdict verdict;
+		const char *why;
+	} fixed;
+	bool destructive; /* how one without a verdict is recorded */
+
+	/* It may wait for approval, stored by its layout. At most one row of a name does. */
+	bool waits;
+	/* Adds to what an approver is shown, which has the order's text and input already. */
+	void (*describe)(struct kind_state *state, const struct order *order, json_t *request);
+	/* If a request can't be retried, these follow "Request ID " and "expired, and ". */
+	const char *no_retry, *after_expiry;
+
+	/* Makes the order's script into exactly what is sent. The gate has not decided yet. */
+	void (*complete_terms)(const struct gate_question *question, struct permit_terms *terms);
+	/*
+	 * For what the service does itself, without a VM: on a worker, under ssh_run's contract. A
+	 * cloud scope's secret is the password of the first credential.
+	 */
+	void (*perform)(const struct job *job, const struct ssh_job *work);
+
+	/* Someone types at the other end. It takes no session, and its input is not hashed. */
+	bool interactive;
+	/* A limit of its own, past which it is blocked. */
+	bool (*has_room)(const struct job *job, struct error *why);
+	size_t most_stored; /* bytes of standard output in its record */
+	/* With this, no output may displace any in the record of an approved run. It must stop. */
+	void (*record_is_full)(struct job *job);
+
+	/* After the permit, and before the run is saved as running. It may set job->state. */
+	bool (*prepare)(struct job *job, struct error *why);
+	void (*free_state)(void *state);
+	/* Nothing started, for lack of one of the terms' tools. It must end or restart the job. */
+	void (*lacks_tool)(struct job *job, const char *tool);
+	/* May replace the message of a run whose script exited. */
+	void (*explain_exit)(const struct job *job, int exit_code, struct error *why);
+	/* For terms with a trailer_mark: the run is over, and is yet to be saved. */
+	void (*take_trailer)(struct job *job, const char *trailer);
+	/*
+	 * Once the outcome is known: writes the run's standard output, masked, from what was really
+	 * printed. That is unmasked, and is cut off after most_digested bytes.
+	 */
+	void (*digest)(struct job *job, const struct buf *printed);
+	size_t most_digested;
+	/* One of its runs has ended, or one of its requests has changed. */
+	void (*tidy)(struct kind_state *state);
+};
+
+struct kinds {
+	const struct run_kind *const *rows;
+	size_t count;
+	const struct target_type *box_targets;
+	struct kind_state *state;
+};
+
+/* The row that requests of this name are made by, or NULL. */
+const struct run_kind *kinds_find_waiting(const struct kinds *kinds, const char *name);
+/* Each recorded name, once. */
+struct strlist kinds_names(const struct kinds *kinds);

@@ -1,0 +1,106 @@
+#include "core/policy/verdicts.h"
+
+#include "core/policy/checks.h"
+
+const struct judgement *gate_judgement(const struct gate_question *question)
+{
+	const struct vm *vm = route_target(&question->route);
+	enum dialect dialect = DIALECT_BASH;
+
+	if (question->box_target.host)
+		dialect = question->box_target.dialect;
+	else if (vm)
+		dialect = vm_dialect(vm);
+	return order_judge(question->order, dialect, question->rules);
+}
+
+static bool is_contained(const struct gate_question *question)
+{
+	return question->box_target.host && !question->box_target.exposure;
+}
+
+bool check_verdict(const struct gate_question *question, struct error *why)
+{
+	const struct judgement *judgement = gate_judgement(question);
+	const struct vm *vm = route_target(&question->route);
+	const struct order *order = question->order;
+
+	if (judgement->escalates && !vm->allow_sudo && !is_contained(question))
+		return failure(why, REASON_SUDO_NOT_ALLOWED,
+		               "The command escalates privileges, and allow_sudo is off on %s. Run "
+		               "it without sudo, su, doas, pkexec or run0.",
+		               vm->name);
+	if (judgement->site == SITE_FORBID)
+		return failure(why, REASON_FORBIDDEN,
+		               "Forbidden here, and no approval can change that: %s",
+		               judgement->site_why);
+	if (question_policy(question) == POLICY_CATALOG)
+		return failure(why, REASON_CATALOG_ONLY,
+		               "Policy catalog is in force on %s, which takes no commands and no "
+		               "file access. `sandboxvm catalog list` shows what can run there.",
+		               vm->name);
+	if (order->timeout_asked && order->timeout_seconds > question->max_timeout_seconds)
+		return failure(why, REASON_INVALID,
+		               "The time limit can be at most %d s "
+		               "(sandbox_command_timeout_max_seconds). Ask for less.",
+		               question->max_timeout_seconds);
+	if (question_is_read_only(question) && judgement->verdict != VERDICT_READ_ONLY)
+		return failure(why, REASON_READ_ONLY,
+		               "Rejected without approval, since this context is read-only: %s. "
+		               "Use a command that only reads.",
+		               judgement->why);
+	return true;
+}
+
+static bool runs_unasked(const struct gate_question *question, struct error *why)
+{
+	const struct judgement *judgement = gate_judgement(question);
+	const struct vm *vm = route_target(&question->route);
+	const struct order *order = question->order;
+	bool strict = vm_is_strict(vm, question->now_ms);
+
+	if (judgement->site == SITE_HOLD)
+		return failure(why, REASON_NEEDS_APPROVAL, "%s", judgement->site_why);
+	if (question->among_workspaces)
+		return failure(
+			why, REASON_NEEDS_APPROVAL,
+			"%s holds the workspaces, so it could read another chat's files or a "
+			"credential in use",
+			vm->name);
+	if (judgement->verdict == VERDICT_DESTRUCTIVE && strict)
+		return failure(why, REASON_NEEDS_APPROVAL, "%s", judgement->why);
+	if (judgement->verdict != VERDICT_READ_ONLY && question_policy(question) != POLICY_OPEN)
+		return failure(why, REASON_NEEDS_APPROVAL, "%s, and the policy is reviewed",
+		               judgement->why);
+	if (strict && order->timeout_asked &&
+	    order->timeout_seconds > question->usual_timeout_seconds)
+		return failure(why, REASON_NEEDS_APPROVAL,
+		               "it asks for %d s, more than the usual limit of %d s",
+		               order->timeout_seconds, question->usual_timeout_seconds);
+	return true;
+}
+
+enum gate_action hold_unless_contained(const struct gate_question *question, struct error *why)
+{
+	if (is_contained(question))
+		return GATE_RUN;
+	if (question->box_target.host)
+		error_set(why, why->reason, "%s (the sandbox takes its VM's gate: %s)",
+		          why->message, question->box_target.exposure);
+	return GATE_HOLD;
+}
+
+enum gate_action decide_by_verdict(const struct gate_question *question, struct error *why)
+{
+	if (!check_verdict(question, why))
+		return GATE_REFUSE;
+	if (is_contained(question) || runs_unasked(question, why))
+		return GATE_RUN;
+	return hold_unless_contained(question, why);
+}
+
+enum gate_action decide_to_run(const struct gate_question *question UNUSED,
+                               struct error *why UNUSED)
+{
+	return GATE_RUN;
+}

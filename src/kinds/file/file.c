@@ -1,0 +1,232 @@
+#include "kinds/file/file.h"
+
+#include <inttypes.h>
+#include <limits.h>
+#include <stdlib.h>
+
+#include "base/json.h"
+#include "base/quote.h"
+#include "core/policy/checks.h"
+#include "core/policy/order_parse.h"
+#include "core/policy/verdicts.h"
+#include "core/scheduler/job.h"
+#include "kinds/box/target.h"
+
+ORDER_LAYOUT(file_order, FILE_ORDER_FIELDS);
+
+static bool parse_range(const json_t *params, struct file_range *range, struct buf *text,
+                        struct error *err)
+{
+	const struct {
+		const char *key, *option;
+		int64_t *value;
+	} parts[] = {
+		{"offset", "--offset", &range->offset},
+		{"length", "--length", &range->length},
+		{"tail_bytes", "--tail-bytes", &range->tail_bytes},
+		{"tail_lines", "--tail", &range->tail_lines},
+	};
+
+	for (size_t i = 0; i < ARRAY_LEN(parts); i++) {
+		int64_t *value = parts[i].value;
+
+		*value = -1;
+		if (!order_parse_count(params, parts[i].key, 0, INT64_C(1) << 53, value, err))
+			return false;
+		if (*value >= 0)
+			buf_addf(text, " %s %" PRId64, parts[i].option, *value);
+	}
+	if ((range->offset >= 0) + (range->tail_bytes >= 0) + (range->tail_lines >= 0) > 1)
+		return failure(err, REASON_INVALID,
+		               "Give either an offset or one kind of tail, not several.");
+	return true;
+}
+
+bool file_parse(struct order *order, const json_t *params, struct file_range *range,
+                struct error *err)
+{
+	struct file_order *file = order->own;
+	struct buf text = {0};
+
+	if (!order_parse_text(params, "path", PATH_MAX - 1, &file->path, err))
+		return false;
+	buf_addf(&text, "%s ", order->kind->name);
+	shell_quote(&text, file->path);
+
+	bool ok = parse_range(params, range, &text, err);
+
+	order->text = buf_take(&text);
+	return ok;
+}
+
+static bool parse_read(struct order *order, const json_t *params, struct error *err)
+{
+	struct file_order *file = order->own;
+	struct file_range range;
+	struct buf script = {0};
+
+	if (!file_parse(order, params, &range, err))
+		return false;
+	file->has_margins = script_read(&script, file->path, &range);
+	order->script = buf_take(&script);
+	return true;
+}
+
+/* With a size, the content follows while it runs. */
+static bool parse_put(struct order *order, const json_t *params, struct error *err)
+{
+	const struct file_order *file = order->own;
+	int64_t size = field_int(params, "size", (int64_t)order->input.len);
+	struct file_range whole;
+	struct buf script = {0};
+
+	if (!file_parse(order, params, &whole, err))
+		return false;
+	script_put(&script, file->path, (size_t)size);
+	order->script = buf_take(&script);
+	order->streamed = field_given(params, "size");
+	if (order->streamed) {
+		char *text = xasprintf("%s (%" PRId64 " bytes)", order->text, size);
+
+		free(order->text);
+		order->text = text;
+	}
+	return true;
+}
+
+/* A transfer takes as long as its size needs, so it gets the longest time that anything may. */
+static struct order *transfer_order(const struct config *config, const struct run_kind *kind,
+                                    const json_t *params, struct error *err)
+{
+	struct order *order = order_parse(config, kind, params, err);
+
+	if (order)
+		order->timeout_seconds = (int)config_int(config, SETTING_COMMAND_TIMEOUT_MAX);
+	return order;
+}
+
+struct order *file_upload_order(const struct config *config, const json_t *params,
+                                struct error *err)
+{
+	if (field_given(params, "size") == field_given(params, "input")) {
+		error_set(err, REASON_INVALID,
+		          "Give either input, or the size of what will follow.");
+		return NULL;
+	}
+	if (field_int(params, "size", 0) < 0) {
+		error_set(err, REASON_INVALID, "size can't be negative.");
+		return NULL;
+	}
+	return transfer_order(config, &put_kind, params, err);
+}
+
+struct order *file_download_order(const struct config *config, const json_t *params,
+                                  struct error *err)
+{
+	return transfer_order(config, &read_kind, params, err);
+}
+
+/* Site rules see a read as cat and a put as tee, so that a rule about a file covers both routes. */
+static void judge_as(const char *program, const char *path, const struct site_rules *rules,
+                     struct judgement *judgement)
+{
+	struct buf line = {0};
+
+	buf_addf(&line, "%s %s", program, path[0] == '-' ? "./" : "");
+	shell_quote(&line, path);
+	classify(line.data, line.len, DIALECT_SH, rules, judgement);
+	buf_free(&line);
+	judgement->mark_count = 0;
+	judgement->escalates = false;
+}
+
+void file_judge_reading(const char *path, const struct site_rules *rules,
+                        struct judgement *judgement)
+{
+	judge_as("cat", path, rules, judgement);
+	judgement_overrule(judgement, VERDICT_READ_ONLY, xstrdup("it only reads a file"));
+}
+
+void file_judge_read(const struct order *order, enum dialect dialect UNUSED,
+                     const struct site_rules *rules, struct judgement *judgement)
+{
+	const struct file_order *file = order->own;
+
+	file_judge_reading(file->path, rules, judgement);
+}
+
+void file_judge_put(const struct order *order, enum dialect dialect UNUSED,
+                    const struct site_rules *rules, struct judgement *judgement)
+{
+	const struct file_order *file = order->own;
+	char *why;
+
+	if (order->streamed)
+		why = xstrdup("it replaces the file with content that is too large to show");
+	else
+		why = xasprintf("it replaces the file with %zu bytes", order->input.len);
+	judge_as("tee", file->path, rules, judgement);
+	judgement_overrule(judgement, VERDICT_DESTRUCTIVE, why);
+}
+
+static enum gate_action decide_put(const struct gate_question *question, struct error *why)
+{
+	if (!check_input_markers(question, why))
+		return GATE_REFUSE;
+
+	enum gate_action action = decide_by_verdict(question, why);
+
+	if (action != GATE_HOLD || !question->order->streamed)
+		return action;
+	/* What is approved must be what runs, and a stream's content is not known yet. */
+	error_set(why, REASON_TOO_LARGE,
+	          "This needs approval: %s. An approver must see the content, so send at most 256 "
+	          "KiB, or have the sandbox fetch the file.",
+	          why->message);
+	return GATE_REFUSE;
+}
+
+void file_complete_read(const struct gate_question *question, struct permit_terms *terms)
+{
+	const struct file_order *file = question->order->own;
+
+	terms->output_of_file = xstrdup(file->path);
+	terms->has_margins = file->has_margins;
+	box_complete_terms(question, terms);
+}
+
+void file_explain_exit(const struct job *job, int exit_code, struct error *why)
+{
+	const struct file_order *file = job->batch->order->own;
+
+	if (exit_code)
+		script_file_failure(exit_code, job->run->vm, file->path, why);
+}
+
+const struct run_kind read_kind = {
+	.name = "read",
+	.own = &file_order_layout,
+	.parse = parse_read,
+	.may_ask = check_may_use,
+	.check_target = check_vm_or_box,
+	.decide = decide_by_verdict,
+	.judge = file_judge_read,
+	.waits = true,
+	.complete_terms = file_complete_read,
+	.most_stored = MAX_STORED_STDOUT,
+	.explain_exit = file_explain_exit,
+};
+
+const struct run_kind put_kind = {
+	.name = "put",
+	.own = &file_order_layout,
+	.parse = parse_put,
+	.may_ask = check_may_use,
+	.check_target = check_vm_or_box,
+	.decide = decide_put,
+	.judge = file_judge_put,
+	.waits = true,
+	.complete_terms = box_complete_terms,
+	.most_stored = MAX_STORED_STDOUT,
+	.explain_exit = file_explain_exit,
+};

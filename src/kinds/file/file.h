@@ -1,0 +1,35 @@
+/* Reading or writing one file, on a VM or in a sandbox. */
+#pragma once
+
+#include "core/config/config.h"
+#include "core/policy/run_kind.h"
+#include "kinds/file/scripts.h"
+
+#define FILE_ORDER_FIELDS(X) \
+	X(TEXT, path) \
+	X(BOOL, has_margins) /* of a read: see permit_terms */
+
+struct file_order {
+	FILE_ORDER_FIELDS(ORDER_MEMBER)
+};
+
+extern const struct order_layout file_order_layout;
+extern const struct run_kind read_kind, put_kind;
+
+/* From the parameters of box.upload and box.download. */
+struct order *file_upload_order(const struct config *config, const json_t *params,
+                                struct error *err);
+struct order *file_download_order(const struct config *config, const json_t *params,
+                                  struct error *err);
+
+/* For the rows of other reads and puts. This fills in the path and the text, but no script. */
+bool file_parse(struct order *order, const json_t *params, struct file_range *range,
+                struct error *err);
+void file_judge_reading(const char *path, const struct site_rules *rules,
+                        struct judgement *judgement);
+void file_judge_read(const struct order *order, enum dialect dialect,
+                     const struct site_rules *rules, struct judgement *judgement);
+void file_judge_put(const struct order *order, enum dialect dialect, const struct site_rules *rules,
+                    struct judgement *judgement);
+void file_complete_read(const struct gate_question *question, struct permit_terms *terms);
+void file_explain_exit(const struct job *job, int exit_code, struct error *why);

@@ -1,0 +1,10 @@
+/* A person's terminal in a sandbox. */
+#pragma once
+
+#include "core/config/config.h"
+#include "core/policy/run_kind.h"
+
+extern const struct run_kind shell_kind;
+
+/* From the parameters of box.shell. */
+struct order *shell_order(const struct config *config, const json_t *params, struct error *err);
