@@ -74,7 +74,7 @@ static void judge_program(struct call *call)
 	j->escalated -= escalates;
 }
 
-void judge_call(struct judge *j, struct args args, struct flow input)
+void judge_one_call(struct judge *j, struct args args, struct flow input)
 {
 	const struct arg *program = args.items;
 	struct call call = {j, args, path_name(program->text), .input = input};

@@ -219,7 +219,7 @@ void handle_python(struct match *m)
 void handle_again(struct match *m)
 {
 	m->judge->optional++;
-	judge_call(m->judge, args_from(m->call->args, m->next - 1), m->call->input);
+	judge_one_call(m->judge, args_from(m->call->args, m->next - 1), m->call->input);
 	m->judge->optional--;
 }
 

@@ -83,7 +83,7 @@ static const struct arg *read_exec(struct match *m, const struct arg *action, co
 		args_add(m->judge, &words, arg_fill(m->judge, arg, "{}", VALUE_TEXT | VALUE_PATH));
 	}
 	if (words.len)
-		judge_call(m->judge, words, m->call->input);
+		judge_one_call(m->judge, words, m->call->input);
 	return arg < end ? arg : end - 1;
 }
 

@@ -165,7 +165,7 @@ unsigned variable_pin(struct judge *j, const char *name, size_t len, unsigned se
 void judge_arithmetic(struct judge *j, const struct arg *expression);
 
 /* call.c */
-void judge_call(struct judge *j, struct args args, struct flow input);
+void judge_one_call(struct judge *j, struct args args, struct flow input);
 
 /* unknown.c */
 void judge_unknown(struct call *call);

@@ -423,7 +423,7 @@ void match_run(struct match *m, struct args words)
 
 		judge_shell_code(m->call, &code, DIALECT_SH);
 	} else {
-		judge_call(j, words, m->call->input);
+		judge_one_call(j, words, m->call->input);
 	}
 	j->optional -= remote;
 }

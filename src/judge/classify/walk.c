@@ -147,7 +147,7 @@ static bool on_command(void *context, const struct node *node)
 	/* A substitution may have taken the first part of the input. */
 	if (f->j->calls != f->calls)
 		f->input = shared_input(f);
-	judge_call(f->j, f->args, f->input);
+	judge_one_call(f->j, f->args, f->input);
 	if (keeps_output(node))
 		f->output = command_output(f->j, f->args, f->input);
 	return true;

@@ -105,7 +105,8 @@ void handle_xargs(struct match *m)
 		more.is_option = more.adds_options = value_as_option(value);
 		args_add(m->judge, &words, more);
 	}
-	judge_call(m->judge, words, match_option(m, "a", "arg-file") ? *input : (struct flow){0});
+	judge_one_call(m->judge, words,
+	               match_option(m, "a", "arg-file") ? *input : (struct flow){0});
 }
 
 /* tar's first word holds options even without a dash; their values follow in order. */
