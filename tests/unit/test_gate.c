@@ -8,8 +8,10 @@
 #include <string.h>
 
 #include "core/policy/gate.h"
+#include "kinds/box/operation.h"
 #include "kinds/command/command.h"
 #include "kinds/install/install.h"
+#include "kinds/kinds.h"
 #include "kinds/pull/kind.h"
 
 #define READS "uptime"
@@ -270,6 +272,47 @@ static void a_pull_request_is_held_whatever_the_settings(void **state)
 	assert_int_equal(ask_pull(scene, false), REASON_TOOLS_DISABLED);
 }
 
+static void only_a_halt_gets_past_the_kill_switch_or_onto_a_disabled_vm(void **state)
+{
+	struct scene *scene = *state;
+	struct kinds kinds = kinds_table(NULL);
+
+	grant(scene, "alice", ROLE_ADMIN, NULL);
+	scene->question.box_target =
+		(struct box_target){.host = scene->vm, .granted = true, .own = true};
+	scene->vm->disabled = true;
+	for (size_t i = 0; i < kinds.count; i++) {
+		const struct run_kind *kind = kinds.rows[i];
+		bool halts = kind == &box_halt_kind;
+
+		scene->question.tools_enabled = false;
+		assert_int_equal(ask_order(scene, order_new(kind, 60)),
+		                 halts ? REASON_NONE : REASON_TOOLS_DISABLED);
+		scene->question.tools_enabled = true;
+		if (!kind->targets_scopes)
+			assert_int_equal(ask_order(scene, order_new(kind, 60)),
+			                 halts ? REASON_NONE : REASON_VM_DISABLED);
+	}
+}
+
+static void no_kind_runs_without_a_role_or_in_another_s_workspace(void **state)
+{
+	struct scene *scene = *state;
+	struct kinds kinds = kinds_table(NULL);
+
+	grant(scene, "alice", ROLE_ADMIN, NULL);
+	scene->question.approved = true;
+	scene->question.box_target = (struct box_target){.host = scene->vm, .workspace = true};
+	for (size_t i = 0; i < kinds.count; i++)
+		assert_int_equal(ask_order(scene, order_new(kinds.rows[i], 60)),
+		                 REASON_PERMISSION_DENIED);
+	scene->question.box_target = (struct box_target){0};
+	grants_free(&scene->grants);
+	for (size_t i = 0; i < kinds.count; i++)
+		assert_int_equal(ask_order(scene, order_new(kinds.rows[i], 60)),
+		                 REASON_PERMISSION_DENIED);
+}
+
 int main(void)
 {
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
@@ -282,6 +325,8 @@ int main(void)
 		TEST(installing_needs_every_condition),
 		TEST(the_agent_role_displaces_every_other),
 		TEST(a_pull_request_is_held_whatever_the_settings),
+		TEST(only_a_halt_gets_past_the_kill_switch_or_onto_a_disabled_vm),
+		TEST(no_kind_runs_without_a_role_or_in_another_s_workspace),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
