@@ -90,9 +90,6 @@ void outcome_explain(const json_t *run, const char *label)
 		        "it "
 		        "again.",
 		        prefix);
-	if (text_equal(reason, "expired") && !(message && strstr(message, "approvals retry")))
-		notice("To ask again: sandboxvm approvals retry %s",
-		       field_text_or(run, "approval", "ID"));
 	free(prefix);
 }
 

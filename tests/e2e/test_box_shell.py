@@ -128,6 +128,8 @@ def test_a_held_shell_needs_its_terminal(lab, service):
     assert service.terminal("box", "shell", "b2").wait_exit() == 77
     request = service.objects("approvals", "list", "--all")[0]["id"]
     assert "can't be retried" in service.run("approvals", "retry", request).err
+    told = service.run("runs", "follow", last_shell(service)["id"], code=77).err
+    assert "expired" in told and "approvals retry" not in told
     service.ok("settings", "unset", "approval_ttl_seconds")
 
     service.terminal("box", "shell", "b2")

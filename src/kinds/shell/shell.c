@@ -114,6 +114,7 @@ const struct run_kind shell_kind = {
 	.waits = true,
 	.no_retry =
 		"needs its terminal or its file, so it can't be retried. Run the command again.",
+	.after_expiry = "nothing ran. Run the command again.",
 	.complete_terms = complete_terms,
 	.interactive = true,
 	.has_room = has_room,
