@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "core/policy/checks.h"
 #include "helpers/ssh/key.h"
 #include "kinds/probe/probe.h"
 #include "service/handlers.h"
@@ -20,7 +21,7 @@ static struct vm *named_vm(const struct call *call, unsigned permissions, struct
 	if (!name_check("VM name", name, err))
 		return NULL;
 	if (!vm)
-		gate_no_such_vm(name, registry_nearest(registry, &rights, name), err);
+		refuse_no_such_vm(name, registry_nearest(registry, &rights, name), err);
 	else if (!(rights_on(&rights, vm) & permissions))
 		rights_refuse(&rights, permissions, name, err);
 	else

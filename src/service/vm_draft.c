@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "core/policy/checks.h"
 #include "helpers/ssh/key.h"
 #include "service/params.h"
 
@@ -92,7 +93,7 @@ static bool routes_are_sound(const struct rights *rights, const struct registry 
 	if (!vm->via)
 		return true;
 	if (!registry_find(registry, vm->via) && strcmp(vm->via, vm->name) != 0) {
-		gate_no_such_vm(vm->via, registry_nearest(registry, rights, vm->via), err);
+		refuse_no_such_vm(vm->via, registry_nearest(registry, rights, vm->via), err);
 		return failure(err, REASON_VM_NOT_FOUND,
 		               "%s A jump host must be added as a VM first.", err->message);
 	}

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "core/inventory/accounts.h"
 #include "core/inventory/question.h"
+#include "core/policy/checks.h"
 #include "core/policy/order_stored.h"
 
 static const struct {
@@ -140,7 +141,7 @@ bool decision_is_allowed(struct approvals *approvals, const struct rights *right
 	if (!is_second_person(approvals, rights, approval, err))
 		return false;
 	return decision == DECISION_REVIEW ||
-	       config_bool(approvals->config, SETTING_TOOLS_ENABLED) || gate_tools_are_off(err);
+	       config_bool(approvals->config, SETTING_TOOLS_ENABLED) || refuse_tools_are_off(err);
 }
 
 /* An earlier approval counts only while the person who gave it may still approve. */

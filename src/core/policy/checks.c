@@ -4,24 +4,7 @@
 #include "core/policy/run_kind.h"
 #include "protocol/marker.h"
 
-const struct vm *route_target(const struct route *route)
-{
-	return route->len ? route->hops[route->len - 1] : NULL;
-}
-
-bool question_is_read_only(const struct gate_question *question)
-{
-	return question->rights.read_only || question->order->read_only;
-}
-
-enum vm_policy question_policy(const struct gate_question *question)
-{
-	const struct vm *vm = route_target(&question->route);
-
-	return question->rights.policy > vm->policy ? question->rights.policy : vm->policy;
-}
-
-bool gate_no_such_vm(const char *target, const char *nearest, struct error *err)
+bool refuse_no_such_vm(const char *target, const char *nearest, struct error *err)
 {
 	bool is_box = text_starts_with(target, BOX_PREFIX);
 
@@ -42,7 +25,7 @@ bool gate_no_such_vm(const char *target, const char *nearest, struct error *err)
 		target);
 }
 
-bool gate_tools_are_off(struct error *err)
+bool refuse_tools_are_off(struct error *err)
 {
 	return failure(
 		err, REASON_TOOLS_DISABLED,
@@ -183,7 +166,7 @@ bool check_jump_hosts(const struct gate_question *question, struct error *why)
 	const struct route *route = &question->route;
 
 	if (!route->len)
-		return gate_no_such_vm(question->target, question->nearest, why);
+		return refuse_no_such_vm(question->target, question->nearest, why);
 	for (size_t i = 0; i + 1 < route->len; i++) {
 		if (!is_enabled(route->hops[i], "The jump host ", why))
 			return false;

@@ -3,9 +3,9 @@
 
 #include "core/policy/gate.h"
 
-bool question_is_read_only(const struct gate_question *question);
-/* The stricter of the VM's and the caller's. */
-enum vm_policy question_policy(const struct gate_question *question);
+/* Each fills err, and returns false. nearest may be NULL. */
+bool refuse_no_such_vm(const char *target, const char *nearest, struct error *err);
+bool refuse_tools_are_off(struct error *err);
 
 /* Who may ask. The first two admit nobody to a workspace. */
 bool check_may_use(const struct gate_question *question, struct error *why);

@@ -35,7 +35,7 @@ static bool admits(const struct gate_question *question, struct error *why)
 		               "An administrator stopped this chat, so it can run nothing more. "
 		               "Tell the person you are working for.");
 	if (!question->tools_enabled && !order->kind->ignores_kill_switch)
-		return gate_tools_are_off(why);
+		return refuse_tools_are_off(why);
 	if (!order->kind->check_target(question, why))
 		return false;
 	if (order->refusal) {

@@ -1,38 +1,8 @@
 /* The one decision: whether this actor may have this order carried out on this VM. */
 #pragma once
 
-#include "base/bounds.h"
-#include "core/policy/box_target.h"
-#include "core/policy/order.h"
+#include "core/policy/gate_question.h"
 #include "core/policy/permit.h"
-#include "core/policy/roles.h"
-
-/* The jump hosts, outermost first, then the target. Empty if there is no such VM. */
-struct route {
-	const struct vm *hops[MAX_JUMP_HOSTS + 1];
-	size_t len;
-};
-
-const struct vm *route_target(const struct route *route);
-
-struct gate_question {
-	struct rights rights;
-	struct order *order;
-	const char *target;  /* as it was asked for */
-	const char *nearest; /* the name that may have been meant, if there is no such VM */
-	struct route route;
-	struct box_target box_target; /* if the target lies within the VM at the route's end */
-	const struct scope *scope;    /* in place of a route; NULL if there is no such scope */
-	bool approved;                /* satisfies "held", and nothing else */
-
-	bool among_workspaces; /* an agent asks for the account that runs the workspaces */
-	bool chat_stopped;
-	bool tools_enabled;
-	bool auto_install;
-	int usual_timeout_seconds, max_timeout_seconds;
-	const struct site_rules *rules;
-	int64_t now_ms;
-};
 
 /* In rising order of restriction. */
 enum gate_action {
@@ -45,9 +15,3 @@ enum gate_action {
 enum gate_action gate_decide(const struct gate_question *question, struct error *why);
 /* Writes out all that would be sent, decides again, and gives a permit for it only on GATE_RUN. */
 struct permit *gate_permit(const struct gate_question *question, struct error *why);
-
-/* The order's judgement in the target's dialect; NULL for the kinds that get none. */
-const struct judgement *gate_judgement(const struct gate_question *question);
-/* Fills err with vm_not_found. nearest may be NULL. Returns false. */
-bool gate_no_such_vm(const char *target, const char *nearest, struct error *err);
-bool gate_tools_are_off(struct error *err);

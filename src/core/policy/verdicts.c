@@ -2,18 +2,6 @@
 
 #include "core/policy/checks.h"
 
-const struct judgement *gate_judgement(const struct gate_question *question)
-{
-	const struct vm *vm = route_target(&question->route);
-	enum dialect dialect = DIALECT_BASH;
-
-	if (question->box_target.host)
-		dialect = question->box_target.dialect;
-	else if (vm)
-		dialect = vm_dialect(vm);
-	return order_judge(question->order, dialect, question->rules);
-}
-
 static bool is_contained(const struct gate_question *question)
 {
 	return question->box_target.host && !question->box_target.exposure;

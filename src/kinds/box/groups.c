@@ -8,6 +8,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "core/inventory/accounts.h"
+#include "core/policy/checks.h"
 #include "kinds/box/access.h"
 #include "kinds/box/box_draft.h"
 #include "kinds/box/egress/network.h"
@@ -141,8 +142,8 @@ static bool may_add(struct sandboxes *sandboxes, const struct actor *actor,
 	    (group->runtime && !name_check("runtime", group->runtime, err)))
 		return false;
 	if (!group_vm(sandboxes, group))
-		return gate_no_such_vm(group->vm, registry_nearest(registry, &rights, group->vm),
-		                       err);
+		return refuse_no_such_vm(group->vm, registry_nearest(registry, &rights, group->vm),
+		                         err);
 	if (!group_is_administered(sandboxes, &rights, group))
 		return rights_refuse(&rights, PERM_ADMIN, group->vm, err);
 	return !group_named(sandboxes, group->name) ||
