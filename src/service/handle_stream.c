@@ -86,7 +86,7 @@ static struct box *find_box(const struct call *call, struct error *err)
 	return NULL;
 }
 
-static void answer_change(struct call *call, json_t *answer, const struct error *err)
+static void answer_change(void *call, json_t *answer, const struct error *err)
 {
 	if (answer)
 		call_reply(call, answer);
@@ -99,17 +99,23 @@ void handle_box_expose(struct call *call)
 	struct error err;
 	struct box *box = find_box(call, &err);
 
-	answer_change(call,
-	              box ? ingress_expose(call->service->ingress, &call->session->actor, box,
-	                                   (int)field_int(call->params, "port", 0),
-	                                   field_bool(call->params, "anonymous"), &err)
-	                  : NULL,
-	              &err);
+	if (!box) {
+		call_refuse(call, &err);
+		return;
+	}
+	ingress_expose(call->service->ingress, &call->session->actor, box,
+	               (int)field_int(call->params, "port", 0),
+	               field_bool(call->params, "anonymous"), answer_change, call);
 }
 
 /* Not a question for the gate: closing must work while the kill switch is on. */
-static json_t *unexpose(const struct call *call, const struct box *box, struct error *err)
+static struct exposure *find_exposure(const struct call *call, struct error *err)
 {
+	const struct box *box = find_box(call, err);
+
+	if (!box)
+		return NULL;
+
 	const struct sandboxes *sandboxes = call->service->sandboxes;
 	struct rights rights = call_rights(call);
 	int port = (int)field_int(call->params, "port", 0);
@@ -120,27 +126,22 @@ static json_t *unexpose(const struct call *call, const struct box *box, struct e
 		          "Only people who may use %s can change what it exposes.", box->name);
 		return NULL;
 	}
-	if (!exposure) {
+	if (!exposure)
 		error_set(err, REASON_NOT_FOUND,
 		          "Port %d of %s is not exposed. `sandboxvm box exposed` shows what is.",
 		          port, box->name);
-		return NULL;
-	}
-
-	json_t *answer = exposure_to_json(exposure);
-
-	if (ingress_unexpose(exposure, call_user(call), err))
-		return answer;
-	json_decref(answer);
-	return NULL;
+	return exposure;
 }
 
 void handle_box_unexpose(struct call *call)
 {
 	struct error err;
-	const struct box *box = find_box(call, &err);
+	struct exposure *exposure = find_exposure(call, &err);
 
-	answer_change(call, box ? unexpose(call, box, &err) : NULL, &err);
+	if (exposure)
+		ingress_unexpose(exposure, call_user(call), answer_change, call);
+	else
+		call_refuse(call, &err);
 }
 
 void handle_box_exposed(struct call *call)
@@ -160,7 +161,7 @@ void handle_box_exposed(struct call *call)
 		if ((only && box != only) || !box_is_visible(sandboxes, &rights, box))
 			continue;
 		LIST_FOREACH (exposure, &call->service->ingress->exposures, link)
-			if (exposure->box == box)
+			if (exposure->box == box && exposure->is_saved)
 				call_item(call, exposure_to_json(exposure));
 	}
 	call_reply(call, NULL);

@@ -5,7 +5,7 @@
 
 #include <cmocka.h>
 
-#include "kinds/ingress/http_request.h"
+#include "helpers/ingress/http_request.h"
 
 #define GET "GET / HTTP/1.1\r\n"
 

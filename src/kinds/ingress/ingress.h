@@ -1,10 +1,9 @@
 /* Ports of sandboxes, each exposed on a port of its own on this host. For the main thread only. */
 #pragma once
 
-#include <openssl/ssl.h>
-
 #include "core/approvals/submit.h"
 #include "kinds/box/sandboxes.h"
+#include "kinds/ingress/ingress_helper.h"
 #include "kinds/ingress/ingress_record.h"
 
 /* The sandbox's record keeps the first part of this. */
@@ -19,15 +18,20 @@ struct exposure {
 
 	/* Empty unless the ingress separates sandboxes. The name is for visitors behind ssh -L. */
 	char own_address[16], own_name[32];
-	struct evconnlistener *listeners[2]; /* on the ingress's address, and on its own */
-	char *problem;                       /* why there is no listener */
-	size_t strangers;
+	bool is_saved;                      /* else it only waits for its first host_port */
+	STAILQ_HEAD(, port_change) waiting; /* for it to be bound */
+
+	int bound_port; /* that the helper holds, or is trying; or 0 */
+	bool is_bound;
+	int first_try, tries; /* in the search for a free port */
+	char *problem;        /* why nothing listens */
 	struct ingress_count count;
 };
 
 struct ingress {
 	struct sandboxes *sandboxes;
 	struct event_base *base;
+	struct work *work;
 	struct store *store;
 	struct config *config;
 	struct inventory *inventory;
@@ -36,14 +40,16 @@ struct ingress {
 	char own_name[256];
 	/* A host's ports share cookies, so on loopback each sandbox gets a host of its own. */
 	bool separates;
-	SSL_CTX *tls;
-	struct error unusable; /* has a reason if the configuration can't be honoured */
-	struct event *accept_again;
-	LIST_HEAD(, exposure) exposures;
+	const char *certificate, *key; /* paths, or NULL */
+	struct error unusable;         /* has a reason if the configuration can't be honoured */
 
-	TAILQ_HEAD(, visit) visits; /* oldest first */
-	size_t strangers, carried;  /* visits without a good request yet, and those with a run */
+	struct ingress_helper helper;
+	LIST_HEAD(, exposure) exposures;
+	TAILQ_HEAD(, ingress_conn) conns;
 };
+
+/* Takes over answer, which is NULL after a failure. */
+typedef void ingress_answer(void *context, json_t *answer, const struct error *err);
 
 /* Listens for all that the sandboxes' records expose. What can't be is kept, with its problem. */
 struct ingress *ingress_start(struct sandboxes *sandboxes);
@@ -56,18 +62,19 @@ void ingress_forget_box(struct ingress *ingress, const struct box *box);
 
 /*
  * Exposes the port, or gives an exposed one a new token. The answer is the only place where the
- * token ever is.
+ * token ever is. Both call done once, when the change is in force; actor must last until then.
  */
-json_t *ingress_expose(struct ingress *ingress, const struct actor *actor, struct box *box,
-                       int port, bool anonymous, struct error *err);
-bool ingress_unexpose(struct exposure *exposure, const char *user, struct error *err);
+void ingress_expose(struct ingress *ingress, const struct actor *actor, struct box *box, int port,
+                    bool anonymous, ingress_answer *done, void *context);
+void ingress_unexpose(struct exposure *exposure, const char *user, ingress_answer *done,
+                      void *context);
+/* Only one that is saved. */
 struct exposure *ingress_find(const struct ingress *ingress, const struct box *box, int port);
 json_t *exposure_to_json(const struct exposure *exposure);
 
-/* For visits. */
-const char *ingress_scheme(const struct ingress *ingress);
-/* The caller frees it. */
-char *ingress_token_digest(const char *token);
+/* For this folder. */
+/* The search for a port has ended, in problem unless that is NULL. May free the exposure. */
+void exposure_settle(struct exposure *exposure, const struct error *problem);
 bool ingress_gate_is_open(const struct exposure *exposure, struct error *why);
 /* Starts the job that carries one connection. recorded is as for submit. */
 bool ingress_submit(struct exposure *exposure, const char *peer,

@@ -1,12 +1,11 @@
-/* One connection to an exposed port: its requests are checked, and carried inside by one run. */
+/* The service's side of visitors' connections: each that it admits is carried inside by one run. */
 #pragma once
 
-#include <sys/socket.h>
-
 #include "kinds/ingress/ingress.h"
+#include "protocol/ingress.h"
 
-/* Takes over fd. */
-void ingress_conn_open(struct exposure *exposure, int fd, const struct sockaddr *peer,
-                       socklen_t len);
-/* Hangs up on the exposure's visitors and stops their runs. */
-void ingress_conns_close(struct exposure *exposure, const struct error *why);
+/* False if the report breaks the protocol. */
+bool ingress_conns_take(struct ingress *ingress, const struct ingress_report *report);
+/* Hangs up on the exposure's visitors, or with NULL on all, and stops their runs. */
+void ingress_conns_close(struct ingress *ingress, const struct exposure *exposure,
+                         const struct error *why);

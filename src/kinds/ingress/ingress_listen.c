@@ -1,9 +1,6 @@
 #include "kinds/ingress/ingress_listen.h"
 
 #include <errno.h>
-#include <event2/listener.h>
-#include <netdb.h>
-#include <openssl/err.h>
 #include <openssl/sha.h>
 #include <stdio.h>
 #include <string.h>
@@ -11,157 +8,40 @@
 
 #include "base/io.h"
 #include "base/text.h"
-#include "kinds/ingress/ingress_conn.h"
-
-enum {
-	BACKLOG = 128
-};
-
-static bool tls_failure(const char *key, const char *path, struct error *err)
-{
-	const char *reason = ERR_reason_error_string(ERR_peek_error());
-
-	error_set(err, REASON_INVALID,
-	          "%s %s can't be used: %s. Give the service readable PEM files that belong "
-	          "together, "
-	          "without a passphrase, and restart it.",
-	          key, path,
-	          access(path, R_OK) < 0 ? strerror(errno)
-	          : reason               ? reason
-	                                 : "unknown");
-	ERR_clear_error();
-	return false;
-}
-
-static bool load_certificate(SSL_CTX *tls, const char *certificate, const char *key,
-                             struct error *err)
-{
-	static char no_passphrase[] = "";
-
-	SSL_CTX_set_default_passwd_cb_userdata(tls, no_passphrase);
-	SSL_CTX_set_min_proto_version(tls, TLS1_2_VERSION);
-	SSL_CTX_set_options(tls, SSL_OP_NO_RENEGOTIATION);
-	if (SSL_CTX_use_certificate_chain_file(tls, certificate) != 1)
-		return tls_failure("ingress_certificate", certificate, err);
-	return (SSL_CTX_use_PrivateKey_file(tls, key, SSL_FILETYPE_PEM) == 1 &&
-	        SSL_CTX_check_private_key(tls) == 1) ||
-	       tls_failure("ingress_key", key, err);
-}
-
-static void accept_again(UNUSED int fd, UNUSED short what, void *context)
-{
-	const struct ingress *ingress = context;
-	struct exposure *exposure;
-
-	LIST_FOREACH (exposure, &ingress->exposures, link)
-		for (size_t i = 0; i < ARRAY_LEN(exposure->listeners); i++)
-			if (exposure->listeners[i])
-				evconnlistener_enable(exposure->listeners[i]);
-}
+#include "protocol/ingress.h"
 
 void listen_configure(struct ingress *ingress)
 {
 	const struct config *config = ingress->config;
 	const char *address = config_text(config, SETTING_INGRESS_ADDRESS);
-	const char *certificate = config_text(config, SETTING_INGRESS_CERTIFICATE);
-	const char *key = config_text(config, SETTING_INGRESS_KEY);
 
+	ingress->certificate = config_text(config, SETTING_INGRESS_CERTIFICATE);
+	ingress->key = config_text(config, SETTING_INGRESS_KEY);
 	ingress->address = address ? address : "127.0.0.1";
 	ingress->host = config_text(config, SETTING_INGRESS_HOST);
-	ingress->separates =
-		strcmp(ingress->address, "127.0.0.1") == 0 && !ingress->host && !certificate;
+	ingress->separates = strcmp(ingress->address, "127.0.0.1") == 0 && !ingress->host &&
+	                     !ingress->certificate;
 	if (!ingress->host && !ingress->address[strspn(ingress->address, "0.:")] &&
 	    gethostname(ingress->own_name, sizeof(ingress->own_name) - 1) == 0)
 		ingress->host = ingress->own_name;
 	if (!ingress->host)
 		ingress->host = ingress->address;
-	ingress->accept_again = evtimer_new(ingress->base, accept_again, ingress);
 	if (config_int(config, SETTING_INGRESS_FIRST_PORT) >
 	    config_int(config, SETTING_INGRESS_LAST_PORT))
 		error_set(
 			&ingress->unusable, REASON_INVALID,
 			"ingress_first_port is above ingress_last_port. Correct the configuration "
 			"file, and restart the service.");
-	else if (key && !certificate)
+	else if (ingress->key && !ingress->certificate)
 		error_set(
 			&ingress->unusable, REASON_INVALID,
 			"ingress_key is set without ingress_certificate. Set that too, and restart "
 			"the service.");
-	else if (certificate && !(ingress->tls = SSL_CTX_new(TLS_server_method())))
-		tls_failure("ingress_certificate", certificate, &ingress->unusable);
-	else if (certificate)
-		load_certificate(ingress->tls, certificate, key ? key : certificate,
-		                 &ingress->unusable);
 }
 
 bool listen_is_loopback(const struct ingress *ingress)
 {
 	return text_starts_with(ingress->address, "127.") || text_equal(ingress->address, "::1");
-}
-
-static void on_accept(UNUSED struct evconnlistener *listener, int fd, struct sockaddr *peer,
-                      int len, void *exposure)
-{
-	ingress_conn_open(exposure, fd, peer, (socklen_t)len);
-}
-
-/* Out of descriptors, the socket stays readable, and the loop would spin. */
-static void on_accept_failed(struct evconnlistener *listener, void *context)
-{
-	const struct exposure *exposure = context;
-
-	evconnlistener_disable(listener);
-	evtimer_add(exposure->ingress->accept_again, &(struct timeval){.tv_sec = 1});
-}
-
-/* Sets errno on failure, as try_port does. */
-static struct evconnlistener *bind_port(struct exposure *exposure, const char *address, int port)
-{
-	struct addrinfo hints = {.ai_flags = AI_NUMERICHOST | AI_NUMERICSERV,
-	                         .ai_socktype = SOCK_STREAM};
-	struct addrinfo *found;
-	char service[16];
-
-	snprintf(service, sizeof(service), "%d", port);
-	if (getaddrinfo(address, service, &hints, &found) != 0) {
-		errno = EADDRNOTAVAIL;
-		return NULL;
-	}
-
-	struct evconnlistener *listener = evconnlistener_new_bind(
-		exposure->ingress->base, on_accept, exposure,
-		LEV_OPT_CLOSE_ON_FREE | LEV_OPT_CLOSE_ON_EXEC | LEV_OPT_REUSEABLE, BACKLOG,
-		found->ai_addr, (int)found->ai_addrlen);
-
-	freeaddrinfo(found);
-	if (listener)
-		evconnlistener_set_error_cb(listener, on_accept_failed);
-	return listener;
-}
-
-static bool try_port(struct exposure *exposure, int port)
-{
-	const struct ingress *ingress = exposure->ingress;
-	const char *addresses[] = {ingress->address, exposure->own_address};
-	const struct exposure *other;
-
-	errno = EADDRINUSE;
-	LIST_FOREACH (other, &ingress->exposures, link)
-		if (other->host_port == port &&
-		    (other->box != exposure->box || other->port != exposure->port))
-			return false;
-	for (size_t i = 0; i < ARRAY_LEN(addresses) && *addresses[i]; i++) {
-		exposure->listeners[i] = bind_port(exposure, addresses[i], port);
-		if (!exposure->listeners[i]) {
-			int cause = errno;
-
-			listen_close(exposure);
-			errno = cause;
-			return false;
-		}
-	}
-	exposure->host_port = port;
-	return true;
 }
 
 void listen_choose_host(struct exposure *exposure)
@@ -179,56 +59,178 @@ void listen_choose_host(struct exposure *exposure)
 	         "box-%02x%02x%02x%02x%02x.localhost", hash[0], hash[1], hash[2], hash[3], hash[4]);
 }
 
-bool listen_open(struct exposure *exposure, bool may_move, struct error *err)
+static struct message about(const struct exposure *exposure, enum ingress_message type)
+{
+	struct message message = {.type = type, .fields = json_object()};
+
+	set_int(message.fields, INGRESS_PORT, exposure->bound_port);
+	return message;
+}
+
+static bool is_taken(const struct exposure *exposure, int port)
+{
+	const struct exposure *other;
+
+	LIST_FOREACH (other, &exposure->ingress->exposures, link)
+		if (other != exposure && (other->host_port == port || other->bound_port == port))
+			return true;
+	return false;
+}
+
+static int first_port(const struct ingress *ingress)
+{
+	return (int)config_int(ingress->config, SETTING_INGRESS_FIRST_PORT);
+}
+
+static int last_port(const struct ingress *ingress)
+{
+	return (int)config_int(ingress->config, SETTING_INGRESS_LAST_PORT);
+}
+
+static bool is_in_range(const struct ingress *ingress, int port)
+{
+	return port >= first_port(ingress) && port <= last_port(ingress);
+}
+
+/* The port to try after one that failed with cause; 0 if there is none. */
+static int next_port(struct exposure *exposure, int cause, struct error *err)
 {
 	const struct ingress *ingress = exposure->ingress;
-	int first = (int)config_int(ingress->config, SETTING_INGRESS_FIRST_PORT);
-	int last = (int)config_int(ingress->config, SETTING_INGRESS_LAST_PORT);
-	bool in_range = exposure->host_port >= first && exposure->host_port <= last;
-	uint16_t start;
+	int first = first_port(ingress), count = last_port(ingress) - first + 1;
 
+	if (STAILQ_EMPTY(&exposure->waiting)) {
+		error_set(err, REASON_FAILED,
+		          "Can't listen on port %d of %s: %s. Expose it again for another.",
+		          exposure->host_port, ingress->address,
+		          is_in_range(ingress, exposure->host_port)
+		                  ? strerror(cause)
+		                  : "it is outside the configured range");
+		return 0;
+	}
+	if (exposure->tries && cause != EADDRINUSE) {
+		error_set(err, REASON_FAILED,
+		          "Can't listen on %s: %s. Check ingress_address and its ports in the "
+		          "configuration file.",
+		          ingress->address, strerror(cause));
+		return 0;
+	}
+	while (exposure->tries < count) {
+		int port = first + (exposure->first_try + exposure->tries++) % count;
+
+		if (!is_taken(exposure, port))
+			return port;
+	}
+	error_set(err, REASON_BUSY,
+	          "Every port from %d to %d is in use (ingress_first_port, ingress_last_port). "
+	          "`sandboxvm box unexpose` frees one.",
+	          first, last_port(ingress));
+	return 0;
+}
+
+static void on_bound(void *context, int cause, const struct error *lost);
+
+static void try_port(struct exposure *exposure, int port)
+{
+	exposure->bound_port = port;
+
+	struct message message = about(exposure, INGRESS_BIND);
+
+	set_text(message.fields, INGRESS_OWN_ADDRESS, exposure->own_address);
+	set_text(message.fields, INGRESS_OWN_NAME, exposure->own_name);
+	ingress_helper_ask(exposure->ingress, &message, on_bound, exposure);
+}
+
+static void try_another(struct exposure *exposure, int cause)
+{
+	struct error err;
+	int port = next_port(exposure, cause, &err);
+
+	if (port)
+		try_port(exposure, port);
+	else
+		exposure_settle(exposure, &err);
+}
+
+static void on_bound(void *context, int cause, const struct error *lost)
+{
+	struct exposure *exposure = context;
+
+	exposure->is_bound = !cause && !lost;
+	if (!exposure->is_bound)
+		exposure->bound_port = 0;
+	if (cause)
+		try_another(exposure, cause);
+	else
+		exposure_settle(exposure, lost);
+}
+
+static void begin_search(struct exposure *exposure)
+{
+	struct ingress *ingress = exposure->ingress;
+	uint16_t random;
+
+	/* So that a browser rarely takes one sandbox for the one that had the port before. */
+	random_bytes(&random, sizeof(random));
+	exposure->first_try = random;
+	exposure->tries = 0;
 	if (ingress->unusable.reason)
-		return failure(err, ingress->unusable.reason, "%s", ingress->unusable.message);
-	if (in_range && try_port(exposure, exposure->host_port))
-		return true;
-	if (!may_move)
-		return failure(err, REASON_FAILED,
-		               "Can't listen on port %d of %s: %s. Expose it again for another.",
-		               exposure->host_port, ingress->address,
-		               in_range ? strerror(errno) : "it is outside the configured range");
-	/* At random, so that a browser rarely takes one sandbox for the one that had the port
-	 * before. */
-	random_bytes(&start, sizeof(start));
-	for (int i = 0; i <= last - first; i++) {
-		if (try_port(exposure, first + (start + i) % (last - first + 1)))
-			return true;
-		if (errno != EADDRINUSE)
-			return failure(
-				err, REASON_FAILED,
-				"Can't listen on %s: %s. Check ingress_address and its ports in "
-				"the configuration file.",
-				ingress->address, strerror(errno));
-	}
-	return failure(
-		err, REASON_BUSY,
-		"Every port from %d to %d is in use (ingress_first_port, ingress_last_port). "
-		"`sandboxvm box unexpose` frees one.",
-		first, last);
+		exposure_settle(exposure, &ingress->unusable);
+	else if (is_in_range(ingress, exposure->host_port) &&
+	         !is_taken(exposure, exposure->host_port))
+		try_port(exposure, exposure->host_port);
+	else
+		try_another(exposure, EADDRINUSE);
 }
 
-void listen_hand_over(struct exposure *from, struct exposure *to)
+void listen_open_all(struct ingress *ingress)
 {
-	for (size_t i = 0; i < ARRAY_LEN(from->listeners) && from->listeners[i]; i++) {
-		to->listeners[i] = from->listeners[i];
-		from->listeners[i] = NULL;
-		evconnlistener_set_cb(to->listeners[i], on_accept, to);
+	for (struct exposure *exposure = LIST_FIRST(&ingress->exposures), *next; exposure;
+	     exposure = next) {
+		next = LIST_NEXT(exposure, link);
+		begin_search(exposure);
 	}
 }
 
-void listen_close(struct exposure *exposure)
+void listen_open(struct exposure *exposure)
 {
-	for (size_t i = 0; i < ARRAY_LEN(exposure->listeners) && exposure->listeners[i]; i++) {
-		evconnlistener_free(exposure->listeners[i]);
-		exposure->listeners[i] = NULL;
+	struct ingress *ingress = exposure->ingress;
+
+	if (exposure->bound_port)
+		return;
+	if (ingress_helper_is_up(ingress) || ingress->unusable.reason) {
+		begin_search(exposure);
+		return;
 	}
+	ingress_helper_start(ingress);
+	listen_open_all(ingress);
+}
+
+void listen_lose_all(struct ingress *ingress, const struct error *why)
+{
+	struct exposure *exposure;
+
+	LIST_FOREACH (exposure, &ingress->exposures, link) {
+		if (exposure->is_bound)
+			replace_string(&exposure->problem, why->message);
+		exposure->is_bound = false;
+		exposure->bound_port = 0;
+	}
+}
+
+void listen_serve(struct exposure *exposure, ingress_reply *reply, void *context)
+{
+	struct message message = about(exposure, INGRESS_SERVE);
+
+	set_text(message.fields, INGRESS_DIGEST, exposure->token_digest);
+	ingress_helper_ask(exposure->ingress, &message, reply, context);
+}
+
+void listen_close(struct exposure *exposure, ingress_reply *reply, void *context)
+{
+	struct message message = about(exposure, INGRESS_CLOSE);
+
+	exposure->is_bound = false;
+	exposure->bound_port = 0;
+	ingress_helper_forget(exposure->ingress, exposure);
+	ingress_helper_ask(exposure->ingress, &message, reply, context);
 }

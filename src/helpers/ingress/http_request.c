@@ -1,4 +1,4 @@
-#include "kinds/ingress/http_request.h"
+#include "helpers/ingress/http_request.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -6,6 +6,7 @@
 #include <strings.h>
 
 #include "base/text.h"
+#include "protocol/ingress.h"
 
 enum {
 	LONGEST_CHUNK_LINE = 256,

@@ -10,7 +10,6 @@
 #include "base/buf.h"
 #include "base/strlist.h"
 
-#define INGRESS_TOKEN_PREFIX "svmi_"
 #define INGRESS_TOKEN_PARAMETER "sandboxvm_token"
 #define INGRESS_TOKEN_HEADER "X-Sandboxvm-Token"
 #define INGRESS_COOKIE_PREFIX "sandboxvm_token_"

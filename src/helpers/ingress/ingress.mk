@@ -1,0 +1,1 @@
+HELPER_PACKAGES_ingress = libevent_core libevent_openssl libssl libcrypto
