@@ -16,7 +16,7 @@ PARALLEL_MAKE = $(SERIAL_MAKE) $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS))
 HELPERS = $(patsubst src/helpers/%/main.c,%,$(wildcard src/helpers/*/main.c))
 CLIENT_PACKAGES = jansson ncursesw libconfig -lcsv
 
-SERVICE_PACKAGES = jansson libconfig libssh2 libcrypto sqlite3 libevent_core libevent_openssl libssl
+SERVICE_PACKAGES = jansson libconfig libcrypto sqlite3 libevent_core libevent_openssl libssl
 
 HELPER_PACKAGES = jansson libseccomp
 # A helper's own are HELPER_PACKAGES_name, in the .mk file of its folder.
@@ -59,7 +59,7 @@ all: $(BUILD)/sandboxvm $(BUILD)/sandboxvmd $(HELPER_PROGRAMS)
 $(BUILD)/sandboxvm: $(BUILD)/src/cli/main.o $(call libraries,client parsers base)
 	$(LINK) -o $@ $^ $(call package_flags,--libs,$(CLIENT_PACKAGES))
 
-$(BUILD)/sandboxvmd: $(BUILD)/src/service/main.o $(call libraries,service helpers parsers base)
+$(BUILD)/sandboxvmd: $(BUILD)/src/service/main.o $(call libraries,service parsers base)
 	$(LINK) -o $@ -Wl,--start-group $^ -Wl,--end-group $(call package_flags,--libs,$(SERVICE_PACKAGES))
 
 $(BUILD)/sandboxvm-%: $(BUILD)/src/helpers/%/main.o $(call libraries,helpers parsers base)

@@ -11,6 +11,10 @@ enum {
 	MAX_STORED_STDOUT = 200000,
 	MAX_STORED_STDERR = 8000,
 	MAX_STORED_SHELL = 1000000,
+	/* The text around a part of a file, which only the masker sees. */
+	MARGIN_BYTES_BEFORE = 32 * 1024,
+	MARGIN_LINES_BEFORE = 200,
+	MARGIN_BYTES_AFTER = 16 * 1024,
 	MAX_JUMP_HOSTS = 8,
 	CONNECT_TIMEOUT_SECONDS = 20,
 };

@@ -7,6 +7,11 @@ enum stream {
 	STREAM_COUNT,
 };
 
+enum output_form {
+	OUTPUT_LIVE,   /* all of it, for whoever started the run */
+	OUTPUT_STORED, /* what the record gains */
+};
+
 /* What a client can send to a run that is under way. The values are the protocol's. */
 enum input_kind {
 	INPUT_DATA,

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/strlist.h"
+#include "protocol/vm.h"
 
 enum ssh_outcome {
 	SSH_EXITED,        /* the VM proved exit_code */
@@ -33,3 +34,7 @@ struct ssh_result {
 	int host_key_bits;
 	struct strlist missing_tools; /* the caller frees it */
 };
+
+/* Fills err with connect_failed, in words that name the VM and its address. Returns false. */
+bool dial_failure(struct error *err, const struct vm *vm, const char *format, ...)
+	PRINTF_LIKE(3, 4);

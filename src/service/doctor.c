@@ -1,7 +1,6 @@
 #include "service/doctor.h"
 
 #include <dirent.h>
-#include <libssh2.h>
 #include <openssl/crypto.h>
 #include <sqlite3.h>
 #include <stdlib.h>
@@ -13,6 +12,7 @@
 #include "base/quote.h"
 #include "base/text.h"
 #include "core/helpers/http.h"
+#include "core/ssh/keys.h"
 #include "core/store/drift.h"
 #include "core/store/files.h"
 #include "core/store/keyring.h"
@@ -47,6 +47,8 @@ struct exam {
 	struct forges forges; /* a copy, for the thread */
 	struct buf curl_version;
 	struct error http_error;
+	struct ssh_library ssh_library;
+	struct error ssh_error; /* REASON_NONE if its helper answered */
 	struct error git_error; /* REASON_NONE if git can run */
 };
 
@@ -312,17 +314,21 @@ static void check_notifications(struct exam *exam)
 static void check_libraries(struct exam *exam)
 {
 	report(exam, LEVEL_OK, NULL, "libssh2 %s, OpenSSL %s, SQLite %s, libevent %s, libcurl %s.",
-	       libssh2_version(0), OpenSSL_version(OPENSSL_VERSION_STRING), sqlite3_libversion(),
-	       event_get_version(), exam->curl_version.len ? exam->curl_version.data : "unknown");
+	       exam->ssh_error.reason ? "unknown" : exam->ssh_library.version,
+	       OpenSSL_version(OPENSSL_VERSION_STRING), sqlite3_libversion(), event_get_version(),
+	       exam->curl_version.len ? exam->curl_version.data : "unknown");
 	if (!exam->curl_version.len)
 		report(exam, LEVEL_ERROR,
 		       "Until that is mended, Azure, forges and webhooks are out of reach.", "%s",
 		       exam->http_error.message);
-	if (!libssh2_version(0x010b00))
+	if (exam->ssh_error.reason)
+		report(exam, LEVEL_ERROR, "Until that is mended, no VM can be reached.", "%s",
+		       exam->ssh_error.message);
+	if (exam->ssh_library.is_old)
 		report(exam, LEVEL_WARNING, "If you have such servers, use libssh2 1.11 or later.",
 		       "libssh2 %s can't reach servers that offer only GCM or ChaCha20 ciphers, "
 		       "only encrypt-then-MAC, or only an RSA host key.",
-		       libssh2_version(0));
+		       exam->ssh_library.version);
 }
 
 static bool is_lax(const struct vm *vm)
@@ -444,6 +450,7 @@ static void do_slow_checks(void *argument)
 	struct exam *exam = argument;
 
 	read_store(exam);
+	ssh_library_ask(&exam->ssh_library, &exam->ssh_error);
 	http_without_server(&(struct http_job){.type = HTTP_VERSION}, &exam->curl_version,
 	                    &exam->http_error);
 	for (size_t i = 0; i < exam->forges.len && !exam->git_error.reason; i++)

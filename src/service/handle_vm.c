@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 #include "core/policy/checks.h"
-#include "helpers/ssh/key.h"
+#include "core/ssh/keys.h"
 #include "kinds/probe/probe.h"
 #include "service/handlers.h"
 #include "service/session.h"
@@ -341,9 +341,8 @@ static void search_known_hosts(void *argument)
 {
 	struct host_search *search = argument;
 
-	search->ok = known_hosts_find(buf_str(&search->known_hosts), search->known_hosts.len,
-	                              search->vm->host, search->vm->port, &search->found,
-	                              &search->error);
+	search->ok = ssh_known_host_find(&search->known_hosts, search->vm, &search->found,
+	                                 &search->error);
 }
 
 static void finish_search(void *argument)

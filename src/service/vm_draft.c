@@ -6,7 +6,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "core/policy/checks.h"
-#include "helpers/ssh/key.h"
+#include "core/ssh/keys.h"
 #include "service/params.h"
 
 enum {
@@ -276,16 +276,16 @@ void login_draft_check(struct login_draft *login, const char *vm_name)
 	if (login->generate) {
 		char *comment = xasprintf("sandboxvm:%s", vm_name);
 
-		ok = key_generate(credential, comment, &login->public_key, &login->error);
+		ok = ssh_key_generate(credential, comment, &login->public_key, &login->error);
 		free(comment);
 	} else if (credential->secrets[SECRET_KEY].len) {
-		ok = key_check(credential, &login->public_key, &login->error);
+		ok = ssh_key_check(credential, &login->public_key, &login->error);
 	}
 	if (!ok && login->optional_certificate) {
 		login->certificate_fault = login->error;
 		buf_free(&credential->secrets[SECRET_CERTIFICATE]);
 		buf_free(&login->public_key);
-		ok = key_check(credential, &login->public_key, &login->error);
+		ok = ssh_key_check(credential, &login->public_key, &login->error);
 	}
 	if (ok)
 		login->error.reason = REASON_NONE;

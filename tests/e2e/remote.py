@@ -16,7 +16,7 @@ SANITIZED = re.search(rb"lib[at]san\.so", program("sandboxvmd").read_bytes()) is
 
 @functools.cache
 def libssh2_is_old() -> bool:
-    libraries = subprocess.check_output(["ldd", program("sandboxvmd")], text=True)
+    libraries = subprocess.check_output(["ldd", program("sandboxvm-ssh")], text=True)
     path = re.search(r"libssh2\S* => (\S+)", libraries)[1]
     return b"SSH-2.0-libssh2_1.10." in Path(path).read_bytes()
 

@@ -7,7 +7,7 @@
 #include "core/policy/gate.h"
 
 struct job;
-struct ssh_job;
+struct local_work;
 
 enum {
 	MAX_DIGESTED_BYTES = 2 * 1024 * 1024
@@ -47,11 +47,8 @@ struct run_kind {
 
 	/* Makes the order's script into exactly what is sent. The gate has not decided yet. */
 	void (*complete_terms)(const struct gate_question *question, struct permit_terms *terms);
-	/*
-	 * For what the service does itself, without a VM: on a worker, under ssh_run's contract. A
-	 * cloud scope's secret is the password of the first credential.
-	 */
-	void (*perform)(const struct job *job, const struct ssh_job *work);
+	/* For what the service does itself, without a VM. It runs on a worker. */
+	void (*perform)(const struct job *job, struct local_work *work);
 
 	/* Someone types at the other end. It takes no session, and its input is not hashed. */
 	bool interactive;

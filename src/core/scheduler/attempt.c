@@ -6,9 +6,8 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "core/inventory/masks.h"
-#include "helpers/ssh/margins.h"
-#include "helpers/ssh/trailer.h"
 
 enum {
 	MOST_PENDING_BYTES = 512 * 1024,
@@ -33,14 +32,8 @@ struct attempt {
 	int cancel_fd;
 
 	/* The worker's, until the end. */
-	bool mask_live_output;
-	struct masker *maskers[STREAM_COUNT];
-	struct buf masked;
-	struct recorder recorders[STREAM_COUNT];
-	struct output_digest digest;
-	struct output_totals totals;
-	struct trailer trailer;
-	struct margins margins;
+	struct output_plan plan;
+	struct output_summary output;
 	struct ssh_result result;
 
 	/* Shared. */
@@ -48,11 +41,11 @@ struct attempt {
 	pthread_cond_t room;
 	struct buf pending;
 	size_t last_piece; /* where the newest header is */
-	bool relay_posted, tapped, cancelled;
+	bool relay_posted, cancelled;
 
 	/* The main thread's. */
 	struct buf relayed;
-	bool paused;
+	bool tapped, paused;
 };
 
 static void relay(struct attempt *attempt)
@@ -106,76 +99,27 @@ static void add_piece(struct attempt *attempt, enum output_form form, enum strea
 	buf_add(pending, data, len);
 }
 
-static size_t stored_limit(const struct order *order, enum stream stream)
+static void on_output(void *argument, enum output_form form, enum stream stream, const char *data,
+                      size_t len, int64_t deadline_ms)
 {
-	return stream == STREAM_ERR ? MAX_STORED_STDERR : order->kind->most_stored;
-}
-
-/* Passes on raw bytes, and the masked text, of which the record gains the first kept bytes. */
-static void pass_on(struct attempt *attempt, enum stream stream, const char *raw, size_t raw_len,
-                    size_t kept)
-{
-	struct buf *masked = &attempt->masked;
+	struct attempt *attempt = argument;
+	struct timespec deadline = {deadline_ms / 1000, deadline_ms % 1000 * 1000000};
+	int timed_out = 0;
 
 	pthread_mutex_lock(&attempt->lock);
-	add_piece(attempt, OUTPUT_STORED, stream, masked->data, kept);
-	if (attempt->tapped && attempt->mask_live_output)
-		add_piece(attempt, OUTPUT_LIVE, stream, masked->data, masked->len);
-	else if (attempt->tapped)
-		add_piece(attempt, OUTPUT_LIVE, stream, raw, raw_len);
+	add_piece(attempt, form, stream, data, len);
 
 	bool wake = attempt->pending.len && !attempt->relay_posted;
 
 	attempt->relay_posted |= wake;
 	pthread_mutex_unlock(&attempt->lock);
-	buf_truncate(masked, 0);
 	if (wake)
 		work_post(attempt->work, relay_unless_paused, attempt);
-}
-
-static void take_output(struct attempt *attempt, enum stream stream, const char *data, size_t len,
-                        int64_t deadline_ms)
-{
-	struct timespec deadline = {deadline_ms / 1000, deadline_ms % 1000 * 1000000};
-	int timed_out = 0;
-	size_t kept = recorder_feed(&attempt->recorders[stream], data, len, &attempt->masked);
-
-	attempt->totals.bytes[stream] += (int64_t)len;
-	output_digest_add(&attempt->digest, stream, data, len);
-	pass_on(attempt, stream, data, len, kept);
 
 	pthread_mutex_lock(&attempt->lock);
 	while (attempt->pending.len > MOST_PENDING_BYTES && !attempt->cancelled && !timed_out)
 		timed_out = pthread_cond_timedwait(&attempt->room, &attempt->lock, &deadline);
 	pthread_mutex_unlock(&attempt->lock);
-}
-
-static void on_output(void *argument, enum stream stream, const char *data, size_t len,
-                      int64_t deadline_ms)
-{
-	struct attempt *attempt = argument;
-	struct buf output = SECRET_BUF;
-
-	if (stream == STREAM_OUT && attempt_terms(attempt)->has_margins)
-		len = margins_take(&attempt->margins, attempt->maskers[stream], &data, len);
-	if (stream != STREAM_ERR || !attempt->trailer.mark) {
-		take_output(attempt, stream, data, len, deadline_ms);
-		return;
-	}
-	trailer_split(&attempt->trailer, data, len, &output);
-	take_output(attempt, stream, buf_str(&output), output.len, deadline_ms);
-	buf_free(&output);
-}
-
-static void finish_trailer(struct attempt *attempt)
-{
-	struct buf output = {0};
-
-	if (attempt->trailer.mark)
-		trailer_finish(&attempt->trailer, &output);
-	if (output.len)
-		take_output(attempt, STREAM_ERR, output.data, output.len, 0);
-	buf_free(&output);
 }
 
 static void end(void *argument)
@@ -187,25 +131,27 @@ static void end(void *argument)
 	attempt_free(attempt);
 }
 
-static void on_finished(void *argument, struct ssh_result *result)
+static void run_here(void *argument)
 {
 	struct attempt *attempt = argument;
+	int64_t start_ms = clock_steady_ms();
+	struct local_work work = {
+		.permit = attempt->permit,
+		.secret = &attempt->credentials[0].secrets[SECRET_PASSWORD],
+		.cancel_fd = attempt->cancel_fd,
+		.result.outcome = SSH_EXITED,
+		.printed = SECRET_BUF,
+	};
 
-	finish_trailer(attempt);
-	for (enum stream stream = 0; stream < STREAM_COUNT; stream++) {
-		size_t kept = recorder_finish(&attempt->recorders[stream], &attempt->masked);
-
-		attempt->totals.truncated[stream] =
-			recorder_overflowed(&attempt->recorders[stream]);
-		attempt->totals.masked += masker_count(attempt->maskers[stream]);
-		pass_on(attempt, stream, NULL, 0, kept);
-	}
-	attempt->result = *result;
-	result->missing_tools = (struct strlist){0};
-	work_post(attempt->work, end, attempt);
+	attempt->order->kind->perform(attempt->hooks.context, &work);
+	credential_wipe(&attempt->credentials[0]);
+	attempt->result = work.result;
+	attempt->result.duration_ms = clock_steady_ms() - start_ms;
+	on_output(attempt, OUTPUT_LIVE, STREAM_OUT, work.printed.data, work.printed.len, 0);
+	buf_free(&work.printed);
 }
 
-static void run_on_worker(void *argument)
+static void run_on_vm(void *argument)
 {
 	struct attempt *attempt = argument;
 	struct ssh_job job = {
@@ -213,41 +159,52 @@ static void run_on_worker(void *argument)
 		.credentials = attempt->credentials,
 		.feed = attempt->feed,
 		.cancel_fd = attempt->cancel_fd,
+		.plan = &attempt->plan,
 		.output = on_output,
-		.finished = on_finished,
 		.context = attempt,
 	};
 
-	if (!attempt_terms(attempt)->route_len)
-		attempt->order->kind->perform(attempt->hooks.context, &job);
-	else
-		ssh_run(attempt->pool, &job);
+	ssh_run(attempt->pool, &job, &attempt->result, &attempt->output);
 }
 
-static void make_maskers(struct attempt *attempt, struct scheduler *scheduler,
-                         const struct order *order)
+static bool unseal(struct attempt *attempt, struct store *store, struct error *err)
+{
+	const struct permit_terms *terms = attempt_terms(attempt);
+	struct credential *credentials = attempt->credentials;
+
+	if (terms->scope)
+		return store_scope_secret_load(store, terms->scope->id,
+		                               &credentials[0].secrets[SECRET_PASSWORD], err);
+	for (size_t i = 0; i < terms->route_len; i++) {
+		/* Fetching a host key needs no secret of the target's. */
+		if (i + 1 == terms->route_len && !terms->script)
+			break;
+		if (!store_credential_load(store, terms->route[i]->id, &credentials[i], err))
+			return false;
+	}
+	return true;
+}
+
+static void plan_masking(struct attempt *attempt, struct masks *masks, const struct order *order)
 {
 	const struct permit_terms *terms = attempt_terms(attempt);
 	const struct credential *for_sudo =
 		terms->escalates ? &attempt->credentials[terms->route_len - 1] : NULL;
-	struct mask_rules *rules =
-		inventory_masks(scheduler->inventory, masks_for_run(scheduler->inventory->masks,
-	                                                            order, terms->scope, for_sudo));
+	struct output_plan *plan = &attempt->plan;
 
-	for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
-		attempt->maskers[stream] = masker_new(rules);
-	if (terms->output_of_command)
-		masker_expect_output(attempt->maskers[STREAM_OUT], terms->output_of_command);
-	else if (terms->output_of_file)
-		masker_expect_file(attempt->maskers[STREAM_OUT], terms->output_of_file);
-	mask_rules_release(rules);
+	plan->site_masks = mask_spec_hold(masks_site(masks));
+	plan->run_masks = masks_for_run(masks, order, NULL, for_sudo);
+	plan->command = terms->output_of_command;
+	plan->path = terms->output_of_file;
+	plan->has_margins = terms->has_margins;
+	if (terms->trailer_mark[0])
+		plan->trailer_mark = (char *)terms->trailer_mark;
 }
 
 struct attempt *attempt_new(struct scheduler *scheduler, const struct order *order,
                             struct permit *permit, bool mask_live_output,
                             struct attempt_hooks hooks, struct error *err)
 {
-	const struct permit_terms *terms = permit_terms(permit);
 	struct attempt *attempt = xmalloc(sizeof(*attempt));
 
 	*attempt = (struct attempt){
@@ -255,40 +212,27 @@ struct attempt *attempt_new(struct scheduler *scheduler, const struct order *ord
 		.pool = scheduler->pool,
 		.permit = permit,
 		.hooks = hooks,
-		.trailer.mark = terms->trailer_mark[0] ? terms->trailer_mark : NULL,
-		.mask_live_output = mask_live_output,
-		.cancel_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
+		.plan = {.masks_live = mask_live_output, .sameness_key = SECRET_BUF},
 	};
-
-	bool ok = attempt->cancel_fd >= 0 ||
-	          failure(err, REASON_BUSY,
-	                  "The service can't start another run: %s. Try again shortly.",
-	                  strerror(errno));
-
 	pthread_mutex_init(&attempt->lock, NULL);
 	steady_condition_init(&attempt->room);
-
-	/* Fetching a host key needs no secret of the target's. */
-	size_t logins = terms->route_len - !terms->script;
-
-	for (size_t i = 0; i < terms->route_len; i++) {
+	for (size_t i = 0; i < ARRAY_LEN(attempt->credentials); i++)
 		credential_init(&attempt->credentials[i]);
-		if (ok && i < logins)
-			ok = store_credential_load(scheduler->store, terms->route[i]->id,
-			                           &attempt->credentials[i], err);
+	attempt->cancel_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	if (attempt->cancel_fd < 0) {
+		error_set(err, REASON_BUSY,
+		          "The service can't start another run: %s. Try again shortly.",
+		          strerror(errno));
+		goto fail;
 	}
-	if (ok && terms->scope) {
-		credential_init(&attempt->credentials[0]);
-		ok = store_scope_secret_load(scheduler->store, terms->scope->id,
-		                             &attempt->credentials[0].secrets[SECRET_PASSWORD],
-		                             err);
-	}
-	if (!ok) {
-		attempt_free(attempt);
-		return NULL;
-	}
-	make_maskers(attempt, scheduler, order);
+	if (!unseal(attempt, scheduler->store, err))
+		goto fail;
+	if (attempt_terms(attempt)->route_len)
+		plan_masking(attempt, scheduler->inventory->masks, order);
 	return attempt;
+fail:
+	attempt_free(attempt);
+	return NULL;
 }
 
 void attempt_free(struct attempt *attempt)
@@ -297,17 +241,14 @@ void attempt_free(struct attempt *attempt)
 		return;
 	for (size_t i = 0; i < ARRAY_LEN(attempt->credentials); i++)
 		credential_wipe(&attempt->credentials[i]);
-	for (enum stream stream = 0; stream < STREAM_COUNT; stream++) {
-		recorder_clear(&attempt->recorders[stream]);
-		masker_free(attempt->maskers[stream]);
-	}
-	output_digest_clear(&attempt->digest);
+	mask_spec_release(attempt->plan.site_masks);
+	mask_spec_release(attempt->plan.run_masks);
+	buf_free(&attempt->plan.sameness_key);
+	output_summary_clear(&attempt->output);
 	if (attempt->cancel_fd >= 0)
 		close(attempt->cancel_fd);
 	permit_free(attempt->permit);
 	strlist_free(&attempt->result.missing_tools);
-	buf_free(&attempt->masked);
-	buf_free(&attempt->trailer.text);
 	buf_free(&attempt->pending);
 	buf_free(&attempt->relayed);
 	pthread_cond_destroy(&attempt->room);
@@ -318,18 +259,18 @@ void attempt_free(struct attempt *attempt)
 void attempt_launch(struct attempt *attempt, const struct order *order, struct feed *feed,
                     struct recording recording)
 {
-	for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
-		attempt->recorders[stream] = (struct recorder){
-			.masker = attempt->maskers[stream],
-			.limit = stored_limit(order, stream),
-			.keeps_end = stream == STREAM_ERR || recording.keeps_end_of_stdout,
-			.masks_all = attempt->mask_live_output,
-		};
+	struct output_plan *plan = &attempt->plan;
+
+	plan->limits[STREAM_OUT] = order->kind->most_stored;
+	plan->limits[STREAM_ERR] = MAX_STORED_STDERR;
+	plan->keeps_end_of_stdout = recording.keeps_end_of_stdout;
+	plan->is_live = attempt->tapped;
 	if (recording.sameness)
-		output_digest_start(&attempt->digest, recording.sameness);
+		sameness_key(recording.sameness, &plan->sameness_key);
 	attempt->order = order;
 	attempt->feed = feed;
-	work_start(attempt->work, run_on_worker, NULL, attempt);
+	work_start(attempt->work, attempt_terms(attempt)->route_len ? run_on_vm : run_here, end,
+	           attempt);
 }
 
 void attempt_cancel(struct attempt *attempt)
@@ -346,31 +287,14 @@ const struct permit_terms *attempt_terms(const struct attempt *attempt)
 	return permit_terms(attempt->permit);
 }
 
-const struct output_totals *attempt_totals(const struct attempt *attempt)
+const struct output_summary *attempt_output(const struct attempt *attempt)
 {
-	return &attempt->totals;
-}
-
-const struct recorder *attempt_recorder(const struct attempt *attempt, enum stream stream)
-{
-	return &attempt->recorders[stream];
-}
-
-const struct output_digest *attempt_digest(const struct attempt *attempt)
-{
-	return &attempt->digest;
-}
-
-const char *attempt_trailer(const struct attempt *attempt)
-{
-	return attempt->trailer.mark ? buf_str(&attempt->trailer.text) : NULL;
+	return &attempt->output;
 }
 
 void attempt_tap(struct attempt *attempt, bool tapped)
 {
-	pthread_mutex_lock(&attempt->lock);
 	attempt->tapped = tapped;
-	pthread_mutex_unlock(&attempt->lock);
 }
 
 void attempt_pause(struct attempt *attempt, bool paused)

@@ -4,7 +4,6 @@
 #include "core/scheduler/sameness.h"
 #include "core/scheduler/scheduler.h"
 #include "core/ssh/ssh.h"
-#include "helpers/ssh/recorder.h"
 
 struct attempt;
 
@@ -16,10 +15,13 @@ struct attempt_hooks {
 	struct job *context;
 };
 
-struct output_totals {
-	int64_t bytes[STREAM_COUNT];
-	bool truncated[STREAM_COUNT];
-	int64_t masked;
+/* For a kind's perform, which does the work of a permit that has no route. */
+struct local_work {
+	const struct permit *permit;
+	struct buf *secret;       /* of a cloud scope */
+	int cancel_fd;            /* becomes, and stays, readable when it should stop */
+	struct ssh_result result; /* it starts as an exit with 0 */
+	struct buf printed;       /* for the kind's digest; it is neither masked nor stored */
 };
 
 struct recording {
@@ -39,13 +41,9 @@ void attempt_launch(struct attempt *attempt, const struct order *order, struct f
 void attempt_cancel(struct attempt *attempt);
 
 const struct permit_terms *attempt_terms(const struct attempt *attempt);
-/* These three are complete once the attempt has ended. */
-const struct output_totals *attempt_totals(const struct attempt *attempt);
-const struct recorder *attempt_recorder(const struct attempt *attempt, enum stream stream);
-const struct output_digest *attempt_digest(const struct attempt *attempt);
-/* Whether anyone wants OUTPUT_LIVE. */
+/* Complete once the attempt has ended. */
+const struct output_summary *attempt_output(const struct attempt *attempt);
+/* Whether anyone wants OUTPUT_LIVE. It counts only before the launch. */
 void attempt_tap(struct attempt *attempt, bool tapped);
 /* While paused nothing is relayed, and the command is soon slowed down. */
 void attempt_pause(struct attempt *attempt, bool paused);
-/* Once it has ended: what the script reported, or NULL if its permit has no trailer_mark. */
-const char *attempt_trailer(const struct attempt *attempt);

@@ -218,33 +218,48 @@ static void digest(struct job *job)
 }
 
 /* Until now the record has had only the start of each stream. */
-static void complete_output(struct job *job, const struct attempt *attempt, enum stream stream)
+static void complete_output(struct job *job, enum stream stream,
+                            const struct stream_summary *summary)
 {
 	const struct run_listener *listener = &job->scheduler->listener;
-	const struct recorder *recorder = attempt_recorder(attempt, stream);
+	const struct buf *rest = &summary->rest;
+	const struct cut *cut = &summary->cut;
 	struct run *run = job->run;
-	struct buf rest = {0};
+	struct buf *record = &run->output[stream];
 
 	if (kind_of(job)->digest && stream == STREAM_OUT)
 		return;
-	recorder_catch_up(recorder, &rest);
-	if (rest.len)
-		listener->run_output(listener->context, run, OUTPUT_STORED, stream, rest.data,
-		                     rest.len);
-	buf_free(&rest);
-
-	struct cut cut = recorder_complete(recorder, &run->output[stream]);
-
-	if (cut.length)
+	if (rest->len)
+		listener->run_output(listener->context, run, OUTPUT_STORED, stream, rest->data,
+		                     rest->len);
+	if (cut->length) {
+		buf_truncate(record, 0);
+		buf_add(record, summary->record.data, summary->record.len);
 		run->cuts[stream] =
-			json_pack("{sI sI sI}", "offset", (json_int_t)cut.offset, "length",
-		                  (json_int_t)cut.length, "tail", (json_int_t)cut.tail);
+			json_pack("{sI sI sI}", "offset", (json_int_t)cut->offset, "length",
+		                  (json_int_t)cut->length, "tail", (json_int_t)cut->tail);
+	} else if (rest->len) {
+		buf_add(record, rest->data, rest->len);
+	}
+}
+
+static struct recording recording_for(const struct job *job)
+{
+	struct batch *batch = job->batch;
+	/* A digest writes the record's output itself, such as a report that names its VM. */
+	bool records_stdout = !kind_of(job)->digest && kind_of(job)->most_stored;
+
+	return (struct recording){
+		.keeps_end_of_stdout = records_stdout && !must_record_all(job),
+		.sameness = records_stdout && batch->targets > 1 ? &batch->sameness : NULL,
+	};
 }
 
 static void on_ended(void *argument, const struct ssh_result *result)
 {
 	struct job *job = argument;
 	const struct attempt *attempt = job->attempt;
+	const struct output_summary *output = attempt_output(attempt);
 	const struct kinds *kinds = &job->scheduler->inventory->kinds;
 
 	job->attempt = NULL;
@@ -256,11 +271,12 @@ static void on_ended(void *argument, const struct ssh_result *result)
 		return;
 	}
 	for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
-		complete_output(job, attempt, stream);
-	sameness_assign(&job->batch->sameness, attempt_digest(attempt), job->run);
-	outcome_record(job, result, attempt_totals(attempt));
-	if (attempt_trailer(attempt))
-		kind_of(job)->take_trailer(job, attempt_trailer(attempt));
+		complete_output(job, stream, &output->streams[stream]);
+	if (recording_for(job).sameness && !output->lost)
+		sameness_assign(&job->batch->sameness, output, job->run);
+	outcome_record(job, result, output);
+	if (attempt_terms(attempt)->trailer_mark[0])
+		kind_of(job)->take_trailer(job, buf_str(&output->trailer));
 	if (job->feed) {
 		char *sha256 = feed_digest(job->feed, &job->run->input_bytes);
 
@@ -372,18 +388,6 @@ static void stop_attempt(struct job *job, const struct error *why)
 		if (job->attempt)
 			attempt_cancel(job->attempt);
 	}
-}
-
-static struct recording recording_for(const struct job *job)
-{
-	struct batch *batch = job->batch;
-	/* A digest writes the record's output itself, such as a report that names its VM. */
-	bool records_stdout = !kind_of(job)->digest && kind_of(job)->most_stored;
-
-	return (struct recording){
-		.keeps_end_of_stdout = records_stdout && !must_record_all(job),
-		.sameness = records_stdout && batch->targets > 1 ? &batch->sameness : NULL,
-	};
 }
 
 static void launch(struct job *job)

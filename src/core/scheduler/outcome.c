@@ -45,7 +45,7 @@ static enum run_status explain(const struct job *job, const struct ssh_result *r
 }
 
 void outcome_record(struct job *job, const struct ssh_result *result,
-                    const struct output_totals *totals)
+                    const struct output_summary *output)
 {
 	struct run *run = job->run;
 	struct error why = {0};
@@ -56,10 +56,10 @@ void outcome_record(struct job *job, const struct ssh_result *result,
 	replace_string(&run->signal, result->signal[0] ? result->signal : NULL);
 	run->duration_ms = result->duration_ms;
 	run->may_be_running = result->may_be_running;
-	run->masked += totals->masked;
+	run->masked += output->masked;
 	for (enum stream stream = 0; stream < STREAM_COUNT; stream++) {
-		run->output_bytes[stream] = totals->bytes[stream];
-		run->truncated[stream] = totals->truncated[stream];
+		run->output_bytes[stream] = output->streams[stream].bytes;
+		run->truncated[stream] = output->streams[stream].truncated;
 	}
 	if (result->left_background)
 		error_set(

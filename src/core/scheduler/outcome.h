@@ -5,6 +5,6 @@
 
 /* Ends the job's run. It succeeds only on a proven exit status of 0. */
 void outcome_record(struct job *job, const struct ssh_result *result,
-                    const struct output_totals *totals);
+                    const struct output_summary *output);
 void outcome_note_health(struct scheduler *scheduler, const struct permit_terms *terms,
                          const struct ssh_result *result);

@@ -1,13 +1,9 @@
 /* The runs that are not over, and the sessions that they hold. Only the main thread touches it. */
 #pragma once
 
+#include "base/stream.h"
 #include "core/inventory/inventory.h"
 #include "core/work/work.h"
-
-enum output_form {
-	OUTPUT_LIVE,   /* all of it, for whoever started the run */
-	OUTPUT_STORED, /* what the record gains */
-};
 
 /* News for the service. A listener may tap or pause a run, and must change nothing else here. */
 struct run_listener {

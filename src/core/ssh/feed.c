@@ -119,32 +119,36 @@ void feed_resize(struct feed *feed, unsigned rows, unsigned columns)
 	unlock_with_news(feed);
 }
 
-enum feed_news feed_take(struct feed *feed, struct feed_portion *portion)
+struct ssh_input feed_take(struct feed *feed, struct buf *data)
 {
-	enum feed_news news = FEED_NOTHING;
 	eventfd_t count;
 
 	eventfd_read(feed->news_fd, &count);
 	pthread_mutex_lock(&feed->lock);
-	*portion = (struct feed_portion){.rows = feed->rows, .columns = feed->columns};
+
+	struct ssh_input input = {NEWS_NOTHING, feed->rows, feed->columns};
+
 	if (feed->resized) {
 		feed->resized = false;
-		news = FEED_SIZE;
+		input.news = NEWS_SIZE;
 	} else if (feed->queued.len) {
-		portion->data = feed->queued;
+		*data = feed->queued;
 		feed->queued = SECRET_BUF;
-		news = FEED_DATA;
+		input.news = NEWS_DATA;
 	} else if (feed->ended && !feed->end_taken) {
 		feed->end_taken = true;
-		news = FEED_END;
+		input.news = NEWS_END;
 	}
 	pthread_mutex_unlock(&feed->lock);
-	if (news == FEED_DATA) {
+	if (input.news == NEWS_DATA)
 		eventfd_write(feed->room_fd, 1);
-		EVP_DigestUpdate(feed->hash, portion->data.data, portion->data.len);
-		feed->taken += (int64_t)portion->data.len;
-	}
-	return news;
+	return input;
+}
+
+void feed_note_taken(struct feed *feed, const struct buf *data)
+{
+	EVP_DigestUpdate(feed->hash, data->data, data->len);
+	feed->taken += (int64_t)data->len;
 }
 
 int feed_news_fd(const struct feed *feed)

@@ -8,6 +8,7 @@
 
 #include "base/buf.h"
 #include "base/error.h"
+#include "protocol/ssh_job.h"
 
 struct feed;
 
@@ -25,20 +26,10 @@ void feed_end(struct feed *feed);
 /* Only the latest size counts. */
 void feed_resize(struct feed *feed, unsigned rows, unsigned columns);
 
-enum feed_news {
-	FEED_NOTHING,
-	FEED_DATA,
-	FEED_SIZE,
-	FEED_END,
-};
-
-struct feed_portion {
-	struct buf data; /* the taker frees it */
-	unsigned rows, columns;
-};
-
-/* For the worker. */
-enum feed_news feed_take(struct feed *feed, struct feed_portion *portion);
+/* For the worker. data, which must be empty, gets the bytes of NEWS_DATA. */
+struct ssh_input feed_take(struct feed *feed, struct buf *data);
+/* Counts those bytes in the digest. It is slow, so it comes after they are sent on. */
+void feed_note_taken(struct feed *feed, const struct buf *data);
 /* Readable when there may be news, until the next feed_take. */
 int feed_news_fd(const struct feed *feed);
 

@@ -1,6 +1,6 @@
 /*
- * The keeper thread looks after idle connections: it answers their servers, brings up their spare
- * shells, and closes them. No connection is touched while the lock is held.
+ * The keeper thread ends idle connections: those that are too old or no longer wanted, and those
+ * whose helper has left. No helper is waited for while the lock is held.
  */
 #include "core/ssh/pool.h"
 
@@ -25,22 +25,15 @@ enum {
 	MAX_RENEWALS = 32,
 };
 
-enum lease_state {
-	LEASE_IN_USE,
-	LEASE_IDLE,
-	LEASE_TENDED, /* idle, but in the keeper's hands for a moment */
-};
-
 struct lease {
 	TAILQ_ENTRY(lease) entry;
 	uint64_t serial; /* names it to epoll, which may report one that is gone */
 	char *route;
 	int64_t vm_ids[MAX_JUMP_HOSTS + 1];
 	size_t vm_count;
-	enum lease_state state;
+	bool idle;
 	bool doomed;
-	bool due; /* to be tended */
-	struct connection *connection;
+	struct ssh_connection *connection;
 	int64_t idle_since_ms;
 
 	/* For a lease that a renewal fills. It is in use until then. */
@@ -51,7 +44,6 @@ struct lease {
 
 struct ssh_pool {
 	pthread_mutex_t lock;
-	pthread_cond_t tended;
 	TAILQ_HEAD(, lease) leases; /* the most recently returned first */
 	uint64_t last_serial;
 	int64_t idle_ms;
@@ -65,7 +57,7 @@ struct ssh_pool {
 static void lease_free(struct lease *lease)
 {
 	renewal_free(lease->renewal);
-	connection_free(lease->connection);
+	ssh_connection_free(lease->connection);
 	free(lease->route);
 	free(lease);
 }
@@ -82,32 +74,34 @@ static void wake_keeper(struct ssh_pool *pool)
 	eventfd_write(pool->wake_fd, 1);
 }
 
+/* An idle helper is silent, and leaves when its connection is lost. */
 static bool watch(struct ssh_pool *pool, const struct lease *lease)
 {
-	struct epoll_event event = {EPOLLIN | EPOLLONESHOT, {.u64 = lease->serial}};
-	int fd = lease->connection->link->line->fd;
+	struct epoll_event event = {EPOLLRDHUP | EPOLLONESHOT, {.u64 = lease->serial}};
+	int fd = lease->connection->helper.socket.fd;
 
-	return epoll_ctl(pool->epoll_fd, EPOLL_CTL_MOD, fd, &event) == 0 ||
-	       epoll_ctl(pool->epoll_fd, EPOLL_CTL_ADD, fd, &event) == 0;
+	if (epoll_ctl(pool->epoll_fd, EPOLL_CTL_MOD, fd, &event) == 0)
+		return true;
+	return epoll_ctl(pool->epoll_fd, EPOLL_CTL_ADD, fd, &event) == 0;
 }
 
 static int64_t expiry_of(const struct ssh_pool *pool, const struct lease *lease, int64_t now_ms)
 {
 	int64_t unused_ms = lease->idle_since_ms + pool->idle_ms;
-	int64_t aged_ms = now_ms + MAX_LOGIN_AGE_MS - connection_login_age_ms(lease->connection);
+	int64_t aged_ms =
+		now_ms + MAX_LOGIN_AGE_MS - ssh_connection_login_age_ms(lease->connection);
 
 	return unused_ms < aged_ms ? unused_ms : aged_ms;
 }
 
-/* The next idle lease with work to do. Otherwise lowers *next_ms to when there will be one. */
-static struct lease *find_work(struct ssh_pool *pool, int64_t *next_ms)
+/* The next idle lease that must end. Otherwise lowers *next_ms to when there will be one. */
+static struct lease *find_doomed(struct ssh_pool *pool, int64_t now_ms, int64_t *next_ms)
 {
-	int64_t now_ms = clock_steady_ms();
 	struct lease *lease;
 	size_t idle = 0;
 
 	TAILQ_FOREACH (lease, &pool->leases, entry) {
-		if (lease->state != LEASE_IDLE)
+		if (!lease->idle)
 			continue;
 		if (lease->doomed)
 			return lease;
@@ -115,8 +109,6 @@ static struct lease *find_work(struct ssh_pool *pool, int64_t *next_ms)
 		int64_t expiry_ms = expiry_of(pool, lease, now_ms);
 
 		if (++idle > MAX_IDLE_CONNECTIONS || now_ms >= expiry_ms || pool->stopping)
-			lease->doomed = true;
-		if (lease->doomed || lease->due)
 			return lease;
 		if (expiry_ms < *next_ms)
 			*next_ms = expiry_ms;
@@ -125,30 +117,12 @@ static struct lease *find_work(struct ssh_pool *pool, int64_t *next_ms)
 }
 
 /* Called with the lock, which it lets go of meanwhile. */
-static void do_work(struct ssh_pool *pool, struct lease *lease)
+static void end_lease(struct ssh_pool *pool, struct lease *lease)
 {
-	if (lease->doomed) {
-		TAILQ_REMOVE(&pool->leases, lease, entry);
-		pthread_mutex_unlock(&pool->lock);
-		lease_free(lease);
-		pthread_mutex_lock(&pool->lock);
-		return;
-	}
-
-	struct renewal *finished = lease->renewal;
-
-	lease->renewal = NULL;
-	lease->state = LEASE_TENDED;
-	lease->due = false;
+	TAILQ_REMOVE(&pool->leases, lease, entry);
 	pthread_mutex_unlock(&pool->lock);
-	renewal_free(finished);
-
-	bool good = connection_tend(lease->connection) && watch(pool, lease);
-
+	lease_free(lease);
 	pthread_mutex_lock(&pool->lock);
-	lease->doomed |= !good;
-	lease->state = LEASE_IDLE;
-	pthread_cond_broadcast(&pool->tended);
 }
 
 static void note_event(struct ssh_pool *pool, uint64_t serial)
@@ -161,8 +135,8 @@ static void note_event(struct ssh_pool *pool, uint64_t serial)
 		return;
 	}
 	TAILQ_FOREACH (lease, &pool->leases, entry)
-		if (lease->serial == serial)
-			lease->due = true;
+		if (lease->serial == serial && lease->idle)
+			lease->doomed = true;
 }
 
 static void *keep(void *argument)
@@ -174,10 +148,10 @@ static void *keep(void *argument)
 	for (;;) {
 		int64_t now_ms = clock_steady_ms();
 		int64_t next_ms = now_ms + MAX_SLEEP_MS;
-		struct lease *lease = find_work(pool, &next_ms);
+		struct lease *lease = find_doomed(pool, now_ms, &next_ms);
 
 		if (lease) {
-			do_work(pool, lease);
+			end_lease(pool, lease);
 			continue;
 		}
 		if (pool->stopping && !pool->renewals)
@@ -201,7 +175,6 @@ struct ssh_pool *ssh_pool_new(void)
 	sigset_t all, before;
 
 	pthread_mutex_init(&pool->lock, NULL);
-	pthread_cond_init(&pool->tended, NULL);
 	TAILQ_INIT(&pool->leases);
 	pool->refusals = refusals_new();
 	pool->idle_ms = DEFAULT_IDLE_SECONDS * 1000;
@@ -229,7 +202,6 @@ void ssh_pool_free(struct ssh_pool *pool)
 	refusals_free(pool->refusals);
 	close(pool->epoll_fd);
 	close(pool->wake_fd);
-	pthread_cond_destroy(&pool->tended);
 	pthread_mutex_destroy(&pool->lock);
 	free(pool);
 }
@@ -284,7 +256,7 @@ size_t ssh_pool_idle_count(struct ssh_pool *pool)
 
 	pthread_mutex_lock(&pool->lock);
 	TAILQ_FOREACH (lease, &pool->leases, entry)
-		count += lease->state != LEASE_IN_USE && !lease->doomed;
+		count += lease->idle && !lease->doomed;
 	pthread_mutex_unlock(&pool->lock);
 	return count;
 }
@@ -308,8 +280,7 @@ static struct lease *find_idle(struct ssh_pool *pool, const char *route)
 	struct lease *lease;
 
 	TAILQ_FOREACH (lease, &pool->leases, entry)
-		if (lease->state != LEASE_IN_USE && !lease->doomed &&
-		    strcmp(lease->route, route) == 0)
+		if (lease->idle && !lease->doomed && strcmp(lease->route, route) == 0)
 			return lease;
 	return NULL;
 }
@@ -328,46 +299,50 @@ static struct lease *add_lease(struct ssh_pool *pool, const struct permit_terms 
 }
 
 struct lease *pool_lease(struct ssh_pool *pool, const struct permit_terms *terms,
-                         struct connection **connection)
+                         struct ssh_connection **connection)
 {
 	char *route = describe_route(terms);
 	struct lease *lease;
 
 	pthread_mutex_lock(&pool->lock);
-	while ((lease = find_idle(pool, route)) && lease->state == LEASE_TENDED)
-		pthread_cond_wait(&pool->tended, &pool->lock);
+	lease = find_idle(pool, route);
 	if (!lease)
 		lease = add_lease(pool, terms, route);
-	lease->state = LEASE_IN_USE;
+	lease->idle = false;
 	*connection = lease->connection;
 	lease->connection = NULL;
+
+	struct renewal *finished = lease->renewal;
+
+	lease->renewal = NULL;
 	pthread_mutex_unlock(&pool->lock);
+	renewal_free(finished);
 	free(route);
 	return lease;
 }
 
 /* With the lock held. */
-static void make_idle(struct ssh_pool *pool, struct lease *lease, struct connection *connection)
+static void make_idle(struct ssh_pool *pool, struct lease *lease, struct ssh_connection *connection)
 {
-	lease->doomed |= !connection || pool->idle_ms == 0;
 	lease->connection = connection;
 	lease->idle_since_ms = clock_steady_ms();
-	lease->state = LEASE_IDLE;
-	lease->due = true;
+	lease->idle = true;
+	if (!connection || pool->idle_ms == 0 || !watch(pool, lease))
+		lease->doomed = true;
 	TAILQ_REMOVE(&pool->leases, lease, entry);
 	TAILQ_INSERT_HEAD(&pool->leases, lease, entry);
+	wake_keeper(pool);
 }
 
-void pool_return(struct ssh_pool *pool, struct lease *lease, struct connection *connection)
+void pool_return(struct ssh_pool *pool, struct lease *lease, struct ssh_connection *connection)
 {
 	pthread_mutex_lock(&pool->lock);
 	make_idle(pool, lease, connection);
 	pthread_mutex_unlock(&pool->lock);
-	wake_keeper(pool);
 }
 
 /* A VM that refuses the new login has taken our access away, so the old ones end too. */
-static void on_renewed(void *context, struct connection *connection, bool refused)
+static void on_renewed(void *context, struct ssh_connection *connection, bool refused)
 {
 	struct lease *renewed = context, *lease;
 	struct ssh_pool *pool = renewed->pool;
@@ -382,7 +357,6 @@ static void on_renewed(void *context, struct connection *connection, bool refuse
 	make_idle(pool, renewed, connection);
 	pool->renewals--;
 	pthread_mutex_unlock(&pool->lock);
-	wake_keeper(pool);
 }
 
 bool pool_renew(struct ssh_pool *pool, const struct lease *old, const struct ssh_job *job)

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/bounds.h"
+#include "base/clock.h"
 
 struct renewal {
 	pthread_t thread;
@@ -24,20 +25,18 @@ static void wipe_credentials(struct renewal *renewal)
 		credential_wipe(&renewal->credentials[i]);
 }
 
-/* Even without spares it needs one channel, since libssh2 reads only on behalf of one. */
-static bool start_shell(const struct renewal *renewal, struct connection *connection)
+static bool start_shell(const struct renewal *renewal, struct ssh_connection *connection)
 {
 	const struct vm *vm = renewal->route[renewal->route_len - 1];
+	struct deadline deadline = {.cancel_fd = renewal->cancel_fd};
+	struct message answer;
 	struct error err;
 
-	connection->dialect = vm_dialect(vm);
-	if (!connection_claim(connection, vm, false, renewal->cancel_fd, &err))
+	if (!ssh_connection_claim(connection, vm, vm_dialect(vm), renewal->cancel_fd, &err))
 		return false;
-	if (vm->spare_shells)
-		connection->claimed = NULL;
-	else
-		connection_release(connection);
-	return true;
+	deadline.at_ms = clock_steady_ms();
+	return ssh_connection_ask(connection, (struct message){.type = SSH_RELEASE}, deadline,
+	                          &answer, &err);
 }
 
 static void *renew(void *argument)
@@ -51,15 +50,15 @@ static void *renew(void *argument)
 		.cancel_fd = renewal->cancel_fd,
 	};
 	struct route_report report;
-	struct link *link = route_connect(&request, &report);
-	struct connection *connection = link ? connection_new(link, &report.host_key) : NULL;
+	struct ssh_connection *connection = route_connect(&request, &report);
+	bool refused = !connection && is_refusal(&report.error);
 
 	wipe_credentials(renewal);
 	if (connection && !start_shell(renewal, connection)) {
-		connection_free(connection);
+		ssh_connection_free(connection);
 		connection = NULL;
 	}
-	renewal->done(renewal->context, connection, !link && is_refusal(&report.error));
+	renewal->done(renewal->context, connection, refused);
 	return NULL;
 }
 

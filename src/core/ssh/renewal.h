@@ -2,12 +2,12 @@
 #pragma once
 
 #include "core/ssh/refusals.h"
-#include "helpers/ssh/connection.h"
+#include "core/ssh/ssh.h"
 
 struct renewal;
 
 /* Called once, on the renewal's thread. It takes over connection, which is NULL after a failure. */
-typedef void renewal_done(void *context, struct connection *connection, bool refused);
+typedef void renewal_done(void *context, struct ssh_connection *connection, bool refused);
 
 /* Copies the route and credentials of a job that is about to run. NULL if it can't start. */
 struct renewal *renewal_start(const struct ssh_job *job, struct refusals *refusals,

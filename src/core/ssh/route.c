@@ -1,7 +1,7 @@
 #include "core/ssh/route.h"
 
+#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/bounds.h"
 #include "base/clock.h"
@@ -9,10 +9,7 @@
 #include "base/text.h"
 #include "core/ssh/pace.h"
 #include "core/ssh/refusals.h"
-#include "helpers/ssh/dial.h"
-#include "helpers/ssh/handshake.h"
-#include "helpers/ssh/key.h"
-#include "helpers/ssh/login.h"
+#include "protocol/ssh_result.h"
 
 enum {
 	/* A server with too many handshakes drops new ones, whoever started the others. */
@@ -20,66 +17,67 @@ enum {
 	RETRIES_WHEN_BUSY = 12,
 	FIRST_RETRY_MS = 30,
 	LONGEST_RETRY_MS = 800,
+	MAX_ADDRESS_LEN = 63,
 };
 
 struct hop {
 	const struct vm *vm;
 	const struct credential *credential; /* NULL to fetch the host key only */
-	const struct vm *jump_host;          /* with outer, unless this is the first hop */
-	struct link *outer;
-	struct addrinfo *addresses; /* of the first hop */
+	const struct vm *jump_host;          /* NULL for the first hop */
+	struct ssh_connection *connection;
+	char address[MAX_ADDRESS_LEN + 1]; /* of the first hop */
+	bool has_dialled;
 	struct deadline deadline;
 	struct refusals *refusals;
 	struct route_report *report;
 };
 
-static void explain_tunnel(const struct hop *hop)
+static struct message request_for(const struct hop *hop, unsigned type,
+                                  const struct key_type *wanted)
 {
-	struct error *err = &hop->report->error;
-	const char *jump = hop->jump_host->name;
-	char *detail = NULL;
+	int64_t ms_left = hop->deadline.at_ms - clock_steady_ms();
 
-	libssh2_session_last_error(hop->outer->session, &detail, NULL, 0);
-	if (hop->outer->why == WAIT_TIMED_OUT)
-		dial_failure(
-			err, hop->vm,
-			"timed out after %d s through %s. Check that the VM is up, and that no "
-			"firewall between them drops the port.",
-			CONNECT_TIMEOUT_SECONDS, jump);
-	else if (hop->outer->lost)
-		dial_failure(err, hop->vm, "the jump host %s closed the connection. See its log.",
-		             jump);
-	else if (strstr(detail, "prohibited"))
-		dial_failure(
-			err, hop->vm,
-			"the jump host %s refuses to forward. Check AllowTcpForwarding and "
-			"PermitOpen in its sshd_config, and the options of its authorized key.",
-			jump);
-	else
-		dial_failure(err, hop->vm,
-		             "the jump host %s can't reach it. Check the name and port as %s sees "
-		             "them, and that sshd is running.",
-		             jump, jump);
+	return (struct message){.type = type, .fields = ssh_hop_write(hop->vm, wanted, ms_left)};
 }
 
-static struct link *open_link(const struct hop *hop)
+/* A helper gives up the network when it has its one socket, so each dial takes a new process. */
+static bool start_helper(struct hop *hop)
 {
-	LIBSSH2_CHANNEL *tunnel;
+	struct error *err = &hop->report->error;
+	struct message answer;
 
-	if (!hop->outer) {
-		int fd = dial_connect(hop->vm, hop->addresses, hop->deadline, &hop->report->error);
-
-		return fd < 0 ? NULL : link_over_socket(fd, hop->deadline);
+	ssh_connection_free(hop->connection);
+	hop->has_dialled = false;
+	hop->connection = ssh_connection_new(err);
+	if (!hop->connection)
+		return false;
+	if (!ssh_connection_ask(hop->connection, request_for(hop, SSH_LOOK_UP, NULL), hop->deadline,
+	                        &answer, err)) {
+		if (clock_steady_ms() >= hop->deadline.at_ms)
+			dial_failure(err, hop->vm,
+			             "the name lookup got no answer. Check this machine's DNS.");
+		return false;
 	}
-	link_begin(hop->outer, hop->deadline);
-	do
-		tunnel = libssh2_channel_direct_tcpip(hop->outer->session, hop->vm->host,
-		                                      hop->vm->port);
-	while (!tunnel && link_would_block(hop->outer) && link_retry(hop->outer));
-	if (tunnel)
-		return link_over_tunnel(hop->outer, tunnel);
-	explain_tunnel(hop);
-	return NULL;
+	snprintf(hop->address, sizeof(hop->address), "%.*s", (int)answer.len, answer.data);
+	return true;
+}
+
+/* False if there is no greeting to judge, not even a failed one. */
+static bool greet_once(struct hop *hop, const struct key_type *wanted,
+                       struct ssh_greeting *greeting)
+{
+	struct error *err = &hop->report->error;
+	struct message answer;
+
+	if (!hop->jump_host && hop->has_dialled && !start_helper(hop))
+		return false;
+	hop->has_dialled = true;
+	if (!ssh_connection_ask(hop->connection, request_for(hop, SSH_GREET, wanted), hop->deadline,
+	                        &answer, err))
+		return false;
+	if (!ssh_greeting_read(answer.fields, greeting))
+		return ssh_connection_lose(hop->connection, WAIT_READY, err);
+	return true;
 }
 
 static bool back_off(const struct hop *hop, int retries)
@@ -94,27 +92,23 @@ static bool back_off(const struct hop *hop, int retries)
 	return !deadline_ended(hop->deadline);
 }
 
-static struct link *greet(const struct hop *hop, const struct key_type *wanted,
-                          struct handshake *handshake)
+static bool greet(struct hop *hop, const struct key_type *wanted, struct ssh_greeting *greeting)
 {
-	for (int retries = 0;; retries++) {
-		struct link *link = open_link(hop);
+	static const int most_retries[] = {
+		[HANDSHAKE_DROPPED] = RETRIES_WHEN_DROPPED,
+		[HANDSHAKE_BUSY] = RETRIES_WHEN_BUSY,
+	};
 
-		if (!link)
-			return NULL;
-
-		enum handshake_result result =
-			handshake_run(link, hop->vm, wanted, handshake, &hop->report->error);
-		int allowed = result == HANDSHAKE_BUSY      ? RETRIES_WHEN_BUSY
-		              : result == HANDSHAKE_DROPPED ? RETRIES_WHEN_DROPPED
-		                                            : 0;
-
-		if (result == HANDSHAKE_DONE)
-			return link;
-		link_free(link);
-		if (retries >= allowed || !back_off(hop, retries))
-			return NULL;
+	for (int retries = 0; greet_once(hop, wanted, greeting); retries++) {
+		if (greeting->result == HANDSHAKE_DONE)
+			return true;
+		hop->report->error = greeting->error;
+		if (retries >= most_retries[greeting->result])
+			break;
+		if (!back_off(hop, retries))
+			break;
 	}
+	return false;
 }
 
 static void explain_mismatch(const struct hop *hop)
@@ -146,53 +140,45 @@ static void explain_mismatch(const struct hop *hop)
 }
 
 /* A fingerprint that a person confirmed may be that of any of the server's keys. */
-static struct link *greet_other_types(const struct hop *hop, const struct handshake *first)
+static bool greet_other_types(struct hop *hop, const struct ssh_greeting *first)
 {
 	for (const struct key_type *type = key_types; type < key_types + KEY_TYPE_COUNT; type++) {
-		struct handshake handshake;
+		struct ssh_greeting greeting;
 
 		if (!first->offered[type - key_types] || type == first->host_key.type)
 			continue;
-
-		struct link *link = greet(hop, type, &handshake);
-
-		if (link && text_equal(handshake.host_key.fingerprint, hop->vm->fingerprint)) {
-			hop->report->host_key = handshake.host_key;
-			return link;
+		if (!greet(hop, type, &greeting))
+			continue;
+		if (text_equal(greeting.host_key.fingerprint, hop->vm->fingerprint)) {
+			hop->report->host_key = greeting.host_key;
+			return true;
 		}
-		link_free(link);
 	}
-	return NULL;
+	return false;
 }
 
-static struct link *greet_pinned(const struct hop *hop)
+static bool greet_pinned(struct hop *hop)
 {
-	struct handshake handshake;
-	struct link *link = greet(hop, key_type_named(hop->vm->host_key_type), &handshake);
+	struct ssh_greeting greeting;
 
-	if (!link)
-		return NULL;
-	hop->report->host_key = handshake.host_key;
-	if (!hop->credential || text_equal(handshake.host_key.fingerprint, hop->vm->fingerprint))
-		return link;
-	link_free(link);
-	link = hop->vm->host_key_type ? NULL : greet_other_types(hop, &handshake);
-	if (!link)
-		explain_mismatch(hop);
-	return link;
+	if (!greet(hop, key_type_named(hop->vm->host_key_type), &greeting))
+		return false;
+	hop->report->host_key = greeting.host_key;
+	if (!hop->credential || text_equal(greeting.host_key.fingerprint, hop->vm->fingerprint))
+		return true;
+	if (!hop->vm->host_key_type && greet_other_types(hop, &greeting))
+		return true;
+	explain_mismatch(hop);
+	return false;
 }
 
 /* Names for one address share a pace, as far as we can see behind them. */
 static char *pace_name(const struct hop *hop)
 {
-	char number[NI_MAXHOST] = "";
-
-	if (hop->outer)
+	if (hop->jump_host)
 		return xasprintf("%s %d via %s", hop->vm->host, hop->vm->port,
 		                 hop->jump_host->host);
-	getnameinfo(hop->addresses->ai_addr, hop->addresses->ai_addrlen, number, sizeof(number),
-	            NULL, 0, NI_NUMERICHOST);
-	return xasprintf("%s %d", number, hop->vm->port);
+	return xasprintf("%s %d", hop->address, hop->vm->port);
 }
 
 static void explain_waiting(const struct hop *hop)
@@ -203,16 +189,20 @@ static void explain_waiting(const struct hop *hop)
 	             CONNECT_TIMEOUT_SECONDS);
 }
 
-static bool log_in(const struct hop *hop, struct link *link)
+static bool log_in(const struct hop *hop)
 {
-	if (!hop->outer) {
-		link->line->login_steady_ms = clock_steady_ms();
-		link->line->login_wall_ms = clock_wall_ms();
+	struct message answer, request = request_for(hop, SSH_LOG_IN, NULL);
+
+	if (!hop->jump_host) {
+		hop->connection->login_steady_ms = clock_steady_ms();
+		hop->connection->login_wall_ms = clock_wall_ms();
 	}
-	return login_run(link, hop->vm, hop->credential, &hop->report->error);
+	ssh_credential_add(request.fields, hop->credential);
+	return ssh_connection_ask(hop->connection, request, hop->deadline, &answer,
+	                          &hop->report->error);
 }
 
-static struct link *enter_at_pace(struct hop *hop)
+static bool enter_at_pace(struct hop *hop)
 {
 	char *name = pace_name(hop);
 	struct pace *pace = pace_enter(name, &hop->deadline);
@@ -220,20 +210,18 @@ static struct link *enter_at_pace(struct hop *hop)
 	free(name);
 	if (!pace) {
 		explain_waiting(hop);
-		return NULL;
+		return false;
 	}
 
-	struct link *link = greet_pinned(hop);
+	bool entered = greet_pinned(hop);
 
-	if (link && hop->credential && !log_in(hop, link)) {
-		link_free(link);
-		link = NULL;
-	}
-	pace_leave(pace, link != NULL);
-	return link;
+	if (entered && hop->credential)
+		entered = log_in(hop);
+	pace_leave(pace, entered);
+	return entered;
 }
 
-static struct link *enter(struct hop *hop)
+static bool enter(struct hop *hop)
 {
 	if (!hop->credential)
 		return enter_at_pace(hop);
@@ -243,17 +231,19 @@ static struct link *enter(struct hop *hop)
 	if (turn == LOGIN_GAVE_UP)
 		explain_waiting(hop);
 	if (turn != LOGIN_GO)
-		return NULL;
+		return false;
 
-	struct link *link = enter_at_pace(hop);
+	bool entered = enter_at_pace(hop);
 
-	refusals_leave(hop->refusals, hop->vm, link ? NULL : hop->report);
-	return link;
+	refusals_leave(hop->refusals, hop->vm, entered ? NULL : hop->report);
+	return entered;
 }
 
-struct link *route_connect(const struct route_request *request, struct route_report *report)
+struct ssh_connection *route_connect(const struct route_request *request,
+                                     struct route_report *report)
 {
 	struct hop hop = {
+		.vm = request->route[0],
 		.deadline = {clock_steady_ms() + CONNECT_TIMEOUT_SECONDS * 1000,
 	                     request->cancel_fd},
 		.refusals = request->refusals,
@@ -261,25 +251,22 @@ struct link *route_connect(const struct route_request *request, struct route_rep
 	};
 
 	*report = (struct route_report){0};
-	hop.addresses = dial_lookup(request->route[0], hop.deadline, &report->error);
-	if (!hop.addresses)
-		return NULL;
-	for (size_t i = 0; i < request->route_len; i++) {
+
+	bool ok = start_helper(&hop);
+
+	for (size_t i = 0; ok && i < request->route_len; i++) {
 		bool logs_in = !request->host_key_only || i + 1 < request->route_len;
 
 		*report = (struct route_report){.hop = i};
-		hop.jump_host = hop.vm;
+		hop.jump_host = i ? request->route[i - 1] : NULL;
 		hop.vm = request->route[i];
 		hop.credential = logs_in ? &request->credentials[i] : NULL;
-
-		struct link *link = enter(&hop);
-
-		if (!link)
-			link_free_route(hop.outer);
-		hop.outer = link;
-		if (!link)
-			break;
+		ok = enter(&hop);
 	}
-	freeaddrinfo(hop.addresses);
-	return hop.outer;
+	if (!ok) {
+		ssh_connection_free(hop.connection);
+		return NULL;
+	}
+	hop.connection->host_key = report->host_key;
+	return hop.connection;
 }

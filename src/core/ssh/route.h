@@ -1,9 +1,10 @@
-/* Connects to a permit's target, hop by hop. Each hop proves its pinned key before it gets ours. */
+/*
+ * Has a helper connect to a permit's target, hop by hop. The helper gets a hop's credential only
+ * after that hop has presented its pinned key.
+ */
 #pragma once
 
-#include "core/ssh/ssh.h"
-#include "helpers/ssh/key_type.h"
-#include "helpers/ssh/link.h"
+#include "core/ssh/connection.h"
 
 struct route_report {
 	size_t hop;                  /* the last one that was tried */
@@ -20,5 +21,6 @@ struct route_request {
 	int cancel_fd;
 };
 
-/* Gives the link to the target, for link_free_route, or NULL. */
-struct link *route_connect(const struct route_request *request, struct route_report *report);
+/* NULL after a failure. */
+struct ssh_connection *route_connect(const struct route_request *request,
+                                     struct route_report *report);

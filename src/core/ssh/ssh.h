@@ -1,11 +1,14 @@
-/* Carries out permits. ssh_run blocks, so it is for worker threads; any number may run at once. */
+/*
+ * Carries out permits, each connection in a sandboxvm-ssh process. ssh_run blocks, so it is for
+ * worker threads; any number may run at once.
+ */
 #pragma once
 
 #include "base/stream.h"
 #include "core/policy/permit.h"
 #include "core/ssh/feed.h"
 #include "protocol/credential.h"
-#include "protocol/ssh_result.h"
+#include "protocol/ssh_job.h"
 
 /* Warm connections, each tied to the ids and revisions of the VMs on its route. */
 struct ssh_pool;
@@ -28,17 +31,13 @@ struct ssh_job {
 	struct credential *credentials;
 	struct feed *feed; /* if the permit is for a stream */
 	int cancel_fd;     /* becomes, and stays, readable when the job should stop */
+	const struct output_plan *plan;
 	/* May block to slow the command down, but not past a cancel or deadline (steady clock). */
-	void (*output)(void *context, enum stream stream, const char *data, size_t len,
-	               int64_t deadline_ms);
-	/* Called exactly once, as soon as the result is known. Nothing of the job is used after it.
-	 */
-	void (*finished)(void *context, struct ssh_result *result);
+	void (*output)(void *context, enum output_form form, enum stream stream, const char *data,
+	               size_t len, int64_t deadline_ms);
 	void *context;
 };
 
-/* It may return a little after finished, to prepare the connection for the next command. */
-void ssh_run(struct ssh_pool *pool, const struct ssh_job *job);
-
-/* The version of libssh2 in use. */
-const char *ssh_library_version(void);
+/* summary starts zeroed, and the caller clears it. */
+void ssh_run(struct ssh_pool *pool, const struct ssh_job *job, struct ssh_result *result,
+             struct output_summary *summary);

@@ -237,9 +237,11 @@ void channel_ping(struct channel *channel)
 	wrapper_write_ping(&channel->outbox, channel->mark);
 }
 
-void channel_send_job(struct channel *channel, const struct permit_terms *terms,
-                      const struct buf *password, struct channel_output output)
+void channel_send_job(struct channel *channel, const struct ssh_terms *terms, bool may_reuse,
+                      struct channel_output output)
 {
+	const struct buf *password = terms->sudo_password.len ? &terms->sudo_password : NULL;
+
 	if (password || terms->dialect != channel->dialect) {
 		channel->dialect = terms->dialect;
 		wrapper_write_restart(&channel->outbox);
@@ -248,8 +250,7 @@ void channel_send_job(struct channel *channel, const struct permit_terms *terms,
 	channel->job_ms = clock_steady_ms();
 	if (!channel->first_job_ms)
 		channel->first_job_ms = channel->job_ms;
-	channel->forked = terms->route[terms->route_len - 1]->spare_shells &&
-	                  channel->job_ms - channel->first_job_ms < REUSE_MS &&
+	channel->forked = may_reuse && channel->job_ms - channel->first_job_ms < REUSE_MS &&
 	                  wrapper_can_fork(terms);
 	channel->awaits_ping = terms->streamed;
 	if (terms->streamed)

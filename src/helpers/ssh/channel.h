@@ -2,9 +2,9 @@
 #pragma once
 
 #include "base/stream.h"
-#include "core/policy/permit.h"
 #include "helpers/ssh/framing.h"
 #include "helpers/ssh/link.h"
+#include "protocol/ssh_job.h"
 
 enum channel_state {
 	CHANNEL_OPENING,
@@ -56,9 +56,9 @@ void channel_feed_start_up(struct channel *channel);
 void channel_acknowledge(struct channel *channel);
 /* Clears awaits_ping when the waiting shell answers. */
 void channel_ping(struct channel *channel);
-/* From here on the job may have left. password is for sudo, or NULL. */
-void channel_send_job(struct channel *channel, const struct permit_terms *terms,
-                      const struct buf *password, struct channel_output output);
+/* From here on the job may have left. With may_reuse, the shell may serve later jobs too. */
+void channel_send_job(struct channel *channel, const struct ssh_terms *terms, bool may_reuse,
+                      struct channel_output output);
 /* After its job: makes the channel wait for another if it can, and otherwise ends it. */
 void channel_finish_job(struct channel *channel);
 /* Asks the wrapper to end the job's processes. */

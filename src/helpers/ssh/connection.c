@@ -17,12 +17,11 @@ enum {
 	MAX_TIMER_ROUNDS = 8,
 };
 
-struct connection *connection_new(struct link *link, const struct key_summary *host_key)
+struct connection *connection_new(struct link *link)
 {
 	struct connection *connection = xcalloc(1, sizeof(*connection));
 
 	connection->link = link;
-	connection->host_key = *host_key;
 	connection->one_at_a_time = link_is_to_dropbear(link);
 	connection->server_limit = connection->one_at_a_time ? 1 : MAX_CHANNELS;
 	return connection;
@@ -36,16 +35,6 @@ void connection_free(struct connection *connection)
 		channel_forget(connection->channels[i]);
 	link_free_route(connection->link);
 	free(connection);
-}
-
-/* The steady clock stands still while a laptop sleeps, and the wall clock can be set back. */
-int64_t connection_login_age_ms(const struct connection *connection)
-{
-	const struct line *line = connection->link->line;
-	int64_t steady_ms = clock_steady_ms() - line->login_steady_ms;
-	int64_t wall_ms = clock_wall_ms() - line->login_wall_ms;
-
-	return steady_ms > wall_ms ? steady_ms : wall_ms;
 }
 
 static size_t count_up_to(const struct connection *connection, enum channel_state state)

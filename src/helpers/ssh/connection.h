@@ -2,23 +2,15 @@
 #pragma once
 
 #include "helpers/ssh/channel.h"
-#include "helpers/ssh/key_type.h"
 
 enum {
 	/* A spare takes two round trips to start and a job one, so two keep up with any caller. */
 	MAX_SPARES = 2,
 	MAX_CHANNELS = 8,
-	/*
-	 * A VM judges the key, the account and its groups only at login, and access that it took
-	 * away must end within a minute. The rest of that is for the command to get there.
-	 */
-	MAX_LOGIN_AGE_MS = 55 * 1000,
-	RENEW_LOGIN_AFTER_MS = 30 * 1000,
 };
 
 struct connection {
 	struct link *link;
-	struct key_summary host_key;
 	struct channel *channels[MAX_CHANNELS]; /* oldest first */
 	size_t channel_count;
 	struct channel *claimed;
@@ -26,17 +18,13 @@ struct connection {
 	size_t server_limit;  /* on open channels, once it has refused one */
 	enum dialect dialect; /* of new channels */
 	bool one_at_a_time;
-	bool renewed;        /* a login to replace it has been started */
 	bool start_up_reads; /* the account's start-up files seem to read input */
 };
 
 /* Takes over link. */
-struct connection *connection_new(struct link *link, const struct key_summary *host_key);
+struct connection *connection_new(struct link *link);
 /* Never waits. Any job still on it is stopped by its wrapper, once the VM notices. */
 void connection_free(struct connection *connection);
-
-/* Of the oldest login on its route. */
-int64_t connection_login_age_ms(const struct connection *connection);
 
 /* One round of work on every channel. */
 void connection_advance(struct connection *connection);

@@ -4,12 +4,8 @@
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <poll.h>
-#include <pthread.h>
-#include <stdatomic.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
-#include <sys/eventfd.h>
 #include <unistd.h>
 
 #include "base/bounds.h"
@@ -19,62 +15,6 @@ enum {
 	NEXT_ADDRESS_MS = 4000
 };
 
-/* getaddrinfo can't be interrupted, so it gets a thread that the asker may walk away from. */
-struct lookup {
-	atomic_int holders;
-	atomic_bool done;
-	int done_fd;
-	char *host;
-	int port;
-	int status;
-	struct addrinfo *addresses;
-};
-
-bool dial_failure(struct error *err, const struct vm *vm, const char *format, ...)
-{
-	va_list args;
-
-	va_start(args, format);
-	char *cause = xvasprintf(format, args);
-	va_end(args);
-	error_set(err, REASON_CONNECT_FAILED, "Can't connect to %s (%s port %d): %s", vm->name,
-	          vm->host, vm->port, cause);
-	free(cause);
-	return false;
-}
-
-static int resolve(const char *host, int port, int flags, struct addrinfo **addresses)
-{
-	struct addrinfo hints = {.ai_socktype = SOCK_STREAM, .ai_flags = flags | AI_NUMERICSERV};
-	char service[16];
-
-	snprintf(service, sizeof(service), "%d", port);
-	return getaddrinfo(host, service, &hints, addresses);
-}
-
-static void lookup_release(struct lookup *lookup)
-{
-	if (atomic_fetch_sub(&lookup->holders, 1) > 1)
-		return;
-	if (lookup->addresses)
-		freeaddrinfo(lookup->addresses);
-	if (lookup->done_fd >= 0)
-		close(lookup->done_fd);
-	free(lookup->host);
-	free(lookup);
-}
-
-static void *lookup_run(void *argument)
-{
-	struct lookup *lookup = argument;
-
-	lookup->status = resolve(lookup->host, lookup->port, 0, &lookup->addresses);
-	atomic_store(&lookup->done, true);
-	eventfd_write(lookup->done_fd, 1);
-	lookup_release(lookup);
-	return NULL;
-}
-
 static bool explain_local(const struct vm *vm, int code, struct error *err)
 {
 	return failure(err, REASON_FAILED,
@@ -83,43 +23,23 @@ static bool explain_local(const struct vm *vm, int code, struct error *err)
 	               vm->name, strerror(code));
 }
 
-struct addrinfo *dial_lookup(const struct vm *vm, struct deadline deadline, struct error *err)
+struct addrinfo *dial_lookup(const struct vm *vm, struct error *err)
 {
+	struct addrinfo hints = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV};
 	struct addrinfo *addresses = NULL;
-	pthread_t thread = {0};
+	char port[16];
 
-	if (resolve(vm->host, vm->port, AI_NUMERICHOST, &addresses) == 0)
+	snprintf(port, sizeof(port), "%d", vm->port);
+
+	int status = getaddrinfo(vm->host, port, &hints, &addresses);
+
+	if (status == 0)
 		return addresses;
-
-	struct lookup *lookup = xmalloc(sizeof(*lookup));
-
-	*lookup = (struct lookup){.holders = 2, .host = xstrdup(vm->host), .port = vm->port};
-	lookup->done_fd = eventfd(0, EFD_CLOEXEC);
-
-	int code = lookup->done_fd < 0 ? errno : pthread_create(&thread, NULL, lookup_run, lookup);
-
-	if (code) {
-		atomic_store(&lookup->holders, 1);
-		lookup_release(lookup);
-		explain_local(vm, code, err);
-		return NULL;
-	}
-	pthread_detach(thread);
-	deadline_wait(deadline, lookup->done_fd, POLLIN);
-	if (!atomic_load(&lookup->done)) {
-		dial_failure(err, vm, "the name lookup got no answer. Check this machine's DNS.");
-	} else if (lookup->status) {
-		dial_failure(
-			err, vm,
-			"the name lookup failed (%s). Check the spelling, or use --via if only "
-			"a jump host can resolve the name.",
-			gai_strerror(lookup->status));
-	} else {
-		addresses = lookup->addresses;
-		lookup->addresses = NULL;
-	}
-	lookup_release(lookup);
-	return addresses;
+	dial_failure(err, vm,
+	             "the name lookup failed (%s). Check the spelling, or use --via if only a jump "
+	             "host can resolve the name.",
+	             gai_strerror(status));
+	return NULL;
 }
 
 static void tune(int fd)

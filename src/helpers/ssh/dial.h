@@ -4,13 +4,10 @@
 #include <netdb.h>
 
 #include "base/deadline.h"
-#include "protocol/vm.h"
+#include "protocol/ssh_result.h"
 
 /* The caller frees the result with freeaddrinfo. */
-struct addrinfo *dial_lookup(const struct vm *vm, struct deadline deadline, struct error *err);
+struct addrinfo *dial_lookup(const struct vm *vm, struct error *err);
 /* A non-blocking socket to the first address that answers, or -1. */
 int dial_connect(const struct vm *vm, const struct addrinfo *addresses, struct deadline deadline,
                  struct error *err);
-/* Fills err with connect_failed, in words that name the VM and its address. Returns false. */
-bool dial_failure(struct error *err, const struct vm *vm, const char *format, ...)
-	PRINTF_LIKE(3, 4);

@@ -237,16 +237,16 @@ static void set_preferences(LIBSSH2_SESSION *session, const struct key_type *wan
 }
 
 static bool take_host_key(struct link *link, const struct offer *offer, const struct vm *vm,
-                          const struct key_type *wanted, struct handshake *handshake,
-                          struct error *err)
+                          const struct key_type *wanted, struct ssh_greeting *greeting)
 {
+	struct error *err = &greeting->error;
 	size_t len = 0;
 	const char *blob = libssh2_session_hostkey(link->session, &len, NULL);
 
-	if (!blob || !key_summarize(wire_of(blob, len), &handshake->host_key))
+	if (!blob || !key_summarize(wire_of(blob, len), &greeting->host_key))
 		return dial_failure(err, vm, "its host key is of an unknown type. To connect, %s.",
 		                    choices[CHOICE_HOST_KEY].remedy);
-	if (wanted && handshake->host_key.type != wanted &&
+	if (wanted && greeting->host_key.type != wanted &&
 	    names_include(&offer->names[CHOICE_HOST_KEY], wanted->algorithms))
 		return dial_failure(
 			err, vm,
@@ -254,17 +254,15 @@ static bool take_host_key(struct link *link, const struct offer *offer, const st
 			", or have the VM pinned again.",
 			libssh2_version(0), wanted->label);
 	for (size_t i = 0; i < KEY_TYPE_COUNT; i++)
-		handshake->offered[i] =
+		greeting->offered[i] =
 			in_common(link, offer, CHOICE_HOST_KEY, key_types[i].algorithms);
 	return true;
 }
 
-enum handshake_result handshake_run(struct link *link, const struct vm *vm,
-                                    const struct key_type *wanted, struct handshake *handshake,
-                                    struct error *err)
+void handshake_run(struct link *link, const struct vm *vm, const struct key_type *wanted,
+                   struct ssh_greeting *greeting)
 {
 	struct offer offer = {0};
-	enum handshake_result result = HANDSHAKE_DONE;
 	int status;
 
 	set_preferences(link->session, wanted);
@@ -273,14 +271,14 @@ enum handshake_result handshake_run(struct link *link, const struct vm *vm,
 	while (status == LIBSSH2_ERROR_EAGAIN && link_retry(link));
 	offer_read(&offer, &link->greeting);
 	if (status != 0) {
-		result = explain(link, &offer, vm, err);
+		greeting->result = explain(link, &offer, vm, &greeting->error);
 	} else {
 		link->keeping_greeting = false;
 		buf_free(&link->greeting);
-		if (!take_host_key(link, &offer, vm, wanted, handshake, err))
-			result = HANDSHAKE_FAILED;
+		greeting->result = HANDSHAKE_DONE;
+		if (!take_host_key(link, &offer, vm, wanted, greeting))
+			greeting->result = HANDSHAKE_FAILED;
 	}
 	for (int i = 0; i < CHOICE_COUNT; i++)
 		strlist_free(&offer.names[i]);
-	return result;
 }

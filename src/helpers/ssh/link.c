@@ -4,7 +4,6 @@
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <poll.h>
-#include <pthread.h>
 #include <stddef.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -13,18 +12,12 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "core/ssh/ssh.h"
 
 enum {
 	/* libssh2 reads until there is no more, so a fast sender would keep it from a deadline. */
 	MAX_BYTES_PER_ROUND = 256 * 1024,
 	MAX_GREETING_BYTES = 16 * 1024,
 };
-
-const char *ssh_library_version(void)
-{
-	return libssh2_version(0);
-}
 
 bool link_library_is_old(void)
 {
@@ -200,18 +193,10 @@ static void set_callback(struct link *link, int which, void (*callback)(void))
 #endif
 }
 
-static void start_library(void)
-{
-	if (libssh2_init(0) != 0)
-		abort();
-}
-
 static struct link *link_new(struct line *line)
 {
-	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	struct link *link = xcalloc(1, sizeof(*link));
 
-	pthread_once(&once, start_library);
 	link->line = line;
 	link->keeping_greeting = true;
 	link->session = libssh2_session_init_ex(allocate, release, reallocate, link);

@@ -2,7 +2,7 @@
  * One libssh2 session and what carries it: a socket, or a tunnel through another link.
  *
  * Receiving never blocks. Sending blocks until the line's deadline, because libssh2 can't start
- * one call while another's packet is half sent. One thread at a time uses a line.
+ * one call while another's packet is half sent.
  */
 #pragma once
 
@@ -16,9 +16,8 @@
 struct line {
 	int fd;
 	struct deadline deadline;
-	int64_t login_steady_ms, login_wall_ms; /* when the first of its logins began */
-	uint64_t received;                      /* bytes, by any link */
-	uint64_t seen; /* of those, when the current round of calls began */
+	uint64_t received; /* bytes, by any link */
+	uint64_t seen;     /* of those, when the current round of calls began */
 };
 
 struct link {

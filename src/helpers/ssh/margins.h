@@ -7,13 +7,8 @@
 
 #include <stdint.h>
 
+#include "base/bounds.h"
 #include "mask/mask.h"
-
-enum {
-	MARGIN_BYTES_BEFORE = 32 * 1024,
-	MARGIN_LINES_BEFORE = 200,
-	MARGIN_BYTES_AFTER = 16 * 1024,
-};
 
 /* Zero-initialise it. */
 struct margins {

@@ -1,11 +1,7 @@
 /* What a script of ours reports after its command's standard error, behind a random mark. */
 #pragma once
 
-#include "base/buf.h"
-
-enum {
-	MAX_TRAILER_BYTES = 32 * 1024
-};
+#include "protocol/ssh_job.h"
 
 struct trailer {
 	const char *mark; /* borrowed; its first byte occurs in it only once */

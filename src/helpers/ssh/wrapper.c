@@ -23,7 +23,7 @@ static const char wrapper_text[] =
 #include "remote/run/wrapper.sh.inc"
 	;
 
-const char wrapper_filters_text[] =
+static const char filters_text[] =
 #include "remote/run/filters.sh.inc"
 	;
 
@@ -81,7 +81,7 @@ void wrapper_write(struct buf *out, const char *mark, enum dialect dialect,
 	/* Without --norc, bash sees that sshd started it and reads .bashrc once more. */
 	buf_addf(out, "sv_mark=%s sv_shell='%s' sv_wait='" WAIT_FOR_JOB "'\n", mark,
 	         dialect == DIALECT_BASH ? "bash --norc" : "/bin/sh");
-	buf_adds(out, wrapper_filters_text);
+	buf_adds(out, filters_text);
 	buf_adds(out, wrapper_text);
 	buf_adds(out, ".\n");
 }
@@ -113,7 +113,7 @@ static bool has_sudo_that_never_asks(const char *script)
 	return strstr(script, "sudo -n") || strstr(script, "sudo --non-interactive");
 }
 
-bool wrapper_can_fork(const struct permit_terms *terms)
+bool wrapper_can_fork(const struct ssh_terms *terms)
 {
 	/* A subshell shares its parent's ids and process group. From eval on, a use may be hidden.
 	 */
@@ -130,7 +130,7 @@ bool wrapper_can_fork(const struct permit_terms *terms)
  * A number by which the wrapper knows the job's daemons, or 0. A job with a stop script works
  * through a container engine, whose daemons are meant to stay.
  */
-static unsigned new_tag(const struct permit_terms *terms)
+static unsigned new_tag(const struct ssh_terms *terms)
 {
 	uint32_t random;
 
@@ -140,13 +140,13 @@ static unsigned new_tag(const struct permit_terms *terms)
 	return 1U << 30 | random >> 2;
 }
 
-static void write_description(struct buf *job, const struct permit_terms *terms, unsigned tag)
+static void write_description(struct buf *job, const struct ssh_terms *terms, unsigned tag)
 {
 	buf_addf(job, "echo job -%.0u %s >&5; ", tag,
 	         strstr(terms->script, ">(") ? "substitutes" : "");
 }
 
-static void write_run(struct buf *out, const struct permit_terms *terms, bool has_password,
+static void write_run(struct buf *out, const struct ssh_terms *terms, bool has_password,
                       unsigned tag)
 {
 	/*
@@ -172,7 +172,7 @@ static void write_run(struct buf *out, const struct permit_terms *terms, bool ha
 }
 
 /* Tells the supervisor, on one line, what it must run after stopping the job. */
-static void write_stop_script(struct buf *job, const struct permit_terms *terms)
+static void write_stop_script(struct buf *job, const struct ssh_terms *terms)
 {
 	struct buf line = {0};
 
@@ -193,7 +193,7 @@ static void write_line(struct buf *out, const struct buf *job)
 	buf_add(out, job->data, job->len);
 }
 
-void wrapper_write_stream(struct buf *out, const char *mark, const struct permit_terms *terms)
+void wrapper_write_stream(struct buf *out, const char *mark, const struct ssh_terms *terms)
 {
 	const char *resize = terms->resize_script ? terms->resize_script : "";
 	struct buf job = SECRET_BUF;
@@ -217,7 +217,7 @@ void wrapper_write_stream(struct buf *out, const char *mark, const struct permit
 	buf_free(&run);
 }
 
-void wrapper_write_job(struct buf *out, const struct permit_terms *terms, bool has_password,
+void wrapper_write_job(struct buf *out, const struct ssh_terms *terms, bool has_password,
                        bool forked)
 {
 	struct buf job = SECRET_BUF;

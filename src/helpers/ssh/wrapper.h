@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "core/policy/permit.h"
+#include "protocol/ssh_job.h"
 
 /* One line with no backslash, ! or inner single quote reads alike in sh, csh and fish. */
 #define WRAPPER_BOOTSTRAP \
@@ -15,9 +15,6 @@
 	"$sv_l in .) eval \"$sv_t\"; sv_t=;; *) sv_t=$sv_t$sv_l${IFS#?\?};; esac; done' sandboxvm"
 /* Spaced differently above, in case a forced command prints what was asked for. */
 #define WRAPPER_READY "sandboxvm is ready\n"
-
-/* filters.sh, which a command in a sandbox needs too. */
-extern const char wrapper_filters_text[];
 
 /* password is for sudo, or NULL. */
 void wrapper_write(struct buf *out, const char *mark, enum dialect dialect,
@@ -27,12 +24,12 @@ void wrapper_write_restart(struct buf *out);
 /* The waiting shell reports "alive", and goes on waiting. */
 void wrapper_write_ping(struct buf *out, const char *mark);
 /* Whether the job would behave just the same in a subshell. */
-bool wrapper_can_fork(const struct permit_terms *terms);
+bool wrapper_can_fork(const struct ssh_terms *terms);
 /*
  * A job that is forked leaves the waiting shell untouched. If it also leaves no process behind, the
  * wrapper reports "ready" in place of "exit", and the shell waits for another.
  */
-void wrapper_write_job(struct buf *out, const struct permit_terms *terms, bool has_password,
+void wrapper_write_job(struct buf *out, const struct ssh_terms *terms, bool has_password,
                        bool forked);
 /* For streamed terms. The job starts pump.sh, which reports "alive" when it can take an order. */
-void wrapper_write_stream(struct buf *out, const char *mark, const struct permit_terms *terms);
+void wrapper_write_stream(struct buf *out, const char *mark, const struct ssh_terms *terms);

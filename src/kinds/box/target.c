@@ -6,7 +6,6 @@
 #include "base/io.h"
 #include "base/script.h"
 #include "base/text.h"
-#include "helpers/ssh/wrapper.h"
 #include "kinds/box/access.h"
 #include "kinds/box/box_timers.h"
 #include "kinds/box/egress/network.h"
@@ -32,6 +31,10 @@ enum {
  */
 static const char start_text[] = "s=;read n;while [ $((n-=1)) -ge 0 ];do IFS= read -r "
 				 "l||exit;s=$s$l${IFS#??};done;eval \"$s\"";
+
+static const char filters_text[] =
+#include "remote/run/filters.sh.inc"
+	;
 
 static const char command_text[] =
 #include "remote/box/command.sh.inc"
@@ -71,7 +74,7 @@ static void move_script_to_input(struct permit_terms *terms)
 	size_t lines = 0;
 
 	buf_addf(&script, "unset n l s\n" SCRIPT_START_VARIABLE "=. sv_substitutes=%s\n%s",
-	         strstr(terms->script, ">(") ? "yes" : "", wrapper_filters_text);
+	         strstr(terms->script, ">(") ? "yes" : "", filters_text);
 	script_set(&script, "sv_run", terms->script);
 	buf_adds(&script, command_text);
 	for (const char *at = script.data; *at; at++)

@@ -77,26 +77,22 @@ static enum ssh_outcome outcome_of(const struct error *err)
 	return err->reason == REASON_TIMEOUT ? SSH_TIMED_OUT : SSH_FAILED;
 }
 
-void cloud_perform(const void *data, const struct ssh_job *job)
+void cloud_perform(const void *data, struct local_work *work)
 {
-	const struct permit_terms *terms = permit_terms(job->permit);
-	int64_t start = clock_steady_ms();
-	struct deadline deadline = {start + (int64_t)terms->timeout_seconds * 1000, job->cancel_fd};
-	struct ssh_result result = {.outcome = SSH_EXITED};
+	const struct permit_terms *terms = permit_terms(work->permit);
+	struct deadline deadline = {clock_steady_ms() + (int64_t)terms->timeout_seconds * 1000,
+	                            work->cancel_fd};
+	struct ssh_result *result = &work->result;
 	struct reading reading = {
 		.mission = data,
 		.scope = terms->scope,
-		.secret = &job->credentials[0].secrets[SECRET_PASSWORD],
+		.secret = work->secret,
 		.http = {.deadline = deadline},
 	};
 
-	if (!read_cloud(&reading, terms->timeout_seconds, &result.error))
-		result.outcome = outcome_of(&result.error);
-	credential_wipe(&job->credentials[0]);
+	if (!read_cloud(&reading, terms->timeout_seconds, &result->error))
+		result->outcome = outcome_of(&result->error);
 	if (reading.answer.len)
-		job->output(job->context, STREAM_OUT, reading.answer.data, reading.answer.len,
-		            deadline.at_ms);
+		buf_add(&work->printed, reading.answer.data, reading.answer.len);
 	http_stop(&reading.http);
-	result.duration_ms = clock_steady_ms() - start;
-	job->finished(job->context, &result);
 }

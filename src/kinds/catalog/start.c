@@ -168,7 +168,7 @@ static bool check_scope(const struct gate_question *question, struct error *why)
 	return true;
 }
 
-static void perform(const struct job *job, const struct ssh_job *work)
+static void perform(const struct job *job, struct local_work *work)
 {
 	cloud_perform(job->batch->order->own, work);
 }

@@ -1,9 +1,9 @@
 /* Reading and writing one file. */
 #include "kinds/file/scripts.h"
 
+#include "base/bounds.h"
 #include "base/quote.h"
 #include "base/text.h"
-#include "helpers/ssh/margins.h"
 #include "protocol/marker.h"
 
 enum {

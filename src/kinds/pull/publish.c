@@ -333,12 +333,10 @@ static enum forge_access access_needed(const struct delivery *delivery)
 	                                                                         : FORGE_EDIT;
 }
 
-void publish_perform(const struct job *job, const struct ssh_job *work)
+void publish_perform(const struct job *job, struct local_work *work)
 {
 	struct delivery *delivery = job->state;
-	int64_t start = clock_steady_ms();
-	struct ssh_result result = {.outcome = SSH_EXITED};
-	struct error *err = &result.error;
+	struct error *err = &work->result.error;
 	struct forge_session session;
 	struct buf body = SECRET_BUF;
 	struct pull_text text = text_of(delivery, &body);
@@ -354,9 +352,7 @@ void publish_perform(const struct job *job, const struct ssh_job *work)
 	login_clear(&delivery->login);
 	buf_free(&body);
 	if (!ok)
-		result.outcome = err->reason == REASON_CANCELLED ? SSH_CANCELLED : SSH_FAILED;
-	result.duration_ms = clock_steady_ms() - start;
-	work->finished(work->context, &result);
+		work->result.outcome = err->reason == REASON_CANCELLED ? SSH_CANCELLED : SSH_FAILED;
 }
 
 static bool record_outcome(struct delivery *delivery, const struct run *run, struct error *err)

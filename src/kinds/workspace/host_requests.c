@@ -304,9 +304,8 @@ static bool allow(struct job *job, struct error *why)
 }
 
 /* The workspace takes the host before its next command, so the VM is not asked. */
-static void perform(const struct job *job UNUSED, const struct ssh_job *work)
+static void perform(const struct job *job UNUSED, struct local_work *work UNUSED)
 {
-	work->finished(work->context, &(struct ssh_result){.outcome = SSH_EXITED});
 }
 
 static void digest(struct job *job, const struct buf *printed UNUSED)

@@ -1,0 +1,32 @@
+/* A job's output on its way to the service: masked, cut for the record, and digested. */
+#pragma once
+
+#include <openssl/types.h>
+
+#include "helpers/ssh/margins.h"
+#include "helpers/ssh/recorder.h"
+#include "helpers/ssh/trailer.h"
+#include "protocol/ssh_job.h"
+
+struct capture {
+	struct message_socket *service;
+	const struct output_plan *plan;
+	struct margins margins;
+	struct trailer trailer;
+	struct {
+		struct recorder recorder; /* its masker is ours */
+		struct buf start;         /* what the record has been given */
+		EVP_CIPHER_CTX *digest;   /* NULL if the plan has no sameness key */
+	} streams[STREAM_COUNT];
+	struct buf masked;
+	struct buf outbox; /* whole messages, so that a short job's take one write */
+};
+
+/* It borrows plan. site is the rules that the plan's run_masks add to. */
+void capture_start(struct capture *capture, struct message_socket *service,
+                   const struct output_plan *plan, struct mask_rules *site);
+/* This and the next wait while the service is not reading, which slows the command down. */
+void capture_take(struct capture *capture, enum stream stream, const char *data, size_t len);
+void capture_flush(struct capture *capture);
+/* Sends what is left and SSH_ENDED, and frees the capture. */
+void capture_end(struct capture *capture, const struct ssh_result *result, bool reusable);

@@ -1,0 +1,183 @@
+#include "protocol/ssh_messages.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "base/bounds.h"
+#include "base/text.h"
+
+#define BASE64_DIGITS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"
+#define FINGERPRINT_PREFIX "SHA256:"
+
+enum {
+	FINGERPRINT_DIGITS = 43,
+	MAX_KEY_BITS = 1 << 20,
+	/* A key file's comment is kept, and rewriting the file in Base64 makes it longer. */
+	MAX_KEY_TEXT = 2 * MAX_SECRET_BYTES,
+};
+
+bool ssh_number_read(const json_t *fields, const char *key, int64_t most, int64_t *number)
+{
+	*number = field_int(fields, key, -1);
+	return *number >= 0 && *number <= most;
+}
+
+json_t *ssh_hop_write(const struct vm *vm, const struct key_type *wanted, int64_t ms_left)
+{
+	json_t *fields = json_object();
+
+	set_text(fields, "name", vm->name);
+	set_text(fields, "host", vm->host);
+	set_int(fields, "port", vm->port);
+	set_text(fields, "user", vm->user);
+	set_int(fields, "auth", vm->auth);
+	set_bool(fields, "spare_shells", vm->spare_shells);
+	set_int(fields, "dialect", vm_dialect(vm));
+	set_text(fields, "wanted", wanted ? wanted->name : NULL);
+	set_int(fields, "ms_left", ms_left);
+	return fields;
+}
+
+void ssh_hop_read(const json_t *fields, struct ssh_hop *hop)
+{
+	struct vm *vm = vm_new(field_text_or(fields, "name", ""));
+
+	replace_string(&vm->host, field_text_or(fields, "host", ""));
+	vm->port = (int)field_int(fields, "port", 0);
+	replace_string(&vm->user, field_text_or(fields, "user", ""));
+	vm->auth = (enum vm_auth)field_int(fields, "auth", AUTH_KEY);
+	vm->spare_shells = field_bool(fields, "spare_shells");
+	*hop = (struct ssh_hop){
+		.vm = vm,
+		.dialect = (enum dialect)field_int(fields, "dialect", DIALECT_SH),
+		.wanted = key_type_named(field_text(fields, "wanted")),
+		.ms_left = field_int(fields, "ms_left", 0),
+	};
+}
+
+void ssh_credential_add(json_t *fields, const struct credential *credential)
+{
+	for (enum secret i = 0; i < SECRET_COUNT; i++) {
+		const struct buf *secret = &credential->secrets[i];
+
+		if (i != SECRET_SUDO_PASSWORD && secret->len)
+			set_bytes(fields, secret_names[i], secret->data, secret->len);
+	}
+}
+
+void ssh_credential_read(const json_t *fields, struct credential *credential)
+{
+	credential_init(credential);
+	for (enum secret i = 0; i < SECRET_COUNT; i++)
+		field_bytes(fields, secret_names[i], &credential->secrets[i]);
+}
+
+json_t *ssh_host_key_write(const char *type, int bits, const char *fingerprint)
+{
+	return json_pack("{ss si ss}", "type", type, "bits", bits, "fingerprint", fingerprint);
+}
+
+static bool is_fingerprint(const char *text)
+{
+	if (!text_starts_with(text, FINGERPRINT_PREFIX))
+		return false;
+	text += strlen(FINGERPRINT_PREFIX);
+	return strspn(text, BASE64_DIGITS) == FINGERPRINT_DIGITS && !text[FINGERPRINT_DIGITS];
+}
+
+bool ssh_host_key_read(const json_t *fields, struct key_summary *key)
+{
+	const struct key_type *type = key_type_named(field_text(fields, "type"));
+	const char *fingerprint = field_text_or(fields, "fingerprint", "");
+	int64_t bits;
+
+	if (!type || !is_fingerprint(fingerprint))
+		return false;
+	if (!ssh_number_read(fields, "bits", MAX_KEY_BITS, &bits))
+		return false;
+	*key = (struct key_summary){.type = type, .bits = (int)bits};
+	snprintf(key->fingerprint, sizeof(key->fingerprint), "%s", fingerprint);
+	return true;
+}
+
+json_t *ssh_greeting_write(const struct ssh_greeting *greeting)
+{
+	const struct key_summary *key = &greeting->host_key;
+	json_t *fields = json_object();
+	int64_t offered = 0;
+
+	set_int(fields, "result", greeting->result);
+	if (greeting->result != HANDSHAKE_DONE) {
+		json_object_set_new(fields, "error", error_to_json(&greeting->error));
+		return fields;
+	}
+	json_object_set_new(fields, "host_key",
+	                    ssh_host_key_write(key->type->name, key->bits, key->fingerprint));
+	for (int i = 0; i < KEY_TYPE_COUNT; i++)
+		offered |= (int64_t)greeting->offered[i] << i;
+	set_int(fields, "offered", offered);
+	return fields;
+}
+
+bool ssh_greeting_read(const json_t *fields, struct ssh_greeting *greeting)
+{
+	int64_t result, offered;
+
+	if (!ssh_number_read(fields, "result", HANDSHAKE_BUSY, &result))
+		return false;
+	*greeting = (struct ssh_greeting){.result = (enum handshake_result)result};
+	if (result != HANDSHAKE_DONE) {
+		error_from_json(&greeting->error, json_object_get(fields, "error"));
+		return greeting->error.reason == REASON_CONNECT_FAILED ||
+		       greeting->error.reason == REASON_FAILED;
+	}
+	if (!ssh_number_read(fields, "offered", (1 << KEY_TYPE_COUNT) - 1, &offered))
+		return false;
+	for (int i = 0; i < KEY_TYPE_COUNT; i++)
+		greeting->offered[i] = offered >> i & 1;
+	return ssh_host_key_read(json_object_get(fields, "host_key"), &greeting->host_key);
+}
+
+json_t *ssh_key_write(const struct buf *private_key, const struct buf *public_key)
+{
+	json_t *fields = json_object();
+
+	set_text(fields, "private_key", buf_str(private_key));
+	set_text(fields, "public_key", buf_str(public_key));
+	return fields;
+}
+
+static bool is_key_text(const char *text)
+{
+	return text && *text && strlen(text) <= MAX_KEY_TEXT;
+}
+
+bool ssh_key_read(const json_t *fields, struct buf *private_key, struct buf *public_key)
+{
+	const char *private_text = field_text(fields, "private_key");
+	const char *line = field_text(fields, "public_key");
+
+	if (!is_key_text(private_text) || !is_key_text(line) || strpbrk(line, "\r\n"))
+		return false;
+	buf_truncate(private_key, 0);
+	buf_adds(private_key, private_text);
+	buf_truncate(public_key, 0);
+	buf_adds(public_key, line);
+	return true;
+}
+
+json_t *ssh_library_write(const char *version, bool is_old)
+{
+	return json_pack("{ss sb}", "version", version, "is_old", is_old);
+}
+
+bool ssh_library_read(const json_t *fields, struct ssh_library *library)
+{
+	const char *version = field_text(fields, "version");
+
+	if (!version)
+		return false;
+	snprintf(library->version, sizeof(library->version), "%s", version);
+	library->is_old = field_bool(fields, "is_old");
+	return true;
+}

@@ -1,0 +1,137 @@
+"""What becomes of runs when a sandboxvm-ssh process, or the service, dies or hangs."""
+
+import os
+import re
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from remote import FREE, wait_for_process, wait_until_bare
+from support import contents, program, wait_until
+from support.processes import alive, descendants
+
+
+class Helpers:
+    """The SSH processes of a service that has web1, and no connection yet."""
+
+    def __init__(self, service, sshd):
+        self.service = service
+        service.ok("settings", "set", "idle_connection_seconds", 0)
+        service.add_vm("web1", sshd, *FREE)
+        wait_until(lambda: len(self.all()) == 1, "only the parent to be left")
+        self.parent, = self.all()
+        service.ok("settings", "set", "idle_connection_seconds", 300)
+
+    def all(self):
+        return {pid for pid in descendants(self.service.pid)
+                if contents(f"/proc/{pid}/comm") == b"sandboxvm-ssh\n"}
+
+    def connections(self):
+        return self.all() - {self.parent}
+
+    def start(self, *arguments, until):
+        """A command under way, and the process that carries it."""
+        before = self.connections()
+        process = self.service.spawn("exec", "--json", *arguments)
+        until()
+        pid, = self.connections() - before
+        return process, pid
+
+
+@pytest.fixture
+def helpers(service, sshd):
+    return Helpers(service, sshd)
+
+
+def status(pid, field):
+    return re.search(rf"^{field}:\s+(\S+)", Path(f"/proc/{pid}/status").read_text(), re.M)
+
+
+def test_the_service_links_no_ssh_library():
+    assert "libssh2" not in subprocess.check_output(["ldd", program("sandboxvmd")], text=True)
+
+
+def test_a_connection_is_under_one_more_filter_than_its_parent(service, helpers):
+    service.exec("web1", "true", code=0)
+    pid, = helpers.connections()
+    if not status(pid, "Seccomp_filters"):
+        pytest.skip("this kernel doesn't count filters")
+    counts = [int(status(each, "Seccomp_filters")[1]) for each in (service.pid, helpers.parent, pid)]
+    assert counts == [counts[0], counts[0] + 1, counts[0] + 2]
+
+
+def test_a_killed_helper_fails_its_own_run_alone(lab, service, sshd, helpers):
+    latch, tally = lab.latch(), sshd.dir / "tally"
+    other, _ = helpers.start("web1", "--", latch.command, until=latch.wait)
+    victim, pid = helpers.start("web1", "--", f"echo x >>{tally}; sleep 300",
+                                until=lambda: wait_for_process(sshd, "sleep 300"))
+    os.kill(pid, signal.SIGKILL)
+    run = service.finish(victim, code=255).json
+    assert (run["reason"], run["exit_code"], run["may_be_running"]) == \
+        ("connection_lost", None, True)
+    assert "sandboxvm-ssh died of signal 9" in run["message"]
+    latch.release()
+    service.finish(other, code=0)
+    assert tally.read_text() == "x\n"
+
+
+def test_a_helper_that_dies_while_logging_in_ran_nothing(lab, service, sshd, helpers):
+    proxy = lab.proxy(sshd)
+    service.ok("settings", "set", "idle_connection_seconds", 0)
+    service.add_vm("far", proxy, *FREE)
+    wait_until(lambda: not helpers.connections(), "the Test's connection to end")
+    accepted = proxy.accepted
+    proxy.freeze()
+    process, pid = helpers.start("far", "--", "true", until=lambda: wait_until(
+        lambda: proxy.accepted > accepted, "a connection"))
+    os.kill(pid, signal.SIGKILL)
+    run = service.finish(process).json
+    assert (run["reason"], run["may_be_running"]) == ("failed", False)
+    assert "sandboxvm-ssh" in run["message"] and "Nothing was run" in run["message"]
+
+
+@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGSTOP], ids=["killed", "stopped"])
+def test_idle_helpers_and_their_parent_are_replaced(service, sshd, helpers, number):
+    service.exec("web1", "true", code=0)
+    struck = helpers.all()
+    assert len(struck) == 2
+    for pid in struck:
+        os.kill(pid, number)
+        wait_until(lambda: not alive(pid) or b"\nState:\tT" in contents(f"/proc/{pid}/status"))
+    service.exec("web1", f"echo x >>{sshd.dir}/tally", code=0)
+    assert (sshd.dir / "tally").read_text() == "x\n"
+    wait_until(lambda: not any(map(alive, struck)), "the old helpers to be ended")
+
+
+def test_a_hung_helper_is_ended_after_a_cancel_or_the_limit(service, sshd, helpers):
+    cancelled, first = helpers.start("--timeout", 300, "web1", "--", "sleep 300",
+                                     until=lambda: wait_for_process(sshd, "sleep 300"))
+    os.kill(first, signal.SIGSTOP)
+    running, = service.objects("runs", "list", "--status", "running")
+    service.spawn("runs", "cancel", running["id"])
+
+    # The command stops its own helper, so that this comes before its limit on any machine.
+    service.exec("web1", "true", code=0)
+    second, = helpers.connections() - {first}
+    if sshd.user.uid != service.user.uid:
+        pytest.skip("the command can't signal the helper")
+    late = service.exec("web1", f"kill -STOP {second}; sleep 301", "--timeout", 2, code=255)
+    assert (late["reason"], late["may_be_running"]) == ("connection_lost", True)
+    assert "sandboxvm-ssh stopped answering" in late["message"]
+
+    run = service.finish(cancelled).json
+    assert (run["reason"], run["exit_code"], run["may_be_running"]) == ("cancelled", None, True)
+    assert not alive(first) and not alive(second)
+    wait_until_bare(sshd)
+
+
+def test_helpers_end_with_the_service_and_the_vm_stops_the_job(service, sshd, helpers):
+    helpers.start("web1", "--", "sleep 300", until=lambda: wait_for_process(sshd, "sleep 300"))
+    service.exec("web1", "true", code=0)
+    pids = helpers.all()
+    assert len(pids) == 3
+    os.kill(service.pid, signal.SIGKILL)
+    wait_until(lambda: not any(map(alive, pids)), "the helpers to end")
+    wait_until_bare(sshd)
