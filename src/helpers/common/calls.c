@@ -16,29 +16,19 @@
 #include "base/io.h"
 #include "base/strlist.h"
 
+/* clang-format off */
 #define ALWAYS 0
-#define ANY \
-	{ \
-		{ \
-			0 \
-		} \
-	}
-#define IS(argument, value) \
-	{ \
-		{ \
-			argument, SCMP_CMP_MASKED_EQ, UINT32_MAX, value \
-		} \
-	}
-#define HAS(argument, mask, value) \
-	{ \
-		{ \
-			argument, SCMP_CMP_MASKED_EQ, mask, value \
-		} \
-	}
+#define ANY {{0}}
+#define HAS(argument, mask, value) {{argument, SCMP_CMP_MASKED_EQ, mask, value}}
+#define IS(argument, value) HAS(argument, UINT32_MAX, value)
+/* Other kinds of socket can send without a connect. */
+#define TCP(family) {{0, SCMP_CMP_EQ, family, 0}, \
+	{1, SCMP_CMP_MASKED_EQ, SOCKET_TYPE_MASK, SOCK_STREAM}, {2, SCMP_CMP_EQ, 0, 0}}
+/* clang-format on */
 
 enum {
 	SOCKET_TYPE_MASK = 0xf,
-	NETWORK = CAN_CONNECT | CAN_LOOK_UP_NAMES | CAN_LISTEN,
+	NETWORK = CAN_CONNECT | CAN_LOOK_UP_NAMES,
 	FILES = CAN_READ_FILES | CAN_LOOK_UP_NAMES | CAN_RUN_PROGRAMS,
 	WRITING = O_ACCMODE | O_CREAT | O_TRUNC,
 };
@@ -47,7 +37,7 @@ enum {
 static const struct rule {
 	unsigned abilities; /* any one of them allows the calls */
 	const char *calls;
-	struct scmp_arg_cmp conditions[2];
+	struct scmp_arg_cmp conditions[3];
 } rules[] = {
 	{ALWAYS, "brk cacheflush madvise mmap mmap2 mprotect mremap munmap", ANY},
 	{ALWAYS, "clock_getres clock_getres_time64 clock_gettime clock_gettime64 gettimeofday time",
@@ -60,7 +50,10 @@ static const struct rule {
 	{ALWAYS, "epoll_create1 epoll_ctl epoll_pwait epoll_wait poll ppoll ppoll_time64", ANY},
 	{ALWAYS, "_newselect select pselect6 pselect6_time64", ANY},
 	{ALWAYS, "getpeername getsockname getsockopt setsockopt shutdown", ANY},
-	{ALWAYS, "recv recvfrom recvmsg send sendmsg sendto", ANY},
+	{ALWAYS, "recv recvfrom recvmsg", ANY},
+	/* With that flag, sending connects. */
+	{ALWAYS, "send sendto", HAS(3, MSG_FASTOPEN, 0)},
+	{ALWAYS, "sendmsg", HAS(2, MSG_FASTOPEN, 0)},
 	{ALWAYS,
          "getegid getegid32 geteuid geteuid32 getgid getgid32 getuid getuid32 getpid gettid", ANY},
 	{ALWAYS, "getrandom getrlimit ugetrlimit sched_getaffinity sysinfo uname", ANY},
@@ -89,13 +82,15 @@ static const struct rule {
 
 	{NETWORK, "socket", IS(0, AF_INET)},
 	{NETWORK, "socket", IS(0, AF_INET6)},
-	{CAN_CONNECT | CAN_LOOK_UP_NAMES, "connect recvmmsg sendmmsg", ANY},
+	{NETWORK, "connect recvmmsg sendmmsg", ANY},
 	{CAN_LOOK_UP_NAMES, "socket", IS(0, AF_UNIX)},
 	/* For this machine's addresses, by which the C library sorts its answers. */
 	{CAN_LOOK_UP_NAMES,
          "socket",
          {{0, SCMP_CMP_EQ, AF_NETLINK, 0}, {2, SCMP_CMP_EQ, NETLINK_ROUTE, 0}}},
 	{CAN_LOOK_UP_NAMES | CAN_LISTEN, "bind", ANY},
+	{CAN_LISTEN, "socket", TCP(AF_INET)},
+	{CAN_LISTEN, "socket", TCP(AF_INET6)},
 	{CAN_LISTEN, "accept accept4 listen", ANY},
 
 	{CAN_RUN_PROGRAMS, "arch_prctl clone clone3 execve fork vfork set_tid_address set_tls",
