@@ -21,9 +21,11 @@ from types import SimpleNamespace
 from typing import Any, Callable
 
 from support import Lab, program, wait_until
+from support.processes import descendants
 
 Command = list[Any]
 FLEET_SIZE = 100
+IDLE_CONNECTIONS = 50
 OUTPUT_BYTES = 500_000_000
 
 
@@ -189,6 +191,30 @@ def throughput(bench: Bench) -> None:
            before, "MiB", 1.2)
 
 
+def pss_mib(pid: int) -> float:
+    """Of the service and all of its helpers. They are not dumpable, so only root can read it."""
+    texts = (Path(f"/proc/{each}/smaps_rollup").read_text() for each in (pid, *descendants(pid)))
+    return sum(map(int, re.findall(r"^Pss:\s+(\d+)", "".join(texts), re.M))) / 1024
+
+
+def idle_memory(bench: Bench) -> None:
+    if os.geteuid():
+        print("an idle connection: skipped, since only root can see a helper's memory")
+        return
+    service = bench.service
+
+    def with_connections(count: int) -> float:
+        bench.set("idle_connection_seconds", 300 if count else 0)
+        service.ok("exec", "@fleet", "--", "seq 100000")
+        wait_until(lambda: service.json("status")["idle_connections"] == count, "the pool")
+        return pss_mib(service.pid)
+
+    bench.register(IDLE_CONNECTIONS, pin=True)
+    without = with_connections(0)
+    each = (with_connections(IDLE_CONNECTIONS) - without) / IDLE_CONNECTIONS
+    report(f"an idle connection, of {IDLE_CONNECTIONS} (PSS)", each, "the limit", 1, "MiB", 1)
+
+
 def open_consoles(bench: Bench, count: int) -> None:
     """On bare pseudo-terminals: 50 terminal emulators would not be on the jump host."""
     masters = []
@@ -225,7 +251,7 @@ def crowd(bench: Bench) -> None:
 
 
 ROWS: dict[str, Callable[[Bench], None]] = {
-    row.__name__: row for row in (warm, cold, delay, fleet, throughput, crowd)}
+    row.__name__: row for row in (warm, cold, delay, fleet, throughput, idle_memory, crowd)}
 
 
 def main() -> None:

@@ -58,7 +58,8 @@ def test_a_connection_is_under_one_more_filter_than_its_parent(service, helpers)
     pid, = helpers.connections()
     if not status(pid, "Seccomp_filters"):
         pytest.skip("this kernel doesn't count filters")
-    counts = [int(status(each, "Seccomp_filters")[1]) for each in (service.pid, helpers.parent, pid)]
+    counts = [int(status(each, "Seccomp_filters")[1])
+              for each in (service.pid, helpers.parent, pid)]
     assert counts == [counts[0], counts[0] + 1, counts[0] + 2]
 
 
