@@ -59,7 +59,7 @@ all: $(BUILD)/sandboxvm $(BUILD)/sandboxvmd $(HELPER_PROGRAMS)
 $(BUILD)/sandboxvm: $(BUILD)/src/cli/main.o $(call libraries,client parsers base)
 	$(LINK) -o $@ $^ $(call package_flags,--libs,$(CLIENT_PACKAGES))
 
-$(BUILD)/sandboxvmd: $(BUILD)/src/service/main.o $(call libraries,service parsers base)
+$(BUILD)/sandboxvmd: $(BUILD)/src/service/main.o $(call libraries,service base)
 	$(LINK) -o $@ -Wl,--start-group $^ -Wl,--end-group $(call package_flags,--libs,$(SERVICE_PACKAGES))
 
 $(BUILD)/sandboxvm-%: $(BUILD)/src/helpers/%/main.o $(call libraries,helpers parsers base)

@@ -8,13 +8,14 @@
 #include "core/policy/order_parse.h"
 #include "core/policy/order_stored.h"
 #include "service/handlers.h"
+#include "service/judging.h"
 #include "service/session.h"
 
 /* Whoever decides must see exactly what would run, so nothing here is masked. */
-static void add_exact(json_t *object, struct service *service, const struct approval *approval)
+static void add_exact(json_t *object, struct service *service, const struct approval *approval,
+                      struct order *order)
 {
 	struct actor requester = order_load_actor(approval->exact);
-	struct order *order = approvals_order(service->approvals, approval);
 	const char *first = field_text(json_array_get(approval->targets, 0), "name");
 	struct gate_question question =
 		inventory_question(service->inventory, &requester, order, first);
@@ -29,7 +30,10 @@ static void add_exact(json_t *object, struct service *service, const struct appr
 		set_bytes(object, "input", order->input.data, order->input.len);
 	if (order->kind->describe)
 		order->kind->describe(service->kinds, order, object);
-	order_free(order);
+	if (order->judge_failed) {
+		set_bool(object, "can_decide", false);
+		set_text(object, "cannot_decide", order->refusal->message);
+	}
 	actor_clear(&requester);
 }
 
@@ -45,24 +49,47 @@ static void add_retry(json_t *object, struct approvals *approvals, const struct 
 	strlist_free(&targets);
 }
 
-static json_t *describe(const struct call *call, const struct approval *approval, struct error *err)
+/* The caller frees it. */
+static struct approval *load_visible(const struct call *call, struct error *err)
 {
-	struct rights rights = call_rights(call);
+	struct approval *approval =
+		approvals_get(call->service->approvals, field_text(call->params, "id"), err);
 	struct visibility visibility;
 
+	if (!approval)
+		return NULL;
 	call_visibility(call, &visibility);
-
-	bool visible = visibility_has_approval(&visibility, approval);
-
-	visibility_clear(&visibility);
-	if (!visible) {
+	if (!visibility_has_approval(&visibility, approval)) {
 		error_set(err, REASON_PERMISSION_DENIED,
 		          "Request %s is not one that you may see. `sandboxvm approvals list` "
 		          "shows those.",
 		          approval->id);
-		return NULL;
+		approval_free(approval);
+		approval = NULL;
 	}
+	visibility_clear(&visibility);
+	return approval;
+}
 
+static bool is_waiting(const struct approval *approval)
+{
+	return approval->state == APPROVAL_PENDING && approval->exact;
+}
+
+static bool may_see_exact(const struct call *call, const struct approval *approval)
+{
+	struct rights rights = call_rights(call);
+
+	if (!is_waiting(approval) || rights.agent)
+		return false;
+	if (decision_is_requester(&rights, approval))
+		return true;
+	return decision_permissions(call->service->inventory, &rights, approval) & PERM_APPROVE;
+}
+
+static json_t *describe(const struct call *call, const struct approval *approval)
+{
+	struct rights rights = call_rights(call);
 	json_t *object = approval_to_json(approval);
 	struct error why_not;
 	bool can_decide = decision_is_allowed(
@@ -78,39 +105,98 @@ static json_t *describe(const struct call *call, const struct approval *approval
 	set_bool(object, "can_decide", can_decide);
 	set_text(object, "cannot_decide", can_decide ? NULL : why_not.message);
 	add_retry(object, call->service->approvals, &rights, approval);
-	if (approval->state != APPROVAL_PENDING || !approval->exact || rights.agent ||
-	    !(is_approver || decision_is_requester(&rights, approval)))
-		return object;
-	add_exact(object, call->service, approval);
 	return object;
+}
+
+static void judge_request(struct call *call, const struct approval *approval,
+                          const struct judging_type *type)
+{
+	struct order *order = approvals_order(call->service->approvals, approval);
+	struct strlist targets = {0};
+
+	for (size_t i = 0; i < json_array_size(approval->targets); i++)
+		strlist_add(&targets, field_text(json_array_get(approval->targets, i), "name"));
+	judging_start(xmalloc(sizeof(struct judging)), type, call, order, &targets);
+	strlist_free(&targets);
+}
+
+static void show_judged(struct judging *judging)
+{
+	struct call *call = judging->call;
+	struct error err;
+	struct approval *approval = load_visible(call, &err);
+
+	if (!approval) {
+		call_fail(call, &err);
+		return;
+	}
+
+	json_t *object = describe(call, approval);
+
+	if (may_see_exact(call, approval))
+		add_exact(object, call->service, approval, judging->order);
+	call_reply(call, object);
+	approval_free(approval);
 }
 
 void handle_approvals_get(struct call *call)
 {
+	static const struct judging_type type = {.only_judges = true, .judged = show_judged};
 	struct error err;
-	struct approval *approval =
-		approvals_get(call->service->approvals, field_text(call->params, "id"), &err);
+	struct approval *approval = load_visible(call, &err);
 
-	call_end(call, approval ? describe(call, approval, &err) : NULL, &err);
+	if (!approval)
+		call_fail(call, &err);
+	else if (may_see_exact(call, approval))
+		judge_request(call, approval, &type);
+	else
+		call_reply(call, describe(call, approval));
 	approval_free(approval);
 }
 
-static void decide(struct call *call, enum decision decision)
+static void decide_with(struct call *call, enum decision decision, struct order **judged)
 {
 	json_t *result = NULL;
 	char *note = NULL;
 	struct error err;
 
 	if (note_parse(call->params, "note", &note, &err))
-		result = decision_make(call->service->approvals, &call->session->actor,
-		                       field_text(call->params, "id"), decision, note, &err);
+		result =
+			decision_make(call->service->approvals, &call->session->actor,
+		                      field_text(call->params, "id"), decision, note, judged, &err);
 	call_end(call, result, &err);
 	free(note);
 }
 
+static void decide(struct call *call, enum decision decision)
+{
+	decide_with(call, decision, NULL);
+}
+
+/* Without a verdict the request goes on waiting, so that its approval is not spent. */
+static void approve_judged(struct judging *judging)
+{
+	if (judging->order->judge_failed)
+		call_fail(judging->call, judging->order->refusal);
+	else
+		decide_with(judging->call, DECISION_APPROVE, &judging->order);
+}
+
 void handle_approvals_approve(struct call *call)
 {
-	decide(call, DECISION_APPROVE);
+	static const struct judging_type type = {.judged = approve_judged};
+	struct approvals *approvals = call->service->approvals;
+	struct rights rights = call_rights(call);
+	struct error found_again;
+	struct approval *approval =
+		approvals_get(approvals, field_text(call->params, "id"), &found_again);
+
+	if (approval && is_waiting(approval) &&
+	    decision_is_allowed(approvals, &rights, approval, DECISION_APPROVE, &found_again))
+		judge_request(call, approval, &type);
+	else
+		decide(call, DECISION_APPROVE);
+	approval_free(approval);
 }
 
 void handle_approvals_deny(struct call *call)

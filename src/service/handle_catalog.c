@@ -4,8 +4,8 @@
 
 #include "kinds/catalog/start.h"
 #include "service/handlers.h"
+#include "service/judging.h"
 #include "service/session.h"
-#include "service/watch.h"
 
 static json_t *usable_scopes(const struct call *call)
 {
@@ -67,9 +67,9 @@ void handle_catalog_run(struct call *call)
 	struct plan plan;
 	struct error err;
 
-	if (!read_request(call, &plan, &targets, &err) ||
-	    !submit(service->approvals, &call->session->actor,
-	            catalog_order(service->config, &plan), &targets, watch_submission, call, &err))
+	if (read_request(call, &plan, &targets, &err))
+		call_submit(call, catalog_order(service->config, &plan), &targets);
+	else
 		call_fail(call, &err);
 	strlist_free(&targets);
 }

@@ -13,6 +13,7 @@
 #include "kinds/file/file.h"
 #include "service/handle_pull.h"
 #include "service/handlers.h"
+#include "service/judging.h"
 #include "service/session.h"
 #include "service/watch.h"
 
@@ -26,15 +27,15 @@ static bool expand_targets(const struct call *call, struct strlist *names, struc
 
 static void start(struct call *call, const struct run_kind *kind)
 {
-	struct service *service = call->service;
 	struct strlist targets = {0};
+	struct order *order = NULL;
 	struct error err;
-	struct order *order = expand_targets(call, &targets, &err)
-	                              ? order_parse(service->config, kind, call->params, &err)
-	                              : NULL;
 
-	if (!order || !submit(service->approvals, &call->session->actor, order, &targets,
-	                      watch_submission, call, &err))
+	if (expand_targets(call, &targets, &err))
+		order = order_parse(call->service->config, kind, call->params, &err);
+	if (order)
+		call_submit(call, order, &targets);
+	else
 		call_fail(call, &err);
 	strlist_free(&targets);
 }
@@ -73,32 +74,57 @@ static void watch_retry(void *context, const struct submission *submission,
 	watch_submission(retry->call, submission, approval);
 }
 
-static bool retry(struct call *call, const struct approval *approval, struct error *err)
+/* The caller frees it. */
+static struct approval *load_retryable(const struct call *call, struct strlist *targets,
+                                       struct error *err)
 {
 	struct approvals *approvals = call->service->approvals;
+	struct approval *approval = approvals_get(approvals, field_text(call->params, "id"), err);
 	struct rights rights = call_rights(call);
+
+	if (!approval)
+		return NULL;
+	if (retry_is_allowed(&rights, approval, err) &&
+	    retry_targets(approvals, approval, targets, err))
+		return approval;
+	approval_free(approval);
+	return NULL;
+}
+
+/* It is checked again, since another call may have retried it meanwhile. */
+static void retry_judged(struct judging *judging)
+{
+	struct call *call = judging->call;
+	struct order *order = judging->order;
 	struct strlist targets = {0};
+	struct error err;
+	struct approval *approval = load_retryable(call, &targets, &err);
+	bool ok = false;
 
-	if (!retry_is_allowed(&rights, approval, err) ||
-	    !retry_targets(approvals, approval, &targets, err))
-		return false;
-
-	struct order *order = approvals_order(call->service->approvals, approval);
-	bool ok = submit(approvals, &call->session->actor, order, &targets, watch_retry,
-	                 &(struct retry){call, approval}, err);
-
+	if (approval) {
+		judging->order = NULL;
+		ok = submit(call->service->approvals, &call->session->actor, order, &targets,
+		            watch_retry, &(struct retry){call, approval}, &err);
+	}
+	if (!ok)
+		call_fail(call, &err);
 	strlist_free(&targets);
-	return ok;
+	approval_free(approval);
 }
 
 void handle_approvals_retry(struct call *call)
 {
+	static const struct judging_type type = {.judged = retry_judged};
+	struct strlist targets = {0};
 	struct error err;
-	struct approval *approval =
-		approvals_get(call->service->approvals, field_text(call->params, "id"), &err);
+	struct approval *approval = load_retryable(call, &targets, &err);
 
-	if (!approval || !retry(call, approval, &err))
+	if (approval)
+		judging_start(xmalloc(sizeof(struct judging)), &type, call,
+		              approvals_order(call->service->approvals, approval), &targets);
+	else
 		call_fail(call, &err);
+	strlist_free(&targets);
 	approval_free(approval);
 }
 
@@ -155,8 +181,18 @@ static json_t *ask_gate(const struct call *call, struct order *order, const stru
 	return answer;
 }
 
+static void classify_judged(struct judging *judging)
+{
+	if (judging->order->judge_failed)
+		call_fail(judging->call, judging->order->refusal);
+	else
+		call_reply(judging->call,
+		           ask_gate(judging->call, judging->order, &judging->targets));
+}
+
 void handle_classify(struct call *call)
 {
+	static const struct judging_type type = {.only_judges = true, .judged = classify_judged};
 	struct strlist targets = {0};
 	struct buf line = SECRET_BUF;
 	struct error err;
@@ -171,8 +207,7 @@ void handle_classify(struct call *call)
 		struct order *order = order_new(&command_kind, 0);
 
 		order->text = buf_take(&line);
-		call_reply(call, ask_gate(call, order, &targets));
-		order_free(order);
+		judging_start(xmalloc(sizeof(struct judging)), &type, call, order, &targets);
 	}
 	buf_free(&line);
 	strlist_free(&targets);

@@ -8,6 +8,7 @@
 #include "kinds/pull/proposal.h"
 #include "service/handle_workspace.h"
 #include "service/handlers.h"
+#include "service/judging.h"
 #include "service/pull_refresh.h"
 #include "service/session.h"
 #include "service/watch.h"
@@ -20,16 +21,13 @@ static void on_prepared(void *argument, const char *workspace, struct order *ord
                         const struct error *mishap)
 {
 	struct call *call = argument;
-	struct strlist targets = {0};
-	struct error err = *mishap;
 
 	call->data = NULL;
 	call->on_abort = NULL;
-	strlist_add(&targets, workspace);
-	if (!order || !submit(call->service->approvals, &call->session->actor, order, &targets,
-	                      watch_submission, call, &err))
-		call_fail(call, &err);
-	strlist_free(&targets);
+	if (order)
+		call_submit_on(call, order, workspace);
+	else
+		call_fail(call, mishap);
 }
 
 /* Without the id of its run, nobody would be left to follow the request. */

@@ -213,10 +213,14 @@ static void redact_one(struct call *call, const char *note)
 
 void handle_runs_redact(struct call *call)
 {
-	char *note =
-		inventory_mask(call->service->inventory, field_text(call->params, "note"), NULL);
+	const char *given = field_text(call->params, "note");
+	char *note;
 	struct error err;
 
+	if (!masks_apply(call->service->inventory->masks, given, &note, &err)) {
+		call_fail(call, &err);
+		return;
+	}
 	if (!check_request(call->params, note, &err))
 		call_fail(call, &err);
 	else if (field_given(call->params, "id") && !field_bool(call->params, "dry_run"))

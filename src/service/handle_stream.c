@@ -10,6 +10,7 @@
 #include "kinds/ingress/ingress.h"
 #include "kinds/shell/shell.h"
 #include "service/handle_sandbox.h"
+#include "service/judging.h"
 #include "service/session.h"
 #include "service/watch.h"
 
@@ -38,17 +39,15 @@ static void run_in_box(struct call *call, struct order *order, struct error *err
 {
 	const char *name = field_text(call->params, "name");
 	char *target = xasprintf(BOX_PREFIX "%s", name);
-	struct strlist targets = {0};
 
-	strlist_add(&targets, target);
 	if (order && !name_check("sandbox", name, err)) {
 		order_free(order);
 		order = NULL;
 	}
-	if (!order || !submit(call->service->approvals, &call->session->actor, order, &targets,
-	                      watch_submission, call, err))
+	if (order)
+		call_submit_on(call, order, target);
+	else
 		call_fail(call, err);
-	strlist_free(&targets);
 	free(target);
 }
 

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/text.h"
+#include "core/helpers/judge.h"
 #include "core/inventory/question.h"
 #include "core/policy/order_parse.h"
 #include "kinds/box/access.h"
@@ -13,8 +14,8 @@
 #include "kinds/workspace/hosts.h"
 #include "service/handle_sandbox.h"
 #include "service/handlers.h"
+#include "service/judging.h"
 #include "service/session.h"
-#include "service/watch.h"
 
 struct opening {
 	struct call *call;
@@ -92,44 +93,109 @@ void call_in_workspace(struct call *call, void (*then)(struct call *call, struct
 	               NULL);
 }
 
-void call_run_in(struct call *call, const struct box *box, struct order *order, struct error *err)
+/* Takes over judging and order, which is NULL with err. */
+static void judge_in(struct call *call, const struct box *box, struct judging *judging,
+                     const struct judging_type *type, struct order *order, const struct error *err)
 {
 	char *target = xasprintf(BOX_PREFIX "%s", box->name);
-	struct strlist targets = {0};
 
-	strlist_add(&targets, target);
-	if (!order || !submit(call->service->approvals, &call->session->actor, order, &targets,
-	                      watch_submission, call, err))
+	if (order) {
+		judging_start(judging, type, call, order, &(struct strlist){&target, 1});
+	} else {
 		call_fail(call, err);
-	strlist_free(&targets);
+		free(judging);
+	}
 	free(target);
 }
 
-/* An order that the gate refuses leaves the news for the next one. */
-static struct order *with_news(const struct call *call, struct box *box, struct order *order)
+void call_run_in(struct call *call, const struct box *box, struct order *order, struct error *err)
 {
-	if (!order || box->known_to_chat)
-		return order;
+	static const struct judging_type type = {.judged = judging_submit};
 
-	char *target = xasprintf(BOX_PREFIX "%s", box->name);
-	struct gate_question question =
-		inventory_question(call->service->inventory, &call->session->actor, order, target);
+	judge_in(call, box, xmalloc(sizeof(struct judging)), &type, order, err);
+}
+
+static struct gate_question question_of(const struct judging *judging)
+{
+	const struct call *call = judging->call;
+
+	return inventory_question(call->service->inventory, &call->session->actor, judging->order,
+	                          judging->targets.items[0]);
+}
+
+/* An order that the gate refuses leaves the news for the next one. */
+static void submit_with_news(struct judging *judging)
+{
+	const struct call *call = judging->call;
+	struct box *box = workspace_of(call->service->sandboxes, &call->session->actor);
 	struct error why;
 
-	if (gate_decide(&question, &why) == GATE_RUN && take_loss(call, box))
-		order->notice = xstrdup(loss_notice);
-	free(target);
-	return order;
+	if (box && !box->known_to_chat) {
+		struct gate_question question = question_of(judging);
+
+		if (gate_decide(&question, &why) == GATE_RUN && take_loss(call, box))
+			judging->order->notice = xstrdup(loss_notice);
+	}
+	judging_submit(judging);
+}
+
+struct filtering {
+	struct judging judging;
+	char *added, *denied; /* copies, since the settings can change */
+	struct workspace_line line;
+};
+
+static void filter(struct judging *judging)
+{
+	struct filtering *filtering = (struct filtering *)judging;
+	struct program_settings settings = {filtering->added, filtering->denied};
+	struct error err;
+
+	if (!judge_filter(judging->order->text, settings, &filtering->line, &err))
+		order_judge_failed(judging->order, &err);
+}
+
+static void on_filtered(struct judging *judging)
+{
+	const struct filtering *filtering = (struct filtering *)judging;
+	struct gate_question question = question_of(judging);
+	struct error err;
+
+	if (workspace_command_complete(judging->call->service->inventory, &question,
+	                               &filtering->line, &err))
+		submit_with_news(judging);
+	else
+		call_fail(judging->call, &err);
+}
+
+static void clear_filtering(struct judging *judging)
+{
+	struct filtering *filtering = (struct filtering *)judging;
+
+	free(filtering->added);
+	free(filtering->denied);
+	workspace_line_free(&filtering->line);
 }
 
 static void run_command(struct call *call, struct box *box)
 {
-	struct rights rights = call_rights(call);
+	static const struct judging_type type = {
+		.ask = filter, .judged = on_filtered, .clear = clear_filtering};
+	const struct config *config = call->service->config;
+	struct program_settings settings = workspace_program_settings(config);
 	struct error err;
-	struct order *order =
-		workspace_command_order(call->service->sandboxes, &rights, box, call->params, &err);
+	struct order *order = order_parse(config, &workspace_command_kind, call->params, &err);
 
-	call_run_in(call, box, with_news(call, box, order), &err);
+	if (!order) {
+		call_fail(call, &err);
+		return;
+	}
+
+	struct filtering *filtering = xmalloc(sizeof(*filtering));
+
+	*filtering = (struct filtering){.added = xstrdup(settings.added),
+	                                .denied = xstrdup(settings.denied)};
+	judge_in(call, box, &filtering->judging, &type, order, &err);
 }
 
 void handle_workspace_exec(struct call *call)
@@ -139,12 +205,13 @@ void handle_workspace_exec(struct call *call)
 
 static void access_file(struct call *call, struct box *box)
 {
+	static const struct judging_type type = {.judged = submit_with_news};
 	const struct run_kind *kind =
 		field_given(call->params, "input") ? &workspace_put_kind : &workspace_read_kind;
 	struct error err;
 	struct order *order = order_parse(call->service->config, kind, call->params, &err);
 
-	call_run_in(call, box, with_news(call, box, order), &err);
+	judge_in(call, box, xmalloc(sizeof(struct judging)), &type, order, &err);
 }
 
 void handle_workspace_file(struct call *call)
@@ -183,8 +250,14 @@ void handle_workspace_list(struct call *call)
 
 void handle_workspace_programs(struct call *call)
 {
-	struct strlist names = programs_list(workspace_program_settings(call->service->config));
+	struct program_settings settings = workspace_program_settings(call->service->config);
+	struct strlist names = {0};
+	struct error err;
 
+	if (!judge_list_programs(settings, &names, &err)) {
+		call_fail(call, &err);
+		return;
+	}
 	for (size_t i = 0; i < names.len; i++)
 		call_item(call, json_pack("{ss}", "name", names.items[i]));
 	strlist_free(&names);

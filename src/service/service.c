@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "core/helpers/helper.h"
+#include "core/helpers/judge_pool.h"
 #include "core/inventory/accounts.h"
 #include "kinds/box/box_timers.h"
 #include "kinds/ingress/ingress.h"
@@ -239,6 +240,7 @@ void service_stop(struct service *service)
 	notifier_free(service->notifier);
 	upkeep_stop(service->upkeep);
 	release(service);
+	judge_stop_all();
 	helper_stop_parents();
 }
 

@@ -47,6 +47,7 @@ struct session *session_open(struct service *service, uid_t uid, struct error *e
 	session = xcalloc(1, sizeof(*session));
 	session->service = service;
 	session->uid = uid;
+	STAILQ_INIT(&session->judgings);
 	LIST_INSERT_HEAD(&service->sessions, session, link);
 	if (uid == geteuid())
 		adopt_account(session, service->owner);

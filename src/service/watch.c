@@ -297,7 +297,7 @@ void watches_end_all(struct service *service)
 static bool withdraw(struct approvals *approvals, const struct actor *actor, const char *id,
                      struct error *err)
 {
-	json_t *withdrawn = decision_make(approvals, actor, id, DECISION_WITHDRAW, NULL, err);
+	json_t *withdrawn = decision_make(approvals, actor, id, DECISION_WITHDRAW, NULL, NULL, err);
 
 	json_decref(withdrawn);
 	return withdrawn != NULL;

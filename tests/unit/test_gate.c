@@ -188,12 +188,11 @@ static void a_script_in_the_input_is_searched_and_data_is_not(void **state)
 		"tar xf -",    "sh -c 'cat >f'",  "sh import.sh",
 		"frobnicator", "python3 load.py", "kubectl apply -f -"};
 	struct scene *scene = *state;
-	struct site_rules *rules = site_rules_new();
-	struct error err = {0};
+	struct site_spec rules = {0};
 
-	assert_true(site_rules_add(rules, SITE_FORBID, "mkfs*", NULL, &err));
-	assert_true(site_rules_add(rules, SITE_HOLD, "reboot", NULL, &err));
-	scene->question.rules = rules;
+	site_spec_add(&rules, SITE_FORBID, "mkfs*", NULL);
+	site_spec_add(&rules, SITE_HOLD, "reboot", NULL);
+	scene->question.rules = &rules;
 	scene->vm->strict = false;
 	/* A computed command could be any that a rule names, so only sudo tells these apart. */
 	for (size_t i = 0; i < ARRAY_LEN(computed); i++)
@@ -209,7 +208,7 @@ static void a_script_in_the_input_is_searched_and_data_is_not(void **state)
 	}
 	for (size_t i = 0; i < ARRAY_LEN(readers); i++)
 		assert_int_equal(ask_fed(scene, readers[i], "sudo mkfs.ext4 /dev/a"), REASON_NONE);
-	site_rules_free(rules);
+	site_spec_clear(&rules);
 }
 
 static void installing_needs_every_condition(void **state)

@@ -165,17 +165,20 @@ static struct strlist standing_approvers(struct approvals *approvals,
 
 /* Leaves submission->batch NULL if more approvals are needed. */
 static bool line_up_if_approved(struct approvals *approvals, struct approval *approval,
-                                struct submission *submission, struct error *err)
+                                struct order **judged, struct submission *submission,
+                                struct error *err)
 {
 	struct strlist approvers = standing_approvers(approvals, approval);
 	bool ok = true;
 
 	if (approvers.len >= (size_t)approval->required) {
 		struct actor requester = order_load_actor(approval->exact);
-		struct order *order = approvals_order(approvals, approval);
+		struct order *order = judged ? *judged : approvals_order(approvals, approval);
 		const json_t *target;
 		size_t i;
 
+		if (judged)
+			*judged = NULL;
 		*submission = submission_new(approvals->scheduler, &requester, order);
 		actor_clear(&requester);
 		json_array_foreach (approval->targets, i, target) {
@@ -221,7 +224,8 @@ static void apply(const struct approvals *approvals, struct approval *approval, 
 
 /* Takes over approval. */
 static json_t *commit(struct approvals *approvals, struct approval *approval, const char *user,
-                      enum decision decision, const char *note, struct error *err)
+                      enum decision decision, const char *note, struct order **judged,
+                      struct error *err)
 {
 	struct store *store = approvals->store;
 	const char *before = approval_state_names[approval->state];
@@ -233,7 +237,7 @@ static json_t *commit(struct approvals *approvals, struct approval *approval, co
 	bool ok =
 		store_begin(store, err) &&
 		(decision != DECISION_APPROVE ||
-	         line_up_if_approved(approvals, approval, &submission, err)) &&
+	         line_up_if_approved(approvals, approval, judged, &submission, err)) &&
 		store_approval_save(store, approval, err) &&
 		store_audit_add(store, user, decisions[decision].action, approval->id,
 	                        json_pack("{ss}", "state", before),
@@ -266,11 +270,13 @@ static void audit_refusal(struct approvals *approvals, const char *user, const c
 }
 
 json_t *decision_make(struct approvals *approvals, const struct actor *actor, const char *id,
-                      enum decision decision, const char *note, struct error *err)
+                      enum decision decision, const char *note, struct order **judged,
+                      struct error *err)
 {
 	struct approval *approval = approvals_get(approvals, id, err);
 	struct rights rights = accounts_rights(approvals->inventory, actor);
 	struct error unsaved;
+	char *masked_note;
 
 	if (!approval)
 		return NULL;
@@ -281,10 +287,9 @@ json_t *decision_make(struct approvals *approvals, const struct actor *actor, co
 		approvals_close(approvals, approval->id, APPROVAL_VOID, err->message, &unsaved);
 		error_set(err, REASON_NOT_PENDING, "Request %s is void, and nothing ran. %s",
 		          approval->id, err->message);
-	} else {
-		char *masked_note = inventory_mask(approvals->inventory, note, NULL);
-		json_t *result =
-			commit(approvals, approval, actor->user, decision, masked_note, err);
+	} else if (masks_apply(approvals->inventory->masks, note, &masked_note, err)) {
+		json_t *result = commit(approvals, approval, actor->user, decision, masked_note,
+		                        judged, err);
 
 		free(masked_note);
 		return result;

@@ -20,7 +20,9 @@ bool decision_is_allowed(struct approvals *approvals, const struct rights *right
                          struct error *err);
 /*
  * Records the decision, and with the last approval needed starts the runs, all in one commit.
- * Returns the request as JSON. note may be NULL.
+ * Returns the request as JSON. note may be NULL. So may judged: it points to the request's order as
+ * the judge has seen it, which becomes NULL if it is taken.
  */
 json_t *decision_make(struct approvals *approvals, const struct actor *actor, const char *id,
-                      enum decision decision, const char *note, struct error *err);
+                      enum decision decision, const char *note, struct order **judged,
+                      struct error *err);

@@ -10,7 +10,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "core/config/settings.h"
-#include "mask/mask.h"
+#include "protocol/marker.h"
 
 static bool is_file_only(enum setting setting)
 {
@@ -23,7 +23,6 @@ struct config *config_load(const char *path, bool shared, struct error *err)
 	struct stat file;
 
 	config->shared = shared;
-	config->rules = site_rules_new();
 	for (size_t i = 0; i < SETTING_COUNT; i++) {
 		struct value *value = &config->values[i][SOURCE_DEFAULT];
 
@@ -50,7 +49,7 @@ void config_free(struct config *config)
 			strlist_free(&config->values[i][source].list);
 		}
 	}
-	site_rules_free(config->rules);
+	site_spec_clear(&config->rules);
 	forges_clear(&config->forges);
 	free(config);
 }
@@ -93,9 +92,9 @@ const struct strlist *config_list(const struct config *config, enum setting sett
 	return &value_of(config, setting)->list;
 }
 
-const struct site_rules *config_site_rules(const struct config *config)
+const struct site_spec *config_site_rules(const struct config *config)
 {
-	return config->rules;
+	return &config->rules;
 }
 
 const struct forges *config_forges(const struct config *config)

@@ -6,8 +6,8 @@
 
 #include "base/error.h"
 #include "base/strlist.h"
-#include "judge/classify.h"
 #include "protocol/forge.h"
+#include "protocol/judgement.h"
 
 enum setting {
 	SETTING_TOOLS_ENABLED,
@@ -68,7 +68,7 @@ bool config_bool(const struct config *config, enum setting setting);
 /* NULL when unset. */
 const char *config_text(const struct config *config, enum setting setting);
 const struct strlist *config_list(const struct config *config, enum setting setting);
-const struct site_rules *config_site_rules(const struct config *config);
+const struct site_spec *config_site_rules(const struct config *config);
 const struct forges *config_forges(const struct config *config);
 
 const char *setting_name(enum setting setting);

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "core/config/forges.h"
 #include "core/config/settings.h"
+#include "core/helpers/judge.h"
 
 struct reader {
 	struct config *config;
@@ -144,8 +145,11 @@ static bool read_rule(struct reader *reader, struct value *value)
 
 	strlist_add(&value->list, description);
 	free(description);
-	return site_rules_add(reader->config->rules, meanings[action], fields[FIELD_PATTERN],
-	                      fields[FIELD_NOTE], reader->err);
+	if (!judge_check_rule(meanings[action], fields[FIELD_PATTERN], reader->err))
+		return false;
+	site_spec_add(&reader->config->rules, meanings[action], fields[FIELD_PATTERN],
+	              fields[FIELD_NOTE]);
+	return true;
 }
 
 static bool read_rules(struct reader *reader, struct value *value)

@@ -43,7 +43,7 @@ struct value {
 struct config {
 	bool shared;
 	struct value values[SETTING_COUNT][SOURCE_COUNT];
-	struct site_rules *rules;
+	struct site_spec rules;
 	struct forges forges;
 };
 

@@ -59,33 +59,3 @@ void inventory_clear(struct inventory *inventory)
 	json_decref(inventory->stopped_chats);
 	masks_free(inventory->masks);
 }
-
-struct mask_rules *inventory_masks(struct inventory *inventory, struct mask_spec *run)
-{
-	struct mask_rules *site = mask_rules_from_spec(masks_site(inventory->masks), NULL);
-
-	if (!run)
-		return site;
-
-	struct mask_rules *rules = mask_rules_from_spec(run, site);
-
-	mask_rules_release(site);
-	mask_spec_release(run);
-	return rules;
-}
-
-char *inventory_mask(struct inventory *inventory, const char *text, int64_t *count)
-{
-	struct buf masked = {0};
-
-	if (!text)
-		return NULL;
-
-	struct mask_rules *rules = inventory_masks(inventory, NULL);
-	unsigned found = mask_command(rules, text, strlen(text), &masked);
-
-	mask_rules_release(rules);
-	if (count)
-		*count += found;
-	return buf_take(&masked);
-}

@@ -8,7 +8,6 @@
 #include "core/inventory/registry.h"
 #include "core/policy/run_kind.h"
 #include "core/store/store.h"
-#include "mask/mask.h"
 
 /* News for the service. */
 struct vm_listener {
@@ -37,8 +36,3 @@ struct inventory {
 bool inventory_load(struct inventory *inventory, struct error *err);
 /* Also after a failed load. */
 void inventory_clear(struct inventory *inventory);
-
-/* The rules for the site and a run, whose spec may be NULL and is released. */
-struct mask_rules *inventory_masks(struct inventory *inventory, struct mask_spec *run);
-/* A masked copy of text, or NULL for NULL. Adds the number of secrets to *count, if given. */
-char *inventory_mask(struct inventory *inventory, const char *text, int64_t *count);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/guess.h"
+#include "core/helpers/judge.h"
 #include "core/store/keyring.h"
 #include "core/store/state.h"
 
@@ -120,6 +121,21 @@ struct mask_spec *masks_site(struct masks *masks)
 		line += len + (line[len] == '\n');
 	}
 	return masks->site;
+}
+
+bool masks_apply(struct masks *masks, const char *text, char **masked, struct error *err)
+{
+	return judge_mask_line(masks_site(masks), text, masked, err);
+}
+
+char *masks_apply_or_withhold(struct masks *masks, const char *text)
+{
+	struct error withheld;
+	char *masked;
+
+	if (!masks_apply(masks, text, &masked, &withheld))
+		return xstrdup("(not shown, since the judge could not mask it)");
+	return masked;
 }
 
 static void add_password(struct mask_spec *spec, const struct order *order,

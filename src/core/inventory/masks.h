@@ -26,8 +26,12 @@ void masks_set_others(struct masks *masks, const struct buf *lines);
 
 /* What is masked everywhere. It is valid until the next change, unless it is held. */
 struct mask_spec *masks_site(struct masks *masks);
+/* A masked copy of a short text, or of NULL. It waits for the judge. The caller frees it. */
+bool masks_apply(struct masks *masks, const char *text, char **masked, struct error *err);
+/* The same where failing is no choice: the text is then withheld, in so many words. */
+char *masks_apply_or_withhold(struct masks *masks, const char *text);
 /*
- * What one run adds to that, or NULL for nothing; the caller releases it. The scope, and the
+ * What one run adds to the site's, or NULL for nothing; the caller releases it. The scope, and the
  * credential that sudo is answered from, are NULL unless the run is sent their secret.
  */
 struct mask_spec *masks_for_run(struct masks *masks, const struct order *order,

@@ -38,6 +38,8 @@ static bool admits(const struct gate_question *question, struct error *why)
 		return refuse_tools_are_off(why);
 	if (!order->kind->check_target(question, why))
 		return false;
+	/* If the judge gives no verdict, the order has a refusal after this. */
+	gate_judgement(question);
 	if (order->refusal) {
 		*why = *order->refusal;
 		return false;

@@ -17,14 +17,16 @@ enum vm_policy question_policy(const struct gate_question *question)
 	return question->rights.policy > vm->policy ? question->rights.policy : vm->policy;
 }
 
-const struct judgement *gate_judgement(const struct gate_question *question)
+enum dialect gate_dialect(const struct gate_question *question)
 {
 	const struct vm *vm = route_target(&question->route);
-	enum dialect dialect = DIALECT_BASH;
 
 	if (question->box_target.host)
-		dialect = question->box_target.dialect;
-	else if (vm)
-		dialect = vm_dialect(vm);
-	return order_judge(question->order, dialect, question->rules);
+		return question->box_target.dialect;
+	return vm ? vm_dialect(vm) : DIALECT_BASH;
+}
+
+const struct judgement *gate_judgement(const struct gate_question *question)
+{
+	return order_judge(question->order, gate_dialect(question), question->rules);
 }

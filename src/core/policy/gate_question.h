@@ -4,6 +4,7 @@
 #include "base/bounds.h"
 #include "core/policy/box_target.h"
 #include "core/policy/order.h"
+#include "core/policy/order_judge.h"
 #include "core/policy/roles.h"
 #include "protocol/scope.h"
 
@@ -30,12 +31,13 @@ struct gate_question {
 	bool tools_enabled;
 	bool auto_install;
 	int usual_timeout_seconds, max_timeout_seconds;
-	const struct site_rules *rules;
+	const struct site_spec *rules;
 	int64_t now_ms;
 };
 
 bool question_is_read_only(const struct gate_question *question);
 /* The stricter of the VM's and the caller's. */
 enum vm_policy question_policy(const struct gate_question *question);
+enum dialect gate_dialect(const struct gate_question *question);
 /* The order's judgement in the target's dialect; NULL for the kinds that get none. */
 const struct judgement *gate_judgement(const struct gate_question *question);

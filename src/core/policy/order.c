@@ -52,8 +52,10 @@ void order_free(struct order *order)
 	free(order->justification);
 	free(order->refusal);
 	for (size_t i = 0; i < ARRAY_LEN(order->judgements); i++)
-		if (order->judgements[i].why)
-			judgement_free(&order->judgements[i]);
+		judgement_free(&order->judgements[i]);
+	summary_clear(&order->summary);
+	strlist_free(&order->causes);
+	strlist_free(&order->masked_causes);
 	free(order);
 }
 
@@ -61,28 +63,4 @@ void order_set_refusal(struct order *order, const struct error *why)
 {
 	if (!order->refusal)
 		order->refusal = memcpy(xmalloc(sizeof(*why)), why, sizeof(*why));
-}
-
-void judgement_overrule(struct judgement *judgement, enum verdict verdict, char *why)
-{
-	free(judgement->why);
-	judgement->verdict = verdict;
-	judgement->why = why;
-}
-
-const struct judgement *order_judge(struct order *order, enum dialect dialect,
-                                    const struct site_rules *rules)
-{
-	const struct run_kind *kind = order->kind;
-	struct judgement *judgement = &order->judgements[dialect];
-
-	if (judgement->why)
-		return judgement;
-	if (kind->judge)
-		kind->judge(order, dialect, rules, judgement);
-	else if (kind->fixed.why)
-		judgement_overrule(judgement, kind->fixed.verdict, xstrdup(kind->fixed.why));
-	else
-		return NULL;
-	return judgement;
 }

@@ -6,7 +6,7 @@
 
 #include "base/buf.h"
 #include "base/strlist.h"
-#include "judge/classify.h"
+#include "protocol/judge_messages.h"
 
 struct run_kind;
 
@@ -73,8 +73,13 @@ struct order {
 	char *justification;
 	bool break_glass;
 
-	struct error *refusal;          /* optional: why the gate is to refuse it, on the record */
-	struct judgement judgements[2]; /* by dialect, made on first use */
+	struct error *refusal; /* optional: why the gate is to refuse it, on the record */
+
+	/* What the judge has said so far: see order_judge.h. */
+	struct judgement judgements[2]; /* by dialect */
+	struct summary summary;
+	struct strlist causes, masked_causes;
+	bool judge_failed;
 };
 
 extern const struct order_layout order_layout;
@@ -83,8 +88,3 @@ struct order *order_new(const struct run_kind *kind, int timeout_seconds);
 void order_free(struct order *order);
 /* The first refusal stands. */
 void order_set_refusal(struct order *order, const struct error *why);
-/* NULL for the kinds that get no verdict. The result lives as long as the order. */
-const struct judgement *order_judge(struct order *order, enum dialect dialect,
-                                    const struct site_rules *rules);
-/* Takes over why. */
-void judgement_overrule(struct judgement *judgement, enum verdict verdict, char *why);

@@ -30,8 +30,8 @@ struct run_kind {
 	bool ignores_kill_switch;
 
 	/* Its verdict comes from judge, or is fixed, or there is none. */
-	void (*judge)(const struct order *order, enum dialect dialect,
-	              const struct site_rules *rules, struct judgement *judgement);
+	void (*judge)(struct order *order, enum dialect dialect, const struct judge_site *site,
+	              struct judgement *judgement);
 	struct {
 		enum verdict verdict;
 		const char *why;
@@ -73,6 +73,7 @@ struct run_kind {
 	 */
 	void (*digest)(struct job *job, const struct buf *printed);
 	size_t most_digested;
+	bool digests_later; /* its digest calls job_digested, perhaps after it has returned */
 	/* One of its runs has ended, or one of its requests has changed. */
 	void (*tidy)(struct kind_state *state);
 };

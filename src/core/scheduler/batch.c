@@ -7,6 +7,16 @@
 #include "core/scheduler/job.h"
 #include "core/store/unstarted.h"
 
+static char *sha256_of(const struct buf *input)
+{
+	unsigned char digest[SHA256_DIGEST_LENGTH];
+	struct buf hex = {0};
+
+	SHA256((const unsigned char *)buf_str(input), input->len, digest);
+	hex_encode(&hex, digest, sizeof(digest));
+	return buf_take(&hex);
+}
+
 struct batch *batch_new(struct scheduler *scheduler, const struct actor *actor, struct order *order)
 {
 	struct batch *batch = xcalloc(1, sizeof(*batch));
@@ -16,6 +26,8 @@ struct batch *batch_new(struct scheduler *scheduler, const struct actor *actor, 
 	batch->actor = actor_copy(actor);
 	batch->account = accounts_get(scheduler->inventory, actor->user);
 	batch->order = order;
+	if (order->has_input)
+		batch->input_sha256 = sha256_of(&order->input);
 	batch->store = scheduler->store;
 	if (actor->trigger == TRIGGER_MANUAL && accounts_rights(scheduler->inventory, actor).agent)
 		batch->actor.trigger = TRIGGER_CHAT;
@@ -32,26 +44,6 @@ void batch_release(struct batch *batch)
 	actor_clear(&batch->actor);
 	order_free(batch->order);
 	free(batch->failed_vm);
-	free(batch->summary.command);
-	free(batch->summary.justification);
-	free(batch->summary.input_sha256);
+	free(batch->input_sha256);
 	free(batch);
-}
-
-void batch_summarise(struct scheduler *scheduler, struct batch *batch)
-{
-	const struct order *order = batch->order;
-
-	batch->summary.command =
-		inventory_mask(scheduler->inventory, order->text, &batch->summary.masked);
-	batch->summary.justification =
-		inventory_mask(scheduler->inventory, order->justification, NULL);
-	if (order->has_input) {
-		unsigned char digest[SHA256_DIGEST_LENGTH];
-		struct buf hex = {0};
-
-		SHA256((const unsigned char *)buf_str(&order->input), order->input.len, digest);
-		hex_encode(&hex, digest, sizeof(digest));
-		batch->summary.input_sha256 = buf_take(&hex);
-	}
 }

@@ -28,19 +28,23 @@ static const struct run_kind *kind_of(const struct job *job)
 	return job->batch->order->kind;
 }
 
+static const struct mask_spec *site_masks(const struct job *job)
+{
+	return masks_site(job->scheduler->inventory->masks);
+}
+
 static void describe_order(struct job *job)
 {
 	struct batch *batch = job->batch;
 	const struct order *order = batch->order;
 	const struct actor *actor = &batch->actor;
 	struct run *run = job->run;
+	const struct summary *summary = order_summary(batch->order, site_masks(job));
 
-	if (!batch->summary.command)
-		batch_summarise(job->scheduler, batch);
 	run->kind = xstrdup(order->kind->name);
-	run->command = xstrdup(batch->summary.command);
-	run->masked = batch->summary.masked;
-	run->justification = xstrdup(batch->summary.justification);
+	run->command = xstrdup(summary->command);
+	run->masked = summary->masked;
+	run->justification = xstrdup(summary->justification);
 	run->timeout_seconds = order->timeout_seconds;
 	run->user = xstrdup(actor->user);
 	run->on_behalf_of = xstrdup(actor->on_behalf_of);
@@ -49,7 +53,7 @@ static void describe_order(struct job *job)
 	run->destructive = order->kind->destructive;
 	if (order->has_input) {
 		run->input_bytes = (int64_t)order->input.len;
-		run->input_sha256 = xstrdup(batch->summary.input_sha256);
+		run->input_sha256 = xstrdup(batch->input_sha256);
 	}
 }
 
@@ -76,30 +80,7 @@ static void describe_target(struct job *job, const struct gate_question *questio
 
 char *job_mask_cause(const struct job *job, const char *cause)
 {
-	struct buf masked = {0};
-	bool has_secret = strcmp(job->batch->order->text, job->run->command) != 0;
-
-	/* Quoted by itself, a secret lacks the context that gave it away in the command. */
-	for (const char *open, *close;
-	     has_secret && (open = strchr(cause, '`')) && (close = strchr(open + 1, '`'));
-	     cause = close + 1) {
-		const char *quote = open + 1;
-		size_t len = (size_t)(close - quote);
-		bool is_public = memmem(job->run->command, strlen(job->run->command), quote, len);
-
-		buf_add(&masked, cause, (size_t)(quote - cause));
-		if (is_public || text_starts_with(quote, "sandboxvm "))
-			buf_add(&masked, quote, len);
-		else
-			buf_adds(&masked, "[masked]");
-		buf_addc(&masked, '`');
-	}
-	buf_adds(&masked, cause);
-
-	char *result = inventory_mask(job->scheduler->inventory, masked.data, NULL);
-
-	buf_free(&masked);
-	return result;
+	return xstrdup(order_mask_cause(job->batch->order, site_masks(job), cause));
 }
 
 /* What the service carries out itself leaves the workspace asleep. */
@@ -203,18 +184,18 @@ static void on_output(void *argument, enum output_form form, enum stream stream,
 	listener->run_output(listener->context, job->run, form, stream, data, len);
 }
 
-static void digest(struct job *job)
+void job_digested(struct job *job, const struct ssh_result *result)
 {
 	const struct run_listener *listener = &job->scheduler->listener;
 	struct run *run = job->run;
 	const struct buf *output = &run->output[STREAM_OUT];
 
-	kind_of(job)->digest(job, &job->printed);
 	run->output_bytes[STREAM_OUT] = (int64_t)output->len;
 	run->truncated[STREAM_OUT] = false;
 	for (enum output_form form = OUTPUT_LIVE; output->len && form <= OUTPUT_STORED; form++)
 		listener->run_output(listener->context, run, form, STREAM_OUT, output->data,
 		                     output->len);
+	job_conclude(job, result);
 }
 
 /* Until now the record has had only the start of each stream. */
@@ -284,9 +265,16 @@ static void on_ended(void *argument, const struct ssh_result *result)
 		replace_string(&job->run->input_sha256, kind_of(job)->interactive ? NULL : sha256);
 		free(sha256);
 	}
-	if (kind_of(job)->digest)
-		digest(job);
-	job_conclude(job, result);
+	if (!kind_of(job)->digest) {
+		job_conclude(job, result);
+		return;
+	}
+
+	bool later = kind_of(job)->digests_later;
+
+	kind_of(job)->digest(job, &job->printed);
+	if (!later)
+		job_digested(job, result);
 }
 
 static bool is_still_that_vm(const struct job *job, const struct gate_question *question,

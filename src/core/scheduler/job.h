@@ -13,11 +13,7 @@ struct batch {
 	struct order *order;
 	char *failed_vm; /* the first failure, once stop_on_failure has seen one */
 	size_t targets;
-	/* What each of its runs records of the order. */
-	struct {
-		char *command, *justification, *input_sha256;
-		int64_t masked;
-	} summary;
+	char *input_sha256; /* or NULL without input */
 	struct sameness sameness;
 	struct store *store;
 	bool keeps_request_text; /* in case the service stops before every run has started */
@@ -54,8 +50,6 @@ struct job {
 struct batch *batch_new(struct scheduler *scheduler, const struct actor *actor,
                         struct order *order);
 void batch_release(struct batch *batch);
-/* Fills summary: once for all of the targets, since masking and hashing take time. */
-void batch_summarise(struct scheduler *scheduler, struct batch *batch);
 
 /* With a queued run that is not saved yet. */
 struct job *job_new(struct scheduler *scheduler, struct batch *batch, const char *target);
@@ -82,6 +76,8 @@ void job_stop(struct job *job, const struct error *why);
 char *job_mask_cause(const struct job *job, const char *cause);
 /* Marks the run as over, without saving it. */
 void job_set_end(struct job *job, enum run_status status, const struct error *why);
+/* Passes on what its kind's digest wrote, and concludes it. */
+void job_digested(struct job *job, const struct ssh_result *result);
 /* Saves and announces a run that is over, and frees the job. */
 void job_conclude(struct job *job, const struct ssh_result *result);
 

@@ -222,7 +222,7 @@ static char *last_complaint(const struct task *task)
 			best = lines.items[i];
 		}
 
-	char *complaint = inventory_mask(task->sandboxes->inventory, best, NULL);
+	char *complaint = masks_apply_or_withhold(task->sandboxes->inventory->masks, best);
 
 	strlist_free(&lines);
 	return complaint;

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/clock.h"
-#include "catalog/report.h"
+#include "core/helpers/judge.h"
 #include "core/inventory/masks.h"
 #include "core/policy/checks.h"
 #include "core/policy/verdicts.h"
@@ -60,62 +60,108 @@ bool catalog_suits(const struct inventory *inventory, const struct rights *right
 	return true;
 }
 
-/* Brings the run's outcome in line with the report, and the other way round. */
-static void settle(struct job *job, struct report *report)
+struct reporting {
+	struct job *job;
+	enum run_status status; /* how the run ended, before its report */
+	struct mask_spec *site_masks, *run_masks;
+	struct report_request request;
+	struct buf report;
+	int64_t masked;
+	bool ok;
+	struct error error; /* the judge's if not ok, else why nothing could be observed */
+};
+
+static void make_report(void *argument)
+{
+	struct reporting *reporting = argument;
+
+	reporting->ok = judge_report(&reporting->request, &reporting->report, &reporting->masked,
+	                             &reporting->error, &reporting->error);
+}
+
+/* Brings the run's outcome in line with the report. */
+static void settle(struct job *job, const struct reporting *reporting)
 {
 	struct run *run = job->run;
 	struct error why;
 
-	if (run->status == RUN_TIMEOUT) {
-		report->applied[CAP_SECONDS] = true;
+	if (!reporting->ok) {
+		job_set_end(job, RUN_FAILED, &reporting->error);
+	} else if (run->status == RUN_TIMEOUT) {
 		error_set(&why, REASON_TIMEOUT,
 		          "Timed out after %d s, so the report is partial. Narrow the filters.",
 		          run->timeout_seconds);
 		job_set_end(job, RUN_TIMEOUT, &why);
 	} else if (run->exit_code > 0) {
-		report_gap(report, "The VM's shell ended early, with exit code %d.",
-		           run->exit_code);
 		error_set(&why, REASON_FAILED,
 		          "The operation ended early, with exit code %d. See the run's standard "
 		          "error.",
 		          run->exit_code);
 		job_set_end(job, RUN_FAILED, &why);
-	} else if (report->error.reason) {
-		job_set_end(job, RUN_FAILED, &report->error);
+	} else if (reporting->error.reason) {
+		job_set_end(job, RUN_FAILED, &reporting->error);
 	}
+}
+
+static void on_reported(void *argument)
+{
+	struct reporting *reporting = argument;
+	struct job *job = reporting->job;
+	struct run *run = job->run;
+
+	run->status = reporting->status;
+	settle(job, reporting);
+	buf_add(&run->output[STREAM_OUT], buf_str(&reporting->report), reporting->report.len);
+	if (reporting->masked > run->masked)
+		run->masked = reporting->masked;
+	buf_free(&reporting->report);
+	mask_spec_release(reporting->site_masks);
+	mask_spec_release(reporting->run_masks);
+	free(reporting);
+	job_digested(job, NULL);
 }
 
 static void digest(struct job *job, const struct buf *printed)
 {
-	const struct mission *mission = job->batch->order->own;
-	bool on_cloud = job->batch->order->kind->targets_scopes;
+	const struct order *order = job->batch->order;
+	const struct mission *mission = order->own;
+	struct masks *masks = job->scheduler->inventory->masks;
+	const struct scope *scope = NULL;
 	struct run *run = job->run;
 
-	if (on_cloud)
+	if (order->kind->targets_scopes) {
 		run->exit_code = -1;
-	if (run->status == RUN_FAILED && run->exit_code < 0)
+		scope = job_question(job).scope;
+	}
+	if (run->status == RUN_FAILED && run->exit_code < 0) {
+		job_digested(job, NULL);
 		return;
+	}
 
-	const struct scope *scope = on_cloud ? job_question(job).scope : NULL;
-	struct mask_rules *masks = inventory_masks(
-		job->scheduler->inventory,
-		masks_for_run(job->scheduler->inventory->masks, job->batch->order, scope, NULL));
-	struct report report =
-		report_new(&mission->plan, masks, run->started_at, run->timeout_seconds);
+	struct reporting *reporting = xmalloc(sizeof(*reporting));
 
-	report_read(&report, buf_str(printed), printed->len);
-	report.applied[CAP_BYTES] |= printed->len == MAX_DIGESTED_BYTES;
-	settle(job, &report);
-
-	json_t *object = report_to_json(&report, run->vm, run->id);
-
-	json_append(&run->output[STREAM_OUT], object);
-	buf_addc(&run->output[STREAM_OUT], '\n');
-	if (report.masked > run->masked)
-		run->masked = report.masked;
-	json_decref(object);
-	report_free(&report);
-	mask_rules_release(masks);
+	*reporting = (struct reporting){
+		.job = job,
+		.status = run->status,
+		.site_masks = mask_spec_hold(masks_site(masks)),
+		.run_masks = masks_for_run(masks, order, scope, NULL),
+	};
+	reporting->request = (struct report_request){
+		.plan = &mission->plan,
+		.site = reporting->site_masks,
+		.run = reporting->run_masks,
+		.scope = run->vm,
+		.run_id = run->id,
+		.observed_at = run->started_at,
+		.seconds = run->timeout_seconds,
+		.exit_code = run->exit_code,
+		.timed_out = run->status == RUN_TIMEOUT,
+		.printed = printed,
+		.is_cut = printed->len == MAX_DIGESTED_BYTES,
+	};
+	/* Nobody is to see it end without its report. */
+	run->status = RUN_RUNNING;
+	work_start(job->scheduler->work, make_report, on_reported, reporting);
 }
 
 struct order *catalog_order(const struct config *config, const struct plan *plan)
@@ -186,6 +232,7 @@ const struct run_kind catalog_vm_kind = {
 	.fixed = {VERDICT_READ_ONLY, why_read_only},
 	.most_stored = MAX_STORED_STDOUT,
 	.digest = digest,
+	.digests_later = true,
 	.most_digested = MAX_DIGESTED_BYTES,
 };
 
@@ -200,5 +247,6 @@ const struct run_kind catalog_cloud_kind = {
 	.perform = perform,
 	.most_stored = MAX_STORED_STDOUT,
 	.digest = digest,
+	.digests_later = true,
 	.most_digested = MAX_DIGESTED_BYTES,
 };

@@ -20,14 +20,11 @@ bool command_parse(struct order *order, const json_t *params, struct error *err)
 	return true;
 }
 
-void command_judge(const struct order *order, enum dialect dialect, const struct site_rules *rules,
+void command_judge(struct order *order, enum dialect dialect, const struct judge_site *site,
                    struct judgement *judgement)
 {
-	classify(order->text, strlen(order->text), dialect, rules, judgement);
-	if (!order->has_input)
-		return;
-	classify_input(order->input.data, order->input.len, rules, judgement);
-	if (judgement->verdict != VERDICT_DESTRUCTIVE)
+	order_classify(order, order->text, &order->input, dialect, site, judgement);
+	if (order->has_input && judgement->verdict != VERDICT_DESTRUCTIVE)
 		judgement_overrule(
 			judgement, VERDICT_DESTRUCTIVE,
 			xasprintf("it gets %zu bytes of input that the line doesn't show",

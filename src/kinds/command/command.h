@@ -7,7 +7,7 @@ extern const struct run_kind command_kind;
 
 /* For the rows of other commands. */
 bool command_parse(struct order *order, const json_t *params, struct error *err);
-void command_judge(const struct order *order, enum dialect dialect, const struct site_rules *rules,
+void command_judge(struct order *order, enum dialect dialect, const struct judge_site *site,
                    struct judgement *judgement);
 /* The line itself, yet to be wrapped if it is for a sandbox. */
 void command_write_terms(const struct order *order, struct permit_terms *terms);

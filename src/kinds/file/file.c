@@ -127,36 +127,36 @@ struct order *file_download_order(const struct config *config, const json_t *par
 }
 
 /* Site rules see a read as cat and a put as tee, so that a rule about a file covers both routes. */
-static void judge_as(const char *program, const char *path, const struct site_rules *rules,
-                     struct judgement *judgement)
+static void judge_as(struct order *order, const char *program, const char *path,
+                     const struct judge_site *site, struct judgement *judgement)
 {
 	struct buf line = {0};
 
 	buf_addf(&line, "%s %s", program, path[0] == '-' ? "./" : "");
 	shell_quote(&line, path);
-	classify(line.data, line.len, DIALECT_SH, rules, judgement);
+	order_classify(order, line.data, NULL, DIALECT_SH, site, judgement);
 	buf_free(&line);
 	judgement->mark_count = 0;
 	judgement->escalates = false;
 }
 
-void file_judge_reading(const char *path, const struct site_rules *rules,
+void file_judge_reading(struct order *order, const char *path, const struct judge_site *site,
                         struct judgement *judgement)
 {
-	judge_as("cat", path, rules, judgement);
+	judge_as(order, "cat", path, site, judgement);
 	judgement_overrule(judgement, VERDICT_READ_ONLY, xstrdup("it only reads a file"));
 }
 
-void file_judge_read(const struct order *order, enum dialect dialect UNUSED,
-                     const struct site_rules *rules, struct judgement *judgement)
+void file_judge_read(struct order *order, enum dialect dialect UNUSED,
+                     const struct judge_site *site, struct judgement *judgement)
 {
 	const struct file_order *file = order->own;
 
-	file_judge_reading(file->path, rules, judgement);
+	file_judge_reading(order, file->path, site, judgement);
 }
 
-void file_judge_put(const struct order *order, enum dialect dialect UNUSED,
-                    const struct site_rules *rules, struct judgement *judgement)
+void file_judge_put(struct order *order, enum dialect dialect UNUSED, const struct judge_site *site,
+                    struct judgement *judgement)
 {
 	const struct file_order *file = order->own;
 	char *why;
@@ -165,7 +165,7 @@ void file_judge_put(const struct order *order, enum dialect dialect UNUSED,
 		why = xstrdup("it replaces the file with content that is too large to show");
 	else
 		why = xasprintf("it replaces the file with %zu bytes", order->input.len);
-	judge_as("tee", file->path, rules, judgement);
+	judge_as(order, "tee", file->path, site, judgement);
 	judgement_overrule(judgement, VERDICT_DESTRUCTIVE, why);
 }
 

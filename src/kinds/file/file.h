@@ -25,11 +25,11 @@ struct order *file_download_order(const struct config *config, const json_t *par
 /* For the rows of other reads and puts. This fills in the path and the text, but no script. */
 bool file_parse(struct order *order, const json_t *params, struct file_range *range,
                 struct error *err);
-void file_judge_reading(const char *path, const struct site_rules *rules,
+void file_judge_reading(struct order *order, const char *path, const struct judge_site *site,
                         struct judgement *judgement);
-void file_judge_read(const struct order *order, enum dialect dialect,
-                     const struct site_rules *rules, struct judgement *judgement);
-void file_judge_put(const struct order *order, enum dialect dialect, const struct site_rules *rules,
+void file_judge_read(struct order *order, enum dialect dialect, const struct judge_site *site,
+                     struct judgement *judgement);
+void file_judge_put(struct order *order, enum dialect dialect, const struct judge_site *site,
                     struct judgement *judgement);
 void file_complete_read(const struct gate_question *question, struct permit_terms *terms);
 void file_explain_exit(const struct job *job, int exit_code, struct error *why);

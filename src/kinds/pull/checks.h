@@ -28,7 +28,7 @@ struct proposal {
 	char tip[COMMIT_ID_LEN + 1], base_tip[COMMIT_ID_LEN + 1];
 	struct buf bundle;
 	struct parcel parcel;
-	struct mask_rules *masks;
+	struct mask_spec *masks;
 };
 
 static inline const char *term(const struct proposal *proposal, const char *key)

@@ -125,12 +125,12 @@ static void digest(struct job *job, const struct buf *printed)
 	}
 }
 
-static void judge(const struct order *order, enum dialect dialect UNUSED,
-                  const struct site_rules *rules, struct judgement *judgement)
+static void judge(struct order *order, enum dialect dialect UNUSED, const struct judge_site *site,
+                  struct judgement *judgement)
 {
 	const struct clone_order *reading = order->own;
 
-	file_judge_reading(reading->path, rules, judgement);
+	file_judge_reading(order, reading->path, site, judgement);
 }
 
 const struct run_kind clone_read_kind = {

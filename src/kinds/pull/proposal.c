@@ -48,7 +48,7 @@ static void proposal_free(struct proposal *proposal)
 	forge_pull_clear(&proposal->news);
 	buf_free(&proposal->bundle);
 	parcel_discard(&proposal->parcel);
-	mask_rules_release(proposal->masks);
+	mask_spec_release(proposal->masks);
 	free(proposal);
 }
 
@@ -180,12 +180,17 @@ static bool commits_are_optional(const struct proposal *proposal)
 	       (changes_text(proposal->terms) || changes_text(proposal->proposer.params));
 }
 
-static void annotate(struct proposal *proposal, const json_t *review)
+/* On a worker. */
+static bool annotate(struct proposal *proposal, const json_t *review)
 {
+	json_t *warnings =
+		warnings_find(proposal->masks, proposal->terms, review, &proposal->error);
 	struct references references = {0};
 	const json_t *commit;
 	size_t i;
 
+	if (!warnings)
+		return false;
 	references_find(&references, term(proposal, "title"));
 	references_find(&references, term(proposal, "description"));
 	json_array_foreach (json_object_get(review, "commits"), i, commit) {
@@ -197,9 +202,9 @@ static void annotate(struct proposal *proposal, const json_t *review)
 	}
 	set_list(proposal->terms, "closes", &references.closes);
 	set_list(proposal->terms, "mentions", &references.mentions);
-	json_object_set_new(proposal->terms, "warnings",
-	                    warnings_find(proposal->masks, proposal->terms, review));
+	json_object_set_new(proposal->terms, "warnings", warnings);
 	references_clear(&references);
+	return true;
 }
 
 /* Our own record must say so: a branch is not ours for being at our commit. */
@@ -232,8 +237,8 @@ static void inspect(void *argument)
 	forge_close(&session, &unrevoked);
 	if (review && parcel_add_review(&proposal->parcel, pulls->spool, review, err)) {
 		set_text(proposal->terms, "base_commit", field_text(review, "base_commit"));
-		annotate(proposal, review);
-		err->reason = REASON_NONE;
+		if (annotate(proposal, review))
+			err->reason = REASON_NONE;
 	}
 	json_decref(review);
 }
@@ -243,16 +248,22 @@ static void start_inspecting(struct proposal *proposal)
 	on_worker(proposal, inspect, finish);
 }
 
+static void annotate_text(void *proposal)
+{
+	annotate(proposal, NULL);
+}
+
 static void finish_without_commits(struct proposal *proposal)
 {
 	json_object_del(proposal->terms, "previous");
-	if (changes_text(proposal->terms))
-		annotate(proposal, NULL);
-	else
-		error_set(&proposal->error, REASON_INVALID,
-		          "%s is like that already, so there is nothing new. Give another title, "
-		          "description or draft, or push a commit.",
-		          term(proposal, "url"));
+	if (changes_text(proposal->terms)) {
+		on_worker(proposal, annotate_text, finish);
+		return;
+	}
+	error_set(&proposal->error, REASON_INVALID,
+	          "%s is like that already, so there is nothing new. Give another title, "
+	          "description or draft, or push a commit.",
+	          term(proposal, "url"));
 	finish(proposal);
 }
 
@@ -418,7 +429,7 @@ static struct proposal *proposal_new(struct pulls *pulls, const struct proposer 
 		.workspace = xstrdup(proposer->workspace),
 		.timer = evtimer_new(pulls->base, on_timer, proposal),
 		.terms = json_pack("{ss}", "action", proposer->is_update ? "update" : "propose"),
-		.masks = inventory_masks(pulls->inventory, NULL),
+		.masks = mask_spec_hold(masks_site(pulls->inventory->masks)),
 		.cancel_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
 	};
 	LIST_INSERT_HEAD(&pulls->proposals, proposal, link);

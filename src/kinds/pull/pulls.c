@@ -163,7 +163,7 @@ void pull_take_news(struct pull *pull, struct pulls *pulls, const struct forge_p
 	replace_string(&pull->url, news->url);
 	replace_string(&pull->base, news->base);
 	free(pull->title);
-	pull->title = inventory_mask(pulls->inventory, news->title, NULL);
+	pull->title = masks_apply_or_withhold(pulls->inventory->masks, news->title);
 }
 
 bool pull_is_not_open(const struct forge_pull *pull, struct error *err)

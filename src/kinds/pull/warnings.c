@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "core/helpers/judge.h"
 #include "protocol/marker.h"
 
 enum {
@@ -12,8 +13,10 @@ enum {
 };
 
 struct search {
-	struct mask_rules *rules;
+	const struct mask_spec *masks;
 	struct strlist found;
+	bool failed;
+	struct error *err;
 };
 
 static void note(struct search *search, const char *place, const char *what)
@@ -43,17 +46,19 @@ static bool has_hidden(const struct buf *text)
 /* Empties text. */
 static void examine(struct search *search, const char *place, struct buf *text)
 {
+	struct mask_request request = {.site = search->masks,
+	                               .form = MASK_AS_CODE,
+	                               .name = place,
+	                               .text = text->data,
+	                               .len = text->len};
 	struct buf masked = SECRET_BUF;
 
-	if (!text->len)
+	if (!text->len || search->failed)
 		return;
-
-	struct masker *masker = masker_new(search->rules);
-
-	masker_expect_code(masker, place);
-	masker_feed(masker, text->data, text->len, &masked);
-	masker_finish(masker, &masked);
-	masker_free(masker);
+	if (!judge_mask(&request, &masked, NULL, search->err)) {
+		search->failed = true;
+		return;
+	}
 	/* A marker counts as a secret, and stays what it was. */
 	if (masked.len != text->len || memcmp(masked.data, text->data, text->len) != 0)
 		note(search, place, "what looks like a secret");
@@ -154,10 +159,10 @@ static void examine_paths(struct search *search, const json_t *review)
 	strlist_free(&ci);
 }
 
-json_t *warnings_find(struct mask_rules *rules, const json_t *terms, const json_t *review)
+json_t *warnings_find(const struct mask_spec *masks, const json_t *terms, const json_t *review,
+                      struct error *err)
 {
-	struct search search = {.rules = rules};
-	json_t *warnings = json_array();
+	struct search search = {.masks = masks, .err = err};
 	const json_t *commit;
 	size_t i;
 
@@ -170,7 +175,10 @@ json_t *warnings_find(struct mask_rules *rules, const json_t *terms, const json_
 		examine_field(&search, "A commit's header", commit, "headers");
 		examine_diff(&search, commit, "patch");
 	}
-	for (i = 0; i < search.found.len; i++)
+
+	json_t *warnings = search.failed ? NULL : json_array();
+
+	for (i = 0; warnings && i < search.found.len; i++)
 		json_array_append_new(warnings, json_text(search.found.items[i]));
 	strlist_free(&search.found);
 	return warnings;

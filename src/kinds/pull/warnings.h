@@ -2,11 +2,12 @@
 #pragma once
 
 #include "base/json.h"
-#include "mask/mask.h"
+#include "protocol/mask_spec.h"
 
 /*
  * An array of sentences: about content that is not shown and changes to CI, then about secrets,
  * masking markers and hidden characters in the text of terms and in what any commit of review adds.
- * review may be NULL.
+ * review may be NULL. It waits for the judge, and is NULL if that fails.
  */
-json_t *warnings_find(struct mask_rules *rules, const json_t *terms, const json_t *review);
+json_t *warnings_find(const struct mask_spec *masks, const json_t *terms, const json_t *review,
+                      struct error *err);

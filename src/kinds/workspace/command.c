@@ -6,7 +6,6 @@
 #include "core/policy/order_parse.h"
 #include "core/policy/verdicts.h"
 #include "core/scheduler/job.h"
-#include "judge/workspace/programs.h"
 #include "kinds/box/target.h"
 #include "kinds/command/command.h"
 #include "kinds/workspace/credentialed/credentialed.h"
@@ -17,13 +16,13 @@
 ORDER_LAYOUT(workspace_command, WORKSPACE_COMMAND_FIELDS);
 
 /* A here-document is the usual way round workspace_write_file. Searching for the marker is fine. */
-static void refuse_written_marker(struct order *order, enum dialect dialect,
-                                  const struct site_rules *rules)
+static void refuse_written_marker(const struct gate_question *question)
 {
+	struct order *order = question->order;
 	const char *marker = marker_in(order->text, strlen(order->text));
 	struct error why;
 
-	if (!marker || order_judge(order, dialect, rules)->verdict == VERDICT_READ_ONLY)
+	if (!marker || gate_judgement(question)->verdict == VERDICT_READ_ONLY)
 		return;
 	error_set(&why, REASON_FORBIDDEN,
 	          "The command has %s, which stands for text that you were not shown, and could "
@@ -33,50 +32,24 @@ static void refuse_written_marker(struct order *order, enum dialect dialect,
 	order_set_refusal(order, &why);
 }
 
-static void filter_programs(struct order *order, const struct config *config)
+bool workspace_command_complete(struct inventory *inventory, const struct gate_question *question,
+                                const struct workspace_line *line, struct error *err)
 {
-	struct error why;
-
-	if (!programs_admit(order->text, workspace_program_settings(config), &why))
-		order_set_refusal(order, &why);
-}
-
-static bool consider_credential(struct inventory *inventory, const struct rights *rights,
-                                struct order *order, struct error *err)
-{
+	struct order *order = question->order;
 	struct workspace_command *command = order->own;
-	struct cli_line line;
-	bool ok = true;
 
-	cli_line_judge(order->text, &line);
-	if (line.verdict == CLI_REFUSED)
-		order_set_refusal(order, &line.refusal);
-	else if (line.verdict == CLI_CREDENTIALED)
-		ok = credential_offer(inventory, rights, &line, order, err);
-	else
-		command->hint = xstrdup(line.hint);
+	if (line->verdict == CLI_REFUSED)
+		order_set_refusal(order, &line->refusal);
+	refuse_written_marker(question);
+	if (order->refusal)
+		return true;
+	if (line->verdict != CLI_CREDENTIALED)
+		command->hint = xstrdup(line->hint);
+	else if (!credential_offer(inventory, &question->rights, line, order, err))
+		return false;
 	/* git does much without a credential. Another CLI's failure may be hidden by a pipe. */
-	command->hint_always = command->hint && line.cli != CLI_GIT;
-	cli_line_free(&line);
-	return ok;
-}
-
-struct order *workspace_command_order(struct sandboxes *sandboxes, const struct rights *rights,
-                                      const struct box *box, const json_t *params,
-                                      struct error *err)
-{
-	const struct config *config = sandboxes->config;
-	struct order *order = order_parse(config, &workspace_command_kind, params, err);
-	enum dialect dialect = box->has_bash ? DIALECT_BASH : DIALECT_SH;
-
-	if (!order)
-		return NULL;
-	filter_programs(order, config);
-	refuse_written_marker(order, dialect, config_site_rules(config));
-	if (order->refusal || consider_credential(sandboxes->inventory, rights, order, err))
-		return order;
-	order_free(order);
-	return NULL;
+	command->hint_always = command->hint && line->cli != CLI_GIT;
+	return true;
 }
 
 static void complete_terms(const struct gate_question *question, struct permit_terms *terms)

@@ -17,7 +17,9 @@ struct workspace_command {
 
 extern const struct run_kind workspace_command_kind;
 
-/* params are those of workspace.exec. A line that is not admitted gives an order to be refused. */
-struct order *workspace_command_order(struct sandboxes *sandboxes, const struct rights *rights,
-                                      const struct box *box, const json_t *params,
-                                      struct error *err);
+/*
+ * Applies what the filter said of the question's order. A line that is not admitted gives it a
+ * refusal, and one that may have a credential is given that.
+ */
+bool workspace_command_complete(struct inventory *inventory, const struct gate_question *question,
+                                const struct workspace_line *line, struct error *err);

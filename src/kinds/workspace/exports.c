@@ -178,7 +178,7 @@ static bool may_export(const struct box *box, const char *path, struct error *er
 
 static json_t *draft_export(struct inventory *inventory, const char *path)
 {
-	char *token = random_hex(4), *masked = inventory_mask(inventory, path, NULL);
+	char *token = random_hex(4), *masked = masks_apply_or_withhold(inventory->masks, path);
 	char *name = plain_name(masked);
 	json_t *export = json_pack("{so}", "id", json_sprintf("x-%s", token));
 

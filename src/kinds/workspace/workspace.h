@@ -2,9 +2,9 @@
 #pragma once
 
 #include "core/policy/run_kind.h"
-#include "judge/workspace/programs.h"
 #include "kinds/box/owner.h"
 #include "kinds/box/task.h"
+#include "protocol/workspace_line.h"
 
 bool workspaces_are_set_up(const struct config *config);
 /* Once they are: whether the settings name a group, and an image of it that will do. */

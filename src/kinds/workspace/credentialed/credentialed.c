@@ -122,10 +122,10 @@ static void add_words(struct buf *script, const struct strlist *words, size_t fr
 }
 
 /* The agent's own git does the work, so the files are its own and every option works. */
-static void plan_git(struct plan *plan, const struct cli_line *line, const struct login *logins,
-                     size_t count)
+static void plan_git(struct plan *plan, const struct workspace_line *line,
+                     const struct login *logins, size_t count)
 {
-	const char *only_url = line->git.repository_is_url ? line->git.repository : NULL;
+	const char *only_url = line->url;
 	struct buf patterns = {0};
 
 	plan->step = "run_git";
@@ -144,7 +144,8 @@ static void plan_git(struct plan *plan, const struct cli_line *line, const struc
 	buf_free(&patterns);
 }
 
-static void plan_cli(struct plan *plan, const struct cli_line *line, const struct login *login)
+static void plan_cli(struct plan *plan, const struct workspace_line *line,
+                     const struct login *login)
 {
 	plan->step = line->cli == CLI_GH ? "run_gh" : "run_cli";
 	if (line->cli == CLI_GH)
@@ -154,7 +155,7 @@ static void plan_cli(struct plan *plan, const struct cli_line *line, const struc
 	add_words(&plan->with_secret, &line->argv, 1);
 }
 
-void credentialed_adapt(struct order *order, const struct cli_line *line,
+void credentialed_adapt(struct order *order, const struct workspace_line *line,
                         const struct login *logins, size_t count)
 {
 	struct workspace_command *command = order->own;

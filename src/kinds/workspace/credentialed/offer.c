@@ -20,27 +20,27 @@ static const enum keyring_kind kinds[CLI_COUNT] = {
 	[CLI_DATABRICKS] = KEYRING_DATABRICKS,
 };
 
-static bool is_for_forge(const struct cli_line *line)
+static bool is_for_forge(const struct workspace_line *line)
 {
 	return kinds[line->cli] == KEYRING_FORGE_READ;
 }
 
 /* A remote's URL is known only in the workspace, so a line that names a remote may mean any. */
-static bool may_mean(const struct cli_line *line, const struct forge *forge)
+static bool may_mean(const struct workspace_line *line, const struct forge *forge)
 {
-	const char *url = line->git.repository;
+	const char *url = line->url;
 
 	if (!text_starts_with(forge->url, "https://"))
 		return false;
 	if (line->cli == CLI_GH)
 		return forge->kind == FORGE_GITHUB;
-	return !line->git.repository_is_url ||
-	       (text_starts_with(url, forge->url) && url[strlen(forge->url)] == '/');
+	return !url || (text_starts_with(url, forge->url) && url[strlen(forge->url)] == '/');
 }
 
 /* Fills logins, which has room for every forge and one more, but for their secrets. */
 static size_t choose(const struct keyring *keyring, const struct forges *forges,
-                     const struct rights *rights, const struct cli_line *line, struct login *logins)
+                     const struct rights *rights, const struct workspace_line *line,
+                     struct login *logins)
 {
 	size_t count = 0, places = is_for_forge(line) ? forges->len : 1;
 
@@ -56,7 +56,7 @@ static size_t choose(const struct keyring *keyring, const struct forges *forges,
 }
 
 static char *hint_for(const struct forges *forges, const struct rights *rights,
-                      const struct cli_line *line)
+                      const struct workspace_line *line)
 {
 	const struct forge *forge = NULL;
 
@@ -90,7 +90,7 @@ static bool unseal(struct store *store, struct login *login, struct error *err)
 }
 
 bool credential_offer(struct inventory *inventory, const struct rights *rights,
-                      const struct cli_line *line, struct order *order, struct error *err)
+                      const struct workspace_line *line, struct order *order, struct error *err)
 {
 	const struct forges *forges = config_forges(inventory->config);
 	struct login *logins = xcalloc(forges->len + 1, sizeof(*logins));

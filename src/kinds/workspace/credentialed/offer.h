@@ -2,11 +2,11 @@
 #pragma once
 
 #include "core/inventory/inventory.h"
-#include "judge/workspace/cli_line.h"
+#include "protocol/workspace_line.h"
 
 /*
  * For a line that may have one. Without a credential the order stays an ordinary one, with a hint
  * at what is missing.
  */
 bool credential_offer(struct inventory *inventory, const struct rights *rights,
-                      const struct cli_line *line, struct order *order, struct error *err);
+                      const struct workspace_line *line, struct order *order, struct error *err);

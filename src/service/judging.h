@@ -1,0 +1,45 @@
+/*
+ * A call's order goes to the judge on a worker before the gate sees it, so that the main loop never
+ * waits for a caller's text. A connection's orders take turns, and so keep their order.
+ */
+#pragma once
+
+#include "core/policy/order_judge.h"
+#include "service/service.h"
+
+struct judging;
+
+struct judging_type {
+	bool only_judges; /* nothing is recorded, so nothing is masked */
+	/* Optional: more for the worker to ask the judge. */
+	void (*ask)(struct judging *judging);
+	/* Ends the call. It may take the order, and leave NULL. Anything may have changed
+	 * meanwhile. */
+	void (*judged)(struct judging *judging);
+	/* Optional: frees what the larger struct owns. */
+	void (*clear)(struct judging *judging);
+};
+
+/* On the heap, perhaps as the first member of a larger struct. It is freed when it is done. */
+struct judging {
+	const struct judging_type *type;
+	struct call *call;
+	struct order *order;
+	struct strlist targets;
+
+	unsigned dialects;
+	const struct site_spec *rules;
+	struct mask_spec *masks;
+	bool interrupted;
+	STAILQ_ENTRY(judging) turn;
+};
+
+/* Takes over judging and order. */
+void judging_start(struct judging *judging, const struct judging_type *type, struct call *call,
+                   struct order *order, const struct strlist *targets);
+/* For judged: submits the order, and has the call watch its runs. */
+void judging_submit(struct judging *judging);
+
+/* Judges, submits and watches. These take over order. */
+void call_submit(struct call *call, struct order *order, const struct strlist *targets);
+void call_submit_on(struct call *call, struct order *order, const char *target);
