@@ -62,13 +62,16 @@ static bool change_setting(const struct call *call, enum setting setting, const 
 	config_override(config, setting, text);
 
 	bool is_kill_switch = setting == SETTING_TOOLS_ENABLED && !config_bool(config, setting);
-	bool ok = store_begin(store, err) &&
-	          (is_kill_switch || (rights_everywhere(&rights) & PERM_ADMIN) ||
-	           rights_refuse(&rights, PERM_ADMIN, "that change of a setting", err)) &&
-	          store_setting_save(store, name, text, err) &&
-	          store_audit_add(store, call_user(call), text ? "settings.set" : "settings.unset",
-	                          name, json_incref(old), value_in_force(config, setting), err);
+	bool ok = store_begin(store, err);
 
+	if (ok && !is_kill_switch && !(rights_everywhere(&rights) & PERM_ADMIN))
+		ok = rights_refuse(&rights, PERM_ADMIN, "that change of a setting", err);
+	if (ok)
+		ok = store_setting_save(store, name, text, err);
+	if (ok)
+		ok = store_audit_add(store, call_user(call),
+		                     text ? "settings.set" : "settings.unset", name,
+		                     json_incref(old), value_in_force(config, setting), err);
 	ok = store_end(store, ok, err);
 	if (!ok && is_kill_switch)
 		/* A full disk must not keep anyone from stopping what runs. */

@@ -87,11 +87,13 @@ static json_t *commit(const struct call *call, json_t *old, struct keyring_entry
 	if (secret)
 		set_bool(new, "credential_changed", true);
 
-	bool ok = store_begin(call->service->store, err) &&
-	          store_keyring_save(call->service->store, entry, secret, err) &&
-	          store_audit_add(call->service->store, call_user(call), call->method, entry->name,
-	                          json_incref(old), json_incref(new), err);
+	bool ok = store_begin(call->service->store, err);
 
+	if (ok)
+		ok = store_keyring_save(call->service->store, entry, secret, err);
+	if (ok)
+		ok = store_audit_add(call->service->store, call_user(call), call->method,
+		                     entry->name, json_incref(old), json_incref(new), err);
 	json_decref(old);
 	json_decref(new);
 	if (!store_end(call->service->store, ok, err))
@@ -317,10 +319,13 @@ void handle_credential_delete(struct call *call)
 	json_t *reply = NULL;
 
 	if (entry) {
-		bool ok = store_begin(store, &err) && store_keyring_delete(store, entry, &err) &&
-		          store_audit_add(store, call_user(call), call->method, entry->name,
-		                          keyring_entry_to_json(entry), NULL, &err);
+		bool ok = store_begin(store, &err);
 
+		if (ok)
+			ok = store_keyring_delete(store, entry, &err);
+		if (ok)
+			ok = store_audit_add(store, call_user(call), call->method, entry->name,
+			                     keyring_entry_to_json(entry), NULL, &err);
 		if (store_end(store, ok, &err)) {
 			stop_runs(call->service->scheduler, entry, uses);
 			control_rights_changed(call->service->control);

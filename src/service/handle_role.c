@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "core/control/control.h"
+#include "core/control/access.h"
 #include "service/handlers.h"
 #include "service/params.h"
 #include "service/session.h"
@@ -159,39 +159,33 @@ static void keep_limits(const struct call *call, struct grant *grant)
 		grant->read_only |= old->read_only;
 }
 
-static bool save_grant(struct call *call, const struct grant *grant, struct error *err)
+static json_t *save_grant(struct granting *granting, struct error *err)
 {
-	struct store *store = call->service->store;
+	struct call *call = granting->call;
 	struct rights rights = call_rights(call);
-	const struct grant *old =
-		grants_find(&call->service->inventory->grants, grant->subject, grant->role);
 
 	/* The caller's own role may have gone during the look-up. */
-	if (!(rights_everywhere(&rights) & PERM_ADMIN))
-		return rights_refuse(&rights, PERM_ADMIN, call->method, err);
+	if (!(rights_everywhere(&rights) & PERM_ADMIN)) {
+		rights_refuse(&rights, PERM_ADMIN, call->method, err);
+		return NULL;
+	}
+	keep_limits(call, &granting->grant);
 
-	bool ok = store_begin(store, err) && store_grant_save(store, grant, err) &&
-	          store_audit_add(store, call_user(call), "role.grant", grant->subject,
-	                          old ? grant_to_json(old) : NULL, grant_to_json(grant), err);
+	json_t *result = grant_to_json(&granting->grant);
 
-	return store_end(store, ok, err);
+	json_object_set_new(result, "warnings", grant_warnings(granting));
+	if (control_save_grant(call->service->control, &granting->grant, call_user(call), err))
+		return result;
+	json_decref(result);
+	return NULL;
 }
 
 static void finish_granting(void *argument)
 {
 	struct granting *granting = argument;
-	struct call *call = granting->call;
-	json_t *result = NULL;
 	struct error err;
 
-	keep_limits(call, &granting->grant);
-	if (save_grant(call, &granting->grant, &err)) {
-		result = grant_to_json(&granting->grant);
-		json_object_set_new(result, "warnings", grant_warnings(granting));
-		grants_put(&call->service->inventory->grants, &granting->grant);
-		control_rights_changed(call->service->control);
-	}
-	call_end(call, result, &err);
+	call_end(granting->call, save_grant(granting, &err), &err);
 	grant_clear(&granting->grant);
 	free(granting);
 }
@@ -213,7 +207,6 @@ void handle_role_grant(struct call *call)
 
 static json_t *revoke_grant(struct call *call, const struct grant *asked, struct error *err)
 {
-	struct store *store = call->service->store;
 	struct grant *grant =
 		grants_find(&call->service->inventory->grants, asked->subject, asked->role);
 
@@ -225,19 +218,13 @@ static json_t *revoke_grant(struct call *call, const struct grant *asked, struct
 		return NULL;
 	}
 
-	bool ok = store_begin(store, err) && store_grant_delete(store, grant, err) &&
-	          store_audit_add(store, call_user(call), "role.revoke", grant->subject,
-	                          grant_to_json(grant), NULL, err);
-
-	if (!store_end(store, ok, err))
-		return NULL;
-
 	json_t *result = grant_to_json(grant);
 
 	json_object_set_new(result, "warnings", json_array());
-	grants_remove(&call->service->inventory->grants, grant);
-	control_rights_changed(call->service->control);
-	return result;
+	if (control_delete_grant(call->service->control, grant, call_user(call), err))
+		return result;
+	json_decref(result);
+	return NULL;
 }
 
 void handle_role_revoke(struct call *call)

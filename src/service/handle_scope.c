@@ -2,10 +2,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/clock.h"
 #include "base/text.h"
-#include "core/control/control.h"
-#include "core/scheduler/queue.h"
+#include "core/control/access.h"
 #include "protocol/catalog/plan.h"
 #include "service/handle_catalog.h"
 #include "service/handlers.h"
@@ -59,55 +57,15 @@ void handle_scope_get(struct call *call)
 	call_end(call, scope ? scope_to_json(scope) : NULL, &err);
 }
 
-static bool is_in_scope(const struct job *job, const void *scope)
+/* Takes over the scope, and ends the call. */
+static void commit(struct call *call, struct scope_change change)
 {
-	return target_equal(job->run->target, scope_target(scope));
-}
-
-/* A run must not go on, or start, under a binding other than the one it was asked for. */
-static void stop_runs(struct scheduler *scheduler, const struct scope *scope)
-{
-	struct error why;
-
-	error_set(&why, REASON_CANCELLED, "The scope %s was changed or removed. Ask again.",
-	          scope->name);
-	queue_stop_matching(scheduler, is_in_scope, scope, &why);
-}
-
-/* Saves and audits it, takes it over, and ends the call. */
-static void commit(struct call *call, struct scope *scope, const struct buf *secret,
-                   bool stops_runs)
-{
-	const struct scope *old = scopes_find(&call->service->inventory->scopes, scope->name);
 	struct error err;
 
-	scope->updated_at = clock_wall_ms();
-	if (!old)
-		scope->created_at = scope->updated_at;
-
-	json_t *new = scope_to_json(scope);
-
-	if (secret)
-		set_bool(new, "credential_changed", true);
-
-	bool ok = store_begin(call->service->store, &err) &&
-	          store_scope_save(call->service->store, scope, secret, &err) &&
-	          store_audit_add(call->service->store, call_user(call), call->method, scope->name,
-	                          old ? scope_to_json(old) : NULL, json_incref(new), &err);
-
-	json_decref(new);
-	if (!store_end(call->service->store, ok, &err)) {
-		scope_free(scope);
+	if (control_save_scope(call->service->control, change, call_user(call), call->method, &err))
+		call_reply(call, scope_to_json(change.scope));
+	else
 		call_fail(call, &err);
-		return;
-	}
-	if (secret)
-		masks_changed(call->service->inventory->masks);
-	if (stops_runs)
-		stop_runs(call->service->scheduler, scope);
-	scopes_put(&call->service->inventory->scopes, scope);
-	control_rights_changed(call->service->control);
-	call_reply(call, scope_to_json(scope));
 }
 
 static bool is_resource_group(const char *name)
@@ -204,23 +162,31 @@ static struct scope *start_draft(const struct call *call, bool editing, struct e
 	return NULL;
 }
 
+static bool fill_draft(struct scope *scope, const struct call *call, const struct buf *secret,
+                       struct error *err)
+{
+	take_field(&scope->tenant, call, "tenant");
+	take_field(&scope->subscription, call, "subscription");
+	take_field(&scope->resource_group, call, "resource_group");
+	if (!check_binding(scope, err))
+		return false;
+	return take_credential(scope, call, secret, err);
+}
+
 static void upsert(struct call *call, bool editing)
 {
 	struct buf secret = SECRET_BUF;
 	struct error err;
-	struct scope *scope = start_draft(call, editing, &err);
+	struct scope_change change = {.scope = start_draft(call, editing, &err),
+	                              .stops_runs = editing};
 
 	field_bytes(call->params, "client_secret", &secret);
-	if (scope) {
-		take_field(&scope->tenant, call, "tenant");
-		take_field(&scope->subscription, call, "subscription");
-		take_field(&scope->resource_group, call, "resource_group");
-	}
-	if (scope && check_binding(scope, &err) && take_credential(scope, call, &secret, &err)) {
-		commit(call, scope,
-		       secret.len || field_given(call->params, "helper") ? &secret : NULL, editing);
+	if (secret.len || field_given(call->params, "helper"))
+		change.secret = &secret;
+	if (change.scope && fill_draft(change.scope, call, &secret, &err)) {
+		commit(call, change);
 	} else {
-		scope_free(scope);
+		scope_free(change.scope);
 		call_fail(call, &err);
 	}
 	buf_free(&secret);
@@ -262,7 +228,7 @@ static void change_grant(struct call *call, bool granting)
 	if (granting)
 		strlist_add(&scope->granted, subject);
 	strlist_sort(&scope->granted);
-	commit(call, scope, NULL, false);
+	commit(call, (struct scope_change){.scope = scope});
 }
 
 void handle_scope_grant(struct call *call)
@@ -285,20 +251,11 @@ void handle_scope_delete(struct call *call)
 		return;
 	}
 
-	bool ok = store_begin(call->service->store, &err) &&
-	          store_scope_delete(call->service->store, scope->id, &err) &&
-	          store_audit_add(call->service->store, call_user(call), call->method, scope->name,
-	                          scope_to_json(scope), NULL, &err);
-
-	if (!store_end(call->service->store, ok, &err)) {
-		call_fail(call, &err);
-		return;
-	}
-
 	json_t *removed = scope_to_json(scope);
 
-	stop_runs(call->service->scheduler, scope);
-	scopes_remove(&call->service->inventory->scopes, field_text(call->params, "name"));
-	control_rights_changed(call->service->control);
-	call_reply(call, removed);
+	if (control_delete_scope(call->service->control, scope, call_user(call), &err))
+		call_reply(call, json_incref(removed));
+	else
+		call_fail(call, &err);
+	json_decref(removed);
 }

@@ -223,12 +223,13 @@ static bool save_broken_glass(const struct approvals *approvals, struct submissi
 	if (!submission_save(submission, err))
 		return false;
 	json_array_append_new(approval->runs, json_integer(job->run->id));
-	return store_approval_save(store, approval, err) &&
-	       store_audit_add(
-		       store, approval->requested_by, "approval.break_glass", approval->id, NULL,
-		       json_pack("{ss sI so}", "vm", job->run->vm, "run", (json_int_t)job->run->id,
-	                         "why", json_text(approval->justification)),
-		       err);
+	if (!store_approval_save(store, approval, err))
+		return false;
+	return store_audit_add(
+		store, approval->requested_by, "approval.break_glass", approval->id, NULL,
+		json_pack("{ss sI so}", "vm", job->run->vm, "run", (json_int_t)job->run->id, "why",
+	                  json_text(approval->justification)),
+		err);
 }
 
 /* An agent must not use up its person's requests, nor those of its account's other people. */
@@ -255,12 +256,27 @@ static bool may_add_request(const struct approvals *approvals, const struct appr
 		pending += open->state == APPROVAL_PENDING &&
 		           count_together(approvals, open, approval);
 	}
-	return pending < most ||
-	       failure(err, REASON_BUSY,
+	if (pending < most)
+		return true;
+	return failure(err, REASON_BUSY,
 	               "%s already has %" PRId64
 	               " requests pending, the limit (max_pending_requests_per_user). Wait for a "
 	               "decision, or withdraw one.",
 	               approval->requested_by, most);
+}
+
+static bool save_new(const struct approvals *approvals, struct submission *submission,
+                     struct approval *approval, struct error *err)
+{
+	bool break_glass = submission->batch->order->break_glass;
+
+	if (!break_glass && !may_add_request(approvals, approval, err))
+		return false;
+	if (!store_approval_save(approvals->store, approval, err))
+		return false;
+	if (break_glass)
+		return save_broken_glass(approvals, submission, approval, err);
+	return save_held(submission, approval, err);
 }
 
 struct approval *approvals_request(struct approvals *approvals, struct submission *submission,
@@ -275,12 +291,10 @@ struct approval *approvals_request(struct approvals *approvals, struct submissio
 		return save_held(submission, twin, err) ? twin : NULL;
 	}
 
-	bool ok = store_begin(approvals->store, err) &&
-	          (break_glass || may_add_request(approvals, approval, err)) &&
-	          store_approval_save(approvals->store, approval, err) &&
-	          (break_glass ? save_broken_glass(approvals, submission, approval, err)
-	                       : save_held(submission, approval, err));
+	bool ok = store_begin(approvals->store, err);
 
+	if (ok)
+		ok = save_new(approvals, submission, approval, err);
 	if (!store_end(approvals->store, ok, err)) {
 		approval_free(approval);
 		return NULL;

@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/approvals/approvals.h"
 #include "core/inventory/accounts.h"
 #include "core/scheduler/queue.h"
 
@@ -107,9 +106,10 @@ bool submit(struct approvals *approvals, const struct actor *actor, struct order
 		submission_add(&submission, targets->items[i]);
 
 	size_t left = judge(&submission, &held);
-	bool ok = within_limits(&submission, held.reason ? 0 : left, err) &&
-	          may_record_refusals(&submission, left, err);
+	bool ok = within_limits(&submission, held.reason ? 0 : left, err);
 
+	if (ok)
+		ok = may_record_refusals(&submission, left, err);
 	if (ok && held.reason) {
 		approval = approvals_request(approvals, &submission, held.message, &is_new, err);
 		ok = approval != NULL;
@@ -122,7 +122,7 @@ bool submit(struct approvals *approvals, const struct actor *actor, struct order
 	}
 	recorded(context, &submission, approval);
 	if (is_new)
-		approvals->listener.changed(approvals->scheduler->listener.context, approval, true);
+		approvals->listener.changed(approvals->listener.context, approval, true);
 	submission_release(&submission);
 	return true;
 }

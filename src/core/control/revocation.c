@@ -50,11 +50,9 @@ void revocation_stop_runs(struct scheduler *scheduler)
 		struct error why;
 
 		next = TAILQ_NEXT(job, link);
-
-		bool stands = job->stop || (gate_still_admits(job, &why) &&
-		                            credentials_are_granted(job, &keyring, &why));
-
-		if (stands)
+		if (job->stop)
+			continue;
+		if (gate_still_admits(job, &why) && credentials_are_granted(job, &keyring, &why))
 			continue;
 		error_set(&why, why.reason, "Stopped, because access was taken away. %s",
 		          why.message);

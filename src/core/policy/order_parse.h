@@ -2,7 +2,6 @@
 #pragma once
 
 #include "core/config/config.h"
-#include "core/inventory/inventory.h"
 #include "core/policy/run_kind.h"
 
 /* Reads the parameters that all orders share, and has the kind read the rest. */

@@ -34,7 +34,10 @@ static const struct field fields[] = {
 	{MEMBER(trigger), .type = FIELD_TEXT},
 	{MEMBER(chat), .type = FIELD_TEXT},
 	{MEMBER(target), .type = FIELD_TARGET, .flags = NOT_IN_JSON},
-	{"vm_id", offsetof(struct pull, target), .type = FIELD_OLD_TARGET, .flags = NOT_IN_JSON},
+	{.name = "vm_id",
+         .offset = offsetof(struct pull, target),
+         .type = FIELD_OLD_TARGET,
+         .flags = NOT_IN_JSON},
 	{MEMBER(created_at), .type = FIELD_TIME},
 	{MEMBER(updated_at), .type = FIELD_TIME},
 };

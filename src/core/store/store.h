@@ -14,7 +14,7 @@ void store_close(struct store *store);
 
 /*
  * Every write is durable when it returns, unless it is between store_begin and store_end. Those
- * nest: write `ok = store_begin() && write() && write(); ok = store_end(store, ok, err);`.
+ * nest. Make each write only while ok is true, and then pass ok to store_end.
  * Each store_begin, even a failed one, gets its store_end. The outermost one commits if ok was
  * true throughout, and otherwise rolls back and leaves err as it is.
  */
