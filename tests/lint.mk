@@ -1,5 +1,6 @@
 C_FILES = $(shell find src ui tests -name '*.[ch]')
-SHELL_SCRIPTS = $(sort $(wildcard src/*/*.sh src/*/*/*.sh) $(shell grep -rlE '^.!/.*[/ ](ba)?sh$$' .ci src ui tests --exclude='*.[ch]' \
+SHELL_SCRIPTS = $(sort $(shell find .ci src ui tests -name '*.sh' -o -name '*.bash') \
+	$(shell grep -rlE '^.!/.*[/ ](ba)?sh$$' .ci src ui tests --exclude='*.[ch]' \
 	--exclude='*.py' --exclude='*.pyc'))
 
 .PHONY: lint lint-format lint-c lint-shell lint-python lint-man format
@@ -26,6 +27,7 @@ $(BUILD)/lint/%.ok: $(BUILD)/%.o .clang-tidy
 
 lint-shell:
 	shellcheck $(SHELL_SCRIPTS)
+	@$(PYTHON) tests/lint_shell_text.py $(filter-out tests/%,$(C_FILES))
 
 lint-python:
 	flake8 src tests ui

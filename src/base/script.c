@@ -54,3 +54,65 @@ void script_add_sealed(struct buf *script, const struct buf *body)
 	buf_adds(script, buf_str(body));
 	buf_adds(script, "} </dev/null\n");
 }
+
+void script_line_add(struct buf *line, const char *step)
+{
+	if (line->len)
+		buf_adds(line, "; ");
+	buf_adds(line, step);
+}
+
+void script_line_set(struct buf *line, const char *name, const char *value)
+{
+	script_line_add(line, name);
+	buf_adds(line, "='");
+	for (const char *at = value ? value : ""; *at; at++) {
+		if (*at == '\'')
+			buf_adds(line, "'\\''");
+		else if (*at == '\n')
+			buf_adds(line, "'\"$sv_nl\"'");
+		else
+			buf_addc(line, *at);
+	}
+	buf_addc(line, '\'');
+}
+
+void script_line_set_int(struct buf *line, const char *name, int64_t value)
+{
+	script_line_add(line, name);
+	buf_addf(line, "=%" PRId64, value);
+}
+
+void script_line_set_bytes(struct buf *line, const char *name, const struct buf *bytes)
+{
+	script_line_add(line, name);
+	buf_adds(line, "='");
+	for (size_t i = 0; i < bytes->len; i++) {
+		unsigned char byte = (unsigned char)bytes->data[i];
+		char octal[] = {'\\', (char)('0' + (byte >> 6)), (char)('0' + (byte >> 3 & 7)),
+		                (char)('0' + (byte & 7))};
+
+		/* A first byte could pass for an option. */
+		if (byte < ' ' || byte > '~' || byte == '\'' || byte == '\\' || i == 0)
+			buf_add(line, octal, sizeof(octal));
+		else if (byte == '%')
+			buf_adds(line, "%%");
+		else
+			buf_addc(line, (char)byte);
+	}
+	buf_addc(line, '\'');
+}
+
+void script_line_add_subshell(struct buf *line, const struct buf *body)
+{
+	script_line_add(line, "(");
+	buf_add(line, body->data, body->len);
+	buf_addc(line, ')');
+}
+
+void script_line_add_braced(struct buf *line, const struct buf *body)
+{
+	script_line_add(line, "{ ");
+	buf_add(line, body->data, body->len);
+	buf_adds(line, "; }");
+}

@@ -21,3 +21,16 @@ void script_call(struct buf *script, const char *function, ...) __attribute__((s
  * and no program that body starts can read the text.
  */
 void script_add_sealed(struct buf *script, const struct buf *body);
+
+/*
+ * For a script that must be one line, with "; " between its steps. A line break in a value is
+ * written as $sv_nl, which an earlier step must set.
+ */
+void script_line_add(struct buf *line, const char *step);
+void script_line_set(struct buf *line, const char *name, const char *value);
+void script_line_set_int(struct buf *line, const char *name, int64_t value);
+/* Sets it to a format from which printf makes these bytes, whatever they are. */
+void script_line_set_bytes(struct buf *line, const char *name, const struct buf *bytes);
+void script_line_add_subshell(struct buf *line, const struct buf *body);
+/* Braces make a line that was cut short a syntax error. */
+void script_line_add_braced(struct buf *line, const struct buf *body);

@@ -2,63 +2,20 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "cli/complete.h"
+#include "cli/cli.h"
 #include "cli/output.h"
 
 static const char bash_script[] =
-	"# bash completion for sandboxvm\n"
-	"_sandboxvm() {\n"
-	"    local line=${COMP_LINE:0:COMP_POINT} words candidate before\n"
-	"    # COMP_WORDS is also split at = : and @, so split the line again.\n"
-	"    read -r -a words <<<\"$line\"\n"
-	"    [[ $line == *[[:space:]] ]] && words+=('')\n"
-	"    before=${words[-1]%\"$2\"}\n"
-	"    COMPREPLY=()\n"
-	"    while IFS=$'\\t' read -r candidate _; do\n"
-	"        if [[ $candidate == :files ]]; then\n"
-	"            compopt -o default\n"
-	"        else\n"
-	"            COMPREPLY+=(\"${candidate#\"$before\"}\")\n"
-	"        fi\n"
-	"    done < <(\"${1/#\\~/$HOME}\" " COMPLETE_WORD " \"${words[@]:1}\" 2>/dev/null)\n"
-	"}\n"
-	"complete -F _sandboxvm sandboxvm\n";
+#include "cli/completion.bash.inc"
+	;
 
-static const char zsh_script[] = "#compdef sandboxvm\n"
-				 "_sandboxvm() {\n"
-				 "    local line name text\n"
-				 "    local -a candidates\n"
-				 "    for line in ${(f)\"$(${(Q)~words[1]} " COMPLETE_WORD
-				 " \"${(@Q)words[2,CURRENT]}\" 2>/dev/null)\"}; do\n"
-				 "        if [[ $line == :files ]]; then\n"
-				 "            compset -P '--*='\n"
-				 "            _files\n"
-				 "            return\n"
-				 "        fi\n"
-				 "        name=${line%%$'\\t'*} text=${line#*$'\\t'}\n"
-				 "        candidates+=(\"${name//:/\\\\:}${text:+:$text}\")\n"
-				 "    done\n"
-				 "    _describe sandboxvm candidates\n"
-				 "}\n"
-				 "if [[ $funcstack[1] == _sandboxvm ]]; then\n"
-				 "    _sandboxvm \"$@\"\n"
-				 "else\n"
-				 "    compdef _sandboxvm sandboxvm\n"
-				 "fi\n";
+static const char zsh_script[] =
+#include "cli/completion.zsh.inc"
+	;
 
-static const char fish_script[] = "# fish completion for sandboxvm\n"
-				  "function __sandboxvm_complete\n"
-				  "    set -l words (commandline -opc)\n"
-				  "    set -l word (commandline -ct)\n"
-				  "    set -l found (command sandboxvm " COMPLETE_WORD
-				  " $words[2..-1] \"$word\" 2>/dev/null)\n"
-				  "    if test \"$found\" = :files\n"
-				  "        __fish_complete_path \"$word\"\n"
-				  "    else\n"
-				  "        string join \\n -- $found\n"
-				  "    end\n"
-				  "end\n"
-				  "complete -c sandboxvm -f -a '(__sandboxvm_complete)'\n";
+static const char fish_script[] =
+#include "cli/completion.fish.inc"
+	;
 
 static bool run_completion(struct cli *cli)
 {

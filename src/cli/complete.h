@@ -3,7 +3,7 @@
 #include "cli/cli.h"
 
 /* The hidden command that the shells' scripts call. */
-#define COMPLETE_WORD "__complete"
+#define COMPLETE_WORD "__complete" /* also in the completion.* scripts */
 
 /*
  * words are those after the program's name, the last being the one under the cursor. Prints each

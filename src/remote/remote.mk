@@ -3,5 +3,10 @@ $(BUILD)/generated/%.sh.inc: src/%.sh
 	@mkdir -p $(@D)
 	@sed -e 's/^[[:space:]]*//' -e '/^#/d' -e '/^$$/d' -e 's/[\\"?]/\\&/g' -e 's/.*/"&\\n"/' $< >$@
 
+$(BUILD)/generated/%.sh.steps: src/%.sh src/remote/steps.awk
+	@mkdir -p $(@D)
+	@awk -f src/remote/steps.awk $< >$@
+
 # Once an object exists, its .d file says which of them it includes.
 $(call objects,src): | $(patsubst src/%,$(BUILD)/generated/%.inc,$(wildcard src/remote/*/*.sh))
+$(call objects,src): | $(BUILD)/generated/remote/run/job.sh.steps

@@ -180,9 +180,14 @@ void channel_open(struct channel *channel)
 
 static void request_bootstrap(struct channel *channel)
 {
-	int status = libssh2_channel_process_startup(channel->raw, "exec", strlen("exec"),
-	                                             WRAPPER_BOOTSTRAP, strlen(WRAPPER_BOOTSTRAP));
+	struct buf command = {0};
 
+	wrapper_write_bootstrap(&command);
+
+	int status = libssh2_channel_process_startup(channel->raw, "exec", strlen("exec"),
+	                                             command.data, (unsigned)command.len);
+
+	buf_free(&command);
 	if (status < 0 && status != LIBSSH2_ERROR_EAGAIN)
 		end(channel);
 	if (status != 0)

@@ -1,23 +1,17 @@
 #include "helpers/ssh/wrapper.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/io.h"
+#include "base/script.h"
 
-/*
- * A line that the connection cut short has no newline, so read fails and nothing runs. The shell's
- * last job runs outside the loop, where break and continue mean nothing.
- */
-#define WAIT_FOR_JOB \
-	"sv_last=; while IFS= read -r sv_job; do eval \"$sv_job\"; done; eval \"$sv_last\""
+#include "remote/run/job.sh.steps"
 
 /* Shells read a pipe byte by byte. Beyond this size, starting head is quicker. */
 enum {
 	MAX_LINE_BYTES = 4096
 };
-
-/* The present, as Linux gives a process's starting time. It is empty elsewhere. */
-#define START_TIME "$(cut -d ' ' -f 22 /proc/self/stat 2>/dev/null)"
 
 static const char wrapper_text[] =
 #include "remote/run/wrapper.sh.inc"
@@ -35,82 +29,52 @@ static const char pump_text[] =
 #include "remote/run/pump.sh.inc"
 	;
 
-/* Quotes text without a line break, for a shell that has one in sv_nl. */
-static void quote_on_one_line(struct buf *out, const char *text, size_t len)
+void wrapper_write_bootstrap(struct buf *out)
 {
-	buf_addc(out, '\'');
-	for (size_t i = 0; i < len; i++) {
-		if (text[i] == '\'')
-			buf_adds(out, "'\\''");
-		else if (text[i] == '\n')
-			buf_adds(out, "'\"$sv_nl\"'");
-		else
-			buf_addc(out, text[i]);
-	}
-	buf_addc(out, '\'');
-}
-
-/* Quotes any bytes as a format for printf. */
-static void quote_as_format(struct buf *out, const struct buf *bytes)
-{
-	buf_addc(out, '\'');
-	for (size_t i = 0; i < bytes->len; i++) {
-		unsigned char byte = (unsigned char)bytes->data[i];
-		char octal[] = {'\\', (char)('0' + (byte >> 6)), (char)('0' + (byte >> 3 & 7)),
-		                (char)('0' + (byte & 7))};
-
-		if (byte == '%')
-			buf_adds(out, "%%");
-		else if (byte < ' ' || byte > '~' || byte == '\'' || byte == '\\' || i == 0)
-			buf_add(out, octal, sizeof(octal));
-		else
-			buf_addc(out, (char)byte);
-	}
-	buf_addc(out, '\'');
+	script_call(out, "exec", "/bin/sh", "-c", bootstrap_step, "sandboxvm", NULL);
+	/* It must be one line, without its end. */
+	buf_truncate(out, out->len - 1);
 }
 
 void wrapper_write(struct buf *out, const char *mark, enum dialect dialect,
                    const struct buf *password)
 {
 	if (password) {
-		buf_adds(out, "sv_password=");
-		quote_on_one_line(out, password->data, strcspn(password->data, "\n"));
-		buf_addc(out, '\n');
+		char *first_line = xmemdup(password->data, strcspn(password->data, "\n"));
+
+		script_set(out, "sv_password", first_line);
 		buf_adds(out, askpass_text);
+		free_wiped(first_line);
 	}
+	script_set(out, "sv_mark", mark);
 	/* Without --norc, bash sees that sshd started it and reads .bashrc once more. */
-	buf_addf(out, "sv_mark=%s sv_shell='%s' sv_wait='" WAIT_FOR_JOB "'\n", mark,
-	         dialect == DIALECT_BASH ? "bash --norc" : "/bin/sh");
+	script_set(out, "sv_shell", dialect == DIALECT_BASH ? "bash --norc" : "/bin/sh");
+	script_set(out, "sv_wait", wait_for_job_step);
 	buf_adds(out, filters_text);
 	buf_adds(out, wrapper_text);
 	buf_adds(out, ".\n");
 }
 
+/* Ends line, and moves it to out. */
+static void write_line(struct buf *out, struct buf *line)
+{
+	buf_add(out, line->data, line->len);
+	buf_addc(out, '\n');
+	buf_free(line);
+}
+
 void wrapper_write_restart(struct buf *out)
 {
-	buf_adds(out, "echo again >&5; exit\n");
+	buf_addf(out, "%s\n", restart_step);
 }
 
 void wrapper_write_ping(struct buf *out, const char *mark)
 {
-	buf_addf(out, "printf '\\036%%s alive\\n' %s >&3\n", mark);
-}
+	struct buf line = {0};
 
-static void write_tool_check(struct buf *job, const struct strlist *tools)
-{
-	buf_adds(job, "sv_job=; for sv_tool in");
-	for (size_t i = 0; i < tools->len; i++) {
-		buf_addc(job, ' ');
-		quote_on_one_line(job, tools->items[i], strlen(tools->items[i]));
-	}
-	buf_adds(job, "; do command -v \"$sv_tool\" || sv_job=\"$sv_job $sv_tool\"; done; "
-	              "[ -z \"$sv_job\" ] || { echo missing $sv_job >&5; exit; }; hash -r; ");
-}
-
-/* sudo -n never asks for a password, but honours one that the same shell just gave. */
-static bool has_sudo_that_never_asks(const char *script)
-{
-	return strstr(script, "sudo -n") || strstr(script, "sudo --non-interactive");
+	script_line_set(&line, "sv_job", mark);
+	script_line_add(&line, ping_step);
+	write_line(out, &line);
 }
 
 bool wrapper_can_fork(const struct ssh_terms *terms)
@@ -140,114 +104,122 @@ static unsigned new_tag(const struct ssh_terms *terms)
 	return 1U << 30 | random >> 2;
 }
 
-static void write_description(struct buf *job, const struct ssh_terms *terms, unsigned tag)
+static void add_tool_check(struct buf *job, const struct strlist *tools)
 {
-	buf_addf(job, "echo job -%.0u %s >&5; ", tag,
-	         strstr(terms->script, ">(") ? "substitutes" : "");
+	char *names = strlist_join(tools, " ");
+
+	script_line_set(job, "sv_tools", names);
+	script_line_add(job, check_tools_step);
+	free(names);
 }
 
-static void write_run(struct buf *out, const struct ssh_terms *terms, bool has_password,
-                      unsigned tag)
+static void add_stop_script(struct buf *job, const char *stop_script)
 {
-	/*
-	 * Linux ignores the limit on file locks, but hands it down and shows it to everyone. Unlike
-	 * a variable, it outlasts env -i and a new process title. dash calls it -w.
-	 */
-	if (tag)
-		buf_addf(out,
-		         "[ ! -e /proc/self/limits ] || "
-		         "{ ulimit -S -x %u || ulimit -S -w %u; } 2>/dev/null; ",
-		         tag, tag);
-	buf_adds(out, "unset sv_job sv_last sv_nl sv_tool; "
-	              "exec </dev/null >&3 2>&4 3>&- 4>&- 5>&-; ");
-	if (terms->input.len) {
-		buf_adds(out, "printf ");
-		quote_as_format(out, &terms->input);
-		buf_adds(out, " 2>/dev/null | ");
+	struct buf after = {0};
+
+	script_line_add(&after, begin_after_step);
+	script_line_set(&after, "sv_after_text", stop_script);
+	script_line_add(&after, run_after_step);
+	script_line_set(job, "sv_after", after.data);
+	script_line_add(job, send_after_step);
+	buf_free(&after);
+}
+
+static struct buf begin_job(const struct ssh_terms *terms)
+{
+	struct buf job = SECRET_BUF;
+
+	script_line_add(&job, define_newline_step);
+	script_line_set(&job, "sv_run", terms->script);
+	if (terms->tools.len && !terms->streamed)
+		add_tool_check(&job, &terms->tools);
+	if (terms->stop_script)
+		add_stop_script(&job, terms->stop_script);
+	return job;
+}
+
+/* Frees job. */
+static void write_job(struct buf *out, struct buf *job)
+{
+	struct buf line = SECRET_BUF, size = {0};
+
+	script_line_add_braced(&line, job);
+	buf_free(job);
+	if (line.len >= MAX_LINE_BYTES) {
+		script_line_set_int(&size, "sv_job", (int64_t)line.len + 1);
+		script_line_add(&size, read_long_job_step);
+		write_line(out, &size);
 	}
-	buf_adds(out, "{ ");
-	if (has_password && has_sudo_that_never_asks(terms->script))
-		buf_adds(out, "sudo -A -v </dev/null >/dev/null 2>&1; ");
-	buf_adds(out, "eval \"$sv_run\"; }");
-}
-
-/* Tells the supervisor, on one line, what it must run after stopping the job. */
-static void write_stop_script(struct buf *job, const struct ssh_terms *terms)
-{
-	struct buf line = {0};
-
-	if (!terms->stop_script)
-		return;
-	buf_adds(&line, "after - sv_nl=$(echo; echo .); sv_nl=${sv_nl%.}; eval ");
-	quote_on_one_line(&line, terms->stop_script, strlen(terms->stop_script));
-	buf_adds(job, "printf '%s\\n' ");
-	quote_on_one_line(job, line.data, line.len);
-	buf_adds(job, " >&5; ");
-	buf_free(&line);
-}
-
-static void write_line(struct buf *out, const struct buf *job)
-{
-	if (job->len > MAX_LINE_BYTES)
-		buf_addf(out, "sv_job=$(head -c %zu) && eval \"$sv_job\"\n", job->len);
-	buf_add(out, job->data, job->len);
+	write_line(out, &line);
 }
 
 void wrapper_write_stream(struct buf *out, const char *mark, const struct ssh_terms *terms)
 {
-	const char *resize = terms->resize_script ? terms->resize_script : "";
-	struct buf job = SECRET_BUF;
-	struct buf run = SECRET_BUF;
+	struct buf job = begin_job(terms), pumping = SECRET_BUF, values = SECRET_BUF;
 
-	buf_addf(&run, "{\n%ssv_mark=%s sv_first=", pump_text, mark);
-	quote_as_format(&run, &terms->input);
-	buf_adds(&run, "\nexec 6<&0; sv_pump <&6 6<&- 2>/dev/null 4>&- &\n} | "
-	               "{ exec >&3 2>&4 3>&- 4>&- 5>&-; eval \"$sv_run\"; }");
-	buf_adds(&job, "{ sv_nl=${IFS#??}; sv_run=");
-	quote_on_one_line(&job, terms->script, strlen(terms->script));
-	buf_adds(&job, " sv_resize=");
-	quote_on_one_line(&job, resize, strlen(resize));
-	buf_adds(&job, " sv_last=");
-	quote_on_one_line(&job, run.data, run.len);
-	buf_adds(&job, "; ");
-	write_stop_script(&job, terms);
-	buf_adds(&job, "echo stream $$ >&5; break; }\n");
-	write_line(out, &job);
-	buf_free(&job);
-	buf_free(&run);
+	script_line_set(&values, "sv_mark", mark);
+	script_line_set_bytes(&values, "sv_first", &terms->input);
+	buf_adds(&pumping, pump_text);
+	write_line(&pumping, &values);
+	script_line_set(&job, "sv_pumping", pumping.data);
+	script_line_set(&job, "sv_resize", terms->resize_script);
+	script_line_set(&job, "sv_last", run_with_pump_step);
+	script_line_add(&job, announce_stream_step);
+	write_job(out, &job);
+	buf_free(&pumping);
+}
+
+static bool has_sudo_that_never_asks(const char *script)
+{
+	return strstr(script, "sudo -n") || strstr(script, "sudo --non-interactive");
+}
+
+static void add_run(struct buf *run, const struct ssh_terms *terms, bool has_password, unsigned tag)
+{
+	bool gives_password = has_password && has_sudo_that_never_asks(terms->script);
+
+	if (tag)
+		script_line_add(run, set_tag_step);
+	script_line_add(run, hand_over_step);
+	if (terms->input.len) {
+		script_line_set_bytes(run, "sv_input", &terms->input);
+		script_line_set(run, "sv_sudo", gives_password ? "yes" : "");
+		script_line_add(run, run_with_input_step);
+		return;
+	}
+	if (gives_password)
+		script_line_add(run, give_password_step);
+	script_line_add(run, run_step);
 }
 
 void wrapper_write_job(struct buf *out, const struct ssh_terms *terms, bool has_password,
                        bool forked)
 {
-	struct buf job = SECRET_BUF;
-	struct buf run = SECRET_BUF;
+	struct buf job = begin_job(terms), run = SECRET_BUF;
 	unsigned tag = new_tag(terms);
 
-	write_run(&run, terms, has_password, tag);
-	/* The braces make a job that was cut short a syntax error. */
-	buf_adds(&job, "{ sv_nl=${IFS#??}; sv_run=");
-	quote_on_one_line(&job, terms->script, strlen(terms->script));
-	buf_adds(&job, "; ");
-	if (terms->tools.len)
-		write_tool_check(&job, &terms->tools);
-	write_stop_script(&job, terms);
-	write_description(&job, terms, tag);
+	if (tag)
+		script_line_set_int(&job, "sv_tag", tag);
+	else
+		script_line_set(&job, "sv_tag", NULL);
+	script_line_add(&job,
+	                strstr(terms->script, ">(") ? describe_substituting_step : describe_step);
 	if (forked) {
-		buf_addf(&job,
-		         "exec 2>&5; (%secho fork $$ \"${BASHPID:-${sv_job%%%% *}}\" >&5; %s); ",
-		         terms->dialect == DIALECT_BASH
-		                 ? "sv_job=0; "
-		                 : "read -r sv_job 2>/dev/null </proc/self/stat || sv_job=0; ",
-		         run.data);
-		buf_adds(&job, "echo child $? >&5; unset sv_run; }\n");
+		if (terms->dialect == DIALECT_BASH)
+			script_line_set_int(&run, "sv_job", 0);
+		else
+			script_line_add(&run, find_own_id_step);
+		script_line_add(&run, announce_fork_step);
+		add_run(&run, terms, has_password, tag);
+		script_line_add(&job, before_fork_step);
+		script_line_add_subshell(&job, &run);
+		script_line_add(&job, after_fork_step);
 	} else {
-		buf_adds(&job, "sv_last=");
-		quote_on_one_line(&job, run.data, run.len);
-		buf_addf(&job, "; echo run $$ %s >&5; break; }\n",
-		         terms->escalates ? "escalates" START_TIME : "");
+		add_run(&run, terms, has_password, tag);
+		script_line_set(&job, "sv_last", run.data);
+		script_line_add(&job,
+		                terms->escalates ? announce_escalating_step : announce_last_step);
 	}
-	write_line(out, &job);
-	buf_free(&job);
+	write_job(out, &job);
 	buf_free(&run);
 }

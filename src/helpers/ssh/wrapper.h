@@ -1,7 +1,7 @@
 /*
  * The text that we send to a VM, in three stages:
- *  1. WRAPPER_BOOTSTRAP is all that the login shell sees. It starts /bin/sh, which says that it
- *     is ready. Until then the input may be read by start-up files, so nothing is sent.
+ *  1. wrapper_write_bootstrap is all that the login shell sees. It starts /bin/sh, which says that
+ * it is ready. Until then the input may be read by start-up files, so nothing is sent.
  *  2. wrapper_write makes that shell start the job's shell, and supervise it (wrapper.sh).
  *  3. wrapper_write_job gives the waiting shell its job.
  */
@@ -9,13 +9,10 @@
 
 #include "protocol/ssh_job.h"
 
-/* One line with no backslash, ! or inner single quote reads alike in sh, csh and fish. */
-#define WRAPPER_BOOTSTRAP \
-	"exec /bin/sh -c 'set +aeux; echo sandboxvm  is  ready; while read -r sv_l; do case " \
-	"$sv_l in .) eval \"$sv_t\"; sv_t=;; *) sv_t=$sv_t$sv_l${IFS#?\?};; esac; done' sandboxvm"
-/* Spaced differently above, in case a forced command prints what was asked for. */
+/* Spaced differently in job.sh, in case a forced command prints what was asked for. */
 #define WRAPPER_READY "sandboxvm is ready\n"
 
+void wrapper_write_bootstrap(struct buf *out);
 /* password is for sudo, or NULL. */
 void wrapper_write(struct buf *out, const char *mark, enum dialect dialect,
                    const struct buf *password);
