@@ -16,7 +16,7 @@ PARALLEL_MAKE = $(SERIAL_MAKE) $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS))
 HELPERS = $(patsubst src/helpers/%/main.c,%,$(wildcard src/helpers/*/main.c))
 CLIENT_PACKAGES = jansson ncursesw libconfig -lcsv
 
-SERVICE_PACKAGES = jansson libconfig libcrypto sqlite3 libevent_core libevent_openssl libssl
+SERVICE_PACKAGES = jansson libconfig libcrypto sqlite3 libevent_core
 
 HELPER_PACKAGES = jansson libseccomp
 # A helper's own are HELPER_PACKAGES_name, in the .mk file of its folder.
