@@ -234,25 +234,29 @@ static json_t *commit(struct approvals *approvals, struct approval *approval, co
 
 	apply(approvals, approval, user, decision, note);
 
-	bool ok =
-		store_begin(store, err) &&
-		(decision != DECISION_APPROVE ||
-	         line_up_if_approved(approvals, approval, judged, &submission, err)) &&
-		store_approval_save(store, approval, err) &&
-		store_audit_add(store, user, decisions[decision].action, approval->id,
-	                        json_pack("{ss}", "state", before),
-	                        json_pack("{ss so}", "state", approval_state_names[approval->state],
-	                                  "note", json_text(note)),
-	                        err);
+	bool ok = store_begin(store, err);
 
+	if (ok && decision == DECISION_APPROVE)
+		ok = line_up_if_approved(approvals, approval, judged, &submission, err);
+	if (ok)
+		ok = store_approval_save(store, approval, err);
+	if (ok)
+		ok = store_audit_add(store, user, decisions[decision].action, approval->id,
+		                     json_pack("{ss}", "state", before),
+		                     json_pack("{ss so}", "state",
+		                               approval_state_names[approval->state], "note",
+		                               json_text(note)),
+		                     err);
 	if (store_end(store, ok, err)) {
 		result = approval_to_json(approval);
 		approvals_adopt(approvals, approval);
 	} else {
 		approval_free(approval);
 	}
-	if (submission.batch)
-		(result ? submission_release : submission_discard)(&submission);
+	if (submission.batch && result)
+		submission_release(&submission);
+	else if (submission.batch)
+		submission_discard(&submission);
 	return result;
 }
 
