@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "core/config/config.h"
 #include "core/store/backup.h"
+#include "kinds/kinds.h"
 #include "service/daemon.h"
 #include "service/server.h"
 
@@ -139,12 +140,14 @@ static void print_line(FILE *stream, const char *prefix, const char *text)
 static bool restore(const struct location *location, const struct arguments *arguments,
                     struct error *err)
 {
+	struct kinds kinds = kinds_table(NULL);
 	struct store_lock lock = {0};
 	json_t *result = NULL;
 
 	if (daemon_prepare_home(location->home, err) &&
 	    store_lock_take(&lock, location, err) == LOCK_TAKEN)
-		result = store_restore(location->home, arguments->file, arguments->key_file, err);
+		result = store_restore(location->home, arguments->file, arguments->key_file, &kinds,
+		                       err);
 	store_lock_release(&lock);
 	if (!result)
 		return false;

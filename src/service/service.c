@@ -188,8 +188,10 @@ static bool load(struct service *service, struct error *err)
 
 bool service_start(struct service *service, struct error *err)
 {
+	struct kinds kinds = kinds_table(NULL);
+
 	service->started_at = clock_wall_ms();
-	service->store = store_open(service->home, err);
+	service->store = store_open(service->home, &kinds, err);
 	if (!service->store)
 		return false;
 	service->work = work_new(service->base);

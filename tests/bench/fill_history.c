@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "core/policy/run_kind.h"
 #include "core/store/tidy.h"
 
 enum {
@@ -106,7 +107,7 @@ int main(int argc, char **argv)
 		return EXIT_USAGE;
 	}
 
-	struct store *store = store_open(argv[1], &err);
+	struct store *store = store_open(argv[1], &(struct kinds){0}, &err);
 	bool ok = store && fill(store, count, &err) && build_index(store, &err);
 
 	if (!ok)

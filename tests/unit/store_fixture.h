@@ -16,11 +16,13 @@
 
 #include "base/io.h"
 #include "base/json.h"
+#include "core/policy/run_kind.h"
 #include "core/store/db.h"
 #include "core/store/files.h"
 #include "core/store/tidy.h"
 #include "core/store/verify.h"
 
+static const struct kinds no_kinds;
 static char dir[PATH_MAX];
 static struct store *store;
 static struct error err;
@@ -49,7 +51,7 @@ static inline void close_store(void)
 static inline void reopen(void)
 {
 	close_store();
-	must(store = store_open(dir, &err));
+	must(store = store_open(dir, &no_kinds, &err));
 }
 
 static inline int open_fixture(void **state UNUSED)

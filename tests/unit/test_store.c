@@ -235,7 +235,7 @@ static void assert_refused_untouched(const char *name, const char *words)
 	int64_t size = file_size(path_in(dir, name).text);
 	char *before = contents(name);
 
-	must_fail(store_open(dir, &err), REASON_STORE_FAILED, words);
+	must_fail(store_open(dir, &no_kinds, &err), REASON_STORE_FAILED, words);
 
 	char *after = contents(name);
 
@@ -344,7 +344,7 @@ static void a_store_that_was_moved_away_takes_no_writes(void **state UNUSED)
 /* The child acknowledges each run once it is stored, and now and then rotates the key. */
 static void write_until_killed(int acknowledgements)
 {
-	store = store_open(dir, &err);
+	store = store_open(dir, &no_kinds, &err);
 	for (int i = 1; store; i++) {
 		int64_t id = add_run("uptime", "up");
 

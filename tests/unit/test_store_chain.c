@@ -364,7 +364,7 @@ static void rotation_keeps_secrets_and_heads(void **state UNUSED)
 	retired = rotate();
 	close_store();
 	assert_int_equal(rename(retired.text, key.text), 0);
-	must_fail(store_open(dir, &err), REASON_STORE_FAILED, "wrong master key");
+	must_fail(store_open(dir, &no_kinds, &err), REASON_STORE_FAILED, "wrong master key");
 	approval_free(loaded);
 	approval_free(approval);
 }
@@ -384,7 +384,8 @@ static struct backup back_up(void)
 
 static bool restore(const char *into, const char *key_file)
 {
-	json_t *result = store_restore(into, path_in(dir, "backup.db").text, key_file, &err);
+	json_t *result =
+		store_restore(into, path_in(dir, "backup.db").text, key_file, &no_kinds, &err);
 
 	json_decref(result);
 	return result != NULL;
@@ -426,7 +427,7 @@ static void a_restore_elsewhere_needs_the_key(void **state UNUSED)
 	assert_int_equal(mkdir(elsewhere.text, 0700), 0);
 	must_fail(restore(elsewhere.text, NULL), REASON_STORE_FAILED, "--key-file");
 	must(restore(elsewhere.text, path_in(dir, KEY_FILE).text));
-	must(store = store_open(elsewhere.text, &err));
+	must(store = store_open(elsewhere.text, &no_kinds, &err));
 	assert_password(1, "hunter2");
 }
 
@@ -437,7 +438,7 @@ static void an_interrupted_restore_is_not_taken_for_a_new_store(void **state UNU
 	close_store();
 	assert_int_equal(rename(path_in(dir, STORE_FILE).text, path_in(dir, RESTORING_FILE).text),
 	                 0);
-	must_fail(store_open(dir, &err), REASON_STORE_FAILED, "was interrupted");
+	must_fail(store_open(dir, &no_kinds, &err), REASON_STORE_FAILED, "was interrupted");
 	must(restore(dir, NULL));
 	reopen();
 	assert_int_equal(ask("SELECT count(*) FROM runs"), 3);

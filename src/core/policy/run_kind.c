@@ -10,6 +10,14 @@ const struct run_kind *kinds_find_waiting(const struct kinds *kinds, const char 
 	return NULL;
 }
 
+const char *kinds_after_crash(const struct kinds *kinds, const char *name)
+{
+	for (size_t i = 0; i < kinds->count; i++)
+		if (kinds->rows[i]->after_crash && text_equal(kinds->rows[i]->name, name))
+			return kinds->rows[i]->after_crash;
+	return NULL;
+}
+
 struct strlist kinds_names(const struct kinds *kinds)
 {
 	struct strlist names = {0};

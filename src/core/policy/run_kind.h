@@ -74,6 +74,9 @@ struct run_kind {
 	void (*digest)(struct job *job, const struct buf *printed);
 	size_t most_digested;
 	bool digests_later; /* its digest calls job_digested, perhaps after it has returned */
+	/* For what can't outlive the service: the message of a run that was under way at a crash.
+	 */
+	const char *after_crash;
 	/* One of its runs has ended, or one of its requests has changed. */
 	void (*tidy)(struct kind_state *state);
 };
@@ -87,5 +90,7 @@ struct kinds {
 
 /* The row that requests of this name are made by, or NULL. */
 const struct run_kind *kinds_find_waiting(const struct kinds *kinds, const char *name);
+/* The after_crash of a row of this name, or NULL. */
+const char *kinds_after_crash(const struct kinds *kinds, const char *name);
 /* Each recorded name, once. */
 struct strlist kinds_names(const struct kinds *kinds);

@@ -54,6 +54,7 @@ bool store_backup(struct store *store, const atomic_bool *stop, struct backup *b
 
 struct restore {
 	const char *dir, *file;
+	const struct kinds *kinds;
 	struct path copy, aside;
 	bool aside_is_made;
 	struct key key; /* that the restored store ends up under */
@@ -238,8 +239,8 @@ static bool prepare_copy(struct restore *restore, const char *key_file, struct e
 	link_load_last(&store->db, &restore->carry.head);
 
 	bool ok = db_check(&store->db, err) && find_backup_key(store, key_file, err) &&
-	          store_unlock(store, err) && store_verify(store, &restore->verification, err) &&
-	          adopt(restore, store, err);
+	          store_unlock(store, restore->kinds, err) &&
+	          store_verify(store, &restore->verification, err) && adopt(restore, store, err);
 
 	/* Only the one file is moved into place, so nothing may be left in its log. */
 	readers_close(store);
@@ -337,10 +338,13 @@ static json_t *describe(const struct restore *restore)
 	return result;
 }
 
-json_t *store_restore(const char *dir, const char *file, const char *key_file, struct error *err)
+json_t *store_restore(const char *dir, const char *file, const char *key_file,
+                      const struct kinds *kinds, struct error *err)
 {
-	struct restore restore = {
-		.dir = dir, .file = file, .aside = path_dated(dir, REPLACED_PREFIX)};
+	struct restore restore = {.dir = dir,
+	                          .file = file,
+	                          .kinds = kinds,
+	                          .aside = path_dated(dir, REPLACED_PREFIX)};
 
 	if (!check_owner(dir, err))
 		return NULL;

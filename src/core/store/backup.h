@@ -19,4 +19,5 @@ bool store_backup(struct store *store, const atomic_bool *stop, struct backup *b
  * is kept in a folder beside it. Without key_file, the master keys in dir are tried. The result
  * has message, records, head, and replaced (that folder, or null).
  */
-json_t *store_restore(const char *dir, const char *file, const char *key_file, struct error *err);
+json_t *store_restore(const char *dir, const char *file, const char *key_file,
+                      const struct kinds *kinds, struct error *err);

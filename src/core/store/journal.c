@@ -8,6 +8,7 @@
 #include "base/io.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "core/policy/run_kind.h"
 
 #define EXACT_FIELD "request"
 
@@ -106,10 +107,14 @@ struct run *store_run_load(struct store *store, int64_t id, struct error *err)
 	return NULL;
 }
 
-static void interrupt(struct run *run, bool is_current)
+static void interrupt(struct run *run, bool is_current, const char *after_crash)
 {
-	run->may_be_running = run->status == RUN_RUNNING;
-	if (run->may_be_running)
+	bool was_running = run->status == RUN_RUNNING;
+
+	run->may_be_running = was_running && !after_crash;
+	if (was_running && after_crash)
+		replace_string(&run->message, after_crash);
+	else if (was_running)
 		replace_string(&run->message,
 		               "The service stopped while this ran, so its result is unknown. It "
 		               "may still be running: check the VM before running it again.");
@@ -119,19 +124,13 @@ static void interrupt(struct run *run, bool is_current)
 		replace_string(&run->message,
 		               "This was waiting when the backup was made, and may have run since. "
 		               "Check the VM before running it again.");
-	if (run->may_be_running && text_equal(run->kind, "pull_request")) {
-		run->may_be_running = false;
-		replace_string(&run->message,
-		               "The service stopped while it spoke to the forge. Ask again: that "
-		               "finishes this, and makes no second pull request.");
-	}
 	run->status = RUN_FAILED;
 	run->reason = REASON_INTERRUPTED;
 	run->exit_code = -1;
 	run->finished_at = clock_wall_ms();
 }
 
-void store_interrupt_runs(struct store *store)
+void store_interrupt_runs(struct store *store, const struct kinds *kinds)
 {
 	struct db *db = &store->db;
 
@@ -143,7 +142,7 @@ void store_interrupt_runs(struct store *store)
 		struct row row;
 
 		record_load(db, &run_table, db_number(id), true, run);
-		interrupt(run, store->is_current);
+		interrupt(run, store->is_current, kinds_after_crash(kinds, run->kind));
 		if (chain_is_intact(store->chain, db, &run_table, db_number(id))) {
 			chain_save(store->chain, db, &run_table, run, false);
 		} else {

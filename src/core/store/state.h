@@ -48,7 +48,7 @@ struct store *store_attach(const char *dir, const char *path);
 /* Sets up the store's connection for durable writes. */
 void store_prepare_to_write(struct store *store);
 /* Brings the format up to date, loads the chain and ends runs that were left unfinished. */
-bool store_unlock(struct store *store, struct error *err);
+bool store_unlock(struct store *store, const struct kinds *kinds, struct error *err);
 /* Finds the master key in the store's directory, and completes or undoes a rotation. */
 bool store_find_key(struct store *store, struct error *err);
 /* Within a transaction: reseals everything under new, and gives the chain a fresh key. */
@@ -61,6 +61,6 @@ bool store_leave(struct store *store, struct error *err);
 bool store_check_reads(struct store *store, struct error *err);
 
 /* Within a transaction. */
-void store_interrupt_runs(struct store *store);
+void store_interrupt_runs(struct store *store, const struct kinds *kinds);
 /* The owner of a request's secrets in the vault. The caller frees it. */
 char *approval_owner(const char *id);

@@ -66,14 +66,14 @@ void store_prepare_to_write(struct store *store)
 	store->log_pages = 0;
 }
 
-bool store_unlock(struct store *store, struct error *err)
+bool store_unlock(struct store *store, const struct kinds *kinds, struct error *err)
 {
 	struct db *db = &store->db;
 
 	store_prepare_to_write(store);
 	schema_migrate(store_enter(store));
 	store->chain = chain_load(db, &store->master);
-	store_interrupt_runs(store);
+	store_interrupt_runs(store, kinds);
 	return store_leave(store, err);
 }
 
@@ -126,7 +126,7 @@ static bool find_or_create(const char *dir, const char *path, struct error *err)
 	return create(dir, err);
 }
 
-struct store *store_open(const char *dir, struct error *err)
+struct store *store_open(const char *dir, const struct kinds *kinds, struct error *err)
 {
 	struct path path = path_in(dir, STORE_FILE);
 
@@ -137,7 +137,7 @@ struct store *store_open(const char *dir, struct error *err)
 
 	store->is_current = true;
 	if (!db_check(&store->db, err) || !store_find_key(store, err) ||
-	    !store_unlock(store, err)) {
+	    !store_unlock(store, kinds, err)) {
 		store_close(store);
 		return NULL;
 	}

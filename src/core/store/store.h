@@ -6,10 +6,11 @@
 #include "core/store/run.h"
 #include "protocol/credential.h"
 
+struct kinds;
 struct store;
 
 /* Opens or creates sandboxvm.db and master.key in dir, and marks unfinished runs interrupted. */
-struct store *store_open(const char *dir, struct error *err);
+struct store *store_open(const char *dir, const struct kinds *kinds, struct error *err);
 void store_close(struct store *store);
 
 /*

@@ -64,5 +64,7 @@ const struct run_kind pull_kind = {
 	.prepare = publish_prepare,
 	.free_state = publish_free_state,
 	.digest = publish_digest,
+	.after_crash = "The service stopped while it spoke to the forge. Ask again: that finishes "
+		       "this, and makes no second pull request.",
 	.tidy = tidy,
 };
