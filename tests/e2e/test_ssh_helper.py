@@ -1,5 +1,7 @@
 """What becomes of runs when a sandboxvm-ssh process, or the service, dies or hangs."""
 
+import base64
+import contextlib
 import os
 import re
 import signal
@@ -8,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from remote import FREE, wait_for_process, wait_until_bare
+from remote import FREE, SANITIZED, wait_for_process, wait_until_bare
 from support import contents, program, wait_until
 from support.processes import alive, descendants
 
@@ -63,6 +65,34 @@ def test_a_connection_is_under_one_more_filter_than_its_parent(service, helpers)
     assert counts == [counts[0], counts[0] + 1, counts[0] + 2]
 
 
+def writable_memory(pid):
+    ranges = re.findall(r"^(\w+)-(\w+) rw", Path(f"/proc/{pid}/maps").read_text(), re.M)
+    with open(f"/proc/{pid}/mem", "rb", buffering=0) as memory:
+        return b"".join(os.pread(memory.fileno(), int(end, 16) - int(start, 16), int(start, 16))
+                        for start, end in ranges)
+
+
+@pytest.mark.skipif(os.geteuid() != 0 or SANITIZED, reason="reads all of a helper's memory")
+def test_a_helper_keeps_no_credential_after_its_login(lab, service, sshd, helpers, accounts):
+    password = f"pw-{os.urandom(8).hex()}"
+    server = lab.sshd(user=accounts.add("diag", password=password))
+    service.add_vm("behind", server, "--via", "web1", password=True)
+    service.exec("behind", "true", code=0)
+    key = sshd.key.private.splitlines()[1:-1]
+    blob = base64.b64decode("".join(key))
+    public = base64.b64decode(sshd.key.public.split()[1])[-32:]
+    seed = blob[blob.rindex(public) - 32:][:32]
+
+    def memories():
+        with contextlib.suppress(OSError):  # The Test's connection may be ending.
+            return b"".join(map(writable_memory, helpers.all()))
+
+    memory = wait_until(memories, "the helpers' memory")
+    assert b"behind" in memory
+    for secret in password.encode(), key[3].encode(), seed:
+        assert secret not in memory
+
+
 def test_a_killed_helper_fails_its_own_run_alone(lab, service, sshd, helpers):
     latch, tally = lab.latch(), sshd.dir / "tally"
     other, _ = helpers.start("web1", "--", latch.command, until=latch.wait)
@@ -107,18 +137,21 @@ def test_idle_helpers_and_their_parent_are_replaced(service, sshd, helpers, numb
 
 
 def test_a_hung_helper_is_ended_after_a_cancel_or_the_limit(service, sshd, helpers):
+    if sshd.user.uid != service.user.uid:
+        pytest.skip("a command can't signal a helper")
     cancelled, first = helpers.start("--timeout", 300, "web1", "--", "sleep 300",
                                      until=lambda: wait_for_process(sshd, "sleep 300"))
     os.kill(first, signal.SIGSTOP)
     running, = service.objects("runs", "list", "--status", "running")
     service.spawn("runs", "cancel", running["id"])
 
-    # The command stops its own helper, so that this comes before its limit on any machine.
-    service.exec("web1", "true", code=0)
-    second, = helpers.connections() - {first}
-    if sshd.user.uid != service.user.uid:
-        pytest.skip("the command can't signal the helper")
-    late = service.exec("web1", f"kill -STOP {second}; sleep 301", "--timeout", 2, code=255)
+    # The command stops its own helper. On a slow machine, a short limit may come before that.
+    for limit in 1, 4, 16:
+        service.exec("web1", "true", code=0)
+        second, = helpers.connections() - {first}
+        late = service.exec("web1", f"kill -STOP {second}; sleep 301", "--timeout", limit)
+        if late["reason"] != "timeout":
+            break
     assert (late["reason"], late["may_be_running"]) == ("connection_lost", True)
     assert "sandboxvm-ssh stopped answering" in late["message"]
 

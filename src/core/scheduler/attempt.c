@@ -11,6 +11,8 @@
 
 enum {
 	MOST_PENDING_BYTES = 512 * 1024,
+	/* A job that is being stopped can't be slowed down, so its live output is dropped here. */
+	MOST_WHILE_STOPPING = 32 * 1024 * 1024,
 	LARGEST_PIECE = 256 * 1024
 };
 
@@ -107,7 +109,8 @@ static void on_output(void *argument, enum output_form form, enum stream stream,
 	int timed_out = 0;
 
 	pthread_mutex_lock(&attempt->lock);
-	add_piece(attempt, form, stream, data, len);
+	if (form == OUTPUT_STORED || attempt->pending.len < MOST_WHILE_STOPPING)
+		add_piece(attempt, form, stream, data, len);
 
 	bool wake = attempt->pending.len && !attempt->relay_posted;
 

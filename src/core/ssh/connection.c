@@ -78,9 +78,11 @@ bool ssh_connection_ask(struct ssh_connection *connection, struct message reques
 	json_decref(request.fields);
 	if (!connection->helper.pid)
 		return add_next_step(err);
-	if (answered ? answer->type != SSH_DONE : !may_fail_with(request.type, err->reason))
-		return ssh_connection_lose(connection, WAIT_READY, err);
-	return answered;
+	if (answered && answer->type == SSH_DONE)
+		return true;
+	if (!answered && may_fail_with(request.type, err->reason))
+		return false;
+	return ssh_connection_lose(connection, WAIT_READY, err);
 }
 
 bool ssh_connection_claim(struct ssh_connection *connection, const struct vm *vm,

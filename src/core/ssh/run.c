@@ -132,9 +132,10 @@ static bool find_shell(struct run *run)
 		if (!drop_if_old(run))
 			return true;
 	}
-	return dial_failure(&run->result->error, run->vm,
-	                    "a minute passed between logging in and getting a shell, so the "
-	                    "command was not sent. Check the load of the VM and its jump hosts.");
+	dial_failure(&run->result->error, run->vm,
+	             "a minute passed between logging in and getting a shell, so the "
+	             "command was not sent. Check the load of the VM and its jump hosts.");
+	return false;
 }
 
 /* It releases the message's fields. No cancel applies, since half a message would end the helper.
@@ -341,7 +342,10 @@ static void execute(struct run *run, struct output_summary *summary)
 static void run_script(struct run *run, struct output_summary *summary)
 {
 	run->lease = pool_lease(run->pool, run->terms, &run->connection);
-	if (find_shell(run) && !is_cancelled(run))
+
+	bool has_shell = find_shell(run);
+
+	if (has_shell && !is_cancelled(run))
 		execute(run, summary);
 	if (!run->progress.reusable)
 		drop_connection(run);

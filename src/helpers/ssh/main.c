@@ -83,9 +83,20 @@ static bool greet(struct request *request)
 	return true;
 }
 
+/* Libraries leave bits of keys in their frames, and this process lives on with the connection. */
+static __attribute__((noinline)) void wipe_stack(void)
+{
+	char used[64 * 1024];
+
+	explicit_bzero(used, sizeof(used));
+}
+
 static bool log_in(struct request *request)
 {
-	return hops_log_in(&hops, &request->hop, &request->credential, &request->error);
+	bool entered = hops_log_in(&hops, &request->hop, &request->credential, &request->error);
+
+	wipe_stack();
+	return entered;
 }
 
 static bool claim(struct request *request)
