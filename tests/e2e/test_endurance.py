@@ -1,4 +1,4 @@
-"""Crashes, long service and a clock that jumps. `make stress` runs the first two at full length."""
+"""Crashes, long service and a clock that jumps. `make stress` runs the first three at length."""
 
 import collections
 import concurrent.futures
@@ -7,7 +7,9 @@ import itertools
 import os
 import random
 import re
+import signal
 import subprocess
+import threading
 import time
 from pathlib import Path
 
@@ -15,6 +17,7 @@ import pytest
 
 from remote import SANITIZED, fake_clock
 from support import program, wait_until
+from support.processes import send_signal
 from support.protocol import Connection
 
 KILLS = int(os.environ.get("SANDBOXVM_STRESS_KILLS", "8"))
@@ -81,6 +84,57 @@ def test_kills_under_load_lose_nothing_and_repeat_nothing(service, sshd):
     print(f"{KILLS} kills: {len(history)} runs, {len(happened)} reached the VM")
 
 
+def test_killed_helpers_leave_true_records_and_nothing_behind(service, sshd):
+    tally = sshd.dir / "tally"
+    service.add_vm("lax", sshd, "--strict", "off")
+    dice, marks, done = random.Random(16), itertools.count(), threading.Event()
+    told = []
+
+    def client():
+        with contextlib.closing(Connection(service.socket, service.user)) as connection:
+            while not done.is_set():
+                mark = f"m{next(marks)}"
+                run, = connection.call("exec", targets="lax",
+                                       command=f"echo {mark} | tee -a {tally}").results
+                told.append((mark, run))
+
+    def successes():
+        return sum(run["status"] == "succeeded" for _, run in told)
+
+    pid = service.pid
+    with concurrent.futures.ThreadPoolExecutor(3) as pool:
+        clients = [pool.submit(client) for _ in range(3)]
+        try:
+            for _ in range(2 * KILLS):
+                before = successes()
+                time.sleep(dice.uniform(0, 0.02))
+                helpers = wait_until(service.helpers)
+                for helper in dice.sample(helpers, dice.randint(1, len(helpers))):
+                    send_signal(helper, signal.SIGKILL)
+                wait_until(lambda: successes() > before + 3, "runs to succeed again")
+        finally:
+            done.set()
+    for each in clients:
+        each.result()
+    assert service.pid == pid
+    service.ok("settings", "set", "idle_connection_seconds", 0)
+    wait_until(lambda: len(sshd.processes()) <= 1, "the VM's processes to end")
+
+    happened = collections.Counter(tally.read_text().split())
+    history = {run["id"]: run for run in service.objects("runs", "list", "--limit", 0)}
+    lost = [run for _, run in told if run["status"] != "succeeded"]
+    assert lost and set(happened.values()) == {1}
+    for mark, run in told:
+        assert history[run["id"]]["status"] == run["status"]
+        if run["status"] == "succeeded":
+            assert mark in happened, run
+        else:
+            assert "sandboxvm-" in run["message"] and run["exit_code"] is None, run
+            assert run["may_be_running"] or mark not in happened, run
+    service.ok("audit", "verify")
+    print(f"{2 * KILLS} rounds of killed helpers: {len(told)} runs, {len(lost)} failed")
+
+
 def test_memory_and_descriptors_stay_flat(service, web1):
     process = Path(f"/proc/{service.pid}")
     if not os.access(process / "fd", os.R_OK):
@@ -142,7 +196,7 @@ def test_a_jump_back_extends_no_request_and_no_exception(service, set_clock, ssh
 
 
 @pytest.mark.skipif(SANITIZED, reason="is about release builds")
-@pytest.mark.parametrize("name", ["sandboxvm", "sandboxvmd"])
+@pytest.mark.parametrize("name", ["sandboxvm", "sandboxvmd", "sandboxvm-ssh"])
 def test_the_programs_are_hardened(name):
     elf = subprocess.run(["readelf", "-Wdls", program(name)], capture_output=True, text=True,
                          check=True).stdout

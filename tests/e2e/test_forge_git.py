@@ -1,7 +1,6 @@
 """sandboxvm-git: what it shows of a bundle, what it pushes, and what git can reach under it."""
 
 import base64
-import ctypes
 import errno
 import os
 import re
@@ -16,10 +15,9 @@ from support import ROOT, Unavailable, alive, contents, descendants, program, wa
 from support.gitea import Gitea
 from support.github import GitHub
 from support.island import Island
-from support.system import find_program, libc, private_etc
+from support.system import ALLOW, ERRNO, filtered, find_program, libc, private_etc
 
 REPOSITORY = "acme/site"
-ALLOW, ERRNO = 0x7fff0000, 0x50000
 
 
 @pytest.fixture
@@ -386,17 +384,6 @@ def test_what_runs_as_git_reaches_only_its_scratch_and_the_forge(lab, github, fi
     limits_ports = libc.syscall(444, None, 0, 1) >= 4  # The version of Landlock.
     assert re.findall(r"can:(\w+)", outcome["message"]) == \
         ["other_port"] * (not limits_ports) + ["forge", "scratch"], outcome
-
-
-def filtered(default, action, calls):
-    """Options that start a process under a filter of system calls."""
-    seccomp = ctypes.CDLL("libseccomp.so.2")
-    seccomp.seccomp_init.restype = ctypes.c_void_p
-    rules = ctypes.c_void_p(seccomp.seccomp_init(default))
-    for name in calls:
-        number = seccomp.seccomp_syscall_resolve_name(name.encode())
-        seccomp.seccomp_rule_add(rules, action, number, 0)
-    return {"preexec_fn": lambda: seccomp.seccomp_load(rules) and os._exit(1)}
 
 
 def test_git_is_not_run_unless_it_is_confined(github, driver, fix):

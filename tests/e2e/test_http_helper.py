@@ -10,15 +10,11 @@ import pytest
 
 from endpoints import CLIENT, SECRET, TENANT, Azure, Web
 from forges import Driver
-from support import alive, contents, descendants, wait_until
+from support import alive, wait_until
 from support.github import GitHub
+from support.service import helpers_of
 
 READ = ["catalog", "run", "--scope", "prod", "entra.users", "--json"]
-
-
-def http_helpers(parent):
-    return [pid for pid in descendants(parent)
-            if contents(f"/proc/{pid}/comm") == b"sandboxvm-http\n"]
 
 
 def filters(pid):
@@ -41,7 +37,7 @@ def test_a_lost_helper_fails_its_own_run_only(lab, sent, words):
     client = service.spawn(*READ)
     wait_until(lambda: azure.gets and not azure.script)
     # The process that had the client secret has ended, and this one is past its second filter.
-    [helper] = http_helpers(service.pid)
+    [helper] = service.helpers("http")
     assert filters(helper) == filters(service.pid) + 2
     os.kill(helper, sent)
 
@@ -60,7 +56,7 @@ def test_the_token_of_a_killed_helper_is_revoked(lab):
     fault = github.hang("GET .*/pulls/1")
     process = driver.start("get", number=1)
     fault.wait()
-    [helper] = http_helpers(process.pid)
+    [helper] = helpers_of(process.pid, "http")
     os.kill(helper, signal.SIGKILL)
     outcome = driver.finish(process)
     assert "sandboxvm-http died of signal 9" in outcome["message"] and "unrevoked" not in outcome

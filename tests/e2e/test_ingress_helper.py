@@ -8,9 +8,7 @@ import sys
 
 from boxes import make_box
 from support import wait_until
-from support.processes import descendants
 from support.service import program
-from support.system import contents
 from test_box_ingress import ask, bearer, connect, ingress_runs, serve
 
 # Claims a visitor whose token is wrong, and then sends bytes for a connection that there isn't.
@@ -36,11 +34,6 @@ while head := service.read(12):
 """
 
 
-def helpers(service):
-    return [pid for pid in descendants(service.pid)
-            if contents(f"/proc/{pid}/cmdline").endswith(b"/sandboxvm-ingress\0")]
-
-
 def problem(service):
     return service.json("box", "exposed")["problem"]
 
@@ -50,7 +43,7 @@ def test_a_helper_that_dies_or_hangs_is_replaced(lab):
     service = lab.service(config="ingress_first_port = 19100; ingress_last_port = 19199;\n")
     make_box(lab, service)
     serve(service)
-    assert helpers(service) == []
+    assert service.helpers("ingress") == []
     exposure = service.json("box", "expose", "b1", 8080)
 
     for number, cause in ((signal.SIGKILL, "died of signal 9"),
@@ -58,7 +51,7 @@ def test_a_helper_that_dies_or_hangs_is_replaced(lab):
         held = connect(lab, exposure)
         assert ask(held, **bearer(exposure)).status == 200
         run = ingress_runs(service)[0]
-        [helper] = helpers(service)
+        [helper] = service.helpers("ingress")
         os.kill(helper, number)
         run = service.wait_run(run["id"])
         assert run["status"] == "failed" and f"sandboxvm-ingress {cause}" in run["message"]
@@ -74,7 +67,7 @@ def test_a_helper_that_dies_or_hangs_is_replaced(lab):
     assert response.read().endswith(body)
 
     service.ok("box", "unexpose", "b1", 8080)
-    assert helpers(service) == []
+    assert service.helpers("ingress") == []
 
 
 def test_the_helper_is_not_believed(lab, service):

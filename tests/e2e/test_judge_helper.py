@@ -6,16 +6,11 @@ from pathlib import Path
 
 import pytest
 
-from support import alive, contents, descendants, wait_until
+from support import alive, contents, wait_until
 
 # Each of these takes about half a second on the slow line, and no time on any other.
 SLOW_PATTERNS = "mask_patterns = [" + ", ".join(f'"q+z{n}"' for n in range(200)) + "];"
 SLOW = " # password=hunter2 " + "q" * 60000
-
-
-def judges(service):
-    return [pid for pid in descendants(service.pid)
-            if contents(f"/proc/{pid}/comm") == b"sandboxvm-judge\n" and alive(pid)]
 
 
 def ticks(pid):
@@ -48,7 +43,7 @@ def test_an_idle_judge_is_replaced_with_the_rules_and_the_secrets(lab, sshd, sen
     service = lab.service(config='rules = ({action = "forbid"; pattern = "uptime";});')
     service.add_vm("web1", sshd)
     service.ok("credential", "add", "cloud", "aws", "--key-id=K", stdin=secret)
-    [judge] = judges(service)
+    [judge] = service.helpers("judge")
     os.kill(judge, sent)
     if sent == signal.SIGSTOP:
         wait_until(lambda: b"T (stopped)" in contents(f"/proc/{judge}/status"))
@@ -61,7 +56,7 @@ def test_an_idle_judge_is_replaced_with_the_rules_and_the_secrets(lab, sshd, sen
 def test_a_stopped_judge_refuses_its_own_run_and_holds_up_no_other(slow, sshd):
     caller, other = slow.connect(), slow.connect()
     other.ok("status")
-    [judge] = judges(slow)
+    [judge] = slow.helpers("judge")
     call = caller.send("exec", targets="web1", command=f"touch {sshd.dir}/ran{SLOW}",
                        break_glass=True, why="An outage")
     wait_at_work(judge)
@@ -76,11 +71,11 @@ def test_a_stopped_judge_refuses_its_own_run_and_holds_up_no_other(slow, sshd):
 
 def test_a_line_that_kills_two_judges_is_refused(slow):
     caller = slow.connect()
-    [first] = judges(slow)
+    [first] = slow.helpers("judge")
     call = caller.send("exec", targets="web1", command="id" + SLOW)
     wait_at_work(first)
     os.kill(first, signal.SIGKILL)
-    [second] = wait_until(lambda: [pid for pid in judges(slow) if pid != first])
+    [second] = wait_until(lambda: [pid for pid in slow.helpers("judge") if pid != first])
     wait_at_work(second)
     os.kill(second, signal.SIGKILL)
 
@@ -89,7 +84,7 @@ def test_a_line_that_kills_two_judges_is_refused(slow):
 
 
 def test_a_busy_judge_does_not_outlive_the_service(slow):
-    [judge] = judges(slow)
+    [judge] = slow.helpers("judge")
     slow.connect().send("exec", targets="web1", command="id" + SLOW)
     wait_at_work(judge)
     slow.kill()

@@ -16,11 +16,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Iterable
 
 from .accounts import User
-from .processes import DEADLINE, alive, describe, end, send_signal, wait_until
+from .processes import DEADLINE, alive, descendants, describe, end, send_signal, wait_until
 from .protocol import Connection
 from .proxy import Proxy
 from .servers import Server
-from .system import process_directory
+from .system import contents, process_directory
 from .terminal import Terminal
 
 if TYPE_CHECKING:
@@ -50,6 +50,11 @@ def program(name: str = "sandboxvm") -> Path:
     if not path.exists():
         raise FileNotFoundError(f"{BUILD / name} is not built: run make")
     return path
+
+
+def helpers_of(parent: int, name: str = "") -> list[int]:
+    return [pid for pid in descendants(parent)
+            if f"/sandboxvm-{name}".encode() in contents(f"/proc/{pid}/cmdline")]
 
 
 @dataclasses.dataclass
@@ -247,6 +252,10 @@ class Service(Cli):
                 return None
             return struct.unpack("3i", probe.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED,
                                                         12))[0]
+
+    def helpers(self, name: str = "") -> list[int]:
+        """Its running helper processes, or those of one program, such as "judge"."""
+        return helpers_of(self.pid, name)
 
     def log(self) -> str:
         paths = [self.log_path, *self.home.glob("*.log")]

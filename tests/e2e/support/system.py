@@ -7,6 +7,7 @@ import os
 import shutil
 import tempfile
 from pathlib import Path
+from typing import Iterable
 
 PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
@@ -102,3 +103,17 @@ def private_etc() -> bool:
     # A service that is installed on this machine must not be found in place of the test's own.
     shutil.rmtree("/etc/sandboxvm", ignore_errors=True)
     return True
+
+
+ALLOW, ERRNO = 0x7fff0000, 0x50000
+
+
+def filtered(default: int, action: int, calls: Iterable[str]) -> dict[str, object]:
+    """Options that start a process under a filter of system calls."""
+    seccomp = ctypes.CDLL("libseccomp.so.2")
+    seccomp.seccomp_init.restype = ctypes.c_void_p
+    rules = ctypes.c_void_p(seccomp.seccomp_init(default))
+    for name in calls:
+        number = seccomp.seccomp_syscall_resolve_name(name.encode())
+        seccomp.seccomp_rule_add(rules, action, number, 0)
+    return {"preexec_fn": lambda: seccomp.seccomp_load(rules) and os._exit(1)}
