@@ -195,6 +195,7 @@ int console_main(void)
 	/* Forms hold passwords and keys. */
 	setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
 	tzset();
+	format_set_time_style(TIMES_LOCAL);
 	if (!catch_signals(&loop, &err) || !terminal_open(&err)) {
 		struct buf safe = {0};
 

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "client/ending.h"
+#include "client/present/run.h"
 #include "ui/app.h"
 #include "ui/feed.h"
 
@@ -23,8 +24,11 @@ enum {
 
 static void add_explanation(struct rich *out, const json_t *run)
 {
-	if (field_given(run, "message"))
-		rich_addf(out, FACE_TEXT, " %s %s", SYMBOL_DOT, field_text_or(run, "message", ""));
+	char *explanation = format_text(format_explanation, run, NULL);
+
+	if (*explanation)
+		rich_addf(out, FACE_TEXT, " %s %s", SYMBOL_DOT, explanation);
+	free(explanation);
 	if (field_bool(run, "may_be_running"))
 		rich_adds(out, FACE_ERROR, " It may still be running on the VM.");
 }
@@ -66,7 +70,7 @@ static void add_tally(struct rich *out, const struct fold *fold)
 	}
 	if (distinct)
 		rich_addf(out, FACE_MUTED, " %s %zu distinct result%s", SYMBOL_DOT, distinct,
-		          plural(distinct));
+		          plural((int64_t)distinct));
 	if (unstarted)
 		rich_addf(out, FACE_WARNING, " %s %zu never started", SYMBOL_DOT, unstarted);
 }

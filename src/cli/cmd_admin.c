@@ -15,7 +15,7 @@
 	}
 
 /* As `settings set` takes it. */
-static enum style format_setting(struct buf *out, const json_t *setting, const char *key)
+static enum tone format_setting(struct buf *out, const json_t *setting, const char *key)
 {
 	const json_t *value = json_object_get(setting, key);
 
@@ -23,7 +23,7 @@ static enum style format_setting(struct buf *out, const json_t *setting, const c
 		json_append(out, value);
 	else
 		format_value(out, setting, key);
-	return field_is(setting, "source", "default") ? STYLE_PLAIN : STYLE_BOLD;
+	return field_is(setting, "source", "default") ? TONE_PLAIN : TONE_STRONG;
 }
 
 static bool run_settings_list(struct cli *cli)
@@ -51,7 +51,7 @@ static void show_setting(const json_t *setting)
 	buf_free(&value);
 }
 
-static enum style format_reach(struct buf *out, const json_t *grant, const char *key)
+static enum tone format_reach(struct buf *out, const json_t *grant, const char *key)
 {
 	struct strlist tags = {0};
 
@@ -61,10 +61,10 @@ static enum style format_reach(struct buf *out, const json_t *grant, const char 
 	if (!tags.len)
 		buf_adds(out, "every VM");
 	strlist_free(&tags);
-	return STYLE_PLAIN;
+	return TONE_PLAIN;
 }
 
-static enum style format_remarks(struct buf *out, const json_t *grant, const char *key UNUSED)
+static enum tone format_remarks(struct buf *out, const json_t *grant, const char *key UNUSED)
 {
 	if (field_bool(grant, "built_in"))
 		buf_adds(out, "built in");
@@ -73,7 +73,7 @@ static enum style format_remarks(struct buf *out, const json_t *grant, const cha
 	if (field_given(grant, "policy") && !field_is(grant, "policy", "open"))
 		buf_addf(out, "%spolicy %s", out->len ? ", " : "",
 		         field_text_or(grant, "policy", ""));
-	return STYLE_PLAIN;
+	return TONE_PLAIN;
 }
 
 static bool run_role_list(struct cli *cli)

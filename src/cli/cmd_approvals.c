@@ -1,14 +1,42 @@
 #include <stdlib.h>
 
-#include "cli/approval_view.h"
 #include "cli/prompt.h"
 #include "cli/table.h"
 #include "cli/watch.h"
+#include "client/present/approval.h"
 
 #define REQUEST_ID \
 	{ \
 		"ID", .param = "id", .complete = COMPLETE_REQUEST \
 	}
+
+static const struct field approval_columns[] = {
+	{"ID", .key = "id"},
+	{"STATE", .key = "state", .format = format_approval_state},
+	{"ASKED", .key = "created_at", .format = format_when, .spare = 1},
+	{"BY", .key = "requested_by", .format = format_person},
+	{"TARGETS", .key = "targets", .elastic = true},
+	{"COMMAND", .key = "command", .elastic = true},
+	{0},
+};
+
+static void approval_view(enum stream stream, const json_t *approval)
+{
+	const json_t *proposal = json_object_get(approval, "pull_request"), *warning;
+	size_t i;
+
+	approval_present(approval, view_sheet(stream), view_sheet(stream));
+	if (!proposal)
+		return;
+	/* A long diff has scrolled the top away by now. */
+	print(stream, TONE_PLAIN, "\nThis goes to %s/%s, on the branch %s.\n",
+	      field_text_or(proposal, "forge_url", ""), field_text_or(proposal, "repository", ""),
+	      field_text_or(proposal, "branch", ""));
+	json_array_foreach (json_object_get(proposal, "warnings"), i, warning)
+		if (json_is_string(warning) && field_given(proposal, "diff"))
+			view_detail(stream, i ? "" : "WARNING", TONE_WARNING,
+			            json_string_value(warning));
+}
 
 static bool run_list(struct cli *cli)
 {
@@ -55,6 +83,18 @@ static json_t *fetch(struct cli *cli)
 	                json_pack("{sO}", "id", json_object_get(cli->params, "id")), NULL);
 }
 
+static char *name_destination(const json_t *approval)
+{
+	size_t count = json_array_size(json_object_get(approval, "targets"));
+	const json_t *pull = json_object_get(approval, "pull_request");
+
+	if (pull)
+		return format_text(format_value, pull, "repository");
+	if (count <= 3)
+		return format_text(format_value, approval, "targets");
+	return xasprintf("%zu VMs", count);
+}
+
 static bool ask_to_approve(struct cli *cli, const json_t *approval)
 {
 	const char *id = field_text_or(approval, "id", "");
@@ -71,11 +111,7 @@ static bool ask_to_approve(struct cli *cli, const json_t *approval)
 			id);
 	approval_view(STREAM_ERR, approval);
 
-	size_t count = json_array_size(json_object_get(approval, "targets"));
-	const json_t *pull = json_object_get(approval, "pull_request");
-	char *where = pull         ? view_text(pull, "repository")
-	              : count <= 3 ? view_text(approval, "targets")
-	                           : xasprintf("%zu VMs", count);
+	char *where = name_destination(approval);
 	char *question = xasprintf("\nApprove %s, by %s, on %s?", id,
 	                           field_text_or(approval, "requested_by", ""), where);
 	bool agreed = prompt_confirm(question);
@@ -114,7 +150,7 @@ static bool run_approve(struct cli *cli)
 
 	if (unasked && field_bool(approval, "can_decide")) {
 		approval_view(STREAM_OUT, approval);
-		print(STREAM_OUT, STYLE_PLAIN, "\n");
+		print(STREAM_OUT, TONE_PLAIN, "\n");
 	}
 	json_decref(approval);
 	return ok && cli_request_and_present(cli, show_approved);
@@ -129,7 +165,7 @@ static void show_closed(const json_t *approval)
 static void show_reviewed(const json_t *approval)
 {
 	approval_view(STREAM_OUT, approval);
-	print(STREAM_OUT, STYLE_PLAIN, "\n");
+	print(STREAM_OUT, TONE_PLAIN, "\n");
 	say("Recorded your review of %s.", field_text_or(approval, "id", ""));
 }
 

@@ -3,11 +3,11 @@
 #include "cli/sandbox_view.h"
 #include "cli/table.h"
 
-static enum style format_mebibytes(struct buf *out, const json_t *asset, const char *key)
+static enum tone format_mebibytes(struct buf *out, const json_t *asset, const char *key)
 {
 	if (field_given(asset, key))
 		buf_addf(out, "%.1f MiB", (double)field_int(asset, key, 0) / (1024 * 1024));
-	return STYLE_PLAIN;
+	return TONE_PLAIN;
 }
 
 static const struct field image_columns[] = {

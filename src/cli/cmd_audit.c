@@ -22,7 +22,7 @@ static void add_change(struct buf *out, const json_t *old, const json_t *new, co
 }
 
 /* Only what differs between the old value and the new. */
-static enum style format_change(struct buf *out, const json_t *entry, const char *key UNUSED)
+static enum tone format_change(struct buf *out, const json_t *entry, const char *key UNUSED)
 {
 	json_t *old = json_object_get(entry, "old"), *new = json_object_get(entry, "new"), *value;
 	json_t *shown = json_is_object(new) ? new : old;
@@ -39,7 +39,7 @@ static enum style format_change(struct buf *out, const json_t *entry, const char
 		if (other ? !json_equal(value, other) : !json_is_null(value))
 			add_change(out, old, new, name);
 	}
-	return STYLE_PLAIN;
+	return TONE_PLAIN;
 }
 
 static bool run_list(struct cli *cli)
@@ -76,7 +76,7 @@ static void show_verified(const json_t *reply)
 {
 	long long records = field_int(reply, "records", 0);
 
-	say_labelled(STYLE_GOOD, "ok", ": the chain of %lld record%s is intact.", records,
+	say_labelled(TONE_GOOD, "ok", ": the chain of %lld record%s is intact.", records,
 	             plural(records));
 	say("head: %s", field_text_or(reply, "head", "none"));
 	say("Keep the head somewhere else. Later, --head proves that nothing up to it was cut "

@@ -175,7 +175,7 @@ static int run_captured(char *const *words, struct buf *report, struct error *er
 
 static void show_restored(const json_t *result)
 {
-	print_wrapped(STREAM_OUT, STYLE_PLAIN, field_text_or(result, "message", ""), 0,
+	print_wrapped(STREAM_OUT, TONE_PLAIN, field_text_or(result, "message", ""), 0,
 	              output_columns(STREAM_OUT));
 }
 

@@ -5,81 +5,10 @@
 #include "cli/sandbox_view.h"
 #include "cli/table.h"
 
-static enum style format_origin(struct buf *out, const json_t *box, const char *key)
-{
-	if (field_given(box, "snapshot"))
-		buf_addf(out, "snapshot %s", field_text_or(box, "snapshot", ""));
-	return format_value(out, box, key);
-}
-
-static enum style format_tier(struct buf *out, const json_t *box, const char *key)
-{
-	buf_addf(out, "%s (cores %g, memory %g GiB, disk %lld GiB)", field_text_or(box, key, ""),
-	         json_number_value(json_object_get(box, "cores")),
-	         (double)field_int(box, "memory_mib", 0) / 1024,
-	         (long long)field_int(box, "disk_gib", 0));
-	return STYLE_PLAIN;
-}
-
-static enum style format_mounts(struct buf *out, const json_t *box, const char *key)
-{
-	const json_t *mount;
-	size_t i;
-
-	json_array_foreach (json_object_get(box, key), i, mount)
-		buf_addf(out, "%s%s:%s%s", i ? ", " : "", field_text_or(mount, "volume", ""),
-		         field_text_or(mount, "path", ""),
-		         field_bool(mount, "read_only") ? ":ro" : "");
-	return STYLE_PLAIN;
-}
-
-static enum style format_gate(struct buf *out, const json_t *box, const char *key)
-{
-	const char *exposure = field_text(box, key);
-
-	if (exposure)
-		buf_addf(out, "as on %s, since %s", field_text_or(box, "vm", ""), exposure);
-	else
-		buf_adds(out, "not needed: it can harm only itself");
-	return exposure ? STYLE_WARNING : STYLE_PLAIN;
-}
-
-static enum style format_owner(struct buf *out, const json_t *box, const char *key)
-{
-	const json_t *owner = json_object_get(box, key);
-
-	if (field_given(box, key)) {
-		format_person(out, owner, "user");
-		buf_addf(out, ", chat %s", field_text_or(owner, "chat", ""));
-	}
-	return STYLE_PLAIN;
-}
-
 static void show_box(const json_t *box)
 {
-	static const struct field fields[] = {
-		{"Sandbox", .key = "name"},
-		{"State", .key = "state", .format = format_box_state},
-		{"Workspace of", .key = "workspace", .format = format_owner},
-		{"Group", .key = "group"},
-		{"VM", .key = "vm"},
-		{"From", .key = "image", .format = format_origin},
-		{"Tier", .key = "tier", .format = format_tier},
-		{"Not enforced", .key = "enforces", .format = format_unenforced},
-		{"Volumes", .key = "mounts", .format = format_mounts},
-		{"Approval", .key = "exposure", .format = format_gate},
-		{"Created by", .key = "created_by"},
-		{"Shared", .key = "shared"},
-		{"Created", .key = "created_at", .format = format_time},
-		{"Last used", .key = "used_at", .format = format_time},
-		{"Suspend after", .key = "idle_seconds", .format = format_timer},
-		{"Delete after", .key = "delete_after_seconds", .format = format_timer},
-		{"To be deleted", .key = "delete_at"},
-		{"Container", .key = "container"},
-		{0},
-	};
 
-	view_details(STREAM_OUT, fields, box);
+	view_details(STREAM_OUT, box_fields, box);
 }
 
 static void show_created(const json_t *box)
@@ -139,7 +68,7 @@ static bool run_list(struct cli *cli)
 		{"SHARED", .key = "shared", .format = format_if_true, .spare = 2},
 		{"CREATED", .key = "created_at", .format = format_when, .spare = 3},
 		{"USED", .key = "used_at", .format = format_when, .spare = 1},
-		{"FROM", .key = "image", .format = format_origin, .elastic = true},
+		{"FROM", .key = "image", .format = format_box_origin, .elastic = true},
 		{0},
 	};
 

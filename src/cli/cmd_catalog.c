@@ -9,7 +9,7 @@
 #include "client/evidence.h"
 #include "protocol/catalog/plan.h"
 
-static enum style format_filters(struct buf *out, const json_t *operation, const char *key)
+static enum tone format_filters(struct buf *out, const json_t *operation, const char *key)
 {
 	json_t *schema = json_object_get(operation, key), *filter;
 	struct strlist required = {0};
@@ -20,7 +20,7 @@ static enum style format_filters(struct buf *out, const json_t *operation, const
 		buf_addf(out, strlist_has(&required, name) ? "%s%s" : "%s[%s]", out->len ? " " : "",
 		         name);
 	strlist_free(&required);
-	return STYLE_PLAIN;
+	return TONE_PLAIN;
 }
 
 static bool run_list(struct cli *cli)
@@ -57,11 +57,11 @@ static void show_operation(const json_t *object)
 			buf_adds(&text, " Either true or false.");
 		if (filter->initial)
 			buf_addf(&text, " By default %s.", filter->initial);
-		say_labelled(STYLE_BOLD, filter->name, "%s: %s",
+		say_labelled(TONE_STRONG, filter->name, "%s: %s",
 		             filter->required ? " (required)" : "", text.data);
 		buf_free(&text);
 	}
-	say_labelled(STYLE_BOLD, "limit", ": The most rows, up to %d. By default %d.", MAX_ROWS,
+	say_labelled(TONE_STRONG, "limit", ": The most rows, up to %d. By default %d.", MAX_ROWS,
 	             DEFAULT_ROWS);
 	say("Note: %s", operation->caveat);
 	say("Example: sandboxvm catalog run --scope %s %s %s",
@@ -83,15 +83,15 @@ static bool run_describe(struct cli *cli)
 	return true;
 }
 
-static enum style format_cell(struct buf *out, const json_t *row, const char *key)
+static enum tone format_cell(struct buf *out, const json_t *row, const char *key)
 {
 	evidence_cell(out, row, key);
 	if (text_equal(buf_str(out), "failed") ||
 	    (text_equal(key, "summary") && field_bool(row, "attention")))
-		return STYLE_BAD;
-	return text_equal(buf_str(out), "warning")  ? STYLE_WARNING
-	       : text_equal(buf_str(out), "passed") ? STYLE_GOOD
-	                                            : STYLE_PLAIN;
+		return TONE_BAD;
+	return text_equal(buf_str(out), "warning")  ? TONE_WARNING
+	       : text_equal(buf_str(out), "passed") ? TONE_GOOD
+	                                            : TONE_PLAIN;
 }
 
 static void print_rows(const struct strlist *names, const json_t *rows, bool is_matrix)
@@ -125,13 +125,13 @@ static void print_report(const json_t *report)
 	json_array_foreach (json_object_get(report, "columns"), i, column)
 		strlist_add(&names, field_text_or(column, "name", ""));
 	print_rows(&names, json_object_get(report, "rows"), false);
-	say_labelled(field_bool(report, "attention") ? STYLE_BAD : STYLE_BOLD, label, "%s",
+	say_labelled(field_bool(report, "attention") ? TONE_BAD : TONE_STRONG, label, "%s",
 	             field_text_or(report, "summary", ""));
 	evidence_provenance(&provenance, report);
 	say("%s", provenance.data);
 	field_list(report, "caveats", &caveats);
 	for (i = 0; i < caveats.len; i++)
-		say_labelled(STYLE_FAINT, "Note: ", "%s", caveats.items[i]);
+		say_labelled(TONE_FAINT, "Note: ", "%s", caveats.items[i]);
 	buf_free(&provenance);
 	strlist_free(&caveats);
 	strlist_free(&names);
@@ -160,7 +160,7 @@ static void print_each(const json_t *reports, bool as_json)
 			print_json(report);
 		} else if (evidence_is_report(report)) {
 			print_report(report);
-			print(STREAM_OUT, STYLE_PLAIN, "%s", count > 1 ? "\n" : "");
+			print(STREAM_OUT, TONE_PLAIN, "%s", count > 1 ? "\n" : "");
 		}
 	}
 	if (!as_json && count > 1)
@@ -243,7 +243,7 @@ static bool compose_plan(struct cli *cli, struct buf *text)
 
 static void show_preview(const json_t *preview)
 {
-	print(STREAM_OUT, STYLE_PLAIN, "%s", field_text_or(preview, "preview", ""));
+	print(STREAM_OUT, TONE_PLAIN, "%s", field_text_or(preview, "preview", ""));
 	notice("Nothing ran. This is for reading: a run builds its own request from the plan.");
 }
 

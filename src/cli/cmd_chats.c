@@ -6,10 +6,10 @@
 		"CHAT", .param = "chat", .complete = COMPLETE_CHAT \
 	}
 
-static enum style format_stopped(struct buf *out, const json_t *chat, const char *key)
+static enum tone format_stopped(struct buf *out, const json_t *chat, const char *key)
 {
 	buf_adds(out, field_bool(chat, key) ? "stopped" : "allowed");
-	return field_bool(chat, key) ? STYLE_BAD : STYLE_PLAIN;
+	return field_bool(chat, key) ? TONE_BAD : TONE_PLAIN;
 }
 
 static bool run_list(struct cli *cli)

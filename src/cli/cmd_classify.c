@@ -60,10 +60,10 @@ static void show_answer(const json_t *answer)
 	if (text_equal(message, why))
 		message = NULL;
 	if (action)
-		say_labelled(state_style(verdict), verdict, ": %s [the gate would %s it%s%s]", why,
+		say_labelled(state_tone(verdict), verdict, ": %s [the gate would %s it%s%s]", why,
 		             action, message ? ": " : "", message ? message : "");
 	else
-		say_labelled(state_style(verdict), verdict, ": %s", why);
+		say_labelled(state_tone(verdict), verdict, ": %s", why);
 }
 
 static bool classify_one(struct cli *cli, const char *line, size_t len)

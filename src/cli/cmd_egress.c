@@ -1,5 +1,6 @@
 #include "cli/prompt.h"
 #include "cli/table.h"
+#include "client/present/box.h"
 
 #define GROUP \
 	{ \
@@ -15,61 +16,10 @@
 		"HEADER", .param = "header" \
 	}
 
-static enum style format_mode(struct buf *out, const json_t *policy, const char *key)
-{
-	if (field_is(policy, key, "none"))
-		buf_adds(out, "none: no network at all");
-	else if (field_is(policy, key, "allowlist"))
-		buf_adds(out, "allowlist: only the allowed hosts, through the proxy");
-	else if (field_bool(policy, "proxy"))
-		buf_adds(out, "open: any host that is not blocked, through the proxy");
-	else
-		buf_adds(out, "open: any address, without a proxy");
-	return STYLE_PLAIN;
-}
-
-static enum style format_private(struct buf *out, const json_t *policy, const char *key)
-{
-	buf_adds(out, field_bool(policy, key) ? "connected" : "closed");
-	return field_bool(policy, key) ? STYLE_WARNING : STYLE_PLAIN;
-}
-
-static enum style format_workspaces(struct buf *out, const json_t *policy, const char *key)
-{
-	if (field_bool(policy, key))
-		buf_adds(out, "HTTPS to any public host");
-	else if (!field_is(policy, "mode", "none"))
-		buf_adds(out, "HTTPS to forges, their credentials' hosts and allowed hosts; "
-		              "others on request");
-	return field_bool(policy, key) ? STYLE_WARNING : STYLE_PLAIN;
-}
-
-static enum style format_secrets(struct buf *out, const json_t *policy, const char *key)
-{
-	const json_t *secrets = json_object_get(policy, key);
-
-	for (size_t i = 0; i < json_array_size(secrets); i++)
-		buf_addf(out, "%s%s for %s", i ? ", " : "",
-		         field_text_or(json_array_get(secrets, i), "header", ""),
-		         field_text_or(json_array_get(secrets, i), "host", ""));
-	return STYLE_PLAIN;
-}
-
 static void show_policy(const json_t *policy)
 {
-	static const struct field fields[] = {
-		{"Group", .key = "group"},
-		{"Mode", .key = "mode", .format = format_mode},
-		{"HTTPS only", .key = "https_only", .format = format_if_true},
-		{"Private net", .key = "private_network", .format = format_private},
-		{"Workspaces", .key = "open_workspaces", .format = format_workspaces},
-		{"Allowed", .key = "allow"},
-		{"Blocked", .key = "block"},
-		{"Secrets", .key = "secrets", .format = format_secrets},
-		{0},
-	};
 
-	view_details(STREAM_OUT, fields, policy);
+	view_details(STREAM_OUT, egress_fields, policy);
 }
 
 static bool run_rules(struct cli *cli)

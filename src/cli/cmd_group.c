@@ -3,25 +3,25 @@
 #include "cli/sandbox_view.h"
 #include "cli/table.h"
 
-static enum style format_quota(struct buf *out, const json_t *group, const char *key)
+static enum tone format_quota(struct buf *out, const json_t *group, const char *key)
 {
 	if (field_int(group, key, 0))
 		return format_value(out, group, key);
 	buf_adds(out, "no limit");
-	return STYLE_PLAIN;
+	return TONE_PLAIN;
 }
 
-static enum style format_memory_mode(struct buf *out, const json_t *group, const char *key)
+static enum tone format_memory_mode(struct buf *out, const json_t *group, const char *key)
 {
 	const json_t *enforces = json_object_get(group, key);
 
 	buf_adds(out, field_bool(enforces, "checkpoint") ? "by checkpoint"
 	              : field_bool(enforces, "freeze")   ? "frozen in place (no checkpoint here)"
 	                                                 : "not possible here");
-	return STYLE_PLAIN;
+	return TONE_PLAIN;
 }
 
-static enum style format_network(struct buf *out, const json_t *group, const char *key)
+static enum tone format_network(struct buf *out, const json_t *group, const char *key)
 {
 	const json_t *enforces = json_object_get(group, key);
 	bool direct = field_bool(enforces, "network"), proxy = field_bool(enforces, "proxy");
@@ -32,7 +32,7 @@ static enum style format_network(struct buf *out, const json_t *group, const cha
 	else
 		buf_addf(out, "%s (see `sandboxvm egress show %s`)",
 		         proxy ? "only by proxy" : "none", field_text_or(group, "name", ""));
-	return direct && proxy ? STYLE_PLAIN : STYLE_WARNING;
+	return direct && proxy ? TONE_PLAIN : TONE_WARNING;
 }
 
 static void show_group(const json_t *group)
@@ -108,7 +108,7 @@ static bool run_list(struct cli *cli)
 
 static void show_members(const json_t *group)
 {
-	char *members = view_text(group, "members");
+	char *members = format_text(format_value, group, "members");
 
 	say("The group %s is open to administrators%s%s.", field_text_or(group, "name", ""),
 	    members[0] ? ", and to " : " only", members);

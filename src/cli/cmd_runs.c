@@ -1,13 +1,12 @@
 #include <stdlib.h>
 
 #include "base/text.h"
-#include "cli/marked.h"
 #include "cli/outcome.h"
 #include "cli/prompt.h"
-#include "cli/pull_view.h"
 #include "cli/relay.h"
 #include "cli/table.h"
 #include "cli/watch.h"
+#include "client/present/pull.h"
 
 #define RUN_ID \
 	{ \
@@ -35,48 +34,16 @@ static bool run_export(struct cli *cli)
 	return table_export(cli, EXPORT_RUNS);
 }
 
-static enum style format_nonzero(struct buf *out, const json_t *run, const char *key)
-{
-	return field_int(run, key, 0) ? format_value(out, run, key) : STYLE_PLAIN;
-}
-
 static void show_record(const json_t *run)
 {
-	static const struct field fields[] = {
-		{"Run", .key = "id"},
-		{"Status", .format = format_outcome},
-		{"Message", .key = "message"},
-		{"May be running", .key = "may_be_running", .format = format_if_true},
-		{"VM", .key = "vm"},
-		{"Address", .key = "account", .format = format_address},
-		{"Host key", .key = "fingerprint"},
-		{"User", .key = "user", .format = format_person},
-		{"Trigger", .key = "trigger"},
-		{"Chat", .key = "chat"},
-		{"Justification", .key = "justification"},
-		{"Kind", .key = "kind"},
-		{"Verdict", .key = "verdict", .format = format_state},
-		{"Because", .key = "why"},
-		{"Approval", .key = "approval"},
-		{"Credential", .key = "credential"},
-		{"Approved by", .key = "approved_by"},
-		{"Break-glass", .key = "break_glass", .format = format_if_true},
-		{"Input bytes", .key = "input_bytes", .format = format_nonzero},
-		{"Input SHA-256", .key = "input_sha256"},
-		{"Secrets masked", .key = "masked", .format = format_nonzero},
-		{"Created", .key = "created_at", .format = format_time},
-		{"Took", .key = "duration_ms", .format = format_duration},
-		{"Time limit", .key = "timeout_seconds", .format = format_seconds},
-		{0},
-	};
-	struct buf command = {0};
+	struct exact_text command;
 
-	view_details(STREAM_OUT, fields, run);
-	pull_links_view(STREAM_OUT, run);
-	field_bytes(run, "command", &command);
-	print(STREAM_OUT, STYLE_FAINT, "Command\n");
-	marked_print(STREAM_OUT, &command, NULL);
-	buf_free(&command);
+	view_details(STREAM_OUT, run_fields, run);
+	pull_present_links(run, view_sheet(STREAM_OUT));
+	exact_text_read(&command, run, "command", NULL);
+	print(STREAM_OUT, TONE_FAINT, "Command\n");
+	view_exact(STREAM_OUT, &command);
+	exact_text_free(&command);
 }
 
 static void show_output(const char *title, const struct buf *output)
@@ -85,11 +52,11 @@ static void show_output(const char *title, const struct buf *output)
 
 	if (!output->len)
 		return;
-	print(STREAM_OUT, STYLE_FAINT, "--- %s\n", title);
+	print(STREAM_OUT, TONE_FAINT, "--- %s\n", title);
 	relay_write(&relay, output->data, output->len);
 	relay_finish(&relay);
 	if (output->data[output->len - 1] != '\n')
-		print(STREAM_OUT, STYLE_PLAIN, "\n");
+		print(STREAM_OUT, TONE_PLAIN, "\n");
 }
 
 static bool keep_output(struct cli *cli UNUSED, void *context, const struct message *message)

@@ -5,50 +5,50 @@ enum {
 	DOCTOR_INDENT = 9,
 };
 
-static enum style format_mode(struct buf *out, const json_t *status, const char *key)
+static enum tone format_mode(struct buf *out, const json_t *status, const char *key)
 {
 	buf_addf(out, "running, %s", field_bool(status, key) ? "shared" : "personal");
-	return STYLE_GOOD;
+	return TONE_GOOD;
 }
 
-static enum style format_identity(struct buf *out, const json_t *status, const char *key)
+static enum tone format_identity(struct buf *out, const json_t *status, const char *key)
 {
 	format_value(out, status, key);
 	if (!json_array_size(json_object_get(status, "roles"))) {
 		buf_addf(out,
 		         ", with no role. An admin can run `sandboxvm role grant %s operator`.",
 		         field_text_or(status, key, ""));
-		return STYLE_WARNING;
+		return TONE_WARNING;
 	}
 	buf_adds(out, " (");
 	format_value(out, status, "roles");
 	buf_addc(out, ')');
-	return STYLE_PLAIN;
+	return TONE_PLAIN;
 }
 
-static enum style format_tools(struct buf *out, const json_t *status, const char *key)
+static enum tone format_tools(struct buf *out, const json_t *status, const char *key)
 {
 	buf_adds(out, field_bool(status, key) ? "enabled"
 	                                      : "switched off: sandbox_tools_enabled is false");
-	return field_bool(status, key) ? STYLE_PLAIN : STYLE_BAD;
+	return field_bool(status, key) ? TONE_PLAIN : TONE_BAD;
 }
 
-static enum style format_load(struct buf *out, const json_t *status, const char *key)
+static enum tone format_load(struct buf *out, const json_t *status, const char *key)
 {
 	buf_addf(out, "%lld of %lld running, %lld queued, %lld idle",
 	         (long long)field_int(status, key, 0),
 	         (long long)field_int(status, "sessions_max", 0),
 	         (long long)field_int(status, "queued", 0),
 	         (long long)field_int(status, "idle_connections", 0));
-	return STYLE_PLAIN;
+	return TONE_PLAIN;
 }
 
-static enum style format_pending(struct buf *out, const json_t *status, const char *key)
+static enum tone format_pending(struct buf *out, const json_t *status, const char *key)
 {
 	long long pending = field_int(status, key, 0);
 
 	buf_addf(out, "%lld pending%s", pending, pending ? "; see `sandboxvm approvals list`" : "");
-	return pending ? STYLE_WARNING : STYLE_PLAIN;
+	return pending ? TONE_WARNING : TONE_PLAIN;
 }
 
 static void show_status(const json_t *status)
@@ -114,9 +114,8 @@ static bool show_check(struct cli *cli, void *context UNUSED, json_t *check)
 	         field_text_or(check, "message", ""));
 	if (remedy)
 		buf_addf(&text, "\n%s", remedy);
-	print(STREAM_OUT, state_style(level), "%-*s", DOCTOR_INDENT, level);
-	print_wrapped(STREAM_OUT, STYLE_PLAIN, text.data, DOCTOR_INDENT,
-	              output_columns(STREAM_OUT));
+	print(STREAM_OUT, state_tone(level), "%-*s", DOCTOR_INDENT, level);
+	print_wrapped(STREAM_OUT, TONE_PLAIN, text.data, DOCTOR_INDENT, output_columns(STREAM_OUT));
 	buf_free(&text);
 	return true;
 }

@@ -182,8 +182,8 @@ static void show_exposed(const json_t *exposure)
 		return;
 	}
 	say("Its token is shown only now:");
-	print(STREAM_OUT, STYLE_PLAIN, "  In a browser  %s?sandboxvm_token=%s\n", url, token);
-	print(STREAM_OUT, STYLE_PLAIN, "  As a header   Authorization: Bearer %s\n", token);
+	print(STREAM_OUT, TONE_PLAIN, "  In a browser  %s?sandboxvm_token=%s\n", url, token);
+	print(STREAM_OUT, TONE_PLAIN, "  As a header   Authorization: Bearer %s\n", token);
 }
 
 static void show_unexposed(const json_t *exposure)

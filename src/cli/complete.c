@@ -43,7 +43,7 @@ static void offer(struct completer *completer, const char *candidate, const char
 	if (description)
 		text_escape(&line, description,
 		            utf8_prefix(description, strlen(description), LONGEST_DESCRIPTION), 0);
-	print(STREAM_OUT, STYLE_PLAIN, "%s\n", line.data);
+	print(STREAM_OUT, TONE_PLAIN, "%s\n", line.data);
 	buf_free(&line);
 }
 

@@ -35,15 +35,15 @@ void fleet_add(struct fleet *fleet, json_t *run)
 static void print_heading(const struct fold_group *group)
 {
 	struct buf outcome = {0};
-	enum style style = format_outcome(&outcome, group->run, NULL);
+	enum tone tone = format_outcome(&outcome, group->run, NULL);
 	char *names = strlist_join(&group->vms, ",");
 
-	print(STREAM_OUT, STYLE_BOLD, "--- %s", names);
+	print(STREAM_OUT, TONE_STRONG, "--- %s", names);
 	if (group->vms.len > 1)
-		print(STREAM_OUT, STYLE_BOLD, " (%zu)", group->vms.len);
-	print(STREAM_OUT, STYLE_PLAIN, ": ");
-	print(STREAM_OUT, style, "%s", buf_str(&outcome));
-	print(STREAM_OUT, STYLE_PLAIN, "\n");
+		print(STREAM_OUT, TONE_STRONG, " (%zu)", group->vms.len);
+	print(STREAM_OUT, TONE_PLAIN, ": ");
+	print(STREAM_OUT, tone, "%s", buf_str(&outcome));
+	print(STREAM_OUT, TONE_PLAIN, "\n");
 	buf_free(&outcome);
 	free(names);
 }

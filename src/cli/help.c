@@ -22,16 +22,16 @@ static size_t width(void)
 
 static void heading(const char *title)
 {
-	print(STREAM_OUT, STYLE_BOLD, "\n%s:\n", title);
+	print(STREAM_OUT, TONE_STRONG, "\n%s:\n", title);
 }
 
 static void entry(const char *term, const char *meaning, int indent)
 {
 	if (strlen(term) + 4 > (size_t)indent)
-		print(STREAM_OUT, STYLE_PLAIN, "  %s\n%*s", term, indent, "");
+		print(STREAM_OUT, TONE_PLAIN, "  %s\n%*s", term, indent, "");
 	else
-		print(STREAM_OUT, STYLE_PLAIN, "  %-*s", indent - 2, term);
-	print_wrapped(STREAM_OUT, STYLE_PLAIN, meaning, (size_t)indent, width());
+		print(STREAM_OUT, TONE_PLAIN, "  %-*s", indent - 2, term);
+	print_wrapped(STREAM_OUT, TONE_PLAIN, meaning, (size_t)indent, width());
 }
 
 static char *usage_of(const struct command *command)
@@ -54,7 +54,7 @@ static void show_examples(const char *examples, size_t most)
 
 	strlist_split(&lines, examples, "\n");
 	for (size_t i = 0; i < lines.len && i < most; i++)
-		print(STREAM_OUT, STYLE_PLAIN, "  sandboxvm %s\n", lines.items[i]);
+		print(STREAM_OUT, TONE_PLAIN, "  sandboxvm %s\n", lines.items[i]);
 	strlist_free(&lines);
 }
 
@@ -63,12 +63,12 @@ static void show_command(const struct command *command)
 	const struct argument *option;
 	char *usage = usage_of(command);
 
-	print(STREAM_OUT, STYLE_BOLD, "Usage: ");
-	print(STREAM_OUT, STYLE_PLAIN, "%s\n\n%s.\n", usage, command->summary);
+	print(STREAM_OUT, TONE_STRONG, "Usage: ");
+	print(STREAM_OUT, TONE_PLAIN, "%s\n\n%s.\n", usage, command->summary);
 	free(usage);
 	if (command->details) {
-		print(STREAM_OUT, STYLE_PLAIN, "\n");
-		print_wrapped(STREAM_OUT, STYLE_PLAIN, command->details, 0, width());
+		print(STREAM_OUT, TONE_PLAIN, "\n");
+		print_wrapped(STREAM_OUT, TONE_PLAIN, command->details, 0, width());
 	}
 	heading("Options");
 	for (size_t i = 0; (option = command_option_at(command, i)); i++) {
@@ -86,8 +86,8 @@ static void show_group(const char *group)
 {
 	const struct command *command;
 
-	print(STREAM_OUT, STYLE_BOLD, "Usage: ");
-	print(STREAM_OUT, STYLE_PLAIN, "sandboxvm %s COMMAND [OPTIONS]\n", group);
+	print(STREAM_OUT, TONE_STRONG, "Usage: ");
+	print(STREAM_OUT, TONE_PLAIN, "sandboxvm %s COMMAND [OPTIONS]\n", group);
 	heading("Commands");
 	for (size_t i = 0; (command = command_at(i)); i++)
 		if (command_verb(command, group))
@@ -96,13 +96,13 @@ static void show_group(const char *group)
 	for (size_t i = 0; (command = command_at(i)); i++)
 		if (command_verb(command, group))
 			show_examples(command->example, 1);
-	print(STREAM_OUT, STYLE_PLAIN, "\n`sandboxvm %s COMMAND --help` says more.\n", group);
+	print(STREAM_OUT, TONE_PLAIN, "\n`sandboxvm %s COMMAND --help` says more.\n", group);
 }
 
 static void show_overview(void)
 {
-	print(STREAM_OUT, STYLE_BOLD, "Usage: ");
-	print(STREAM_OUT, STYLE_PLAIN,
+	print(STREAM_OUT, TONE_STRONG, "Usage: ");
+	print(STREAM_OUT, TONE_PLAIN,
 	      "sandboxvm [COMMAND [OPTIONS]]\n\n"
 	      "Run gated, recorded commands on VMs. With no command, open the console.\n");
 	for (const struct section *section = command_sections; section->title; section++) {
@@ -116,7 +116,7 @@ static void show_overview(void)
 	              "vm test web1\n"
 	              "exec web1 -- uptime",
 	              SIZE_MAX);
-	print(STREAM_OUT, STYLE_PLAIN,
+	print(STREAM_OUT, TONE_PLAIN,
 	      "\nEvery command takes --json and --help. `sandboxvm --version` prints the version,\n"
 	      "and `man sandboxvm` is the full reference.\n");
 }

@@ -39,31 +39,6 @@ int outcome_exit_code(const json_t *run, bool remote, int own_failure)
 	return own_failure && (code == EXIT_FAILED || code == EXIT_USAGE) ? own_failure : code;
 }
 
-enum style format_outcome(struct buf *out, const json_t *run, const char *key UNUSED)
-{
-	const char *status = field_text_or(run, "status", ""), *reason = field_text(run, "reason");
-
-	if (run_is_held(run))
-		buf_addf(out, "%s (held: %s)", status, field_text_or(run, "approval", ""));
-	else if (field_given(run, "approved_run"))
-		buf_addf(out, "approved (ran as %lld)",
-		         (long long)field_int(run, "approved_run", 0));
-	else if (field_given(run, "approval_state"))
-		buf_addf(out, "%s (%s: %s)", status, field_text(run, "approval_state"),
-		         field_text_or(run, "approval", ""));
-	else if (run_was_called_off(run))
-		buf_addf(out, "%s (%s, never started)", status, reason);
-	else if (reason && !text_equal(reason, status))
-		buf_addf(out, "%s (%s)", status, reason);
-	else if (field_given(run, "signal"))
-		buf_addf(out, "%s (signal %s)", status, field_text_or(run, "signal", ""));
-	else if (field_int(run, "exit_code", 0))
-		buf_addf(out, "%s (exit %lld)", status, (long long)field_int(run, "exit_code", 0));
-	else
-		buf_adds(out, status);
-	return state_style(field_given(run, "approved_run") ? "approved" : status);
-}
-
 static char *prefix_of(const char *label)
 {
 	return label ? xasprintf("%s: ", label) : xstrdup("");
@@ -75,21 +50,20 @@ void outcome_explain(const json_t *run, const char *label)
 	bool speaks_for_itself = field_given(run, "exit_code") && !field_given(run, "signal") &&
 	                         (!reason || text_equal(reason, "failed"));
 	char *prefix = prefix_of(label);
+	char *explanation = format_text(format_explanation, run, NULL);
 
-	if (message && (!speaks_for_itself || !field_int(run, "stderr_bytes", 0)))
-		complain("%s%s", label && strstr(message, label) ? "" : prefix, message);
-	else if (field_given(run, "signal"))
-		complain("%sThe command was ended by signal %s.", prefix,
-		         field_text(run, "signal"));
+	if (*explanation && (!speaks_for_itself || !field_int(run, "stderr_bytes", 0)))
+		complain("%s%s", label && message && strstr(message, label) ? "" : prefix,
+		         explanation);
 	else if (!speaks_for_itself && !field_is(run, "status", "succeeded"))
 		complain("%sThe run ended as %s. See `sandboxvm runs show %lld`.", prefix,
 		         reason ? reason : field_text_or(run, "status", "failed"),
 		         (long long)field_int(run, "id", 0));
 	if (field_bool(run, "may_be_running") && !(message && strstr(message, "still")))
 		warning("%sThe command may still be running on the VM. Check there before you run "
-		        "it "
-		        "again.",
+		        "it again.",
 		        prefix);
+	free(explanation);
 	free(prefix);
 }
 
@@ -155,6 +129,5 @@ void outcome_explain_request(const char *id, const json_t *run, bool waiting)
 	notice("  To withdraw it:  sandboxvm approvals withdraw %s", id);
 	if (field_is(run, "kind", "command") || field_is(run, "kind", "read"))
 		notice("Following shows the stored output, which is masked and may be cut. To get "
-		       "it "
-		       "whole, withdraw this and ask again with --wait, naming one VM.");
+		       "it whole, withdraw this and ask again with --wait, naming one VM.");
 }

@@ -3,11 +3,10 @@
 
 #include "cli/view.h"
 #include "client/client.h"
+#include "client/present/run.h"
 
 /* With remote, the VM's exit code is passed on, and our own 1 and 2 become own_failure. */
 int outcome_exit_code(const json_t *run, bool remote, int own_failure);
-/* "succeeded", "failed (exit 3)", "held (a-7k2q)", "blocked (read_only)". Ignores key. */
-formatter format_outcome;
 
 /* The rest print on standard error. */
 

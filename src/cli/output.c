@@ -23,9 +23,10 @@ enum {
 	PROGRESS_EVERY_MS = 100,
 };
 
-static const char *const style_codes[] = {
-	[STYLE_BOLD] = "\033[1m",     [STYLE_FAINT] = "\033[2m", [STYLE_GOOD] = "\033[32m",
-	[STYLE_WARNING] = "\033[33m", [STYLE_BAD] = "\033[31m",  [STYLE_MARKED] = "\033[1;4;31m",
+static const char *const tone_codes[TONE_COUNT] = {
+	[TONE_STRONG] = "\033[1m", [TONE_FAINT] = "\033[2m",  [TONE_HUNK] = "\033[2m",
+	[TONE_GOOD] = "\033[32m",  [TONE_BUSY] = "\033[33m",  [TONE_WARNING] = "\033[33m",
+	[TONE_BAD] = "\033[31m",   [TONE_ALERT] = "\033[31m", [TONE_MARKED] = "\033[1;4;31m",
 };
 
 static struct {
@@ -57,6 +58,7 @@ void output_init(void)
 	out.progress_due_ms = clock_steady_ms() + FIRST_PROGRESS_MS;
 	if (out.terminal[STREAM_OUT] || out.terminal[STREAM_ERR])
 		out.ascii = !setlocale(LC_CTYPE, "") || !text_equal(nl_langinfo(CODESET), "UTF-8");
+	format_set_time_style(out.terminal[STREAM_OUT] ? TIMES_RELATIVE : TIMES_FOR_SCRIPTS);
 }
 
 bool output_is_terminal(enum stream stream)
@@ -195,18 +197,18 @@ size_t text_fitting(const char *text, size_t len, size_t columns)
 	return fits;
 }
 
-static void add_styled(struct buf *line, enum stream stream, enum style style, const char *text)
+static void add_styled(struct buf *line, enum stream stream, enum tone tone, const char *text)
 {
-	bool styled = style != STYLE_PLAIN && output_has_colour(stream) && *text;
+	bool styled = tone_codes[tone] && output_has_colour(stream) && *text;
 
 	if (styled)
-		buf_adds(line, style_codes[style]);
+		buf_adds(line, tone_codes[tone]);
 	output_escape(line, stream, text, strlen(text), ESCAPE_KEEP_LINES);
 	if (styled)
 		buf_adds(line, "\033[m");
 }
 
-void print(enum stream stream, enum style style, const char *format, ...)
+void print(enum stream stream, enum tone tone, const char *format, ...)
 {
 	struct buf shown = {0};
 	va_list args;
@@ -216,7 +218,7 @@ void print(enum stream stream, enum style style, const char *format, ...)
 	char *text = xvasprintf(format, args);
 
 	va_end(args);
-	add_styled(&shown, stream, style, text);
+	add_styled(&shown, stream, tone, text);
 	output_write(stream, shown.data, shown.len);
 	if (out.terminal[stream] && *text)
 		out.mid_line = text[strlen(text) - 1] != '\n';
@@ -256,7 +258,7 @@ static size_t find_break(const char *text, size_t len, size_t fits)
 	return best;
 }
 
-void print_wrapped(enum stream stream, enum style style, const char *text, size_t indent,
+void print_wrapped(enum stream stream, enum tone tone, const char *text, size_t indent,
                    size_t width)
 {
 	size_t room = width > indent + NARROWEST_WRAP ? width - indent : SIZE_MAX;
@@ -265,12 +267,12 @@ void print_wrapped(enum stream stream, enum style style, const char *text, size_
 		size_t len = strcspn(text, "\n");
 		size_t end = find_break(text, len, text_fitting(text, len, room));
 
-		print(stream, style, "%.*s", (int)end, text);
-		print(stream, STYLE_PLAIN, "\n");
+		print(stream, tone, "%.*s", (int)end, text);
+		print(stream, TONE_PLAIN, "\n");
 		if (!text[end] || !text[end + 1])
 			return;
 		text += end + 1;
-		print(stream, STYLE_PLAIN, "%*s", *text == '\n' ? 0 : (int)indent, "");
+		print(stream, TONE_PLAIN, "%*s", *text == '\n' ? 0 : (int)indent, "");
 	}
 }
 
@@ -288,7 +290,7 @@ static void wrap_in_place(struct buf *text, size_t used, size_t width)
 }
 
 PRINTF_LIKE(4, 0)
-static void print_line(enum stream stream, enum style style, const char *label, const char *format,
+static void print_line(enum stream stream, enum tone tone, const char *label, const char *format,
                        va_list args)
 {
 	char *text = xvasprintf(format, args);
@@ -296,7 +298,7 @@ static void print_line(enum stream stream, enum style style, const char *label, 
 
 	if (out.terminal[stream] && out.mid_line)
 		buf_addc(&line, '\n');
-	add_styled(&line, stream, style, label);
+	add_styled(&line, stream, tone, label);
 	output_escape(&shown, stream, text, strlen(text), 0);
 	wrap_in_place(&shown, strlen(label), output_columns(stream));
 	buf_addf(&line, "%s\n", buf_str(&shown));
@@ -306,35 +308,35 @@ static void print_line(enum stream stream, enum style style, const char *label, 
 	free(text);
 }
 
-#define PRINT_LINE(stream, style, label) \
+#define PRINT_LINE(stream, tone, label) \
 	va_list args; \
 	va_start(args, format); \
-	print_line(stream, style, label, format, args); \
+	print_line(stream, tone, label, format, args); \
 	va_end(args)
 
 void say(const char *format, ...)
 {
-	PRINT_LINE(STREAM_OUT, STYLE_PLAIN, "");
+	PRINT_LINE(STREAM_OUT, TONE_PLAIN, "");
 }
 
-void say_labelled(enum style style, const char *label, const char *format, ...)
+void say_labelled(enum tone tone, const char *label, const char *format, ...)
 {
-	PRINT_LINE(STREAM_OUT, style, label);
+	PRINT_LINE(STREAM_OUT, tone, label);
 }
 
 void notice(const char *format, ...)
 {
-	PRINT_LINE(STREAM_ERR, STYLE_PLAIN, "");
+	PRINT_LINE(STREAM_ERR, TONE_PLAIN, "");
 }
 
 void warning(const char *format, ...)
 {
-	PRINT_LINE(STREAM_ERR, STYLE_WARNING, "Warning: ");
+	PRINT_LINE(STREAM_ERR, TONE_WARNING, "Warning: ");
 }
 
 void complain(const char *format, ...)
 {
-	PRINT_LINE(STREAM_ERR, STYLE_BAD, "sandboxvm: ");
+	PRINT_LINE(STREAM_ERR, TONE_BAD, "sandboxvm: ");
 }
 
 bool progress_is_due(void)
@@ -372,9 +374,4 @@ void progress_clear(void)
 	if (out.progress_shown)
 		write_now(STREAM_ERR, "\r\033[K", 4);
 	out.progress_shown = false;
-}
-
-const char *plural(int64_t count)
-{
-	return count == 1 ? "" : "s";
 }

@@ -8,16 +8,7 @@
 
 #include "base/json.h"
 #include "base/stream.h"
-
-enum style {
-	STYLE_PLAIN,
-	STYLE_BOLD,
-	STYLE_FAINT,
-	STYLE_GOOD,
-	STYLE_WARNING,
-	STYLE_BAD,
-	STYLE_MARKED,
-};
+#include "client/present/format.h"
 
 void output_init(void);
 bool output_is_terminal(enum stream stream);
@@ -46,10 +37,10 @@ size_t text_columns(const char *text, size_t len);
 size_t text_fitting(const char *text, size_t len, size_t columns);
 
 /* Adds no newline, and lets newlines and tabs through. */
-void print(enum stream stream, enum style style, const char *format, ...) PRINTF_LIKE(3, 4);
+void print(enum stream stream, enum tone tone, const char *format, ...) PRINTF_LIKE(3, 4);
 void print_json(const json_t *object);
 /* Breaks between words to fit width, indenting what follows; the cursor is at column indent. */
-void print_wrapped(enum stream stream, enum style style, const char *text, size_t indent,
+void print_wrapped(enum stream stream, enum tone tone, const char *text, size_t indent,
                    size_t width);
 
 /* Each prints a line, wrapped on a terminal: say on standard output, the rest on standard error. */
@@ -59,13 +50,10 @@ void warning(const char *format, ...) PRINTF_LIKE(1, 2);
 void complain(const char *format, ...) PRINTF_LIKE(1, 2);
 
 /* A line of standard output whose first words stand out. */
-void say_labelled(enum style style, const char *label, const char *format, ...) PRINTF_LIKE(3, 4);
+void say_labelled(enum tone tone, const char *label, const char *format, ...) PRINTF_LIKE(3, 4);
 
 /* A line on a terminal's standard error that the next one, or any other output, replaces. */
 void progress(const char *format, ...) PRINTF_LIKE(1, 2);
 /* Whether it is time for another; quick work shows none. */
 bool progress_is_due(void);
 void progress_clear(void);
-
-/* "s" unless count is 1. */
-const char *plural(int64_t count);

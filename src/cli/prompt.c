@@ -44,13 +44,13 @@ static void end_question(bool echoed)
 	if (echoed)
 		output_note_line_start();
 	else
-		print(STREAM_ERR, STYLE_PLAIN, "\n");
+		print(STREAM_ERR, TONE_PLAIN, "\n");
 }
 
 bool prompt_line(const char *question, struct buf *answer)
 {
 	tcflush(STDIN_FILENO, TCIFLUSH);
-	print(STREAM_ERR, STYLE_BOLD, "%s ", question);
+	print(STREAM_ERR, TONE_STRONG, "%s ", question);
 
 	bool answered = read_line(answer);
 
@@ -93,7 +93,7 @@ static bool read_without_echo(const char *what, const struct termios *normal, st
 	/* After a suspension the shell would have turned echo on again. */
 	quiet.c_cc[VSUSP] = _POSIX_VDISABLE;
 	tcsetattr(STDIN_FILENO, TCSANOW, &quiet);
-	print(STREAM_ERR, STYLE_BOLD, "%s: ", what);
+	print(STREAM_ERR, TONE_STRONG, "%s: ", what);
 
 	bool answered = read_line(secret);
 

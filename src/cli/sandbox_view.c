@@ -18,56 +18,6 @@ const struct argument group_filter_options[] = {
 	{0},
 };
 
-enum style format_box_state(struct buf *out, const json_t *box, const char *key)
-{
-	if (field_bool(box, "halted")) {
-		buf_adds(out, "halted");
-		return STYLE_WARNING;
-	}
-	format_value(out, box, key);
-	if (field_bool(box, "halt_pending")) {
-		buf_adds(out, ", not halted");
-		return STYLE_WARNING;
-	}
-	if (field_given(box, "suspend_mode"))
-		buf_addf(out, " (%s)", field_text_or(box, "suspend_mode", ""));
-	return field_is(box, key, "running")     ? STYLE_GOOD
-	       : field_is(box, key, "suspended") ? STYLE_FAINT
-	                                         : STYLE_WARNING;
-}
-
-static void add_limits(struct buf *out, const json_t *enforces, bool enforced)
-{
-	static const char *const limits[] = {"cpu", "memory", "processes", "disk"};
-	const char *separator = "";
-
-	for (size_t i = 0; i < ARRAY_LEN(limits); i++)
-		if (field_bool(enforces, limits[i]) == enforced) {
-			buf_addf(out, "%s%s", separator, limits[i]);
-			separator = ", ";
-		}
-}
-
-enum style format_enforced(struct buf *out, const json_t *object, const char *key)
-{
-	add_limits(out, json_object_get(object, key), true);
-	return STYLE_PLAIN;
-}
-
-enum style format_unenforced(struct buf *out, const json_t *object, const char *key)
-{
-	add_limits(out, json_object_get(object, key), false);
-	return STYLE_WARNING;
-}
-
-enum style format_timer(struct buf *out, const json_t *object, const char *key)
-{
-	int64_t seconds = field_int(object, key, 0);
-
-	buf_adds(out, seconds ? duration_format(seconds * 1000).text : "never");
-	return STYLE_PLAIN;
-}
-
 static bool timer_read(struct cli *cli, const char *option, const char *param)
 {
 	const char *text = cli_text(cli, option);

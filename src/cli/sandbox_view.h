@@ -3,10 +3,7 @@
 
 #include "cli/cli.h"
 #include "cli/view.h"
-
-formatter format_box_state;
-formatter format_enforced, format_unenforced; /* the limits of an enforces object */
-formatter format_timer;                       /* seconds, where 0 is never */
+#include "client/present/box.h"
 
 /* --idle and --delete-after, which timers_read turns into parameters. */
 extern const struct argument timer_options[];

@@ -40,7 +40,7 @@ const struct argument export_options[] = {
 struct cell {
 	char *text; /* escaped */
 	size_t width;
-	enum style style;
+	enum tone tone;
 };
 
 struct table {
@@ -53,13 +53,13 @@ struct table {
 	bool laid_out;
 };
 
-static void set_cell(struct cell *cell, const char *text, size_t len, enum style style)
+static void set_cell(struct cell *cell, const char *text, size_t len, enum tone tone)
 {
 	struct buf shown = {0};
 
 	output_escape(&shown, STREAM_OUT, len ? text : "-", len ? len : 1, 0);
 	cell->width = text_columns(shown.data, shown.len);
-	cell->style = len ? style : STYLE_FAINT;
+	cell->tone = len ? tone : TONE_FAINT;
 	cell->text = buf_take(&shown);
 }
 
@@ -136,11 +136,11 @@ static void print_row(const struct table *table, const struct cell *cells)
 			len = text_fitting(cell->text, len, width > 3 ? width - 3 : 0);
 			used = text_columns(cell->text, len) + 3;
 		}
-		print(STREAM_OUT, STYLE_PLAIN, "%*s", (int)padding, "");
-		print(STREAM_OUT, cell->style, "%.*s%s", (int)len, cell->text, cut ? "..." : "");
+		print(STREAM_OUT, TONE_PLAIN, "%*s", (int)padding, "");
+		print(STREAM_OUT, cell->tone, "%.*s%s", (int)len, cell->text, cut ? "..." : "");
 		padding = GAP + (used < width ? width - used : 0);
 	}
-	print(STREAM_OUT, STYLE_PLAIN, "\n");
+	print(STREAM_OUT, TONE_PLAIN, "\n");
 }
 
 static void print_waiting_rows(struct table *table)
@@ -161,7 +161,7 @@ static void add_titles(struct table *table)
 	table->cells = xcalloc(BATCH_ROWS * table->column_count, sizeof(*table->cells));
 	for (size_t i = 0; i < table->column_count; i++)
 		set_cell(&table->cells[i], table->columns[i].title, strlen(table->columns[i].title),
-		         STYLE_BOLD);
+		         TONE_STRONG);
 	table->rows = 1;
 }
 
@@ -173,10 +173,10 @@ static void add_row(struct table *table, const json_t *object)
 		const struct field *column = &table->columns[i];
 		formatter *format = column->format ? column->format : format_value;
 		struct buf text = {0};
-		enum style style = format(&text, object, column->key);
+		enum tone tone = format(&text, object, column->key);
 
 		set_cell(&table->cells[table->rows * table->column_count + i], text.data, text.len,
-		         style);
+		         tone);
 		buf_free(&text);
 	}
 	if (++table->rows == BATCH_ROWS)

@@ -149,7 +149,7 @@ static void show_edited(const json_t *vm)
 /* Standard output can be appended to authorized_keys as it is. */
 static void show_generated_key(const json_t *vm)
 {
-	print(STREAM_OUT, STYLE_PLAIN, "%s\n", field_text_or(vm, "public_key", ""));
+	print(STREAM_OUT, TONE_PLAIN, "%s\n", field_text_or(vm, "public_key", ""));
 	notice("Add that line to ~/.ssh/authorized_keys of %s on %s, then run: sandboxvm vm test "
 	       "%s",
 	       field_text_or(vm, "user", ""), field_text_or(vm, "host", ""),

@@ -79,7 +79,7 @@ static bool gather_names(struct tester *tester)
 
 static void show_briefly(const json_t *vm)
 {
-	say_labelled(STYLE_GOOD, "ok", "  %s  %s", field_text_or(vm, "name", ""),
+	say_labelled(TONE_GOOD, "ok", "  %s  %s", field_text_or(vm, "name", ""),
 	             field_text_or(vm, "fingerprint", ""));
 }
 
@@ -92,7 +92,7 @@ static void show_in_full(const json_t *vm)
 	};
 	const char *name = field_text_or(vm, "name", "");
 
-	say_labelled(STYLE_GOOD, "ok", ": %s is reachable, and its host key is pinned.", name);
+	say_labelled(TONE_GOOD, "ok", ": %s is reachable, and its host key is pinned.", name);
 	view_details(STREAM_OUT, fields, vm);
 	vm_view_facts(vm);
 	if (!field_is(vm, "policy", "catalog"))
@@ -113,7 +113,7 @@ static void report_failure(struct tester *tester, const char *name)
 	if (cli->failure && !field_given(cli->failure, "name"))
 		set_text(cli->failure, "name", name);
 	if (!cli->json && (fingerprint || tester->names.len > 1))
-		say_labelled(STYLE_BAD, reason_name(cli->error.reason), "  %s%s%s", name,
+		say_labelled(TONE_BAD, reason_name(cli->error.reason), "  %s%s%s", name,
 		             fingerprint ? "  " : "", fingerprint ? fingerprint : "");
 
 	int code = cli_report_failure(cli);
@@ -181,10 +181,10 @@ static void show_new_key(const json_t *key)
 {
 	notice("%s presents a host key that nobody has confirmed yet:",
 	       field_text_or(key, "name", ""));
-	print(STREAM_ERR, STYLE_BOLD, "\n  %s %s\n\n", field_text_or(key, "host_key_type", ""),
+	print(STREAM_ERR, TONE_STRONG, "\n  %s %s\n\n", field_text_or(key, "host_key_type", ""),
 	      field_text_or(key, "fingerprint", ""));
-	print_wrapped(STREAM_ERR, STYLE_PLAIN, field_text_or(key, "randomart", ""), 0, SIZE_MAX);
-	print(STREAM_ERR, STYLE_PLAIN,
+	print_wrapped(STREAM_ERR, TONE_PLAIN, field_text_or(key, "randomart", ""), 0, SIZE_MAX);
+	print(STREAM_ERR, TONE_PLAIN,
 	      "\nCompare it with what this prints on the VM, reached some other way:\n\n  %s\n\n",
 	      field_text_or(key, "verify_command", ""));
 }

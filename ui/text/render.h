@@ -1,15 +1,23 @@
 /* How the fields of the service's objects read. The first group suits a column of a list. */
 #pragma once
 
-#include "base/json.h"
+#include "client/present/format.h"
 #include "ui/text/rich.h"
+
+enum {
+	DETAIL_LABEL_WIDTH = 19
+};
+
+enum face tone_face(enum tone tone);
+/* What a presenter's formatter gives, in its tone. */
+void render_format(struct rich *out, formatter *format, const json_t *object, const char *field);
 
 /* Any value: a list with commas, a truth as yes or no, null as nothing. */
 void render_value(struct rich *out, enum face face, const json_t *value);
 void render_field(struct rich *out, const json_t *object, const char *field);
 void render_muted(struct rich *out, const json_t *object, const char *field);
 void render_accent(struct rich *out, const json_t *object, const char *field);
-/* Local time, as short as today allows. It isn't "5m ago", so an idle screen needs no redraw. */
+/* Local time, as short as today allows. */
 void render_clock(struct rich *out, const json_t *object, const char *field);
 void render_moment(struct rich *out, const json_t *object, const char *field);
 void render_duration(struct rich *out, const json_t *object, const char *field);
@@ -28,14 +36,9 @@ void render_detail(struct rich *out, const char *label, const json_t *object, co
 /* One for each field but those named in skipped, between spaces, so that none goes unseen. */
 void render_other_fields(struct rich *out, const json_t *object, const char *skipped);
 void render_heading(struct rich *out, const char *heading);
-/* Indented lines with every byte visible. marks, pairs of offsets, may be NULL. */
-void render_exact(struct rich *out, const char *lead, const struct buf *text, const json_t *marks);
+/* Indented lines with every byte visible. marked, a flag for each byte, may be NULL. */
+void render_exact(struct rich *out, const char *lead, const struct buf *text, const char *marked);
 /* The command of a run or request; of a long one, its start and a note that it goes on. */
 void render_command_start(struct rich *out, const json_t *record);
 /* The stored output of a run. */
 void render_output(struct rich *out, const json_t *run);
-
-static inline const char *plural(size_t count)
-{
-	return count == 1 ? "" : "s";
-}

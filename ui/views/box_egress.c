@@ -1,4 +1,6 @@
 /* What a sandbox may reach, and what it was denied. */
+#include "client/present/box.h"
+#include "ui/text/sheet.h"
 #include "ui/views/boxes.h"
 #include "ui/views/views.h"
 
@@ -6,16 +8,6 @@ struct egress {
 	struct rich denials;
 	size_t count;
 };
-
-static void render_secrets(struct rich *out, const json_t *policy, const char *field)
-{
-	const json_t *secrets = json_object_get(policy, field);
-
-	for (size_t i = 0; i < json_array_size(secrets); i++)
-		rich_addf(out, FACE_TEXT, "%s%s for %s", i ? ", " : "",
-		          field_text_or(json_array_get(secrets, i), "header", ""),
-		          field_text_or(json_array_get(secrets, i), "host", ""));
-}
 
 static void take_policy(void *owner, const struct message *message)
 {
@@ -28,20 +20,9 @@ static void take_policy(void *owner, const struct message *message)
 		replace_string(&view->problem, message_problem(message));
 		return;
 	}
-	render_detail(out, "Group", policy, "group", render_field);
-	render_detail(out, "Mode", policy, "mode", render_field);
-	render_detail(out, "HTTPS only", policy, "https_only", render_field);
-	render_detail(out, "Private net", policy, "private_network", render_field);
-	render_detail(out, "Allowed", policy, "allow", render_field);
-	if (field_given(view->subject, "workspace") && !field_is(policy, "mode", "none")) {
+	render_fields(out, egress_fields, policy);
+	if (!field_is(policy, "mode", "none"))
 		render_detail(out, "Its own hosts", view->subject, "hosts", render_field);
-		render_label(out, "Other hosts");
-		rich_adds(out, FACE_TEXT,
-		          field_bool(policy, "open_workspaces") ? "open" : "on request");
-		rich_newline(out);
-	}
-	render_detail(out, "Blocked", policy, "block", render_field);
-	render_detail(out, "Secrets", policy, "secrets", render_secrets);
 	for (size_t i = 0; i < json_array_size(warnings); i++)
 		rich_paragraph(out, FACE_WARNING, "%s",
 		               json_string_value(json_array_get(warnings, i)));
@@ -70,7 +51,7 @@ static void take_denial(void *owner, const struct message *message)
 	rich_addf(out, FACE_TEXT, ", %s port %lld: ", field_text_or(denial, "protocol", ""),
 	          (long long)field_int(denial, "port", 0));
 	render_state(out, denial, "reason");
-	rich_addf(out, FACE_MUTED, ", %zu time%s", times, plural(times));
+	rich_addf(out, FACE_MUTED, ", %zu time%s", times, plural((int64_t)times));
 	rich_newline(out);
 }
 

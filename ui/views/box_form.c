@@ -63,7 +63,7 @@ static void take_image(void *owner, const struct message *message)
 
 void box_add(struct view *view)
 {
-	static const struct field fields[] = {
+	static const struct form_field fields[] = {
 		[NAME] = {"Name", FIELD_TEXT, NULL, "As a target it is box:NAME.", check_name,
 	                  NULL},
 		[GROUP] = {"Group", FIELD_TEXT, NULL,

@@ -53,7 +53,7 @@ static void submit_copy(struct view *form)
 
 void box_copy_file(struct view *view)
 {
-	static const struct field fields[] = {
+	static const struct form_field fields[] = {
 		[DIRECTION] = {"Direction", FIELD_CHOICE, "put|get",
 	                       "Put a file into the sandbox, or get one from it.", NULL, NULL},
 		[LOCAL_PATH] = {"On this host", FIELD_TEXT, NULL, "A file's path.", check_path,
@@ -89,7 +89,7 @@ static void submit_port(struct view *form)
 
 void box_expose_port(struct view *view)
 {
-	static const struct field fields[] = {
+	static const struct form_field fields[] = {
 		[PORT] = {"Port", FIELD_TEXT, NULL, "Where the sandbox serves HTTP.", check_port,
 	                  NULL},
 		[ACCESS] = {"Access", FIELD_CHOICE, "with a token|anonymous|closed",

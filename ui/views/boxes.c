@@ -6,7 +6,9 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "client/present/box.h"
 #include "protocol/target.h"
+#include "ui/text/sheet.h"
 #include "ui/views/dialog.h"
 #include "ui/views/views.h"
 
@@ -16,17 +18,7 @@ enum {
 
 static void render_box_state(struct rich *out, const json_t *box, const char *field)
 {
-	if (field_bool(box, "halted"))
-		rich_adds(out, FACE_WARNING, "halted");
-	else if (field_bool(box, "halt_pending"))
-		rich_adds(out, FACE_ERROR, "not halted yet");
-	else if (field_is(box, field, "running"))
-		rich_adds(out, FACE_OK, "running");
-	else if (field_is(box, field, "suspended"))
-		rich_addf(out, FACE_MUTED, "suspended (%s)",
-		          field_text_or(box, "suspend_mode", ""));
-	else
-		rich_adds(out, FACE_WARNING, field_text(box, field));
+	render_format(out, format_box_state, box, field);
 }
 
 static void render_age(struct rich *out, const json_t *box, const char *field)
@@ -45,10 +37,7 @@ static void render_age(struct rich *out, const json_t *box, const char *field)
 
 static void render_origin(struct rich *out, const json_t *box, const char *field)
 {
-	if (field_given(box, field))
-		render_field(out, box, field);
-	else
-		rich_addf(out, FACE_TEXT, "snapshot %s", field_text_or(box, "snapshot", ""));
+	render_format(out, format_box_origin, box, field);
 }
 
 static void render_access(struct rich *out, const json_t *box, const char *field)
@@ -75,7 +64,7 @@ static void render_gate(struct rich *out, const json_t *box, const char *field)
 
 static const struct column columns[] = {
 	{"NAME", "name", render_accent, 24, 0},
-	{"STATE", "state", render_box_state, 18, 0},
+	{"STATE", "state", render_box_state, 20, 0},
 	{"TIER", "tier", NULL, 4, 0},
 	{"AGE", "created_at", render_age, 5, 0},
 	{"GROUP", "group", NULL, 16, 60},
@@ -145,20 +134,8 @@ const char *box_name(const struct view *view)
 
 static void describe(struct view *view)
 {
-	const json_t *box = view->subject;
-	struct rich *out = &view->text;
-
-	rich_free(out);
-	render_detail(out, "State", box, "state", render_box_state);
-	render_detail(out, "Approval", box, "exposure", render_gate);
-	render_detail(out, "From", box, "image", render_origin);
-	render_other_fields(out, box,
-	                    "name state suspend_mode exposure image snapshot enforces workspace "
-	                    "halted halt_pending");
-	if (field_given(box, "enforces")) {
-		render_heading(out, "What the VM enforces");
-		render_other_fields(out, json_object_get(box, "enforces"), "");
-	}
+	rich_free(&view->text);
+	render_fields(&view->text, box_fields, view->subject);
 }
 
 static void follow_box(struct view *view, const json_t *event)
@@ -181,6 +158,7 @@ void box_show(struct view *view)
 		.needs = PERM_LOOK,
 		.open = describe,
 		.event = follow_box,
+		.hint = hint,
 	};
 	struct view *opened =
 		console_open(view->console, &box_view, json_incref(view_subject(view)));

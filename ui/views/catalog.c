@@ -197,7 +197,7 @@ static const struct view_type report_view = {
 
 /* An operation's form. Forms borrow their fields, so each is made once and kept. */
 struct layout {
-	struct field fields[FIRST_FILTER_FIELD + MAX_FILTERS + 1];
+	struct form_field fields[FIRST_FILTER_FIELD + MAX_FILTERS + 1];
 	char choices[MAX_FILTERS][80];
 	struct form_type type;
 };
@@ -244,27 +244,29 @@ static bool is_filled(UNUSED struct view *form, const char *text, struct error *
 
 static void lay_out(struct layout *layout, const struct operation *operation)
 {
-	struct field *field = layout->fields;
+	struct form_field *field = layout->fields;
 
-	*field++ = (struct field){"Scope", FIELD_TEXT, .check = is_filled,
-	                          .help = operation->origin == ORIGIN_VM
-	                                          ? "A VM, several with commas between, or @tag."
-	                                          : "A cloud scope that is granted to you."};
+	*field++ =
+		(struct form_field){"Scope", FIELD_TEXT, .check = is_filled,
+	                            .help = operation->origin == ORIGIN_VM
+	                                            ? "A VM, several with commas between, or @tag."
+	                                            : "A cloud scope that is granted to you."};
 	for (size_t i = 0; operation->filters[i].name; i++, field++) {
 		const struct filter *filter = &operation->filters[i];
 		const char *choices =
 			filter->type == FILTER_BOOLEAN ? "true|false" : filter->choices;
 
-		*field = (struct field){filter->name, choices ? FIELD_CHOICE : FIELD_TEXT,
-		                        .help = filter->help,
-		                        .check = filter->required ? is_filled : NULL};
+		*field = (struct form_field){filter->name, choices ? FIELD_CHOICE : FIELD_TEXT,
+		                             .help = filter->help,
+		                             .check = filter->required ? is_filled : NULL};
 		if (!choices)
 			continue;
 		snprintf(layout->choices[i], sizeof(layout->choices[i]), "%s%s",
 		         filter->initial ? "" : ANY "|", choices);
 		field->choices = layout->choices[i];
 	}
-	*field++ = (struct field){"limit", FIELD_TEXT, .help = "The most rows; blank means 100."};
+	*field++ =
+		(struct form_field){"limit", FIELD_TEXT, .help = "The most rows; blank means 100."};
 	layout->type = (struct form_type){layout->fields, (size_t)(field - layout->fields), submit};
 }
 

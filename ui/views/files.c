@@ -129,7 +129,7 @@ static void end_export(struct export_job *job, const char *problem)
 		            "The export failed, and its file was removed: %s", problem);
 	} else {
 		console_say(job->console, FACE_OK, "Exported %lld record%s to %s.",
-		            (long long)job->exporter.written, plural((size_t)job->exporter.written),
+		            (long long)job->exporter.written, plural(job->exporter.written),
 		            job->path);
 	}
 	calls_forget(&job->console->link.calls, job);

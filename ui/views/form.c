@@ -23,7 +23,7 @@ struct form {
 
 static bool is_shown(struct view *view, size_t index)
 {
-	const struct field *field = &((struct form *)view->state)->type->fields[index];
+	const struct form_field *field = &((struct form *)view->state)->type->fields[index];
 
 	return !field->is_shown || field->is_shown(view);
 }
@@ -62,7 +62,7 @@ static void go_to_field(struct view *view, size_t index)
 static bool check_field(struct view *view, size_t index)
 {
 	struct form *form = view->state;
-	const struct field *field = &form->type->fields[index];
+	const struct form_field *field = &form->type->fields[index];
 	struct error err;
 	bool ok = !field->check || !is_shown(view, index) ||
 	          field->check(view, form_get(view, index), &err);
@@ -138,7 +138,7 @@ void form_send(struct view *form, const char *method, json_t *params,
 static bool choose(struct view *view, const struct key *key)
 {
 	struct form *form = view->state;
-	const struct field *field = &form->type->fields[form->current];
+	const struct form_field *field = &form->type->fields[form->current];
 	bool turns = key->code == K_LEFT || key->code == K_RIGHT || key->code == ' ';
 	struct strlist choices = {0};
 
@@ -182,7 +182,7 @@ static int form_height(struct view *view, UNUSED int width)
 	return count_shown(view, ((struct form *)view->state)->type->count) + 1 + HELP_ROWS;
 }
 
-static void draw_choices(const struct field *field, const char *chosen, struct rect line,
+static void draw_choices(const struct form_field *field, const char *chosen, struct rect line,
                          bool current)
 {
 	struct strlist choices = {0};
@@ -207,7 +207,7 @@ static void draw_choices(const struct field *field, const char *chosen, struct r
 static void draw_field(struct view *view, size_t index, struct rect line)
 {
 	struct form *form = view->state;
-	const struct field *field = &form->type->fields[index];
+	const struct form_field *field = &form->type->fields[index];
 	struct rect label = rect_take_left(&line, LABEL_WIDTH + 2);
 	bool current = index == form->current;
 	enum face face = form->faults[index] ? FACE_ERROR : current ? FACE_FOCUS : FACE_MUTED;
@@ -224,7 +224,7 @@ static void form_draw(struct view *view, struct rect area)
 {
 	struct form *form = view->state;
 	struct rect below = rect_take_bottom(&area, HELP_ROWS);
-	const struct field *field = &form->type->fields[form->current];
+	const struct form_field *field = &form->type->fields[form->current];
 	const char *fault = form->faults[form->current];
 	int skipped = max_int(0, count_shown(view, form->current) + 1 - area.height);
 	struct rich help = {0};

@@ -9,7 +9,7 @@ enum field_kind {
 	FIELD_CHOICE,
 };
 
-struct field {
+struct form_field {
 	const char *label;
 	enum field_kind kind;
 	const char *choices; /* between bars; the first is the default */
@@ -20,7 +20,7 @@ struct field {
 };
 
 struct form_type {
-	const struct field *fields;
+	const struct form_field *fields;
 	size_t count;
 	/* Called once every field that is shown has passed. It closes the form when it is done. */
 	void (*submit)(struct view *form);

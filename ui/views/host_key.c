@@ -39,7 +39,7 @@ static void ask_about_key(struct view *view, const json_t *answer)
 	struct test *test = view->state;
 	struct rich *out = &view->text;
 	struct strlist art = {0};
-	char *address = vm_address(view->subject);
+	char *address = format_text(format_address, view->subject, "user");
 
 	begin_page(view, "Confirm the host key of");
 	replace_string(&test->fingerprint, field_text_or(answer, "fingerprint", ""));
@@ -131,7 +131,7 @@ static void take_answer(void *owner, const struct message *message)
 static void send_test(struct view *view)
 {
 	struct test *test = view->state;
-	char *address = vm_address(view->subject);
+	char *address = format_text(format_address, view->subject, "user");
 
 	begin_page(view, "Testing");
 	/* Until the answer comes, keys have nowhere to go but Cancel. */

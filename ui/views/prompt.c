@@ -493,7 +493,7 @@ static void run_with_options(struct view *form)
 
 void prompt_run_with(struct view *view)
 {
-	static const struct field fields[] = {
+	static const struct form_field fields[] = {
 		[OPTION_REASON] = {"Reason", FIELD_TEXT, NULL,
 	                           "Why you need this. An approver reads it, and History keeps it.",
 	                           check_reason, NULL},

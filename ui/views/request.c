@@ -6,8 +6,9 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
+#include "client/present/approval.h"
 #include "ui/job.h"
-#include "ui/text/proposal.h"
+#include "ui/text/sheet.h"
 #include "ui/views/dialog.h"
 #include "ui/views/views.h"
 
@@ -43,16 +44,6 @@ static bool is_pending(const struct view *view)
 	return field_is(view->subject, "state", "pending");
 }
 
-static bool is_for_pull(const json_t *approval)
-{
-	return field_is(approval, "kind", "pull_request");
-}
-
-static bool is_for_host(const json_t *approval)
-{
-	return field_is(approval, "kind", "network");
-}
-
 static void enter(struct view *view, enum stage stage)
 {
 	static const unsigned contexts[] = {
@@ -68,151 +59,28 @@ static void enter(struct view *view, enum stage stage)
 	view->drawn = false;
 }
 
-static void render_targets(struct rich *out, const json_t *approval, const char *field)
+static void write_summary(struct rich *out, const json_t *approval, int width)
 {
-	size_t index;
-	json_t *target;
-
-	if (json_array_size(json_object_get(approval, field)) > 1)
-		rich_addf(out, FACE_WARNING,
-		          "%zu VMs: ", json_array_size(json_object_get(approval, field)));
-	json_array_foreach (json_object_get(approval, field), index, target) {
-		rich_adds(out, FACE_TEXT, index ? ", " : "");
-		render_accent(out, target, "name");
-		rich_addf(out, FACE_MUTED, " (%s@%s:%d)", field_text_or(target, "account", ""),
-		          field_text_or(target, "host", ""), (int)field_int(target, "port", 22));
-	}
-}
-
-static void render_unstarted(struct rich *out, const json_t *approval, const char *field)
-{
-	size_t count = json_array_size(json_object_get(approval, field));
-
-	if (count)
-		rich_addf(out, FACE_WARNING, "on %zu of %zu VMs", count,
-		          json_array_size(json_object_get(approval, "targets")));
-}
-
-static void render_pace(struct rich *out, const json_t *approval, const char *field)
-{
-	int parallel = (int)field_int(approval, field, 0);
-
-	if (parallel)
-		rich_addf(out, FACE_TEXT, "%d at a time", parallel);
-	else
-		rich_adds(out, FACE_TEXT, "all at once");
-	rich_adds(out, FACE_TEXT,
-	          field_bool(approval, "stop_on_failure") ? ", stops on the first failure"
-	                                                  : ", goes on after a failure");
-}
-
-static void render_standing(struct rich *out, const json_t *approval, const char *field)
-{
-	int64_t left = field_time(approval, "expires_at") - clock_wall_ms();
-	int required = (int)field_int(approval, "required", 1);
-
-	if (field_bool(approval, "break_glass"))
-		rich_addf(out, FACE_ERROR, "BREAK-GLASS: ran without approval, %s",
-		          field_bool(approval, "needs_review") ? "needs review" : "reviewed");
-	else
-		render_state(out, approval, field);
-	if (field_given(approval, "message") && !field_bool(approval, "break_glass"))
-		rich_addf(out, FACE_TEXT, ": %s", field_text_or(approval, "message", ""));
-	if (!field_is(approval, field, "pending"))
-		return;
-	if (left >= 60000)
-		rich_addf(out, FACE_TEXT, ", %d min left", (int)(left / 60000));
-	else
-		rich_addf(out, FACE_ERROR, ", %d s left", left > 0 ? (int)(left / 1000) : 0);
-	if (required > 1)
-		rich_addf(out, FACE_TEXT, ", needs %d approvers", required);
-}
-
-static void render_reason(struct rich *out, const json_t *approval, const char *field)
-{
-	if (!field_given(approval, field))
-		rich_adds(out, FACE_MUTED, "none given");
-	else
-		rich_addf(out, FACE_TEXT, "\"%s\"", field_text_or(approval, field, ""));
-}
-
-static void write_summary(struct rich *out, const json_t *approval)
-{
-	size_t index;
-	json_t *decision;
+	struct rich_sheet rich;
 
 	rich_free(out);
-	render_detail(out, "State", approval, "state", render_standing);
-	if (field_is(approval, "state", "approved"))
-		render_detail(out, "Never started", approval, "retry_targets", render_unstarted);
-	render_label(out, "Asked by");
-	render_actor(out, approval, "requested_by");
-	rich_adds(out, FACE_MUTED, " at ");
-	render_clock(out, approval, "created_at");
-	rich_newline(out);
-	render_detail(out, "Chat", approval, "chat", render_field);
-	if (is_for_host(approval))
-		render_detail(out, "Workspace", approval, "targets", render_accent);
-	else if (!is_for_pull(approval))
-		render_detail(out, "Runs on", approval, "target_details", render_targets);
-	if (json_array_size(json_object_get(approval, "targets")) > 1)
-		render_detail(out, "Pace", approval, "parallel", render_pace);
-	/* After the targets, which a long one would push off the screen. */
-	if (is_for_host(approval))
-		render_detail(out, "Cause", approval, "justification", render_field);
-	else
-		render_detail(out, field_given(approval, "chat") ? "Agent's words" : "Their reason",
-		              approval, "justification", render_reason);
-	if (!is_for_pull(approval))
-		render_detail(out, "Held because", approval, "why", render_field);
-	if (!is_for_pull(approval) && !is_for_host(approval)) {
-		render_label(out, "Time limit");
-		rich_adds(out, FACE_TEXT,
-		          duration_format(field_int(approval, "timeout_seconds", 0) * 1000).text);
-		rich_newline(out);
-	}
-	json_array_foreach (json_object_get(approval, "decisions"), index, decision) {
-		render_label(out, "Decision");
-		rich_addf(out, FACE_TEXT, "%s: %s at ", field_text_or(decision, "user", ""),
-		          field_text_or(decision, "decision", ""));
-		render_clock(out, decision, "time");
-		if (*field_text_or(decision, "note", ""))
-			rich_addf(out, FACE_TEXT, ", \"%s\"", field_text_or(decision, "note", ""));
-		rich_newline(out);
-	}
+	approval_present(approval,
+	                 rich_sheet_begin(&rich, out, width >= SHEET_PAIR_WIDTH ? SHEET_PAIRS : 0),
+	                 NULL);
+	rich_sheet_end(&rich);
 }
 
 static void write_exact(struct view *view, const json_t *approval)
 {
 	struct request *request = view->state;
-	struct buf command = {0}, input = {0};
-	int64_t input_bytes = field_int(approval, "input_bytes", 0);
+	struct rich_sheet rich;
 
-	request->has_exact = field_bytes(approval, "exact_command", &command);
-	if (!request->has_exact)
-		field_bytes(approval, "command", &command);
 	rich_free(&request->exact);
-	rich_newline(&request->exact);
-	if (field_given(approval, "pull_request"))
-		render_proposal(&request->exact, json_object_get(approval, "pull_request"));
-	else
-		render_exact(&request->exact, is_for_host(approval) ? "?" : "$", &command,
-		             json_object_get(approval, "marks"));
-	if (field_bytes(approval, "input", &input) && input.len) {
-		char *heading = xasprintf("Its input, %zu byte%s", input.len, plural(input.len));
-
-		render_heading(&request->exact, heading);
-		render_exact(&request->exact, "<", &input, NULL);
-		free(heading);
-	} else if (input_bytes > 0) {
-		rich_newline(&request->exact);
-		rich_paragraph(&request->exact, FACE_TEXT, " With %zu byte%s of input.",
-		               (size_t)input_bytes, plural((size_t)input_bytes));
-	}
+	approval_present(approval, NULL, rich_sheet_begin(&rich, &request->exact, SHEET_EXACT));
+	rich_sheet_end(&rich);
+	request->has_exact = field_given(approval, "exact_command");
 	view->pager.seen = 0;
 	request->seen_at = 0;
-	buf_free(&command);
-	buf_free(&input);
 }
 
 static void take_earlier_run(void *owner, const struct message *message)
@@ -335,13 +203,13 @@ static void draw_question(struct view *view, struct rect area)
 	          field_text_or(view->subject, "id", ""), is_pending(view) ? "" : " as reviewed");
 	if (request->note.text.len) {
 		rich_addf(&question, FACE_TEXT, " Note: %s", editor_text(&request->note));
-	} else if (is_for_pull(view->subject)) {
+	} else if (approval_is_for_pull(view->subject)) {
 		rich_adds(&question, FACE_TEXT, " It goes to ");
 		render_accent(&question, json_object_get(view->subject, "pull_request"),
 		              "repository");
 		rich_addf(&question, FACE_TEXT, " for %s.",
 		          field_text_or(view->subject, "requested_by", ""));
-	} else if (is_for_host(view->subject)) {
+	} else if (approval_is_for_host(view->subject)) {
 		rich_adds(&question, FACE_TEXT, " It holds for as long as the workspace exists.");
 	} else if (is_pending(view)) {
 		size_t targets = json_array_size(json_object_get(view->subject, "targets"));
@@ -370,7 +238,7 @@ static void request_draw(struct view *view, struct rect area)
 	if (is_pending(view) && left > 0)
 		console_wake_in(view->console, left % (left >= 60000 ? 60000 : 1000) + 1);
 	if (field_given(view->subject, "state"))
-		write_summary(&view->text, view->subject);
+		write_summary(&view->text, view->subject, area.width);
 	for (size_t i = 0; i < request->job_count; i++)
 		job_render(request->jobs[i]);
 	if (view->contexts & (IN_CONFIRM | IN_INPUT))
@@ -392,10 +260,11 @@ static void request_hint(struct view *view, struct rich *out)
 	if (request_can_be_decided(view) || request_can_be_reviewed(view)) {
 		if (!was_seen_whole(view))
 			hint_add(out, console,
-			         is_for_pull(view->subject) ? "There is more of the change to "
-			                                      "read: {page-down} shows it."
-			                                    : "There is more of the command to "
-			                                      "read: {page-down} shows it.");
+			         approval_is_for_pull(view->subject)
+			                 ? "There is more of the change to "
+			                   "read: {page-down} shows it."
+			                 : "There is more of the command to "
+			                   "read: {page-down} shows it.");
 		else if (is_pending(view))
 			hint_add(out, console,
 			         "You have seen all of it. {approve} approves, {deny} denies.");
@@ -540,7 +409,7 @@ void request_approve(struct view *view)
 		pager_to_unseen(&view->pager);
 		console_say(view->console, FACE_WARNING,
 		            "Not yet: you have not seen all of the %s. It goes on here.",
-		            is_for_pull(view->subject) ? "change" : "command");
+		            approval_is_for_pull(view->subject) ? "change" : "command");
 	} else if (decision_is_deliberate(view)) {
 		enter(view, STAGE_PAUSING);
 	}

@@ -85,7 +85,7 @@ static void submit(struct view *form)
 
 void role_grant(struct view *view)
 {
-	static const struct field fields[] = {
+	static const struct form_field fields[] = {
 		[SUBJECT] = {"Who", FIELD_TEXT, NULL, "A login name, or %group.", check_subject,
 	                     NULL},
 		[ROLE] = {"Role", FIELD_CHOICE, "operator|approver|auditor|agent|admin",

@@ -5,10 +5,12 @@
 #include "base/text.h"
 #include "client/compare.h"
 #include "client/ending.h"
+#include "client/present/pull.h"
+#include "client/present/run.h"
 #include "ui/feed.h"
 #include "ui/job.h"
 #include "ui/text/diff.h"
-#include "ui/text/proposal.h"
+#include "ui/text/sheet.h"
 #include "ui/views/dialog.h"
 #include "ui/views/views.h"
 
@@ -61,17 +63,34 @@ static void render_result(struct rich *out, const json_t *run, UNUSED const char
 	render_verdict_line(out, run);
 }
 
+static void write_record(struct rich *out, const json_t *run)
+{
+	json_t *rest = json_copy((json_t *)run);
+
+	rich_free(out);
+	render_heading(out, "Record");
+	render_fields(out, run_fields, run);
+	for (const struct field *field = run_fields; field->title; field++)
+		json_object_del(rest, field->key);
+	render_other_fields(
+		out, rest,
+		"status host port on_behalf_of command stdout stderr pull_request pull_requests");
+	json_decref(rest);
+}
+
 static void describe(struct view *view)
 {
 	struct run_screen *screen = view->state;
 	const json_t *run = view->subject;
 	struct rich *out = &view->text;
 	struct buf command = {0};
+	struct rich_sheet links;
 	bool has_started = field_given(run, "started_at") && !field_bool(run, "never_started");
 
 	rich_free(out);
 	field_bytes(run, "command", &command);
 	render_exact(out, "$", &command, NULL);
+	buf_free(&command);
 	render_detail(out, "Result", run, "status", render_result);
 	render_label(out, has_started ? "Ran" : "Asked");
 	rich_adds(out, FACE_MUTED, "on ");
@@ -81,17 +100,14 @@ static void describe(struct view *view)
 	rich_adds(out, FACE_MUTED, " at ");
 	render_moment(out, run, "created_at");
 	rich_newline(out);
-	render_pull_links(out, run);
+	pull_present_links(run, rich_sheet_begin(&links, out, SHEET_EXACT));
+	rich_sheet_end(&links);
 	if (run_is_unfinished(view) || field_int(run, "stdout_bytes", 0) ||
 	    field_int(run, "stderr_bytes", 0))
 		render_heading(out, "Output");
 	if (!run_is_unfinished(view))
 		render_output(out, run);
-	rich_free(&screen->record);
-	render_heading(&screen->record, "Record");
-	render_other_fields(&screen->record, run,
-	                    "command stdout stderr pull_request pull_requests");
-	buf_free(&command);
+	write_record(&screen->record, run);
 }
 
 static void take_run(void *owner, const struct message *message)

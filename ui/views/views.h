@@ -68,8 +68,6 @@ char *vms_targets(const struct console *console);
 /* With its frame, to show names, states and guards whole. */
 int vms_width_wanted(const struct view *vms);
 void vms_put(struct view *vms, json_t *vm);
-/* USER@HOST[:PORT], which the caller frees. */
-char *vm_address(const json_t *vm);
 void vm_use(struct view *view);
 void vm_show(struct view *view);
 void vm_select_next(struct view *view);

@@ -150,7 +150,7 @@ static bool check_via(struct view *form, const char *text, struct error *err)
 
 #define KEPT " When editing, blank keeps the stored one."
 
-static const struct field fields[] = {
+static const struct form_field fields[] = {
 	[NAME] = {"Name", FIELD_TEXT, NULL, "What people and agents call it, such as web1.",
                   check_name, is_new},
 	[ADDRESS] = {"Address", FIELD_TEXT, NULL, "USER@HOST or USER@HOST:PORT.", check_address,
@@ -320,7 +320,7 @@ void vm_edit(struct view *view)
 {
 	json_t *vm = view_subject(view);
 	char *title = xasprintf("Edit %s", field_text_or(vm, "name", "")),
-	     *address = vm_address(vm);
+	     *address = format_text(format_address, vm, "user");
 	struct view *form = form_open(view->console, &vm_form, title, json_incref(vm));
 	struct strlist tags = {0};
 

@@ -2,6 +2,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "client/present/vm.h"
+#include "ui/text/sheet.h"
 #include "ui/views/dialog.h"
 #include "ui/views/views.h"
 
@@ -9,25 +11,11 @@ enum {
 	PREVIEW_ROWS = 7
 };
 
-char *vm_address(const json_t *vm)
-{
-	const char *user = field_text_or(vm, "user", ""), *host = field_text_or(vm, "host", "");
-	int port = (int)field_int(vm, "port", 22);
-	bool bracket = strchr(host, ':');
-
-	if (port == 22 && !bracket)
-		return xasprintf("%s@%s", user, host);
-	return xasprintf("%s@%s%s%s:%d", user, bracket ? "[" : "", host, bracket ? "]" : "", port);
-}
-
 static void render_address(struct rich *out, const json_t *vm, UNUSED const char *field)
 {
-	char *address = vm_address(vm);
-
-	rich_adds(out, FACE_TEXT, address);
+	render_format(out, format_address, vm, "user");
 	if (field_given(vm, "via"))
 		rich_addf(out, FACE_MUTED, " via %s", field_text_or(vm, "via", ""));
-	free(address);
 }
 
 static void render_guard(struct rich *out, const json_t *vm, UNUSED const char *field)
@@ -49,8 +37,7 @@ static void render_protections(struct rich *out, const json_t *vm, const char *f
 	}
 	rich_addf(out, FACE_MUTED, "%s, policy %s, %d approver%s",
 	          field_bool(vm, "allow_sudo") ? "" : ", no sudo", field_text_or(vm, "policy", ""),
-	          (int)field_int(vm, "approvers", 1),
-	          plural((size_t)field_int(vm, "approvers", 1)));
+	          (int)field_int(vm, "approvers", 1), plural(field_int(vm, "approvers", 1)));
 }
 
 static const struct column columns[] = {
@@ -164,16 +151,10 @@ static void describe(struct view *view)
 	struct rich *out = &view->text;
 
 	rich_free(out);
-	render_detail(out, "State", vm, "state", render_state);
-	describe_briefly(out, vm);
-	render_detail(out, "Host key", vm, "fingerprint", render_field);
-	render_other_fields(
-		out, vm,
-		"name state user host port via strict strict_off_until allow_sudo policy "
-		"approvers tested_at last_error fingerprint facts public_key");
+	render_fields(out, vm_fields, vm);
 	if (field_given(vm, "facts")) {
 		render_heading(out, "Found by Test");
-		render_other_fields(out, json_object_get(vm, "facts"), "os");
+		render_fields(out, vm_fact_fields, json_object_get(vm, "facts"));
 	}
 	if (field_given(vm, "public_key")) {
 		render_heading(
@@ -223,12 +204,27 @@ static void plain_key(struct view *view, struct buf *out)
 	rich_free(&key);
 }
 
+/* In the frame, where no scrolling hides it. */
+static void caption(struct view *view, struct rich *out)
+{
+	struct rich position = {0};
+
+	render_guard(out, view->subject, NULL);
+	pager_describe(&view->pager, &position);
+	if (position.bytes.len) {
+		rich_addf(out, FACE_MUTED, " %s ", SYMBOL_DOT);
+		rich_append(out, &position);
+	}
+	rich_free(&position);
+}
+
 static const struct view_type vm_view = {
 	.contexts = IN_VM | TEXT_CONTEXTS,
 	.needs = PERM_LOOK,
 	.open = describe,
 	.refresh = fetch_vm,
 	.event = follow_vm,
+	.caption = caption,
 	.plain = plain_key,
 };
 

@@ -1,0 +1,236 @@
+#include "client/present/approval.h"
+
+#include <stdlib.h>
+
+#include "base/text.h"
+#include "client/present/format.h"
+#include "client/present/pull.h"
+
+enum {
+	MOST_WORDS_LISTED = 12,
+	LONGEST_WORD_LISTED = 40,
+};
+
+bool approval_is_for_pull(const json_t *approval)
+{
+	return field_is(approval, "kind", "pull_request");
+}
+
+bool approval_is_for_host(const json_t *approval)
+{
+	return field_is(approval, "kind", "network");
+}
+
+enum tone format_approval_state(struct buf *out, const json_t *approval, const char *key)
+{
+	enum tone tone = format_state(out, approval, key);
+	long long required = field_int(approval, "required", 1);
+
+	if (field_bool(approval, "needs_review")) {
+		buf_adds(out, ", needs review");
+		return TONE_BAD;
+	}
+	if (field_is(approval, key, "pending") && required > 1)
+		buf_addf(out, ", %zu of %lld",
+		         json_array_size(json_object_get(approval, "decisions")), required);
+	return tone;
+}
+
+static enum tone format_break_glass(struct buf *out, const json_t *approval, const char *key)
+{
+	if (field_bool(approval, key))
+		buf_addf(out, "yes (ran without approval, %s)",
+		         field_bool(approval, "needs_review") ? "needs review" : "reviewed");
+	return TONE_BAD;
+}
+
+/* The service itself words a workspace's request for a host. */
+static enum tone format_cause(struct buf *out, const json_t *approval, const char *key)
+{
+	return approval_is_for_host(approval) ? format_value(out, approval, key) : TONE_PLAIN;
+}
+
+static enum tone format_justification(struct buf *out, const json_t *approval, const char *key)
+{
+	bool by_agent =
+		field_given(approval, "trigger") && !field_is(approval, "trigger", "manual");
+
+	if (approval_is_for_host(approval))
+		return TONE_PLAIN;
+	if (!field_given(approval, key)) {
+		buf_adds(out, "none given");
+		return TONE_FAINT;
+	}
+	if (by_agent)
+		buf_adds(out, "(the agent's words) ");
+	format_value(out, approval, key);
+	return by_agent ? TONE_AGENT : TONE_PERSON;
+}
+
+static enum tone format_limits(struct buf *out, const json_t *approval, const char *key)
+{
+	long long parallel = field_int(approval, "parallel", 0);
+
+	if (approval_is_for_host(approval))
+		return TONE_PLAIN;
+	format_seconds(out, approval, key);
+	if (json_array_size(json_object_get(approval, "targets")) < 2)
+		return TONE_PLAIN;
+	if (parallel)
+		buf_addf(out, " each, %lld at a time", parallel);
+	else
+		buf_adds(out, " each, all in parallel");
+	buf_adds(out, field_bool(approval, "stop_on_failure") ? ", stops on the first failure"
+	                                                      : ", goes on after a failure");
+	return TONE_PLAIN;
+}
+
+static enum tone format_expiry(struct buf *out, const json_t *approval, const char *key)
+{
+	if (!field_is(approval, "state", "pending"))
+		return TONE_PLAIN;
+	return format_deadline(out, approval, key);
+}
+
+static enum tone format_unstarted(struct buf *out, const json_t *approval, const char *key)
+{
+	size_t count = json_array_size(json_object_get(approval, key));
+
+	if (count && field_is(approval, "state", "approved"))
+		buf_addf(out, "on %zu of %zu VMs", count,
+		         json_array_size(json_object_get(approval, "targets")));
+	return TONE_WARNING;
+}
+
+static enum tone format_target(struct buf *out, const json_t *target, const char *key UNUSED)
+{
+	buf_addf(out, "%s (", field_text_or(target, "name", ""));
+	format_address(out, target, "account");
+	if (field_given(target, "via"))
+		buf_addf(out, " via %s", field_text_or(target, "via", ""));
+	buf_addf(out, ") %s", field_text_or(target, "fingerprint", ""));
+	return TONE_PLAIN;
+}
+
+static enum tone format_decision(struct buf *out, const json_t *decision, const char *key UNUSED)
+{
+	buf_addf(out, "%s: %s at ", field_text_or(decision, "user", ""),
+	         field_text_or(decision, "decision", ""));
+	format_time(out, decision, "time");
+	if (field_given(decision, "note"))
+		buf_addf(out, ": %s", field_text_or(decision, "note", ""));
+	return TONE_PLAIN;
+}
+
+static enum tone format_marked_words(struct buf *out, const json_t *approval, const char *key)
+{
+	struct strlist words = {0};
+	struct buf command = {0};
+	const json_t *mark;
+	size_t i;
+
+	field_bytes(approval, "exact_command", &command);
+	json_array_foreach (json_object_get(approval, key), i, mark) {
+		size_t start = (size_t)json_integer_value(json_array_get(mark, 0));
+		size_t end = (size_t)json_integer_value(json_array_get(mark, 1));
+
+		if (words.len == MOST_WORDS_LISTED) {
+			strlist_add(&words, "and more");
+			break;
+		}
+		if (start >= end || end > command.len)
+			continue;
+
+		size_t len = utf8_prefix(command.data + start, end - start, LONGEST_WORD_LISTED);
+		char *word = xasprintf("`%.*s%s`", (int)len, command.data + start,
+		                       len < end - start ? "..." : "");
+
+		strlist_add_once(&words, word);
+		free(word);
+	}
+	for (i = 0; i < words.len; i++)
+		buf_addf(out, "%s%s", i ? ", " : "", words.items[i]);
+	strlist_free(&words);
+	buf_free(&command);
+	return TONE_PLAIN;
+}
+
+static void present_targets(const json_t *approval, struct sheet *sheet)
+{
+	const json_t *details = json_object_get(approval, "target_details");
+	size_t count = json_array_size(details);
+
+	if (count > 1) {
+		char *names = format_text(format_value, approval, "targets");
+
+		sheet_addf(sheet, "Targets", TONE_WARNING, "%zu VMs: %s", count, names);
+		free(names);
+	}
+	sheet_add_list(sheet, count > 1 ? "" : "Targets", details, format_target);
+}
+
+static void present_command(const json_t *approval, struct sheet *sheet)
+{
+	struct exact_command exact = {.is_question = approval_is_for_host(approval)};
+	int64_t input_bytes = field_int(approval, "input_bytes", 0);
+
+	if (field_given(approval, "exact_command"))
+		exact_text_read(&exact.command, approval, "exact_command",
+		                json_object_get(approval, "marks"));
+	else
+		exact_text_read(&exact.command, approval, "command", NULL);
+	exact_text_read(&exact.input, approval, "input", NULL);
+	if (!exact.input.bytes.len && input_bytes > 0)
+		exact.input_note = xasprintf("With %lld byte%s of input.", (long long)input_bytes,
+		                             plural(input_bytes));
+	sheet->command(sheet, &exact);
+	exact_text_free(&exact.command);
+	exact_text_free(&exact.input);
+	free(exact.input_note);
+}
+
+static const struct field request_fields[] = {
+	{"Request", .key = "id"},
+	{"State", .key = "state", .format = format_approval_state},
+	{"Message", .key = "message"},
+	{"Break-glass", .key = "break_glass", .format = format_break_glass},
+	{"Never started", .key = "retry_targets", .format = format_unstarted},
+	{"Requested by", .key = "requested_by", .format = format_person},
+	{"Chat", .key = "chat"},
+	{"Cause", .key = "justification", .format = format_cause},
+	{"Justification", .key = "justification", .format = format_justification},
+	{"Asked", .key = "created_at", .format = format_time},
+	{"Expires", .key = "expires_at", .format = format_expiry},
+	{"Time limit", .key = "timeout_seconds", .format = format_limits},
+	{"Runs", .key = "runs"},
+	{0},
+};
+
+static const struct field judgement_fields[] = {
+	{"Verdict", .key = "verdict", .format = format_state},
+	{"Held because", .key = "why"},
+	{"Marked words", .key = "marks", .format = format_marked_words},
+	{0},
+};
+
+void approval_present(const json_t *approval, struct sheet *about, struct sheet *content)
+{
+	const json_t *proposal = json_object_get(approval, "pull_request");
+
+	if (about) {
+		sheet_add_fields(about, request_fields, approval);
+		sheet_add_list(about, "Decisions", json_object_get(approval, "decisions"),
+		               format_decision);
+	}
+	if (proposal) {
+		if (content)
+			proposal_present(proposal, content);
+		return;
+	}
+	if (about)
+		present_targets(approval, about);
+	if (content)
+		present_command(approval, content);
+	if (about)
+		sheet_add_fields(about, judgement_fields, approval);
+}

@@ -1,0 +1,109 @@
+#include "client/present/run.h"
+
+#include "base/text.h"
+#include "client/ending.h"
+#include "client/present/format.h"
+
+enum tone format_outcome(struct buf *out, const json_t *run, const char *key UNUSED)
+{
+	const char *status = field_text_or(run, "status", ""), *reason = field_text(run, "reason");
+
+	if (run_is_held(run))
+		buf_addf(out, "%s (held: %s)", status, field_text_or(run, "approval", ""));
+	else if (field_given(run, "approved_run"))
+		buf_addf(out, "approved (ran as %lld)",
+		         (long long)field_int(run, "approved_run", 0));
+	else if (field_given(run, "approval_state"))
+		buf_addf(out, "%s (%s: %s)", status, field_text(run, "approval_state"),
+		         field_text_or(run, "approval", ""));
+	else if (run_was_called_off(run))
+		buf_addf(out, "%s (%s, never started)", status, reason);
+	else if (reason && !text_equal(reason, status))
+		buf_addf(out, "%s (%s)", status, reason);
+	else if (field_given(run, "signal"))
+		buf_addf(out, "%s (signal %s)", status, field_text_or(run, "signal", ""));
+	else if (field_int(run, "exit_code", 0))
+		buf_addf(out, "%s (exit %lld)", status, (long long)field_int(run, "exit_code", 0));
+	else
+		buf_adds(out, status);
+	return state_tone(field_given(run, "approved_run") ? "approved" : status);
+}
+
+/* A read or a put exits with a code of ours, which stands for the reason. */
+static bool has_own_exit_code(const json_t *run)
+{
+	bool is_transfer = field_is(run, "kind", "read") || field_is(run, "kind", "put");
+
+	return is_transfer && field_int(run, "exit_code", 0) && field_given(run, "reason");
+}
+
+enum tone format_brief_outcome(struct buf *out, const json_t *run, const char *key UNUSED)
+{
+	long long exit_code = field_int(run, "exit_code", 0);
+
+	if (field_is(run, "reason", "needs_approval")) {
+		buf_adds(out, "held");
+		return TONE_WARNING;
+	}
+	if (field_given(run, "approval_state"))
+		return format_state(out, run, "approval_state");
+	if (run_was_called_off(run)) {
+		buf_adds(out, "never started");
+		return TONE_WARNING;
+	}
+	if (field_is(run, "reason", "cancelled"))
+		return format_state(out, run, "reason");
+	if (has_own_exit_code(run)) {
+		format_value(out, run, "reason");
+		return TONE_BAD;
+	}
+
+	enum tone tone = format_state(out, run, "status");
+
+	if (field_is(run, "status", "failed") && exit_code)
+		buf_addf(out, " %lld", exit_code);
+	return tone;
+}
+
+enum tone format_explanation(struct buf *out, const json_t *run, const char *key UNUSED)
+{
+	if (field_given(run, "message"))
+		return format_value(out, run, "message");
+	if (field_given(run, "signal"))
+		buf_addf(out, "The command was ended by signal %s.",
+		         field_text_or(run, "signal", ""));
+	return TONE_PLAIN;
+}
+
+static enum tone format_nonzero(struct buf *out, const json_t *run, const char *key)
+{
+	return field_int(run, key, 0) ? format_value(out, run, key) : TONE_PLAIN;
+}
+
+const struct field run_fields[] = {
+	{"Run", .key = "id"},
+	{"Status", .format = format_outcome},
+	{"Message", .key = "message"},
+	{"May be running", .key = "may_be_running", .format = format_if_true},
+	{"VM", .key = "vm"},
+	{"Address", .key = "account", .format = format_address},
+	{"Host key", .key = "fingerprint"},
+	{"User", .key = "user", .format = format_person},
+	{"Trigger", .key = "trigger"},
+	{"Chat", .key = "chat"},
+	{"Justification", .key = "justification"},
+	{"Kind", .key = "kind"},
+	{"Verdict", .key = "verdict", .format = format_state},
+	{"Because", .key = "why"},
+	{"Approval", .key = "approval"},
+	{"Credential", .key = "credential"},
+	{"Approved by", .key = "approved_by"},
+	{"Break-glass", .key = "break_glass", .format = format_if_true},
+	{"Input bytes", .key = "input_bytes", .format = format_nonzero},
+	{"Input SHA-256", .key = "input_sha256"},
+	{"Secrets masked", .key = "masked", .format = format_nonzero},
+	{"Created", .key = "created_at", .format = format_time},
+	{"Took", .key = "duration_ms", .format = format_duration},
+	{"Time limit", .key = "timeout_seconds", .format = format_seconds},
+	{0},
+};
