@@ -17,6 +17,33 @@ enum {
 	MOST_LISTED_WITH_A_RUN = 100
 };
 
+struct pull_judging {
+	struct judging judging;
+	struct pulls *pulls;
+	struct spool_hold hold;
+};
+
+static void release_commits(struct judging *judging)
+{
+	struct pull_judging *pull = (struct pull_judging *)judging;
+
+	pulls_release(pull->pulls, &pull->hold);
+}
+
+static void submit_proposal(struct call *call, struct order *order, const char *workspace)
+{
+	static const struct judging_type type = {.judged = judging_submit,
+	                                         .clear = release_commits};
+	struct pull_judging *pull = xmalloc(sizeof(*pull));
+	struct strlist targets = {0};
+
+	pull->pulls = call->service->pulls;
+	pulls_hold(pull->pulls, &pull->hold, order);
+	strlist_add(&targets, workspace);
+	judging_start(&pull->judging, &type, call, order, &targets);
+	strlist_free(&targets);
+}
+
 static void on_prepared(void *argument, const char *workspace, struct order *order,
                         const struct error *mishap)
 {
@@ -25,7 +52,7 @@ static void on_prepared(void *argument, const char *workspace, struct order *ord
 	call->data = NULL;
 	call->on_abort = NULL;
 	if (order)
-		call_submit_on(call, order, workspace);
+		submit_proposal(call, order, workspace);
 	else
 		call_fail(call, mishap);
 }

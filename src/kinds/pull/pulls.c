@@ -21,8 +21,12 @@ static void on_sweep(evutil_socket_t fd UNUSED, short what UNUSED, void *argumen
 {
 	const struct pulls *pulls = argument;
 	struct strlist wanted = {0};
+	const struct spool_hold *hold;
 	const struct job *job;
 
+	LIST_FOREACH (hold, &pulls->holds, link)
+		if (hold->review)
+			strlist_add(&wanted, hold->review);
 	for (size_t i = 0; i < pulls->approvals->open_count; i++)
 		want(&wanted, json_object_get(pulls->approvals->open[i]->exact, "terms"));
 	TAILQ_FOREACH (job, &pulls->scheduler->jobs, link)
@@ -35,6 +39,19 @@ static void on_sweep(evutil_socket_t fd UNUSED, short what UNUSED, void *argumen
 void pulls_tidy(struct pulls *pulls)
 {
 	evtimer_add(pulls->sweep, &(struct timeval){0});
+}
+
+void pulls_hold(struct pulls *pulls, struct spool_hold *hold, const struct order *order)
+{
+	hold->review = xstrdup(field_text(pull_order_terms(order), "review"));
+	LIST_INSERT_HEAD(&pulls->holds, hold, link);
+}
+
+void pulls_release(struct pulls *pulls, struct spool_hold *hold)
+{
+	LIST_REMOVE(hold, link);
+	free(hold->review);
+	pulls_tidy(pulls);
 }
 
 struct pulls *pulls_start(struct approvals *approvals, const char *home, const char *config_path,

@@ -10,6 +10,12 @@ enum {
 	FORGE_SECONDS = 300 /* for each stretch of work with a forge */
 };
 
+/* Keeps a proposal's commits in the spool until there is a request or a run to do that. */
+struct spool_hold {
+	LIST_ENTRY(spool_hold) link;
+	char *review; /* NULL if it has no commits */
+};
+
 struct pulls {
 	struct work *work;
 	struct event_base *base;
@@ -22,6 +28,7 @@ struct pulls {
 	struct strlist secrets;
 	struct git_place place; /* never changes, so workers may read it */
 	struct event *sweep;
+	LIST_HEAD(, spool_hold) holds;
 	LIST_HEAD(, proposal) proposals; /* those being prepared */
 };
 
@@ -31,6 +38,8 @@ struct pulls *pulls_start(struct approvals *approvals, const char *home, const c
 void pulls_free(struct pulls *pulls);
 /* Soon removes from the spool what no request or run needs any more. */
 void pulls_tidy(struct pulls *pulls);
+void pulls_hold(struct pulls *pulls, struct spool_hold *hold, const struct order *order);
+void pulls_release(struct pulls *pulls, struct spool_hold *hold);
 
 /* A copy of all that a worker needs to reach one repository. */
 struct forge_login {
