@@ -1,7 +1,5 @@
 #include "base/io.h"
 
-#include "base/encode.h"
-
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
@@ -9,6 +7,8 @@
 #include <string.h>
 #include <sys/random.h>
 #include <unistd.h>
+
+#include "base/encode.h"
 
 static bool worth_retrying(int fd, short events)
 {

@@ -30,7 +30,12 @@ static void add_word(struct buf *script, const char *word)
 
 void script_set_arguments(struct buf *script, char *const *words)
 {
-	buf_adds(script, "set --");
+	script_call_with(script, "set --", words);
+}
+
+void script_call_with(struct buf *script, const char *function, char *const *words)
+{
+	buf_adds(script, function);
 	for (; words && *words; words++)
 		add_word(script, *words);
 	buf_addc(script, '\n');

@@ -16,6 +16,7 @@ void script_set_flag(struct buf *script, const char *name, bool value);
 void script_set_arguments(struct buf *script, char *const *words);
 /* Calls a function that an earlier part defined. NULL ends the arguments. */
 void script_call(struct buf *script, const char *function, ...) __attribute__((sentinel));
+void script_call_with(struct buf *script, const char *function, char *const *words);
 /*
  * For a shell that reads its script on standard input. It runs body only if all of that arrives,
  * and no program that body starts can read the text.

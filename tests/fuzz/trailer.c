@@ -2,8 +2,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "engines/replies.h"
 #include "helpers/ssh/trailer.h"
-#include "kinds/box/egress/scripts.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t len);
 
@@ -19,7 +19,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t len)
 	trailer_finish(&trailer, &output);
 	if (output.len != before || memcmp(buf_str(&output), stream, before) != 0)
 		abort();
-	json_decref(egress_denials_parse(buf_str(&trailer.text), &(struct egress_policy){0}, 0));
+	json_decref(reply_denials(buf_str(&trailer.text), &(struct egress_policy){0}, 0));
 	buf_free(&output);
 	buf_free(&trailer.text);
 	return 0;

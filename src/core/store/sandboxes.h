@@ -44,9 +44,9 @@ struct box_group {
 	enum box_state state;
 	struct strlist members; /* login names and %groups */
 	char *runtime;          /* NULL: the VM's own choice */
-	bool needs_ulimits;     /* Podman's defaults are above the account's hard limits */
+	bool needs_ulimits;     /* the engine's defaults are above the account's hard limits */
 	json_t *enforces;       /* what the probe proved, as an object of booleans */
-	char *engine;           /* Podman's version and runtime, for people */
+	char *engine;           /* the engine's version and runtime, for people */
 	int64_t max_boxes, max_cores, max_memory_gib, max_images, max_snapshots, max_volumes;
 	int64_t idle_seconds, delete_after_seconds;
 	enum suspend_mode suspend_mode;

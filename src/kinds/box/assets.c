@@ -5,12 +5,10 @@
 
 #include "base/clock.h"
 #include "base/json.h"
-#include "base/script.h"
 #include "base/text.h"
 #include "kinds/box/access.h"
 #include "kinds/box/box_draft.h"
 #include "kinds/box/box_timers.h"
-#include "kinds/box/podman.h"
 #include "kinds/box/recover.h"
 
 struct box_asset *asset_draft(const struct task *task, enum asset_kind kind, const char *name,
@@ -24,7 +22,7 @@ struct box_asset *asset_draft(const struct task *task, enum asset_kind kind, con
 		.group_id = group->id,
 		.kind = kind,
 		.name = xstrdup(name),
-		.handle = podman_new_handle(group),
+		.handle = engine_new_handle(group->token),
 		.state = BOX_CREATING,
 		.source = xstrdup(source),
 		.by_admin = group_is_administered(task->sandboxes, &rights, group),
@@ -80,8 +78,6 @@ bool asset_intend(struct task *task, struct box_asset *asset)
 	} else if (save_as(task, asset, "add", &err)) {
 		task->asset_id = asset->id;
 		task->settle = asset_settle;
-		script_set(&task->script, "asset", asset->handle);
-		recover_label_asset(&task->script, asset);
 		return true;
 	}
 	task_refuse(task, &err);
@@ -100,12 +96,10 @@ void asset_settle(struct task *task, const struct error *failed)
 		return;
 	}
 
-	char *bytes = task_finding(task, "bytes");
+	struct outcome_reply outcome = task_outcome(task);
 
-	if (bytes)
-		text_to_int(bytes, 0, INT64_MAX, &asset->bytes);
-	free(bytes);
-	asset->has_bash |= task_found(task, "bash");
+	asset->bytes = outcome.bytes;
+	asset->has_bash |= outcome.has_bash;
 	asset->state = BOX_READY;
 	if (asset_save(task->sandboxes, asset, NULL, &err)) {
 		asker_answer(&task->asker, asset_to_json(task->sandboxes, asset), NULL);
@@ -158,14 +152,17 @@ void volume_add(struct sandboxes *sandboxes, const struct asker *asker, const js
 		task_refuse(task, &err);
 		return;
 	}
-	podman_begin(&task->script, group);
 	if (!asset_intend(task, volume))
 		return;
-	script_set(&task->script, "directory", directory);
-	buf_adds(&task->script,
-	         directory ? "[ -d \"$directory\" ] || fail \"there is no directory $directory\"\n"
-	                   : "pm volume create --label \"$label\" --label \"$record\" \"$asset\" "
-	                     ">/dev/null\n");
+
+	const struct engine *engine = group_engine(group);
+	char *record = recover_record_of_asset(volume);
+
+	if (directory)
+		engine->check_directory(&task->script, group_for_engine(group), directory);
+	else
+		engine->add_volume(&task->script, group_for_engine(group), volume->handle, record);
+	free(record);
 	task_start(task);
 }
 
@@ -238,10 +235,13 @@ static void delete_asset(struct sandboxes *sandboxes, const struct asker *asker,
 	}
 	task->asset_id = asset->id;
 	task->settle = settle_delete;
-	podman_begin(&task->script, group);
+
+	struct engine_things things = {0};
+
 	if (asset->handle)
-		podman_remove_asset(&task->script, kind, asset->handle);
-	podman_end_removals(&task->script);
+		strlist_add(kind == ASSET_VOLUME ? &things.volumes : &things.images, asset->handle);
+	group_engine(group)->remove(&task->script, group_for_engine(group), &things);
+	engine_things_free(&things);
 	task_start(task);
 }
 

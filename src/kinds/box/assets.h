@@ -17,6 +17,6 @@ struct task *image_import_task(struct sandboxes *sandboxes, const struct asker *
 /* For an admitted task. */
 struct box_asset *asset_draft(const struct task *task, enum asset_kind kind, const char *name,
                               const char *source);
-/* Takes over asset, checks and records it, and sets $asset. If it fails, the task is over. */
+/* Takes over asset, and checks and records it. If it fails, the task is over. */
 bool asset_intend(struct task *task, struct box_asset *asset);
 void asset_settle(struct task *task, const struct error *failed);

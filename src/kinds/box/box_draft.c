@@ -9,8 +9,9 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "core/policy/tiers.h"
+#include "engines/engine.h"
 #include "kinds/box/access.h"
-#include "kinds/box/podman.h"
+#include "kinds/box/owner.h"
 
 enum {
 	MAX_MOUNTS = 16
@@ -257,7 +258,7 @@ static struct box *box_new(const struct actor *actor, struct box_group *group, c
 		.group = group,
 		.group_id = group->id,
 		.name = xstrdup(field_text(params, "name")),
-		.handle = podman_new_handle(group),
+		.handle = engine_new_handle(group->token),
 		.state = BOX_CREATING,
 		.image = xstrdup(field_text(params, "image")),
 		.snapshot = xstrdup(field_text(params, "snapshot")),

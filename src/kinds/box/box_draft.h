@@ -11,7 +11,7 @@ struct box *box_draft(const struct sandboxes *sandboxes, const struct rights *ri
 /* A number from 0 to max. *value is left alone if the field is absent. */
 bool draft_number(const json_t *params, const char *key, int64_t max, int64_t *value,
                   struct error *err);
-/* Absolute and plain, and free of what Podman's options can't carry. what is for the message. */
+/* Absolute and plain, and free of what an engine's options can't carry. what is for the message. */
 bool draft_path_check(const char *what, const char *path, struct error *err);
 
 enum {

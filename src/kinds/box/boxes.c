@@ -7,6 +7,7 @@
 #include "base/json.h"
 #include "base/script.h"
 #include "base/text.h"
+#include "core/policy/tiers.h"
 #include "core/scheduler/job.h"
 #include "core/scheduler/queue.h"
 #include "kinds/box/access.h"
@@ -14,15 +15,17 @@
 #include "kinds/box/box_draft.h"
 #include "kinds/box/box_timers.h"
 #include "kinds/box/halt.h"
-#include "kinds/box/podman.h"
+#include "kinds/box/owner.h"
+#include "kinds/box/recover.h"
 #include "kinds/ingress/kind.h"
 
 enum {
-	FIRST_CHECK_MS = 3600 * 1000
+	FIRST_CHECK_MS = 3600 * 1000,
+	MAX_PROCESSES = 2048,
 };
 
-static const char suspend_text[] =
-#include "remote/podman/suspend.sh.inc"
+static const char furnish_text[] =
+#include "remote/box/furnish.sh.inc"
 	;
 
 static void answer_with_box(const struct task *task, const struct error *failed)
@@ -62,6 +65,50 @@ static void settle_create(struct task *task, const struct error *failed)
 	answer_with_box(task, failed);
 }
 
+/* The caller frees the array. */
+static struct engine_mount *describe_mounts(const struct sandboxes *sandboxes,
+                                            const struct box *box)
+{
+	struct engine_mount *mounts = xcalloc(json_array_size(box->mounts) + 1, sizeof(*mounts));
+	const json_t *mount;
+	size_t i;
+
+	json_array_foreach (box->mounts, i, mount) {
+		const struct box_asset *volume = asset_named(sandboxes, box->group, ASSET_VOLUME,
+		                                             field_text(mount, "volume"));
+
+		mounts[i] = (struct engine_mount){.volume = volume->handle,
+		                                  .directory = volume->source,
+		                                  .path = field_text(mount, "path"),
+		                                  .read_only = field_bool(mount, "read_only")};
+	}
+	return mounts;
+}
+
+static void write_creation(struct task *task, const struct box *box, const struct box_asset *origin)
+{
+	const struct tier *tier = tier_named(box->tier);
+	struct engine_mount *mounts = describe_mounts(task->sandboxes, box);
+	char *record = recover_record_of_box(box);
+	struct engine_new_box new = {.hostname = box->name,
+	                             .image = origin->handle,
+	                             .record = record,
+	                             .millicores = tier->millicores,
+	                             .memory_mib = tier->memory_mib,
+	                             .processes = MAX_PROCESSES,
+	                             .disk_gib = tier->disk_gib,
+	                             .mounts = mounts,
+	                             .mount_count = json_array_size(box->mounts)};
+
+	task_engine(task)->create(&task->script, box_for_engine(box), &new);
+	if (box_owner(box))
+		script_call(&task->script, "box_exec", "", "/", "", "/bin/sh", "-c", furnish_text,
+		            "sh", WORKSPACE_USER, WORKSPACE_ROOT, WORKSPACE_HOME, WORKSPACE_EXPORTS,
+		            NULL);
+	free(record);
+	free(mounts);
+}
+
 void box_create(struct sandboxes *sandboxes, const struct asker *asker, const json_t *params)
 {
 	struct task *task =
@@ -88,8 +135,7 @@ void box_create(struct sandboxes *sandboxes, const struct asker *asker, const js
 		return;
 	}
 	task->box_id = box->id;
-	podman_begin(&task->script, group);
-	podman_create(&task->script, sandboxes, box, origin);
+	write_creation(task, box, origin);
 	task->settle = settle_create;
 	task_start(task);
 }
@@ -102,7 +148,7 @@ static bool is_settled(const struct box *box, struct error *err)
 	               box->name, box->state == BOX_CREATING ? "created" : "deleted");
 }
 
-/* Admits an operation on a sandbox that exists, and begins its script. */
+/* Admits an operation on a sandbox that exists. */
 static struct box *begin(struct task *task, const char *name)
 {
 	struct box *box = task_admit_box(task, name);
@@ -114,9 +160,6 @@ static struct box *begin(struct task *task, const char *name)
 		task_refuse(task, &err);
 		return NULL;
 	}
-	podman_begin(&task->script, box->group);
-	script_set(&task->script, "box", box->handle);
-	buf_adds(&task->script, suspend_text);
 	return box;
 }
 
@@ -142,41 +185,38 @@ static bool is_still_due(const struct task *task, struct error *why)
 
 static void settle_suspend(struct task *task, const struct error *failed)
 {
+	static const enum suspend_mode modes[] = {[KEPT_FILES] = SUSPEND_DISK,
+	                                          [KEPT_CHECKPOINT] = SUSPEND_MEMORY,
+	                                          [KEPT_FROZEN] = SUSPEND_FROZEN};
 	struct box *box = task_box(task);
-	char *found = task_finding(task, "mode");
-	int mode = text_index(found, suspend_mode_names, ARRAY_LEN(suspend_mode_names));
+	struct outcome_reply outcome = task_outcome(task);
 
-	free(found);
 	if (box && task->touched_vm)
 		box->awake = false;
 	if (box && failed && failed->reason == REASON_CANCELLED)
 		box->retry_at = 0;
-	if (box && !failed && task_found(task, "busy")) {
+	if (box && !failed && outcome.is_busy) {
 		box->retry_at = clock_wall_ms() + box->idle_seconds * 1000;
 	} else if (box && !failed && box->state != BOX_DELETING) {
 		/* One that is stopped has nothing left to go on. */
-		if (mode != SUSPEND_FROZEN)
+		if (outcome.kept != KEPT_FROZEN)
 			json_object_del(box->options, "halted");
-		box_set_suspended(task->sandboxes, box,
-		                  mode < 0 ? SUSPEND_DISK : (enum suspend_mode)mode);
+		box_set_suspended(task->sandboxes, box, modes[outcome.kept]);
 	}
 	answer_with_box(task, failed);
 }
 
 static bool can_keep_memory(const struct box_group *group)
 {
-	return field_bool(group->enforces, "checkpoint") || field_bool(group->enforces, "freeze");
+	struct engine_group described = group_for_engine(group);
+
+	return described.can[CAN_CHECKPOINT] || described.can[CAN_FREEZE];
 }
 
-static void start_suspend(struct task *task, const struct box *box, bool keep_memory)
+static void start_suspend(struct task *task, const struct box *box, struct engine_suspension how)
 {
-	struct buf *script = &task->script;
-
-	if (keep_memory && field_bool(box->group->enforces, "checkpoint"))
-		buf_adds(script,
-		         "pm container checkpoint \"$box\" >/dev/null && exec echo mode memory\n");
-	buf_adds(script, keep_memory ? "freeze_box\n" : "stop_box\n");
-	task->order->timeout_seconds = keep_memory ? LONG_TASK_SECONDS : TASK_SECONDS;
+	task_engine(task)->suspend(&task->script, box_for_engine(box), how);
+	task->order->timeout_seconds = how.keep_memory ? LONG_TASK_SECONDS : TASK_SECONDS;
 	task->settle = settle_suspend;
 	task_start(task);
 }
@@ -258,7 +298,7 @@ static void suspend(struct sandboxes *sandboxes, const struct asker *asker, cons
 	         (!mode || keep_memory || box->suspend_mode != SUSPEND_FROZEN))
 		task_skip(task, box_to_json(sandboxes, box));
 	else
-		start_suspend(task, box, keep_memory);
+		start_suspend(task, box, (struct engine_suspension){.keep_memory = keep_memory});
 }
 
 void box_suspend(struct sandboxes *sandboxes, const struct asker *asker, const json_t *params)
@@ -274,10 +314,10 @@ void box_suspend_idle(struct sandboxes *sandboxes, const struct asker *asker, st
 
 	if (!begin(task, box->name))
 		return;
-	if (!keep_memory)
-		buf_adds(&task->script, "is_busy && exec echo busy yes\n");
 	task->may_launch = is_still_due;
-	start_suspend(task, box, keep_memory);
+	start_suspend(task, box,
+	              (struct engine_suspension){.keep_memory = keep_memory,
+	                                         .unless_busy = !keep_memory});
 }
 
 static void settle_resume(struct task *task, const struct error *failed)
@@ -313,7 +353,7 @@ void box_resume(struct sandboxes *sandboxes, const struct asker *asker, const js
 		task_refuse(task, &err);
 		return;
 	}
-	podman_wake(&task->script, box);
+	box_script_start(&task->script, box);
 	task->settle = settle_resume;
 	task_start(task);
 }
@@ -351,13 +391,11 @@ void box_snapshot(struct sandboxes *sandboxes, const struct asker *asker, const 
 	snapshot->is_private = box->is_private;
 	if (!asset_intend(task, snapshot))
 		return;
-	buf_addf(&task->script,
-	         "files_are_stored || fail \"gVisor alone holds some of its files. Copy them to \""
-	         "\"a new sandbox\"\n"
-	         "pm commit --quiet --pause=%s --change \"LABEL $record\" \"$box\" "
-	         "\"localhost/$asset\" >/dev/null || exit\n"
-	         "pm image inspect --format 'bytes {{.Size}}' \"localhost/$asset\"\n",
-	         field_bool(box->group->enforces, "freeze") ? "true" : "false");
+
+	char *record = recover_record_of_asset(snapshot);
+
+	task_engine(task)->snapshot(&task->script, box_for_engine(box), snapshot->handle, record);
+	free(record);
 	task->order->timeout_seconds = LONG_TASK_SECONDS;
 	task->settle = settle_snapshot;
 	task_start(task);
@@ -410,9 +448,12 @@ static void start_delete(struct task *task, const char *name)
 	error_set(&err, REASON_CANCELLED, "Stopped because %s deleted the sandbox.",
 	          task->actor.user);
 	box_stop_runs(sandboxes, box, &err);
-	podman_begin(&task->script, box->group);
-	podman_remove_box(&task->script, box->handle);
-	podman_end_removals(&task->script);
+
+	struct engine_things things = {0};
+
+	strlist_add(&things.boxes, box->handle);
+	task_engine(task)->remove(&task->script, group_for_engine(box->group), &things);
+	engine_things_free(&things);
 	task->settle = settle_delete;
 	task_start(task);
 }

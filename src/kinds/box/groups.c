@@ -12,18 +12,12 @@
 #include "kinds/box/access.h"
 #include "kinds/box/box_draft.h"
 #include "kinds/box/egress/network.h"
-#include "kinds/box/egress/scripts.h"
-#include "kinds/box/podman.h"
 #include "kinds/box/reconcile.h"
 
 enum {
 	MAX_QUOTA = 1000000,
 	PROBE_SECONDS = 300,
 };
-
-static const char probe_text[] =
-#include "remote/podman/probe.sh.inc"
-	;
 
 #define NUMBER(member) #member, offsetof(struct box_group, member)
 
@@ -78,9 +72,7 @@ static void start_probe(struct task *task, struct box_group *group,
                         void (*settle)(struct task *, const struct error *))
 {
 	group->checking = true;
-	podman_begin(&task->script, group);
-	buf_adds(&task->script, probe_text);
-	egress_script_probe(&task->script);
+	group_engine(group)->probe(&task->script, group_for_engine(group));
 	task->order->timeout_seconds = PROBE_SECONDS;
 	task->settle = settle;
 	task_start(task);
@@ -88,22 +80,19 @@ static void start_probe(struct task *task, struct box_group *group,
 
 static void take_findings(const struct task *task, struct box_group *group)
 {
-	static const char *const abilities[] = {"cpu",    "memory",     "processes", "disk",
-	                                        "freeze", "checkpoint", "rootless"};
-	char *runtime = task_finding(task, "runtime");
+	struct probe_reply probe = reply_probe(buf_str(&task->printed));
 
 	json_decref(group->enforces);
 	group->enforces = json_object();
-	for (size_t i = 0; i < ARRAY_LEN(abilities); i++)
-		set_bool(group->enforces, abilities[i], task_found(task, abilities[i]));
-	network_take_findings(task, group);
-	set_bool(group->options, "gvisor", task_found(task, "gvisor"));
-	group->needs_ulimits = task_found(task, "ulimits");
-	free(group->engine);
-	group->engine = task_finding(task, "engine");
-	if (!group->runtime && text_equal(runtime, "runc"))
-		group->runtime = xstrdup(runtime);
-	free(runtime);
+	for (size_t i = 0; i < ABILITY_COUNT; i++)
+		set_bool(group->enforces, ability_names[i], probe.can[i]);
+	network_take_probe(group, &probe);
+	set_bool(group->options, "gvisor", probe.uses_gvisor);
+	group->needs_ulimits = probe.needs_ulimits;
+	replace_string(&group->engine, probe.description);
+	if (!group->runtime)
+		group->runtime = xstrdup(probe.runtime);
+	probe_reply_free(&probe);
 }
 
 static void settle_add(struct task *task, const struct error *failed)
@@ -169,13 +158,15 @@ void group_add(struct sandboxes *sandboxes, const struct asker *asker, const jso
 		.created_by = xstrdup(asker->actor->user),
 		.created_at = clock_wall_ms(),
 	};
+	set_text(group->options, "engine", engine_named(NULL)->name);
 	for (size_t i = 0; i < ARRAY_LEN(numbers); i++)
 		*number_in(group, i) = numbers[i].usual;
 	if (!may_add(sandboxes, asker->actor, group, &err) ||
 	    !apply_settings(group, params, &err)) {
 		box_record_free(TABLE_GROUPS, group);
 	} else if (group_save(sandboxes, group, NULL, &err)) {
-		struct task *task = task_new(sandboxes, asker, "probe Podman");
+		struct task *task =
+			task_new(sandboxes, asker, "probe %s", group_engine(group)->title);
 
 		task->group_id = group->id;
 		start_probe(task, group, settle_add);
@@ -305,7 +296,7 @@ void group_check(struct sandboxes *sandboxes, const struct asker *asker, const j
 	if (must_wait(sandboxes, asker, params, group, group_check))
 		return;
 
-	struct task *task = task_new(sandboxes, asker, "probe Podman");
+	struct task *task = task_new(sandboxes, asker, "probe %s", group_engine(group)->title);
 
 	if (task_admit_group(task, group->name))
 		start_probe(task, group, settle_check);

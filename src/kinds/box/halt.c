@@ -8,7 +8,6 @@
 #include "kinds/box/box_timers.h"
 #include "kinds/box/boxes.h"
 #include "kinds/box/owner.h"
-#include "kinds/box/podman.h"
 
 enum {
 	MOST_AT_ONCE = 4, /* in one group */
@@ -114,7 +113,7 @@ static void settle_halt(struct task *task, const struct error *failed)
 		box->halt.done = true;
 	else if (box && !failed)
 		box_set_suspended(task->sandboxes, box,
-		                  task_found(task, "halted") ? SUSPEND_FROZEN : SUSPEND_DISK);
+		                  task_outcome(task).halted ? SUSPEND_FROZEN : SUSPEND_DISK);
 	asker_answer(&task->asker, failed ? NULL : json_object(), failed);
 }
 
@@ -131,8 +130,7 @@ static void start_halt(struct sandboxes *sandboxes, const struct asker *asker, s
 	task->order->kind = &box_halt_kind;
 	task->group_id = box->group_id;
 	task->box_id = box->id;
-	podman_begin(&task->script, box->group);
-	podman_halt(&task->script, box);
+	task_engine(task)->halt(&task->script, box_for_engine(box));
 	task->settle = settle_halt;
 	task_start(task);
 }

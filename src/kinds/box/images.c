@@ -1,16 +1,13 @@
 /* Bringing an image into a group, and the logins that registries need. */
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/encode.h"
 #include "base/json.h"
-#include "base/quote.h"
 #include "base/text.h"
 #include "kinds/box/access.h"
 #include "kinds/box/assets.h"
 #include "kinds/box/groups.h"
-#include "kinds/box/podman.h"
 
 #define ALPHANUMERICS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
 
@@ -18,10 +15,6 @@ enum {
 	MAX_REFERENCE_LEN = 400,
 	MAX_LOGIN_BYTES = 16 * 1024,
 };
-
-static const char image_text[] =
-#include "remote/podman/image.sh.inc"
-	;
 
 static bool is_made_of(const char *text, const char *characters)
 {
@@ -38,20 +31,22 @@ static bool reference_check(const char *reference, struct error *err)
 	               reference);
 }
 
-/* Admits the task and records the intent. The caller adds the call of one of image.sh's ways. */
-static bool begin(struct task *task, const json_t *params, const char *source)
+/* Admits the task, records the intent and writes the script. If it fails, the task is over. */
+static bool prepare(struct task *task, const json_t *params, const char *source,
+                    struct engine_new_image image)
 {
 	const struct box_group *group = task_admit_group(task, field_text(params, "group"));
 
 	if (!group)
 		return false;
-	podman_begin(&task->script, group);
-	if (!asset_intend(task, asset_draft(task, ASSET_IMAGE, field_text(params, "name"), source)))
+
+	struct box_asset *asset =
+		asset_draft(task, ASSET_IMAGE, field_text(params, "name"), source);
+
+	if (!asset_intend(task, asset))
 		return false;
-	buf_addf(&task->script, "trial_limits='%s %s'\n",
-	         field_bool(group->enforces, "memory") ? "--memory 256m" : "",
-	         field_bool(group->enforces, "processes") ? "--pids-limit 256" : "");
-	buf_adds(&task->script, image_text);
+	image.handle = asset->handle;
+	group_engine(group)->add_image(&task->script, group_for_engine(group), &image);
 	task->order->timeout_seconds = LONG_TASK_SECONDS;
 	return true;
 }
@@ -61,11 +56,9 @@ struct task *image_import_task(struct sandboxes *sandboxes, const struct asker *
 {
 	struct task *task =
 		task_new(sandboxes, asker, "import the image %.63s", field_text(params, "name"));
+	struct engine_new_image image = {.way = IMAGE_IMPORTED, .bytes = size};
 
-	if (!begin(task, params, source))
-		return NULL;
-	buf_addf(&task->script, "import_image %" PRId64 "\n", size);
-	return task;
+	return prepare(task, params, source, image) ? task : NULL;
 }
 
 /* As Docker reads it: without a registry's name in front, it is on Docker Hub. Caller frees. */
@@ -104,13 +97,6 @@ static bool add_login(struct task *task, const struct box_group *group, const ch
 	return ok;
 }
 
-static void start_with(struct task *task, const char *function, const char *reference)
-{
-	buf_addf(&task->script, "%s ", function);
-	shell_quote(&task->script, reference);
-	task_start(task);
-}
-
 void image_pull(struct sandboxes *sandboxes, const struct asker *asker, const json_t *params)
 {
 	const struct box_group *group = group_named(sandboxes, field_text(params, "group"));
@@ -124,11 +110,12 @@ void image_pull(struct sandboxes *sandboxes, const struct asker *asker, const js
 	char *reference = qualify(field_text(params, "reference"));
 	struct task *task = task_new(sandboxes, asker, "pull %s as the image %.63s", reference,
 	                             field_text(params, "name"));
+	struct engine_new_image image = {.way = IMAGE_PULLED, .reference = reference};
 
 	if (group && !add_login(task, group, reference, &err))
 		task_refuse(task, &err);
-	else if (begin(task, params, reference))
-		start_with(task, "pull_image", reference);
+	else if (prepare(task, params, reference, image))
+		task_start(task);
 	free(reference);
 }
 
@@ -145,9 +132,10 @@ void image_adopt(struct sandboxes *sandboxes, const struct asker *asker, const j
 
 	struct task *task = task_new(sandboxes, asker, "adopt %s as the image %.63s", reference,
 	                             field_text(params, "name"));
+	struct engine_new_image image = {.way = IMAGE_ADOPTED, .reference = reference};
 
-	if (begin(task, params, reference))
-		start_with(task, "adopt_image", reference);
+	if (prepare(task, params, reference, image))
+		task_start(task);
 }
 
 /* A NULL login removes it. */

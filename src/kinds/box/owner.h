@@ -6,9 +6,6 @@
 #define WORKSPACE_ROOT "/workspace"
 #define WORKSPACE_HOME "/home/agent"
 #define WORKSPACE_USER "1000:1000"
-/* Options of podman exec. */
-#define AS_WORKSPACE_USER \
-	"--user " WORKSPACE_USER " --workdir " WORKSPACE_ROOT " --env HOME=" WORKSPACE_HOME
 /* Only root can write there, so what was handed over stays as it was. */
 #define WORKSPACE_EXPORTS "/var/lib/sandboxvm-exports"
 

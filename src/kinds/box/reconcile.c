@@ -7,7 +7,6 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "kinds/box/access.h"
-#include "kinds/box/podman.h"
 #include "kinds/box/recover.h"
 
 enum {
@@ -18,10 +17,6 @@ enum {
 	/* So that their descriptions fit in what a task may print. */
 	MOST_RECOVERED_AT_ONCE = 100,
 };
-
-static const char list_text[] =
-#include "remote/podman/list.sh.inc"
-	;
 
 struct comparison {
 	struct sandboxes *sandboxes;
@@ -35,30 +30,24 @@ struct comparison {
 	int64_t lost, corrected;
 };
 
-static void read_listing(struct comparison *comparison, const char *text)
+static void set_states(json_t *states, const struct strlist *handles, enum engine_state state)
 {
-	struct strlist lines = {0};
-
-	strlist_split(&lines, text, "\n");
-	for (size_t i = 0; i < lines.len; i++) {
-		struct strlist words = {0};
-
-		strlist_split(&words, lines.items[i], " ");
-		if (words.len > 1 && podman_handle_is_ours(comparison->group, words.items[1]))
-			set_text(text_equal(words.items[0], "box")     ? comparison->boxes
-			         : text_equal(words.items[0], "image") ? comparison->images
-			                                               : comparison->volumes,
-			         words.items[1], words.len > 2 ? words.items[2] : "");
-		strlist_free(&words);
-	}
-	strlist_free(&lines);
+	for (size_t i = 0; i < handles->len; i++)
+		set_int(states, handles->items[i], state);
 }
 
-/* Podman 4.3 says Up and Paused where later ones say running and paused. */
-static void correct_state(struct comparison *comparison, struct box *box, const char *seen)
+static void take_listing(struct comparison *comparison, const struct listing_reply *listing)
 {
-	bool running = strcmp(seen, "Up") == 0 || strcmp(seen, "running") == 0;
-	bool frozen = strcasecmp(seen, "paused") == 0;
+	set_states(comparison->boxes, &listing->things.boxes, ENGINE_STOPPED);
+	set_states(comparison->boxes, &listing->running, ENGINE_RUNNING);
+	set_states(comparison->boxes, &listing->frozen, ENGINE_FROZEN);
+	set_states(comparison->images, &listing->things.images, ENGINE_UNKNOWN);
+	set_states(comparison->volumes, &listing->things.volumes, ENGINE_UNKNOWN);
+}
+
+static void correct_state(struct comparison *comparison, struct box *box, enum engine_state seen)
+{
+	bool running = seen == ENGINE_RUNNING, frozen = seen == ENGINE_FROZEN;
 	bool was_frozen = box->state == BOX_SUSPENDED && box->suspend_mode == SUSPEND_FROZEN;
 
 	box->awake = running;
@@ -112,7 +101,7 @@ static bool is_doomed(const struct comparison *comparison, enum box_state state)
 
 static void compare_box(struct comparison *comparison, struct box *box)
 {
-	const char *seen = field_text(comparison->boxes, box->handle);
+	const json_t *seen = json_object_get(comparison->boxes, box->handle);
 	bool busy = box->tasks || box->users || box->changed > comparison->listed_at;
 	struct error let_go;
 
@@ -124,7 +113,7 @@ static void compare_box(struct comparison *comparison, struct box *box)
 		return;
 	}
 	if (seen && !busy)
-		correct_state(comparison, box, seen);
+		correct_state(comparison, box, (enum engine_state)json_integer_value(seen));
 	json_object_del(comparison->boxes, box->handle);
 	if (seen || busy)
 		return;
@@ -203,7 +192,7 @@ struct check {
 	int64_t lost, corrected, removed;
 	bool swept;
 	int64_t recovered;
-	struct strays strays; /* that are being inspected */
+	struct engine_things strays; /* that are being inspected */
 	bool recovery_is_stuck;
 	bool kept_group; /* that was to be deleted if empty */
 };
@@ -243,7 +232,7 @@ static void conclude(struct check *check, const struct error *failed)
 		failed = &unsaved;
 	}
 	asker_answer(&check->asker, result, failed);
-	strays_free(&check->strays);
+	engine_things_free(&check->strays);
 	free(check);
 }
 
@@ -258,7 +247,6 @@ static struct task *step_new(struct check *check, const struct actor *actor, con
 	struct task *task = task_new(check->sandboxes, &asker, "%s", text);
 
 	task->group_id = check->group_id;
-	podman_begin(&task->script, task_group(task));
 	return task;
 }
 
@@ -272,20 +260,15 @@ static void settle_sweep(struct task *task, const struct error *failed)
 		list(task->asker.context, &task->actor);
 }
 
-static void sweep(struct check *check, const struct actor *actor, const struct strays *doomed)
+static void sweep(struct check *check, const struct actor *actor,
+                  const struct engine_things *doomed)
 {
 	struct task *task = step_new(check, actor, "remove what was deleted or never finished");
 
-	for (size_t i = 0; i < doomed->boxes.len; i++)
-		podman_remove_box(&task->script, doomed->boxes.items[i]);
-	for (size_t i = 0; i < doomed->images.len; i++)
-		podman_remove_asset(&task->script, ASSET_IMAGE, doomed->images.items[i]);
-	for (size_t i = 0; i < doomed->volumes.len; i++)
-		podman_remove_asset(&task->script, ASSET_VOLUME, doomed->volumes.items[i]);
-	podman_end_removals(&task->script);
+	task_engine(task)->remove(&task->script, group_for_engine(task_group(task)), doomed);
 	task->order->timeout_seconds = LONG_TASK_SECONDS;
 	task->settle = settle_sweep;
-	check->removed = (int64_t)strays_count(doomed);
+	check->removed = (int64_t)engine_things_count(doomed);
 	check->swept = true;
 	task_start(task);
 }
@@ -310,7 +293,8 @@ static void recover(struct check *check, const struct actor *actor)
 {
 	struct task *task = step_new(check, actor, "inspect what has no record");
 
-	recover_inspect(&task->script, &check->strays);
+	task_engine(task)->inspect(&task->script, group_for_engine(task_group(task)),
+	                           &check->strays);
 	task->order->kind = &box_look_kind;
 	task->prints_private = true;
 	task->settle = settle_recovery;
@@ -330,8 +314,8 @@ static bool must_go(const struct comparison *comparison, const json_t *listed, c
 }
 
 /* Only what is known to be unwanted goes. Anything else may hold someone's work. */
-static void sort_strays(const struct comparison *comparison, struct strays *doomed,
-                        struct strays *found)
+static void sort_strays(const struct comparison *comparison, struct engine_things *doomed,
+                        struct engine_things *found)
 {
 	const struct {
 		json_t *listed;
@@ -348,7 +332,7 @@ static void sort_strays(const struct comparison *comparison, struct strays *doom
 		json_object_foreach (kinds[i].listed, handle, state)
 			if (must_go(comparison, kinds[i].listed, handle))
 				strlist_add(kinds[i].doomed, handle);
-			else if (strays_count(found) < MOST_RECOVERED_AT_ONCE)
+			else if (engine_things_count(found) < MOST_RECOVERED_AT_ONCE)
 				strlist_add(kinds[i].found, handle);
 }
 
@@ -364,21 +348,21 @@ static void keep_group(struct check *check, struct box_group *group, const char 
 }
 
 static void take_next_step(struct check *check, const struct task *task,
-                           const struct strays *doomed)
+                           const struct engine_things *doomed)
 {
 	struct box_group *group = task_group(task);
-	bool any_found = strays_count(&check->strays) > 0;
+	bool any_found = engine_things_count(&check->strays) > 0;
 	struct error err;
 
 	if (any_found && group->state == BOX_DELETING)
 		keep_group(check, group, task->actor.user);
 	if (any_found && !check->recovery_is_stuck) {
 		recover(check, &task->actor);
-	} else if (strays_count(doomed) && !check->swept) {
+	} else if (engine_things_count(doomed) && !check->swept) {
 		sweep(check, &task->actor, doomed);
-	} else if (strays_count(doomed) && group->state == BOX_DELETING) {
-		error_set(&err, REASON_FAILED,
-		          "Podman on %s still has some of the group. Try again.", group->vm);
+	} else if (engine_things_count(doomed) && group->state == BOX_DELETING) {
+		error_set(&err, REASON_FAILED, "%s on %s still has some of the group. Try again.",
+		          group_engine(group)->title, group->vm);
 		conclude(check, &err);
 	} else if (check->kept_group) {
 		error_set(&err, REASON_INVALID,
@@ -391,7 +375,8 @@ static void take_next_step(struct check *check, const struct task *task,
 	}
 }
 
-static void act_on_listing(struct check *check, const struct task *task)
+static void act_on_listing(struct check *check, const struct task *task,
+                           const struct listing_reply *listing)
 {
 	struct comparison comparison = {.sandboxes = check->sandboxes,
 	                                .group = task_group(task),
@@ -400,16 +385,16 @@ static void act_on_listing(struct check *check, const struct task *task)
 	                                .boxes = json_object(),
 	                                .images = json_object(),
 	                                .volumes = json_object()};
-	struct strays doomed = {0};
+	struct engine_things doomed = {0};
 
-	read_listing(&comparison, buf_str(&task->printed));
+	take_listing(&comparison, listing);
 	compare(&comparison);
 	check->lost += comparison.lost;
 	check->corrected += comparison.corrected;
-	strays_free(&check->strays);
+	engine_things_free(&check->strays);
 	sort_strays(&comparison, &doomed, &check->strays);
 	take_next_step(check, task, &doomed);
-	strays_free(&doomed);
+	engine_things_free(&doomed);
 	strlist_free(&comparison.doomed);
 	strlist_free(&comparison.trials);
 	json_decref(comparison.boxes);
@@ -419,25 +404,34 @@ static void act_on_listing(struct check *check, const struct task *task)
 
 static void settle_listing(struct task *task, const struct error *failed)
 {
+	struct check *check = task->asker.context;
 	struct error err;
 
-	if (!failed && !task_found(task, "whole")) {
-		error_set(&err, REASON_FAILED, "Podman's list was cut short. Try again.");
-		failed = &err;
+	if (failed) {
+		conclude(check, failed);
+		return;
 	}
-	if (failed)
-		conclude(task->asker.context, failed);
-	else
-		act_on_listing(task->asker.context, task);
+
+	struct listing_reply listing =
+		reply_listing(buf_str(&task->printed), task_group(task)->token);
+
+	if (listing.is_whole) {
+		act_on_listing(check, task, &listing);
+	} else {
+		error_set(&err, REASON_FAILED, "%s's list was cut short. Try again.",
+		          task_engine(task)->title);
+		conclude(check, &err);
+	}
+	listing_reply_free(&listing);
 }
 
 static void list(struct check *check, const struct actor *actor)
 {
 	struct task *task = step_new(check, actor, "list the group's containers");
+	const struct box_group *group = task_group(task);
 
-	if (task_group(task)->state == BOX_DELETING)
-		buf_adds(&task->script, "command -v podman >/dev/null || exec echo whole yes\n");
-	buf_adds(&task->script, list_text);
+	group_engine(group)->list(&task->script, group_for_engine(group),
+	                          group->state == BOX_DELETING);
 	task->order->kind = &box_look_kind;
 	task->settle = settle_listing;
 	task_start(task);

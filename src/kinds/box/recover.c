@@ -7,8 +7,6 @@
 #include "base/encode.h"
 #include "base/io.h"
 #include "base/json.h"
-#include "base/quote.h"
-#include "base/script.h"
 #include "base/text.h"
 #include "core/policy/tiers.h"
 #include "kinds/box/access.h"
@@ -17,26 +15,20 @@
 /* No account can have this name, so what is private to it is for administrators alone. */
 #define UNKNOWN "(unknown)"
 
-static const char inspect_text[] =
-#include "remote/podman/inspect.sh.inc"
-	;
-
 /* Takes over record. */
-static void set_label(struct buf *script, const char *handle, json_t *record)
+static char *encode_record(const char *handle, json_t *record)
 {
 	struct buf text = {0}, label = {0};
 
 	set_text(record, "handle", handle);
 	json_append(&text, record);
-	buf_adds(&label, "sandboxvm.record=");
 	base64_encode(&label, text.data, text.len);
-	script_set(script, "record", label.data);
-	buf_free(&label);
 	buf_free(&text);
 	json_decref(record);
+	return buf_take(&label);
 }
 
-void recover_label_box(struct buf *script, const struct box *box)
+char *recover_record_of_box(const struct box *box)
 {
 	json_t *record = json_object();
 
@@ -47,10 +39,10 @@ void recover_label_box(struct buf *script, const struct box *box)
 	set_bool(record, "admin_image", box->admin_image);
 	if (box_owner(box))
 		json_object_set_new(record, "workspace", json_deep_copy(box_owner(box)));
-	set_label(script, box->handle, record);
+	return encode_record(box->handle, record);
 }
 
-void recover_label_asset(struct buf *script, const struct box_asset *asset)
+char *recover_record_of_asset(const struct box_asset *asset)
 {
 	json_t *record = json_object();
 
@@ -60,37 +52,7 @@ void recover_label_asset(struct buf *script, const struct box_asset *asset)
 	set_text(record, "source", asset->source);
 	set_bool(record, "has_bash", asset->has_bash);
 	set_bool(record, "exclusive", asset->mode == VOLUME_EXCLUSIVE);
-	set_label(script, asset->handle, record);
-}
-
-size_t strays_count(const struct strays *strays)
-{
-	return strays->boxes.len + strays->images.len + strays->volumes.len;
-}
-
-void strays_free(struct strays *strays)
-{
-	strlist_free(&strays->boxes);
-	strlist_free(&strays->images);
-	strlist_free(&strays->volumes);
-}
-
-static void add_calls(struct buf *script, const char *function, const struct strlist *handles)
-{
-	for (size_t i = 0; i < handles->len; i++) {
-		buf_addf(script, "%s ", function);
-		shell_quote(script, handles->items[i]);
-		buf_addc(script, '\n');
-	}
-}
-
-void recover_inspect(struct buf *script, const struct strays *strays)
-{
-	buf_adds(script, inspect_text);
-	add_calls(script, "inspect_volume", &strays->volumes);
-	add_calls(script, "inspect_image", &strays->images);
-	add_calls(script, "inspect_box", &strays->boxes);
-	buf_adds(script, "true\n");
+	return encode_record(asset->handle, record);
 }
 
 /* One stray, and what the VM says of it. */
@@ -98,14 +60,14 @@ struct stray {
 	struct sandboxes *sandboxes;
 	struct box_group *group;
 	const char *user, *handle;
-	json_t *facts;  /* from Podman */
+	struct description_reply facts;
 	json_t *record; /* from our label; NULL if it has none */
 };
 
 /* Labels are inherited, and an imported image can bring any. Ours names the random handle. */
 static json_t *read_label(const struct stray *stray)
 {
-	const char *label = field_text_or(stray->facts, "record", "");
+	const char *label = stray->facts.record ? stray->facts.record : "";
 	struct buf text = {0};
 	json_t *record = NULL;
 
@@ -188,7 +150,7 @@ static bool recover_asset(const struct stray *stray, enum asset_kind kind)
 	struct box_asset *asset = asset_new(stray, kind, stray->record);
 
 	asset->handle = xstrdup(stray->handle);
-	asset->bytes = field_int(stray->facts, "bytes", 0);
+	asset->bytes = stray->facts.bytes;
 	return save_asset(stray, asset);
 }
 
@@ -200,14 +162,15 @@ static bool recover_volume(const struct stray *stray)
 /* A snapshot has the group's label from its sandbox. */
 static bool recover_image(const struct stray *stray)
 {
-	bool is_snapshot = field_is(stray->facts, "group", stray->group->token);
+	bool is_snapshot = text_equal(stray->facts.group, stray->group->token);
 
 	return recover_asset(stray, is_snapshot ? ASSET_SNAPSHOT : ASSET_IMAGE);
 }
 
-static const struct box_asset *directory_volume(const struct stray *stray, const json_t *mount)
+static const struct box_asset *directory_volume(const struct stray *stray,
+                                                const struct engine_mount *mount)
 {
-	const char *directory = field_text_or(mount, "Source", "");
+	const char *directory = mount->directory ? mount->directory : "";
 
 	EACH_RECORD (const struct box_asset, known, stray->sandboxes->assets)
 		if (known->group_id == stray->group->id && known->mode == VOLUME_DIRECTORY &&
@@ -218,53 +181,42 @@ static const struct box_asset *directory_volume(const struct stray *stray, const
 
 	volume->mode = VOLUME_DIRECTORY;
 	volume->source = xstrdup(directory);
-	volume->read_only = !field_bool(mount, "RW");
+	volume->read_only = mount->read_only;
 	return save_asset(stray, volume) ? volume : NULL;
 }
 
 /* What isn't a volume of the group's counts as a directory of the VM, and so takes its gate. */
 static bool add_mounts(const struct stray *stray, struct box *box)
 {
-	const json_t *mount;
-	size_t i;
-
-	json_array_foreach (json_object_get(stray->facts, "mounts"), i, mount) {
-		const struct box_asset *volume =
-			asset_with_handle(stray, field_text(mount, "Name"));
+	for (size_t i = 0; i < stray->facts.mount_count; i++) {
+		const struct engine_mount *mount = &stray->facts.mounts[i];
+		const struct box_asset *volume = asset_with_handle(stray, mount->volume);
 
 		if (!volume)
 			volume = directory_volume(stray, mount);
 		if (!volume)
 			return false;
-		json_array_append_new(box->mounts,
-		                      json_pack("{ss ss sb}", "volume", volume->name, "path",
-		                                field_text_or(mount, "Destination", ""),
-		                                "read_only", !field_bool(mount, "RW")));
+		json_array_append_new(box->mounts, json_pack("{ss ss sb}", "volume", volume->name,
+		                                             "path", mount->path ? mount->path : "",
+		                                             "read_only", mount->read_only));
 	}
 	return true;
 }
 
-/* Podman gives localhost/HANDLE:latest. */
 static void set_origin(const struct stray *stray, struct box *box)
 {
-	struct strlist parts = {0};
-
-	strlist_split(&parts, field_text_or(stray->facts, "image", ""), "/:");
-
-	const struct box_asset *origin =
-		parts.len > 1 ? asset_with_handle(stray, parts.items[1]) : NULL;
+	const struct box_asset *origin = asset_with_handle(stray, stray->facts.image);
 
 	if (origin && origin->kind == ASSET_SNAPSHOT)
 		box->snapshot = xstrdup(origin->name);
 	else
 		box->image = xstrdup(origin ? origin->name : UNKNOWN);
-	strlist_free(&parts);
 }
 
 /* No timer deletes it. The listing that follows finds its state. */
 static bool recover_box(const struct stray *stray)
 {
-	const char *name = field_text(stray->facts, "name");
+	const char *name = stray->facts.hostname;
 	const struct tier *tier = tier_named(field_text_or(stray->record, "tier", ""));
 	json_t *owner = json_object_get(stray->record, "workspace");
 	bool is_free = is_name(name) && !box_named(stray->sandboxes, name);
@@ -308,24 +260,22 @@ static int64_t recover_each(const struct task *task, const struct strlist *handl
 	int64_t count = 0;
 
 	for (size_t i = 0; i < handles->len; i++) {
-		char *line = task_finding(task, handles->items[i]);
 		struct stray stray = {.sandboxes = task->sandboxes,
 		                      .group = task_group(task),
 		                      .user = task->actor.user,
-		                      .handle = handles->items[i],
-		                      .facts = line ? json_loads(line, 0, NULL) : NULL};
+		                      .handle = handles->items[i]};
 
+		if (!reply_description(buf_str(&task->printed), stray.handle, &stray.facts))
+			continue;
 		stray.record = read_label(&stray);
-		if (stray.facts)
-			count += recover(&stray);
+		count += recover(&stray);
 		json_decref(stray.record);
-		json_decref(stray.facts);
-		free(line);
+		description_reply_free(&stray.facts);
 	}
 	return count;
 }
 
-int64_t recover_strays(const struct task *task, const struct strays *strays)
+int64_t recover_strays(const struct task *task, const struct engine_things *strays)
 {
 	/* Sandboxes come last, as they refer to the rest. */
 	int64_t count = recover_each(task, &strays->volumes, recover_volume);

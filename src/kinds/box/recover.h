@@ -3,19 +3,9 @@
 
 #include "kinds/box/task.h"
 
-/* Each sets $record in script to a label for Podman, which says whose this is and what its name. */
-void recover_label_box(struct buf *script, const struct box *box);
-void recover_label_asset(struct buf *script, const struct box_asset *asset);
+/* What the engine keeps with each: whose it is, and what its name. The caller frees it. */
+char *recover_record_of_box(const struct box *box);
+char *recover_record_of_asset(const struct box_asset *asset);
 
-/* Handles that have no record. */
-struct strays {
-	struct strlist boxes, images, volumes;
-};
-
-size_t strays_count(const struct strays *strays);
-void strays_free(struct strays *strays);
-
-/* Adds the script that describes them. */
-void recover_inspect(struct buf *script, const struct strays *strays);
-/* Makes a record of each that the task's script described, and returns how many. */
-int64_t recover_strays(const struct task *task, const struct strays *strays);
+/* Strays have no record. Makes one for each that the task has inspected, and returns how many. */
+int64_t recover_strays(const struct task *task, const struct engine_things *strays);

@@ -1,17 +1,18 @@
 #include "kinds/box/recycle.h"
 
 #include "base/json.h"
-#include "base/script.h"
 #include "kinds/box/access.h"
-#include "kinds/box/podman.h"
+#include "kinds/box/owner.h"
 
 enum {
 	RECYCLE_AFTER_MS = 24 * 3600 * 1000
 };
 
-static const char recycle_text[] =
-#include "remote/podman/recycle.sh.inc"
-	;
+/* What remote/box/furnish.sh makes or changes, besides /etc. */
+static char *const furnished[] = {
+	"/tmp",         "/home",           "/var", "/var/lib", WORKSPACE_ROOT,
+	WORKSPACE_HOME, WORKSPACE_EXPORTS, NULL,
+};
 
 int64_t recycle_time(const struct box *box)
 {
@@ -34,7 +35,7 @@ static void settle_recycle(struct task *task, const struct error *failed)
 	struct box *box = task_box(task);
 	struct error let_go;
 
-	if (!failed && task_found(task, "removed")) {
+	if (!failed && task_outcome(task).removed) {
 		struct deed deed = {task->actor.user, "box.recycle", box_to_json(sandboxes, box),
 		                    NULL};
 
@@ -52,12 +53,7 @@ void recycle(struct sandboxes *sandboxes, const struct asker *asker, struct box 
 
 	if (!task_admit_box(task, box->name))
 		return;
-	podman_begin(&task->script, box->group);
-	script_set(&task->script, "box", box->handle);
-	script_set(&task->script, "root", WORKSPACE_ROOT);
-	script_set(&task->script, "home", WORKSPACE_HOME);
-	script_set(&task->script, "exports", WORKSPACE_EXPORTS);
-	buf_adds(&task->script, recycle_text);
+	task_engine(task)->remove_if_unchanged(&task->script, box_for_engine(box), furnished);
 	task->may_launch = is_still_unused;
 	task->settle = settle_recycle;
 	task_start(task);

@@ -6,7 +6,9 @@
 #include "base/clock.h"
 #include "core/approvals/approvals.h"
 #include "core/scheduler/queue.h"
+#include "core/store/keyring.h"
 #include "kinds/box/box_timers.h"
+#include "kinds/box/describe.h"
 #include "kinds/box/egress/network.h"
 #include "kinds/box/operation.h"
 
@@ -77,8 +79,14 @@ bool sandboxes_load(struct sandboxes *sandboxes, struct error *err)
 			               "backup with `sandboxvmd --restore FILE`.",
 			               box->name);
 	}
-	EACH_RECORD (struct box_group, group, sandboxes->groups)
+	EACH_RECORD (struct box_group, group, sandboxes->groups) {
+		if (!group_engine(group))
+			return failure(err, REASON_STORE_FAILED,
+			               "The group %s needs an engine that this version lacks. "
+			               "Install the version that made it.",
+			               group->name);
 		network_load_secrets(sandboxes, group);
+	}
 	give_up_unfinished(sandboxes);
 	box_timers_start(sandboxes);
 	return true;
@@ -98,6 +106,7 @@ void sandboxes_clear(struct sandboxes *sandboxes)
 			box_record_free(table, record);
 		free(records->items);
 	}
+	keyring_free(&sandboxes->keyring);
 	if (sandboxes->timer)
 		event_free(sandboxes->timer);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/control/control.h"
+#include "core/policy/keyring.h"
 #include "core/store/sandboxes.h"
 
 /* Records in the order of their creation. A pointer is valid until its record is dropped. */
@@ -32,6 +33,9 @@ struct sandboxes {
 
 	struct records groups, boxes, assets;
 	uint64_t clock; /* counts changes, so that a listing can tell what it may have missed */
+	/* Without secrets, for the hosts of workspaces: see workspace/hosts.h. */
+	struct keyring keyring;
+	bool has_keyring;
 	struct event *timer;
 	struct postponed *postponed; /* see task.h */
 	int chores;                  /* operations that the timer started, and that are not over */

@@ -69,6 +69,11 @@ struct box_group *task_group(const struct task *task)
 	return record_with_id(&task->sandboxes->groups, task->group_id);
 }
 
+const struct engine *task_engine(const struct task *task)
+{
+	return group_engine(task_group(task));
+}
+
 struct box *task_box(const struct task *task)
 {
 	return record_with_id(&task->sandboxes->boxes, task->box_id);
@@ -205,7 +210,7 @@ static void on_output(struct job *job, enum stream stream, const char *data, siz
 		task->asker.progress(task->asker.context, job->run->id, data, len);
 }
 
-/* Podman, and our scripts, begin the line that matters with "Error: ". */
+/* An engine begins the line that matters with "Error: ". */
 static char *last_complaint(const struct task *task)
 {
 	static const char mark[] = "Error: ";
@@ -235,14 +240,16 @@ static bool succeeded(const struct task *task, const struct run *run, struct err
 	if (!group || (task->box_id && !task_box(task)) || (task->asset_id && !task_asset(task)))
 		return failure(why, REASON_NOT_FOUND, "Could not %s: it was deleted meanwhile.",
 		               task->text);
+	if (run->status == RUN_SUCCEEDED && task->printed.len <= MAX_PRINTED_BYTES)
+		return true;
 	if (run->status == RUN_SUCCEEDED)
-		return task->printed.len <= MAX_PRINTED_BYTES ||
-		       failure(why, REASON_FAILED, "Could not %s: Podman printed too much.",
-		               task->text);
+		return failure(why, REASON_FAILED, "Could not %s: %s printed too much.", task->text,
+		               group_engine(group)->title);
 	if (run->status == RUN_TIMEOUT)
 		return failure(why, REASON_TIMEOUT,
-		               "Could not %s: Podman on %s took over %d s. Check the VM's load.",
-		               task->text, group->vm, run->timeout_seconds);
+		               "Could not %s: %s on %s took over %d s. Check the VM's load.",
+		               task->text, group_engine(group)->title, group->vm,
+		               run->timeout_seconds);
 	if (run->reason != REASON_NONE)
 		return failure(why, run->reason, "%s", run->message ? run->message : "");
 
@@ -357,25 +364,7 @@ struct task *task_of(const struct job *job)
 	return job->over == on_over ? job->context : NULL;
 }
 
-char *task_finding(const struct task *task, const char *key)
+struct outcome_reply task_outcome(const struct task *task)
 {
-	size_t len = strlen(key);
-
-	for (const char *line = buf_str(&task->printed); *line;) {
-		size_t line_len = strcspn(line, "\n");
-
-		if (strncmp(line, key, len) == 0 && line[len] == ' ')
-			return xmemdup(line + len + 1, line_len - len - 1);
-		line += line_len + (line[line_len] != '\0');
-	}
-	return NULL;
-}
-
-bool task_found(const struct task *task, const char *key)
-{
-	char *finding = task_finding(task, key);
-	bool found = text_equal(finding, "yes");
-
-	free(finding);
-	return found;
+	return reply_outcome(buf_str(&task->printed));
 }

@@ -5,6 +5,8 @@
 #pragma once
 
 #include "core/scheduler/job.h"
+#include "engines/replies.h"
+#include "kinds/box/describe.h"
 #include "kinds/box/operation.h"
 #include "kinds/box/sandboxes.h"
 
@@ -55,6 +57,8 @@ struct task {
 struct task *task_new(struct sandboxes *sandboxes, const struct asker *asker, const char *format,
                       ...) PRINTF_LIKE(3, 4);
 struct rights task_rights(const struct task *task);
+/* Once it has a group. */
+const struct engine *task_engine(const struct task *task);
 /* Each asks the gate. After a refusal, which leaves a blocked run, the task is over: NULL. */
 struct box_group *task_admit_group(struct task *task, const char *name);
 struct box *task_admit_box(struct task *task, const char *name);
@@ -77,9 +81,7 @@ void task_resume_postponed(struct sandboxes *sandboxes);
 struct box_group *task_group(const struct task *task);
 struct box *task_box(const struct task *task);
 struct box_asset *task_asset(const struct task *task);
-/* The rest of the line that the script began with key and a space, or NULL. Caller frees. */
-char *task_finding(const struct task *task, const char *key);
-bool task_found(const struct task *task, const char *key);
+struct outcome_reply task_outcome(const struct task *task);
 /* Gives result, or err if that is NULL. */
 void asker_answer(const struct asker *asker, json_t *result, const struct error *err);
 

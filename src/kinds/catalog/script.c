@@ -1,6 +1,6 @@
 #include "kinds/catalog/script.h"
 
-#include "base/quote.h"
+#include "base/script.h"
 
 static const char prelude[] =
 #include "remote/catalog/prelude.sh.inc"
@@ -36,15 +36,12 @@ void request_script(struct buf *out, const struct plan *plan)
 {
 	const struct operation *operation = plan->operation;
 
-	buf_addf(out, "limit=%d\n", plan->limit);
-	for (size_t i = 0; operation->filters[i].name; i++) {
-		buf_addf(out, "%s=", operation->filters[i].name);
-		shell_quote(out, plan->values[i].text);
-		buf_addc(out, '\n');
-	}
+	script_set_int(out, "limit", plan->limit);
+	for (size_t i = 0; operation->filters[i].name; i++)
+		script_set(out, operation->filters[i].name, plan->values[i].text);
 	buf_adds(out, prelude);
 	for (size_t i = 0; i < ARRAY_LEN(parts); i++)
 		if (operation->script & (1U << i))
 			buf_adds(out, parts[i]);
-	buf_adds(out, "true\n");
+	script_call(out, "true", NULL);
 }

@@ -7,7 +7,7 @@
 #include "core/policy/checks.h"
 #include "core/policy/order_parse.h"
 #include "core/policy/verdicts.h"
-#include "kinds/box/target.h"
+#include "kinds/box/inside.h"
 #include "kinds/install/install.h"
 #include "protocol/marker.h"
 
@@ -86,7 +86,7 @@ static void complete_terms(const struct gate_question *question, struct permit_t
 	command_write_terms(question->order, terms);
 	/* Neither the VM's sudo password nor its packages are any business of a sandbox. */
 	if (question->box_target.host) {
-		box_wrap_command(&question->box_target, terms);
+		inside_wrap_command(question->box_target.box, terms);
 		return;
 	}
 	terms->escalates = judgement->escalates;

@@ -2,7 +2,7 @@
 #include "kinds/file/scripts.h"
 
 #include "base/bounds.h"
-#include "base/quote.h"
+#include "base/script.h"
 #include "base/text.h"
 #include "protocol/marker.h"
 
@@ -33,6 +33,14 @@ static const struct {
                         "name starts with .sandboxvm.old."},
 };
 
+static const char path_text[] =
+#include "remote/file/path.sh.inc"
+	;
+
+static const char read_part_text[] =
+#include "remote/file/read_part.sh.inc"
+	;
+
 static const char read_text[] =
 #include "remote/file/read.sh.inc"
 	;
@@ -45,69 +53,28 @@ static const char overwrite_text[] =
 #include "remote/file/overwrite.sh.inc"
 	;
 
-/* The result always holds a slash, and never starts like an option. */
 static void set_path(struct buf *script, const char *path)
 {
 	if (!path)
 		return;
-	buf_adds(script, "path=");
-	if (text_starts_with(path, "~/"))
-		buf_adds(script, "\"${HOME:-.}\"/");
-	else if (*path != '/')
-		buf_adds(script, "\"${" SCRIPT_START_VARIABLE ":-${HOME:-.}}\"/");
-	shell_quote(script, text_starts_with(path, "~/") ? path + 2 : path);
-	buf_addc(script, '\n');
-}
-
-/* Sets $bytes and $lines to the size of the margin before the range; part prints from there. */
-static void start_early(struct buf *script, const struct file_range *range, struct buf *part)
-{
-	long long lines = range->tail_lines, bytes = range->tail_bytes;
-
-	buf_adds(script, "bytes=0 lines=0\n");
-	if (lines >= 0) {
-		/* wc doesn't count a last line that has no newline. */
-		buf_addf(script,
-		         "lines=$(($(tail -n %lld <\"$path\" | wc -l) + 1 - "
-		         "$(tail -c 1 <\"$path\" | wc -l) - %lld))\n"
-		         "[ \"$lines\" -gt 0 ] || lines=0\n",
-		         lines + MARGIN_LINES_BEFORE, lines);
-		buf_addf(part, "tail -n $((lines + %lld))", lines);
-	} else if (bytes >= 0) {
-		buf_addf(script,
-		         "bytes=$(($(tail -c %lld <\"$path\" | wc -c) - %lld))\n"
-		         "[ \"$bytes\" -gt 0 ] || bytes=0\n",
-		         bytes + MARGIN_BYTES_BEFORE, bytes);
-		buf_addf(part, "tail -c $((bytes + %lld))", bytes);
-	} else {
-		long long offset = range->offset > 0 ? range->offset : 0;
-
-		bytes = offset < MARGIN_BYTES_BEFORE ? offset : MARGIN_BYTES_BEFORE;
-		buf_addf(script, "bytes=%lld\n", bytes);
-		buf_addf(part, "tail -c +%lld", offset - bytes + 1);
-	}
+	script_set(script, "path", path);
+	buf_adds(script, path_text);
 }
 
 static void read_with_margins(struct buf *script, const struct file_range *range)
 {
-	struct buf part = {0};
+	int64_t offset = range->offset > 0 ? range->offset : 0;
+	int64_t margin = offset < MARGIN_BYTES_BEFORE ? offset : MARGIN_BYTES_BEFORE;
 
-	start_early(script, range, &part);
-	buf_addf(script, "echo \"$bytes $lines %lld\"\n", (long long)range->length);
-	if (range->length >= 0 && range->tail_lines >= 0)
-		buf_addf(script,
-		         "[ \"$lines\" -eq 0 ] || "
-		         "bytes=$(%s <\"$path\" | head -n \"$lines\" | wc -c)\n",
-		         part.data);
-	if (range->length < 0)
-		buf_addf(script, "%s <\"$path\"\n", part.data);
-	else /* A pipeline hides tail's status. Above 128 it only means that head had enough. */
-		buf_addf(script,
-		         "{ code=$({ { %s <\"$path\"; echo $? >&4; } | "
-		         "head -c $((bytes + %lld)) >&3; } 4>&1); } 3>&1 || exit\n"
-		         "[ \"$code\" -eq 0 ] || [ \"$code\" -gt 128 ]\n",
-		         part.data, (long long)range->length + MARGIN_BYTES_AFTER);
-	buf_free(&part);
+	script_set_int(script, "first", offset - margin + 1);
+	script_set_int(script, "bytes", margin);
+	script_set_int(script, "length", range->length);
+	script_set_int(script, "tail_lines", range->tail_lines);
+	script_set_int(script, "tail_bytes", range->tail_bytes);
+	script_set_int(script, "lines_before", MARGIN_LINES_BEFORE);
+	script_set_int(script, "bytes_before", MARGIN_BYTES_BEFORE);
+	script_set_int(script, "bytes_after", MARGIN_BYTES_AFTER);
+	buf_adds(script, read_part_text);
 }
 
 bool script_read(struct buf *script, const char *path, const struct file_range *range)
@@ -116,20 +83,19 @@ bool script_read(struct buf *script, const char *path, const struct file_range *
 	               range->tail_lines >= 0;
 
 	set_path(script, path);
+	script_set_flag(script, "is_part", is_part);
 	buf_adds(script, read_text);
 	if (is_part)
 		read_with_margins(script, range);
-	else
-		buf_adds(script, "cat <\"$path\"\n");
 	return is_part;
 }
 
 void script_put(struct buf *script, const char *path, size_t size)
 {
 	set_path(script, path);
-	buf_adds(script, "overwrite=");
-	shell_quote(script, overwrite_text);
-	buf_addf(script, "\nsize=%zu\n%s", size, put_text);
+	script_set(script, "overwrite", overwrite_text);
+	script_set_int(script, "size", (int64_t)size);
+	buf_adds(script, put_text);
 }
 
 void script_file_failure(int exit_code, const char *vm_name, const char *path, struct error *err)

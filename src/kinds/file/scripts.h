@@ -12,9 +12,6 @@ struct file_range {
 	int64_t offset, length, tail_bytes, tail_lines;
 };
 
-/* A shell variable. If it is set, relative paths start there and not at the account's home. */
-#define SCRIPT_START_VARIABLE "sandboxvm_start"
-
 /* For both, a NULL path means that the script has set $path. True: the output has margins. */
 bool script_read(struct buf *script, const char *path, const struct file_range *range);
 /* Writes its input to path as `cat >` would, but only once all size bytes have arrived. */

@@ -7,6 +7,7 @@
 #include "base/encode.h"
 #include "base/io.h"
 #include "base/json.h"
+#include "base/script.h"
 #include "base/text.h"
 #include "core/inventory/accounts.h"
 #include "core/inventory/question.h"
@@ -72,9 +73,12 @@ bool ingress_submit(struct exposure *exposure, const char *peer,
 	struct order *order =
 		order_new(&ingress_kind,
 	                  (int)config_int(exposure->ingress->config, SETTING_COMMAND_TIMEOUT_MAX));
+	struct buf script = {0};
 
+	script_set_int(&script, "port", exposure->port);
+	buf_adds(&script, relay_text);
 	order->text = xasprintf("ingress to port %d from %s", exposure->port, peer);
-	order->script = xasprintf("port=%d\n%s", exposure->port, relay_text);
+	order->script = buf_take(&script);
 	order->streamed = true;
 	return ingress_record_start(exposure, order, peer, recorded, context, err);
 }

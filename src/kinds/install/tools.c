@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/json.h"
+#include "base/script.h"
 #include "base/text.h"
 
 enum family {
@@ -146,7 +147,10 @@ bool script_install(struct buf *script, const char *program, const json_t *facts
 			"use sudo. Install it yourself, or grant sudo and Test again.",
 			program);
 	*package = tool->packages[manager->family];
-	buf_addf(script, "manager=%s package=%s sudo=%s would_change=%d\n%s", manager->name,
-	         *package, sudo, INSTALL_WOULD_CHANGE, install_text);
+	script_set(script, "manager", manager->name);
+	script_set(script, "package", *package);
+	script_set(script, "sudo", sudo);
+	script_set_int(script, "would_change", INSTALL_WOULD_CHANGE);
+	buf_adds(script, install_text);
 	return true;
 }

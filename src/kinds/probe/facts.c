@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/json.h"
+#include "base/script.h"
 #include "base/text.h"
 #include "kinds/install/tools.h"
 
@@ -21,11 +22,15 @@ static const char *const text_facts[] = {
 
 void script_probe(struct buf *script)
 {
-	buf_adds(script, "managers='");
-	tools_list_managers(script);
-	buf_adds(script, "'\ntools='");
-	tools_list_programs(script);
-	buf_addf(script, "'\n%s", probe_text);
+	struct buf managers = {0}, tools = {0};
+
+	tools_list_managers(&managers);
+	tools_list_programs(&tools);
+	script_set(script, "managers", managers.data);
+	script_set(script, "tools", tools.data);
+	buf_adds(script, probe_text);
+	buf_free(&tools);
+	buf_free(&managers);
 }
 
 static void set_tools(json_t *facts, const char *names)

@@ -165,10 +165,12 @@ struct order *clone_locate_order(const char *directory)
 	const char *path = directory ? directory : WORKSPACE_ROOT;
 	struct buf script = {0};
 
-	if (directory)
+	if (directory) {
 		workspace_confine(&script, directory);
-	else
-		buf_adds(&script, "root=" WORKSPACE_ROOT " path=\n");
+	} else {
+		script_set(&script, "root", WORKSPACE_ROOT);
+		script_set(&script, "path", NULL);
+	}
 	buf_adds(&script, locate_text);
 	return reading_order(path, NULL, xasprintf("find the clone in %s", path), &script);
 }
@@ -219,8 +221,9 @@ struct order *clone_bundle_order(const struct clone *clone, const struct bundle_
 	script_set(&script, "branch", range->branch);
 	script_set(&script, "base", range->base);
 	script_set(&script, "base_tip", range->base_tip);
-	script_set(&script, "previous", range->previous ? range->previous : "");
-	buf_addf(&script, "most=%d\n%s", MAX_BUNDLE_BYTES, bundle_text);
+	script_set(&script, "previous", range->previous);
+	script_set_int(&script, "most", MAX_BUNDLE_BYTES);
+	buf_adds(&script, bundle_text);
 	return reading_order(
 		clone->directory, range->branch,
 		xasprintf("bundle the branch %s of %s", range->branch, clone->directory), &script);

@@ -8,21 +8,15 @@
 #include "core/policy/order_parse.h"
 #include "core/policy/verdicts.h"
 #include "core/scheduler/queue.h"
-#include "kinds/box/target.h"
+#include "kinds/box/inside.h"
 
 enum {
 	LONGEST_TERM = 64
 };
 
-/* The script's own shell stays as the parent, for its mark. An image may lack a rare terminal. */
 static const char shell_text[] =
-	"stty rows \"$rows\" cols \"$columns\" 2>/dev/null\n"
-	"if command -v tput >/dev/null && ! tput -T \"$TERM\" cols >/dev/null 2>&1; then "
-	"TERM=xterm; fi\n"
-	"export TERM\n"
-	"trap : INT QUIT\n"
-	"if command -v bash >/dev/null; then bash -i; else /bin/sh -i; fi\n"
-	"exit\n";
+#include "remote/box/shell.sh.inc"
+	;
 
 static bool is_terminal_name(const char *name)
 {
@@ -52,8 +46,9 @@ struct order *shell_order(const struct config *config, const json_t *params, str
 		return NULL;
 	}
 	script_set(&script, "TERM", is_terminal_name(term) ? term : "xterm");
-	buf_addf(&script, "rows=%d columns=%d\n%s", rows ? (int)rows : 24,
-	         columns ? (int)columns : 80, shell_text);
+	script_set_int(&script, "rows", rows ? rows : 24);
+	script_set_int(&script, "columns", columns ? columns : 80);
+	buf_adds(&script, shell_text);
 	order->text = xstrdup("interactive shell");
 	order->script = buf_take(&script);
 	order->streamed = true;
@@ -74,7 +69,7 @@ static enum gate_action decide(const struct gate_question *question, struct erro
 static void complete_terms(const struct gate_question *question, struct permit_terms *terms)
 {
 	if (question->box_target.host)
-		box_wrap_terminal(&question->box_target, terms);
+		inside_wrap_terminal(question->box_target.box, terms);
 }
 
 static bool has_room(const struct job *job, struct error *why)

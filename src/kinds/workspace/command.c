@@ -6,7 +6,7 @@
 #include "core/policy/order_parse.h"
 #include "core/policy/verdicts.h"
 #include "core/scheduler/job.h"
-#include "kinds/box/target.h"
+#include "kinds/box/inside.h"
 #include "kinds/command/command.h"
 #include "kinds/workspace/credentialed/credentialed.h"
 #include "kinds/workspace/credentialed/offer.h"
@@ -60,7 +60,7 @@ static void complete_terms(const struct gate_question *question, struct permit_t
 	if (order->credentials.len)
 		credentialed_wrap(question->box_target.box, order->own, terms);
 	else
-		box_wrap_command(&question->box_target, terms);
+		inside_wrap_command(question->box_target.box, terms);
 	host_requests_watch(question->box_target.box, terms);
 }
 

@@ -11,7 +11,6 @@
 #include "base/script.h"
 #include "base/text.h"
 #include "kinds/box/operation.h"
-#include "kinds/box/podman.h"
 #include "kinds/file/file.h"
 #include "kinds/workspace/files.h"
 
@@ -77,22 +76,13 @@ static char *plain_name(const char *path)
 	return buf_take(&plain);
 }
 
-static int64_t found_number(const struct task *task, const char *key)
-{
-	char *text = task_finding(task, key);
-	int64_t number;
-	bool ok = text && text_to_int(text, 0, INT64_MAX, &number);
-
-	free(text);
-	return ok ? number : -1;
-}
-
 static void explain_failure(const struct task *task, const struct error *failed, struct error *err)
 {
 	const char *path = field_text(task->notes, "path");
-	int64_t code = found_number(task, "code");
+	int64_t code = reply_number(buf_str(&task->printed), "code");
 
-	if (code == EXIT_TOO_LARGE || found_number(task, "bytes") > MAX_EXPORT_BYTES)
+	if (code == EXIT_TOO_LARGE ||
+	    reply_number(buf_str(&task->printed), "bytes") > MAX_EXPORT_BYTES)
 		error_set(err, REASON_TOO_LARGE,
 		          "%.600s has more than %d MiB, the limit for an export. Compress or split "
 		          "it.",
@@ -107,9 +97,9 @@ static json_t *record(struct task *task, struct error *err)
 {
 	struct box *box = task_box(task);
 	json_t *export = task->notes, *exports = json_object_get(box->options, "exports");
-	char *sha256 = task_finding(task, "sha256");
+	char *sha256 = reply_text(buf_str(&task->printed), "sha256");
 
-	set_int(export, "bytes", found_number(task, "bytes"));
+	set_int(export, "bytes", reply_number(buf_str(&task->printed), "bytes"));
 	set_text(export, "sha256", sha256);
 	set_time(export, "created_at", clock_wall_ms());
 	free(sha256);
@@ -151,17 +141,18 @@ static void write_script(struct buf *script, const struct box *box, const char *
 	struct buf reader = {0};
 
 	workspace_confine(&reader, path);
-	buf_addf(&reader,
-	         "[ -f \"$path\" ] && [ -r \"$path\" ] && [ $(wc -c <\"$path\") -gt %d ] && exit "
-	         "%d\n",
-	         MAX_EXPORT_BYTES, EXIT_TOO_LARGE);
+	script_set_int(&reader, "most", MAX_EXPORT_BYTES);
+	script_set_int(&reader, "too_large", EXIT_TOO_LARGE);
+	script_call(&reader, "refuse_larger", NULL);
 	script_read(&reader, NULL, &whole);
-	podman_begin(script, box->group);
-	podman_wake(script, box);
-	script_set(script, "as_user", AS_WORKSPACE_USER);
+	box_script_start(script, box);
+	script_set(script, "user", WORKSPACE_USER);
+	script_set(script, "root", WORKSPACE_ROOT);
+	script_set(script, "home", WORKSPACE_HOME);
 	script_set(script, "reader", reader.data);
 	script_set(script, "copy", copy);
-	buf_addf(script, "most=%d\n%s", MAX_EXPORT_BYTES, export_text);
+	script_set_int(script, "most", MAX_EXPORT_BYTES);
+	buf_adds(script, export_text);
 	buf_free(&reader);
 	free(copy);
 }

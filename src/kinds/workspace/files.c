@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "base/json.h"
-#include "base/quote.h"
 #include "base/script.h"
 #include "base/text.h"
 #include "core/policy/checks.h"
@@ -21,11 +20,9 @@ static const char confine_text[] =
 void workspace_confine(struct buf *script, const char *path)
 {
 	script_set(script, "root", WORKSPACE_ROOT);
-	buf_adds(script, "path=");
-	if (text_starts_with(path, "~/"))
-		buf_adds(script, WORKSPACE_HOME);
-	shell_quote(script, path + text_starts_with(path, "~/"));
-	buf_addf(script, "\n%s", confine_text);
+	script_set(script, "home", WORKSPACE_HOME);
+	script_set(script, "path", path);
+	buf_adds(script, confine_text);
 }
 
 /* Each line with a marker, and how often it occurs. */
@@ -53,10 +50,10 @@ static void refuse_new_markers(struct buf *script, const struct buf *content)
 	const char *line;
 
 	json_object_foreach (counts, line, count) {
-		buf_adds(script, "[ -f \"$path\" ] && [ \"$(grep -Fxc -e ");
-		shell_quote(script, line);
-		buf_addf(script, " \"$path\")\" -ge %lld ] 2>/dev/null || exit 88\n",
-		         json_integer_value(count));
+		char *times = xasprintf("%lld", json_integer_value(count));
+
+		script_call(script, "require_line", line, times, NULL);
+		free(times);
 	}
 	json_decref(counts);
 }
@@ -85,8 +82,7 @@ static bool parse_put(struct order *order, const json_t *params, struct error *e
 		return false;
 	workspace_confine(&script, file->path);
 	refuse_new_markers(&script, &order->input);
-	buf_adds(&script, "case $path in */) exit 81 ;; esac\n"
-	                  "mkdir -p \"${path%/*}/\" || exit 89\n");
+	script_call(&script, "make_directory", NULL);
 	script_put(&script, NULL, order->input.len);
 	order->script = buf_take(&script);
 	return true;

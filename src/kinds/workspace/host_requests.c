@@ -11,8 +11,9 @@
 #include "core/approvals/approvals.h"
 #include "core/approvals/submit.h"
 #include "core/policy/checks.h"
+#include "engines/replies.h"
+#include "kinds/box/describe.h"
 #include "kinds/box/egress/network.h"
-#include "kinds/box/egress/scripts.h"
 #include "kinds/kinds.h"
 #include "kinds/workspace/hosts.h"
 #include "kinds/workspace/workspace.h"
@@ -48,7 +49,7 @@ void host_requests_watch(const struct box *box, struct permit_terms *terms)
 	struct buf script = SECRET_BUF;
 
 	snprintf(terms->trailer_mark, sizeof(terms->trailer_mark), "\036%s", token);
-	egress_script_report_at_exit(&script, box->handle, terms->trailer_mark);
+	group_engine(box->group)->report_denials(&script, terms->trailer_mark);
 	buf_adds(&script, terms->script);
 	free_wiped(terms->script);
 	terms->script = buf_take(&script);
@@ -248,8 +249,7 @@ static json_t *put_new_first(const struct report *report, json_t *denials)
 static void take_denials(struct report *report, const char *trailer)
 {
 	struct egress_policy policy = network_box_policy(report->box);
-	json_t *denials =
-		put_new_first(report, egress_denials_parse(trailer, &policy, clock_wall_ms()));
+	json_t *denials = put_new_first(report, reply_denials(trailer, &policy, clock_wall_ms()));
 	size_t count = json_array_size(denials);
 
 	for (size_t i = 0; i < count && i < MOST_TOLD; i++)

@@ -60,7 +60,7 @@ static void add_credentials(struct strlist *hosts, struct inventory *inventory,
 	actor_clear(&actor);
 }
 
-static void refresh(struct sandboxes *sandboxes, const struct keyring *keyring, struct box *box)
+static void refresh(struct sandboxes *sandboxes, struct box *box)
 {
 	const struct forges *forges = config_forges(sandboxes->config);
 	struct strlist hosts = {0};
@@ -70,7 +70,7 @@ static void refresh(struct sandboxes *sandboxes, const struct keyring *keyring, 
 		add_url(&hosts, forges->items[i].url);
 		add_url(&hosts, forges->items[i].api_url);
 	}
-	add_credentials(&hosts, sandboxes->inventory, keyring, box);
+	add_credentials(&hosts, sandboxes->inventory, &sandboxes->keyring, box);
 	strlist_sort(&hosts);
 	/* A host that was added can wait for the next command, which cuts no download short. */
 	if (network_set_hosts(sandboxes, box, &hosts))
@@ -78,32 +78,29 @@ static void refresh(struct sandboxes *sandboxes, const struct keyring *keyring, 
 	strlist_free(&hosts);
 }
 
-/* Credentials that can't be read give no hosts. */
-static struct keyring load_keyring(const struct sandboxes *sandboxes)
+/* Credentials that can't be read give no hosts, and are tried again next time. */
+static void load_keyring(struct sandboxes *sandboxes)
 {
-	struct keyring keyring;
 	struct error unreadable;
 
-	store_keyring_load(sandboxes->store, &keyring, &unreadable);
-	return keyring;
+	keyring_free(&sandboxes->keyring);
+	sandboxes->has_keyring =
+		store_keyring_load(sandboxes->store, &sandboxes->keyring, &unreadable);
 }
 
 void hosts_refresh(struct sandboxes *sandboxes, struct box *box)
 {
-	struct keyring keyring = load_keyring(sandboxes);
-
-	refresh(sandboxes, &keyring, box);
-	keyring_free(&keyring);
+	if (!sandboxes->has_keyring)
+		load_keyring(sandboxes);
+	refresh(sandboxes, box);
 }
 
 void hosts_refresh_all(struct sandboxes *sandboxes)
 {
-	struct keyring keyring = load_keyring(sandboxes);
-
+	load_keyring(sandboxes);
 	EACH_RECORD (struct box, box, sandboxes->boxes)
 		if (box_owner(box))
-			refresh(sandboxes, &keyring, box);
-	keyring_free(&keyring);
+			refresh(sandboxes, box);
 }
 
 void hosts_load(struct sandboxes *sandboxes)

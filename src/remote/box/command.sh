@@ -1,7 +1,10 @@
 # shellcheck shell=sh disable=SC2034,SC2086,SC2154,SC2317,SC3045
-# Runs the command $sv_run in a sandbox. It follows ssh/filters.sh, and $1 is the command's mark.
+# Runs the command $sv_run in a sandbox. It follows run/filters.sh, and $1 is the command's mark.
+unset n l s
+# For file/path.sh.
+sandboxvm_start=.
 
-# Podman makes this shell the leader of a session.
+# The engine makes this shell the leader of a session.
 sv_find_leftovers() {
 	sv_live=
 	for sv_id in /proc/[0-9]*; do
@@ -14,7 +17,7 @@ sv_find_leftovers() {
 	done
 }
 
-# Whether Podman has taken all that the pipes 8 and 9 held. Not every shell can tell.
+# Whether the engine has taken all that the pipes 8 and 9 held. Not every shell can tell.
 sv_is_taken() {
 	sv_tries=40
 	while [ $((sv_tries -= 1)) -gt 0 ]; do
@@ -24,7 +27,7 @@ sv_is_taken() {
 	return 1
 }
 
-# Podman closes the outputs when we exit, and SIGPIPE would end a background job that prints.
+# The engine closes the outputs when we exit, and SIGPIPE would end a background job that prints.
 sv_discard_later_output() {
 	sv_delay=0
 	sv_is_taken || sv_delay=30
@@ -35,7 +38,7 @@ sv_discard_later_output() {
 
 exec 3>&2 2>/dev/null
 export PAGER=cat GIT_PAGER=cat GIT_TERMINAL_PROMPT=0
-# inside_stop.sh finds this shell by its argument, and daemons by the variable or by the limit on
+# stop.sh finds this shell by its argument, and daemons by the variable or by the limit on
 # file locks. Linux ignores that limit, but keeps it through a change of user or environment.
 export SANDBOXVM_MARK="$1"
 sv_tag=$((0x4${1#"${1%???????}"}))

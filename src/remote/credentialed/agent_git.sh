@@ -5,7 +5,7 @@
 PATH=$clean_path
 export PAGER=cat GIT_PAGER=cat GIT_TERMINAL_PROMPT=0 GIT_EDITOR=true SANDBOXVM_MARK="$1"
 SANDBOXVM_GIT_CORE=$(git --exec-path) || exit
-export SANDBOXVM_GIT_CORE SANDBOXVM_BROKER="/dev/sandboxvm-${1##*-}/pipes"
+export SANDBOXVM_URLS SANDBOXVM_GIT_CORE SANDBOXVM_BROKER="/dev/sandboxvm-${1##*-}/pipes"
 export GIT_EXEC_PATH=/usr/local/libexec/sandboxvm PATH="$SANDBOXVM_GIT_CORE:$PATH"
 
 run() {

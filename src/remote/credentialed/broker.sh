@@ -1,7 +1,24 @@
 # shellcheck shell=sh disable=SC2154,SC2016
 # Runs as the credential's user, and carries the requests of the agent's git to a forge: one
-# connection at a time, to git-upload-pack only, which can't write. login.c defines choose, which
-# sets $forge, $token and $authority for a URL or fails.
+# connection at a time, to git-upload-pack only, which can't write. The arguments are the URL,
+# token and certificate authority of each forge. If $only_url is set, no other is served.
+
+# Takes a URL and then those arguments. Sets $forge, $token and $authority for it, or fails.
+choose() {
+	asked=$1
+	shift
+	[ -z "$only_url" ] || [ "$asked" = "$only_url" ] || return 1
+	while [ $# -gt 0 ]; do
+		case $asked in "$1"/*)
+			forge=$1 token=$2 authority=$HOME/authority.pem
+			printf %s "$3" >"$authority" || exit 125
+			return 0
+			;;
+		esac
+		shift 3
+	done
+	return 1
+}
 
 # Until it has connected, git's helper would also take commands such as push.
 ask() {
@@ -40,7 +57,7 @@ serve() {
 	exec 2>&3 3>&- 4>"$dir/pipes/answers" 5<"$dir/pipes/requests"
 	lay_pipes || exit
 	IFS= read -r url <&5 || exit 0
-	if ! choose "$url" || ! is_repository "${url#"$forge"/}"; then
+	if ! choose "$url" "$@" || ! is_repository "${url#"$forge"/}"; then
 		echo "fatal: the credential is only for a repository's own URL, FORGE/OWNER/NAME" >&2
 		exit 0
 	fi
@@ -55,4 +72,4 @@ mkfifo connected && lay_pipes || exit 125
 echo ready
 # A shell that sees its child go in the sweep would say "Killed".
 exec 3>&2 2>/dev/null
-while (serve); do :; done
+while (serve "$@"); do :; done

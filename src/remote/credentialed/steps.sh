@@ -1,5 +1,5 @@
 # shellcheck shell=sh disable=SC2154,SC2016
-# Runs on the VM, after podman.sh. credentialed.c sets these first: box; mark, the run's random
+# Runs on the VM, attached to a workspace. credentialed.c sets these first: mark, the run's random
 # name; uid, which is this run's alone; agent; seconds; clean_path; the workspace's directories;
 # and the texts of the scripts inside.
 
@@ -10,20 +10,16 @@ clean="export PATH=$clean_path; "'exec env -i PATH="$PATH" /bin/sh -s -- "$@"'
 apart() {
 	user=$1
 	shift
-	$limit podman ${runtime:+--runtime "$runtime"} exec --interactive --detach-keys= \
-		--user "$user:$user" --workdir / "$box" /bin/sh -c "$clean" sh "$@"
+	box_pipe "$user:$user" / '' /bin/sh -c "$clean" sh "$@"
 }
 
 keeper() {
-	printf '%s\n' "$keeper_text" | limit='timeout -s KILL 15' apart 0 "$1" "$mark" "$uid" "$seconds"
+	printf '%s\n' "$keeper_text" | within=15 apart 0 "$1" "$mark" "$uid" "$seconds"
 }
 
 # Stopping the workspace ends its processes and frees its /dev just as surely.
 sweep() {
-	keeper sweep || pm stop "$box" >/dev/null || {
-		pm container exists "$box"
-		[ $? -eq 1 ]
-	}
+	keeper sweep || box_kill
 }
 
 finish() {
@@ -35,8 +31,7 @@ finish() {
 # another group from tracing it, and from opening its descriptors through /proc.
 as_agent() {
 	printf '%s\n' "$agent_text" |
-		pm exec --interactive --detach-keys= --user "$agent" --workdir "$workspace_root" \
-			--env "HOME=$workspace_home" "$box" /bin/sh -s "sandboxvm-run-$mark"
+		box_pipe "$agent" "$workspace_root" "$workspace_home" /bin/sh -s "sandboxvm-run-$mark"
 }
 
 # In each of these, standard input is the script that holds the secret.
@@ -61,4 +56,7 @@ run_git() {
 	} 3>&1
 }
 
-limit=
+# For a run that was stopped.
+clean_up() {
+	sweep || exit
+}

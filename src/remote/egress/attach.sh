@@ -3,10 +3,8 @@
 # All rules go into the container's own network namespace, where it has no power over them, and
 # they are in place before there is a way out. So a failure at any step leaves it unconnected.
 #
-# scripts.c sets these first: container; way (none, direct, proxy, or prune to only take away a
-# network that is out of date); private and https_only (yes or empty); https_ports; and stamp, which
-# rises with each change of policy. The exit status is 1 if the container is left without a network,
-# and 2 if it may still have an earlier one.
+# network.c sets these first: way (none, direct or proxy); private and https_only (yes or empty);
+# https_ports; and stamp, which rises with each change of policy.
 
 give_up() {
 	detach
@@ -127,4 +125,24 @@ attach() {
 	echo "$stamp $pid" >attached
 }
 
-needs_nothing || attach
+# Takes the container, and perhaps another way: none, or prune to only take away a network that is
+# out of date. The status is 1 if it is left without a network, and 2 if it may still have an old one.
+connect_box() (
+	container=$1 way=${2:-$way}
+	needs_nothing || attach
+) </dev/null >/dev/null
+
+renew_network() {
+	connect_box "$@"
+	[ $? -le 1 ]
+}
+
+# For one of many, which a failure must not hold up.
+connect_next() {
+	# shellcheck disable=SC2034
+	connect_box "$@" || failed=yes
+}
+
+disconnect_next() {
+	connect_next "$1" none
+}

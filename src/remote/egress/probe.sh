@@ -27,5 +27,7 @@ for way in direct proxy; do
 	elif [ $way = proxy ] && ! takes_our_rules; then
 		lacks="HAProxy 2.6 or later"
 	fi
-	echo "egress_$way ${lacks:-yes}"
+	ability=proxy
+	[ $way = proxy ] || ability=network
+	echo "$ability ${lacks:-yes}"
 done 2>/dev/null

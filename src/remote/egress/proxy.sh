@@ -3,10 +3,10 @@
 # relay hands each connection to a Unix socket. Outside, HAProxy takes it from there, judges it by
 # the name that it asks for, and looks that name up itself.
 #
-# scripts.c sets these first: allowed, also_allowed and blocked (regular expressions over
-# HOST:PORT), opened (the hosts whose TLS ends at the proxy) and injections (HAProxy rules that name
-# $SECRET_1 and so on).
-# The values are in secrets, a line each, and go only through a pipe into HAProxy's environment.
+# network.c sets these first: allowed, also_allowed and blocked (regular expressions over
+# HOST:PORT), opened (the hosts whose TLS ends at the proxy) and injected (lines of HOST HEADER).
+# The headers' values are in secrets, a line each, and go only through a pipe into HAProxy's
+# environment.
 
 # $1 is the directory that the process is confined to, and $2 a second place for its log.
 common_config() {
@@ -71,6 +71,14 @@ http_refusal() {
 		'if { var(txn.denied) -m found }'
 }
 
+injection_rules() {
+	count=0
+	printf '%s\n' "$injected" | while read -r host header; do
+		printf '%s\n' "http-request set-header $header %[env(SECRET_$((count += 1)))] \
+if { var(txn.host) -m str $host }"
+	done
+}
+
 proxy_config() {
 	common_config empty fd@3
 	echo "resolvers vm
@@ -105,7 +113,7 @@ proxy_config() {
 	judging_rules http-request ssl_fc_sni
 	http_refusal
 	echo "http-request set-header Host %[var(txn.host)]
-	$injections
+	$(injection_rules)
 	server asked 0.0.0.0:0 ssl verify required ca-file @system-ca sni var(txn.host) no-ssl-reuse"
 }
 
@@ -133,7 +141,7 @@ make_certificates() {
 # there may never end.
 trust_authority() {
 	# shellcheck disable=SC2016
-	timeout -s KILL 30 podman ${runtime:+--runtime "$runtime"} exec -i -u 0 "$container" /bin/sh -c '
+	within=30 pm exec -i -u 0 "$container" /bin/sh -c '
 		umask 022
 		mark="# sandboxvm egress"
 		mkdir -p /etc/ssl/certs && cat >/etc/ssl/sandboxvm-egress.pem || exit

@@ -1,6 +1,6 @@
 # shellcheck shell=sh disable=SC2154
 # For when a script exits: prints the mark on standard error, and then what the proxy has denied
-# since this last ran. scripts.c sets these first: watched, a container; and trailer_mark.
+# since this last ran. By then the script has set box and trailer_mark, and defined find_keeper.
 drain() {
 	if dd if=/dev/null iflag=nonblock; then
 		dd if="$1" iflag=nonblock bs=65536 count=1
@@ -10,7 +10,7 @@ drain() {
 }
 
 report_denials() {
-	find_keeper "$watched" && [ -p "$keeper_dir/unreported" ] || return 0
+	find_keeper "$box" && [ -p "$keeper_dir/unreported" ] || return 0
 	printf '%s' "$trailer_mark"
 	drain "$keeper_dir/unreported" | sort -u -k 2 | head -n 64
 }

@@ -1,5 +1,5 @@
 # shellcheck shell=sh
-# The last step of script_put.sh where the file can't be replaced. Prints the exit code for that.
+# The last step of put.sh where the file can't be replaced. Prints the exit code for that.
 # $name leads to $path. $old is a copy of its content, or empty if it is yet to be made.
 name=$1 path=$2 draft=$3 old=$4
 trap '' HUP PIPE TERM

@@ -1,5 +1,6 @@
 # shellcheck shell=sh disable=SC2016,SC2154,SC3013
-# Halts the container $box, and lets it go on. Nothing of the image's is run.
+# Halts the container $box, and lets it go on. Nothing of the image's is run. It follows
+# egress/locate.sh.
 
 # Sets status and pid, and holds the container's namespaces open if it has any.
 look() {
@@ -22,13 +23,13 @@ signal_others() {
 }
 
 # The kernel would go on sending what is queued, and accepting connections. Dropped packets are
-# sent again, so connections outlive a short halt. Without nft, a sandbox has no network.
+# sent again, so connections outlive a short halt. A failure counts only if the sandbox is connected,
+# as on a VM without nftables it never is.
 filter() {
 	! [ /proc/self/fd/9 -ef /proc/self/ns/net ] || return 0
 	PATH=$PATH:/usr/sbin:/sbin
-	command -v nft >/dev/null || return 0
-	printf '%s\n' 'table inet sandboxvm_halt' 'delete table inet sandboxvm_halt' "$1" |
-		enter --net=/proc/self/fd/9 nft -f -
+	said=$(printf '%s\n' 'table inet sandboxvm_halt' 'delete table inet sandboxvm_halt' "$1" |
+		enter --net=/proc/self/fd/9 nft -f - 2>&1) || ! find_keeper "$box"
 }
 
 halt_box() (
@@ -43,13 +44,15 @@ halt_box() (
 	filter 'table inet sandboxvm_halt {
 		chain arrive { type filter hook input priority -400; policy drop; }
 		chain leave { type filter hook output priority -400; policy drop; }
-	}'
+	}' || fail "its processes are halted, but its network could not be cut: $said"
 	echo halted yes
 )
 
+# Descriptor 3 is for what the user must know.
 go_on() (
 	look && [ "$pid" != 0 ] || exit
-	filter ''
+	filter '' || echo "sandboxvm: the sandbox may have no network until it is stopped: $said" >&3
+	exec 3>&-
 	if [ "$status" = paused ]; then
 		pm unpause "$box"
 	elif grep -q '^State:.T' "/proc/$pid/status"; then

@@ -1,5 +1,5 @@
 # shellcheck shell=sh disable=SC2016,SC2086,SC2154
-# The ways to make the image $asset. Each ends with try_image.
+# The ways to make the image $asset, from $reference or from the input. Each ends with try_image.
 
 names() {
 	pm images --no-trunc --format '{{.Id}}={{.Repository}}:{{.Tag}}'
@@ -33,19 +33,19 @@ pull_image() {
 	exec 7<>"$logins"
 	rm -f "$logins"
 	cat >&7 || exit
-	fetch --authfile /dev/fd/7 "docker://$1"
+	fetch --authfile /dev/fd/7 "docker://$reference"
 	exec 7>&-
 	try_image
 }
 
-# The input is an archive of $1 bytes.
+# The input is an archive, whose size is $bytes.
 import_image() {
 	archive=
 	trap 'rm -f "$archive"' EXIT
 	trap 'exit 1' HUP INT TERM
 	archive=$(mktemp "${TMPDIR:-/var/tmp}/sandboxvm.XXXXXX") || exit
 	cat >"$archive" || fail "there is no room for the file in ${archive%/*}"
-	[ "$(($(wc -c <"$archive")))" -eq "$1" ] || fail "the file was cut short on its way"
+	[ "$(($(wc -c <"$archive")))" -eq "$bytes" ] || fail "the file was cut short on its way"
 	members=$(tar -tf "$archive" 2>/dev/null) || fail "the file is not a tar archive"
 	if echo "$members" | grep -Eqx '(\./)?(usr/)?bin(/.*)?'; then
 		pm import --quiet "$archive" "localhost/$asset" >/dev/null || exit
@@ -60,13 +60,14 @@ import_image() {
 }
 
 adopt_image() {
-	pm tag "$1" "localhost/$asset" || exit
+	pm tag "$reference" "localhost/$asset" || exit
 	try_image
 }
 
 # The image's own programs run here, so within limits, and what they print is not believed.
 try_image() {
-	pm run --rm --timeout 60 --name "$asset" $confined $ulimits $trial_limits --network none \
+	pm run --rm --timeout 60 --name "$asset" $confined $ulimits --network none \
+		${limits_memory:+--memory 256m} ${limits_processes:+--pids-limit 256} \
 		"localhost/$asset" -c 'sleep 0 || exit 1; command -v bash || exit 3' </dev/null >/dev/null
 	case $? in
 	0) echo bash yes ;;

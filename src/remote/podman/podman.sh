@@ -1,11 +1,12 @@
 # shellcheck shell=sh disable=SC2034,SC2086,SC2154
-# What every script about sandboxes shares. podman.c sets these first: prefix, with which the names
-# of the group's containers, images and volumes begin; label; runtime; gvisor;
-# and ulimits.
+# What every script of this engine shares. podman.c sets these first: token, the group's; prefix,
+# with which the names of its containers, images and volumes begin; runtime; gvisor; and perhaps box.
+label=sandboxvm.group=$token within='' failed=''
 
 # Left to itself, gVisor keeps written files in a layer of its own, which a stop throws away.
 pm() {
-	podman ${runtime:+--runtime "$runtime"} ${gvisor:+--runtime-flag overlay2=none} "$@"
+	${within:+timeout -s KILL $within} podman ${runtime:+--runtime "$runtime"} \
+		${gvisor:+--runtime-flag overlay2=none} "$@"
 }
 
 fail() {
@@ -13,12 +14,9 @@ fail() {
 	exit 1
 }
 
-# Said in full, since the VM's own defaults may be wider. Package managers and servers need
-# these capabilities.
-confined="--pull never --label $label --user 0:0 --security-opt no-new-privileges --cap-drop all
---cap-add CHOWN,DAC_OVERRIDE,FOWNER,FSETID,KILL,NET_BIND_SERVICE,SETGID,SETUID
---pid private --ipc private --uts private --http-proxy=false --systemd false --no-healthcheck
---image-volume ignore --log-driver none --stop-timeout 0 --entrypoint /bin/sh"
+none_failed() {
+	[ -z "$failed" ]
+}
 
 state() {
 	pm container inspect --format '{{.State.Status}} {{.State.Checkpointed}}' "$box"
@@ -35,52 +33,33 @@ start_box() {
 	pm start "$box"
 }
 
-# Takes the arguments of podman run, which must name it $box.
-run_box() {
-	if [ -n "$gvisor" ]; then
-		pm create "$@" && start_box
-	else
-		pm run --detach "$@"
-	fi
+exec_as() {
+	exec_words=$1 exec_user=$2 exec_directory=$3 exec_home=$4
+	shift 4
+	pm $exec_words ${exec_user:+--user "$exec_user"} \
+		${exec_directory:+--workdir "$exec_directory"} ${exec_home:+--env "HOME=$exec_home"} \
+		"$box" "$@"
 }
 
-# From any state. Another command may be waking it at the same moment.
-wake() {
-	pm ps --sync --filter "name=^$box\$" >/dev/null 2>&1
-	case $(state) in
-	running*) ;;
-	paused*) pm unpause "$box" ;;
-	*true) pm container restore "$box" || start_box ;;
-	'')
-		pm container exists "$box"
-		[ $? -ne 1 ] || echo "sandboxvm: the container was lost from the VM, with its files" >&2
-		return 1
-		;;
-	*) start_box ;;
-	esac || case $(state) in running*) ;; *) return 1 ;; esac
+# engines/engine.h explains the rest.
+box_exec() {
+	exec_as exec "$@"
 }
 
-# Far quicker than asking Podman. The brackets keep grep from finding another like itself.
-is_up() {
-	grep -qs "first-process-[o]f-$box" /proc/[0-9]*/cmdline
+box_pipe() {
+	exec_as 'exec --interactive --detach-keys=' "$@"
 }
 
-# Podman 4.3 needs two tries for a container whose monitor was killed.
-remove_box() {
-	pm rm --force --ignore "$1" >/dev/null 2>&1 || pm rm --force --ignore "$1" >/dev/null || failed=yes
+box_terminal() {
+	exec_as '--log-level error exec --interactive --tty --detach-keys=' "$@"
 }
 
-# An image that someone else's container uses only loses our name.
-remove_image() {
-	pm rmi "localhost/$1" >/dev/null 2>&1 && return
-	pm image exists "localhost/$1"
-	[ $? -eq 1 ] || pm untag "localhost/$1" "localhost/$1" || failed=yes
+box_is_frozen() {
+	case $(state) in paused*) ;; *) return 1 ;; esac
 }
 
-# Never by force, which would remove the containers that use it.
-remove_volume() {
-	pm volume exists "$1"
-	[ $? -eq 1 ] || pm volume rm "$1" >/dev/null || failed=yes
+box_kill() {
+	pm stop "$box" >/dev/null && return
+	pm container exists "$box"
+	[ $? -eq 1 ]
 }
-
-failed=

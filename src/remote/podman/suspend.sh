@@ -1,5 +1,5 @@
 # shellcheck shell=sh disable=SC2016,SC2154
-# What must be known before the container $box is stopped or copied.
+# Suspends the container $box, or copies it.
 
 # Whether it has any process but the first and its sleep. One that can't tell counts as busy.
 is_busy() {
@@ -58,4 +58,25 @@ stop_box() {
 		pm unpause "$box" >/dev/null 2>&1
 		pm stop "$box" >/dev/null
 	fi
+}
+
+# podman.c sets unless_busy, keep_memory and can_checkpoint.
+suspend_box() {
+	if [ -n "$unless_busy" ] && is_busy; then
+		echo busy yes
+	elif [ -z "$keep_memory" ]; then
+		stop_box
+	elif [ -n "$can_checkpoint" ] && pm container checkpoint "$box" >/dev/null; then
+		echo mode memory
+	else
+		freeze_box
+	fi
+}
+
+# Takes the new image's name, its record, and whether to pause the container meanwhile.
+snapshot_box() {
+	files_are_stored || fail "gVisor alone holds some of its files. Copy them to a new sandbox"
+	pm commit --quiet --pause="$3" --change "LABEL sandboxvm.record=$2" "$box" "localhost/$1" \
+		>/dev/null || exit
+	pm image inspect --format 'bytes {{.Size}}' "localhost/$1"
 }

@@ -8,11 +8,10 @@
 #include "core/approvals/approvals.h"
 #include "core/inventory/accounts.h"
 #include "kinds/box/access.h"
+#include "kinds/box/describe.h"
 #include "kinds/box/egress/network.h"
 #include "kinds/box/egress/reconnect.h"
-#include "kinds/box/egress/scripts.h"
 #include "kinds/box/groups.h"
-#include "kinds/box/podman.h"
 
 struct change {
 	struct egress_policy policy;
@@ -136,7 +135,6 @@ static void put_in_force(struct sandboxes *sandboxes, const struct asker *asker,
 	EACH_RECORD (const struct box, box, sandboxes->boxes)
 		if (box->group == group)
 			sandboxes->box_changed(sandboxes->context, box, false);
-	podman_begin(&task->script, group);
 	if (!network_renew(&task->script, sandboxes, group)) {
 		task_skip(task, describe(sandboxes, group));
 		return;
@@ -329,7 +327,7 @@ static void settle_denials(struct task *task, const struct error *failed)
 	if (!failed) {
 		struct egress_policy policy = network_box_policy(task_box(task));
 
-		denials = egress_denials_parse(buf_str(&task->printed), &policy, clock_wall_ms());
+		denials = reply_denials(buf_str(&task->printed), &policy, clock_wall_ms());
 		egress_policy_free(&policy);
 	}
 	asker_answer(&task->asker, denials, failed);
@@ -345,8 +343,7 @@ void egress_denials(struct sandboxes *sandboxes, const struct asker *asker, cons
 
 	if (!box)
 		return;
-	podman_begin(&task->script, box->group);
-	egress_script_denials(&task->script, box->handle);
+	task_engine(task)->list_denials(&task->script, box_for_engine(box));
 	task->settle = settle_denials;
 	task_start(task);
 }

@@ -8,15 +8,16 @@
 #include "base/encode.h"
 #include "base/guess.h"
 #include "base/text.h"
-#include "kinds/box/egress/scripts.h"
+#include "kinds/box/describe.h"
 #include "kinds/box/owner.h"
 
-/* What the probe prints, and where a group keeps the answer. */
+/* Without and with a proxy: what it takes, and where a group keeps what its VM lacks for that. */
 static const struct way {
-	const char *finding, *ability, *lacks;
+	enum ability ability;
+	const char *lacks;
 } ways[] = {
-	{"egress_direct", "network", "network_lacks"},
-	{"egress_proxy", "proxy", "proxy_lacks"},
+	{CAN_FILTER_ADDRESSES, "network_lacks"},
+	{CAN_FILTER_HOSTS, "proxy_lacks"},
 };
 
 struct egress_policy network_group_policy(const struct box_group *group)
@@ -194,7 +195,7 @@ char *network_obstacle(const struct box_group *group, bool workspace)
 	const struct way *way = &ways[egress_policy_needs_proxy(&policy)];
 	char *obstacle = NULL;
 
-	if (policy.mode != EGRESS_NONE && !field_bool(group->enforces, way->ability))
+	if (policy.mode != EGRESS_NONE && !field_bool(group->enforces, ability_names[way->ability]))
 		obstacle = xasprintf(
 			"%s in %s have no network, because %s lacks %s. An administrator must "
 			"provide that, and run `sandboxvm group check %s`.",
@@ -209,48 +210,29 @@ char *network_obstacle(const struct box_group *group, bool workspace)
 	return obstacle;
 }
 
-static void define(struct buf *script, const struct box_group *group, bool workspace)
+struct engine_network network_for_engine(const struct box *box)
 {
-	struct egress_policy policy = policy_for(group, workspace);
+	const struct box_group *group = box->group;
+	bool workspace = box_owner(box);
+	bool only_443 = field_bool(json_object_get(group->options, "egress"), "https_only");
+	struct engine_network network = {.handle = box->handle,
+	                                 .is_running = box->state == BOX_READY,
+	                                 .policy = policy_for(group, workspace),
+	                                 .secrets =
+	                                         workspace ? "" : buf_str(&group->egress_secrets),
+	                                 .stamp = network_stamp(box)};
 	char *obstacle = network_obstacle(group, workspace);
+	struct strlist hosts = {0};
 
 	if (obstacle)
-		policy.mode = EGRESS_NONE;
-	egress_script_define(script, &policy,
-	                     workspace ? &(struct buf){0} : &group->egress_secrets);
-	free(obstacle);
-	egress_policy_free(&policy);
-}
-
-static void connect_box(struct buf *script, const struct box *box)
-{
-	bool only_443 = field_bool(json_object_get(box->group->options, "egress"), "https_only");
-	struct strlist all = {0}, hosts = {0};
-
-	field_list(box->options, "hosts", &all);
-	for (size_t i = 0; i < all.len; i++)
-		if (!only_443 || !strchr(all.items[i], ':'))
-			strlist_add(&hosts, all.items[i]);
-	egress_script_connect(script, box->handle, network_stamp(box), &hosts);
-	strlist_free(&all);
+		network.policy.mode = EGRESS_NONE;
+	field_list(box->options, "hosts", &hosts);
+	for (size_t i = 0; i < hosts.len; i++)
+		if (!only_443 || !strchr(hosts.items[i], ':'))
+			strlist_add(&network.hosts, hosts.items[i]);
 	strlist_free(&hosts);
-}
-
-static const char exit_if_outdated[] = "[ $? -le 1 ] || exit 125\n";
-
-void network_prepare(struct buf *script, const struct box *box, bool may_be_frozen)
-{
-	define(script, box->group, box_owner(box));
-	if (!may_be_frozen)
-		return;
-	egress_script_prune(script, box->handle, network_stamp(box));
-	buf_adds(script, exit_if_outdated);
-}
-
-void network_ensure(struct buf *script, const struct box *box)
-{
-	connect_box(script, box);
-	buf_adds(script, exit_if_outdated);
+	free(obstacle);
+	return network;
 }
 
 /* Nothing has run yet in one that is being created, and it may have no container. */
@@ -261,60 +243,27 @@ bool network_may_be_connected(const struct box *box)
 	return box->state != BOX_CREATING;
 }
 
-static const char check[] = "[ $? -eq 0 ] || failed=yes\n";
-
-static void connect_all(struct buf *script, const struct sandboxes *sandboxes,
-                        const struct box_group *group, bool workspaces)
-{
-	EACH_RECORD (const struct box, box, sandboxes->boxes)
-		if (box->group == group && box->state == BOX_READY &&
-		    !box_owner(box) != workspaces) {
-			connect_box(script, box);
-			buf_adds(script, check);
-		}
-}
-
 bool network_renew(struct buf *script, const struct sandboxes *sandboxes,
                    const struct box_group *group)
 {
-	bool any = false, any_workspace = false;
+	struct engine_network *networks = xcalloc(sandboxes->boxes.len + 1, sizeof(*networks));
+	size_t count = 0;
 
-	define(script, group, false);
-	/* All lose the old policy first, so that one that is slow can't prolong it for the rest. */
-	EACH_RECORD (const struct box, box, sandboxes->boxes)
-		if (box->group == group && network_may_be_connected(box)) {
-			egress_script_disconnect(script, box->handle);
-			buf_adds(script, check);
-			any = true;
-			any_workspace |= box_owner(box) != NULL;
-		}
-	connect_all(script, sandboxes, group, false);
-	if (any_workspace) {
-		define(script, group, true);
-		connect_all(script, sandboxes, group, true);
-	}
-	buf_adds(script, "[ -z \"$failed\" ]\n");
-	return any;
+	/* Those with the same policy go together, so that the script gives it once. */
+	for (int workspaces = 0; workspaces <= 1; workspaces++)
+		EACH_RECORD (const struct box, box, sandboxes->boxes)
+			if (box->group == group && network_may_be_connected(box) &&
+			    (box_owner(box) != NULL) == workspaces)
+				networks[count++] = network_for_engine(box);
+	group_engine(group)->renew_networks(script, group_for_engine(group), networks, count);
+	for (size_t i = 0; i < count; i++)
+		engine_network_free(&networks[i]);
+	free(networks);
+	return count > 0;
 }
 
-void network_renew_box(struct buf *script, const struct box *box)
+void network_take_probe(struct box_group *group, const struct probe_reply *probe)
 {
-	define(script, box->group, box_owner(box));
-	if (box->state == BOX_READY)
-		connect_box(script, box);
-	else
-		egress_script_disconnect(script, box->handle);
-	buf_adds(script, "[ $? -le 1 ]\n");
-}
-
-void network_take_findings(const struct task *task, struct box_group *group)
-{
-	for (const struct way *way = ways; way < ways + ARRAY_LEN(ways); way++) {
-		char *finding = task_finding(task, way->finding);
-		bool works = text_equal(finding, "yes");
-
-		set_bool(group->enforces, way->ability, works);
-		set_text(group->options, way->lacks, works ? NULL : finding);
-		free(finding);
-	}
+	for (const struct way *way = ways; way < ways + ARRAY_LEN(ways); way++)
+		set_text(group->options, way->lacks, probe->lacks[way->ability]);
 }

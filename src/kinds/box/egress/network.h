@@ -1,7 +1,7 @@
 /* A sandbox's network: its group's policy, as far as the VM can enforce that. */
 #pragma once
 
-#include "engines/egress_policy.h"
+#include "engines/replies.h"
 #include "kinds/box/task.h"
 
 /* The caller frees these. */
@@ -27,17 +27,10 @@ const char *network_exposure(const struct box *box);
 /* Why its sandboxes or workspaces get no network although the policy gives one, or NULL to free. */
 char *network_obstacle(const struct box_group *group, bool workspace);
 
-/*
- * For a script that wakes the sandbox: one goes before that and the other after. They exit 125
- * rather than leave an old policy in force, even for the moment in which frozen processes go on.
- */
-void network_prepare(struct buf *script, const struct box *box, bool may_be_frozen);
-void network_ensure(struct buf *script, const struct box *box);
+/* The caller frees it. */
+struct engine_network network_for_engine(const struct box *box);
 /* Brings all that hold a network up to date, and wakes none. Returns whether there are any. */
 bool network_renew(struct buf *script, const struct sandboxes *sandboxes,
                    const struct box_group *group);
-/* The same for one. */
-void network_renew_box(struct buf *script, const struct box *box);
 
-/* Takes what egress_script_probe has printed. */
-void network_take_findings(const struct task *task, struct box_group *group);
+void network_take_probe(struct box_group *group, const struct probe_reply *probe);

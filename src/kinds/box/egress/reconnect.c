@@ -1,8 +1,8 @@
 #include "kinds/box/egress/reconnect.h"
 
 #include "base/clock.h"
+#include "kinds/box/describe.h"
 #include "kinds/box/egress/network.h"
-#include "kinds/box/podman.h"
 
 enum {
 	FIRST_WAIT_MS = 15 * 1000,
@@ -66,12 +66,13 @@ static void settle(struct task *task, const struct error *failed)
 void reconnect_start(struct sandboxes *sandboxes, const struct asker *asker, struct box *box)
 {
 	struct task *task = task_new(sandboxes, asker, "apply the egress policy");
+	struct engine_network network = network_for_engine(box);
 
 	task->group_id = box->group->id;
 	task->box_id = box->id;
 	task->notes = json_integer(network_stamp(box));
 	task->settle = settle;
-	podman_begin(&task->script, box->group);
-	network_renew_box(&task->script, box);
+	task_engine(task)->renew_network(&task->script, group_for_engine(box->group), &network);
+	engine_network_free(&network);
 	task_start(task);
 }

@@ -4,14 +4,14 @@
 #include <string.h>
 
 #include "base/io.h"
-#include "base/quote.h"
 #include "base/script.h"
-#include "kinds/box/podman.h"
-#include "kinds/box/target.h"
+#include "kinds/box/describe.h"
+#include "kinds/box/inside.h"
+#include "kinds/box/owner.h"
 
 #define CLEAN_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
-/* Above an image's own users, and within the 65536 that rootless Podman has. */
+/* Above an image's own users, and within the 65536 that a rootless engine has. */
 enum {
 	FIRST_UID = 20000,
 	UID_COUNT = 40000,
@@ -25,9 +25,6 @@ static const char keeper_text[] =
 	;
 static const char enter_text[] =
 #include "remote/credentialed/enter.sh.inc"
-	;
-static const char broker_text[] =
-#include "remote/credentialed/broker.sh.inc"
 	;
 static const char relay_text[] =
 #include "remote/credentialed/relay.sh.inc"
@@ -61,8 +58,7 @@ static char *agent_in_group(unsigned gid)
 	return xasprintf("%.*s:%u", (int)strcspn(WORKSPACE_USER, ":"), WORKSPACE_USER, gid);
 }
 
-static void write_steps(struct buf *script, const struct box *box, const char *mark, unsigned uid,
-                        int seconds)
+static void write_steps(struct buf *script, const char *mark, unsigned uid, int seconds)
 {
 	struct buf keeper = {0};
 	char *agent = agent_in_group(uid);
@@ -70,14 +66,15 @@ static void write_steps(struct buf *script, const struct box *box, const char *m
 	script_set(&keeper, "workspace_root", WORKSPACE_ROOT);
 	script_set(&keeper, "relay_text", relay_text);
 	buf_adds(&keeper, keeper_text);
-	podman_begin(script, box->group);
-	script_set(script, "box", box->handle);
 	script_set(script, "keeper_text", keeper.data);
 	script_set(script, "clean_path", CLEAN_PATH);
 	script_set(script, "agent", agent);
 	script_set(script, "workspace_root", WORKSPACE_ROOT);
 	script_set(script, "workspace_home", WORKSPACE_HOME);
-	buf_addf(script, "mark=%s uid=%u seconds=%d\n%s", mark, uid, seconds, steps_text);
+	script_set(script, "mark", mark);
+	script_set_int(script, "uid", uid);
+	script_set_int(script, "seconds", seconds);
+	buf_adds(script, steps_text);
 	buf_free(&keeper);
 	free(agent);
 }
@@ -89,19 +86,18 @@ void credentialed_wrap(const struct box *box, const struct workspace_command *co
 	struct buf script = SECRET_BUF, stop = {0};
 	unsigned uid = next_uid();
 
-	write_steps(&stop, box, mark, uid, terms->timeout_seconds);
-	buf_adds(&script, stop.data);
-	podman_wake(&script, box);
+	box_script_start(&script, box);
+	write_steps(&script, mark, uid, terms->timeout_seconds);
 	script_set(&script, "agent_text", command->as_agent);
-	buf_addf(&script, "%s\n", command->step);
+	script_call(&script, command->step, NULL);
 
-	buf_adds(&stop, "sweep || exit\n");
+	box_script_attach(&stop, box);
+	write_steps(&stop, mark, uid, terms->timeout_seconds);
+	script_call(&stop, "clean_up", NULL);
 	if (*command->as_agent) {
 		char *agent = agent_in_group(uid);
-		char *agent_stop = target_stop_script(box, agent, mark);
 
-		buf_adds(&stop, agent_stop);
-		free(agent_stop);
+		inside_add_stop(&stop, agent, mark);
 		free(agent);
 	}
 	free_wiped(terms->script);
@@ -112,35 +108,25 @@ void credentialed_wrap(const struct box *box, const struct workspace_command *co
 	free(mark);
 }
 
-static void add_words(struct buf *script, const struct strlist *words, size_t from)
-{
-	for (size_t i = from; i < words->len; i++) {
-		buf_addc(script, ' ');
-		shell_quote(script, words->items[i]);
-	}
-	buf_addc(script, '\n');
-}
-
 /* The agent's own git does the work, so the files are its own and every option works. */
 static void plan_git(struct plan *plan, const struct workspace_line *line,
                      const struct login *logins, size_t count)
 {
 	const char *only_url = line->url;
-	struct buf patterns = {0};
+	struct buf patterns = {0}, as_agent = SECRET_BUF;
 
 	plan->step = "run_git";
 	login_write_broker(&plan->with_secret, logins, count, only_url);
-	buf_adds(&plan->with_secret, broker_text);
 
 	for (size_t i = 0; i < count; i++)
 		buf_addf(&patterns, "%s%s ", only_url ? only_url : logins[i].forge->url,
 		         only_url ? "" : "/*");
-	script_set(&plan->as_agent, "clean_path", CLEAN_PATH);
-	buf_addf(&plan->as_agent, "{\n%sexport ", agent_git_text);
-	script_set(&plan->as_agent, "SANDBOXVM_URLS", buf_str(&patterns));
-	buf_adds(&plan->as_agent, "run");
-	add_words(&plan->as_agent, &line->argv, 1);
-	buf_adds(&plan->as_agent, "} </dev/null\n");
+	script_set(&as_agent, "clean_path", CLEAN_PATH);
+	script_set(&as_agent, "SANDBOXVM_URLS", buf_str(&patterns));
+	buf_adds(&as_agent, agent_git_text);
+	script_call_with(&as_agent, "run", line->argv.items + 1);
+	script_add_sealed(&plan->as_agent, &as_agent);
+	buf_free(&as_agent);
 	buf_free(&patterns);
 }
 
@@ -151,8 +137,8 @@ static void plan_cli(struct plan *plan, const struct workspace_line *line,
 	if (line->cli == CLI_GH)
 		buf_adds(&plan->as_agent, agent_origin_text);
 	login_write(&plan->with_secret, login);
-	buf_addf(&plan->with_secret, "exec %s", cli_name(line->cli));
-	add_words(&plan->with_secret, &line->argv, 1);
+	script_set(&plan->with_secret, "program", cli_name(line->cli));
+	script_call_with(&plan->with_secret, "run", line->argv.items + 1);
 }
 
 void credentialed_adapt(struct order *order, const struct workspace_line *line,
@@ -160,18 +146,18 @@ void credentialed_adapt(struct order *order, const struct workspace_line *line,
 {
 	struct workspace_command *command = order->own;
 	struct plan plan = {.with_secret = SECRET_BUF, .as_agent = SECRET_BUF};
+	struct buf sealed = SECRET_BUF;
 
-	/* The braces keep a script that was cut short from running, and its text from any reader.
-	 */
-	buf_addf(&plan.with_secret, "{\n%s", enter_text);
+	buf_adds(&plan.with_secret, enter_text);
 	if (line->cli == CLI_GIT)
 		plan_git(&plan, line, logins, count);
 	else
 		plan_cli(&plan, line, logins);
-	buf_adds(&plan.with_secret, "} </dev/null\n");
+	script_add_sealed(&sealed, &plan.with_secret);
+	buf_free(&plan.with_secret);
 	for (size_t i = 0; i < count; i++)
 		strlist_add(&order->credentials, logins[i].entry->name);
 	command->step = xstrdup(plan.step);
-	command->with_secret = buf_take(&plan.with_secret);
+	command->with_secret = buf_take(&sealed);
 	command->as_agent = buf_take(&plan.as_agent);
 }

@@ -1,4 +1,4 @@
-/* The shell text that gives each CLI its credential. Each function appends to a secret buffer. */
+/* Gives each CLI its credential. Each function appends to a secret buffer. */
 #pragma once
 
 #include "core/policy/keyring.h"
@@ -13,6 +13,6 @@ struct login {
 
 /* Sets up the environment and files of entry's CLI, which for a forge is gh. */
 void login_write(struct buf *script, const struct login *login);
-/* Defines broker.sh's choose. With only_url, no other is served. */
+/* Adds broker.sh, for these forges. With only_url, no other is served. */
 void login_write_broker(struct buf *script, const struct login *logins, size_t count,
                         const char *only_url);
