@@ -22,8 +22,7 @@ static bool parse_keys(struct binding *binding, const char *keys, struct error *
 		if (!(binding->keys[i] = key_parse(names.items[i])))
 			ok = failure(err, REASON_INVALID,
 			             "\"%.40s\" is not a key. Write keys like \"x Ctrl-X Alt-x F5 "
-			             "PgUp\", "
-			             "with spaces between them.",
+			             "PgUp\", with spaces between them.",
 			             names.items[i]);
 	strlist_free(&names);
 	return ok;

@@ -80,17 +80,24 @@ static void handle_signals(struct loop *loop)
 	loop->draw_at = clock_steady_ms();
 }
 
+static bool is_unused_alt_key(struct view *view, uint32_t code)
+{
+	if (!(code & K_ALT) || !key_is_printable(code & ~(uint32_t)K_ALT))
+		return false;
+	if (view->contexts & IN_FORM || action_for_key(view, code))
+		return false;
+	return !view_input(view) || !editor_takes(code);
+}
+
 /* Esc and a key in quick succession arrive as Alt and that key, which may mean nothing. */
 static void press(struct console *console, struct key key)
 {
 	struct view *view = console_active_view(console);
-	uint32_t plain = key.code & ~(uint32_t)K_ALT;
 
-	if (key.code != plain && key_is_printable(plain) && !(view->contexts & IN_FORM) &&
-	    !action_for_key(view, key.code) && !(view_input(view) && editor_takes(key.code))) {
+	if (is_unused_alt_key(view, key.code)) {
 		console->key_is_deliberate = false;
 		view_handle_key(view, &(struct key){.code = K_ESCAPE});
-		key.code = plain;
+		key.code &= ~(uint32_t)K_ALT;
 	}
 	view_handle_key(console_active_view(console), &key);
 }
@@ -128,9 +135,9 @@ static void handle_keys(struct loop *loop, bool timed_out)
 		loop->draw_at = clock_steady_ms();
 	}
 
-	int patience = key_decoder_patience(&loop->decoder, console->preferences.escape_delay_ms);
+	int wait_ms = key_decoder_wait_ms(&loop->decoder, console->preferences.escape_delay_ms);
 
-	loop->give_up_at = patience < 0 ? 0 : clock_steady_ms() + patience;
+	loop->give_up_at = wait_ms < 0 ? 0 : clock_steady_ms() + wait_ms;
 }
 
 static void read_terminal(struct loop *loop, short events)
@@ -153,6 +160,15 @@ static bool is_due(int64_t moment)
 	return moment && moment <= clock_steady_ms();
 }
 
+static int poll_timeout(int64_t until)
+{
+	int64_t left = until - clock_steady_ms();
+
+	if (!until)
+		return -1;
+	return left > 0 ? (int)left : 0;
+}
+
 static void turn(struct loop *loop)
 {
 	struct console *console = &loop->console;
@@ -169,9 +185,7 @@ static void turn(struct loop *loop)
 	int64_t until = clock_earlier(
 		clock_earlier(link_prepare(&console->link, &ready[2]), loop->give_up_at),
 		clock_earlier(loop->draw_at, console->wake_at));
-	int64_t left = until - clock_steady_ms();
-
-	if (poll(ready, ARRAY_LEN(ready), !until ? -1 : left > 0 ? (int)left : 0) < 0)
+	if (poll(ready, ARRAY_LEN(ready), poll_timeout(until)) < 0)
 		return;
 	if (ready[1].revents)
 		handle_signals(loop);

@@ -97,17 +97,19 @@ static void draw_framed(struct view *view, struct rect area, bool sides)
 {
 	struct console *console = view->console;
 	bool focused = view_has_keys(view);
-	struct frame frame = {.heavy = focused, .sides = sides};
+	struct frame frame = {.heavy = focused, .sides = sides, .face = FACE_BORDER};
+	enum face title_face = FACE_TITLE;
 
-	frame.face = view->alarming ? FACE_ERROR : focused ? FACE_FOCUS : FACE_BORDER;
+	if (view->alarming) {
+		frame.face = FACE_ERROR;
+		title_face = FACE_ALERT;
+	} else if (focused) {
+		frame.face = title_face = FACE_FOCUS;
+	}
 	for (enum pane pane = 0; pane < PANE_COUNT; pane++)
 		if (console->panes[pane] == view)
 			rich_addf(&frame.title, FACE_KEY, "%d ", pane + 1);
-	rich_adds(&frame.title,
-	          view->alarming ? FACE_ALERT
-	          : focused      ? FACE_FOCUS
-	                         : FACE_TITLE,
-	          view->title);
+	rich_adds(&frame.title, title_face, view->title);
 	view->area = area;
 
 	struct rect inside = draw_frame_edges(area, &frame);

@@ -53,25 +53,30 @@ static bool read_setting(struct preferences *preferences, const char *path,
                          const config_setting_t *setting, struct error *err)
 {
 	const char *name = config_setting_name(setting);
-	bool *flag = text_equal(name, "mouse")  ? &preferences->mouse
-	             : text_equal(name, "bell") ? &preferences->bell
-	                                        : NULL;
+	bool *flag = NULL;
 
+	if (text_equal(name, "mouse"))
+		flag = &preferences->mouse;
+	else if (text_equal(name, "bell"))
+		flag = &preferences->bell;
 	if (text_equal(name, "keys"))
 		return read_keys(preferences->bindings, path, setting, err);
 	if (flag) {
 		*flag = config_setting_get_bool(setting);
-		return config_setting_type(setting) == CONFIG_TYPE_BOOL ||
-		       conf_file_reject(path, setting, err, "%s is true or false, without quotes.",
-		                        name);
+		if (config_setting_type(setting) != CONFIG_TYPE_BOOL)
+			return conf_file_reject(path, setting, err,
+			                        "%s is true or false, without quotes.", name);
+		return true;
 	}
 	if (!text_equal(name, "theme"))
 		return conf_file_reject(
 			path, setting, err,
 			"there is no preference \"%s\". Use theme, mouse, bell or keys.", name);
 	replace_string(&preferences->theme, config_setting_get_string(setting));
-	return preferences->theme ||
-	       conf_file_reject(path, setting, err, "theme is a name in quotes, such as \"dark\".");
+	if (!preferences->theme)
+		return conf_file_reject(path, setting, err,
+		                        "theme is a name in quotes, such as \"dark\".");
+	return true;
 }
 
 static bool read_preferences(struct preferences *preferences, const char *path, struct error *err)
@@ -106,7 +111,9 @@ bool preferences_load(struct preferences *preferences, struct error *err)
 	int64_t delay_ms = DEFAULT_ESCAPE_DELAY_MS;
 
 	set_defaults(preferences);
-	if (path && access(path, F_OK) == 0 && !(ok = read_preferences(preferences, path, err))) {
+	if (path && access(path, F_OK) == 0)
+		ok = read_preferences(preferences, path, err);
+	if (!ok) {
 		preferences_free(preferences);
 		set_defaults(preferences);
 	}

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "cli/output.h"
+#include "cli/prompt.h"
 
 void cli_free(struct cli *cli)
 {
@@ -57,6 +58,17 @@ bool cli_at_most_one(struct cli *cli, const char *const *names)
 		first = *names;
 	}
 	return true;
+}
+
+bool cli_ask_secret(struct cli *cli, const char *param, const char *label)
+{
+	struct buf secret = SECRET_BUF;
+	bool ok = prompt_secret(label, &secret, &cli->error);
+
+	if (ok)
+		set_bytes(cli->params, param, buf_str(&secret), secret.len);
+	buf_free(&secret);
+	return ok;
 }
 
 bool cli_connect(struct cli *cli)

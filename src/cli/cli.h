@@ -45,6 +45,9 @@ struct listener {
 	void *context;
 };
 
+/* Reads a secret from the terminal or standard input into a parameter. */
+bool cli_ask_secret(struct cli *cli, const char *param, const char *label);
+
 /* Connects once; starts a personal service if need be. */
 bool cli_connect(struct cli *cli);
 /* One whole call. Takes over params; listener may be NULL. The caller releases the reply. */

@@ -41,13 +41,16 @@ static bool run_settings_list(struct cli *cli)
 
 static void show_setting(const json_t *setting)
 {
+	const char *source = "";
 	struct buf value = {0};
 
+	if (field_is(setting, "source", "default"))
+		source = " (the default)";
+	else if (field_is(setting, "source", "file"))
+		source = " (from sandboxvm.conf)";
 	format_setting(&value, setting, "value");
 	say("%s is now %s%s.", field_text_or(setting, "name", ""), value.len ? value.data : "unset",
-	    field_is(setting, "source", "default") ? " (the default)"
-	    : field_is(setting, "source", "file")  ? " (from sandboxvm.conf)"
-	                                           : "");
+	    source);
 	buf_free(&value);
 }
 
@@ -145,8 +148,7 @@ const struct command admin_commands[] = {
 		.name = "settings set",
 		.summary = "Change a setting, over sandboxvm.conf",
 		.details = "It takes effect at once. sandbox_tools_enabled false is the kill "
-			   "switch: it "
-			   "also stops what is queued and running.",
+			   "switch: it also stops what is queued and running.",
 		.example = "settings set sandbox_max_sessions 8\n"
 			   "settings set sandbox_tools_enabled false",
 		.operands = {SETTING_NAME, {"VALUE", .param = "value"}},

@@ -118,10 +118,12 @@ static bool ask_to_approve(struct cli *cli, const json_t *approval)
 
 	free(question);
 	free(where);
-	return agreed || failure(&cli->error, REASON_CANCELLED,
-	                         "Not approved; %s is still pending. To refuse it: sandboxvm "
-	                         "approvals deny %s",
-	                         id, id);
+	if (!agreed)
+		return failure(&cli->error, REASON_CANCELLED,
+		               "Not approved; %s is still pending. To refuse it: sandboxvm "
+		               "approvals deny %s",
+		               id, id);
+	return true;
 }
 
 static void show_approved(const json_t *approval)
@@ -146,14 +148,18 @@ static bool run_approve(struct cli *cli)
 		return false;
 
 	json_t *approval = unasked && cli->json ? NULL : fetch(cli);
-	bool ok = unasked || (approval && ask_to_approve(cli, approval));
+	bool ok = unasked;
 
+	if (!unasked && approval)
+		ok = ask_to_approve(cli, approval);
 	if (unasked && field_bool(approval, "can_decide")) {
 		approval_view(STREAM_OUT, approval);
 		print(STREAM_OUT, TONE_PLAIN, "\n");
 	}
 	json_decref(approval);
-	return ok && cli_request_and_present(cli, show_approved);
+	if (!ok)
+		return false;
+	return cli_request_and_present(cli, show_approved);
 }
 
 static void show_closed(const json_t *approval)
@@ -262,8 +268,7 @@ const struct command approvals_commands[] = {
 		.name = "approvals retry",
 		.summary = "Ask again for your own request that expired or never started",
 		.details = "If the service stopped during an approved run, this asks for just the "
-			   "VMs on "
-			   "which it never started.",
+			   "VMs on which it never started.",
 		.example = "approvals retry a-7k2q --wait",
 		.operands = {REQUEST_ID},
 		.options = {retry_options},

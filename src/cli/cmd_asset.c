@@ -1,5 +1,4 @@
 /* The commands about a group's images, snapshots and volumes. */
-#include "cli/prompt.h"
 #include "cli/sandbox_view.h"
 #include "cli/table.h"
 
@@ -65,17 +64,10 @@ static void show_logged_in(const json_t *group)
 
 static bool run_login(struct cli *cli)
 {
-	struct buf password = SECRET_BUF;
-
 	if (!cli_text(cli, "--user"))
 		return cli_invalid(cli, "Say whose login it is: --user USER");
-
-	bool ok = cli_connect(cli) && prompt_secret("Password or token", &password, &cli->error);
-
-	if (ok)
-		set_bytes(cli->params, "password", password.data, password.len);
-	buf_free(&password);
-	return ok && cli_request_and_present(cli, show_logged_in);
+	return cli_connect(cli) && cli_ask_secret(cli, "password", "Password or token") &&
+	       cli_request_and_present(cli, show_logged_in);
 }
 
 static void show_logged_out(const json_t *group)

@@ -62,7 +62,9 @@ static bool write_piece(struct cli *cli, void *context, const struct message *me
 
 	backup->bytes += (long long)message->len;
 	progress("Copying: %lld MiB", backup->bytes >> 20);
-	return write_all(backup->fd, message->data, message->len) || cannot_write(cli, backup);
+	if (!write_all(backup->fd, message->data, message->len))
+		return cannot_write(cli, backup);
+	return true;
 }
 
 static void sync_directory_of(const char *path)
@@ -80,9 +82,15 @@ static void sync_directory_of(const char *path)
 /* Some file systems have no hard links, and others no exclusive rename. */
 static bool publish(struct cli *cli, const struct backup *backup)
 {
-	if (fsync(backup->fd) != 0 || (renameat2(AT_FDCWD, backup->temporary, AT_FDCWD,
-	                                         backup->path, RENAME_NOREPLACE) != 0 &&
-	                               link(backup->temporary, backup->path) != 0))
+	if (fsync(backup->fd) != 0)
+		return cannot_write(cli, backup);
+
+	int result =
+		renameat2(AT_FDCWD, backup->temporary, AT_FDCWD, backup->path, RENAME_NOREPLACE);
+
+	if (result != 0)
+		result = link(backup->temporary, backup->path);
+	if (result != 0)
 		return cannot_write(cli, backup);
 	sync_directory_of(backup->path);
 	return true;
@@ -101,11 +109,14 @@ static bool fill(struct cli *cli, struct backup *backup)
 {
 	json_t *reply =
 		cli_request(cli, &(struct listener){.output = write_piece, .context = backup});
-	bool ok = reply &&
-	          (field_int(reply, "bytes", -1) == backup->bytes ||
-	           failure(&cli->error, REASON_FAILED, "The copy came incomplete. Try again.")) &&
-	          publish(cli, backup);
+	bool ok = false;
 
+	if (!reply)
+		return false;
+	if (field_int(reply, "bytes", -1) == backup->bytes)
+		ok = publish(cli, backup);
+	else
+		error_set(&cli->error, REASON_FAILED, "The copy came incomplete. Try again.");
 	if (ok) {
 		set_text(reply, "file", backup->path);
 		cli_present(cli, reply, show_backup);
@@ -132,9 +143,11 @@ static bool run_backup(struct cli *cli)
 	backup.temporary = xasprintf("%s.partial-XXXXXX", backup.path);
 	backup.fd = mkostemp(backup.temporary, O_CLOEXEC);
 
-	bool ok = backup.fd >= 0 || cannot_write(cli, &backup);
+	bool ok = false;
 
-	if (ok) {
+	if (backup.fd < 0) {
+		cannot_write(cli, &backup);
+	} else {
 		discard_on_signals(backup.temporary);
 		ok = fill(cli, &backup);
 		unlink(backup.temporary);
@@ -250,8 +263,7 @@ const struct command backup_commands[] = {
 		.name = "backup",
 		.summary = "Copy the store to a new file, while the service runs",
 		.details = "FILE is readable only by you, appears only when it is complete, and is "
-			   "never "
-			   "overwritten. The master key is not in it.",
+			   "never overwritten. The master key is not in it.",
 		.example = "backup /srv/backup/sandboxvm-monday.db",
 		.operands = {{"FILE", .complete = COMPLETE_FILE}},
 		.run = run_backup,
@@ -261,8 +273,7 @@ const struct command backup_commands[] = {
 		.name = "restore",
 		.summary = "Replace the store with a backup",
 		.details = "Stop the service first, and run this as its account. The backup is "
-			   "checked "
-			   "before anything changes.",
+			   "checked before anything changes.",
 		.example = "restore /srv/backup/sandboxvm-monday.db",
 		.operands = {{"FILE", .complete = COMPLETE_FILE}},
 		.options = {restore_options},

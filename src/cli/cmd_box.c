@@ -38,7 +38,9 @@ static bool run_create(struct cli *cli)
 			cli, "Name a group with --group. `sandboxvm group list` shows yours.");
 	if (!cli_text(cli, "--image") == !cli_text(cli, "--snapshot"))
 		return cli_invalid(cli, "Give either --image or --snapshot.");
-	return timers_read(cli) && cli_request_and_present(cli, show_created);
+	if (!timers_read(cli))
+		return false;
+	return cli_request_and_present(cli, show_created);
 }
 
 static bool run_exec(struct cli *cli)

@@ -83,17 +83,6 @@ static bool run_describe(struct cli *cli)
 	return true;
 }
 
-static enum tone format_cell(struct buf *out, const json_t *row, const char *key)
-{
-	evidence_cell(out, row, key);
-	if (text_equal(buf_str(out), "failed") ||
-	    (text_equal(key, "summary") && field_bool(row, "attention")))
-		return TONE_BAD;
-	return text_equal(buf_str(out), "warning")  ? TONE_WARNING
-	       : text_equal(buf_str(out), "passed") ? TONE_GOOD
-	                                            : TONE_PLAIN;
-}
-
 static void print_rows(const struct strlist *names, const json_t *rows, bool is_matrix)
 {
 	struct field *columns = xcalloc(names->len + 1, sizeof(*columns));
@@ -105,8 +94,8 @@ static void print_rows(const struct strlist *names, const json_t *rows, bool is_
 		for (char *at = titles.items[i]; *at; at++)
 			*at = (char)(*at >= 'a' && *at <= 'z' ? *at - 'a' + 'A' : *at);
 		/* The table of operations lists the columns that matter most first. */
-		columns[i] = (struct field){titles.items[i], names->items[i], format_cell, true,
-		                            i > 5 && !is_last_of_matrix ? (int)i : 0};
+		columns[i] = (struct field){titles.items[i], names->items[i], format_evidence_cell,
+		                            true, i > 5 && !is_last_of_matrix ? (int)i : 0};
 	}
 	table_print(columns, rows);
 	strlist_free(&titles);
@@ -196,8 +185,9 @@ static bool format_is_clear(struct cli *cli)
 {
 	const char *format = cli_text(cli, "--format");
 
-	return !cli->json || !format || text_equal(format, "json") ||
-	       cli_invalid(cli, "--json and --format %s can't be used together. Choose one.",
+	if (!cli->json || !format || text_equal(format, "json"))
+		return true;
+	return cli_invalid(cli, "--json and --format %s can't be used together. Choose one.",
 	                   format);
 }
 
@@ -247,29 +237,43 @@ static void show_preview(const json_t *preview)
 	notice("Nothing ran. This is for reading: a run builds its own request from the plan.");
 }
 
-static bool run_run(struct cli *cli)
+static bool attach_plan(struct cli *cli)
 {
 	const char *path = cli_text(cli, "--plan");
 	struct buf text = {0};
-	bool ok =
-		(cli_text(cli, "--scope") ||
-	         cli_invalid(cli,
-	                     "Give --scope: a VM, @tag, or a name from `sandboxvm scope list`.")) &&
-		format_is_clear(cli) &&
-		(path ? read_plan(cli, path, &text) : compose_plan(cli, &text));
-	json_t *answer = NULL;
+	bool ok = path ? read_plan(cli, path, &text) : compose_plan(cli, &text);
 
 	set_bytes(cli->params, "plan", buf_str(&text), text.len);
 	buf_free(&text);
-	if (ok && cli_text(cli, "--preview")) {
-		ok = (answer = cli_call(cli, "catalog.preview", json_incref(cli->params), NULL));
-		if (ok)
-			cli_present(cli, answer, show_preview);
-	} else if (ok) {
-		ok = watch_collect(cli, answer = json_array());
-		present(cli, answer);
-	}
+	return ok;
+}
+
+static bool request_preview(struct cli *cli)
+{
+	json_t *answer = cli_call(cli, "catalog.preview", json_incref(cli->params), NULL);
+
+	if (!answer)
+		return false;
+	cli_present(cli, answer, show_preview);
 	json_decref(answer);
+	return true;
+}
+
+static bool run_run(struct cli *cli)
+{
+	if (!cli_text(cli, "--scope"))
+		return cli_invalid(
+			cli, "Give --scope: a VM, @tag, or a name from `sandboxvm scope list`.");
+	if (!format_is_clear(cli) || !attach_plan(cli))
+		return false;
+	if (cli_text(cli, "--preview"))
+		return request_preview(cli);
+
+	json_t *runs = json_array();
+	bool ok = watch_collect(cli, runs);
+
+	present(cli, runs);
+	json_decref(runs);
 	return ok;
 }
 

@@ -88,7 +88,9 @@ static bool run_add(struct cli *cli)
 
 	set_bytes(cli->params, "secret", buf_str(&secret), secret.len);
 	buf_free(&secret);
-	return ok && cli_request_and_present(cli, show_saved);
+	if (!ok)
+		return false;
+	return cli_request_and_present(cli, show_saved);
 }
 
 static const struct argument add_options[] = {

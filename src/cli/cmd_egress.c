@@ -1,4 +1,3 @@
-#include "cli/prompt.h"
 #include "cli/table.h"
 #include "client/present/box.h"
 
@@ -37,13 +36,9 @@ static bool run_rules(struct cli *cli)
 
 static bool run_inject(struct cli *cli)
 {
-	struct buf value = SECRET_BUF;
-	bool ok = prompt_secret("The header's value", &value, &cli->error);
-
-	if (ok)
-		set_bytes(cli->params, "value", buf_str(&value), value.len);
-	buf_free(&value);
-	return ok && cli_request_and_present(cli, show_policy);
+	if (!cli_ask_secret(cli, "value", "The header's value"))
+		return false;
+	return cli_request_and_present(cli, show_policy);
 }
 
 static bool run_denials(struct cli *cli)

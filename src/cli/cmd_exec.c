@@ -47,9 +47,11 @@ bool exec_run(struct cli *cli)
 
 static bool run_read(struct cli *cli)
 {
-	return cli_at_most_one(cli, (const char *[]){"--offset", "--tail", "--tail-bytes", NULL}) &&
-	       cli_at_most_one(cli, (const char *[]){"--length", "--tail", "--tail-bytes", NULL}) &&
-	       watch_request(cli, fleet_flag(cli));
+	if (!cli_at_most_one(cli, (const char *[]){"--offset", "--tail", "--tail-bytes", NULL}))
+		return false;
+	if (!cli_at_most_one(cli, (const char *[]){"--length", "--tail", "--tail-bytes", NULL}))
+		return false;
+	return watch_request(cli, fleet_flag(cli));
 }
 
 static bool run_put(struct cli *cli)

@@ -15,9 +15,12 @@ static enum tone format_memory_mode(struct buf *out, const json_t *group, const 
 {
 	const json_t *enforces = json_object_get(group, key);
 
-	buf_adds(out, field_bool(enforces, "checkpoint") ? "by checkpoint"
-	              : field_bool(enforces, "freeze")   ? "frozen in place (no checkpoint here)"
-	                                                 : "not possible here");
+	if (field_bool(enforces, "checkpoint"))
+		buf_adds(out, "by checkpoint");
+	else if (field_bool(enforces, "freeze"))
+		buf_adds(out, "frozen in place (no checkpoint here)");
+	else
+		buf_adds(out, "not possible here");
 	return TONE_PLAIN;
 }
 
@@ -76,7 +79,9 @@ static bool run_add(struct cli *cli)
 {
 	if (!cli_text(cli, "--vm"))
 		return cli_invalid(cli, "Say which VM is to hold the group: --vm VM");
-	return timers_read(cli) && cli_request_and_present(cli, show_added);
+	if (!timers_read(cli))
+		return false;
+	return cli_request_and_present(cli, show_added);
 }
 
 static bool run_edit(struct cli *cli)

@@ -2,18 +2,17 @@
 #include "mcp/mcp.h"
 
 enum {
-	MAX_PATIENCE_SECONDS = 3600
+	MAX_CALL_SECONDS = 3600
 };
 
 static bool run_mcp(struct cli *cli)
 {
-	int64_t patience = field_int(cli->params, "patience", MCP_DEFAULT_PATIENCE_SECONDS);
+	int64_t seconds = field_int(cli->params, "patience", MCP_DEFAULT_CALL_SECONDS);
 
-	if (patience > MAX_PATIENCE_SECONDS)
-		return cli_invalid(cli, "--patience can be at most %d seconds.",
-		                   MAX_PATIENCE_SECONDS);
+	if (seconds > MAX_CALL_SECONDS)
+		return cli_invalid(cli, "--patience can be at most %d seconds.", MAX_CALL_SECONDS);
 	json_object_del(cli->params, "patience");
-	return mcp_serve(cli->params, patience * 1000, &cli->error);
+	return mcp_serve(cli->params, seconds * 1000, &cli->error);
 }
 
 static const struct argument mcp_options[] = {

@@ -86,17 +86,13 @@ static bool fetch_outputs(struct cli *cli, const json_t *run, struct buf outputs
 	return ok;
 }
 
-static bool run_show(struct cli *cli)
+static bool show_with_output(struct cli *cli, const json_t *run)
 {
 	struct buf outputs[STREAM_COUNT] = {0};
-	json_t *run = cli_request(cli, NULL);
-	bool ok = run && (cli->json || fetch_outputs(cli, run, outputs));
+	bool ok = fetch_outputs(cli, run, outputs);
 
-	if (ok)
+	if (ok) {
 		cli_present(cli, run, show_record);
-	if (ok && cli->json)
-		outcome_explain_masking(run);
-	if (ok && !cli->json) {
 		show_output("stdout", &outputs[STREAM_OUT]);
 		show_output("stderr", &outputs[STREAM_ERR]);
 		outcome_explain_gaps(run, NULL);
@@ -107,6 +103,22 @@ static bool run_show(struct cli *cli)
 	}
 	buf_free(&outputs[STREAM_OUT]);
 	buf_free(&outputs[STREAM_ERR]);
+	return ok;
+}
+
+static bool run_show(struct cli *cli)
+{
+	json_t *run = cli_request(cli, NULL);
+	bool ok = true;
+
+	if (!run)
+		return false;
+	if (cli->json) {
+		print_json(run);
+		outcome_explain_masking(run);
+	} else {
+		ok = show_with_output(cli, run);
+	}
 	json_decref(run);
 	return ok;
 }
@@ -164,8 +176,9 @@ static bool ask_to_redact(struct cli *cli)
 		return cli_invalid(
 			cli, "There is no terminal to ask on. To redact %lld run%s, add --yes.",
 			count, plural(count));
-	return prompt_confirm("Erase their commands and output for good?") ||
-	       failure(&cli->error, REASON_CANCELLED, "Nothing was redacted.");
+	if (!prompt_confirm("Erase their commands and output for good?"))
+		return failure(&cli->error, REASON_CANCELLED, "Nothing was redacted.");
+	return true;
 }
 
 static void show_redacted_many(const json_t *reply)
@@ -207,7 +220,9 @@ static bool run_redact(struct cli *cli)
 	strlist_free(&words);
 	if (field_given(cli->params, "id"))
 		return cli_request_and_present(cli, show_redacted);
-	return (field_given(cli->params, "ids") || ask_to_redact(cli)) && redact_many(cli);
+	if (!field_given(cli->params, "ids") && !ask_to_redact(cli))
+		return false;
+	return redact_many(cli);
 }
 
 static const struct argument filter_options[] = {

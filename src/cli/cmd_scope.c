@@ -62,13 +62,16 @@ static void show_removed(const json_t *scope)
 static bool run_upsert(struct cli *cli)
 {
 	struct buf secret = SECRET_BUF;
-	bool ok = !cli_text(cli, "--secret-stdin") ||
-	          prompt_secret("Client secret", &secret, &cli->error);
+	bool ok = true;
 
+	if (cli_text(cli, "--secret-stdin"))
+		ok = prompt_secret("Client secret", &secret, &cli->error);
 	if (secret.len)
 		set_bytes(cli->params, "client_secret", secret.data, secret.len);
 	buf_free(&secret);
-	return ok && cli_request_and_present(cli, show_saved);
+	if (!ok)
+		return false;
+	return cli_request_and_present(cli, show_saved);
 }
 
 static const struct argument binding_options[] = {

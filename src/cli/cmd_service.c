@@ -168,8 +168,7 @@ const struct command service_commands[] = {
 		.name = "doctor",
 		.summary = "Check the installation and the VMs' settings",
 		.details = "Each problem comes with its remedy. Exits 1 if there is an error, and "
-			   "0 if "
-			   "there are only warnings.",
+			   "0 if there are only warnings.",
 		.example = "doctor",
 		.run = run_doctor,
 		.request = "doctor",

@@ -67,7 +67,9 @@ static bool attach(struct cli *cli, const struct local_stream *local)
 
 	if (local->size > MAX_INPUT_BYTES) {
 		set_int(cli->params, "size", local->size);
-		return cli_text(cli, "--allow-markers") || check_for_markers(local, &cli->error);
+		if (cli_text(cli, "--allow-markers"))
+			return true;
+		return check_for_markers(local, &cli->error);
 	}
 
 	bool ok = read_all(local->in, local->name, MAX_INPUT_BYTES, &input, &cli->error);
@@ -83,9 +85,12 @@ static bool run_put(struct cli *cli)
 
 	set_bool(cli->params, "wait", true);
 
-	bool ok = local_stream_open_source(&local, cli_text(cli, "FILE"), &cli->error) &&
-	          attach(cli, &local) && watch_local_stream(cli, 0, &local, NULL);
+	bool ok = local_stream_open_source(&local, cli_text(cli, "FILE"), &cli->error);
 
+	if (ok)
+		ok = attach(cli, &local);
+	if (ok)
+		ok = watch_local_stream(cli, 0, &local, NULL);
 	if (ok && !cli->json && cli->exit_code == EXIT_DONE)
 		say("Wrote %s in %s (%lld byte%s).", cli_text(cli, "PATH"), cli_text(cli, "NAME"),
 		    (long long)local.size, plural(local.size));
@@ -112,8 +117,9 @@ static bool keep_download(struct cli *cli, struct local_stream *local, const jso
 bool download_to_output(struct cli *cli)
 {
 	set_bool(cli->params, "wait", true);
-	return cli->json ? cli_invalid(cli, "With --json, name a file to write.")
-	                 : watch_request(cli, 0);
+	if (cli->json)
+		return cli_invalid(cli, "With --json, name a file to write.");
+	return watch_request(cli, 0);
 }
 
 bool download_to_file(struct cli *cli, struct local_stream *local)
@@ -122,9 +128,10 @@ bool download_to_file(struct cli *cli, struct local_stream *local)
 
 	set_bool(cli->params, "wait", true);
 
-	bool ok = watch_local_stream(cli, 0, local, &run) &&
-	          (cli->exit_code != EXIT_DONE || keep_download(cli, local, run));
+	bool ok = watch_local_stream(cli, 0, local, &run);
 
+	if (ok && cli->exit_code == EXIT_DONE)
+		ok = keep_download(cli, local, run);
 	json_decref(run);
 	return ok;
 }
@@ -137,9 +144,10 @@ static bool run_get(struct cli *cli)
 	if (text_equal(path, "-"))
 		return download_to_output(cli);
 
-	bool ok = local_stream_open_sink(&local, path, cli_text(cli, "PATH"), &cli->error) &&
-	          download_to_file(cli, &local);
+	bool ok = local_stream_open_sink(&local, path, cli_text(cli, "PATH"), &cli->error);
 
+	if (ok)
+		ok = download_to_file(cli, &local);
 	local_stream_close(&local);
 	return ok;
 }
@@ -287,8 +295,8 @@ const struct command box_stream_commands[] = {
 		.name = "box expose",
 		.summary = "Give a sandbox's HTTP port a URL on this host",
 		.details = "Visitors need the token, which is shown once. Exposing the port again "
-			   "keeps "
-			   "its URL and replaces the token. A visit resumes a suspended sandbox.",
+			   "keeps its URL and replaces the token. A visit resumes a suspended "
+			   "sandbox.",
 		.example = "box expose build1 8080",
 		.operands = {{BOX_OPERAND}, {PORT_OPERAND}},
 		.options = {expose_options},

@@ -55,12 +55,10 @@ const struct command vm_commands[] = {
 	{
 		.name = "vm add",
 		.summary = "Register a VM",
-		.details =
-			"Give one of --key-file, --password-stdin and --generate-key. On a "
-			"terminal, "
-			"secrets are asked for without echo. An existing VM is never overwritten. "
-			"Nothing runs on the new one until `sandboxvm vm test` has pinned its host "
-			"key.",
+		.details = "Give one of --key-file, --password-stdin and --generate-key. On a "
+			   "terminal, secrets are asked for without echo. An existing VM is never "
+			   "overwritten. Nothing runs on the new one until `sandboxvm vm test` has "
+			   "pinned its host key.",
 		.example = "vm add web1 diag@10.0.0.4 --key-file ~/.ssh/id_ed25519 --tag web\n"
 			   "vm add db1 diag@db1.internal:2222 --generate-key --via web1",
 		.operands = {{"NAME", .param = "name"}, {"USER@HOST[:PORT]", .type = ARG_TEXT}},
@@ -88,8 +86,7 @@ const struct command vm_commands[] = {
 		.summary = "Connect, confirm the host key, and learn what is there",
 		.details = "NAME may also be @tag or @all. The first test shows the host key's "
 			   "fingerprint and asks, before any credential is sent. Without a "
-			   "terminal it "
-			   "reports the fingerprint and exits 75.",
+			   "terminal it reports the fingerprint and exits 75.",
 		.example = "vm test web1\nvm test @all --known-hosts ~/.ssh/known_hosts",
 		.operands = {{"NAME", .type = ARG_WORDS, .complete = COMPLETE_TARGETS}},
 		.options = {vm_test_options},
@@ -145,8 +142,7 @@ const struct command vm_commands[] = {
 		.name = "vm unpin",
 		.summary = "Forget a VM's host key",
 		.details = "Do this only when you know why the key changed. It is audited, and the "
-			   "next "
-			   "test asks about the new key.",
+			   "next test asks about the new key.",
 		.example = "vm unpin web1",
 		.operands = {VM_NAME},
 		.show = show_unpinned,

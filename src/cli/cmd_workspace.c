@@ -43,8 +43,11 @@ static bool may_write(struct cli *cli, const struct local_stream *local)
 {
 	struct stat status;
 
-	return !local->draft.path || cli_text(cli, "--force") || lstat(local->path, &status) < 0 ||
-	       failure(&cli->error, REASON_FAILED,
+	if (!local->draft.path || cli_text(cli, "--force"))
+		return true;
+	if (lstat(local->path, &status) < 0)
+		return true;
+	return failure(&cli->error, REASON_FAILED,
 	               "%.600s exists. Name another file, or replace it with --force.",
 	               local->path);
 }
@@ -62,11 +65,13 @@ static bool run_download(struct cli *cli)
 	if (!found)
 		return false;
 
-	bool ok = local_stream_open_sink(&local, path ? path : ".",
-	                                 field_text_or(json_array_get(found, 0), "name", "export"),
-	                                 &cli->error) &&
-	          may_write(cli, &local) && download_to_file(cli, &local);
+	const char *name = field_text_or(json_array_get(found, 0), "name", "export");
+	bool ok = local_stream_open_sink(&local, path ? path : ".", name, &cli->error);
 
+	if (ok)
+		ok = may_write(cli, &local);
+	if (ok)
+		ok = download_to_file(cli, &local);
 	local_stream_close(&local);
 	json_decref(found);
 	return ok;

@@ -11,7 +11,7 @@
 
 enum {
 	/* A stuck service must not freeze someone's shell. */
-	PATIENCE_SECONDS = 2,
+	TIME_LIMIT_SECONDS = 2,
 	RECENT = 20,
 	LONGEST_DESCRIPTION = 70,
 };
@@ -51,7 +51,7 @@ static json_t *ask(struct completer *completer, const char *method, json_t *para
 {
 	struct cli *cli = completer->cli;
 
-	alarm(PATIENCE_SECONDS);
+	alarm(TIME_LIMIT_SECONDS);
 	if (!cli->client)
 		cli->client = client_connect(CLIENT_NEVER_START, &cli->error);
 	if (cli->client)

@@ -79,8 +79,9 @@ static bool can_stand_in(const struct draft *draft)
 		return false;
 	if (!has_attributes_of(draft->path, draft->target))
 		return false;
-	return fchown(draft->fd, old.st_uid, old.st_gid) == 0 &&
-	       fchmod(draft->fd, old.st_mode & 0777) == 0;
+	if (fchown(draft->fd, old.st_uid, old.st_gid) != 0)
+		return false;
+	return fchmod(draft->fd, old.st_mode & 0777) == 0;
 }
 
 /* Takes the space first, so that a full disk leaves the old content whole. */
@@ -94,7 +95,9 @@ static bool copy(int from, int to, off_t size)
 	for (off_t at = 0; at < size;)
 		if (sendfile(to, from, &at, (size_t)(size - at)) <= 0)
 			return false;
-	return ftruncate(to, size) == 0 && fsync(to) == 0;
+	if (ftruncate(to, size) != 0)
+		return false;
+	return fsync(to) == 0;
 }
 
 static bool cannot_write(const struct draft *draft, struct error *err)

@@ -68,7 +68,8 @@ static bool make_plan(struct import *import)
 	struct import_plan *plan = &import->plan;
 	const struct passwd *account = getpwuid(getuid());
 	const char *home = getenv("HOME");
-	char *own_home = xstrdup(home && *home ? home : account ? account->pw_dir : "/");
+	const char *account_home = account ? account->pw_dir : "/";
+	char *own_home = xstrdup(home && *home ? home : account_home);
 	char *own_name = xstrdup(account ? account->pw_name : "");
 	struct buf content = {0}, text = {0};
 	bool ok = text_equal(cli_text(cli, "FILE"), "-")
@@ -118,6 +119,16 @@ static bool add_passphrase(struct import *import, json_t *secrets, const char *p
 	return ok;
 }
 
+static bool load_key(struct import *import, const struct import_host *host, json_t *secrets,
+                     struct error *err)
+{
+	if (!key_file_load(secrets, host->key_file, host->cert_file, err))
+		return false;
+	if (!key_file_is_encrypted(secrets))
+		return true;
+	return add_passphrase(import, secrets, host->key_file, err);
+}
+
 /* Each key is read, and asked about, once. Returns its index, or -1 after a problem. */
 static int64_t credential_of(struct import *import, const struct import_host *host)
 {
@@ -126,9 +137,7 @@ static int64_t credential_of(struct import *import, const struct import_host *ho
 	json_t *secrets = json_object();
 	struct error err;
 
-	if (index < 0 && key_file_load(secrets, host->key_file, host->cert_file, &err) &&
-	    (!key_file_is_encrypted(secrets) ||
-	     add_passphrase(import, secrets, host->key_file, &err))) {
+	if (index < 0 && load_key(import, host, secrets, &err)) {
 		index = (int64_t)json_array_size(import->credentials);
 		json_array_append(import->credentials, secrets);
 		json_object_set_new_nocheck(import->credential_indexes, files, json_integer(index));
@@ -334,8 +343,10 @@ bool import_run(struct cli *cli)
 		.vms = json_array(),
 		.results = json_array(),
 	};
-	bool ok = make_plan(&import) && submit(&import);
+	bool ok = make_plan(&import);
 
+	if (ok)
+		ok = submit(&import);
 	import_plan_free(&import.plan);
 	json_decref(import.credentials);
 	json_decref(import.credential_indexes);

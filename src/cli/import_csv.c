@@ -361,8 +361,9 @@ static bool check_row(struct sheet *sheet)
 			return import_problem(sheet->plan, sheet->source,
 			                      "The %s is missing. Fill it in, or remove the row.",
 			                      headings[column][0]);
-	return cell_of(sheet, COLUMN_USER) || sheet->plan->default_user ||
-	       import_problem(sheet->plan, sheet->source,
+	if (cell_of(sheet, COLUMN_USER) || sheet->plan->default_user)
+		return true;
+	return import_problem(sheet->plan, sheet->source,
 	                      "The user is missing. Fill it in, or give one with --user.");
 }
 
@@ -421,14 +422,16 @@ static void note_source(struct sheet *sheet)
 void import_csv(struct import_plan *plan, const char *path, const char *text)
 {
 	struct sheet sheet = {.plan = plan, .path = path};
-	bool ok = find_header(text, &sheet.reader) >= 2 ||
-	          import_problem(plan, path,
-	                         "There is no header row. Start with one that names the columns: "
-	                         "name,host,port,user,key_file,tags.");
+	bool ok = find_header(text, &sheet.reader) >= 2;
 
+	if (!ok)
+		import_problem(plan, path,
+		               "There is no header row. Start with one that names the columns: "
+		               "name,host,port,user,key_file,tags.");
 	sheet.header = strlist_copy(&sheet.reader.cells);
 	note_source(&sheet);
-	ok = ok && read_header(&sheet);
+	if (ok)
+		ok = read_header(&sheet);
 	while (ok && !sheet.reader.unclosed && read_row(&sheet.reader)) {
 		const char *name = cell_of(&sheet, COLUMN_NAME);
 

@@ -151,9 +151,11 @@ bool import_decode(struct import_plan *plan, const char *path, const char *data,
 		}
 	}
 	buf_free(&wide);
-	return is_text || import_problem(plan, path,
-	                                 "This is not a text file. If it is a workbook, save the "
-	                                 "sheet as CSV.");
+	if (!is_text)
+		return import_problem(plan, path,
+		                      "This is not a text file. If it is a workbook, save the "
+		                      "sheet as CSV.");
+	return true;
 }
 
 char *import_expand_home(const struct import_plan *plan, const char *path)

@@ -73,7 +73,9 @@ static const char *user_so_far(const struct pass *pass)
 
 	if (!user)
 		user = value_of(pass->settings, KEYWORD_USER);
-	return user ? user : plan->default_user ? plan->default_user : plan->local_user;
+	if (!user)
+		user = plan->default_user;
+	return user ? user : plan->local_user;
 }
 
 /* The caller frees it. */
@@ -167,10 +169,12 @@ static void apply(struct pass *pass, const struct directive *line, enum answer a
 	struct ssh_settings *settings = pass->settings;
 	enum keyword slot =
 		line->keyword == KEYWORD_PROXY_COMMAND ? KEYWORD_PROXY_JUMP : line->keyword;
-	struct strlist *files = slot == KEYWORD_IDENTITY_FILE      ? &settings->identities
-	                        : slot == KEYWORD_CERTIFICATE_FILE ? &settings->certificates
-	                                                           : NULL;
+	struct strlist *files = NULL;
 
+	if (slot == KEYWORD_IDENTITY_FILE)
+		files = &settings->identities;
+	else if (slot == KEYWORD_CERTIFICATE_FILE)
+		files = &settings->certificates;
 	if (active == ANSWER_NO || (settings->first[slot] && !files))
 		return;
 	if (active == ANSWER_UNKNOWN) {

@@ -149,11 +149,14 @@ static void include(struct loader *loader, const char *source, const struct strl
 {
 	struct import_plan *plan = loader->plan;
 	bool relative = written[0] != '/' && written[0] != '~';
-	char *pattern = !relative ? import_expand_home(plan, written)
-	                : text_starts_with(loader->top, "/etc/ssh/")
-	                        ? xasprintf("/etc/ssh/%s", written)
-	                        : xasprintf("%s/.ssh/%s", plan->home, written);
+	char *pattern;
 
+	if (!relative)
+		pattern = import_expand_home(plan, written);
+	else if (text_starts_with(loader->top, "/etc/ssh/"))
+		pattern = xasprintf("/etc/ssh/%s", written);
+	else
+		pattern = xasprintf("%s/.ssh/%s", plan->home, written);
 	if (include_matches(loader, source, words, pattern))
 		return;
 	/* A configuration that was copied here with its folder. */

@@ -10,11 +10,11 @@
 bool key_file_attach(json_t *secrets, const char *field, const char *path, struct error *err)
 {
 	struct buf content = SECRET_BUF;
-	bool ok = read_file(path, MAX_SECRET_BYTES, &content, err) &&
-	          (content.len ||
-	           failure(err, REASON_INVALID, "%s is empty. Name a file that holds the %s.", path,
-	                   field));
+	bool ok = read_file(path, MAX_SECRET_BYTES, &content, err);
 
+	if (ok && !content.len)
+		ok = failure(err, REASON_INVALID, "%s is empty. Name a file that holds the %s.",
+		             path, field);
 	if (ok)
 		set_bytes(secrets, field, content.data, content.len);
 	buf_free(&content);

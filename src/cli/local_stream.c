@@ -95,7 +95,9 @@ bool local_stream_open_sink(struct local_stream *local, const char *path, const 
 		local->out = open(local->path, O_WRONLY | O_CLOEXEC);
 	else if (draft_open(&local->draft, local->path))
 		local->out = fcntl(local->draft.fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-	return local->out >= 0 || cannot("write", local->path, err);
+	if (local->out < 0)
+		return cannot("write", local->path, err);
+	return true;
 }
 
 /* Returns whether it has changed. */
@@ -132,7 +134,9 @@ bool local_stream_open_terminal(struct local_stream *local, struct error *err)
 
 bool local_stream_commit(struct local_stream *local, struct error *err)
 {
-	return !local->draft.path || draft_commit(&local->draft, err);
+	if (!local->draft.path)
+		return true;
+	return draft_commit(&local->draft, err);
 }
 
 void local_stream_close(struct local_stream *local)

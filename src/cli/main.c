@@ -77,8 +77,10 @@ int main(int argc, char **argv)
 
 	if (text_equal(argv[1], COMPLETE_WORD))
 		complete_words(&cli, argv + 2, (size_t)argc - 2);
+	else if (parse_arguments(&cli, argv + 1, (size_t)argc - 1))
+		ok = dispatch(&cli);
 	else
-		ok = parse_arguments(&cli, argv + 1, (size_t)argc - 1) && dispatch(&cli);
+		ok = false;
 
 	int code = conclude(&cli, ok);
 

@@ -138,10 +138,11 @@ int output_error(void)
 
 bool output_check(struct error *err)
 {
-	return !out.error ||
-	       failure(err, REASON_FAILED,
-	               "Can't write standard output: %s. What was written is incomplete.",
-	               strerror(out.error));
+	if (out.error)
+		return failure(err, REASON_FAILED,
+		               "Can't write standard output: %s. What was written is incomplete.",
+		               strerror(out.error));
+	return true;
 }
 
 void output_note_line_start(void)

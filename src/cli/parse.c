@@ -175,7 +175,9 @@ static bool parse_number(struct cli *cli, const struct argument *argument, const
 	if (!duration_parse(text, number, &cli->error))
 		return cli_invalid(cli, "%s: %s", argument->name, cli->error.message);
 	*number /= 1000;
-	return *number > 0 || cli_invalid(cli, "%s must be at least one second.", argument->name);
+	if (*number <= 0)
+		return cli_invalid(cli, "%s must be at least one second.", argument->name);
+	return true;
 }
 
 /* Checks text against the argument's type, and puts its value into values under key. */
@@ -200,8 +202,9 @@ static bool convert(struct cli *cli, const struct argument *argument, const char
 		return true;
 	case ARG_TIME:
 		set_text(values, key, text);
-		return time_parse(text, clock_wall_ms(), &number, &cli->error) ||
-		       cli_invalid(cli, "%s: %s", argument->name, cli->error.message);
+		if (!time_parse(text, clock_wall_ms(), &number, &cli->error))
+			return cli_invalid(cli, "%s: %s", argument->name, cli->error.message);
+		return true;
 	case ARG_SWITCH:
 		set_bool(values, key, text_equal(text, "on"));
 		return check_choice(cli, argument, text);
@@ -215,7 +218,9 @@ static bool convert(struct cli *cli, const struct argument *argument, const char
 		return true;
 	default:
 		set_text(values, key, text);
-		return argument->type != ARG_CHOICE || check_choice(cli, argument, text);
+		if (argument->type != ARG_CHOICE)
+			return true;
+		return check_choice(cli, argument, text);
 	}
 }
 
@@ -378,7 +383,9 @@ static bool take_command(struct parser *parser)
 			second = NULL;
 	}
 	cli->command = command_find(first, second);
-	return cli->command || parse_reject_command(first, second, &cli->error);
+	if (!cli->command)
+		return parse_reject_command(first, second, &cli->error);
+	return true;
 }
 
 bool parse_arguments(struct cli *cli, char *const *words, size_t count)

@@ -33,8 +33,9 @@ static bool timer_read(struct cli *cli, const char *option, const char *param)
 
 bool timers_read(struct cli *cli)
 {
-	return timer_read(cli, "--idle", "idle_seconds") &&
-	       timer_read(cli, "--delete-after", "delete_after_seconds");
+	if (!timer_read(cli, "--idle", "idle_seconds"))
+		return false;
+	return timer_read(cli, "--delete-after", "delete_after_seconds");
 }
 
 static bool pass_progress(struct cli *cli UNUSED, void *relay, const struct message *message)

@@ -54,9 +54,10 @@ static bool check_combination(struct cli *cli)
 		return cli_invalid(cli,
 		                   "--passphrase-stdin needs --key-file. For a login password, "
 		                   "use --password-stdin.");
-	return cli_at_most_one(cli, (const char *[]){"--key-file", "--password-stdin",
-	                                             "--generate-key", NULL}) &&
-	       cli_at_most_one(cli, (const char *[]){"--via", "--no-via", NULL});
+	if (!cli_at_most_one(cli, (const char *[]){"--key-file", "--password-stdin",
+	                                           "--generate-key", NULL}))
+		return false;
+	return cli_at_most_one(cli, (const char *[]){"--via", "--no-via", NULL});
 }
 
 static bool take_address(struct cli *cli)
@@ -80,13 +81,9 @@ static bool take_address(struct cli *cli)
 
 static bool take_secret(struct cli *cli, const char *field, const char *noun, const char *owner)
 {
-	struct buf secret = SECRET_BUF;
 	char *what = xasprintf("%s for %s", noun, owner);
-	bool ok = prompt_secret(what, &secret, &cli->error);
+	bool ok = cli_ask_secret(cli, field, what);
 
-	if (ok)
-		set_bytes(cli->params, field, secret.data, secret.len);
-	buf_free(&secret);
 	free(what);
 	return ok;
 }
@@ -104,9 +101,11 @@ static bool take_key(struct cli *cli)
 
 	if (cli_text(cli, "--passphrase-stdin") || (encrypted && prompt_is_possible()))
 		return take_secret(cli, "passphrase", "Passphrase", path);
-	return !encrypted ||
-	       cli_invalid(cli, "%s is protected by a passphrase. Give it with --passphrase-stdin.",
-	                   path);
+	if (encrypted)
+		return cli_invalid(
+			cli, "%s is protected by a passphrase. Give it with --passphrase-stdin.",
+			path);
+	return true;
 }
 
 static bool describe_vm(struct cli *cli)
@@ -117,11 +116,13 @@ static bool describe_vm(struct cli *cli)
 		set_int(cli->params, "approvers", text_equal(approvers, "2") ? 2 : 1);
 	if (cli_text(cli, "--no-via"))
 		set_text(cli->params, "via", "");
-	return check_combination(cli) && take_address(cli) && take_key(cli) &&
-	       (!cli_text(cli, "--password-stdin") ||
-	        take_secret(cli, "password", "Password", name)) &&
-	       (!cli_text(cli, "--sudo-password-stdin") ||
-	        take_secret(cli, "sudo_password", "sudo password", name));
+	if (!check_combination(cli) || !take_address(cli) || !take_key(cli))
+		return false;
+	if (cli_text(cli, "--password-stdin") && !take_secret(cli, "password", "Password", name))
+		return false;
+	if (!cli_text(cli, "--sudo-password-stdin"))
+		return true;
+	return take_secret(cli, "sudo_password", "sudo password", name);
 }
 
 static void show_saved(const char *verb, const json_t *vm)
@@ -163,8 +164,11 @@ bool vm_change_add(struct cli *cli)
 	if (!generate && !cli_text(cli, "--key-file") && !cli_text(cli, "--password-stdin"))
 		return cli_invalid(cli, "A VM needs a credential. Add --key-file FILE, "
 		                        "--password-stdin or --generate-key.");
-	return name_check("VM name", cli_text(cli, "NAME"), &cli->error) && describe_vm(cli) &&
-	       cli_request_and_present(cli, generate ? show_generated_key : show_added);
+	if (!name_check("VM name", cli_text(cli, "NAME"), &cli->error))
+		return false;
+	if (!describe_vm(cli))
+		return false;
+	return cli_request_and_present(cli, generate ? show_generated_key : show_added);
 }
 
 /* The service takes the whole list, and the options say what to add and remove. */
@@ -199,7 +203,10 @@ static bool take_tag_changes(struct cli *cli)
 	json_t *vm =
 		cli_call(cli, "vm.get",
 	                 json_pack("{sO}", "name", json_object_get(cli->params, "name")), NULL);
-	bool ok = vm && merge_tags(cli, vm);
+	if (!vm)
+		return false;
+
+	bool ok = merge_tags(cli, vm);
 
 	json_decref(vm);
 	return ok;

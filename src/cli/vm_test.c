@@ -51,9 +51,11 @@ static bool add_tagged(struct tester *tester, const char *tag)
 			strlist_add_once(&tester->names, field_text_or(vm, "name", ""));
 	}
 	json_decref(vms);
-	return i ||
-	       failure(&tester->cli->error, REASON_VM_NOT_FOUND,
-	               "No VM matches @%.80s. `sandboxvm vm list` shows VMs and their tags.", tag);
+	if (!i)
+		return failure(
+			&tester->cli->error, REASON_VM_NOT_FOUND,
+			"No VM matches @%.80s. `sandboxvm vm list` shows VMs and their tags.", tag);
+	return true;
 }
 
 static bool gather_names(struct tester *tester)
@@ -264,9 +266,12 @@ static bool attach_known_hosts(struct cli *cli)
 {
 	const char *path = cli_text(cli, "--known-hosts");
 	struct buf content = {0};
-	bool ok = !path || read_file(path, MAX_KNOWN_HOSTS_BYTES, &content, &cli->error);
+	if (!path)
+		return true;
 
-	if (ok && path)
+	bool ok = read_file(path, MAX_KNOWN_HOSTS_BYTES, &content, &cli->error);
+
+	if (ok)
 		set_bytes(cli->params, "known_hosts", content.data, content.len);
 	buf_free(&content);
 	return ok;
@@ -274,11 +279,16 @@ static bool attach_known_hosts(struct cli *cli)
 
 bool vm_test_run(struct cli *cli)
 {
-	struct tester tester = {.cli = cli, .unconfirmed = json_array(), .blocked = json_array()};
-	bool ok = cli_at_most_one(cli, (const char *[]){"--fingerprint", "--known-hosts", NULL}) &&
-	          attach_known_hosts(cli) && cli_connect(cli) && gather_names(&tester) &&
-	          test_in_rounds(&tester);
+	if (!cli_at_most_one(cli, (const char *[]){"--fingerprint", "--known-hosts", NULL}))
+		return false;
+	if (!attach_known_hosts(cli) || !cli_connect(cli))
+		return false;
 
+	struct tester tester = {.cli = cli, .unconfirmed = json_array(), .blocked = json_array()};
+	bool ok = gather_names(&tester);
+
+	if (ok)
+		ok = test_in_rounds(&tester);
 	if (ok && tester.names.len > 1 && !cli->json)
 		notice("%zu of %zu VMs passed.", tester.passed, tester.names.len);
 	strlist_free(&tester.names);

@@ -232,8 +232,7 @@ static void announce_queue(struct watch *watch)
 		return;
 	if (watch->follower.targets > 1)
 		notice("%zu of %zu runs %s queued, and will start as sessions come free. "
-		       "`sandboxvm "
-		       "status` shows the load.",
+		       "`sandboxvm status` shows the load.",
 		       queued, watch->follower.targets, queued == 1 ? "is" : "are");
 	else
 		notice("Run %lld is queued, and will start by itself. `sandboxvm status` shows the "

@@ -79,6 +79,18 @@ void evidence_cell(struct buf *out, const json_t *row, const char *column)
 		         json_is_string(item) ? json_string_value(item) : "");
 }
 
+enum tone format_evidence_cell(struct buf *out, const json_t *row, const char *column)
+{
+	evidence_cell(out, row, column);
+	if (text_equal(column, "summary") && field_bool(row, "attention"))
+		return TONE_BAD;
+	if (text_equal(buf_str(out), "failed"))
+		return TONE_BAD;
+	if (text_equal(buf_str(out), "warning"))
+		return TONE_WARNING;
+	return text_equal(buf_str(out), "passed") ? TONE_GOOD : TONE_PLAIN;
+}
+
 void evidence_provenance(struct buf *out, const json_t *report)
 {
 	const json_t *limits = json_object_get(report, "limits");

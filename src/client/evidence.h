@@ -1,7 +1,7 @@
 /* The catalog's reports, as every front end takes them from runs and writes them out. */
 #pragma once
 
-#include "base/json.h"
+#include "client/present/sheet.h"
 
 /*
  * The report that a run with its output holds. If the run failed it has reason and message too; if
@@ -14,6 +14,8 @@ bool evidence_is_report(const json_t *evidence);
 
 /* A value for a person, unescaped; nothing for null. column decides its unit. */
 void evidence_cell(struct buf *out, const json_t *row, const char *column);
+/* The same, in the tone that a check's outcome deserves. */
+formatter format_evidence_cell;
 /* When it was observed, how much came back and under which limits, in one line. */
 void evidence_provenance(struct buf *out, const json_t *report);
 

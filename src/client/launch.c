@@ -132,8 +132,7 @@ static void explain_failed_start(const struct location *location, struct buf *co
 	else
 		error_set(err, REASON_SERVICE_UNAVAILABLE,
 		          "The service ended as soon as it started. Run `sandboxvm serve` to see "
-		          "why, "
-		          "or read %s/sandboxvm.log.",
+		          "why, or read %s/sandboxvm.log.",
 		          location->home);
 }
 
@@ -154,6 +153,13 @@ static int start_and_connect(const struct location *location, struct error *err)
 	return fd;
 }
 
+static const char *what_to_check(const struct location *location)
+{
+	if (location->kind == LOCATION_SHARED)
+		return "`systemctl status sandboxvm`";
+	return location->kind == LOCATION_SOCKET ? "SANDBOXVM_SOCKET" : "SANDBOXVM_HOME";
+}
+
 static void explain_no_answer(const struct location *location, int cause, struct error *err)
 {
 	const char *path = location->socket;
@@ -161,15 +167,12 @@ static void explain_no_answer(const struct location *location, int cause, struct
 	if (cause == EACCES || cause == EPERM)
 		error_set(err, REASON_SERVICE_UNAVAILABLE,
 		          "This account may not open %s. Only a shared service accepts other "
-		          "users, and "
-		          "they must be able to enter the directories above its socket.",
+		          "users, and they must be able to enter the directories above its socket.",
 		          path);
 	else if (cause != ENOENT && cause != ECONNREFUSED)
 		error_set(err, REASON_SERVICE_UNAVAILABLE,
 		          "Can't reach the service at %s: %s. Check %s.", path, strerror(cause),
-		          location->kind == LOCATION_SHARED   ? "`systemctl status sandboxvm`"
-		          : location->kind == LOCATION_SOCKET ? "SANDBOXVM_SOCKET"
-		                                              : "SANDBOXVM_HOME");
+		          what_to_check(location));
 	else if (location->kind == LOCATION_SHARED)
 		error_set(err, REASON_SERVICE_UNAVAILABLE,
 		          "This machine's shared service is not running (%s). An administrator can "

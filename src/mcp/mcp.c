@@ -34,7 +34,7 @@ struct loop {
 	enum phase phase;
 	int64_t phase_ends;
 	int signal_fd;
-	bool hurried; /* nobody waits for our output */
+	bool output_unread; /* nobody waits for our output */
 };
 
 static void enter(struct loop *loop, enum phase phase, int64_t duration_ms)
@@ -45,9 +45,9 @@ static void enter(struct loop *loop, enum phase phase, int64_t duration_ms)
 	loop->phase_ends = duration_ms ? clock_steady_ms() + duration_ms : NEVER;
 }
 
-static void hurry(struct loop *loop)
+static void stop_now(struct loop *loop)
 {
-	loop->hurried = true;
+	loop->output_unread = true;
 	enter(loop, PHASE_STOPPING, STOPPING_MS);
 }
 
@@ -74,7 +74,7 @@ static void write_output(struct loop *loop)
 		buf_drop_front(out, (size_t)sent);
 	} else if (errno != EAGAIN && errno != EINTR) {
 		buf_truncate(out, 0);
-		hurry(loop);
+		stop_now(loop);
 	}
 }
 
@@ -113,7 +113,7 @@ static void wait_and_transfer(struct loop *loop)
 	if (fds[OUTPUT].revents)
 		write_output(loop);
 	if (fds[SIGNALS].revents && read(loop->signal_fd, &received, sizeof(received)) > 0)
-		hurry(loop);
+		stop_now(loop);
 }
 
 /* Moves through the phases of leaving. Returns whether there is more to do. */
@@ -129,7 +129,7 @@ static bool goes_on(struct loop *loop)
 		server_finish(server);
 		enter(loop, PHASE_FLUSHING, 0);
 	}
-	return loop->phase != PHASE_FLUSHING || (server->rpc.out.len && !loop->hurried);
+	return loop->phase != PHASE_FLUSHING || (server->rpc.out.len && !loop->output_unread);
 }
 
 static int catch_signals(void)

@@ -5,7 +5,7 @@
 
 enum {
 	/* Clients give up after 60 s. */
-	MCP_DEFAULT_PATIENCE_SECONDS = 50
+	MCP_DEFAULT_CALL_SECONDS = 50
 };
 
 /*

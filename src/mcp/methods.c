@@ -201,9 +201,11 @@ static void refuse_unknown_tool(struct rpc_request *request, const char *name)
 
 static bool has_room(const struct server *server, struct error *err)
 {
-	return tasks_count(server) <= MAX_OPEN_CALLS ||
-	       failure(err, REASON_BUSY, "%d calls are open, the limit. Wait for some to end.",
-	               MAX_OPEN_CALLS);
+	if (tasks_count(server) > MAX_OPEN_CALLS)
+		return failure(err, REASON_BUSY,
+		               "%d calls are open, the limit. Wait for some to end.",
+		               MAX_OPEN_CALLS);
+	return true;
 }
 
 static void handle_call(struct server *server, struct rpc_request *request, json_t *params)
@@ -259,10 +261,10 @@ static void on_request(void *context, struct rpc_request *request, const char *n
 {
 	struct server *server = context;
 	const struct method *method = NULL;
-	enum era era = request->stateless     ? STATELESS
-	               : server->rpc.revision ? AFTER_HANDSHAKE
-	                                      : BEFORE_HANDSHAKE;
+	enum era era = server->rpc.revision ? AFTER_HANDSHAKE : BEFORE_HANDSHAKE;
 
+	if (request->stateless)
+		era = STATELESS;
 	for (size_t i = 0; i < ARRAY_LEN(methods); i++)
 		if (text_equal(methods[i].name, name))
 			method = &methods[i];

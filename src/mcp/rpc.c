@@ -169,8 +169,7 @@ static void handle_message(struct rpc *rpc, const json_t *message, struct rpc_ba
 	if (!well_formed || !request.id)
 		rpc_fail(&request, RPC_INVALID_REQUEST,
 		         "A request is an object with jsonrpc \"2.0\", a method, and an id that is "
-		         "a "
-		         "string or an integer.");
+		         "a string or an integer.");
 	else if (params && !json_is_null(params) && !json_is_object(params))
 		rpc_fail(&request, RPC_INVALID_PARAMS, "params must be an object.");
 	else if (settle_revision(&request, params))
@@ -214,9 +213,12 @@ static json_t *salvage_id(struct buf *line)
 	json_t *id = json_object_get(message, "id");
 	int64_t number;
 
-	id = json_is_string(id)            ? json_incref(id)
-	     : schema_integer(id, &number) ? json_integer(number)
-	                                   : NULL;
+	if (json_is_string(id))
+		json_incref(id);
+	else if (schema_integer(id, &number))
+		id = json_integer(number);
+	else
+		id = NULL;
 	json_decref(message);
 	return id;
 }

@@ -92,9 +92,10 @@ static bool check_choice(const json_t *schema, const json_t *value, const char *
 	field_list(schema, "enum", &choices);
 
 	char *joined = strlist_join(&choices, ", ");
-	bool ok = !choices.len || strlist_has(&choices, json_string_value(value)) ||
-	          failure(err, REASON_INVALID, "%s must be one of: %s.", name, joined);
+	bool ok = !choices.len || strlist_has(&choices, json_string_value(value));
 
+	if (!ok)
+		error_set(err, REASON_INVALID, "%s must be one of: %s.", name, joined);
 	free(joined);
 	strlist_free(&choices);
 	return ok;
@@ -105,9 +106,12 @@ static bool check_range(const json_t *schema, int64_t number, const char *name, 
 	int64_t least = field_int(schema, "minimum", INT64_MIN);
 	int64_t most = field_int(schema, "maximum", INT64_MAX);
 
-	return (number >= least && number <= most) ||
-	       failure(err, REASON_INVALID, "%s must be at %s %" PRId64 ".", name,
-	               number < least ? "least" : "most", number < least ? least : most);
+	if (number < least)
+		return failure(err, REASON_INVALID, "%s must be at least %" PRId64 ".", name,
+		               least);
+	if (number > most)
+		return failure(err, REASON_INVALID, "%s must be at most %" PRId64 ".", name, most);
+	return true;
 }
 
 static bool refuse_unknown(json_t *properties, const char *key, const char *name, struct error *err)
@@ -166,5 +170,7 @@ bool schema_check(const json_t *schema, json_t *value, const char *name, struct 
 	json_array_foreach (value, i, item)
 		if (!schema_check(json_object_get(schema, "items"), item, name, err))
 			return false;
-	return !json_is_string(value) || check_choice(schema, value, name, err);
+	if (!json_is_string(value))
+		return true;
+	return check_choice(schema, value, name, err);
 }

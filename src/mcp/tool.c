@@ -95,10 +95,12 @@ bool tool_needs_exec(const json_t *status, struct error *why_not)
 			"The account %s does not hold sandbox.exec. An administrator can grant "
 			"it the agent role.",
 			field_text_or(status, "user", "in use"));
-	return field_bool(status, "tools_enabled") ||
-	       failure(why_not, REASON_TOOLS_DISABLED,
-	               "The tools are switched off (sandbox_tools_enabled is false). Only an "
-	               "administrator can switch them on again.");
+	if (!field_bool(status, "tools_enabled"))
+		return failure(
+			why_not, REASON_TOOLS_DISABLED,
+			"The tools are switched off (sandbox_tools_enabled is false). Only an "
+			"administrator can switch them on again.");
+	return true;
 }
 
 bool tool_needs_workspace(const json_t *status, struct error *why_not)
@@ -111,8 +113,10 @@ bool tool_needs_workspace(const json_t *status, struct error *why_not)
 	if (field_is(status, "policy", "catalog"))
 		return failure(why_not, REASON_CATALOG_ONLY,
 		               "This account may use only the catalog, so it has no workspace.");
-	return field_bool(status, "workspaces") ||
-	       failure(why_not, REASON_FORBIDDEN,
-	               "This chat has no workspace. An administrator must set workspace_group and "
-	               "workspace_image, and the chat must not be confined to a scope.");
+	if (!field_bool(status, "workspaces"))
+		return failure(
+			why_not, REASON_FORBIDDEN,
+			"This chat has no workspace. An administrator must set workspace_group and "
+			"workspace_image, and the chat must not be confined to a scope.");
+	return true;
 }

@@ -53,6 +53,7 @@ def test_one_step_asks_again_for_the_vms_that_never_started(service, rollout, en
     assert [run["status"] for run in service.approve(again["id"])] == ["succeeded"] * 2
     assert marks.read_text() == "hunter2-aaaa\n" * 3
     assert "retried already" in service.run("approvals", "retry", request, code=2).err
+    assert "approvals retry" not in service.ok("runs", "show", waiting[0]["id"]).err
     assert kept_texts(service) == 0
     service.ok("audit", "verify")
 

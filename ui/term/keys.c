@@ -9,7 +9,7 @@
 
 enum {
 	LONGEST_SEQUENCE = 4096,
-	SEQUENCE_PATIENCE_MS = 500,
+	SEQUENCE_WAIT_MS = 500,
 	PASTE_START = 200,
 };
 
@@ -75,10 +75,14 @@ static uint32_t key_of_number(long number)
 
 static void set_mouse(struct key *key, long button, long x, long y)
 {
-	key->code = button == 0    ? K_CLICK
-	            : button == 64 ? K_WHEEL_UP
-	            : button == 65 ? K_WHEEL_DOWN
-	                           : K_UNKNOWN;
+	if (button == 0)
+		key->code = K_CLICK;
+	else if (button == 64)
+		key->code = K_WHEEL_UP;
+	else if (button == 65)
+		key->code = K_WHEEL_DOWN;
+	else
+		key->code = K_UNKNOWN;
 	key->x = (int)(x & 0xffff) - 1;
 	key->y = (int)(y & 0xffff) - 1;
 }
@@ -203,10 +207,12 @@ static bool finish_paste(struct key_decoder *decoder, struct key *key)
 	struct buf *input = &decoder->input;
 	size_t end_len = strlen(paste_end);
 	const char *end = memmem(buf_str(input), input->len, paste_end, end_len);
-	size_t len = end                    ? (size_t)(end - input->data)
-	             : input->len > end_len ? input->len - end_len
-	                                    : 0;
+	size_t len = 0;
 
+	if (end)
+		len = (size_t)(end - input->data);
+	else if (input->len > end_len)
+		len = input->len - end_len;
 	decoder->paste_too_long |= decoder->paste.len + len > MAX_PASTE_BYTES;
 	if (!decoder->paste_too_long)
 		buf_add(&decoder->paste, buf_str(input), len);
@@ -249,13 +255,13 @@ bool key_decoder_next(struct key_decoder *decoder, bool timed_out, struct key *k
 	return finish_paste(decoder, key);
 }
 
-int key_decoder_patience(const struct key_decoder *decoder, int escape_delay_ms)
+int key_decoder_wait_ms(const struct key_decoder *decoder, int escape_delay_ms)
 {
 	if (decoder->pasting || !decoder->input.len)
 		return -1;
-	if (decoder->input.len == 1 || escape_delay_ms > SEQUENCE_PATIENCE_MS)
+	if (decoder->input.len == 1 || escape_delay_ms > SEQUENCE_WAIT_MS)
 		return escape_delay_ms;
-	return SEQUENCE_PATIENCE_MS;
+	return SEQUENCE_WAIT_MS;
 }
 
 void key_decoder_free(struct key_decoder *decoder)

@@ -56,7 +56,7 @@ void key_decoder_feed(struct key_decoder *decoder, const char *data, size_t len)
  */
 bool key_decoder_next(struct key_decoder *decoder, bool timed_out, struct key *key);
 /* How long to wait for the rest of what has come, or -1 if nothing is waiting. */
-int key_decoder_patience(const struct key_decoder *decoder, int escape_delay_ms);
+int key_decoder_wait_ms(const struct key_decoder *decoder, int escape_delay_ms);
 void key_decoder_free(struct key_decoder *decoder);
 
 bool key_is_printable(uint32_t code);

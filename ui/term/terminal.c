@@ -183,8 +183,10 @@ bool terminal_lend(const char *const *words, bool linger, struct error *err)
 	terminal_reset();
 	for (size_t i = 0; i < ARRAY_LEN(typed); i++)
 		sigaction(typed[i], &ours[i], NULL);
-	return !problem || failure(err, REASON_FAILED, "sandboxvm could not be started again: %s.",
-	                           strerror(problem));
+	if (problem)
+		return failure(err, REASON_FAILED, "sandboxvm could not be started again: %s.",
+		               strerror(problem));
+	return true;
 }
 
 void terminal_reset(void)
@@ -245,7 +247,9 @@ static int curses_colour(int colour)
 		return index;
 	if (index >= 16)
 		index = palette_nearest(palette_rgb(index), 16);
-	return index < COLORS ? index : index == 8 ? COLOR_WHITE : index - 8;
+	if (index < COLORS)
+		return index;
+	return index == 8 ? COLOR_WHITE : index - 8;
 }
 
 static int colour_pair(struct look look)

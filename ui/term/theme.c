@@ -102,8 +102,9 @@ static bool read_role(struct theme *theme, const char *name, const config_settin
 	if (!text)
 		return conf_file_reject(name, setting, err,
 		                        "%s needs a look in quotes, such as \"bold green\".", role);
-	return parse_look(text, &theme->looks[face], &cause) ||
-	       conf_file_reject(name, setting, err, "%s", cause.message);
+	if (!parse_look(text, &theme->looks[face], &cause))
+		return conf_file_reject(name, setting, err, "%s", cause.message);
+	return true;
 }
 
 bool theme_parse(struct theme *theme, const char *name, const char *text, size_t len,
@@ -137,21 +138,33 @@ static bool load_shipped(struct theme *theme, const char *name, struct error *er
 	               nearest.best ? nearest.best : "default");
 }
 
+static bool load_file(struct theme *theme, const char *path, struct error *err)
+{
+	struct buf text = {0};
+	bool ok = read_file(path, MAX_THEME_BYTES, &text, err);
+
+	if (ok)
+		ok = theme_parse(theme, path, buf_str(&text), text.len, err);
+	buf_free(&text);
+	return ok;
+}
+
 bool theme_load(struct theme *theme, const char *name, const char *directory, struct error *err)
 {
 	struct theme loaded = {0};
-	struct buf text = {0};
-	char *path = directory ? xasprintf("%s/%s.conf", directory, name) : NULL;
-	bool ok = name_check("theme name", name, err) && load_shipped(&loaded, "default", err);
 
-	if (ok && path && access(path, F_OK) == 0)
-		ok = read_file(path, MAX_THEME_BYTES, &text, err) &&
-		     theme_parse(&loaded, path, buf_str(&text), text.len, err);
-	else if (ok && !text_equal(name, "default"))
+	if (!name_check("theme name", name, err) || !load_shipped(&loaded, "default", err))
+		return false;
+
+	char *path = directory ? xasprintf("%s/%s.conf", directory, name) : NULL;
+	bool ok = true;
+
+	if (path && access(path, F_OK) == 0)
+		ok = load_file(&loaded, path, err);
+	else if (!text_equal(name, "default"))
 		ok = load_shipped(&loaded, name, err);
 	if (ok)
 		*theme = loaded;
-	buf_free(&text);
 	free(path);
 	return ok;
 }

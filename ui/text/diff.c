@@ -59,11 +59,12 @@ static int find_paths(int *paths, const struct side *a, const struct side *b)
 {
 	for (int edits = 0; edits < MOST_EDITS; edits++) {
 		for (int diagonal = -edits; diagonal <= edits; diagonal += 2) {
-			int x = !edits ? 0
-			        : comes_by_insertion(paths, edits, diagonal)
-			                ? *reach(paths, edits - 1, diagonal + 1)
-			                : *reach(paths, edits - 1, diagonal - 1) + 1;
+			int x = 0;
 
+			if (edits && comes_by_insertion(paths, edits, diagonal))
+				x = *reach(paths, edits - 1, diagonal + 1);
+			else if (edits)
+				x = *reach(paths, edits - 1, diagonal - 1) + 1;
 			while (x < a->count && x - diagonal < b->count &&
 			       same(a, x, b, x - diagonal))
 				x++;

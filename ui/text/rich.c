@@ -236,11 +236,18 @@ static int take_colour(struct output_stream *stream, const char *data, size_t le
 	return (int)end + 1;
 }
 
+static size_t character_size(unsigned char lead)
+{
+	if (lead >= 0xf0)
+		return 4;
+	if (lead >= 0xe0)
+		return 3;
+	return lead >= 0xc2 ? 2 : 1;
+}
+
 static bool ends_inside_character(const char *data, size_t len)
 {
-	unsigned char lead = (unsigned char)data[0];
-
-	if (len >= (lead >= 0xf0 ? 4U : lead >= 0xe0 ? 3U : lead >= 0xc2 ? 2U : 1U))
+	if (len >= character_size((unsigned char)data[0]))
 		return false;
 	for (size_t i = 1; i < len; i++)
 		if (((unsigned char)data[i] & 0xc0) != 0x80)
@@ -326,8 +333,13 @@ void rich_free(struct rich *rich)
 /* The offset of the first byte of text at or after at. */
 static size_t skip_markers(const char *text, size_t at, size_t end)
 {
-	while (at < end && text[at] >= MARKER_STYLE && text[at] <= MARKER_SPLIT)
-		at += text[at] == MARKER_STYLE ? 1 + STYLE_BYTES : text[at] == MARKER_SPLIT ? 2 : 1;
+	while (at < end && text[at] >= MARKER_STYLE && text[at] <= MARKER_SPLIT) {
+		if (text[at] == MARKER_STYLE)
+			at += STYLE_BYTES;
+		else if (text[at] == MARKER_SPLIT)
+			at++;
+		at++;
+	}
 	return at;
 }
 

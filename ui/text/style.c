@@ -100,10 +100,12 @@ void look_apply_sgr(struct look *look, const char *parameters)
 
 		if (!code)
 			*look = (struct look){0};
+		else if (code == 39 || code == 49)
+			*colour = 0;
+		else if (code == 38 || code == 48)
+			*colour = extended_colour(&parameters);
 		else if (tens == 3 || tens == 4)
-			*colour = unit == 9   ? 0
-			          : unit == 8 ? extended_colour(&parameters)
-			                      : unit + 1;
+			*colour = unit + 1;
 		else if ((tens == 9 || tens == 10) && unit < 8)
 			*colour = unit + 9;
 		else if (code == 58) /* the colour of an underline */

@@ -34,8 +34,10 @@ void box_open_shell(struct view *view)
 
 static bool check_path(UNUSED struct view *form, const char *text, struct error *err)
 {
-	return (*text && *text != '-') ||
-	       failure(err, REASON_INVALID, "Give a path. Put ./ before one that starts with -.");
+	if (!*text || *text == '-')
+		return failure(err, REASON_INVALID,
+		               "Give a path. Put ./ before one that starts with -.");
+	return true;
 }
 
 static void submit_copy(struct view *form)
@@ -75,8 +77,9 @@ static bool check_port(UNUSED struct view *form, const char *text, struct error 
 {
 	int64_t port;
 
-	return text_to_int(text, 1, UINT16_MAX, &port) ||
-	       failure(err, REASON_INVALID, "Give a port from 1 to 65535.");
+	if (!text_to_int(text, 1, UINT16_MAX, &port))
+		return failure(err, REASON_INVALID, "Give a port from 1 to 65535.");
+	return true;
 }
 
 static void submit_port(struct view *form)

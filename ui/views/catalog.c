@@ -29,20 +29,12 @@ struct report_screen {
 static void render_cell(struct rich *out, const json_t *row, const char *column)
 {
 	struct buf text = {0};
+	enum tone tone = format_evidence_cell(&text, row, column);
 
-	evidence_cell(&text, row, column);
-
-	const char *word = buf_str(&text);
-	bool is_bad = text_equal(word, "failed") ||
-	              (text_equal(column, "summary") && field_bool(row, "attention"));
-
-	rich_adds(out,
-	          is_bad                        ? FACE_ERROR
-	          : text_equal(word, "warning") ? FACE_WARNING
-	          : text_equal(word, "passed")  ? FACE_OK
-	          : *word                       ? FACE_TEXT
-	                                        : FACE_MUTED,
-	          *word ? word : "-");
+	if (text.len)
+		rich_adds(out, tone_face(tone), text.data);
+	else
+		rich_adds(out, FACE_MUTED, "-");
 	buf_free(&text);
 }
 
@@ -239,7 +231,9 @@ static void submit(struct view *form)
 
 static bool is_filled(UNUSED struct view *form, const char *text, struct error *err)
 {
-	return *text || failure(err, REASON_INVALID, "This is needed.");
+	if (!*text)
+		return failure(err, REASON_INVALID, "This is needed.");
+	return true;
 }
 
 static void lay_out(struct layout *layout, const struct operation *operation)

@@ -94,7 +94,7 @@ static void add_excerpt(struct rich *out, const json_t *run, const char *field, 
 		rich_paragraph(out, FACE_MUTED, "[History has the rest]");
 }
 
-static void add_fate(struct rich *out, const json_t *request)
+static void add_request_state(struct rich *out, const json_t *request)
 {
 	size_t index;
 	json_t *decision;
@@ -126,7 +126,7 @@ static void add_step(struct rich *out, const json_t *run, const json_t *request)
 	rich_adds(out, FACE_MUTED, symbol("└ ", "` "));
 	rich_hang(out, true);
 	if (request)
-		add_fate(out, request);
+		add_request_state(out, request);
 	else
 		render_verdict_line(out, run);
 	rich_newline(out);

@@ -222,7 +222,10 @@ void accept_view(struct view *view)
 
 void reject_view(struct view *view)
 {
-	(view->type->reject ? view->type->reject : console_close)(view);
+	if (view->type->reject)
+		view->type->reject(view);
+	else
+		console_close(view);
 }
 
 void redraw_screen(UNUSED struct view *view)

@@ -9,8 +9,7 @@
 static const char common_programs[] =
 	"cat curl date df dig dmesg docker du find free getent grep head hostname id ip iostat "
 	"journalctl kubectl last ls lsblk lsof mount netstat nslookup ping ps ss stat systemctl "
-	"tail "
-	"top traceroute uname uptime vmstat wc who";
+	"tail top traceroute uname uptime vmstat wc who";
 
 static void add_targets(const struct list *vms, struct strlist *words)
 {

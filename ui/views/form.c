@@ -48,7 +48,9 @@ bool form_check_duration(UNUSED struct view *form, const char *text, struct erro
 {
 	int64_t ms;
 
-	return !*text || duration_parse(text, &ms, err);
+	if (!*text)
+		return true;
+	return duration_parse(text, &ms, err);
 }
 
 static void go_to_field(struct view *view, size_t index)
@@ -189,11 +191,12 @@ static void draw_choices(const struct form_field *field, const char *chosen, str
 
 	strlist_split(&choices, field->choices, "|");
 
+	enum face chosen_face = current ? FACE_SELECTED : FACE_TEXT;
 	bool all_fit = strlen(field->choices) + choices.len + 1 <= (size_t)max_int(line.width, 0);
 
 	for (size_t i = 0; i < choices.len; i++) {
 		bool is_chosen = text_equal(choices.items[i], chosen);
-		enum face face = !is_chosen ? FACE_MUTED : current ? FACE_SELECTED : FACE_TEXT;
+		enum face face = is_chosen ? chosen_face : FACE_MUTED;
 
 		if (!is_chosen && !all_fit)
 			continue;
@@ -210,9 +213,17 @@ static void draw_field(struct view *view, size_t index, struct rect line)
 	const struct form_field *field = &form->type->fields[index];
 	struct rect label = rect_take_left(&line, LABEL_WIDTH + 2);
 	bool current = index == form->current;
-	enum face face = form->faults[index] ? FACE_ERROR : current ? FACE_FOCUS : FACE_MUTED;
+	enum face face = FACE_MUTED;
+	const char *lead = "  ";
 
-	draw_text(&label, face, form->faults[index] ? "! " : current ? symbol("▸ ", "> ") : "  ");
+	if (form->faults[index]) {
+		face = FACE_ERROR;
+		lead = "! ";
+	} else if (current) {
+		face = FACE_FOCUS;
+		lead = symbol("▸ ", "> ");
+	}
+	draw_text(&label, face, lead);
 	draw_text(&label, face, field->label);
 	if (field->kind == FIELD_CHOICE)
 		draw_choices(field, form_get(view, index), line, current);

@@ -92,9 +92,9 @@ static void finish(struct view *view, json_t *vm)
 {
 	struct console *console = view->console;
 	bool was_first = ((struct test *)view->state)->fingerprint;
-	char *news = xasprintf("%s is ok%s: %s.", vm_name(view),
-	                       was_first ? ", and its host key is pinned" : "",
-	                       field_text_or(json_object_get(vm, "facts"), "os", "unknown system"));
+	char *summary = xasprintf(
+		"%s is ok%s: %s.", vm_name(view), was_first ? ", and its host key is pinned" : "",
+		field_text_or(json_object_get(vm, "facts"), "os", "unknown system"));
 
 	console_close(view);
 	json_object_del(vm, "run");
@@ -102,12 +102,12 @@ static void finish(struct view *view, json_t *vm)
 	vms_put(console->panes[PANE_VMS], vm);
 	/* A newcomer goes on to a first command; an administrator, to the next VM. */
 	if (was_first && console_may(console, PERM_EXEC) && guide_is_needed(console)) {
-		prompt_note(console, news);
+		prompt_note(console, summary);
 		console_focus(console, PANE_RUN);
 	} else {
-		console_say(console, FACE_OK, "%s", news);
+		console_say(console, FACE_OK, "%s", summary);
 	}
-	free(news);
+	free(summary);
 }
 
 static void take_answer(void *owner, const struct message *message)

@@ -460,8 +460,9 @@ enum option {
 
 static bool check_reason(struct view *form, const char *text, struct error *err)
 {
-	return *text || !form_is(form, OPTION_BREAK_GLASS, "yes") ||
-	       failure(err, REASON_INVALID, "Breaking the glass needs a reason.");
+	if (*text || !form_is(form, OPTION_BREAK_GLASS, "yes"))
+		return true;
+	return failure(err, REASON_INVALID, "Breaking the glass needs a reason.");
 }
 
 static bool may_break_glass(struct view *form)

@@ -48,9 +48,12 @@ static bool waits_for_user(const struct console *console, const json_t *request)
 	json_array_foreach (json_object_get(request, "decisions"), index, decision)
 		if (field_is(decision, "user", user))
 			return false;
-	return console_may(console, PERM_APPROVE) &&
-	       (!own || (field_bool(console->status, "allow_self_approval") &&
-	                 !field_bool(request, "needs_review")));
+	if (!console_may(console, PERM_APPROVE))
+		return false;
+	if (!own)
+		return true;
+	return field_bool(console->status, "allow_self_approval") &&
+	       !field_bool(request, "needs_review");
 }
 
 int queue_waiting(const struct console *console)

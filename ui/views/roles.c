@@ -51,7 +51,9 @@ void roles_open(struct view *view)
 
 static bool check_subject(UNUSED struct view *form, const char *text, struct error *err)
 {
-	return *text || failure(err, REASON_INVALID, "Name a login, or a Unix group after %%.");
+	if (!*text)
+		return failure(err, REASON_INVALID, "Name a login, or a Unix group after %%.");
+	return true;
 }
 
 static bool is_agent(struct view *form)

@@ -100,21 +100,28 @@ static bool check_address(UNUSED struct view *form, const char *text, struct err
 
 static bool check_login(struct view *form, UNUSED const char *text, struct error *err)
 {
-	return !uses_key_file(form) || is_unrestricted(form) ||
-	       failure(err, REASON_INVALID, "This console reads no files. Paste the key instead.");
+	if (!uses_key_file(form) || is_unrestricted(form))
+		return true;
+	return failure(err, REASON_INVALID, "This console reads no files. Paste the key instead.");
 }
 
 /* Left blank, a secret is kept, if the VM has one of that kind. */
 static bool check_secret(struct view *form, const char *text, struct error *err)
 {
-	return *text || field_is(form->subject, "auth", uses_password(form) ? "password" : "key") ||
-	       failure(err, REASON_INVALID, "This is needed to log in.");
+	if (*text)
+		return true;
+	if (field_is(form->subject, "auth", uses_password(form) ? "password" : "key"))
+		return true;
+	return failure(err, REASON_INVALID, "This is needed to log in.");
 }
 
 static bool read_key(struct view *form, const char *typed, struct buf *key, struct error *err)
 {
+	if (!check_login(form, "", err))
+		return false;
+
 	char *path = path_expand(typed);
-	bool ok = check_login(form, "", err) && read_file(path, MAX_SECRET_BYTES, key, err);
+	bool ok = read_file(path, MAX_SECRET_BYTES, key, err);
 
 	free(path);
 	return ok;
@@ -143,8 +150,11 @@ static bool check_tags(UNUSED struct view *form, const char *text, struct error 
 
 static bool check_via(struct view *form, const char *text, struct error *err)
 {
-	return !*text || list_find(&form->console->panes[PANE_VMS]->list, text) ||
-	       failure(err, REASON_INVALID, "There is no VM named %.63s. Add the jump host first.",
+	if (!*text)
+		return true;
+	if (list_find(&form->console->panes[PANE_VMS]->list, text))
+		return true;
+	return failure(err, REASON_INVALID, "There is no VM named %.63s. Add the jump host first.",
 	               text);
 }
 
@@ -254,9 +264,10 @@ static bool send_form(struct view *form, UNUSED const json_t *subject, UNUSED co
 	struct strlist tags = {0};
 	struct buf key = SECRET_BUF;
 	const char *path = form_get(form, KEY_FILE);
-	bool ok = add_address(form_get(form, ADDRESS), params, err) &&
-	          (!*path || read_key(form, path, &key, err));
+	bool ok = add_address(form_get(form, ADDRESS), params, err);
 
+	if (ok && *path)
+		ok = read_key(form, path, &key, err);
 	set_text(params, "name", field_text_or(form->subject, "name", form_get(form, NAME)));
 	strlist_split(&tags, form_get(form, TAGS), ", ");
 	set_list(params, "tags", &tags);
@@ -293,8 +304,7 @@ static void submit(struct view *form)
 		dialog->alarming = true;
 		dialog_say(dialog,
 		           "Destructive commands will run on %s at once, with nobody's approval%s. "
-		           "That "
-		           "frees AI agents too, and there is no undo.",
+		           "That frees AI agents too, and there is no undo.",
 		           field_text_or(form->subject, "name", form_get(form, NAME)),
 		           form_is(form, POLICY, "open") ? "" : ", whenever its policy is open");
 		dialog_say(dialog, "%s%s.",
@@ -329,10 +339,10 @@ void vm_edit(struct view *view)
 	char *joined = strlist_join(&tags, " ");
 
 	form_set(form, ADDRESS, address);
-	form_set(form, LOGIN,
-	         field_is(vm, "auth", "password") ? "password"
-	         : is_unrestricted(form)          ? "key file"
-	                                          : "pasted key");
+	if (field_is(vm, "auth", "password"))
+		form_set(form, LOGIN, "password");
+	else
+		form_set(form, LOGIN, is_unrestricted(form) ? "key file" : "pasted key");
 	form_set(form, TAGS, joined);
 	form_set(form, STRICT, field_bool(vm, "strict") ? "on" : "off");
 	form_set(form, SUDO, field_bool(vm, "allow_sudo") ? "on" : "off");

@@ -24,8 +24,10 @@ static size_t character_before(const struct editor *editor)
 {
 	size_t at = editor->cursor;
 
-	while (at && --at && joins_previous(editor, at))
-		continue;
+	if (at)
+		at--;
+	while (at && joins_previous(editor, at))
+		at--;
 	return at;
 }
 
@@ -33,8 +35,10 @@ static size_t character_after(const struct editor *editor)
 {
 	size_t at = editor->cursor;
 
-	while (at < editor->text.len && ++at < editor->text.len && joins_previous(editor, at))
-		continue;
+	if (at < editor->text.len)
+		at++;
+	while (at < editor->text.len && joins_previous(editor, at))
+		at++;
 	return at;
 }
 

@@ -107,9 +107,11 @@ static bool settle(const struct pager *pager, struct place *place)
 {
 	const struct rich *part = place->part < pager->count ? pager->parts[place->part] : NULL;
 
-	if (!part || !part->bytes.len)
-		return first_line_from(pager, place->part, place) ||
-		       last_line_before(pager, pager->count, place);
+	if (!part || !part->bytes.len) {
+		if (first_line_from(pager, place->part, place))
+			return true;
+		return last_line_before(pager, pager->count, place);
+	}
 
 	size_t offset = place->line > part->dropped ? place->line - part->dropped : 0;
 	struct place found = line_around(pager, place->part,
@@ -173,9 +175,11 @@ static void step(struct pager *pager, struct place *place, int rows)
 
 static bool is_before(struct place a, struct place b)
 {
-	return a.part != b.part   ? a.part < b.part
-	       : a.line != b.line ? a.line < b.line
-	                          : a.row < b.row;
+	if (a.part != b.part)
+		return a.part < b.part;
+	if (a.line != b.line)
+		return a.line < b.line;
+	return a.row < b.row;
 }
 
 /* Keeps the top within the text. False if there is no text. */
@@ -401,7 +405,9 @@ bool pager_search(struct pager *pager, const char *needle)
 	if (!pager->needle)
 		pager->match = pager->top;
 	replace_string(&pager->needle, *needle ? needle : NULL);
-	return !*needle || search(pager, 1, false);
+	if (!*needle)
+		return true;
+	return search(pager, 1, false);
 }
 
 bool pager_search_again(struct pager *pager, int direction)
