@@ -48,7 +48,7 @@ struct reader {
 	struct csv_parser parser;
 };
 
-struct sheet {
+struct csv_sheet {
 	struct import_plan *plan;
 	const char *path;
 	struct reader reader;
@@ -207,7 +207,7 @@ bool import_csv_recognise(const char *text)
 	return found;
 }
 
-static void place_columns(struct sheet *sheet, bool exact_wanted)
+static void place_columns(struct csv_sheet *sheet, bool exact_wanted)
 {
 	bool taken_now[COLUMN_COUNT] = {0}, exact;
 
@@ -231,7 +231,7 @@ static void place_columns(struct sheet *sheet, bool exact_wanted)
 }
 
 /* A mistyped "port" must not quietly mean 22. */
-static void check_unused_column(struct sheet *sheet, size_t position)
+static void check_unused_column(struct csv_sheet *sheet, size_t position)
 {
 	const char *heading = sheet->header.items[position];
 	char *plain = simplify(heading);
@@ -253,7 +253,7 @@ static void check_unused_column(struct sheet *sheet, size_t position)
 	free(plain);
 }
 
-static bool read_header(struct sheet *sheet)
+static bool read_header(struct csv_sheet *sheet)
 {
 	size_t problems = sheet->plan->problems.len;
 
@@ -274,7 +274,7 @@ static bool read_header(struct sheet *sheet)
 }
 
 /* NULL if it is blank. */
-static const char *cell_of(const struct sheet *sheet, enum column column)
+static const char *cell_of(const struct csv_sheet *sheet, enum column column)
 {
 	static const char *const blanks[] = {"", "-", "\u2013", "\u2014", "n/a", "#n/a", "null"};
 	int position = sheet->positions[column];
@@ -325,7 +325,7 @@ static bool parse_port(const char *text, int *port)
 }
 
 /* Beside the inventory if it is there, and otherwise from the working directory. */
-static char *locate(const struct sheet *sheet, const char *written)
+static char *locate(const struct csv_sheet *sheet, const char *written)
 {
 	if (!written)
 		return NULL;
@@ -339,7 +339,7 @@ static char *locate(const struct sheet *sheet, const char *written)
 	return path;
 }
 
-static bool check_row(struct sheet *sheet)
+static bool check_row(struct csv_sheet *sheet)
 {
 	const struct strlist *cells = &sheet->reader.cells;
 	size_t width = sheet->header.len;
@@ -367,7 +367,7 @@ static bool check_row(struct sheet *sheet)
 	                      "The user is missing. Fill it in, or give one with --user.");
 }
 
-static void add_host(struct sheet *sheet)
+static void add_host(struct csv_sheet *sheet)
 {
 	struct import_plan *plan = sheet->plan;
 	const char *port = cell_of(sheet, COLUMN_PORT), *user = cell_of(sheet, COLUMN_USER);
@@ -395,7 +395,7 @@ static void add_host(struct sheet *sheet)
 }
 
 /* An empty row, a comment, or the header again where two sheets were joined. */
-static bool is_filler(const struct sheet *sheet)
+static bool is_filler(const struct csv_sheet *sheet)
 {
 	const struct strlist *cells = &sheet->reader.cells;
 	bool empty = true, header = cells->len == sheet->header.len;
@@ -413,7 +413,7 @@ static bool is_filler(const struct sheet *sheet)
 	return !sheet->reader.unclosed && (empty || header || comment);
 }
 
-static void note_source(struct sheet *sheet)
+static void note_source(struct csv_sheet *sheet)
 {
 	free(sheet->source);
 	sheet->source = xasprintf("%s:%zu", sheet->path, sheet->reader.row_line);
@@ -421,7 +421,7 @@ static void note_source(struct sheet *sheet)
 
 void import_csv(struct import_plan *plan, const char *path, const char *text)
 {
-	struct sheet sheet = {.plan = plan, .path = path};
+	struct csv_sheet sheet = {.plan = plan, .path = path};
 	bool ok = find_header(text, &sheet.reader) >= 2;
 
 	if (!ok)

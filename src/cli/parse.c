@@ -168,10 +168,12 @@ static bool check_choice(struct cli *cli, const struct argument *argument, const
 static bool parse_number(struct cli *cli, const struct argument *argument, const char *text,
                          int64_t *number)
 {
-	if (argument->type == ARG_NUMBER)
-		return text_to_int(text, argument->min, INT64_MAX, number) ||
-		       cli_invalid(cli, "%s needs a whole number from %lld up, not \"%.80s\".",
+	if (argument->type == ARG_NUMBER) {
+		if (text_to_int(text, argument->min, INT64_MAX, number))
+			return true;
+		return cli_invalid(cli, "%s needs a whole number from %lld up, not \"%.80s\".",
 		                   argument->name, (long long)argument->min, text);
+	}
 	if (!duration_parse(text, number, &cli->error))
 		return cli_invalid(cli, "%s: %s", argument->name, cli->error.message);
 	*number /= 1000;
@@ -343,8 +345,8 @@ static bool take_arguments(struct parser *parser)
 			return false;
 	}
 	for (const struct argument *operand = cli->command->operands; operand->name; operand++)
-		if (!operand->optional && !cli_text(cli, operand->name))
-			return cli->help || reject_missing(cli, operand);
+		if (!cli->help && !operand->optional && !cli_text(cli, operand->name))
+			return reject_missing(cli, operand);
 	return true;
 }
 
@@ -365,9 +367,10 @@ static bool take_command(struct parser *parser)
 	struct cli *cli = parser->cli;
 	const char *first = take_name_word(parser), *second = NULL;
 
+	if (!first && cli->help)
+		return true;
 	if (!first)
-		return cli->help ||
-		       cli_invalid(cli, "A command is needed. See `sandboxvm --help`.");
+		return cli_invalid(cli, "A command is needed. See `sandboxvm --help`.");
 	cli->version = text_equal(first, "--version") || text_equal(first, "-V") ||
 	               text_equal(first, "version");
 	if (cli->version)
