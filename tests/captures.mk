@@ -1,4 +1,4 @@
 # Needs root, for the accounts of the people in the captures.
 .PHONY: captures
 captures: all
-	PYTHONPATH=tests/e2e $(PYTHON) tests/captures.py doc/console.md $(wildcard README*)
+	PYTHONPATH=tests/e2e $(PYTHON) tests/captures.py README doc/approvals.md doc/console.md

@@ -1,4 +1,4 @@
-/* The one way for a front end to reach the service. doc/protocol.md lists the requests. */
+/* The one way for a front end to reach the service. doc/dev/protocol.md lists the requests. */
 #pragma once
 
 #include <poll.h>

@@ -31,6 +31,7 @@ install: all $(COMPLETIONS)
 	install -D -m 644 -t "$(DESTDIR)$(DATADIR)/sandboxvm/themes" themes/*
 	install -D -m 644 -t "$(DESTDIR)$(DATADIR)/sandboxvm/workspace" src/dist/workspace/Containerfile
 	install -D -m 644 -t "$(DESTDIR)$(DOCDIR)" $(MANUALS) sandboxvm.conf.example
+	install -D -m 644 -t "$(DESTDIR)$(DOCDIR)/dev" doc/dev/*.md
 	$(foreach page,$(MAN_PAGES),install -D -m 644 $(page) "$(call installed_page,$(page))"$(newline))
 	$(foreach name,$(SHELLS),install -D -m 644 $(BUILD)/completion.$(name) \
 		"$(DESTDIR)$(completion_$(name))"$(newline))

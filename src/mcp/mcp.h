@@ -1,4 +1,4 @@
-/* The Model Context Protocol on standard input and output. doc/agents.md describes it. */
+/* The Model Context Protocol on standard input and output. doc/dev/mcp.md describes it. */
 #pragma once
 
 #include "base/json.h"

@@ -88,7 +88,8 @@ def test_an_installed_copy_works_by_itself_and_uninstalls(lab):
     prefix = stage / "opt/gate"
     for name in ("man/man1/sandboxvm.1", "man/man5/sandboxvm.conf.5", "man/man8/sandboxvmd.8",
                  "bash-completion/completions/sandboxvm", "zsh/site-functions/_sandboxvm",
-                 "fish/vendor_completions.d/sandboxvm.fish", "doc/sandboxvm/team.md"):
+                 "fish/vendor_completions.d/sandboxvm.fish", "doc/sandboxvm/team.md",
+                 "doc/sandboxvm/dev/protocol.md"):
         assert (prefix / "share" / name).stat().st_size > 0
     assert list(prefix.glob("share/sandboxvm/themes/*"))
     assert "not by hand" in run(prefix / "libexec/sandboxvm/sandboxvm-git", "--help", code=2)

@@ -5,7 +5,8 @@ import shlex
 
 from support import ROOT
 
-PAGES = [ROOT / "README", *sorted((ROOT / "doc").glob("*.md"))]
+DOC = ROOT / "doc"
+PAGES = [ROOT / "README", *sorted(DOC.rglob("*.md"))]
 
 
 def anchors(page):
@@ -23,8 +24,17 @@ def test_every_link_leads_to_a_page_and_heading():
 
 
 def test_the_readme_lists_every_page():
-    listed = set(re.findall(r"doc/([\w.-]*\w)", PAGES[0].read_text().split("## Manual")[1]))
-    assert listed == {page.name for page in (ROOT / "doc").iterdir()}
+    listed = set(re.findall(r"doc/([\w./-]*\w)", PAGES[0].read_text().split("## Manual")[1]))
+    assert listed == {str(page.relative_to(DOC)) for page in DOC.rglob("*") if page.is_file()}
+
+
+def test_every_page_that_the_source_or_a_man_page_names_exists():
+    files = [*DOC.glob("*.[158]"), *(ROOT / "src").rglob("*"), *(ROOT / "ui").rglob("*")]
+    cited = [(path, name) for path in files if path.is_file()
+             for name in re.findall(r"(?:doc/(?:sandboxvm/)?|\.Pa |see )([\w/-]+\.md)\b",
+                                    path.read_text(errors="replace"))]
+    assert cited
+    assert [(path, name) for path, name in cited if not (DOC / name).is_file()] == []
 
 
 def test_every_command_that_is_shown_parses(lab):

@@ -1,6 +1,6 @@
 /*
  * The keyed hash chain. Each version of a run, approval or audit entry adds a link with that
- * version's digest, and the row names its latest link. doc/store.md has the format.
+ * version's digest, and the row names its latest link. doc/dev/store.md has the format.
  */
 #pragma once
 

@@ -1,4 +1,4 @@
-/* The built-in rules, compiled on first use from the text in rules/. doc/classifier.md has the
+/* The built-in rules, compiled on first use from the text in rules/. doc/dev/extending.md has the
  * syntax. */
 #pragma once
 

@@ -28,7 +28,7 @@ struct asker {
 	const char *why; /* for the record of the run */
 };
 
-/* Every request about sandboxes has this shape. params are as in doc/protocol.md. */
+/* Every request about sandboxes has this shape. params are as in doc/dev/protocol.md. */
 typedef void sandbox_operation(struct sandboxes *sandboxes, const struct asker *asker,
                                const json_t *params);
 
