@@ -92,10 +92,8 @@ static bool within_limits(const struct submission *submission, size_t runnable, 
 }
 
 bool submit(struct approvals *approvals, const struct actor *actor, struct order *order,
-            const struct strlist *targets,
-            void (*recorded)(void *context, const struct submission *submission,
-                             const struct approval *approval),
-            void *context, struct error *err)
+            const struct strlist *targets, submit_recorded *recorded, void *context,
+            struct error *err)
 {
 	struct submission submission = submission_new(approvals->scheduler, actor, order);
 	struct approval *approval = NULL;
@@ -125,4 +123,17 @@ bool submit(struct approvals *approvals, const struct actor *actor, struct order
 		approvals->listener.changed(approvals->listener.context, approval, true);
 	submission_release(&submission);
 	return true;
+}
+
+bool submit_one(struct approvals *approvals, const struct actor *actor, struct order *order,
+                const char *target, submit_recorded *recorded, void *context, struct error *err)
+{
+	struct strlist targets = {0};
+
+	strlist_add(&targets, target);
+
+	bool ok = submit(approvals, actor, order, &targets, recorded, context, err);
+
+	strlist_free(&targets);
+	return ok;
 }

@@ -3,12 +3,15 @@
 
 #include "core/approvals/approvals.h"
 
+typedef void submit_recorded(void *context, const struct submission *submission,
+                             const struct approval *approval);
+
 /*
  * Takes an order through the gate for each target, and takes it over. recorded gets the saved runs,
  * and the request if there is one, before any news of them. Fails only if nothing was recorded.
  */
 bool submit(struct approvals *approvals, const struct actor *actor, struct order *order,
-            const struct strlist *targets,
-            void (*recorded)(void *context, const struct submission *submission,
-                             const struct approval *approval),
-            void *context, struct error *err);
+            const struct strlist *targets, submit_recorded *recorded, void *context,
+            struct error *err);
+bool submit_one(struct approvals *approvals, const struct actor *actor, struct order *order,
+                const char *target, submit_recorded *recorded, void *context, struct error *err);

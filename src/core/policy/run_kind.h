@@ -52,6 +52,7 @@ struct run_kind {
 
 	/* Someone types at the other end. It takes no session, and its input is not hashed. */
 	bool interactive;
+	bool for_visitor; /* no user waits for it, so it is ended to suspend its target */
 	/* A limit of its own, past which it is blocked. */
 	bool (*has_room)(const struct job *job, struct error *why);
 	size_t most_stored; /* bytes of standard output in its record */

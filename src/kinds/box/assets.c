@@ -138,7 +138,8 @@ static bool choose_mode(const struct task *task, struct box_asset *volume, const
 void volume_add(struct sandboxes *sandboxes, const struct asker *asker, const json_t *params)
 {
 	const char *name = field_text(params, "name"), *directory = field_text(params, "directory");
-	struct task *task = task_new(sandboxes, asker, "add the volume %.63s", name);
+	struct task *task =
+		task_new(sandboxes, asker, &box_change_kind, "add the volume %.63s", name);
 	const struct box_group *group = task_admit_group(task, field_text(params, "group"));
 
 	if (!group)
@@ -209,8 +210,8 @@ static void delete_asset(struct sandboxes *sandboxes, const struct asker *asker,
                          enum asset_kind kind, const json_t *params)
 {
 	const char *name = field_text(params, "name");
-	struct task *task =
-		task_new(sandboxes, asker, "delete the %s %.63s", asset_kind_names[kind], name);
+	struct task *task = task_new(sandboxes, asker, &box_change_kind, "delete the %s %.63s",
+	                             asset_kind_names[kind], name);
 	const struct box_group *group = task_admit_group(task, field_text(params, "group"));
 
 	if (!group)

@@ -17,7 +17,6 @@
 #include "kinds/box/halt.h"
 #include "kinds/box/owner.h"
 #include "kinds/box/recover.h"
-#include "kinds/ingress/kind.h"
 
 enum {
 	FIRST_CHECK_MS = 3600 * 1000,
@@ -111,11 +110,10 @@ static void write_creation(struct task *task, const struct box *box, const struc
 
 void box_create(struct sandboxes *sandboxes, const struct asker *asker, const json_t *params)
 {
-	struct task *task =
-		task_new(sandboxes, asker, "create the sandbox %.63s", field_text(params, "name"));
-
-	if (field_given(params, "workspace"))
-		task->order->kind = &workspace_change_kind;
+	const struct run_kind *kind =
+		field_given(params, "workspace") ? &workspace_change_kind : &box_change_kind;
+	struct task *task = task_new(sandboxes, asker, kind, "create the sandbox %.63s",
+	                             field_text(params, "name"));
 
 	struct box_group *group = task_admit_group(task, field_text(params, "group"));
 
@@ -225,7 +223,7 @@ static bool is_visit(const struct job *job, const void *argument)
 {
 	const struct box *box = argument;
 
-	return job->box_target_id == box->id && job->batch->order->kind == &ingress_kind &&
+	return job->box_target_id == box->id && job->batch->order->kind->for_visitor &&
 	       job->attempt && !job->parked;
 }
 
@@ -269,7 +267,7 @@ static void suspend(struct sandboxes *sandboxes, const struct asker *asker, cons
                     bool may_hang_up)
 {
 	const char *mode = field_text(params, "mode");
-	struct task *task = task_new(sandboxes, asker, "suspend the sandbox");
+	struct task *task = task_new(sandboxes, asker, &box_change_kind, "suspend the sandbox");
 	const struct box *box = begin(task, field_text(params, "name"));
 	struct error err;
 
@@ -309,7 +307,7 @@ void box_suspend(struct sandboxes *sandboxes, const struct asker *asker, const j
 void box_suspend_idle(struct sandboxes *sandboxes, const struct asker *asker, struct box *box)
 {
 	bool keep_memory = box->group->suspend_mode != SUSPEND_DISK && can_keep_memory(box->group);
-	struct task *task = task_new(sandboxes, asker, "suspend the sandbox%s",
+	struct task *task = task_new(sandboxes, asker, &box_change_kind, "suspend the sandbox%s",
 	                             keep_memory ? "" : " unless a process is left in it");
 
 	if (!begin(task, box->name))
@@ -338,7 +336,7 @@ static void settle_resume(struct task *task, const struct error *failed)
 
 void box_resume(struct sandboxes *sandboxes, const struct asker *asker, const json_t *params)
 {
-	struct task *task = task_new(sandboxes, asker, "resume the sandbox");
+	struct task *task = task_new(sandboxes, asker, &box_change_kind, "resume the sandbox");
 	const struct box *box = begin(task, field_text(params, "name"));
 
 	if (!box)
@@ -368,7 +366,8 @@ static void settle_snapshot(struct task *task, const struct error *failed)
 void box_snapshot(struct sandboxes *sandboxes, const struct asker *asker, const json_t *params)
 {
 	const char *name = field_text(params, "snapshot");
-	struct task *task = task_new(sandboxes, asker, "take the snapshot %.63s", name);
+	struct task *task =
+		task_new(sandboxes, asker, &box_change_kind, "take the snapshot %.63s", name);
 	const struct box *box = begin(task, field_text(params, "name"));
 
 	if (!box)
@@ -460,10 +459,11 @@ static void start_delete(struct task *task, const char *name)
 
 void box_delete(struct sandboxes *sandboxes, const struct asker *asker, const json_t *params)
 {
-	start_delete(task_new(sandboxes, asker, "delete the sandbox"), field_text(params, "name"));
+	start_delete(task_new(sandboxes, asker, &box_change_kind, "delete the sandbox"),
+	             field_text(params, "name"));
 }
 
 void box_delete_stale(struct sandboxes *sandboxes, const struct asker *asker, struct box *box)
 {
-	start_delete(task_new(sandboxes, asker, "delete the sandbox"), box->name);
+	start_delete(task_new(sandboxes, asker, &box_change_kind, "delete the sandbox"), box->name);
 }

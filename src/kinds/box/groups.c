@@ -165,8 +165,8 @@ void group_add(struct sandboxes *sandboxes, const struct asker *asker, const jso
 	    !apply_settings(group, params, &err)) {
 		box_record_free(TABLE_GROUPS, group);
 	} else if (group_save(sandboxes, group, NULL, &err)) {
-		struct task *task =
-			task_new(sandboxes, asker, "probe %s", group_engine(group)->title);
+		struct task *task = task_new(sandboxes, asker, &box_change_kind, "probe %s",
+		                             group_engine(group)->title);
 
 		task->group_id = group->id;
 		start_probe(task, group, settle_add);
@@ -296,7 +296,8 @@ void group_check(struct sandboxes *sandboxes, const struct asker *asker, const j
 	if (must_wait(sandboxes, asker, params, group, group_check))
 		return;
 
-	struct task *task = task_new(sandboxes, asker, "probe %s", group_engine(group)->title);
+	struct task *task = task_new(sandboxes, asker, &box_change_kind, "probe %s",
+	                             group_engine(group)->title);
 
 	if (task_admit_group(task, group->name))
 		start_probe(task, group, settle_check);
@@ -378,7 +379,7 @@ void group_delete(struct sandboxes *sandboxes, const struct asker *asker, const 
 		return;
 	}
 
-	struct task *task = task_new(sandboxes, asker, "delete the group");
+	struct task *task = task_new(sandboxes, asker, &box_change_kind, "delete the group");
 
 	if (task_admit(task, group))
 		start_delete(task, group, field_bool(params, "force"));

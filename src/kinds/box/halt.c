@@ -119,7 +119,7 @@ static void settle_halt(struct task *task, const struct error *failed)
 
 static void start_halt(struct sandboxes *sandboxes, const struct asker *asker, struct box *box)
 {
-	struct task *task = task_new(sandboxes, asker, "halt the sandbox");
+	struct task *task = task_new(sandboxes, asker, &box_halt_kind, "halt the sandbox");
 	struct error let_go;
 
 	/* Recorded first, so that a halt whose answer is lost is undone too. */
@@ -127,7 +127,6 @@ static void start_halt(struct sandboxes *sandboxes, const struct asker *asker, s
 		set_bool(box->options, "halted", true);
 		box_save(sandboxes, box, NULL, &let_go);
 	}
-	task->order->kind = &box_halt_kind;
 	task->group_id = box->group_id;
 	task->box_id = box->id;
 	task_engine(task)->halt(&task->script, box_for_engine(box));

@@ -54,8 +54,8 @@ static bool prepare(struct task *task, const json_t *params, const char *source,
 struct task *image_import_task(struct sandboxes *sandboxes, const struct asker *asker,
                                const json_t *params, const char *source, int64_t size)
 {
-	struct task *task =
-		task_new(sandboxes, asker, "import the image %.63s", field_text(params, "name"));
+	struct task *task = task_new(sandboxes, asker, &box_change_kind, "import the image %.63s",
+	                             field_text(params, "name"));
 	struct engine_new_image image = {.way = IMAGE_IMPORTED, .bytes = size};
 
 	return prepare(task, params, source, image) ? task : NULL;
@@ -108,8 +108,9 @@ void image_pull(struct sandboxes *sandboxes, const struct asker *asker, const js
 	}
 
 	char *reference = qualify(field_text(params, "reference"));
-	struct task *task = task_new(sandboxes, asker, "pull %s as the image %.63s", reference,
-	                             field_text(params, "name"));
+	struct task *task =
+		task_new(sandboxes, asker, &box_change_kind, "pull %s as the image %.63s",
+	                 reference, field_text(params, "name"));
 	struct engine_new_image image = {.way = IMAGE_PULLED, .reference = reference};
 
 	if (group && !add_login(task, group, reference, &err))
@@ -130,8 +131,9 @@ void image_adopt(struct sandboxes *sandboxes, const struct asker *asker, const j
 		return;
 	}
 
-	struct task *task = task_new(sandboxes, asker, "adopt %s as the image %.63s", reference,
-	                             field_text(params, "name"));
+	struct task *task =
+		task_new(sandboxes, asker, &box_change_kind, "adopt %s as the image %.63s",
+	                 reference, field_text(params, "name"));
 	struct engine_new_image image = {.way = IMAGE_ADOPTED, .reference = reference};
 
 	if (prepare(task, params, reference, image))

@@ -241,10 +241,11 @@ static void on_step_refused(void *check, json_t *result UNUSED, const struct err
 	conclude(check, err);
 }
 
-static struct task *step_new(struct check *check, const struct actor *actor, const char *text)
+static struct task *step_new(struct check *check, const struct actor *actor,
+                             const struct run_kind *kind, const char *text)
 {
 	struct asker asker = {.actor = actor, .done = on_step_refused, .context = check};
-	struct task *task = task_new(check->sandboxes, &asker, "%s", text);
+	struct task *task = task_new(check->sandboxes, &asker, kind, "%s", text);
 
 	task->group_id = check->group_id;
 	return task;
@@ -263,7 +264,8 @@ static void settle_sweep(struct task *task, const struct error *failed)
 static void sweep(struct check *check, const struct actor *actor,
                   const struct engine_things *doomed)
 {
-	struct task *task = step_new(check, actor, "remove what was deleted or never finished");
+	struct task *task = step_new(check, actor, &box_change_kind,
+	                             "remove what was deleted or never finished");
 
 	task_engine(task)->remove(&task->script, group_for_engine(task_group(task)), doomed);
 	task->order->timeout_seconds = LONG_TASK_SECONDS;
@@ -291,11 +293,10 @@ static void settle_recovery(struct task *task, const struct error *failed)
 
 static void recover(struct check *check, const struct actor *actor)
 {
-	struct task *task = step_new(check, actor, "inspect what has no record");
+	struct task *task = step_new(check, actor, &box_look_kind, "inspect what has no record");
 
 	task_engine(task)->inspect(&task->script, group_for_engine(task_group(task)),
 	                           &check->strays);
-	task->order->kind = &box_look_kind;
 	task->prints_private = true;
 	task->settle = settle_recovery;
 	task_start(task);
@@ -427,12 +428,11 @@ static void settle_listing(struct task *task, const struct error *failed)
 
 static void list(struct check *check, const struct actor *actor)
 {
-	struct task *task = step_new(check, actor, "list the group's containers");
+	struct task *task = step_new(check, actor, &box_look_kind, "list the group's containers");
 	const struct box_group *group = task_group(task);
 
 	group_engine(group)->list(&task->script, group_for_engine(group),
 	                          group->state == BOX_DELETING);
-	task->order->kind = &box_look_kind;
 	task->settle = settle_listing;
 	task_start(task);
 }

@@ -49,7 +49,8 @@ static void settle_recycle(struct task *task, const struct error *failed)
 
 void recycle(struct sandboxes *sandboxes, const struct asker *asker, struct box *box)
 {
-	struct task *task = task_new(sandboxes, asker, "delete the workspace if it is empty");
+	struct task *task =
+		task_new(sandboxes, asker, &box_change_kind, "delete the workspace if it is empty");
 
 	if (!task_admit_box(task, box->name))
 		return;

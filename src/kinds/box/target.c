@@ -11,7 +11,6 @@
 #include "kinds/box/inside.h"
 #include "kinds/box/operation.h"
 #include "kinds/box/task.h"
-#include "kinds/ingress/kind.h"
 #include "kinds/kinds.h"
 
 void box_complete_terms(const struct gate_question *question, struct permit_terms *terms)
@@ -149,7 +148,7 @@ static void leave(struct kind_state *state, struct job *job, const struct ssh_re
 	if (!proved && (exited || !was_awake || result->outcome == SSH_FAILED))
 		box_timers_check_soon(sandboxes, box->group);
 	box_timers_wake(sandboxes);
-	if (job->batch->order->kind == &ingress_kind)
+	if (job->batch->order->kind->for_visitor)
 		task_resume_postponed(sandboxes);
 }
 

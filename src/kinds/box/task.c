@@ -26,8 +26,8 @@ struct postponed {
 	sandbox_operation *operation;
 };
 
-struct task *task_new(struct sandboxes *sandboxes, const struct asker *asker, const char *format,
-                      ...)
+struct task *task_new(struct sandboxes *sandboxes, const struct asker *asker,
+                      const struct run_kind *kind, const char *format, ...)
 {
 	struct task *task = xmalloc(sizeof(*task));
 	va_list args;
@@ -36,7 +36,7 @@ struct task *task_new(struct sandboxes *sandboxes, const struct asker *asker, co
 	*task = (struct task){.sandboxes = sandboxes,
 	                      .asker = *asker,
 	                      .actor = actor_copy(asker->actor),
-	                      .order = order_new(&box_change_kind, TASK_SECONDS),
+	                      .order = order_new(kind, TASK_SECONDS),
 	                      .text = xvasprintf(format, args),
 	                      .clock = sandboxes->clock};
 	va_end(args);
@@ -344,19 +344,16 @@ static void on_recorded(void *argument, const struct submission *submission,
 void task_start(struct task *task)
 {
 	struct order *order = task->order;
-	struct strlist targets = {0};
 	char *target = target_of(task);
 	struct error err;
 
-	strlist_add(&targets, target);
-	free(target);
 	order->script = buf_take(&task->script);
 	task->order = NULL;
 	count_as_busy(task, 1);
-	if (!submit(task->sandboxes->approvals, &task->actor, order, &targets, on_recorded, task,
-	            &err))
+	if (!submit_one(task->sandboxes->approvals, &task->actor, order, target, on_recorded, task,
+	                &err))
 		finish(task, &err);
-	strlist_free(&targets);
+	free(target);
 }
 
 struct task *task_of(const struct job *job)

@@ -36,7 +36,7 @@ struct task {
 	struct sandboxes *sandboxes;
 	struct asker asker;
 	struct actor actor;
-	struct order *order; /* until it starts; it changes something, and runs on the VM itself */
+	struct order *order; /* until it starts; it runs on the VM itself */
 	struct buf script;
 	char *text;
 	int64_t group_id, box_id, asset_id; /* those that are not 0 count as busy */
@@ -53,9 +53,9 @@ struct task {
 	json_t *notes;       /* optional, and owned: what settle needs to know */
 };
 
-/* The text says what it does, for history. */
-struct task *task_new(struct sandboxes *sandboxes, const struct asker *asker, const char *format,
-                      ...) PRINTF_LIKE(3, 4);
+/* kind is one of operation.h. The text says what it does, for history. */
+struct task *task_new(struct sandboxes *sandboxes, const struct asker *asker,
+                      const struct run_kind *kind, const char *format, ...) PRINTF_LIKE(4, 5);
 struct rights task_rights(const struct task *task);
 /* Once it has a group. */
 const struct engine *task_engine(const struct task *task);

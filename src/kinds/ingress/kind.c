@@ -29,5 +29,6 @@ const struct run_kind ingress_kind = {
 	.decide = decide,
 	.complete_terms = box_complete_terms,
 	.interactive = true,
+	.for_visitor = true,
 	.most_stored = 0, /* what visitors are sent is not recorded */
 };

@@ -171,11 +171,13 @@ static bool pin(const struct job *job, const struct vm *vm, const struct ssh_res
 		replace_string(&change.vm->host_key_type, result->host_key_type);
 	}
 
-	bool ok = store_begin(scheduler->store, err) &&
-	          inventory_write(scheduler->inventory, &change, err) &&
-	          audit(scheduler->inventory, job, vm->fingerprint, change.vm->fingerprint, "ok",
-	                err);
+	bool ok = store_begin(scheduler->store, err);
 
+	if (ok)
+		ok = inventory_write(scheduler->inventory, &change, err);
+	if (ok)
+		ok = audit(scheduler->inventory, job, vm->fingerprint, change.vm->fingerprint, "ok",
+		           err);
 	if (!store_end(scheduler->store, ok, err)) {
 		vm_free(change.vm);
 		return false;
@@ -194,10 +196,11 @@ static bool accept_probe(const struct job *job, const struct ssh_result *result,
 	     !text_equal(vm->fingerprint, job->run->fingerprint)))
 		return failure(err, REASON_VM_CHANGED,
 		               "%s was changed during the test. Test it again.", job->run->vm);
-	return agrees_with_pin(job->batch->order->own, vm, err) &&
-	       may_pin(job->scheduler->inventory, &job->batch->actor, vm, job->run->fingerprint,
-	               err) &&
-	       pin(job, vm, result, err);
+	if (!agrees_with_pin(job->batch->order->own, vm, err))
+		return false;
+	if (!may_pin(job->scheduler->inventory, &job->batch->actor, vm, job->run->fingerprint, err))
+		return false;
+	return pin(job, vm, result, err);
 }
 
 static void on_over(struct job *job, const struct ssh_result *result)
@@ -248,6 +251,16 @@ static void start_afresh(struct scheduler *scheduler, const struct route *route)
 		ssh_pool_retry_jump_host(scheduler->pool, route->hops[i]->id, tested_id);
 }
 
+static bool may_test(const struct job *job, const struct gate_question *question, struct error *err)
+{
+	const struct probe_order *confirmed = question->order->own;
+
+	if (gate_decide(question, err) != GATE_RUN)
+		return false;
+	return may_pin(job->scheduler->inventory, question->rights.actor,
+	               route_target(&question->route), confirmed->fingerprint, err);
+}
+
 void vm_test_start(struct control *control, const struct actor *actor, const struct vm_test *test)
 {
 	const struct vm *vm = registry_find(&control->inventory->registry, test->name);
@@ -267,11 +280,10 @@ void vm_test_start(struct control *control, const struct actor *actor, const str
 	struct gate_question question = job_question(job);
 
 	record_confirmed_key(job);
-	if (gate_decide(&question, &err) != GATE_RUN || !vm ||
-	    !may_pin(control->inventory, actor, vm, test->fingerprint, &err))
+	if (!may_test(job, &question, &err))
 		job_set_end(job, RUN_BLOCKED, &err);
 	else
-		job->unrecorded = !vm->fingerprint && !test->fingerprint;
+		job->unrecorded = !route_target(&question.route)->fingerprint && !test->fingerprint;
 	if (!submission_save(&submission, &err)) {
 		submission_discard(&submission);
 		test->done(test->context, json_object(), &err);

@@ -158,13 +158,10 @@ static void on_recorded(void *argument, const struct submission *submission,
 static void in_workspace(struct proposal *proposal, struct order *order,
                          void (*over)(struct job *job, const struct ssh_result *result))
 {
-	struct strlist targets = {0};
-
-	strlist_add(&targets, proposal->workspace);
-	if (!submit(proposal->pulls->approvals, proposal->proposer.actor, order, &targets,
-	            on_recorded, &(struct reading){proposal, over}, &proposal->error))
+	if (!submit_one(proposal->pulls->approvals, proposal->proposer.actor, order,
+	                proposal->workspace, on_recorded, &(struct reading){proposal, over},
+	                &proposal->error))
 		finish(proposal);
-	strlist_free(&targets);
 }
 
 static bool changes_text(const json_t *object)

@@ -184,10 +184,9 @@ static json_t *draft_export(struct inventory *inventory, const char *path)
 void workspace_export(struct sandboxes *sandboxes, const struct asker *asker, const json_t *params)
 {
 	const char *path = field_text(params, "path");
-	struct task *task = task_new(sandboxes, asker, "export %.600s", path);
+	struct task *task =
+		task_new(sandboxes, asker, &workspace_change_kind, "export %.600s", path);
 	struct error err;
-
-	task->order->kind = &workspace_change_kind;
 
 	const struct box *box = task_admit_box(task, workspace_of(sandboxes, asker->actor)->name);
 

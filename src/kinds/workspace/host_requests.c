@@ -180,17 +180,17 @@ static struct order *order_for(const struct report *report)
 
 static void ask(struct report *report)
 {
-	struct strlist targets = {0};
 	struct error err;
 
 	if (tell_of_earlier(report))
 		return;
-	strlist_add(&targets, report->job->run->vm);
-	if (!has_room(report, &err) ||
-	    !submit(report->sandboxes->approvals, &report->job->batch->actor, order_for(report),
-	            &targets, on_recorded, report, &err))
+	if (!has_room(report, &err)) {
 		tell_of_no_request(report, err.message);
-	strlist_free(&targets);
+		return;
+	}
+	if (!submit_one(report->sandboxes->approvals, &report->job->batch->actor, order_for(report),
+	                report->job->run->vm, on_recorded, report, &err))
+		tell_of_no_request(report, err.message);
 }
 
 /* The name comes from the workspace's own traffic, so nothing but a plain one is repeated. */

@@ -128,7 +128,7 @@ static void settle_renewal(struct task *task, const struct error *failed)
 static void put_in_force(struct sandboxes *sandboxes, const struct asker *asker,
                          struct box_group *group)
 {
-	struct task *task = task_new(sandboxes, asker, "apply the egress policy");
+	struct task *task = task_new(sandboxes, asker, &box_change_kind, "apply the egress policy");
 
 	network_load_secrets(sandboxes, group);
 	approvals_void_outdated(sandboxes->approvals);
@@ -335,9 +335,8 @@ static void settle_denials(struct task *task, const struct error *failed)
 
 void egress_denials(struct sandboxes *sandboxes, const struct asker *asker, const json_t *params)
 {
-	struct task *task = task_new(sandboxes, asker, "list the denied connections");
-
-	task->order->kind = &box_look_kind;
+	struct task *task =
+		task_new(sandboxes, asker, &box_look_kind, "list the denied connections");
 
 	const struct box *box = task_admit_box(task, field_text(params, "name"));
 

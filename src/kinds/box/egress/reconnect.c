@@ -65,7 +65,7 @@ static void settle(struct task *task, const struct error *failed)
 
 void reconnect_start(struct sandboxes *sandboxes, const struct asker *asker, struct box *box)
 {
-	struct task *task = task_new(sandboxes, asker, "apply the egress policy");
+	struct task *task = task_new(sandboxes, asker, &box_change_kind, "apply the egress policy");
 	struct engine_network network = network_for_engine(box);
 
 	task->group_id = box->group->id;
