@@ -34,7 +34,7 @@ struct permit_terms {
 
 	/* What standard output will be, for masking it. Both are optional. */
 	char *output_of_command, *output_of_file;
-	bool has_margins; /* it comes with text around it: see margins.h */
+	bool has_margins; /* it comes with text around it: see helpers/ssh/margins.h */
 };
 
 const struct permit_terms *permit_terms(const struct permit *permit);
