@@ -28,6 +28,7 @@ $(BUILD)/lint/%.ok: $(BUILD)/%.o .clang-tidy
 lint-shell:
 	shellcheck $(SHELL_SCRIPTS)
 	@$(PYTHON) tests/lint_shell_text.py $(filter-out tests/%,$(C_FILES))
+	@$(PYTHON) tests/lint_shell_text.py $(filter-out tests/%,$(C_FILES))
 
 lint-python:
 	flake8 src tests ui

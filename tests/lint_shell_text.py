@@ -9,11 +9,11 @@ EXEMPT = ("src/base/script.c", "src/base/quote.c", "src/shell/", "src/judge/", "
 STRING = r'"(?:[^"\\\n]|\\.)*"'
 TOKEN = re.compile(rf"""/\*.*?\*/|'(?:[^'\\]|\\.)+'|(?P<strings>{STRING}(?:\s*{STRING})*)""", re.S)
 SHELL = re.compile(r"""
-      \$[({?!@]  |  "\$\w                           # expansions
+      \$(\(|\{\w|[?!])  |  "\$[\w@]                 # expansions
     | [<>]&[-\d]  |  [<>]/dev/null                  # redirections
     | (\|\||&&)\ (exit|exec|return|fail|\{)         # lists
     | ;\ (then|do|done|fi|esac)(;|\n|$)  |  ;;\n    # compound commands
-    | (^|\n)(export|unset|set\ --|eval|trap)\ \w*[=%"']
+    | (^|\n)(export\ (\w+|%s)=|(eval|trap|set\ --)\ ["'])
     | (^|\n)[a-z_]+=('|%\w+\n|%\w+\ [a-z_]+=%.*\n)  # assignments
 """, re.X)
 

@@ -162,6 +162,22 @@ def test_the_network_comes_back_and_goes_with_the_sandbox(site):
     assert not list(site.vm.dir.rglob("egress"))
 
 
+def test_a_halt_that_cannot_hold_the_packets_is_not_called_one(site):
+    cli = site.cli
+    (site.bin / "nft").symlink_to("/bin/false")
+    cli.ok("settings", "set", "sandbox_tools_enabled", "false")
+    failed = wait_until(lambda: cli.objects("runs", "list", "--vm=box:b", "--status=failed"),
+                        "a try")
+    assert "its network could not be cut" in cli.json("runs", "show", failed[0]["id"])["stderr"]
+    shown = cli.json("box", "show", "b")
+    assert (shown["halted"], shown["halt_pending"]) == (False, True)
+
+    (site.bin / "nft").unlink()
+    wait_until(lambda: cli.json("box", "show", "b")["halted"], "the halt")
+    cli.ok("settings", "unset", "sandbox_tools_enabled")
+    site.expect({url(PUBLIC): 200})
+
+
 def test_a_vm_that_cannot_enforce_the_policy_gives_no_network(site):
     (site.bin / "haproxy").symlink_to("/bin/false")
     assert not site.cli.json("group", "check", "g")["enforces"]["proxy"]

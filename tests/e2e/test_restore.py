@@ -250,7 +250,7 @@ def test_a_restore_deletes_nobody_s_work(lab, service):
         assert audited(service, "snapshot.recover") == ["snap"]
         assert "data" in audited(service, "volume.recover")
         box = named(service, "box")["b1"]
-        assert (box["tier"], box["delete_at"]) == ("S", None)
+        assert (box["tier"], box["image"], box["delete_at"]) == ("S", "base", None)
         assert box["exposure"] == "it has a directory of the VM"
 
     before, on_the_vm = [inventory("agents"), inventory("later")], (vm.containers(), vm.images())

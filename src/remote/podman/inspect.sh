@@ -7,7 +7,7 @@ describe() {
 
 # The template for the field $1, with the value of the expression $2.
 hex() {
-	printf '%s:{{printf "%%.4096x" (%s)}}' "$1" "$2"
+	printf '%s:{{printf "%%.8000x" (%s)}}' "$1" "$2"
 }
 
 record=$(hex record 'index .Labels "sandboxvm.record"')
