@@ -128,6 +128,24 @@ void view_event(struct view *view, const json_t *event)
 		view->type->event(view, event);
 }
 
+bool view_follow_subject(struct view *view, const json_t *event, const char *kind, const char *noun)
+{
+	const char *name = field_text_or(view->subject, "name", "");
+	json_t *changed = json_object_get(event, kind);
+	char removal[32];
+
+	snprintf(removal, sizeof(removal), "%s_removed", kind);
+	if (field_is(event, removal, name)) {
+		free(view->problem);
+		view->problem = xasprintf("This %s has been deleted.", noun);
+	}
+	if (!field_is(changed, "name", name))
+		return false;
+	json_decref(view->subject);
+	view->subject = json_incref(changed);
+	return true;
+}
+
 unsigned view_contexts(const struct view *view)
 {
 	return IN_ALWAYS | (view->querying ? IN_QUERY | IN_SCROLL : view->contexts);

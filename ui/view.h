@@ -98,6 +98,10 @@ void view_note_failure(struct view *view, const struct message *message);
 /* Also makes a reply the subject. If the user may no longer see that, it closes the view. */
 bool view_take_subject(struct view *view, const struct message *message);
 
+/* Keeps a named subject up to date with events of this kind. Returns whether it changed. */
+bool view_follow_subject(struct view *view, const json_t *event, const char *kind,
+                         const char *noun);
+
 unsigned view_contexts(const struct view *view);
 struct editor *view_input(struct view *view);
 /* The selected row, or else the subject. */

@@ -1,5 +1,6 @@
 /* Settings and roles. */
 #include "cli/table.h"
+#include "client/present/admin.h"
 
 #define SETTING_NAME \
 	{ \
@@ -13,18 +14,6 @@
 	{ \
 		"ROLE", "admin|operator|approver|auditor|agent", ARG_CHOICE, .param = "role" \
 	}
-
-/* As `settings set` takes it. */
-static enum tone format_setting(struct buf *out, const json_t *setting, const char *key)
-{
-	const json_t *value = json_object_get(setting, key);
-
-	if (json_is_boolean(value))
-		json_append(out, value);
-	else
-		format_value(out, setting, key);
-	return field_is(setting, "source", "default") ? TONE_PLAIN : TONE_STRONG;
-}
 
 static bool run_settings_list(struct cli *cli)
 {

@@ -20,9 +20,13 @@ static const char fish_script[] =
 static bool run_completion(struct cli *cli)
 {
 	const char *shell = cli_text(cli, "SHELL");
-	const char *script = text_equal(shell, "bash")  ? bash_script
-	                     : text_equal(shell, "zsh") ? zsh_script
-	                                                : fish_script;
+	const char *script = fish_script;
+
+	if (text_equal(shell, "bash"))
+		script = bash_script;
+	else if (text_equal(shell, "zsh"))
+		script = zsh_script;
+
 	json_t *object = json_pack("{ss ss}", "shell", shell, "script", script);
 
 	if (cli->json)

@@ -7,7 +7,8 @@
 #include "base/io.h"
 #include "base/text.h"
 #include "cli/prompt.h"
-#include "cli/vm_view.h"
+#include "cli/view.h"
+#include "client/present/vm.h"
 
 enum {
 	TESTS_AT_ONCE = 8,
@@ -96,7 +97,7 @@ static void show_in_full(const json_t *vm)
 
 	say_labelled(TONE_GOOD, "ok", ": %s is reachable, and its host key is pinned.", name);
 	view_details(STREAM_OUT, fields, vm);
-	vm_view_facts(vm);
+	view_details(STREAM_OUT, vm_fact_fields, json_object_get(vm, "facts"));
 	if (!field_is(vm, "policy", "catalog"))
 		say("Try it: sandboxvm exec %s -- uptime", name);
 }

@@ -1,38 +1,15 @@
 /* The audit log, its entries, and the check of its chain. */
+#include "client/present/admin.h"
 #include "ui/feed.h"
 #include "ui/views/views.h"
 
-static void add_change(struct rich *out, const json_t *before, const json_t *after)
-{
-	if (before && !json_is_null(before)) {
-		render_value(out, FACE_MUTED, before);
-		rich_adds(out, FACE_MUTED, symbol(" → ", " -> "));
-	}
-	render_value(out, FACE_TEXT, after);
-}
-
-static void render_changes(struct rich *out, const json_t *entry, UNUSED const char *field)
-{
-	json_t *before = json_object_get(entry, "old"), *after = json_object_get(entry, "new"),
-	       *value;
-	const char *name, *separator = "";
-
-	if (!json_is_object(after) && field_given(entry, "new"))
-		add_change(out, before, after);
-	json_object_foreach (after, name, value) {
-		if (json_equal(value, json_object_get(before, name)) ||
-		    (json_is_null(value) && !json_object_get(before, name)))
-			continue;
-		rich_addf(out, FACE_MUTED, "%s%s: ", separator, name);
-		add_change(out, json_object_get(before, name), value);
-		separator = ", ";
-	}
-}
-
 static const struct column columns[] = {
-	{"TIME", "created_at", render_clock, 12, 0}, {"USER", "user", NULL, 16, 0},
-	{"ACTION", "action", NULL, 20, 0},           {"TARGET", "target", render_accent, 30, 0},
-	{"CHANGE", "new", render_changes, 0, 60},    {0},
+	{"TIME", "created_at", render_clock, .widest = 12},
+	{"USER", "user", .widest = 16},
+	{"ACTION", "action", .widest = 20},
+	{"TARGET", "target", render_accent, .widest = 30},
+	{"CHANGE", "new", .format = format_change, .shown_from = 60},
+	{0},
 };
 
 static const struct feed_source entries = {

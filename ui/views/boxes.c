@@ -2,7 +2,6 @@
 #include "ui/views/boxes.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/clock.h"
 #include "base/text.h"
@@ -16,11 +15,6 @@ enum {
 	MINUTE_MS = 60 * 1000
 };
 
-static void render_box_state(struct rich *out, const json_t *box, const char *field)
-{
-	render_format(out, format_box_state, box, field);
-}
-
 static void render_age(struct rich *out, const json_t *box, const char *field)
 {
 	long long minutes = (clock_wall_ms() - field_time(box, field)) / MINUTE_MS;
@@ -33,11 +27,6 @@ static void render_age(struct rich *out, const json_t *box, const char *field)
 		rich_addf(out, FACE_TEXT, "%lldh", minutes / 60);
 	else
 		rich_addf(out, FACE_TEXT, "%lldd", minutes / 60 / 24);
-}
-
-static void render_origin(struct rich *out, const json_t *box, const char *field)
-{
-	render_format(out, format_box_origin, box, field);
 }
 
 static void render_access(struct rich *out, const json_t *box, const char *field)
@@ -63,22 +52,17 @@ static void render_gate(struct rich *out, const json_t *box, const char *field)
 }
 
 static const struct column columns[] = {
-	{"NAME", "name", render_accent, 24, 0},
-	{"STATE", "state", render_box_state, 20, 0},
-	{"TIER", "tier", NULL, 4, 0},
-	{"AGE", "created_at", render_age, 5, 0},
-	{"GROUP", "group", NULL, 16, 60},
-	{"VM", "vm", NULL, 16, 76},
-	{"ACCESS", "shared", render_access, 7, 76},
-	{"OWNER", "created_by", render_muted, 16, 100},
-	{"FROM", "image", render_origin, 0, 0},
+	{"NAME", "name", render_accent, .widest = 24},
+	{"STATE", "state", .format = format_box_state, .widest = 20},
+	{"TIER", "tier", .widest = 4},
+	{"AGE", "created_at", render_age, .widest = 5},
+	{"GROUP", "group", .widest = 16, .shown_from = 60},
+	{"VM", "vm", .widest = 16, .shown_from = 76},
+	{"ACCESS", "shared", render_access, .widest = 7, .shown_from = 76},
+	{"OWNER", "created_by", render_muted, .widest = 16, .shown_from = 100},
+	{"FROM", "image", .format = format_box_origin, .widest = 0},
 	{0},
 };
-
-static bool is_named_before(const json_t *a, const json_t *b)
-{
-	return strverscmp(field_text_or(a, "name", ""), field_text_or(b, "name", "")) < 0;
-}
 
 static void follow_boxes(struct view *view, const json_t *event)
 {
@@ -140,15 +124,8 @@ static void describe(struct view *view)
 
 static void follow_box(struct view *view, const json_t *event)
 {
-	json_t *box = json_object_get(event, "box");
-
-	if (field_is(event, "box_removed", box_name(view)))
-		replace_string(&view->problem, "This sandbox has been deleted.");
-	if (!field_is(box, "name", box_name(view)))
-		return;
-	json_decref(view->subject);
-	view->subject = json_incref(box);
-	describe(view);
+	if (view_follow_subject(view, event, "box", "sandbox"))
+		describe(view);
 }
 
 void box_show(struct view *view)

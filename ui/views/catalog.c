@@ -308,9 +308,9 @@ static void list_hint(struct view *view, struct rich *out)
 }
 
 static const struct column columns[] = {
-	{"OPERATION", "operation", render_accent, 26, 0},
-	{"SCOPE", "scope_kind", render_muted, 6, 100},
-	{"WHAT IT DOES", "summary", NULL, 0, 0},
+	{"OPERATION", "operation", render_accent, .widest = 26},
+	{"SCOPE", "scope_kind", render_muted, .widest = 6, .shown_from = 100},
+	{"WHAT IT DOES", "summary", .widest = 0},
 	{0},
 };
 

@@ -19,13 +19,13 @@ static void render_chat_state(struct rich *out, const json_t *chat, const char *
 }
 
 static const struct column columns[] = {
-	{"LATEST", "last_at", render_clock, 12, 0},
-	{"ACCOUNT", "user", NULL, 20, 0},
-	{"FOR", "on_behalf_of", NULL, 20, 0},
-	{"TRIGGER", "trigger", render_muted, 13, 70},
-	{"RUNS", "runs", NULL, 7, 0},
-	{"STATE", "stopped", render_chat_state, 7, 0},
-	{"CHAT", "chat", render_accent, 0, 0},
+	{"LATEST", "last_at", render_clock, .widest = 12},
+	{"ACCOUNT", "user", .widest = 20},
+	{"FOR", "on_behalf_of", .widest = 20},
+	{"TRIGGER", "trigger", render_muted, .widest = 13, .shown_from = 70},
+	{"RUNS", "runs", .widest = 7},
+	{"STATE", "stopped", render_chat_state, .widest = 7},
+	{"CHAT", "chat", render_accent, .widest = 0},
 	{0},
 };
 

@@ -6,9 +6,12 @@
 #include "ui/views/views.h"
 
 static const struct column columns[] = {
-	{"ID", "id", render_muted, 10, 0},     {"WHEN", "created_at", render_clock, 12, 0},
-	{"BYTES", "bytes", NULL, 9, 0},        {"CHAT", "chat", NULL, 16, 70},
-	{"NAME", "name", render_accent, 0, 0}, {0},
+	{"ID", "id", render_muted, .widest = 10},
+	{"WHEN", "created_at", render_clock, .widest = 12},
+	{"BYTES", "bytes", .widest = 9},
+	{"CHAT", "chat", .widest = 16, .shown_from = 70},
+	{"NAME", "name", render_accent, .widest = 0},
+	{0},
 };
 
 static void follow_workspaces(struct view *view, const json_t *event)

@@ -83,9 +83,9 @@ static void render_keys(struct rich *out, const json_t *row, const char *field)
 }
 
 static const struct column palette_columns[] = {
-	{"", "name", NULL, 16, 0},
-	{"", "key", render_keys, 9, 0},
-	{"", "help", render_muted, 0, 0},
+	{"", "name", .widest = 16},
+	{"", "key", render_keys, .widest = 9},
+	{"", "help", render_muted, .widest = 0},
 	{0},
 };
 
@@ -229,7 +229,7 @@ static void themes_hint(UNUSED struct view *view, struct rich *out)
 		          "With NO_COLOR or no colours, every theme looks like mono.");
 }
 
-static const struct column theme_columns[] = {{"", "name", NULL, 0, 0}, {0}};
+static const struct column theme_columns[] = {{"", "name", .widest = 0}, {0}};
 
 static const struct view_type themes_view = {
 	.title = "Theme",

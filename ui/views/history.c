@@ -39,16 +39,16 @@ static void render_user(struct rich *out, const json_t *run, const char *field)
 }
 
 static const struct column columns[] = {
-	{"RUN", "id", render_muted, 9, 60},
-	{"TIME", "created_at", render_clock, 12, 50},
-	{"VM", "vm", render_accent, 20, 0},
-	{"USER", "user", render_user, 24, 60},
-	{"FOR", "on_behalf_of", render_field, 12, 100},
-	{"STATUS", "status", render_outcome, 13, 0},
-	{"TOOK", "duration_ms", render_duration, 7, 100},
-	{"VERDICT", "verdict", render_state, 12, 130},
-	{"APPROVED BY", "approved_by", render_field, 16, 130},
-	{"COMMAND", "command", render_run_command, 0, 0},
+	{"RUN", "id", render_muted, .widest = 9, .shown_from = 60},
+	{"TIME", "created_at", render_clock, .widest = 12, .shown_from = 50},
+	{"VM", "vm", render_accent, .widest = 20},
+	{"USER", "user", render_user, .widest = 24, .shown_from = 60},
+	{"FOR", "on_behalf_of", .widest = 12, .shown_from = 100},
+	{"STATUS", "status", render_outcome, .widest = 13},
+	{"TOOK", "duration_ms", render_duration, .widest = 7, .shown_from = 100},
+	{"VERDICT", "verdict", render_state, .widest = 12, .shown_from = 130},
+	{"APPROVED BY", "approved_by", .widest = 16, .shown_from = 130},
+	{"COMMAND", "command", render_run_command, .widest = 0},
 	{0},
 };
 

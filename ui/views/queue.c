@@ -18,21 +18,21 @@ static void render_command(struct rich *out, const json_t *request, const char *
 }
 
 static const struct column open_columns[] = {
-	{"ID", "id", render_muted, 10, 56},
-	{"BY", "requested_by", render_actor, 16, 0},
-	{"ON", "targets", render_accent, 16, 0},
-	{"EXPIRES", "expires_at", render_clock, 12, 72},
-	{"COMMAND", "command", render_command, 0, 0},
+	{"ID", "id", render_muted, .widest = 10, .shown_from = 56},
+	{"BY", "requested_by", render_actor, .widest = 16},
+	{"ON", "targets", render_accent, .widest = 16},
+	{"EXPIRES", "expires_at", render_clock, .widest = 12, .shown_from = 72},
+	{"COMMAND", "command", render_command, .widest = 0},
 	{0},
 };
 
 static const struct column past_columns[] = {
-	{"ID", "id", render_muted, 10, 0},
-	{"ASKED", "created_at", render_clock, 12, 60},
-	{"STATE", "state", render_state, 9, 0},
-	{"BY", "requested_by", render_actor, 24, 0},
-	{"ON", "targets", render_accent, 20, 0},
-	{"COMMAND", "command", render_command, 0, 0},
+	{"ID", "id", render_muted, .widest = 10},
+	{"ASKED", "created_at", render_clock, .widest = 12, .shown_from = 60},
+	{"STATE", "state", render_state, .widest = 9},
+	{"BY", "requested_by", render_actor, .widest = 24},
+	{"ON", "targets", render_accent, .widest = 20},
+	{"COMMAND", "command", render_command, .widest = 0},
 	{0},
 };
 

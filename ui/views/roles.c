@@ -29,9 +29,9 @@ static void render_limits(struct rich *out, const json_t *grant, const char *fie
 }
 
 static const struct column columns[] = {
-	{"WHO", "subject", render_accent, 32, 0},
-	{"ROLE", "role", NULL, 10, 0},
-	{"ON", "tags", render_limits, 0, 0},
+	{"WHO", "subject", render_accent, .widest = 32},
+	{"ROLE", "role", .widest = 10},
+	{"ON", "tags", render_limits, .widest = 0},
 	{0},
 };
 

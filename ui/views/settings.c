@@ -1,21 +1,12 @@
 /* The service's settings, and the kill switch among them. */
 #include <stdlib.h>
 
+#include "client/present/admin.h"
+#include "ui/text/sheet.h"
 #include "ui/views/dialog.h"
 #include "ui/views/views.h"
 
 static const char kill_switch[] = "sandbox_tools_enabled";
-
-/* As it is typed and as the configuration file has it. */
-static void render_setting(struct rich *out, const json_t *setting, const char *field)
-{
-	const json_t *value = json_object_get(setting, field);
-
-	if (json_is_boolean(value))
-		rich_adds(out, FACE_TEXT, json_is_true(value) ? "true" : "false");
-	else
-		render_value(out, FACE_TEXT, value);
-}
 
 static void render_source(struct rich *out, const json_t *setting, const char *field)
 {
@@ -24,9 +15,15 @@ static void render_source(struct rich *out, const json_t *setting, const char *f
 }
 
 static const struct column columns[] = {
-	{"NAME", "name", render_accent, 40, 0},
-	{"FROM", "source", render_source, 8, 50},
-	{"VALUE", "value", render_setting, 0, 0},
+	{"NAME", "name", render_accent, .widest = 40},
+	{"FROM", "source", render_source, .widest = 8, .shown_from = 50},
+	{"VALUE", "value", .format = format_setting, .widest = 0},
+	{0},
+};
+
+static const struct field value_fields[] = {
+	{"Now", .key = "value", .format = format_setting},
+	{"Default", .key = "default", .format = format_setting},
 	{0},
 };
 
@@ -60,8 +57,7 @@ static void change_setting(struct view *view)
 		free(title);
 	} else {
 		dialog = dialog_ask(view->console, name, "", json_incref(setting), send_value);
-		render_detail(&dialog->text, "Now", setting, "value", render_setting);
-		render_detail(&dialog->text, "Default", setting, "default", render_setting);
+		render_fields(&dialog->text, value_fields, setting);
 	}
 	dialog_say(dialog, "%s", field_text_or(setting, "help", ""));
 }

@@ -1,6 +1,5 @@
 /* The VM pane, and the screen with everything about one VM. */
 #include <stdlib.h>
-#include <string.h>
 
 #include "client/present/vm.h"
 #include "ui/text/sheet.h"
@@ -41,9 +40,12 @@ static void render_protections(struct rich *out, const json_t *vm, const char *f
 }
 
 static const struct column columns[] = {
-	{"NAME", "name", render_accent, 28, 0},   {"STATE", "state", render_state, 12, 0},
-	{"GUARD", "strict", render_guard, 15, 0}, {"ADDRESS", "host", render_address, 36, 72},
-	{"TAGS", "tags", render_muted, 80, 0},    {0},
+	{"NAME", "name", render_accent, .widest = 28},
+	{"STATE", "state", render_state, .widest = 12},
+	{"GUARD", "strict", render_guard, .widest = 15},
+	{"ADDRESS", "host", render_address, .widest = 36, .shown_from = 72},
+	{"TAGS", "tags", render_muted, .widest = 80},
+	{0},
 };
 
 int vms_width_wanted(const struct view *vms)
@@ -58,11 +60,6 @@ static void describe_briefly(struct rich *out, const json_t *vm)
 	render_detail(out, "System", json_object_get(vm, "facts"), "os", render_field);
 	render_detail(out, "Last tested", vm, "tested_at", render_moment);
 	render_detail(out, "Last error", vm, "last_error", render_field);
-}
-
-static bool is_named_before(const json_t *a, const json_t *b)
-{
-	return strverscmp(field_text_or(a, "name", ""), field_text_or(b, "name", "")) < 0;
 }
 
 void vms_put(struct view *vms, json_t *vm)
@@ -166,16 +163,8 @@ static void describe(struct view *view)
 
 static void follow_vm(struct view *view, const json_t *event)
 {
-	json_t *vm = json_object_get(event, "vm");
-	const char *name = field_text_or(view->subject, "name", "");
-
-	if (field_is(event, "vm_removed", name))
-		replace_string(&view->problem, "This VM has been deleted.");
-	if (!field_is(vm, "name", name))
-		return;
-	json_decref(view->subject);
-	view->subject = json_incref(vm);
-	describe(view);
+	if (view_follow_subject(view, event, "vm", "VM"))
+		describe(view);
 }
 
 static json_t *naming(const struct view *view)

@@ -34,7 +34,11 @@ static json_t *key_of(const struct list *list, const json_t *row)
 
 static void render_cell(const struct column *column, const json_t *row, struct rich *out)
 {
-	(column->render ? column->render : render_field)(out, row, column->field);
+	if (column->render)
+		column->render(out, row, column->field);
+	else
+		render_format(out, column->format ? column->format : format_value, row,
+		              column->field);
 }
 
 static void measure(struct list *list, const json_t *row)
@@ -159,6 +163,11 @@ static size_t mark_index(const struct list *list, const json_t *key)
 		if (json_equal(mark, key))
 			break;
 	return index;
+}
+
+bool is_named_before(const json_t *a, const json_t *b)
+{
+	return strverscmp(field_text_or(a, "name", ""), field_text_or(b, "name", "")) < 0;
 }
 
 void list_remove(struct list *list, const json_t *key)

@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "base/json.h"
+#include "client/present/sheet.h"
 #include "ui/widgets/draw.h"
 
 enum {
@@ -14,8 +14,9 @@ struct column {
 	const char *field;
 	/* NULL shows the field as it is. */
 	void (*render)(struct rich *out, const json_t *row, const char *field);
-	int widest;     /* 0 for the one column that takes the room left */
-	int shown_from; /* the list's width from which there is room for it */
+	int widest;        /* 0 for the one column that takes the room left */
+	int shown_from;    /* the list's width from which there is room for it */
+	formatter *format; /* a presenter's, in place of render */
 };
 
 struct list {
@@ -41,6 +42,8 @@ void list_free(struct list *list);
 void list_set_rows(struct list *list, json_t *rows);
 /* Replaces the row that has the same key, or inserts it before the first that it precedes. */
 void list_put(struct list *list, json_t *row, bool (*precedes)(const json_t *a, const json_t *b));
+/* An order for it: web2 comes before web10. */
+bool is_named_before(const json_t *a, const json_t *b);
 void list_remove(struct list *list, const json_t *key);
 /*
  * Keeps the rows that have every word in the columns now on show; "!word" must be absent. A cell
