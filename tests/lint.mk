@@ -3,10 +3,11 @@ SHELL_SCRIPTS = $(sort $(shell find .ci src ui tests -name '*.sh' -o -name '*.ba
 	$(shell grep -rlE '^.!/.*[/ ](ba)?sh$$' .ci src ui tests --exclude='*.[ch]' \
 	--exclude='*.py' --exclude='*.pyc'))
 
-.PHONY: lint lint-format lint-c lint-shell lint-python lint-man format
+.PHONY: lint lint-format lint-c lint-shell lint-python lint-man lint-layers format
 lint:
 	@$(INSTALL_PACKAGES) build lint
-	+@$(PARALLEL_MAKE) --keep-going --output-sync lint-format lint-shell lint-python lint-man lint-c
+	+@$(PARALLEL_MAKE) --keep-going --output-sync lint-format lint-layers lint-shell lint-python \
+		lint-man lint-c
 
 lint-format:
 	@clang-format --dry-run -Werror $(C_FILES)
@@ -28,7 +29,9 @@ $(BUILD)/lint/%.ok: $(BUILD)/%.o .clang-tidy
 lint-shell:
 	shellcheck $(SHELL_SCRIPTS)
 	@$(PYTHON) tests/lint_shell_text.py $(filter-out tests/%,$(C_FILES))
-	@$(PYTHON) tests/lint_shell_text.py $(filter-out tests/%,$(C_FILES))
+
+lint-layers:
+	$(PYTHON) tests/layers.py .
 
 lint-python:
 	flake8 src tests ui

@@ -2,11 +2,6 @@
 #pragma once
 
 #include "core/policy/run_kind.h"
-
-/* What the kinds keep while the service runs. The core only passes it back to them. */
-struct kind_state {
-	struct sandboxes *sandboxes;
-	struct pulls *pulls; /* NULL while the service starts or stops */
-};
+#include "kinds/common/state.h"
 
 struct kinds kinds_table(struct kind_state *state);

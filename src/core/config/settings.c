@@ -7,7 +7,7 @@
 
 #include "base/text.h"
 #include "core/helpers/judge.h"
-#include "core/policy/tiers.h"
+#include "protocol/tiers.h"
 
 enum {
 	DAY = 24 * 60 * 60,

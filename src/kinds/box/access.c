@@ -4,10 +4,10 @@
 
 #include "base/json.h"
 #include "base/text.h"
-#include "core/policy/tiers.h"
 #include "kinds/box/box_timers.h"
 #include "kinds/box/egress/network.h"
 #include "kinds/box/halt.h"
+#include "protocol/tiers.h"
 
 static unsigned held_on_vm(const struct sandboxes *sandboxes, const struct rights *rights,
                            const struct box_group *group)

@@ -8,10 +8,10 @@
 #include "base/clock.h"
 #include "base/json.h"
 #include "base/text.h"
-#include "core/policy/tiers.h"
 #include "engines/engine.h"
 #include "kinds/box/access.h"
 #include "kinds/box/owner.h"
+#include "protocol/tiers.h"
 
 enum {
 	MAX_MOUNTS = 16

@@ -7,7 +7,6 @@
 #include "base/json.h"
 #include "base/script.h"
 #include "base/text.h"
-#include "core/policy/tiers.h"
 #include "core/scheduler/job.h"
 #include "core/scheduler/queue.h"
 #include "kinds/box/access.h"
@@ -17,6 +16,7 @@
 #include "kinds/box/halt.h"
 #include "kinds/box/owner.h"
 #include "kinds/box/recover.h"
+#include "protocol/tiers.h"
 
 enum {
 	FIRST_CHECK_MS = 3600 * 1000,

@@ -8,9 +8,9 @@
 #include "base/io.h"
 #include "base/json.h"
 #include "base/text.h"
-#include "core/policy/tiers.h"
 #include "kinds/box/access.h"
 #include "kinds/box/owner.h"
+#include "protocol/tiers.h"
 
 /* No account can have this name, so what is private to it is for administrators alone. */
 #define UNKNOWN "(unknown)"

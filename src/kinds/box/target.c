@@ -11,7 +11,7 @@
 #include "kinds/box/inside.h"
 #include "kinds/box/operation.h"
 #include "kinds/box/task.h"
-#include "kinds/kinds.h"
+#include "kinds/common/state.h"
 
 void box_complete_terms(const struct gate_question *question, struct permit_terms *terms)
 {

@@ -1,7 +1,7 @@
 #include "kinds/pull/kind.h"
 
 #include "core/policy/checks.h"
-#include "kinds/kinds.h"
+#include "kinds/common/state.h"
 #include "kinds/pull/publish.h"
 #include "kinds/pull/pulls.h"
 #include "kinds/pull/terms.h"

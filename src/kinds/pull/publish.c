@@ -8,7 +8,7 @@
 #include "base/io.h"
 #include "base/text.h"
 #include "core/scheduler/job.h"
-#include "kinds/kinds.h"
+#include "kinds/common/state.h"
 #include "kinds/pull/forge_session.h"
 #include "kinds/pull/kind.h"
 #include "kinds/pull/pulls.h"

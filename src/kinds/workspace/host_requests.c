@@ -14,7 +14,7 @@
 #include "engines/replies.h"
 #include "kinds/box/describe.h"
 #include "kinds/box/egress/network.h"
-#include "kinds/kinds.h"
+#include "kinds/common/state.h"
 #include "kinds/workspace/hosts.h"
 #include "kinds/workspace/workspace.h"
 

@@ -1,4 +1,4 @@
-#include "core/policy/tiers.h"
+#include "protocol/tiers.h"
 
 #include <strings.h>
 

@@ -1,0 +1,7 @@
+/* What the kinds keep while the service runs. The core only passes it back to them. */
+#pragma once
+
+struct kind_state {
+	struct sandboxes *sandboxes;
+	struct pulls *pulls; /* NULL while the service starts or stops */
+};
