@@ -71,6 +71,16 @@ struct strlist strlist_copy(const struct strlist *list)
 	return copy;
 }
 
+struct strlist strlist_without(const struct strlist *list, const char *text)
+{
+	struct strlist rest = {0};
+
+	for (size_t i = 0; i < list->len; i++)
+		if (strcmp(list->items[i], text) != 0)
+			strlist_add(&rest, list->items[i]);
+	return rest;
+}
+
 char *strlist_join(const struct strlist *list, const char *separator)
 {
 	struct buf joined = {0};

@@ -17,6 +17,7 @@ bool strlist_has(const struct strlist *list, const char *text);
 bool strlist_overlap(const struct strlist *a, const struct strlist *b);
 void strlist_sort(struct strlist *list);
 struct strlist strlist_copy(const struct strlist *list);
+struct strlist strlist_without(const struct strlist *list, const char *text);
 /* The caller frees the result. */
 char *strlist_join(const struct strlist *list, const char *separator);
 void strlist_free(struct strlist *list);

@@ -48,8 +48,9 @@ static bool has_room(const struct sandboxes *sandboxes, const struct box_group *
 		               group->name, kind, asset->name);
 	EACH_RECORD (const struct box_asset, other, sandboxes->assets)
 		count += other->group_id == group->id && other->kind == asset->kind;
-	return !limit || count < limit ||
-	       failure(err, REASON_QUOTA_EXCEEDED,
+	if (!limit || count < limit)
+		return true;
+	return failure(err, REASON_QUOTA_EXCEEDED,
 	               "Another %s would pass the quota of the group %s (--max-%ss %" PRId64
 	               "). Delete one, or ask an administrator to raise it.",
 	               kind, group->name, kind, limit);

@@ -49,8 +49,9 @@ static bool is_plain(const char *path)
 
 bool draft_path_check(const char *what, const char *path, struct error *err)
 {
-	return (path[0] == '/' && strlen(path) < PATH_MAX && is_plain(path)) ||
-	       failure(err, REASON_INVALID,
+	if (path[0] == '/' && strlen(path) < PATH_MAX && is_plain(path))
+		return true;
+	return failure(err, REASON_INVALID,
 	               "\"%.200s\" can't be %s. Give an absolute path such as /data, with no "
 	               "colon, comma, . or .., and no slash at its end.",
 	               path, what);
@@ -234,8 +235,9 @@ static bool may_be_exposed(const struct sandboxes *sandboxes, const struct right
 		               "This sandbox needs an image that an administrator added, since %s. "
 		               "Choose such an image, or ask an administrator to create it.",
 		               exposure);
-	return !system_mount(box) ||
-	       failure(err, REASON_PERMISSION_DENIED,
+	if (!system_mount(box))
+		return true;
+	return failure(err, REASON_PERMISSION_DENIED,
 	               "Only an administrator can mount a volume at %.200s in this sandbox, since "
 	               "%s. Choose a path such as /data.",
 	               system_mount(box), exposure);
@@ -243,11 +245,13 @@ static bool may_be_exposed(const struct sandboxes *sandboxes, const struct right
 
 static bool name_is_free(const struct sandboxes *sandboxes, const char *name, struct error *err)
 {
-	return name_check("sandbox name", name, err) &&
-	       (!box_named(sandboxes, name) ||
-	        failure(err, REASON_INVALID,
-	                "There is a sandbox %s already. Choose another name, or delete that one.",
-	                name));
+	if (!name_check("sandbox name", name, err))
+		return false;
+	if (!box_named(sandboxes, name))
+		return true;
+	return failure(err, REASON_INVALID,
+	               "There is a sandbox %s already. Choose another name, or delete that one.",
+	               name);
 }
 
 static struct box *box_new(const struct actor *actor, struct box_group *group, const json_t *params)

@@ -125,10 +125,14 @@ void box_create(struct sandboxes *sandboxes, const struct asker *asker, const js
 	struct error err;
 	struct box *box = box_draft(sandboxes, &rights, group, params, &origin, &err);
 
-	if (!box || !box_save(sandboxes, box,
-	                      &(struct deed){task->actor.user, "box.create", NULL,
-	                                     box_to_json(sandboxes, box)},
-	                      &err)) {
+	if (!box) {
+		task_refuse(task, &err);
+		return;
+	}
+
+	struct deed deed = {task->actor.user, "box.create", NULL, box_to_json(sandboxes, box)};
+
+	if (!box_save(sandboxes, box, &deed, &err)) {
 		task_refuse(task, &err);
 		return;
 	}
@@ -140,8 +144,9 @@ void box_create(struct sandboxes *sandboxes, const struct asker *asker, const js
 
 static bool is_settled(const struct box *box, struct error *err)
 {
-	return box->state == BOX_READY || box->state == BOX_SUSPENDED ||
-	       failure(err, REASON_BUSY,
+	if (box->state == BOX_READY || box->state == BOX_SUSPENDED)
+		return true;
+	return failure(err, REASON_BUSY,
 	               "The sandbox %s is being %s. `sandboxvm box list` shows when that is done.",
 	               box->name, box->state == BOX_CREATING ? "created" : "deleted");
 }
@@ -165,11 +170,14 @@ static bool is_unused(const struct task *task, struct error *why)
 {
 	const struct box *box = task_box(task);
 
-	return is_settled(box, why) &&
-	       (!box->users || failure(why, REASON_BUSY,
-	                               "The sandbox %s is in use. Wait, or cancel what `sandboxvm "
-	                               "runs list --vm box:%s --status running` shows.",
-	                               box->name, box->name));
+	if (!is_settled(box, why))
+		return false;
+	if (!box->users)
+		return true;
+	return failure(why, REASON_BUSY,
+	               "The sandbox %s is in use. Wait, or cancel what `sandboxvm "
+	               "runs list --vm box:%s --status running` shows.",
+	               box->name, box->name);
 }
 
 static bool is_still_due(const struct task *task, struct error *why)
@@ -177,8 +185,9 @@ static bool is_still_due(const struct task *task, struct error *why)
 	const struct box *box = task_box(task);
 	int64_t due = box_suspend_time(box);
 
-	return (due && due <= clock_wall_ms() && !box->users) ||
-	       failure(why, REASON_CANCELLED, "Not needed: the sandbox was used meanwhile.");
+	if (due && due <= clock_wall_ms() && !box->users)
+		return true;
+	return failure(why, REASON_CANCELLED, "Not needed: the sandbox was used meanwhile.");
 }
 
 static void settle_suspend(struct task *task, const struct error *failed)
@@ -209,6 +218,25 @@ static bool can_keep_memory(const struct box_group *group)
 	struct engine_group described = group_for_engine(group);
 
 	return described.can[CAN_CHECKPOINT] || described.can[CAN_FREEZE];
+}
+
+static bool usually_keeps_memory(const struct box_group *group)
+{
+	return group->suspend_mode != SUSPEND_DISK && can_keep_memory(group);
+}
+
+static bool choose_mode(const struct box_group *group, const char *mode, bool *keep_memory,
+                        struct error *err)
+{
+	*keep_memory = mode ? text_equal(mode, "memory") : usually_keeps_memory(group);
+	if (mode && !*keep_memory && !text_equal(mode, "disk"))
+		return failure(err, REASON_INVALID, "The mode is disk or memory, not %.40s.", mode);
+	if (*keep_memory && !can_keep_memory(group))
+		return failure(err, REASON_FAILED,
+		               "%s can neither checkpoint nor freeze a sandbox. Use --mode disk, "
+		               "which keeps its files and ends its processes.",
+		               group->vm);
+	return true;
 }
 
 static void start_suspend(struct task *task, const struct box *box, struct engine_suspension how)
@@ -269,28 +297,19 @@ static void suspend(struct sandboxes *sandboxes, const struct asker *asker, cons
 	const char *mode = field_text(params, "mode");
 	struct task *task = task_new(sandboxes, asker, &box_change_kind, "suspend the sandbox");
 	const struct box *box = begin(task, field_text(params, "name"));
+	bool keep_memory;
 	struct error err;
 
 	if (!box)
 		return;
-
-	bool keep_memory =
-		mode ? strcmp(mode, "memory") == 0
-		     : box->group->suspend_mode != SUSPEND_DISK && can_keep_memory(box->group);
-	bool ok = true;
-
-	if (mode && !keep_memory && strcmp(mode, "disk") != 0)
-		ok = failure(&err, REASON_INVALID, "The mode is disk or memory, not %.40s.", mode);
-	if (ok && keep_memory && !can_keep_memory(box->group))
-		ok = failure(
-			&err, REASON_FAILED,
-			"%s can neither checkpoint nor freeze a sandbox. Use --mode disk, which "
-			"keeps its files and ends its processes.",
-			box->group->vm);
-	if (ok && waits_for_visits(task, params, may_hang_up))
+	if (!choose_mode(box->group, mode, &keep_memory, &err)) {
+		task_refuse(task, &err);
+		return;
+	}
+	if (waits_for_visits(task, params, may_hang_up))
 		return;
 	task->may_launch = is_unused;
-	if (!ok || !is_unused(task, &err))
+	if (!is_unused(task, &err))
 		task_refuse(task, &err);
 	else if (box->state == BOX_SUSPENDED && !box->tasks &&
 	         (!mode || keep_memory || box->suspend_mode != SUSPEND_FROZEN))
@@ -306,7 +325,7 @@ void box_suspend(struct sandboxes *sandboxes, const struct asker *asker, const j
 
 void box_suspend_idle(struct sandboxes *sandboxes, const struct asker *asker, struct box *box)
 {
-	bool keep_memory = box->group->suspend_mode != SUSPEND_DISK && can_keep_memory(box->group);
+	bool keep_memory = usually_keeps_memory(box->group);
 	struct task *task = task_new(sandboxes, asker, &box_change_kind, "suspend the sandbox%s",
 	                             keep_memory ? "" : " unless a process is left in it");
 

@@ -127,16 +127,20 @@ static bool may_add(struct sandboxes *sandboxes, const struct actor *actor,
 	const struct registry *registry = &sandboxes->inventory->registry;
 	struct rights rights = accounts_rights(sandboxes->inventory, actor);
 
-	if (!name_check("group name", group->name, err) || !name_check("VM name", group->vm, err) ||
-	    (group->runtime && !name_check("runtime", group->runtime, err)))
+	if (!name_check("group name", group->name, err))
+		return false;
+	if (!name_check("VM name", group->vm, err))
+		return false;
+	if (group->runtime && !name_check("runtime", group->runtime, err))
 		return false;
 	if (!group_vm(sandboxes, group))
 		return refuse_no_such_vm(group->vm, registry_nearest(registry, &rights, group->vm),
 		                         err);
 	if (!group_is_administered(sandboxes, &rights, group))
 		return rights_refuse(&rights, PERM_ADMIN, group->vm, err);
-	return !group_named(sandboxes, group->name) ||
-	       failure(err, REASON_INVALID,
+	if (!group_named(sandboxes, group->name))
+		return true;
+	return failure(err, REASON_INVALID,
 	               "There is a group %s already. Choose another name, or change that one with "
 	               "`sandboxvm group edit`.",
 	               group->name);
@@ -187,13 +191,14 @@ void group_edit(struct sandboxes *sandboxes, const struct asker *asker, const js
 	}
 
 	struct box_group before = *group;
-	bool ok = apply_settings(group, params, &err) &&
-	          group_save(sandboxes, group,
-	                     &(struct deed){asker->actor->user, "group.edit",
-	                                    box_record_to_json(TABLE_GROUPS, &before),
-	                                    box_record_to_json(TABLE_GROUPS, group)},
-	                     &err);
+	bool ok = apply_settings(group, params, &err);
 
+	if (ok)
+		ok = group_save(sandboxes, group,
+		                &(struct deed){asker->actor->user, "group.edit",
+		                               box_record_to_json(TABLE_GROUPS, &before),
+		                               box_record_to_json(TABLE_GROUPS, group)},
+		                &err);
 	if (!ok)
 		*group = before;
 	asker_answer(asker, ok ? group_to_json(sandboxes, group) : NULL, &err);
@@ -207,10 +212,7 @@ static json_t *set_member(struct sandboxes *sandboxes, const char *user, struct 
 	struct deed deed = {user, is_member ? "group.grant" : "group.revoke",
 	                    is_member ? NULL : described, is_member ? described : NULL};
 
-	group->members = (struct strlist){0};
-	for (size_t i = 0; i < before.len; i++)
-		if (strcmp(before.items[i], subject) != 0)
-			strlist_add(&group->members, before.items[i]);
+	group->members = strlist_without(&before, subject);
 	if (is_member)
 		strlist_add(&group->members, subject);
 	strlist_sort(&group->members);
@@ -230,12 +232,11 @@ void group_grant(struct sandboxes *sandboxes, const struct asker *asker, const j
 	struct error err;
 	struct box_group *group =
 		group_find_to_administer(sandboxes, asker->actor, field_text(params, "name"), &err);
-	bool ok = group && subject_check(subject, &err);
+	json_t *result = NULL;
 
-	asker_answer(asker,
-	             ok ? set_member(sandboxes, asker->actor->user, group, subject, true, &err)
-	                : NULL,
-	             &err);
+	if (group && subject_check(subject, &err))
+		result = set_member(sandboxes, asker->actor->user, group, subject, true, &err);
+	asker_answer(asker, result, &err);
 }
 
 void group_revoke(struct sandboxes *sandboxes, const struct asker *asker, const json_t *params)
@@ -244,16 +245,15 @@ void group_revoke(struct sandboxes *sandboxes, const struct asker *asker, const 
 	struct error err;
 	struct box_group *group =
 		group_find_to_administer(sandboxes, asker->actor, field_text(params, "name"), &err);
-	bool ok =
-		group && (strlist_has(&group->members, subject) ||
-	                  failure(&err, REASON_NOT_FOUND,
-	                          "%.80s has no grant on %s. `sandboxvm group show %s` lists them.",
-	                          subject, group->name, group->name));
+	json_t *result = NULL;
 
-	asker_answer(asker,
-	             ok ? set_member(sandboxes, asker->actor->user, group, subject, false, &err)
-	                : NULL,
-	             &err);
+	if (group && strlist_has(&group->members, subject))
+		result = set_member(sandboxes, asker->actor->user, group, subject, false, &err);
+	else if (group)
+		error_set(&err, REASON_NOT_FOUND,
+		          "%.80s has no grant on %s. `sandboxvm group show %s` lists them.",
+		          subject, group->name, group->name);
+	asker_answer(asker, result, &err);
 }
 
 static void settle_check(struct task *task, const struct error *failed)
@@ -317,8 +317,9 @@ static bool may_delete(const struct sandboxes *sandboxes, const struct box_group
 		boxes += box->group == group;
 	EACH_RECORD (const struct box_asset, asset, sandboxes->assets)
 		assets += asset->group_id == group->id;
-	return (!boxes && !assets) || field_bool(params, "force") || group->state == BOX_DELETING ||
-	       failure(err, REASON_INVALID,
+	if ((!boxes && !assets) || field_bool(params, "force") || group->state == BOX_DELETING)
+		return true;
+	return failure(err, REASON_INVALID,
 	               "The group %s is not empty (sandboxes: %zu; images, snapshots and volumes: "
 	               "%zu). --force deletes them with it.",
 	               group->name, boxes, assets);

@@ -24,8 +24,9 @@ static bool is_made_of(const char *text, const char *characters)
 
 static bool reference_check(const char *reference, struct error *err)
 {
-	return (is_made_of(reference, ALPHANUMERICS "._-:/@") && !strstr(reference, ":/")) ||
-	       failure(err, REASON_INVALID,
+	if (is_made_of(reference, ALPHANUMERICS "._-:/@") && !strstr(reference, ":/"))
+		return true;
+	return failure(err, REASON_INVALID,
 	               "\"%.200s\" is not an image's name. Write it like "
 	               "registry.example.com/team/tools:1.2.",
 	               reference);
@@ -148,20 +149,19 @@ static json_t *save_login(struct sandboxes *sandboxes, const char *user, struct 
 	struct strlist before = group->registries;
 	char *name = login_name(registry);
 
-	group->registries = (struct strlist){0};
-	for (size_t i = 0; i < before.len; i++)
-		if (strcmp(before.items[i], registry) != 0)
-			strlist_add(&group->registries, before.items[i]);
+	group->registries = strlist_without(&before, registry);
 	if (login)
 		strlist_add(&group->registries, registry);
 
-	bool ok = store_begin(store, err) &&
-	          store_group_secret_save(store, group->id, name, login, err) &&
-	          group_save(sandboxes, group,
-	                     &(struct deed){user, login ? "image.login" : "image.logout", NULL,
-	                                    json_pack("{ss}", "registry", registry)},
-	                     err);
+	bool ok = store_begin(store, err);
 
+	if (ok)
+		ok = store_group_secret_save(store, group->id, name, login, err);
+	if (ok)
+		ok = group_save(sandboxes, group,
+		                &(struct deed){user, login ? "image.login" : "image.logout", NULL,
+		                               json_pack("{ss}", "registry", registry)},
+		                err);
 	ok = store_end(store, ok, err);
 	strlist_free(ok ? &before : &group->registries);
 	if (!ok)
@@ -185,8 +185,9 @@ static bool read_login(const json_t *params, struct buf *login, struct error *er
 	field_bytes(params, "password", login);
 	if (login->len == strlen(user) + 1)
 		return failure(err, REASON_INVALID, "The password is empty. Give one.");
-	return login->len <= MAX_LOGIN_BYTES ||
-	       failure(err, REASON_TOO_LARGE, "A login can be at most %d bytes.", MAX_LOGIN_BYTES);
+	if (login->len <= MAX_LOGIN_BYTES)
+		return true;
+	return failure(err, REASON_TOO_LARGE, "A login can be at most %d bytes.", MAX_LOGIN_BYTES);
 }
 
 void image_login(struct sandboxes *sandboxes, const struct asker *asker, const json_t *params)

@@ -25,8 +25,9 @@ int64_t recycle_time(const struct box *box)
 
 static bool is_still_unused(const struct task *task, struct error *why)
 {
-	return recycle_time(task_box(task)) ||
-	       failure(why, REASON_CANCELLED, "Not needed: the workspace was used meanwhile.");
+	if (recycle_time(task_box(task)))
+		return true;
+	return failure(why, REASON_CANCELLED, "Not needed: the workspace was used meanwhile.");
 }
 
 static void settle_recycle(struct task *task, const struct error *failed)

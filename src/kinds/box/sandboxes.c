@@ -164,8 +164,10 @@ static bool save(struct sandboxes *sandboxes, enum box_table table, void *record
 {
 	struct store *store = sandboxes->store;
 	bool is_new = *(int64_t *)record == 0;
-	bool ok = store_begin(store, err) && store_box_save(store, table, record, err);
+	bool ok = store_begin(store, err);
 
+	if (ok)
+		ok = store_box_save(store, table, record, err);
 	ok = commit(store, ok, deed, table == TABLE_BOXES ? BOX_PREFIX : GROUP_PREFIX, name, err);
 	if (is_new && ok)
 		records_add(records_of(sandboxes, table), record);
@@ -239,9 +241,10 @@ static bool drop(struct sandboxes *sandboxes, enum box_table table, void *record
                  const struct deed *deed, struct error *err)
 {
 	struct store *store = sandboxes->store;
-	bool ok =
-		store_begin(store, err) && store_box_delete(store, table, *(int64_t *)record, err);
+	bool ok = store_begin(store, err);
 
+	if (ok)
+		ok = store_box_delete(store, table, *(int64_t *)record, err);
 	if (!commit(store, ok, deed, table == TABLE_BOXES ? BOX_PREFIX : GROUP_PREFIX, name, err))
 		return false;
 	forget(sandboxes, table, record);
@@ -264,8 +267,10 @@ bool group_drop(struct sandboxes *sandboxes, struct box_group *group, const stru
                 struct error *err)
 {
 	struct store *store = sandboxes->store;
-	bool ok = store_begin(store, err) && store_box_delete(store, TABLE_GROUPS, group->id, err);
+	bool ok = store_begin(store, err);
 
+	if (ok)
+		ok = store_box_delete(store, TABLE_GROUPS, group->id, err);
 	if (!commit(store, ok, deed, GROUP_PREFIX, group->name, err))
 		return false;
 	for (size_t i = sandboxes->boxes.len; i--;) {

@@ -68,12 +68,14 @@ void egress_get(struct sandboxes *sandboxes, const struct asker *asker, const js
 	struct error err;
 	const struct box_group *group =
 		group_find(sandboxes, &rights, field_text(params, "group"), &err);
-	bool ok = group && (group_is_visible(sandboxes, &rights, group) ||
-	                    failure(&err, REASON_PERMISSION_DENIED,
-	                            "You have no grant on the group %s. Ask an admin for one.",
-	                            group->name));
+	json_t *result = NULL;
 
-	asker_answer(asker, ok ? describe(sandboxes, group) : NULL, &err);
+	if (group && group_is_visible(sandboxes, &rights, group))
+		result = describe(sandboxes, group);
+	else if (group)
+		error_set(&err, REASON_PERMISSION_DENIED,
+		          "You have no grant on the group %s. Ask an admin for one.", group->name);
+	asker_answer(asker, result, &err);
 }
 
 static bool save_change(struct sandboxes *sandboxes, struct box_group *group, const char *user,
@@ -89,13 +91,16 @@ static bool save_change(struct sandboxes *sandboxes, struct box_group *group, co
 	group->revision++;
 	network_set_policy(sandboxes, group, &change->policy);
 
-	bool ok = store_begin(store, err) && store_box_save(store, TABLE_GROUPS, group, err) &&
-	          (!field ||
-	           store_group_secret_save(store, group->id, field,
-	                                   change->secret.len ? &change->secret : NULL, err)) &&
-	          store_audit_add(store, user, action, target, egress_policy_to_json(&old),
-	                          egress_policy_to_json(&change->policy), err);
+	bool ok = store_begin(store, err);
 
+	if (ok)
+		ok = store_box_save(store, TABLE_GROUPS, group, err);
+	if (ok && field)
+		ok = store_group_secret_save(store, group->id, field,
+		                             change->secret.len ? &change->secret : NULL, err);
+	if (ok)
+		ok = store_audit_add(store, user, action, target, egress_policy_to_json(&old),
+		                     egress_policy_to_json(&change->policy), err);
 	ok = store_end(store, ok, err);
 	json_decref(ok ? before.options : group->options);
 	if (!ok)
@@ -158,9 +163,11 @@ static void change_policy(struct sandboxes *sandboxes, const struct asker *asker
 	}
 
 	struct change change = {.policy = network_group_policy(group), .secret = SECRET_BUF};
+	bool ok = edit(&change, params, &err);
 
-	if (edit(&change, params, &err) &&
-	    save_change(sandboxes, group, asker->actor->user, action, &change, &err))
+	if (ok)
+		ok = save_change(sandboxes, group, asker->actor->user, action, &change, &err);
+	if (ok)
 		put_in_force(sandboxes, asker, group);
 	else
 		asker_answer(asker, NULL, &err);
@@ -197,10 +204,7 @@ static bool take_out(struct strlist *list, const char *text)
 {
 	struct strlist before = *list;
 
-	*list = (struct strlist){0};
-	for (size_t i = 0; i < before.len; i++)
-		if (strcmp(before.items[i], text) != 0)
-			strlist_add(list, before.items[i]);
+	*list = strlist_without(&before, text);
 
 	bool was_there = list->len < before.len;
 
@@ -213,9 +217,10 @@ static bool move_rules(struct egress_policy *policy, struct strlist *list, const
                        struct error *err)
 {
 	const json_t *hosts = json_object_get(params, "hosts");
-	bool ok = json_array_size(hosts) ||
-	          failure(err, REASON_INVALID, "Name at least one host, such as example.com.");
+	bool ok = true;
 
+	if (!json_array_size(hosts))
+		return failure(err, REASON_INVALID, "Name at least one host, such as example.com.");
 	for (size_t i = 0; ok && i < json_array_size(hosts); i++) {
 		char *rule = egress_rule_parse(json_string_value(json_array_get(hosts, i)), err);
 
@@ -272,22 +277,27 @@ static bool edit_injected(struct change *change, const json_t *params, struct er
 	struct strlist *secrets = &change->policy.secrets;
 
 	field_bytes(params, "value", &change->secret);
-	if (!name_secret(change, params, err) || !egress_secret_check(&change->secret, err))
+	if (!name_secret(change, params, err))
+		return false;
+	if (!egress_secret_check(&change->secret, err))
 		return false;
 	strlist_add_once(secrets, change->secret_name);
 	strlist_sort(secrets);
-	return secrets->len <= MAX_EGRESS_SECRETS ||
-	       failure(err, REASON_TOO_LARGE,
+	if (secrets->len <= MAX_EGRESS_SECRETS)
+		return true;
+	return failure(err, REASON_TOO_LARGE,
 	               "A group can have %d secret headers. Revoke one, or make another group.",
 	               MAX_EGRESS_SECRETS);
 }
 
 static bool edit_revoked(struct change *change, const json_t *params, struct error *err)
 {
-	return name_secret(change, params, err) &&
-	       (take_out(&change->policy.secrets, change->secret_name) ||
-	        failure(err, REASON_NOT_FOUND,
-	                "There is no such secret header. `sandboxvm egress show` lists them."));
+	if (!name_secret(change, params, err))
+		return false;
+	if (take_out(&change->policy.secrets, change->secret_name))
+		return true;
+	return failure(err, REASON_NOT_FOUND,
+	               "There is no such secret header. `sandboxvm egress show` lists them.");
 }
 
 void egress_set(struct sandboxes *sandboxes, const struct asker *asker, const json_t *params)

@@ -163,8 +163,9 @@ void network_load_secrets(struct sandboxes *sandboxes, struct box_group *group)
 		struct buf value = SECRET_BUF;
 		struct error let_go;
 
-		ok = store_group_secret_load(sandboxes->store, group->id, field, &value, &let_go) &&
-		     egress_secret_check(&value, &let_go);
+		ok = store_group_secret_load(sandboxes->store, group->id, field, &value, &let_go);
+		if (ok)
+			ok = egress_secret_check(&value, &let_go);
 		buf_add(lines, buf_str(&value), value.len);
 		buf_addc(lines, '\n');
 		buf_free(&value);
