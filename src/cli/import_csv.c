@@ -45,7 +45,6 @@ struct reader {
 	size_t row_line;
 	bool row_ended;
 	bool unclosed; /* a quote in this row never ends */
-	struct csv_parser parser;
 };
 
 struct csv_sheet {
@@ -74,17 +73,11 @@ static void on_cell(void *bytes, size_t len, void *argument)
 		else if (start == at)
 			start = at + size;
 	}
-	/* ="22" is how a sheet keeps a number as text. */
-	if (end >= start + 3 && memcmp(cell + start, "=\"", 2) == 0 && cell[end - 1] == '"') {
-		start += 2;
-		end--;
-	}
 
 	char *trimmed = start < end ? xmemdup(cell + start, end - start) : xstrdup("");
 
 	strlist_add(&reader->cells, trimmed);
 	free(trimmed);
-	csv_set_opts(&reader->parser, CSV_REPALL_NL);
 }
 
 static void on_row_end(int terminator UNUSED, void *argument)
@@ -94,32 +87,58 @@ static void on_row_end(int terminator UNUSED, void *argument)
 	reader->row_ended = true;
 }
 
-static bool parse(struct reader *reader, const char *text, size_t len)
+static void keep_bytes(void *bytes, size_t len, void *cell)
 {
-	return csv_parse(&reader->parser, text, len, on_cell, on_row_end, reader) == len;
+	buf_add(cell, bytes, len);
 }
 
-/* libcsv counts no lines, so it is given one at a time. A row has at least one cell. */
+/*
+ * libcsv has stopped at a quote within a cell, or at text after a closing quote. Both are taken as
+ * they stand, up to the separator. Its own lenient mode would read on into the next cells.
+ */
+static void take_irregular_cell(struct reader *reader, struct csv_parser *parser)
+{
+	const char ends[] = {reader->separator, '\n', '\0'};
+	const char *rest = reader->at;
+	struct buf cell = {0};
+
+	csv_fini(parser, keep_bytes, NULL, &cell);
+	/* A cell that spans lines must end properly, or a stray quote would swallow rows. */
+	reader->unclosed = strchr(buf_str(&cell), '\n');
+	/* ="22" is how a sheet keeps a number as text. The quoted part is then the cell. */
+	if (*rest != '"' || !text_equal(buf_str(&cell), "=")) {
+		while (rest[-1] == ' ')
+			rest--;
+		reader->at += strcspn(reader->at, ends);
+		buf_add(&cell, rest, (size_t)(reader->at - rest));
+		on_cell(cell.data, cell.len, reader);
+		reader->at += *reader->at == reader->separator;
+	}
+	buf_free(&cell);
+}
+
+/* libcsv counts no lines, so it is given a byte at a time. A row has at least one cell. */
 static bool read_row(struct reader *reader)
 {
+	struct csv_parser parser;
+
 	strlist_free(&reader->cells);
 	if (!*reader->at)
 		return false;
 	reader->row_line = reader->line;
 	reader->row_ended = false;
-	csv_init(&reader->parser, CSV_REPALL_NL);
-	csv_set_delim(&reader->parser, (unsigned char)reader->separator);
-	for (bool ok = true; ok && *reader->at && !reader->row_ended; reader->line++) {
-		size_t len = strcspn(reader->at, "\n");
-
-		ok = parse(reader, reader->at, len) && parse(reader, "\n", 1);
-		reader->at += len + (reader->at[len] == '\n');
-		/* A cell that spans lines must end properly, or a stray quote would swallow rows.
-		 */
-		csv_set_opts(&reader->parser, CSV_REPALL_NL | CSV_STRICT);
+	csv_init(&parser, CSV_REPALL_NL | CSV_STRICT);
+	csv_set_delim(&parser, (unsigned char)reader->separator);
+	while (!reader->row_ended && !reader->unclosed) {
+		if (!csv_parse(&parser, *reader->at ? reader->at : "\n", 1, on_cell, on_row_end,
+		               reader))
+			take_irregular_cell(reader, &parser);
+		else if (!*reader->at)
+			reader->unclosed = !reader->row_ended;
+		else
+			reader->line += *reader->at++ == '\n';
 	}
-	csv_free(&reader->parser);
-	reader->unclosed = !reader->row_ended;
+	csv_free(&parser);
 	if (!reader->cells.len)
 		strlist_add(&reader->cells, "");
 	return true;

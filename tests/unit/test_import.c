@@ -60,6 +60,10 @@ static void csv_as_spreadsheets_save_it(void **state UNUSED)
 		",,,,,\n a , h ,\"2,222\",u,k,\"x\ny\"\n\n,,,,,\n",
 		",name,host,port,user,tags,\n,a,h,=\"2222\",u,x y,\n",
 		"tags,user,notes,port,IP address,name\nx y,u,\"say \"\"hi\"\"\",'2222,h,a\n",
+		HEADER "\"a\"\u00a0,\"h\" ,\"22\"22,u,k,\"x\" y",
+		"notes,name,host,port,user,tags\n\"old\" disk,a,h,2222,u,=\"x,y\"\n",
+		"name,notes,host,port,user,tags\na,19\" rack,\"h\",2222,u,x y\n",
+		"\"Our\" hosts\n" HEADER "a,h,2222,u,k,x y\n",
 		HEADER "# retired\n" HEADER "a\u200b,h,2222,u,-,x y\n\x1a",
 		"Caf\xe9 hosts\n" HEADER "a,h\xa0,2222,u,k,x y\r\r\n",
 	};
@@ -104,7 +108,10 @@ static void text_keeps_its_characters(void **state UNUSED)
 		{BYTES("n\0\xe9\0"), "né"},
 		{BYTES("\0n\0\xe9"), "né"},
 		{BYTES(""), ""},
-		{BYTES("\xff\xfen\0a"), NULL},
+		{BYTES("\xff\xfen\0\n"), "n"},
+		{BYTES("\xff\xfe\x00\xdcn\0"), "\ufffdn"},
+		{BYTES("\xef\xbb\xbf” \xe9 é"), "” é é"},
+		{BYTES("# \x81\x8d\nn"), "# \ufffd\ufffd\nn"},
 		{BYTES("PK\3\4\0\0"), NULL},
 	};
 
