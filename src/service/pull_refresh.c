@@ -5,14 +5,13 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "core/store/erase.h"
 #include "kinds/pull/pulls.h"
 #include "service/background_call.h"
 #include "service/session.h"
 
 enum {
 	/* For each request. A forge that lets it pass is not asked again in the same call. */
-	PATIENCE_MS = 4000
+	REQUEST_MS = 4000
 };
 
 struct check {
@@ -118,7 +117,7 @@ static bool ask_forge(struct background_call *background)
 	const struct forge_login *login = &refresh->login;
 	struct forge_session session = {.forge = &login->forge,
 	                                .repository = login->repository,
-	                                .deadline_ms = clock_steady_ms() + PATIENCE_MS,
+	                                .deadline_ms = clock_steady_ms() + REQUEST_MS,
 	                                .cancel_fd = -1};
 	struct error err;
 	bool open =
@@ -130,7 +129,7 @@ static bool ask_forge(struct background_call *background)
 
 		if (!check->in_step)
 			continue;
-		session.deadline_ms = clock_steady_ms() + PATIENCE_MS;
+		session.deadline_ms = clock_steady_ms() + REQUEST_MS;
 		if (open && forge_pull_get(&session, check->pull->number, &check->news, &err))
 			check->due = false;
 		else
@@ -153,7 +152,6 @@ static void take_news(struct refresh *refresh, struct check *check)
 		return;
 
 	bool overtaken = pull->updated_at != check->pull->updated_at;
-	bool redacted = text_equal(pull->title, REDACTED_TEXT);
 
 	pull_free(check->pull);
 	check->pull = pull;
@@ -163,8 +161,6 @@ static void take_news(struct refresh *refresh, struct check *check)
 	json_t *before = pull_to_json(pull);
 
 	pull_take_news(pull, service->pulls, &check->news);
-	if (redacted)
-		replace_string(&pull->title, REDACTED_TEXT);
 
 	json_t *after = pull_to_json(pull);
 

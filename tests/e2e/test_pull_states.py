@@ -30,6 +30,12 @@ def test_a_merge_or_a_close_on_gitea_shows(lab):
     assert "OWNER/NAME" in service.run("pr", "list", "--repository", "app", code=2).err
     service.ok("runs", "redact", run["id"])
     assert service.json("pr", "show", f"{REPOSITORY}#2")["title"] == "[redacted]"
+    # A proposal asks the forge too, and only a new title that is published ends the redaction.
+    held = team.hold("pr_update", number=2, title="[redacted]", push=False)
+    assert service.json("pr", "show", f"{REPOSITORY}#2")["title"] == "[redacted]"
+    assert team.approve(held)["status"] == "succeeded"
+    team.forge.api("PATCH", f"/repos/{REPOSITORY}/pulls/2", {"title": "Theirs"})
+    assert service.json("pr", "show", f"{REPOSITORY}#2")["title"] == "Theirs"
 
 
 def test_a_forge_that_fails_or_hangs_leaves_a_stale_state(lab):

@@ -143,7 +143,7 @@ static void redact_approval(struct store *store, const char *id)
 		}
 		drop_exact(db, id);
 		db_run(db,
-		       "UPDATE pulls SET title = ? WHERE id IN "
+		       "UPDATE pulls SET title = ?, redacted = 1 WHERE id IN "
 		       "(SELECT pull FROM pull_links WHERE kind = 'approval' AND subject = ?)",
 		       db_text(REDACTED_TEXT), db_text(id));
 	}

@@ -22,6 +22,7 @@ static const struct field fields[] = {
 	{MEMBER(branch), .type = FIELD_TEXT},
 	{MEMBER(base), .type = FIELD_TEXT},
 	{MEMBER(title), .type = FIELD_TEXT},
+	{MEMBER(redacted), .type = FIELD_BOOL, .flags = NOT_IN_JSON},
 	{MEMBER(draft), .type = FIELD_BOOL},
 	{MEMBER(head), .type = FIELD_TEXT},
 	{MEMBER(sent), .type = FIELD_LIST, .flags = NOT_IN_JSON},

@@ -21,6 +21,7 @@ struct pull {
 	char *forge, *forge_url, *repository, *branch, *base;
 	int64_t number; /* 0 while unfinished */
 	char *url, *title;
+	bool redacted; /* so the title is not taken from the forge again */
 	bool draft;
 	char *head;               /* the commit last known to be on the branch */
 	struct strlist sent;      /* every commit that we may have put there */

@@ -153,7 +153,9 @@ static const char format_6[] =
 
 /* Older rows keep vm_id, since their digests cover it: see schema_old_target. */
 static const char format_7[] = "ALTER TABLE runs ADD COLUMN target TEXT;\n"
-			       "ALTER TABLE pulls ADD COLUMN target TEXT;\n";
+			       "ALTER TABLE pulls ADD COLUMN target TEXT;\n"
+			       "ALTER TABLE pulls ADD COLUMN redacted INTEGER;\n"
+			       "UPDATE pulls SET redacted = title = '[redacted]';\n";
 
 /*
  * The first step makes FIRST_FORMAT from nothing, and each other the next format. A released step

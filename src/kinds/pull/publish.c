@@ -370,6 +370,9 @@ static bool record_outcome(struct delivery *delivery, const struct run *run, str
 		free(pull->sent.items[--pull->sent.len]);
 		pull->sent.items[pull->sent.len] = NULL;
 	}
+	if (run->status == RUN_SUCCEEDED &&
+	    text_equal(term(delivery, "title"), delivery->news.title))
+		pull->redacted = false;
 	if (delivery->news.number)
 		pull_take_news(pull, delivery->pulls, &delivery->news);
 	if (run->status == RUN_SUCCEEDED && !delivery->done_before)

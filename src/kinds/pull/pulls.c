@@ -179,6 +179,8 @@ void pull_take_news(struct pull *pull, struct pulls *pulls, const struct forge_p
 	pull->draft = news->draft;
 	replace_string(&pull->url, news->url);
 	replace_string(&pull->base, news->base);
+	if (pull->redacted)
+		return;
 	free(pull->title);
 	pull->title = masks_apply_or_withhold(pulls->inventory->masks, news->title);
 }
