@@ -1,5 +1,6 @@
 #include "protocol/git.h"
 
+#include "protocol/http.h"
 #include "protocol/members.h"
 
 #define JOB(name) MEMBER_OF(struct git_job, name)
@@ -52,7 +53,7 @@ bool git_answer_read(const struct git_job *job, const struct message *message, s
 		return false;
 	if (field_given(answer, "error")) {
 		error_from_json(err, json_object_get(answer, "error"));
-		return err->reason != REASON_NONE;
+		return is_helper_reason(err->reason);
 	}
 	if (job->type == GIT_PUSH)
 		return field_is(answer, "remote", job->commit);

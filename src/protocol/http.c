@@ -55,13 +55,6 @@ static const struct member answer_members[] = {
 	ANSWER(base),    ANSWER(reason), ANSWER(number), ANSWER(state), ANSWER(draft), {0},
 };
 
-/* Others would pass for a verdict of the gate or the store. */
-static const enum reason helper_reasons[] = {
-	REASON_AUTH_FAILED, REASON_BUSY,      REASON_CANCELLED,    REASON_CONNECT_FAILED,
-	REASON_FAILED,      REASON_FORBIDDEN, REASON_INVALID,      REASON_NOT_FOUND,
-	REASON_TIMEOUT,     REASON_TOO_LARGE, REASON_TOOL_MISSING, REASON_SERVICE_UNAVAILABLE,
-};
-
 struct message http_job_message(const struct http_job *job)
 {
 	return (struct message){job->type, members_pack(job_members, job), job->data, job->len};
@@ -104,15 +97,27 @@ bool is_bearer_token(const char *text)
 	return text && *text && !text[strspn(text, allowed)];
 }
 
+bool is_helper_reason(int64_t reason)
+{
+	static const enum reason allowed[] = {
+		REASON_AUTH_FAILED,    REASON_BUSY,         REASON_CANCELLED,
+		REASON_CONNECT_FAILED, REASON_FAILED,       REASON_FORBIDDEN,
+		REASON_INVALID,        REASON_NOT_FOUND,    REASON_TIMEOUT,
+		REASON_TOO_LARGE,      REASON_TOOL_MISSING, REASON_SERVICE_UNAVAILABLE,
+	};
+
+	for (size_t i = 0; i < ARRAY_LEN(allowed); i++)
+		if (reason == allowed[i])
+			return true;
+	return false;
+}
+
 static bool read_failure(const struct wire_answer *wire, struct error *err)
 {
-	for (size_t i = 0; wire->message && i < ARRAY_LEN(helper_reasons); i++) {
-		if (wire->reason == helper_reasons[i]) {
-			error_set(err, helper_reasons[i], "%s", wire->message);
-			return true;
-		}
-	}
-	return false;
+	if (!wire->message || !is_helper_reason(wire->reason))
+		return false;
+	error_set(err, (enum reason)wire->reason, "%s", wire->message);
+	return true;
 }
 
 static bool read_pull(const struct http_job *job, const struct wire_answer *wire,

@@ -90,5 +90,7 @@ struct message http_answer_message(const struct http_answer *answer);
 bool http_answer_read(const struct http_job *job, const struct message *message,
                       struct http_answer *answer);
 
+/* Any other reason would pass for a verdict of the gate or the store. */
+bool is_helper_reason(int64_t reason);
 /* A token goes into a header, so it may hold only what RFC 6750 allows. */
 bool is_bearer_token(const char *text);

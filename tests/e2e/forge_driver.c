@@ -69,6 +69,8 @@ static bool call_git(struct forge_session *session, const json_t *step, json_t *
 		              err);
 		set_text(outcome, "remote", pushed.known ? pushed.remote : NULL);
 		set_bool(outcome, "already", pushed.already);
+		if (pushed.untried && !ok)
+			set_bool(outcome, "untried", true);
 	} else {
 		size_t most = (size_t)field_int(step, "most_bytes", 1 << 20);
 

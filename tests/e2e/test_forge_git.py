@@ -315,8 +315,9 @@ def test_an_installed_service_finds_the_helper_in_libexec(lab, driver, fix):
         (prefix / directory).mkdir(parents=True)
     driver.program = shutil.copy(driver.program, prefix / "bin")
     driver.refused("tool_missing", "install sandboxvm again", "inspect", **fix)
-    for helper in ("sandboxvm-git", "sandboxvm-http"):
-        shutil.copy(program(helper), prefix / "libexec/sandboxvm")
+    shutil.copy(program("sandboxvm-http"), prefix / "libexec/sandboxvm")
+    assert driver.refused("tool_missing", "sandboxvm-git", "push", **fix)["untried"]
+    shutil.copy(program("sandboxvm-git"), prefix / "libexec/sandboxvm")
     driver.ok("inspect", **fix)
 
 

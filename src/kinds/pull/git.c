@@ -54,7 +54,7 @@ static bool lose(struct helper *helper, enum wait_result result,
 	return false;
 }
 
-/* *reply is set if the helper gave one, even with an error in it. */
+/* Once the helper may have the job, *reply becomes its answer, or NULL if it gave none. */
 static bool run_helper(const struct forge_session *session, const struct git_job *job,
                        const struct strlist *secrets, json_t **reply, struct error *err)
 {
@@ -63,6 +63,8 @@ static bool run_helper(const struct forge_session *session, const struct git_job
 
 	if (!helper_start(&helper, HELPER_GIT, git_most_answer_bytes(job), deadline, err))
 		return false;
+	json_decref(*reply);
+	*reply = NULL;
 
 	struct message message = git_job_message(job, secrets);
 	enum wait_result result = message_send_fd(&helper.socket, &message, job->bundle, deadline);
@@ -113,13 +115,10 @@ static bool ask_about_change(const struct forge_session *session, const struct g
 	job.previous = change->previous;
 	job.resumed = change->resumed;
 	job.bundle = open(change->bundle, O_RDONLY | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC);
-	if (job.bundle < 0) {
-		/* As from a helper that tried nothing. */
-		*reply = json_object();
+	if (job.bundle < 0)
 		return failure(err, REASON_NOT_FOUND,
 		               "The bundle %s can't be read: %s. Propose the change again.",
 		               change->bundle, strerror(errno));
-	}
 
 	bool ok = ask_helper(session, place, job, reply, err);
 
@@ -160,12 +159,12 @@ bool git_push(struct forge_session *session, const struct git_place *place,
               struct error *err)
 {
 	struct git_job job = {.type = GIT_PUSH, .base_commit = base_commit};
-	json_t *reply = NULL;
 
-	*pushed = (struct git_pushed){0};
+	*pushed = (struct git_pushed){.untried = true};
 	if (!forge_admits(session->forge, session->repository, err))
 		return false;
 
+	json_t *reply = json_object(); /* as from a helper that tried nothing */
 	bool ok = ask_about_change(session, place, change, job, &reply, err);
 
 	pushed->untried = reply && !field_bool(reply, "tried");
