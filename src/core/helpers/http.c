@@ -100,8 +100,11 @@ bool http_start(struct http *http, const struct http_server *server, struct erro
 		          err->message);
 		goto out;
 	}
-	if (!helper_start(&http->helper, HELPER_HTTP, MOST_HTTP_ANSWER_BYTES, deadline, err))
+	if (!helper_start(&http->helper, HELPER_HTTP, MOST_HTTP_ANSWER_BYTES, deadline, err)) {
+		if (err->reason == REASON_FAILED)
+			error_set(err, err->reason, "%s Try again.", err->message);
 		goto out;
+	}
 
 	struct http_job job = {
 		.type = HTTP_PREPARE,

@@ -3,10 +3,12 @@
 #include <glob.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 #include "base/bounds.h"
 #include "base/clock.h"
 #include "base/io.h"
+#include "base/text.h"
 
 enum {
 	LOOK_EVERY_MS = 200,
@@ -143,24 +145,56 @@ static curl_socket_t refuse_socket(void *found, UNUSED curlsocktype purpose,
 }
 
 /*
- * A request that gets no socket leaves the addresses in libcurl's cache. That way libcurl alone
- * reads the address and the proxy variables, and chooses whom to look up.
+ * A request that gets no socket leaves the addresses in libcurl's cache. That way libcurl reads
+ * the address and the proxy variables, and chooses whom to look up.
  */
-void https_look_up(struct https *https, const char *url)
+static void look_up(struct https *https, const char *url, bool without_proxy)
 {
 	CURL *curl = curl_easy_init();
 	bool found = false;
 
-	https->connections = curl_multi_init();
-	if (!curl || !https->connections)
+	if (!curl)
 		abort();
 	describe(curl, https, &(struct https_request){.url = url});
+	if (without_proxy)
+		curl_easy_setopt(curl, CURLOPT_PROXY, "");
 	curl_easy_setopt(curl, CURLOPT_OPENSOCKETFUNCTION, refuse_socket);
 	curl_easy_setopt(curl, CURLOPT_OPENSOCKETDATA, &found);
 	transfer(https, curl, &https->unreachable);
 	if (found)
 		https->unreachable.reason = REASON_NONE;
 	curl_easy_cleanup(curl);
+}
+
+/* The first of these that is set, as libcurl chooses. It never reads HTTP_PROXY. */
+static const char *proxy_in_environment(const char *url)
+{
+	bool is_https = strncasecmp(url, "https:", strlen("https:")) == 0;
+	const char *const names[] = {is_https ? "https_proxy" : "http_proxy",
+	                             is_https ? "HTTPS_PROXY" : "", "all_proxy", "ALL_PROXY"};
+
+	for (size_t i = 0; i < ARRAY_LEN(names); i++) {
+		const char *value = getenv(names[i]);
+
+		if (value && *value)
+			return value;
+	}
+	return "";
+}
+
+void https_look_up(struct https *https, const char *url)
+{
+	const char *proxy = https->proxy ? https->proxy : proxy_in_environment(url);
+
+	https->connections = curl_multi_init();
+	if (!https->connections)
+		abort();
+	look_up(https, url, false);
+	if (https->unreachable.reason)
+		return;
+	/* These are told an address. Behind any other, the name may be unknown to this host. */
+	if (text_matches("socks://*", proxy, true) || text_matches("socks?://*", proxy, true))
+		look_up(https, url, true);
 }
 
 bool https_send(struct https *https, const struct https_request *request,

@@ -36,7 +36,8 @@ struct https_response {
 
 /* Adds the certificates that libcurl would read from the system's files. */
 void https_trust_system(struct https *https);
-/* Looks up the server of url, or its proxy, so that no request has to. It connects to neither. */
+/* Looks up the names that requests to url will need, so that none has to. It makes no connection.
+ */
 void https_look_up(struct https *https, const char *url);
 /* Follows no redirect. connect_failed has libcurl's words alone. The caller frees the body. */
 bool https_send(struct https *https, const struct https_request *request,

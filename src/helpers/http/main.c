@@ -8,19 +8,25 @@
 #include "helpers/http/jobs.h"
 #include "helpers/http/jwt.h"
 
+/* The system's certificates are read first, since their links may lead anywhere. */
 static bool prepare(struct client *client, const struct http_job *job, struct error *err)
 {
+	static const struct confinement while_looking_up = {
+		.abilities = CAN_CONNECT | CAN_LOOK_UP_NAMES | CAN_START_THREADS};
 	struct sock_fprog filter;
 
+	if (!job->server.url)
+		return confine(&(struct confinement){0}, err);
 	client->url = xstrdup(job->server.url);
 	client->https.proxy = xstrdup(job->server.proxy);
 	if (job->server.has_own_certificates)
 		buf_add(&client->https.certificates, client->data.data, client->data.len);
-	else if (client->url)
+	else
 		https_trust_system(&client->https);
-	if (client->url)
-		https_look_up(&client->https, client->url);
-	if (!calls_compile(client->url ? CAN_CONNECT : 0, &filter, err))
+	if (!confine(&while_looking_up, err))
+		return false;
+	https_look_up(&client->https, client->url);
+	if (!calls_compile(CAN_CONNECT, &filter, err))
 		return false;
 	return calls_limit(&filter, err);
 }
@@ -103,16 +109,12 @@ static bool serve(struct client *client, struct http_answer *last)
 
 int main(int argc, UNUSED char **argv)
 {
-	static const struct confinement confinement = {
-		.abilities = CAN_CONNECT | CAN_LOOK_UP_NAMES | CAN_START_THREADS,
-		.reads_certificates = true,
-	};
 	struct client client = {.data = SECRET_BUF, .out = SECRET_BUF};
 	struct http_answer last = {0};
 
 	helper_begin(argc, &client.service);
 	curl_global_init(CURL_GLOBAL_DEFAULT);
-	helper_confine(&client.service, &confinement);
+	helper_ready(&client.service);
 	if (serve(&client, &last))
 		last.error.reason = REASON_NONE;
 	last.data = client.out.data;
