@@ -3,17 +3,21 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/eventfd.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/process.h"
 #include "base/text.h"
+#include "core/helpers/http.h"
 #include "service/daemon.h"
-#include "service/notify_route.h"
 
 enum {
 	MAX_UNDER_WAY = 4,
 	MAX_WAITING = 256,
 	QUOTED_BYTES = 500,
+	TIME_LIMIT_SECONDS = 15,
+	KEPT_ERROR_BYTES = 200,
 };
 
 /* It owns all that its thread reads, and so can outlive the notifier. */
@@ -70,7 +74,7 @@ static void delivery_free(struct delivery *delivery)
 static void note_failure(struct route *route, const char *approval_id, const char *cause)
 {
 	struct time_text now = time_format(clock_wall_ms());
-	/* A helper's fate comes as whole sentences. */
+	/* A helper's failure comes as whole sentences. */
 	const char *stop = text_matches("*.", cause, false) ? "" : ".";
 
 	daemon_log("%s failed for request %s: %s%s", setting_name(route->setting), approval_id,
@@ -81,16 +85,51 @@ static void note_failure(struct route *route, const char *approval_id, const cha
 	                  approval_id, now.text, cause, stop);
 }
 
+static bool run_command(struct delivery *delivery, struct deadline deadline, struct error *err)
+{
+	struct buf said = {0};
+	/* One byte more shows whether the last character is whole. */
+	struct process_run run = {.words = delivery->words.items,
+	                          .input = delivery->json,
+	                          .stream = STDERR_FILENO,
+	                          .said = &said,
+	                          .most = KEPT_ERROR_BYTES + 1};
+	int cause = process_run(&run, deadline);
+
+	if (cause)
+		return failure(err, REASON_FAILED, "%s can't be started: %s", run.words[0],
+		               strerror(cause));
+	buf_truncate(&said,
+	             utf8_prefix(buf_str(&said), strcspn(buf_str(&said), "\n"), KEPT_ERROR_BYTES));
+	if (run.killed)
+		error_set(err, REASON_TIMEOUT, "it was ended after %d s", TIME_LIMIT_SECONDS);
+	else if (WIFSIGNALED(run.status))
+		error_set(err, REASON_FAILED, "it died of signal %d", WTERMSIG(run.status));
+	else
+		error_set(err, REASON_FAILED, "it exited with %d%s%s", WEXITSTATUS(run.status),
+		          said.len ? ": " : "", buf_str(&said));
+	buf_free(&said);
+	return run.status == 0;
+}
+
+static bool post_webhook(struct delivery *delivery, struct deadline deadline, struct error *err)
+{
+	struct http_job job = {
+		.type = HTTP_WEBHOOK, .data = delivery->json, .len = strlen(delivery->json)};
+
+	return http_once(&(struct http_server){.url = delivery->url}, &job, deadline, NULL, err);
+}
+
 static void deliver(void *argument)
 {
 	struct delivery *delivery = argument;
+	struct deadline deadline = {clock_steady_ms() + TIME_LIMIT_SECONDS * 1000,
+	                            delivery->cancel_fd};
 
 	if (delivery->url)
-		delivery->delivered = notify_by_webhook(delivery->url, delivery->json,
-		                                        delivery->cancel_fd, &delivery->err);
+		delivery->delivered = post_webhook(delivery, deadline, &delivery->err);
 	else
-		delivery->delivered = notify_by_command(&delivery->words, delivery->json,
-		                                        delivery->cancel_fd, &delivery->err);
+		delivery->delivered = run_command(delivery, deadline, &delivery->err);
 }
 
 static void start_next(struct route *route);
@@ -162,8 +201,12 @@ static void escape_markup(struct buf *text)
 	char *plain = buf_take(text);
 
 	for (const char *c = plain; *c; c++) {
-		if (strchr("<>&", *c))
-			buf_adds(text, *c == '<' ? "&lt;" : *c == '>' ? "&gt;" : "&amp;");
+		if (*c == '<')
+			buf_adds(text, "&lt;");
+		else if (*c == '>')
+			buf_adds(text, "&gt;");
+		else if (*c == '&')
+			buf_adds(text, "&amp;");
 		else
 			buf_addc(text, *c);
 	}
