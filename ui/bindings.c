@@ -21,9 +21,9 @@ static bool parse_keys(struct binding *binding, const char *keys, struct error *
 	for (size_t i = 0; ok && i < names.len; i++)
 		if (!(binding->keys[i] = key_parse(names.items[i])))
 			ok = failure(err, REASON_INVALID,
-			             "\"%.40s\" is not a key. Write keys like \"x Ctrl-X Alt-x F5 "
+			             "\"%s\" is not a key. Write keys like \"x Ctrl-X Alt-x F5 "
 			             "PgUp\", with spaces between them.",
-			             names.items[i]);
+			             clip(names.items[i], 40));
 	strlist_free(&names);
 	return ok;
 }
@@ -58,11 +58,11 @@ bool bindings_change(struct binding *bindings, const char *action, const char *k
 			nearest_offer(&nearest, actions[i].name);
 		if (nearest.best)
 			return failure(err, REASON_INVALID,
-			               "there is no action \"%.60s\". Try \"%s\".", action,
+			               "there is no action \"%s\". Try \"%s\".", clip(action, 60),
 			               nearest.best);
 		return failure(err, REASON_INVALID,
-		               "there is no action \"%.60s\". The help screen names them all.",
-		               action);
+		               "there is no action \"%s\". The help screen names them all.",
+		               clip(action, 60));
 	}
 	if (found->contexts & IN_CONFIRM)
 		return failure(err, REASON_INVALID,

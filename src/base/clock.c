@@ -6,6 +6,8 @@
 #include <string.h>
 #include <time.h>
 
+#include "base/text.h"
+
 #define DAY_MS INT64_C(86400000)
 #define LAST_MOMENT INT64_C(253402300799999) /* of the year 9999 */
 
@@ -163,9 +165,9 @@ bool time_parse(const char *text, int64_t now_ms, int64_t *wall_ms, struct error
 		return true;
 	}
 	return failure(err, REASON_INVALID,
-	               "\"%.80s\" is not a time. Write 2026-01-05, 2026-01-05T08:00:00Z, or how "
+	               "\"%s\" is not a time. Write 2026-01-05, 2026-01-05T08:00:00Z, or how "
 	               "long ago, such as 30m, 2h or 7d.",
-	               text);
+	               clip(text, 80));
 }
 
 struct time_text duration_format(int64_t ms)
@@ -218,7 +220,7 @@ bool duration_parse(const char *text, int64_t *ms, struct error *err)
 		}
 	}
 	return failure(err, REASON_INVALID,
-	               "\"%.80s\" is not a duration. Write a number and a unit, such as 90s, 30m, "
+	               "\"%s\" is not a duration. Write a number and a unit, such as 90s, 30m, "
 	               "2h or 7d.",
-	               text);
+	               clip(text, 80));
 }

@@ -99,6 +99,18 @@ size_t utf8_whole_length(const char *text, size_t len)
 	return len;
 }
 
+const char *utf8_clip(char *room, const char *text, size_t max)
+{
+	if (!text || strnlen(text, max) < max)
+		return text;
+
+	size_t len = utf8_whole_length(text, max);
+
+	memcpy(room, text, len);
+	room[len] = '\0';
+	return room;
+}
+
 bool utf8_repair(struct buf *out, const char *text, size_t len)
 {
 	bool repaired = false;
@@ -213,9 +225,9 @@ bool name_check(const char *what, const char *name, struct error *err)
 	if (len && len <= MAX_NAME_LEN && !name[len] && !strchr("._-", name[0]))
 		return true;
 	return failure(err, REASON_INVALID,
-	               "\"%.80s\" can't be a %s. Use 1 to %d letters, digits, '.', '_' or '-', "
+	               "\"%s\" can't be a %s. Use 1 to %d letters, digits, '.', '_' or '-', "
 	               "starting with a letter or digit.",
-	               name, what, MAX_NAME_LEN);
+	               clip(name, 80), what, MAX_NAME_LEN);
 }
 
 static size_t smaller(size_t a, size_t b)

@@ -21,6 +21,12 @@ size_t utf8_prefix(const char *text, size_t len, size_t max);
 size_t utf8_suffix(const char *text, size_t len, size_t max);
 /* The length of text without a character at its end that is not complete. */
 size_t utf8_whole_length(const char *text, size_t len);
+/*
+ * For a message that quotes text: at most max bytes of it, until the end of the caller's block.
+ * A precision in the format could stop within a character. max is a constant; NULL gives NULL.
+ */
+#define clip(text, max) utf8_clip((char[(max) + 1]){0}, text, max)
+const char *utf8_clip(char *room, const char *text, size_t max);
 /* Appends text with U+FFFD for each invalid byte. Returns whether there was one. */
 bool utf8_repair(struct buf *out, const char *text, size_t len);
 

@@ -48,8 +48,8 @@ static bool may_write(struct cli *cli, const struct local_stream *local)
 	if (lstat(local->path, &status) < 0)
 		return true;
 	return failure(&cli->error, REASON_FAILED,
-	               "%.600s exists. Name another file, or replace it with --force.",
-	               local->path);
+	               "%s exists. Name another file, or replace it with --force.",
+	               clip(local->path, 600));
 }
 
 static bool run_download(struct cli *cli)

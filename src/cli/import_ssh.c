@@ -109,17 +109,16 @@ static bool choose_credential(struct importer *importer, const struct ssh_settin
 		host->cert_file = first_existing(importer, settings, certified->source,
 		                                 &settings->certificates);
 	if (!host->key_file && named && keys.len)
-		import_problem(
-			plan, named->source,
-			"The key %.200s of %.80s does not exist. Correct it, or leave the host "
-			"out with --skip.",
-			keys.items[0], settings->alias);
+		import_problem(plan, named->source,
+		               "The key %s of %s does not exist. Correct it, or leave the host "
+		               "out with --skip.",
+		               clip(keys.items[0], 200), clip(settings->alias, 80));
 	else if (!host->key_file)
 		import_problem(
 			plan, host->source,
-			"%.80s has no IdentityFile, and ~/.ssh has no default key. Give one with "
+			"%s has no IdentityFile, and ~/.ssh has no default key. Give one with "
 			"--key-file, or leave the host out with --skip.",
-			settings->alias);
+			clip(settings->alias, 80));
 	strlist_free(&keys);
 	return host->key_file;
 }
@@ -196,9 +195,9 @@ static char *place_chain(struct importer *importer, const char *source, const ch
 			name = place(importer, &hop);
 		else
 			import_problem(importer->plan, source,
-			               "\"%.80s\" is not a list of jump hosts. Write each as "
+			               "\"%s\" is not a list of jump hosts. Write each as "
 			               "[USER@]HOST[:PORT].",
-			               chain);
+			               clip(chain, 80));
 		free(via);
 		via = name;
 	}
@@ -219,9 +218,9 @@ static char *choose_route(struct importer *importer, const struct ssh_settings *
 
 	if (!written) {
 		import_problem(importer->plan, line->source,
-		               "%.80s is reached by a ProxyCommand, and the service runs no such "
+		               "%s is reached by a ProxyCommand, and the service runs no such "
 		               "program. Use ProxyJump, or leave the host out with --skip.",
-		               settings->alias);
+		               clip(settings->alias, 80));
 		return NULL;
 	}
 	if (importer->depth == MAX_JUMP_HOSTS || ++importer->routes > MOST_ROUTES_PER_HOST) {

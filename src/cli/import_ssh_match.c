@@ -123,7 +123,8 @@ static enum answer criterion_holds(struct pass *pass, const char *source, const 
 	if (text_equal(name, "tagged"))
 		return comma_list_matches(value, tag ? tag : "", false);
 	if (text_index(name, unknowable, ARRAY_LEN(unknowable)) < 0)
-		import_problem(pass->plan, source, "Match has no condition \"%.40s\".", name);
+		import_problem(pass->plan, source, "Match has no condition \"%s\".",
+		               clip(name, 40));
 	return ANSWER_UNKNOWN;
 }
 
@@ -145,7 +146,7 @@ static enum answer take_criterion(struct pass *pass, const struct directive *lin
 		answer = criterion_holds(pass, line->source, name,
 		                         word[len] ? word + len + 1 : line->words.items[(*next)++]);
 	else
-		import_problem(pass->plan, line->source, "Match %.40s needs a value.", name);
+		import_problem(pass->plan, line->source, "Match %s needs a value.", clip(name, 40));
 	free(name);
 	return negated ? ANSWER_YES - answer : answer;
 }
@@ -306,18 +307,17 @@ char *ssh_settings_expand(const struct ssh_settings *settings, struct import_pla
 	for (const char *at = text; *at; at++) {
 		if (*at == '%')
 			ok = add_token(&out, settings, plan, *++at) ||
-			     import_problem(
-				     plan, source,
-				     "The token %%%.1s in \"%.80s\" is not supported. Write its "
-				     "value instead.",
-				     at, text);
+			     import_problem(plan, source,
+			                    "The token %%%s in \"%s\" is not supported. Write its "
+			                    "value instead.",
+			                    clip(at, 1), clip(text, 80));
 		else if (text_starts_with(at, "${"))
 			ok = add_variable(&out, &at) ||
 			     import_problem(
 				     plan, source,
-				     "The variable in \"%.80s\" is not set. Set it, or write its "
+				     "The variable in \"%s\" is not set. Set it, or write its "
 				     "value instead.",
-				     text);
+				     clip(text, 80));
 		else
 			buf_addc(&out, *at);
 		if (!ok)

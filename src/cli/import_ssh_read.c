@@ -183,8 +183,8 @@ static bool check_words(struct loader *loader, const char *source, enum keyword 
 		                      name);
 	if (keyword == KEYWORD_PORT && !text_to_int(words->items[0], 1, 65535, &port))
 		return import_problem(loader->plan, source,
-		                      "\"%.40s\" is not a port. Write a number from 1 to 65535.",
-		                      words->items[0]);
+		                      "\"%s\" is not a port. Write a number from 1 to 65535.",
+		                      clip(words->items[0], 40));
 	return true;
 }
 

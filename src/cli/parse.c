@@ -73,12 +73,12 @@ static void reject_verb(const char *group, const char *verb, struct error *err)
 		          group, all, group);
 	else if (nearest.best)
 		error_set(err, REASON_INVALID,
-		          "There is no command \"%s %.80s\". Did you mean `sandboxvm %s %s`?",
-		          group, verb, group, nearest.best);
+		          "There is no command \"%s %s\". Did you mean `sandboxvm %s %s`?", group,
+		          clip(verb, 80), group, nearest.best);
 	else
 		error_set(err, REASON_INVALID,
-		          "There is no command \"%s %.80s\". `%s` takes one of: %s.", group, verb,
-		          group, all);
+		          "There is no command \"%s %s\". `%s` takes one of: %s.", group,
+		          clip(verb, 80), group, all);
 	free(all);
 	strlist_free(&names);
 }
@@ -100,11 +100,12 @@ bool parse_reject_command(const char *first, const char *second, struct error *e
 		meant = nearest.best;
 	if (meant)
 		error_set(err, REASON_INVALID,
-		          "There is no command \"%.80s\". Did you mean `sandboxvm %s`?", first,
-		          meant);
+		          "There is no command \"%s\". Did you mean `sandboxvm %s`?",
+		          clip(first, 80), meant);
 	else
 		error_set(err, REASON_INVALID,
-		          "There is no command \"%.80s\". `sandboxvm --help` lists them.", first);
+		          "There is no command \"%s\". `sandboxvm --help` lists them.",
+		          clip(first, 80));
 	strlist_free(&names);
 	return false;
 }
@@ -130,11 +131,11 @@ static bool reject_option(struct cli *cli, const char *word)
 	if (!command)
 		nearest_offer(&nearest, "version");
 	if (nearest.best)
-		error_set(&cli->error, REASON_INVALID,
-		          "There is no option %.80s. Did you mean --%s?", name, nearest.best);
+		error_set(&cli->error, REASON_INVALID, "There is no option %s. Did you mean --%s?",
+		          clip(name, 80), nearest.best);
 	else
 		error_set(&cli->error, REASON_INVALID,
-		          "There is no option %.80s. See `sandboxvm %s%s--help`.", name,
+		          "There is no option %s. See `sandboxvm %s%s--help`.", clip(name, 80),
 		          command ? command->name : "", command ? " " : "");
 	free(name);
 	return false;
@@ -154,8 +155,8 @@ static bool check_choice(struct cli *cli, const struct argument *argument, const
 
 		for (size_t i = 0; i < choices.len; i++)
 			nearest_offer(&nearest, choices.items[i]);
-		error_set(&cli->error, REASON_INVALID, "%s can't be \"%.80s\". Use one of: %s.",
-		          argument->name, text, all);
+		error_set(&cli->error, REASON_INVALID, "%s can't be \"%s\". Use one of: %s.",
+		          argument->name, clip(text, 80), all);
 		if (nearest.best)
 			error_set(&cli->error, REASON_INVALID, "%s Did you mean %s?",
 			          cli->error.message, nearest.best);
@@ -171,8 +172,8 @@ static bool parse_number(struct cli *cli, const struct argument *argument, const
 	if (argument->type == ARG_NUMBER) {
 		if (text_to_int(text, argument->min, INT64_MAX, number))
 			return true;
-		return cli_invalid(cli, "%s needs a whole number from %lld up, not \"%.80s\".",
-		                   argument->name, (long long)argument->min, text);
+		return cli_invalid(cli, "%s needs a whole number from %lld up, not \"%s\".",
+		                   argument->name, (long long)argument->min, clip(text, 80));
 	}
 	if (!duration_parse(text, number, &cli->error))
 		return cli_invalid(cli, "%s: %s", argument->name, cli->error.message);
@@ -302,11 +303,10 @@ static bool check_before_dashes(struct parser *parser)
 	const char *stray = line ? cli_text(cli, line->name) : NULL;
 
 	if (stray)
-		return cli_invalid(
-			cli,
-			"\"%.80s\" stands before --. The whole command goes after it, and "
-			"several VMs are joined with commas: web1,web2.",
-			stray);
+		return cli_invalid(cli,
+		                   "\"%s\" stands before --. The whole command goes after it, and "
+		                   "several VMs are joined with commas: web1,web2.",
+		                   clip(stray, 80));
 	if (line && command_operand(cli->command, parser->operands) != line)
 		return reject_missing(cli, command_operand(cli->command, parser->operands));
 	return true;

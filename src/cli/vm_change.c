@@ -182,9 +182,9 @@ static bool merge_tags(struct cli *cli, const json_t *vm)
 	cli_texts(cli, "--untag", &removed);
 	for (size_t i = 0; ok && i < removed.len; i++)
 		if (!strlist_has(&all, removed.items[i]))
-			ok = cli_invalid(
-				cli, "%s has no tag \"%.80s\". See `sandboxvm vm show %s`.",
-				cli_text(cli, "NAME"), removed.items[i], cli_text(cli, "NAME"));
+			ok = cli_invalid(cli, "%s has no tag \"%s\". See `sandboxvm vm show %s`.",
+			                 cli_text(cli, "NAME"), clip(removed.items[i], 80),
+			                 cli_text(cli, "NAME"));
 	for (size_t i = 0; i < all.len; i++)
 		if (!strlist_has(&removed, all.items[i]))
 			strlist_add_once(&kept, all.items[i]);

@@ -53,9 +53,9 @@ static bool add_tagged(struct tester *tester, const char *tag)
 	}
 	json_decref(vms);
 	if (!i)
-		return failure(
-			&tester->cli->error, REASON_VM_NOT_FOUND,
-			"No VM matches @%.80s. `sandboxvm vm list` shows VMs and their tags.", tag);
+		return failure(&tester->cli->error, REASON_VM_NOT_FOUND,
+		               "No VM matches @%s. `sandboxvm vm list` shows VMs and their tags.",
+		               clip(tag, 80));
 	return true;
 }
 

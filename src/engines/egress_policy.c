@@ -160,17 +160,17 @@ char *egress_rule_parse(const char *text, struct error *err)
 
 	if (strchr(text, '/'))
 		error_set(err, REASON_INVALID,
-		          "\"%.200s\" is a URL or a network, and rules go by host name. Give the "
+		          "\"%s\" is a URL or a network, and rules go by host name. Give the "
 		          "name alone, such as example.com.",
-		          text);
+		          clip(text, 200));
 	else if (!is_host_name(text_starts_with(host, "*.") ? host + 2 : host))
-		error_set(
-			err, REASON_INVALID,
-			"\"%.200s\" is not a host name. Give one in ASCII, such as example.com or "
-			"'*.debian.org', and not an address.",
-			text);
+		error_set(err, REASON_INVALID,
+		          "\"%s\" is not a host name. Give one in ASCII, such as example.com or "
+		          "'*.debian.org', and not an address.",
+		          clip(text, 200));
 	else if (text[len] && !text_to_int(text + len + 1, 1, 65535, &port))
-		error_set(err, REASON_INVALID, "\"%.200s\" needs a port from 1 to 65535.", text);
+		error_set(err, REASON_INVALID, "\"%s\" needs a port from 1 to 65535.",
+		          clip(text, 200));
 	else
 		rule = port ? xasprintf("%s:%d", host, (int)port) : xstrdup(host);
 	free(host);

@@ -193,10 +193,11 @@ static void refuse_unknown_tool(struct rpc_request *request, const char *name)
 	for (size_t i = 0; (tool = tool_at(i)); i++)
 		nearest_offer(&nearest, tool->name);
 	if (nearest.best)
-		rpc_fail(request, RPC_INVALID_PARAMS, "Unknown tool: %.80s. Did you mean %s?", name,
-		         nearest.best);
+		rpc_fail(request, RPC_INVALID_PARAMS, "Unknown tool: %s. Did you mean %s?",
+		         clip(name, 80), nearest.best);
 	else
-		rpc_fail(request, RPC_INVALID_PARAMS, "Unknown tool: %.80s. See tools/list.", name);
+		rpc_fail(request, RPC_INVALID_PARAMS, "Unknown tool: %s. See tools/list.",
+		         clip(name, 80));
 }
 
 static bool has_room(const struct server *server, struct error *err)
@@ -277,7 +278,7 @@ static void on_request(void *context, struct rpc_request *request, const char *n
 		rpc_fail(request, RPC_INVALID_PARAMS,
 		         "Send initialize first, or " MCP_META("protocolVersion") " in _meta.");
 	else
-		rpc_fail(request, RPC_NO_SUCH_METHOD, "Method not found: %.80s", name);
+		rpc_fail(request, RPC_NO_SUCH_METHOD, "Method not found: %s", clip(name, 80));
 }
 
 static void on_notification(void *context, const char *method, const json_t *params)

@@ -122,8 +122,8 @@ static bool refuse_unknown(json_t *properties, const char *key, const char *name
 
 	json_object_foreach (properties, other, schema)
 		buf_addf(&known, "%s%s", known.len ? ", " : "", other);
-	error_set(err, REASON_INVALID, "%s has no argument \"%.80s\". It takes %s.", name, key,
-	          known.len ? known.data : "none");
+	error_set(err, REASON_INVALID, "%s has no argument \"%s\". It takes %s.", name,
+	          clip(key, 80), known.len ? known.data : "none");
 	buf_free(&known);
 	return false;
 }

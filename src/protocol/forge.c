@@ -68,7 +68,7 @@ const struct forge *forges_by_name(const struct forges *forges, const char *name
 		if (text_equal(forges->items[i].name, name))
 			return &forges->items[i];
 
-	char *what = xasprintf("under the name \"%.80s\"", name);
+	char *what = xasprintf("under the name \"%s\"", clip(name, 80));
 
 	say_missing(forges, what, err);
 	free(what);
@@ -182,10 +182,10 @@ static void say_unresolved(const struct forges *forges, const struct remote *rem
 		error_set(err, REASON_INVALID,
 		          "That is not a repository. Give OWNER/NAME, or its https address.");
 	} else if (remote->url || remote->host || repository_check(remote->path, err)) {
-		char *what = remote->url ? xasprintf("for %.300s", remote->url)
-		             : remote->host
-		                     ? xasprintf("for %.100s/%.200s", remote->host, remote->path)
-		                     : xasprintf("for %s", remote->path);
+		char *what = remote->url    ? xasprintf("for %s", clip(remote->url, 300))
+		             : remote->host ? xasprintf("for %s/%s", clip(remote->host, 100),
+		                                        clip(remote->path, 200))
+		                            : xasprintf("for %s", remote->path);
 
 		say_missing(forges, what, err);
 		free(what);

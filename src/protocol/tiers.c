@@ -3,6 +3,7 @@
 #include <strings.h>
 
 #include "base/alloc.h"
+#include "base/text.h"
 
 static const struct tier tiers[] = {
 	{"XS", 250, 512, 5},        {"S", 500, 1024, 10},   {"M", 1000, 2048, 20},
@@ -22,5 +23,5 @@ bool tier_check(const char *name, struct error *err)
 {
 	return tier_named(name) ||
 	       failure(err, REASON_INVALID,
-	               "There is no tier %.40s. Choose XS, S, M, L, XL, 2XL or 3XL.", name);
+	               "There is no tier %s. Choose XS, S, M, L, XL, 2XL or 3XL.", clip(name, 40));
 }

@@ -94,8 +94,8 @@ static bool host_check(const char *host, struct error *err)
 	    ((len && !host[len] && !strchr(".-", host[0])) || is_ipv6(host)))
 		return true;
 	return failure(err, REASON_INVALID,
-	               "\"%.80s\" is not a host. Give a DNS name, or an IPv4 or IPv6 address.",
-	               host);
+	               "\"%s\" is not a host. Give a DNS name, or an IPv4 or IPv6 address.",
+	               clip(host, 80));
 }
 
 /* Directory services allow DOMAIN\name, name@realm and letters outside ASCII. */
@@ -111,9 +111,9 @@ static bool user_check(const char *user, struct error *err)
 
 	buf_free(&shown);
 	return ok || failure(err, REASON_INVALID,
-	                     "\"%.80s\" is not an account name. Give the login that you would use "
+	                     "\"%s\" is not an account name. Give the login that you would use "
 	                     "with ssh.",
-	                     user);
+	                     clip(user, 80));
 }
 
 bool vm_check(const struct vm *vm, struct error *err)
@@ -218,16 +218,17 @@ bool vm_parse_address(const char *text, char **user, char **host, int *port, str
 	}
 	if (!at || at == text || end == start || (*rest && *rest != ':') || strstr(text, "://"))
 		return failure(err, REASON_INVALID,
-		               "\"%.120s\" is not an address. Write USER@HOST or USER@HOST:PORT, "
+		               "\"%s\" is not an address. Write USER@HOST or USER@HOST:PORT, "
 		               "with an IPv6 host in brackets.",
-		               text);
+		               clip(text, 120));
 	if (memchr(text, ':', (size_t)(at - text)))
 		return failure(err, REASON_INVALID,
 		               "An address can't hold a password. Write USER@HOST, and give the "
 		               "password separately.");
 	if (*rest && !text_to_int(rest + 1, 1, 65535, &number))
 		return failure(err, REASON_INVALID,
-		               "\"%.40s\" is not a port. Use a number from 1 to 65535.", rest + 1);
+		               "\"%s\" is not a port. Use a number from 1 to 65535.",
+		               clip(rest + 1, 40));
 	*user = xmemdup(text, (size_t)(at - text));
 	*host = xmemdup(start, (size_t)(end - start));
 	*port = (int)number;

@@ -1,6 +1,7 @@
 #include "protocol/workspace_line.h"
 
 #include "base/ascii.h"
+#include "base/text.h"
 
 const char *cli_name(enum cli cli)
 {
@@ -30,8 +31,8 @@ bool programs_check_setting(const char *text, struct error *err)
 		if (!is_alnum(*at) && !is_one_of(*at, PROGRAM_SEPARATORS "._+-:[@*?"))
 			return failure(
 				err, REASON_INVALID,
-				"\"%.80s\" is not a list of programs; give their names without a "
+				"\"%s\" is not a list of programs; give their names without a "
 				"directory, separated by commas or spaces",
-				text);
+				clip(text, 80));
 	return true;
 }

@@ -125,8 +125,8 @@ static bool label_check(const char *what, const char *label, struct error *err)
 	buf_free(&shown);
 	return ok ||
 	       failure(err, REASON_INVALID,
-	               "\"%.80s\" can't be a %s. Use 1 to %d visible characters, without spaces.",
-	               label, what, MAX_LABEL_BYTES);
+	               "\"%s\" can't be a %s. Use 1 to %d visible characters, without spaces.",
+	               clip(label, 80), what, MAX_LABEL_BYTES);
 }
 
 static char *new_chat_id(void)

@@ -40,12 +40,12 @@ static struct keyring_entry *named(const struct call *call, struct keyring *keyr
 	for (size_t i = 0; i < keyring->len; i++)
 		nearest_offer(&nearest, keyring->items[i].name);
 	if (nearest.best)
-		error_set(err, REASON_NOT_FOUND, "There is no credential %.80s. Did you mean %s?",
-		          nearest.typed, nearest.best);
+		error_set(err, REASON_NOT_FOUND, "There is no credential %s. Did you mean %s?",
+		          clip(nearest.typed, 80), nearest.best);
 	else
 		error_set(err, REASON_NOT_FOUND,
-		          "There is no credential %.80s. `sandboxvm credential list` shows them.",
-		          nearest.typed);
+		          "There is no credential %s. `sandboxvm credential list` shows them.",
+		          clip(nearest.typed, 80));
 	return NULL;
 }
 
@@ -271,8 +271,8 @@ static bool check_held(const struct keyring_entry *entry, const char *subject, s
 		               "`sandboxvm credential revoke %s '" EVERYONE "'`.",
 		               entry->name, entry->name);
 	return failure(err, REASON_NOT_FOUND,
-	               "%s is not granted to %.80s. `sandboxvm credential list` says who has it.",
-	               entry->name, subject);
+	               "%s is not granted to %s. `sandboxvm credential list` says who has it.",
+	               entry->name, clip(subject, 80));
 }
 
 static void change_grant(struct call *call, bool granting)

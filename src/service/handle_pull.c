@@ -178,17 +178,16 @@ void handle_pulls_list(struct call *call)
 static bool check_single(const struct pull_list *list, const char *name, struct error *err)
 {
 	if (!list->len)
-		return failure(
-			err, REASON_NOT_FOUND,
-			"There is no pull request %.200s that you may see. `sandboxvm pr list` "
-			"shows their names.",
-			name);
+		return failure(err, REASON_NOT_FOUND,
+		               "There is no pull request %s that you may see. `sandboxvm pr list` "
+		               "shows their names.",
+		               clip(name, 200));
 
 	const struct pull *first = list->items[0], *last = list->items[list->len - 1];
 
 	return text_equal(first->forge, last->forge) ||
-	       failure(err, REASON_INVALID, "Several forges have %.200s. Give its link: %s or %s",
-	               name, first->url ? first->url : "none yet",
+	       failure(err, REASON_INVALID, "Several forges have %s. Give its link: %s or %s",
+	               clip(name, 200), first->url ? first->url : "none yet",
 	               last->url ? last->url : "none yet");
 }
 

@@ -169,8 +169,8 @@ static bool read_ids(struct redaction *redaction, const json_t *params, struct e
 	for (size_t i = 0; ok && i < words.len; i++) {
 		ok = text_to_int(words.items[i], 1, INT64_MAX - 1, &id) ||
 		     failure(err, REASON_INVALID,
-		             "\"%.40s\" is not the id of a run. `sandboxvm runs list` shows them.",
-		             words.items[i]);
+		             "\"%s\" is not the id of a run. `sandboxvm runs list` shows them.",
+		             clip(words.items[i], 40));
 		if (ok)
 			json_array_append_new(redaction->ids, json_integer(id));
 	}

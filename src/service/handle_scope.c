@@ -29,12 +29,12 @@ const struct scope *scope_of_call(const struct call *call, const char *key, stru
 		error_set(err, REASON_PERMISSION_DENIED,
 		          "The scope %s is not granted to you. Ask an administrator.", scope->name);
 	else if (nearest.best)
-		error_set(err, REASON_NOT_FOUND, "There is no cloud scope %.80s. Did you mean %s?",
-		          nearest.typed, nearest.best);
+		error_set(err, REASON_NOT_FOUND, "There is no cloud scope %s. Did you mean %s?",
+		          clip(nearest.typed, 80), nearest.best);
 	else
 		error_set(err, REASON_NOT_FOUND,
-		          "There is no cloud scope %.80s. `sandboxvm scope list` shows yours.",
-		          nearest.typed);
+		          "There is no cloud scope %s. `sandboxvm scope list` shows yours.",
+		          clip(nearest.typed, 80));
 	return NULL;
 }
 
@@ -122,9 +122,9 @@ static bool take_credential(struct scope *scope, const struct call *call, const 
 	if (helper &&
 	    !strlist_has(config_list(call->service->config, SETTING_COMMAND_ALLOWLIST), helper))
 		return failure(err, REASON_INVALID,
-		               "\"%.80s\" is not on command_allowlist. Add it in sandboxvm.conf, "
+		               "\"%s\" is not on command_allowlist. Add it in sandboxvm.conf, "
 		               "spelled the same way, and restart the service.",
-		               helper);
+		               clip(helper, 80));
 	if (helper || secret->len || field_given(call->params, "client_id"))
 		replace_string(&scope->helper, helper);
 	take_field(&scope->client_id, call, "client_id");
@@ -214,8 +214,8 @@ static void change_grant(struct call *call, bool granting)
 	}
 	if (!granting && !strlist_has(&old->granted, subject)) {
 		call_failf(call, REASON_NOT_FOUND,
-		           "%s is not granted to %.80s. `sandboxvm scope show %s` says who has it.",
-		           old->name, subject, old->name);
+		           "%s is not granted to %s. `sandboxvm scope show %s` says who has it.",
+		           old->name, clip(subject, 80), old->name);
 		return;
 	}
 

@@ -320,9 +320,9 @@ static bool parse_fingerprint(const char *text, struct known_host *confirmed, st
 	if (strspn(digest, "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/") !=
 	    digits)
 		return failure(err, REASON_INVALID,
-		               "\"%.80s\" is not a fingerprint. It reads SHA256: and 43 "
+		               "\"%s\" is not a fingerprint. It reads SHA256: and 43 "
 		               "characters, as ssh-keygen -l prints it.",
-		               text);
+		               clip(text, 80));
 	snprintf(confirmed->fingerprint, sizeof(confirmed->fingerprint), "%s%.*s", prefix,
 	         (int)digits, digest);
 	return true;

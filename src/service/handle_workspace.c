@@ -273,8 +273,8 @@ void handle_workspace_delete(struct call *call)
 		call_operate(call, box_delete);
 	else
 		call_failf(call, REASON_NOT_FOUND,
-		           "There is no workspace %.80s. `sandboxvm workspace list` shows yours.",
-		           name);
+		           "There is no workspace %s. `sandboxvm workspace list` shows yours.",
+		           clip(name, 80));
 }
 
 /* Calls found for each of the caller's exports, or only for the one that the request names. */
@@ -304,9 +304,9 @@ static size_t each_export(struct call *call, void (*found)(struct call *call, co
 static void no_such_export(struct call *call)
 {
 	call_failf(call, REASON_NOT_FOUND,
-	           "No agent has handed you an export %.80s, or its workspace was deleted. "
+	           "No agent has handed you an export %s, or its workspace was deleted. "
 	           "`sandboxvm workspace exports` shows yours.",
-	           field_text(call->params, "export"));
+	           clip(field_text(call->params, "export"), 80));
 }
 
 static void send_export(struct call *call, const struct box *box, const json_t *export)

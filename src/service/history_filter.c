@@ -151,7 +151,7 @@ static void add_name(struct call_filter *filter, const struct call *call, const 
 		return;
 	}
 	error_set(&unknown, REASON_NOT_FOUND,
-	          "Nothing matched %.80s, and no VM that you may see has that name.", name);
+	          "Nothing matched %s, and no VM that you may see has that name.", clip(name, 80));
 	if (nearest)
 		error_set(&unknown, unknown.reason, "%s Did you mean %s?", unknown.message,
 		          nearest);

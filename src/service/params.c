@@ -73,9 +73,9 @@ bool params_check(const char *spec, const json_t *params, struct error *err)
 
 		if (!type)
 			return failure(err, REASON_INVALID,
-			               "This request has no parameter \"%.80s\". If sandboxvm was "
+			               "This request has no parameter \"%s\". If sandboxvm was "
 			               "upgraded, restart the service.",
-			               key);
+			               clip(key, 80));
 		if (!json_is_null(value) && (expected = mismatch(params, key, *type)))
 			return failure(err, REASON_INVALID, "\"%s\" must be %s.", key, expected);
 	}
@@ -107,7 +107,7 @@ bool params_choice(const json_t *params, const char *key, const char *const *nam
 	}
 	if (nearest.best)
 		buf_addf(&advice, ". Did you mean %s?", nearest.best);
-	error_set(err, REASON_INVALID, "There is no %s \"%.80s\". %s%s", key, nearest.typed,
+	error_set(err, REASON_INVALID, "There is no %s \"%s\". %s%s", key, clip(nearest.typed, 80),
 	          buf_str(&advice), nearest.best ? "" : ".");
 	buf_free(&advice);
 	return false;

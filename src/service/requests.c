@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "base/text.h"
 #include "kinds/box/assets.h"
 #include "kinds/box/boxes.h"
 #include "kinds/box/egress/egress.h"
@@ -300,7 +301,7 @@ void service_dispatch(struct call *call)
 	else
 		call_failf(call, REASON_INVALID,
 		           "The service (version " SANDBOXVM_VERSION
-		           ") has no request \"%.80s\". If sandboxvm was upgraded, restart the "
+		           ") has no request \"%s\". If sandboxvm was upgraded, restart the "
 		           "service.",
-		           call->method);
+		           clip(call->method, 80));
 }

@@ -217,10 +217,10 @@ static void a_table_that_ended_in_bulk_output_hides_nothing_later(void **state U
 
 static void a_message_quotes_only_whole_characters(void **state UNUSED)
 {
-	char *text =
-		xasprintf("%d%% \"%.4s\" %s \"%.5s\" %.9s.", 5, "€€", "\xe9", "€€€", "caf\xe9");
+	char *text = xasprintf("%s %s %s %s.", clip("€€", 4), clip("€€€", 5), clip("€€", 6),
+	                       clip("caf\xe9", 9));
 
-	assert_string_equal(text, "5% \"€\" \xe9 \"€\" caf\xe9.");
+	assert_string_equal(text, "€ € €€ caf\xe9.");
 	free(text);
 }
 

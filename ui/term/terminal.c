@@ -101,9 +101,9 @@ bool terminal_open(struct error *err)
 	rich_allow_unicode(setlocale(LC_CTYPE, "") && text_equal(nl_langinfo(CODESET), "UTF-8"));
 	if (!type || !(terminal.screen = newterm(type, stdout, stdin)))
 		return failure(err, REASON_FAILED,
-		               "The console can't draw on a terminal with TERM=%.60s. Set TERM to "
+		               "The console can't draw on a terminal with TERM=%s. Set TERM to "
 		               "your terminal's type, such as TERM=xterm-256color.",
-		               wanted ? wanted : "");
+		               clip(wanted ? wanted : "", 60));
 	/* Until it has been left once, ncurses flushes at each cursor move, which tears frames. */
 	endwin();
 	refresh();

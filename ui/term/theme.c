@@ -78,9 +78,9 @@ static bool parse_look(const char *text, struct look *look, struct error *err)
 	}
 	if (bad)
 		error_set(err, REASON_INVALID,
-		          "\"%.40s\" doesn't fit here. Write a look like \"bold white on red\"; a "
+		          "\"%s\" doesn't fit here. Write a look like \"bold white on red\"; a "
 		          "colour is a name, 0 to 255 or #rrggbb.",
-		          bad);
+		          clip(bad, 40));
 	strlist_free(&words);
 	return !bad;
 }
@@ -134,8 +134,8 @@ static bool load_shipped(struct theme *theme, const char *name, struct error *er
 			                   err);
 		nearest_offer(&nearest, shipped[i].name);
 	}
-	return failure(err, REASON_NOT_FOUND, "There is no theme \"%.63s\". Try \"%s\".", name,
-	               nearest.best ? nearest.best : "default");
+	return failure(err, REASON_NOT_FOUND, "There is no theme \"%s\". Try \"%s\".",
+	               clip(name, 63), nearest.best ? nearest.best : "default");
 }
 
 static bool load_file(struct theme *theme, const char *path, struct error *err)

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "ui/views/views.h"
 #include "ui/widgets/recall.h"
 
@@ -73,8 +74,8 @@ void complete_command(struct console *console, struct editor *line, const struct
 	if (matches.len != 1) {
 		char *all = strlist_join(&matches, "  ");
 
-		console_say(console, FACE_MUTED, "%.300s",
-		            *all ? all : "Nothing to complete this with.");
+		console_say(console, FACE_MUTED, "%s",
+		            clip(*all ? all : "Nothing to complete this with.", 300));
 		free(all);
 	}
 	strlist_free(&words);

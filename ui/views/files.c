@@ -56,8 +56,8 @@ static int create_file(const char *path, struct error *err)
 	int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 
 	if (fd < 0)
-		error_set(err, REASON_FAILED, "Can't create %.200s: %s. Choose another name.", path,
-		          strerror(errno));
+		error_set(err, REASON_FAILED, "Can't create %s: %s. Choose another name.",
+		          clip(path, 200), strerror(errno));
 	return fd;
 }
 
@@ -94,7 +94,7 @@ static bool save_as(struct view *parent, UNUSED const json_t *subject, const cha
 			console_say(parent->console, FACE_OK, "Saved %zu bytes to %s.", text.len,
 			            answer);
 		} else {
-			error_set(err, REASON_FAILED, "Can't write %.200s: %s.", path,
+			error_set(err, REASON_FAILED, "Can't write %s: %s.", clip(path, 200),
 			          strerror(errno));
 			unlink(path);
 		}

@@ -154,8 +154,8 @@ static bool check_via(struct view *form, const char *text, struct error *err)
 		return true;
 	if (list_find(&form->console->panes[PANE_VMS]->list, text))
 		return true;
-	return failure(err, REASON_INVALID, "There is no VM named %.63s. Add the jump host first.",
-	               text);
+	return failure(err, REASON_INVALID, "There is no VM named %s. Add the jump host first.",
+	               clip(text, 63));
 }
 
 #define KEPT " When editing, blank keeps the stored one."

@@ -197,8 +197,8 @@ static bool save_held(struct submission *submission, const struct approval *appr
 {
 	struct error why;
 
-	error_set(&why, REASON_NEEDS_APPROVAL, "Needs approval: %.700s. It waits as request %s.",
-	          approval->why, approval->id);
+	error_set(&why, REASON_NEEDS_APPROVAL, "Needs approval: %s. It waits as request %s.",
+	          clip(approval->why, 700), approval->id);
 	for (size_t i = 0; i < submission->len; i++) {
 		struct job *job = submission->jobs[i];
 

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "core/inventory/accounts.h"
 #include "core/scheduler/queue.h"
 
@@ -66,8 +67,8 @@ static bool may_record_refusals(struct submission *submission, size_t admitted, 
 	    account_may_record_refused_runs(submission->batch->account, bytes))
 		return true;
 	return failure(err, first->reason,
-	               "%.700s Nothing ran, and after so many refusals this one is not recorded.",
-	               first->message);
+	               "%s Nothing ran, and after so many refusals this one is not recorded.",
+	               clip(first->message, 700));
 }
 
 static bool within_limits(const struct submission *submission, size_t runnable, struct error *err)

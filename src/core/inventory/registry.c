@@ -130,7 +130,8 @@ bool registry_check_tag(const struct registry *registry, const struct rights *ri
 
 	const char *nearest = registry_nearest(registry, rights, tag);
 
-	error_set(err, REASON_NOT_FOUND, "No VM that you may see has the tag %.80s.", tag + 1);
+	error_set(err, REASON_NOT_FOUND, "No VM that you may see has the tag %s.",
+	          clip(tag + 1, 80));
 	if (nearest)
 		return failure(err, err->reason, "%s Did you mean %s?", err->message, nearest);
 	return failure(err, err->reason, "%s `sandboxvm vm list` shows the tags.", err->message);

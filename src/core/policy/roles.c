@@ -110,9 +110,9 @@ bool subject_check(const char *subject, struct error *err)
 	             !strpbrk(name, ":,%") && !strchr(" -", name[0]);
 
 	buf_free(&shown);
-	return plain ||
-	       failure(err, REASON_INVALID,
-	               "\"%.80s\" is not a login name or a %%group. Give one of those.", subject);
+	return plain || failure(err, REASON_INVALID,
+	                        "\"%s\" is not a login name or a %%group. Give one of those.",
+	                        clip(subject, 80));
 }
 
 bool rights_match_subject(const struct rights *rights, const char *subject)

@@ -235,11 +235,10 @@ struct approval *store_approval_load(struct store *store, const char *id, struct
 			          "`sandboxvm audit verify`.",
 			          id);
 		else
-			error_set(
-				err, REASON_NOT_FOUND,
-				"There is no request %.64s. `sandboxvm approvals list --all` shows "
-				"them.",
-				id);
+			error_set(err, REASON_NOT_FOUND,
+			          "There is no request %s. `sandboxvm approvals list --all` shows "
+			          "them.",
+			          clip(id, 64));
 	}
 	approval_free(approval);
 	return NULL;

@@ -180,11 +180,10 @@ bool store_verify(struct store *store, struct verification *verification, struct
 	const size_t digits = 2 * HASH_BYTES;
 
 	if (head && (strlen(head) != digits || strspn(head, "0123456789abcdefABCDEF") != digits))
-		return failure(
-			err, REASON_INVALID,
-			"'%.80s' is not a head. Give the 64 hex digits that `sandboxvm audit "
-			"verify` printed.",
-			head);
+		return failure(err, REASON_INVALID,
+		               "'%s' is not a head. Give the 64 hex digits that `sandboxvm audit "
+		               "verify` printed.",
+		               clip(head, 80));
 
 	struct reader *reader = reader_take(store, verification->stop);
 	struct walk walk = {.result = verification,

@@ -32,11 +32,13 @@ static char *forge_words(const json_t *reply)
 	const char *message = field_text_or(reply, "message", "no reason given");
 
 	if (field_text(detail, "message"))
-		return xasprintf("%.100s: %.300s", message, field_text(detail, "message"));
+		return xasprintf("%s: %s", clip(message, 100),
+		                 clip(field_text(detail, "message"), 300));
 	if (field_text(detail, "field"))
-		return xasprintf("%.100s: %.40s is %.40s", message, field_text(detail, "field"),
-		                 field_text_or(detail, "code", "wrong"));
-	return xasprintf("%.400s", message);
+		return xasprintf("%s: %s is %s", clip(message, 100),
+		                 clip(field_text(detail, "field"), 40),
+		                 clip(field_text_or(detail, "code", "wrong"), 40));
+	return xasprintf("%s", clip(message, 400));
 }
 
 static bool explain(const struct api *api, const struct api_call *call, int64_t retry_seconds,

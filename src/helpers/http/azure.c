@@ -42,14 +42,14 @@ static bool explain_status(const struct listing *listing, long status, const jso
 
 	if (strstr(message, token) || strstr(code, token))
 		code = message = MASK_MARKER;
-	return failure(err, status == 401 ? REASON_AUTH_FAILED : REASON_FAILED,
-	               "Azure answered HTTP %ld (%.60s). %s Its words: \"%.*s\"", status, code,
-	               status == 401 || status == 403
-	                       ? "The scope's identity lacks the permission to read this."
-	               : status >= 500
-	                       ? "The fault is Azure's. Try again later."
-	                       : "Check the scope's tenant, subscription and resource group.",
-	               (int)utf8_prefix(message, strlen(message), 200), message);
+	return failure(
+		err, status == 401 ? REASON_AUTH_FAILED : REASON_FAILED,
+		"Azure answered HTTP %ld (%s). %s Its words: \"%.*s\"", status, clip(code, 60),
+		status == 401 || status == 403
+			? "The scope's identity lacks the permission to read this."
+		: status >= 500 ? "The fault is Azure's. Try again later."
+				: "Check the scope's tenant, subscription and resource group.",
+		(int)utf8_prefix(message, strlen(message), 200), message);
 }
 
 /* A token that is refused may have just expired or been revoked, so a new one gets one try. */

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/text.h"
 #include "helpers/http/jobs.h"
 #include "helpers/http/jwt.h"
 #include "helpers/http/pulls.h"
@@ -60,11 +61,10 @@ static bool find_installation(struct api *api, const char *jwt, int64_t *id, str
 			"owner can add it under the App's Install App page.",
 			api->repository);
 	else if (call.status == 401 || call.status == 404)
-		error_set(
-			err, REASON_AUTH_FAILED,
-			"GitHub refused the App's sign-in (%.200s). An administrator should check "
-			"the App id, its private key and this host's clock.",
-			field_text_or(call.reply, "message", "no reason given"));
+		error_set(err, REASON_AUTH_FAILED,
+		          "GitHub refused the App's sign-in (%s). An administrator should check "
+		          "the App id, its private key and this host's clock.",
+		          clip(field_text_or(call.reply, "message", "no reason given"), 200));
 	if (!ok)
 		error_conceal(err, jwt);
 	api_call_clear(&call);

@@ -286,11 +286,11 @@ static bool switch_draft(struct api *api, bool draft, struct forge_pull *pull, s
 	int now = 0;
 
 	if (ok && refusal) {
-		ok = failure(err,
-		             field_is(refusal, "type", "FORBIDDEN") ? REASON_AUTH_FAILED
-		                                                    : REASON_FAILED,
-		             "GitHub would not change the draft state (%.300s). Change it at %s.",
-		             field_text_or(refusal, "message", "no reason given"), pull->url);
+		ok = failure(
+			err,
+			field_is(refusal, "type", "FORBIDDEN") ? REASON_AUTH_FAILED : REASON_FAILED,
+			"GitHub would not change the draft state (%s). Change it at %s.",
+			clip(field_text_or(refusal, "message", "no reason given"), 300), pull->url);
 		error_conceal(err, buf_str(&api->token));
 	}
 	if (ok && json_unpack(call.reply, "{s{s{s{sb}}}}", "data", name, "pullRequest", "isDraft",

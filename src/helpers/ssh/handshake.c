@@ -151,9 +151,9 @@ static bool explain_choice(const struct offer *offer, enum choice choice, const 
 	                   names_include(&offer->names[choice], choices[choice].newer);
 
 	dial_failure(err, vm,
-	             "no %s algorithm in common. The server offers %.400s, and libssh2 %s can use "
+	             "no %s algorithm in common. The server offers %s, and libssh2 %s can use "
 	             "none of that. %s%s in the VM's sshd_config.",
-	             choices[choice].noun, offered, libssh2_version(0),
+	             choices[choice].noun, clip(offered, 400), libssh2_version(0),
 	             newer_helps ? "Either " LIBRARY_REMEDY ", or " : "To connect, ",
 	             choices[choice].remedy);
 	free(offered);

@@ -189,11 +189,10 @@ static void explain_certificate(const struct login *login, struct buf *why)
 		buf_addf(why, "the certificate is not valid before %s. Try again then.",
 		         time_format(certificate->valid_from_ms).text);
 	else
-		buf_addf(
-			why,
-			"it rejected the certificate (principals: %.200s). Check TrustedUserCAKeys "
-			"in its sshd_config, and that the account is a principal.",
-			principals);
+		buf_addf(why,
+		         "it rejected the certificate (principals: %s). Check TrustedUserCAKeys "
+		         "in its sshd_config, and that the account is a principal.",
+		         clip(principals, 200));
 	free(principals);
 }
 
@@ -223,9 +222,9 @@ static void explain_refusal(const struct login *login, struct buf *why)
 
 	if (login->unanswered_question)
 		buf_addf(why,
-		         "it asked \"%.100s\", and the stored password answers one hidden prompt "
+		         "it asked \"%s\", and the stored password answers one hidden prompt "
 		         "only. Use a key, or an account without a second question.",
-		         login->unanswered_question);
+		         clip(login->unanswered_question, 100));
 	else if (login->password_expired)
 		buf_adds(why,
 		         "the password has expired. Change it on the VM, then store the new one.");
@@ -238,15 +237,14 @@ static void explain_refusal(const struct login *login, struct buf *why)
 		explain_key(login, why);
 	else if (login->key_signed)
 		buf_addf(why,
-		         "it wants %.100s as well as the key. Exempt this account in "
+		         "it wants %s as well as the key. Exempt this account in "
 		         "AuthenticationMethods in its sshd_config.",
-		         methods);
+		         clip(methods, 100));
 	else
-		buf_addf(
-			why,
-			"it doesn't take a %s, only: %.100s. Change the credential with `sandboxvm "
-			"vm edit %s`.",
-			login->key.pair ? "key" : "password", methods, login->vm->name);
+		buf_addf(why,
+		         "it doesn't take a %s, only: %s. Change the credential with `sandboxvm "
+		         "vm edit %s`.",
+		         login->key.pair ? "key" : "password", clip(methods, 100), login->vm->name);
 	if (*login->link->goodbye)
 		buf_addf(why, " The server said: %s", login->link->goodbye);
 	free(methods);

@@ -61,9 +61,9 @@ bool cli_check_host_part(struct cli_words *words, const char *text)
 	for (const char *c = text; *c; c++)
 		if (!isalnum((unsigned char)*c) && !strchr("-,", *c))
 			return refuse(words,
-			              "`%.80s` would become part of the address that %s sends the "
+			              "`%s` would become part of the address that %s sends the "
 			              "credential to; use only letters, digits and dashes",
-			              text, words->cli);
+			              clip(text, 80), words->cli);
 	return true;
 }
 
@@ -72,9 +72,9 @@ bool cli_check_name(struct cli_words *words, const char *text)
 	if (strstr(text, "://") || strpbrk(text, "?#%\\\t\r\n") ||
 	    words_have("..|../*|*/..|*/../*|*=../*", text))
 		return refuse(words,
-		              "`%.80s` could send the request of %s somewhere else; give a plain "
+		              "`%s` could send the request of %s somewhere else; give a plain "
 		              "name or ID, not a URL",
-		              text, words->cli);
+		              clip(text, 80), words->cli);
 	return true;
 }
 
@@ -194,7 +194,7 @@ bool cli_refuse_command(struct cli_words *words, const char *why)
 
 	buf_adds(&command, words->cli);
 	for (size_t i = 0; i < MAX_COMMAND_WORDS && is_command_word(words->next[i]); i++)
-		buf_addf(&command, " %.60s", words->next[i]);
+		buf_addf(&command, " %s", clip(words->next[i], 60));
 	error_set(words->err, REASON_FORBIDDEN, "`%s` %s", command.data, why);
 	buf_free(&command);
 	return false;

@@ -282,9 +282,8 @@ bool check_scw(struct cli_words *words)
 
 		/* An ID is pasted into the URL, where ID/kubeconfig is another operation. */
 		if (strchr(argument, '/') && !words_have("name=*|path=*|tags.*=*", argument))
-			return refuse(words,
-			              "`%.80s` must be one segment of a path; give a plain ID",
-			              argument);
+			return refuse(words, "`%s` must be one segment of a path; give a plain ID",
+			              clip(argument, 80));
 		if (words_have("region=*|zone=*", argument) &&
 		    !cli_check_host_part(words, strchr(argument, '=') + 1))
 			return false;

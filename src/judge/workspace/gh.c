@@ -89,9 +89,9 @@ static bool reads_environment(const char *program)
 static bool refuse_host(struct cli_words *words, const char *text)
 {
 	return refuse(words,
-	              "`%.80s` may name another host, which must not get the credential; name the "
+	              "`%s` may name another host, which must not get the credential; name the "
 	              "repository as OWNER/REPOSITORY and the item by its number",
-	              text);
+	              clip(text, 80));
 }
 
 static bool check_repository(struct cli_words *words, const char *text)
@@ -156,9 +156,9 @@ static bool check_api(struct cli_words *words)
 		return refuse(words, "a field makes gh api POST; add --method GET");
 	if (strstr(path, "://") || words_have("//*|*/../*|../*", path) || strchr(path, '\\'))
 		return refuse(words,
-		              "`%.80s` may name another host, which must not get the credential; "
+		              "`%s` may name another host, which must not get the credential; "
 		              "give a path, such as repos/OWNER/REPOSITORY",
-		              path);
+		              clip(path, 80));
 	return true;
 }
 

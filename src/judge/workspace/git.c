@@ -75,9 +75,9 @@ static bool read_leading_options(struct cli_words *words, struct git_line *out)
 			continue;
 		if (!text_equal(*words->next, "-C") || out->directory)
 			return refuse(words,
-			              "`%.80s` is not an option that git may be given with the "
+			              "`%s` is not an option that git may be given with the "
 			              "credential; only one -C DIRECTORY may come before %s",
-			              *words->next, operations[out->operation].name);
+			              clip(*words->next, 80), operations[out->operation].name);
 		out->directory = xstrdup(*++words->next);
 	}
 	words->next++;
@@ -93,10 +93,10 @@ static bool check_values(struct cli_words *words, const struct git_line *git)
 
 		if (words_have("--depth=*|--deepen=*", option) &&
 		    !text_to_int(value + 1, 1, INT32_MAX, &number))
-			return refuse(words, "`%.80s` needs a number of commits", option);
+			return refuse(words, "`%s` needs a number of commits", clip(option, 80));
 		if (value && !cli_value(option, "sort") && (!value[1] || value[1] == '-'))
-			return refuse(words, "`%.80s` needs a name that starts with no dash",
-			              option);
+			return refuse(words, "`%s` needs a name that starts with no dash",
+			              clip(option, 80));
 	}
 	if (git->operation == GIT_CLONE && (!words->operands.len || words->operands.len > 2))
 		return refuse(words, "git clone takes a URL and at most one directory");
@@ -104,7 +104,8 @@ static bool check_values(struct cli_words *words, const struct git_line *git)
 		const char *ref = words->operands.items[i];
 
 		if (!has_only(ref, strlen(ref), "/._-+:*^@{}#") || strstr(ref, ".."))
-			return refuse(words, "`%.80s` is not a ref; name a branch or a tag", ref);
+			return refuse(words, "`%s` is not a ref; name a branch or a tag",
+			              clip(ref, 80));
 	}
 	return true;
 }

@@ -72,15 +72,15 @@ static bool admit_call(struct walk *walk, const struct invocation *call)
 
 	if (is_listed(&filter->denied, name))
 		return failure(walk->err, REASON_FORBIDDEN,
-		               "`%.80s` is not allowed in a workspace: the setting "
+		               "`%s` is not allowed in a workspace: the setting "
 		               "workspace_programs_denied lists it; use another program, or ask an "
 		               "admin to change the setting",
-		               name);
+		               clip(name, 80));
 	if (instead && !admitted)
 		return failure(walk->err, REASON_FORBIDDEN,
-		               "`%.80s` is not allowed in a workspace: %s. An admin can add it to "
+		               "`%s` is not allowed in a workspace: %s. An admin can add it to "
 		               "the setting workspace_programs",
-		               name, instead);
+		               clip(name, 80), instead);
 	if (admitted || call->lookup == LOOKUP_PROJECT)
 		return true;
 	if (name == path
@@ -98,9 +98,9 @@ static bool admit_call(struct walk *walk, const struct invocation *call)
 	return failure(
 		walk->err, REASON_FORBIDDEN,
 		"`%s` is not among the programs allowed in a workspace. Run a program that is "
-		"in " WORK_DIRECTORY " by its path, such as ./%.80s or .venv/bin/%.80s, or ask "
+		"in " WORK_DIRECTORY " by its path, such as ./%s or .venv/bin/%s, or ask "
 		"an admin to add it to the setting workspace_programs",
-		call->words->shown, name, name);
+		call->words->shown, clip(name, 80), clip(name, 80));
 }
 
 bool programs_admit(const char *line, struct program_settings settings, struct error *err)

@@ -149,12 +149,12 @@ static void *no_such(const char *what, const struct nearest *nearest, const char
                      struct error *err)
 {
 	if (nearest->best)
-		error_set(err, REASON_NOT_FOUND, "There is no %s %.80s. Did you mean %s?", what,
-		          nearest->typed, nearest->best);
+		error_set(err, REASON_NOT_FOUND, "There is no %s %s. Did you mean %s?", what,
+		          clip(nearest->typed, 80), nearest->best);
 	else
 		error_set(err, REASON_NOT_FOUND,
-		          "There is no %s %.80s. `sandboxvm %s list` shows what there is.", what,
-		          nearest->typed, lister);
+		          "There is no %s %s. `sandboxvm %s list` shows what there is.", what,
+		          clip(nearest->typed, 80), lister);
 	return NULL;
 }
 

@@ -256,8 +256,8 @@ static bool succeeded(const struct task *task, const struct run *run, struct err
 	char *complaint = last_complaint(task);
 
 	error_set(why, REASON_FAILED,
-	          "Could not %s on %s: %.600s (`sandboxvm runs show %" PRId64 "` has the details).",
-	          task->text, group->vm, complaint, run->id);
+	          "Could not %s on %s: %s (`sandboxvm runs show %" PRId64 "` has the details).",
+	          task->text, group->vm, clip(complaint, 600), run->id);
 	free(complaint);
 	return false;
 }

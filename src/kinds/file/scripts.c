@@ -103,11 +103,11 @@ void script_file_failure(int exit_code, const char *vm_name, const char *path, s
 	size_t index = (size_t)(exit_code - FIRST_FAILURE_CODE);
 
 	if (index < ARRAY_LEN(failures))
-		error_set(err, failures[index].reason, "%.600s on %s: %s", path, vm_name,
+		error_set(err, failures[index].reason, "%s on %s: %s", clip(path, 600), vm_name,
 		          failures[index].text);
 	else
 		error_set(err, REASON_FAILED,
-		          "%.600s on %s: the transfer failed with exit code %d. See the run's "
+		          "%s on %s: the transfer failed with exit code %d. See the run's "
 		          "standard error.",
-		          path, vm_name, exit_code);
+		          clip(path, 600), vm_name, exit_code);
 }

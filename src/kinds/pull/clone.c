@@ -66,17 +66,18 @@ static void explain(const struct job *job, struct error *why)
 		break;
 	case NO_CLONE:
 		error_set(why, REASON_NOT_FOUND,
-		          "There is no git repository in %.200s. Clone one, or give its directory.",
-		          path);
+		          "There is no git repository in %s. Clone one, or give its directory.",
+		          clip(path, 200));
 		break;
 	case SEVERAL_CLONES:
 		error_set(why, REASON_INVALID,
-		          "The workspace has several repositories: %.700s. Give directory.", said);
+		          "The workspace has several repositories: %s. Give directory.",
+		          clip(said, 700));
 		break;
 	case NO_BRANCH:
 		error_set(why, REASON_NOT_FOUND,
-		          "%.200s has no branch %s. Create it with git switch -c, and commit.",
-		          path, branch);
+		          "%s has no branch %s. Create it with git switch -c, and commit.",
+		          clip(path, 200), branch);
 		break;
 	case NOTHING_NEW:
 		error_set(why, REASON_INVALID,
@@ -85,9 +86,9 @@ static void explain(const struct job *job, struct error *why)
 	case DIVERGED:
 		error_set(why, REASON_INVALID,
 		          "The branch %s lacks commits that are on the forge, and what was pushed "
-		          "is never rewritten. Run git -C %.200s pull --rebase origin %s, and ask "
+		          "is never rewritten. Run git -C %s pull --rebase origin %s, and ask "
 		          "again.",
-		          branch, path, branch);
+		          branch, clip(path, 200), branch);
 		break;
 	case TOO_LARGE:
 		error_set(why, REASON_TOO_LARGE,
@@ -96,16 +97,15 @@ static void explain(const struct job *job, struct error *why)
 		          branch, MAX_BUNDLE_BYTES >> 20);
 		break;
 	case OUTSIDE:
-		error_set(
-			why, REASON_FORBIDDEN,
-			"%.200s leads out of the workspace. Name a directory within " WORKSPACE_ROOT
-			".",
-			path);
+		error_set(why, REASON_FORBIDDEN,
+		          "%s leads out of the workspace. Name a directory within " WORKSPACE_ROOT
+		          ".",
+		          clip(path, 200));
 		break;
 	default:
 		error_set(why, REASON_FAILED,
-		          "git could not read %.200s (exit code %d): %.600s. Repair the clone.",
-		          path, job->run->exit_code, said);
+		          "git could not read %s (exit code %d): %s. Repair the clone.",
+		          clip(path, 200), job->run->exit_code, clip(said, 600));
 	}
 	free(said);
 	strlist_free(&lines);

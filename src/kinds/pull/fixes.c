@@ -44,9 +44,9 @@ char *fix_parse(const char *text, struct error *err)
 	if (!number && is_one_word(text))
 		return xstrdup(text);
 	error_set(err, REASON_INVALID,
-	          "\"%.80s\" names nothing to fix. Give a run as run:41, a report as report:42, or "
+	          "\"%s\" names nothing to fix. Give a run as run:41, a report as report:42, or "
 	          "a ticket's name or URL, as one word of at most %d ASCII characters.",
-	          text, LONGEST_TICKET);
+	          clip(text, 80), LONGEST_TICKET);
 	return NULL;
 }
 

@@ -408,7 +408,7 @@ void publish_digest(struct job *job, const struct buf *printed UNUSED)
 		tell_success(delivery, &message);
 		buf_addf(&run->output[STREAM_OUT], "%s\n", delivery->pull->url);
 	} else {
-		buf_addf(&message, "%.600s", run->message);
+		buf_addf(&message, "%s", clip(run->message, 600));
 	}
 	if (!succeeded && delivery->may_have_arrived && run->reason != REASON_FORBIDDEN)
 		buf_addf(&message,
@@ -416,11 +416,11 @@ void publish_digest(struct job *job, const struct buf *printed UNUSED)
 		         "pull request.",
 		         delivery->arrived ? "was" : "may have been");
 	if (!saved)
-		buf_addf(&message, " (This is not recorded yet, so ask again later: %.150s)",
-		         unsaved.message);
+		buf_addf(&message, " (This is not recorded yet, so ask again later: %s)",
+		         clip(unsaved.message, 150));
 	if (delivery->unrevoked.reason)
-		buf_addf(&message, " (Its token was not revoked, and lasts an hour: %.150s)",
-		         delivery->unrevoked.message);
+		buf_addf(&message, " (Its token was not revoked, and lasts an hour: %s)",
+		         clip(delivery->unrevoked.message, 150));
 	error_set(&end, run->reason, "%s", message.data);
 	job_set_end(job, run->status, &end);
 	buf_free(&message);

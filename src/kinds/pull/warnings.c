@@ -21,7 +21,7 @@ struct search {
 
 static void note(struct search *search, const char *place, const char *what)
 {
-	char *warning = xasprintf("%.200s has %s.", place, what);
+	char *warning = xasprintf("%s has %s.", clip(place, 200), what);
 
 	if (search->found.len < MOST_WARNINGS)
 		strlist_add_once(&search->found, warning);
@@ -118,7 +118,7 @@ static void warn_of_files(struct search *search, const char *what, const struct 
 	struct buf warning = {0};
 
 	for (size_t i = 0; i < paths->len && i < MOST_NAMED; i++)
-		buf_addf(&warning, "%s %.200s", i ? "," : what, paths->items[i]);
+		buf_addf(&warning, "%s %s", i ? "," : what, clip(paths->items[i], 200));
 	if (paths->len > MOST_NAMED)
 		buf_addf(&warning, " and %zu more", paths->len - MOST_NAMED);
 	if (paths->len)

@@ -84,9 +84,9 @@ static void explain_failure(const struct task *task, const struct error *failed,
 	if (code == EXIT_TOO_LARGE ||
 	    reply_number(buf_str(&task->printed), "bytes") > MAX_EXPORT_BYTES)
 		error_set(err, REASON_TOO_LARGE,
-		          "%.600s has more than %d MiB, the limit for an export. Compress or split "
+		          "%s has more than %d MiB, the limit for an export. Compress or split "
 		          "it.",
-		          path, MAX_EXPORT_MIB);
+		          clip(path, 600), MAX_EXPORT_MIB);
 	else if (code > EXIT_TOO_LARGE && code < 100 && task_box(task))
 		script_file_failure((int)code, task_box(task)->name, path, err);
 	else
@@ -185,7 +185,7 @@ void workspace_export(struct sandboxes *sandboxes, const struct asker *asker, co
 {
 	const char *path = field_text(params, "path");
 	struct task *task =
-		task_new(sandboxes, asker, &workspace_change_kind, "export %.600s", path);
+		task_new(sandboxes, asker, &workspace_change_kind, "export %s", clip(path, 600));
 	struct error err;
 
 	const struct box *box = task_admit_box(task, workspace_of(sandboxes, asker->actor)->name);
