@@ -256,8 +256,9 @@ static int end_process(struct helper *helper)
 
 	if (!helper->pid)
 		return status;
-	/* One that was not forked leads a group, with whatever it has started. */
-	kill(-helper->pid, SIGKILL);
+	/* A parent's group has those that it forked, which carry runs and must outlive it. */
+	if (!programs[helper->kind].forks)
+		kill(-helper->pid, SIGKILL);
 	kill(helper->pid, SIGKILL);
 	while (waitpid(helper->pid, &status, 0) < 0 && errno == EINTR)
 		;
