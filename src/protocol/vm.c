@@ -8,6 +8,11 @@
 #include "base/json.h"
 #include "base/text.h"
 
+/* Copies of a VM go to other threads, and share its facts. */
+#ifndef JANSSON_THREAD_SAFE_REFCOUNT
+#error "Jansson must count references atomically"
+#endif
+
 #define LETTERS_AND_DIGITS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
 
 enum {
@@ -47,8 +52,7 @@ struct vm *vm_copy(const struct vm *vm)
 	copy->fingerprint = xstrdup(vm->fingerprint);
 	copy->host_key_type = xstrdup(vm->host_key_type);
 	copy->last_error = xstrdup(vm->last_error);
-	/* Copies go to other threads, which must not share a reference count. */
-	copy->facts = json_deep_copy(vm->facts);
+	copy->facts = json_incref(vm->facts);
 	return copy;
 }
 
