@@ -242,6 +242,10 @@ int main(int argc, char **argv UNUSED)
 	malloc_trim(0);
 	helper_fork_on_request(&service);
 
+	/* Every child starts with the parent's generator, and the fork ran no library's handlers.
+	 */
+	if (RAND_poll() != 1)
+		_exit(EXIT_FAILED);
 	hops.hangup_fd = runner.hangup_fd = watch_for_hangup();
 	serve();
 	connection_free(runner.connection);
