@@ -21,6 +21,8 @@ enum {
 	MAX_IDLE_CONNECTIONS = 256,
 	DEFAULT_IDLE_SECONDS = 300,
 	MAX_SLEEP_MS = 60 * 1000,
+	/* The keeper is not woken to be punctual by less than this. */
+	SLACK_MS = 10,
 	MAX_EVENTS = 64,
 	MAX_RENEWALS = 32,
 };
@@ -45,6 +47,7 @@ struct lease {
 struct ssh_pool {
 	pthread_mutex_t lock;
 	TAILQ_HEAD(, lease) leases; /* the most recently returned first */
+	size_t lease_count;
 	uint64_t last_serial;
 	int64_t idle_ms;
 	struct refusals *refusals;
@@ -52,6 +55,7 @@ struct ssh_pool {
 	bool stopping;
 	int epoll_fd, wake_fd;
 	pthread_t keeper;
+	int64_t keeper_wakes_ms;
 };
 
 static void lease_free(struct lease *lease)
@@ -91,7 +95,7 @@ static int64_t expiry_of(const struct ssh_pool *pool, const struct lease *lease,
 	int64_t aged_ms =
 		now_ms + MAX_LOGIN_AGE_MS - ssh_connection_login_age_ms(lease->connection);
 
-	return unused_ms < aged_ms ? unused_ms : aged_ms;
+	return clock_earlier(unused_ms, aged_ms);
 }
 
 /* The next idle lease that must end. Otherwise lowers *next_ms to when there will be one. */
@@ -120,6 +124,7 @@ static struct lease *find_doomed(struct ssh_pool *pool, int64_t now_ms, int64_t 
 static void end_lease(struct ssh_pool *pool, struct lease *lease)
 {
 	TAILQ_REMOVE(&pool->leases, lease, entry);
+	pool->lease_count--;
 	pthread_mutex_unlock(&pool->lock);
 	lease_free(lease);
 	pthread_mutex_lock(&pool->lock);
@@ -156,6 +161,7 @@ static void *keep(void *argument)
 		}
 		if (pool->stopping && !pool->renewals)
 			break;
+		pool->keeper_wakes_ms = next_ms;
 		pthread_mutex_unlock(&pool->lock);
 
 		int count = epoll_wait(pool->epoll_fd, events, MAX_EVENTS, (int)(next_ms - now_ms));
@@ -290,6 +296,7 @@ static struct lease *add_lease(struct ssh_pool *pool, const struct permit_terms 
 {
 	struct lease *lease = xcalloc(1, sizeof(*lease));
 
+	pool->lease_count++;
 	lease->serial = ++pool->last_serial;
 	lease->route = xstrdup(route);
 	for (size_t i = 0; i < terms->route_len && i < ARRAY_LEN(lease->vm_ids); i++)
@@ -324,14 +331,36 @@ struct lease *pool_lease(struct ssh_pool *pool, const struct permit_terms *terms
 /* With the lock held. */
 static void make_idle(struct ssh_pool *pool, struct lease *lease, struct ssh_connection *connection)
 {
+	int64_t now_ms = clock_steady_ms();
+
 	lease->connection = connection;
-	lease->idle_since_ms = clock_steady_ms();
+	lease->idle_since_ms = now_ms;
 	lease->idle = true;
 	if (!connection || pool->idle_ms == 0 || !watch(pool, lease))
 		lease->doomed = true;
 	TAILQ_REMOVE(&pool->leases, lease, entry);
 	TAILQ_INSERT_HEAD(&pool->leases, lease, entry);
-	wake_keeper(pool);
+	/* After most commands the keeper has nothing new to do, and sleeps on. */
+	if (lease->doomed || pool->lease_count > MAX_IDLE_CONNECTIONS ||
+	    expiry_of(pool, lease, now_ms) + SLACK_MS < pool->keeper_wakes_ms)
+		wake_keeper(pool);
+}
+
+bool pool_end_one_idle(struct ssh_pool *pool)
+{
+	struct lease *lease, *oldest = NULL;
+
+	pthread_mutex_lock(&pool->lock);
+	TAILQ_FOREACH (lease, &pool->leases, entry)
+		if (lease->idle)
+			oldest = lease;
+
+	bool found = oldest != NULL;
+
+	if (found)
+		end_lease(pool, oldest);
+	pthread_mutex_unlock(&pool->lock);
+	return found;
 }
 
 void pool_return(struct ssh_pool *pool, struct lease *lease, struct ssh_connection *connection)

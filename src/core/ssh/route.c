@@ -47,7 +47,6 @@ static bool start_helper(struct hop *hop)
 	struct message answer;
 
 	ssh_connection_free(hop->connection);
-	hop->has_dialled = false;
 	hop->connection = ssh_connection_new(err);
 	if (!hop->connection)
 		return false;
@@ -147,13 +146,16 @@ static bool greet_other_types(struct hop *hop, const struct ssh_greeting *first)
 
 		if (!first->offered[type - key_types] || type == first->host_key.type)
 			continue;
-		if (!greet(hop, type, &greeting))
-			continue;
-		if (text_equal(greeting.host_key.fingerprint, hop->vm->fingerprint)) {
+		if (!greet(hop, type, &greeting)) {
+			/* Trouble on our side says nothing about the server's keys. */
+			if (hop->report->error.reason != REASON_CONNECT_FAILED)
+				return false;
+		} else if (text_equal(greeting.host_key.fingerprint, hop->vm->fingerprint)) {
 			hop->report->host_key = greeting.host_key;
 			return true;
 		}
 	}
+	explain_mismatch(hop);
 	return false;
 }
 
@@ -166,8 +168,8 @@ static bool greet_pinned(struct hop *hop)
 	hop->report->host_key = greeting.host_key;
 	if (!hop->credential || text_equal(greeting.host_key.fingerprint, hop->vm->fingerprint))
 		return true;
-	if (!hop->vm->host_key_type && greet_other_types(hop, &greeting))
-		return true;
+	if (!hop->vm->host_key_type)
+		return greet_other_types(hop, &greeting);
 	explain_mismatch(hop);
 	return false;
 }

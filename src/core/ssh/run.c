@@ -69,6 +69,9 @@ static bool connect_anew(struct run *run)
 	struct route_report report;
 
 	run->connection = route_connect(&request, &report);
+	/* At the limit on processes or descriptors, idle connections give way. */
+	while (report.error.reason == REASON_BUSY && pool_end_one_idle(run->pool))
+		run->connection = route_connect(&request, &report);
 	note_host_key(run->result, &report.host_key);
 	run->result->failed_hop = report.hop;
 	if (!run->connection)
@@ -138,8 +141,7 @@ static bool find_shell(struct run *run)
 	return false;
 }
 
-/* It releases the message's fields. No cancel applies, since half a message would end the helper.
- */
+/* Releases the message's fields. No cancel applies, since half a message would end the helper. */
 static enum wait_result tell(struct run *run, struct message message)
 {
 	enum wait_result sent = message_send(&run->connection->helper.socket, &message,

@@ -93,17 +93,24 @@ void work_post(struct work *work, void (*callback)(void *), void *argument)
 	post(work, chore_new(NULL, callback, argument));
 }
 
-/* NULL when this thread is no longer needed. */
+/*
+ * NULL when this thread is no longer needed. The last one stays, since helpers count towards the
+ * same limit on processes and could take its place.
+ */
 static struct chore *await_task(struct work *work)
 {
 	struct timespec until;
-	int timed_out = 0;
 
 	clock_gettime(CLOCK_MONOTONIC, &until);
 	until.tv_sec += THREAD_LINGER_SECONDS;
 	work->idle_threads++;
-	while (STAILQ_EMPTY(&work->tasks) && !work->closing && !timed_out)
-		timed_out = pthread_cond_timedwait(&work->task_added, &work->lock, &until);
+	while (STAILQ_EMPTY(&work->tasks) && !work->closing) {
+		if (work->threads == 1)
+			pthread_cond_wait(&work->task_added, &work->lock);
+		else if (pthread_cond_timedwait(&work->task_added, &work->lock, &until) != 0 &&
+		         work->threads > 1)
+			break;
+	}
 	work->idle_threads--;
 
 	struct chore *chore = STAILQ_FIRST(&work->tasks);
