@@ -12,7 +12,7 @@ import pytest
 
 from remote import FREE, SANITIZED, wait_for_process, wait_until_bare
 from support import contents, program, wait_until
-from support.processes import alive, descendants
+from support.processes import alive
 
 
 class Helpers:
@@ -27,8 +27,7 @@ class Helpers:
         service.ok("settings", "set", "idle_connection_seconds", 300)
 
     def all(self):
-        return {pid for pid in descendants(self.service.pid)
-                if contents(f"/proc/{pid}/comm") == b"sandboxvm-ssh\n"}
+        return set(self.service.helpers("ssh"))
 
     def connections(self):
         return self.all() - {self.parent}
@@ -134,6 +133,58 @@ def test_idle_helpers_and_their_parent_are_replaced(service, sshd, helpers, numb
     service.exec("web1", f"echo x >>{sshd.dir}/tally", code=0)
     assert (sshd.dir / "tally").read_text() == "x\n"
     wait_until(lambda: not any(map(alive, struck)), "the old helpers to be ended")
+
+
+def test_runs_outlive_the_parent_that_forked_their_helpers(lab, service, helpers):
+    latch = lab.latch()
+    running, _ = helpers.start("web1", "--", latch.command, until=latch.wait)
+    os.kill(helpers.parent, signal.SIGKILL)
+    wait_until(lambda: not alive(helpers.parent), "the parent to end")
+    service.exec("web1", "true", code=0)
+    latch.release()
+    service.finish(running, code=0)
+
+
+def test_forked_helpers_generate_different_keys(service, sshd):
+    for name in "one", "two":
+        service.ok("vm", "add", name, sshd.address, "--generate-key")
+    one, two = (service.json("vm", "show", name)["public_key"].split()[1]
+                for name in ("one", "two"))
+    assert one != two
+
+
+def test_idle_connections_give_way_at_the_limit_on_processes(lab, sshd, accounts):
+    service = lab.service(user=accounts.add("owner"))  # The limit doesn't bind root.
+    helpers = Helpers(service, sshd)
+    service.add_vm("web2", sshd, *FREE, pin=False)
+    service.exec("web1", "true", code=0)
+    assert helpers.connections()
+    subprocess.run(["prlimit", f"--pid={helpers.parent}", "--nproc=1:"], check=True,
+                   **service.user.popen_options())
+    refused = service.run("vm", "test", "web2", "--fingerprint", sshd.fingerprint)
+    assert refused.code and "limit on processes" in refused.out + refused.err
+    assert not helpers.connections()
+    assert service.exec("web1", "true")["reason"] == "busy"
+
+
+def test_a_hung_key_check_does_not_hold_up_the_exit(service, sshd, helpers, tmp_path):
+    # The most rounds that a key file may ask for. The helper would get minutes for them.
+    subprocess.run(["ssh-keygen", "-q", "-ted25519", "-Nmade-up", "-a1", f"-f{tmp_path}/key"],
+                   check=True)
+    first, *lines, last = (tmp_path / "key").read_text().splitlines()
+    blob = base64.b64decode("".join(lines))
+    rounds = blob.index(b"bcrypt") + len("bcrypt") + 4 + 4 + 16
+    slow = base64.b64encode(blob[:rounds] + (2000).to_bytes(4, "big") + blob[rounds + 4:])
+    key = service.user.write("slow_key", f"{first}\n{slow.decode()}\n{last}\n")
+    adding = service.spawn("vm", "add", "slow", sshd.address, "--key-file", key,
+                           "--passphrase-stdin")
+    adding.stdin.write(b"made-up\n")
+    adding.stdin.close()
+    pid, = wait_until(helpers.connections, "the key's helper")
+    os.kill(pid, signal.SIGSTOP)
+    service.stop()
+    assert not alive(pid)
+    assert service.finish(adding).code
 
 
 def test_a_hung_helper_is_ended_after_a_cancel_or_the_limit(service, sshd, helpers):

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "core/scheduler/queue.h"
+#include "core/ssh/keys.h"
 #include "core/ssh/ssh.h"
 
 enum {
@@ -66,6 +67,7 @@ void scheduler_start(struct scheduler *scheduler)
 	for (enum lane lane = 0; lane < LANE_COUNT; lane++)
 		TAILQ_INIT(&scheduler->holders[lane]);
 	scheduler->pool = ssh_pool_new();
+	ssh_keys_start();
 	scheduler->pump = evtimer_new(scheduler->base, on_pump, scheduler);
 	scheduler->save_again = evtimer_new(scheduler->base, on_save_again, scheduler);
 }
@@ -77,6 +79,7 @@ void scheduler_stop(struct scheduler *scheduler)
 	scheduler->stopping = true;
 	error_set(&why, REASON_INTERRUPTED, "The service was stopped during this run.");
 	queue_stop_matching(scheduler, NULL, NULL, &why);
+	ssh_keys_stop();
 }
 
 void scheduler_clear(struct scheduler *scheduler)

@@ -43,7 +43,7 @@ struct scheduler {
 };
 
 void scheduler_start(struct scheduler *scheduler);
-/* Interrupts every run. Their results arrive while work_free waits; then call scheduler_clear. */
+/* Interrupts every run and key check. They end while work_free waits; then call scheduler_clear. */
 void scheduler_stop(struct scheduler *scheduler);
 void scheduler_clear(struct scheduler *scheduler);
 bool scheduler_is_idle(const struct scheduler *scheduler);

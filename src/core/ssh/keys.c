@@ -2,7 +2,9 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <sys/eventfd.h>
 
+#include "base/clock.h"
 #include "core/ssh/connection.h"
 
 enum {
@@ -11,17 +13,30 @@ enum {
 	KEY_MS = 5 * 60 * 1000,
 };
 
+static int cancel_fd = -1;
+
+void ssh_keys_start(void)
+{
+	cancel_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+}
+
+void ssh_keys_stop(void)
+{
+	eventfd_write(cancel_fd, 1);
+}
+
 /* Gives the process that holds the answer, or NULL. It releases the request's fields. */
 static struct ssh_connection *ask_once(struct message request, int64_t ms, struct message *answer,
                                        struct error *err)
 {
+	struct deadline deadline = {clock_steady_ms() + ms, cancel_fd};
 	struct ssh_connection *process = ssh_connection_new(err);
 
 	if (!process) {
 		json_decref(request.fields);
 		return NULL;
 	}
-	if (ssh_connection_ask(process, request, deadline_within(NO_DEADLINE, ms), answer, err))
+	if (ssh_connection_ask(process, request, deadline, answer, err))
 		return process;
 	ssh_connection_free(process);
 	return NULL;

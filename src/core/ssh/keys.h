@@ -3,6 +3,10 @@
 
 #include "protocol/ssh_messages.h"
 
+/* For the main thread. After the stop, calls that are under way and later ones fail at once. */
+void ssh_keys_start(void);
+void ssh_keys_stop(void);
+
 /*
  * Checks that the key, passphrase and certificate belong together and can log in, naming what is
  * wrong otherwise. It rewrites the key without its passphrase, and gives its authorized_keys line.
