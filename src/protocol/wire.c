@@ -1,4 +1,4 @@
-#include "helpers/ssh/wire.h"
+#include "protocol/wire.h"
 
 #include <stdlib.h>
 #include <string.h>
