@@ -89,22 +89,13 @@ static void add_line(struct mask_spec *spec, const char *line, size_t len, bool 
 		add_piece(spec, line + start, len - start, is_word && !start);
 }
 
-void mask_spec_add_part(struct mask_spec *spec, const char *part, size_t len)
-{
-	if (!spec->revision || !secret_is_guessable(part, len))
-		add_line(spec, part, len, false);
-}
-
 /* Line by line, so that the masker never holds a whole line back. */
 static void add_lines(struct mask_spec *spec, const char *secret, size_t len, bool is_word)
 {
 	for (size_t start = 0, end = 0; start < len; start = ++end) {
 		while (end < len && secret[end] && secret[end] != '\n' && secret[end] != '\r')
 			end++;
-		if (is_word || end - start == len)
-			add_line(spec, secret + start, end - start, is_word);
-		else
-			mask_spec_add_part(spec, secret + start, end - start);
+		add_line(spec, secret + start, end - start, is_word);
 	}
 }
 

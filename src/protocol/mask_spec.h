@@ -2,7 +2,7 @@
  * What is masked besides the built-in patterns, as data that a helper may hold. A secret is there
  * only as salted SHA-256 digests of its pieces, which test a guess and give nothing back.
  *
- * The site's spec goes to every helper that masks, so it must hold no piece that can be guessed.
+ * The site's spec goes to every helper that masks, so it must hold no secret that can be guessed.
  * A run's spec may, and goes only with that run.
  */
 #pragma once
@@ -48,8 +48,6 @@ void mask_spec_release(struct mask_spec *spec);
 void mask_spec_add_secret(struct mask_spec *spec, const char *secret, size_t len);
 /* The same, but one that is guessable is not masked as a part of a longer word. */
 void mask_spec_add_password(struct mask_spec *spec, const char *password, size_t len);
-/* A stretch of a longer secret. The site's spec leaves it out if it can be guessed by itself. */
-void mask_spec_add_part(struct mask_spec *spec, const char *part, size_t len);
 
 /* NULL gives NULL, which json_object_set_new leaves out. */
 json_t *mask_spec_to_json(const struct mask_spec *spec);

@@ -217,13 +217,12 @@ void handle_runs_redact(struct call *call)
 	char *note;
 	struct error err;
 
-	if (!masks_apply(call->service->inventory->masks, given, &note, &err)) {
+	if (!check_request(call->params, given, &err) ||
+	    !masks_apply(call->service->inventory->masks, given, &note, &err)) {
 		call_fail(call, &err);
 		return;
 	}
-	if (!check_request(call->params, note, &err))
-		call_fail(call, &err);
-	else if (field_given(call->params, "id") && !field_bool(call->params, "dry_run"))
+	if (field_given(call->params, "id") && !field_bool(call->params, "dry_run"))
 		redact_one(call, note);
 	else
 		start_redaction(call, note);

@@ -7,6 +7,11 @@
 #include "service/session.h"
 #include "service/watch.h"
 
+enum {
+	/* Each takes a thread and a process. */
+	JUDGINGS_PER_CALLER = 4
+};
+
 static void on_abort(struct call *call, bool interrupt)
 {
 	struct judging *judging = call->data;
@@ -18,14 +23,12 @@ static void ask(void *argument)
 {
 	struct judging *judging = argument;
 
+	if (judging->is_skipped)
+		return;
 	order_judge_ahead(judging->order, judging->dialects,
 	                  &(struct judge_site){judging->rules, judging->masks});
 	if (judging->type->ask && !judging->order->judge_failed)
 		judging->type->ask(judging);
-}
-
-static void skip(void *judging UNUSED)
-{
 }
 
 static void finish(struct judging *judging)
@@ -49,19 +52,49 @@ static void finish(struct judging *judging)
 	free(judging);
 }
 
+/* An account's agents count apart from it, and apart for each person that they work for. */
+static bool has_room(const struct session *caller)
+{
+	const struct judging *judging;
+	size_t count = 0;
+
+	TAILQ_FOREACH (judging, &caller->service->judgings, in_service) {
+		const struct session *session = judging->call->session;
+
+		count += judging->is_started && session->account == caller->account &&
+		         session->person == caller->person;
+		if (count == JUDGINGS_PER_CALLER)
+			return false;
+	}
+	return true;
+}
+
+static void on_asked(void *argument);
+
+static void start_those_due(struct service *service)
+{
+	struct judging *judging;
+
+	TAILQ_FOREACH (judging, &service->judgings, in_service) {
+		if (judging->is_started || !has_room(judging->call->session))
+			continue;
+		judging->is_started = true;
+		judging->is_skipped = service->scheduler->stopping || judging->interrupted;
+		work_start(service->work, ask, on_asked, judging);
+	}
+}
+
 static void on_asked(void *argument)
 {
 	struct judging *judging = argument;
 	struct session *session = judging->call->session;
 	struct service *service = session->service;
 
-	STAILQ_REMOVE_HEAD(&session->judgings, turn);
-
-	struct judging *next = STAILQ_FIRST(&session->judgings);
-
-	if (next)
-		work_start(service->work, service->scheduler->stopping ? skip : ask, on_asked,
-		           next);
+	TAILQ_REMOVE(&service->judgings, judging, in_service);
+	STAILQ_REMOVE_HEAD(&session->judgings, in_session);
+	if (!STAILQ_EMPTY(&session->judgings))
+		TAILQ_INSERT_TAIL(&service->judgings, STAILQ_FIRST(&session->judgings), in_service);
+	start_those_due(service);
 	finish(judging);
 }
 
@@ -94,28 +127,47 @@ void judging_start(struct judging *judging, const struct judging_type *type, str
 		judging->masks = mask_spec_hold(masks_site(service->inventory->masks));
 	call->data = judging;
 	call->on_abort = on_abort;
-	STAILQ_INSERT_TAIL(&call->session->judgings, judging, turn);
+	STAILQ_INSERT_TAIL(&call->session->judgings, judging, in_session);
 	if (is_first)
-		work_start(service->work, ask, on_asked, judging);
+		TAILQ_INSERT_TAIL(&service->judgings, judging, in_service);
+	start_those_due(service);
+}
+
+static void submit_and_watch(struct call *call, struct order *order, const struct strlist *targets)
+{
+	struct error err;
+
+	if (!submit(call->service->approvals, &call->session->actor, order, targets,
+	            watch_submission, call, &err))
+		call_fail(call, &err);
 }
 
 void judging_submit(struct judging *judging)
 {
-	struct call *call = judging->call;
 	struct order *order = judging->order;
-	struct error err;
 
+	/* Nobody is left to feed it, or to withdraw its request. */
+	if (order->streamed && call_is_abandoned(judging->call)) {
+		call_reply(judging->call, NULL);
+		return;
+	}
 	judging->order = NULL;
-	if (!submit(call->service->approvals, &call->session->actor, order, &judging->targets,
-	            watch_submission, call, &err))
-		call_fail(call, &err);
+	submit_and_watch(judging->call, order, &judging->targets);
 }
 
 void call_submit(struct call *call, struct order *order, const struct strlist *targets)
 {
 	static const struct judging_type type = {.judged = judging_submit};
+	struct rights rights = call_rights(call);
+	struct error why;
 
-	judging_start(xmalloc(sizeof(struct judging)), &type, call, order, targets);
+	if (rights_anywhere(&rights) & PERM_EXEC) {
+		judging_start(xmalloc(sizeof(struct judging)), &type, call, order, targets);
+		return;
+	}
+	rights_refuse(&rights, PERM_EXEC, NULL, &why);
+	order_refuse_unread(order, &why);
+	submit_and_watch(call, order, targets);
 }
 
 void call_submit_on(struct call *call, struct order *order, const char *target)

@@ -1,6 +1,7 @@
 /*
  * A call's order goes to the judge on a worker before the gate sees it, so that the main loop never
- * waits for a caller's text. A connection's orders take turns, and so keep their order.
+ * waits for a caller's text. A connection's orders take turns, and so keep their order. One
+ * caller has only a few with the judge at once, and waits for nobody else's.
  */
 #pragma once
 
@@ -13,8 +14,7 @@ struct judging_type {
 	bool only_judges; /* nothing is recorded, so nothing is masked */
 	/* Optional: more for the worker to ask the judge. */
 	void (*ask)(struct judging *judging);
-	/* Ends the call. It may take the order, and leave NULL. Anything may have changed
-	 * meanwhile. */
+	/* Ends the call, and may take the order. Anything may have changed meanwhile. */
 	void (*judged)(struct judging *judging);
 	/* Optional: frees what the larger struct owns. */
 	void (*clear)(struct judging *judging);
@@ -31,7 +31,9 @@ struct judging {
 	const struct site_spec *rules;
 	struct mask_spec *masks;
 	bool interrupted;
-	STAILQ_ENTRY(judging) turn;
+	bool is_started, is_skipped;
+	STAILQ_ENTRY(judging) in_session;
+	TAILQ_ENTRY(judging) in_service;
 };
 
 /* Takes over judging and order. */
@@ -40,6 +42,9 @@ void judging_start(struct judging *judging, const struct judging_type *type, str
 /* For judged: submits the order, and has the call watch its runs. */
 void judging_submit(struct judging *judging);
 
-/* Judges, submits and watches. These take over order. */
+/*
+ * Judges, submits and watches. For a caller who may run nothing, the gate refuses the order unread.
+ * These take over order.
+ */
 void call_submit(struct call *call, struct order *order, const struct strlist *targets);
 void call_submit_on(struct call *call, struct order *order, const char *target);

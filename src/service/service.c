@@ -191,6 +191,7 @@ bool service_start(struct service *service, struct error *err)
 	struct kinds kinds = kinds_table(NULL);
 
 	service->started_at = clock_wall_ms();
+	TAILQ_INIT(&service->judgings);
 	service->store = store_open(service->home, &kinds, err);
 	if (!service->store)
 		return false;

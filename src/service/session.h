@@ -15,7 +15,7 @@ struct session {
 	/* Calls that wait for that answer, oldest first. */
 	struct call **deferred;
 	size_t deferred_count;
-	STAILQ_HEAD(, judging) judgings; /* the first is with the judge */
+	STAILQ_HEAD(, judging) judgings; /* oldest first */
 };
 
 /*

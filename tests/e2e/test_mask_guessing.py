@@ -1,5 +1,7 @@
 """No one can learn or test a stored secret through a reply."""
 
+import base64
+
 from remote import FREE
 
 # What a person might choose, for each kind of stored secret, and one that is stored nowhere.
@@ -59,3 +61,14 @@ def test_a_password_is_masked_only_in_a_run_that_was_sent_it(lab, service):
     assert shown(f"cat {notes}") == f"{LOGIN} postgresql\n"
     assert shown(f"sudo cat {notes}") == "[masked] postgresql\n"
     assert shown(f"sudo echo {GUESSES}") == f"{GUESSES}\n"
+
+
+def test_the_short_lines_of_a_strong_secret_are_masked_in_every_run(service, web1):
+    token = "h3Jf6YsG1uEa5oXi0MkWx7Kq2mTz9VbN4cLd8RpQw5HyU1jZe6AoS3gBn" + "-live-key"
+    first, last = base64.encodebytes(token.encode()).decode().split()
+    service.ok("credential", "add", "cloud", "aws", "--key-id=K", stdin=token)
+    service.connect().ok("scope.add", name="prod", tenant=ID, client_id=ID,
+                         client_secret=f"Zk4Tq9Wm2Xv7Bn5Rj8Lc3Hd6\n{SCOPE}")
+    notes = web1.user.write("notes", f"{first}\n{last}\n{SCOPE}\n")
+
+    assert as_agent(service, "web1", f"cat {notes}").output[0] == b"[masked]\n" * 3

@@ -7,8 +7,7 @@
 #include "protocol/judge_messages.h"
 
 enum {
-	/* For workers. The main thread never waits for one, so there may be one more. */
-	MOST_BUSY = 4,
+	MOST_IDLE = 5,
 	WORKER_MS = 5000,
 	MAIN_THREAD_MS = 2000,
 	/* A long text gets more time, at a rate far below the judge's. */
@@ -24,10 +23,9 @@ struct process {
 
 static struct {
 	pthread_mutex_t lock;
-	pthread_cond_t freed;
 	SLIST_HEAD(, process) idle;
-	size_t busy;
-} pool = {.lock = PTHREAD_MUTEX_INITIALIZER, .freed = PTHREAD_COND_INITIALIZER};
+	size_t idle_count;
+} pool = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 static bool on_main_thread(void)
 {
@@ -35,31 +33,39 @@ static bool on_main_thread(void)
 }
 
 /* It may have yet to be started. */
-static struct process *take_process(bool may_wait)
+static struct process *take_process(void)
 {
 	pthread_mutex_lock(&pool.lock);
-	while (may_wait && pool.busy >= MOST_BUSY)
-		pthread_cond_wait(&pool.freed, &pool.lock);
 
 	struct process *process = SLIST_FIRST(&pool.idle);
 
-	if (process)
+	if (process) {
 		SLIST_REMOVE_HEAD(&pool.idle, link);
-	pool.busy++;
+		pool.idle_count--;
+	}
 	pthread_mutex_unlock(&pool.lock);
 	return process ? process : xcalloc(1, sizeof(*process));
+}
+
+static void end_process(struct process *process)
+{
+	helper_stop(&process->helper);
+	free(process);
 }
 
 static void return_process(struct process *process)
 {
 	pthread_mutex_lock(&pool.lock);
-	if (process->helper.pid)
+
+	bool is_kept = process->helper.pid && pool.idle_count < MOST_IDLE;
+
+	if (is_kept) {
 		SLIST_INSERT_HEAD(&pool.idle, process, link);
-	else
-		free(process);
-	pool.busy--;
-	pthread_cond_signal(&pool.freed);
+		pool.idle_count++;
+	}
 	pthread_mutex_unlock(&pool.lock);
+	if (!is_kept)
+		end_process(process);
 }
 
 static bool restart(struct process *process, struct error *err)
@@ -135,9 +141,8 @@ static bool call_process(struct process *process, const struct judge_call *call,
 
 bool judge_call(const struct judge_call *call, struct error *err)
 {
-	bool is_worker = !on_main_thread();
-	int64_t ms = is_worker ? WORKER_MS : MAIN_THREAD_MS;
-	struct process *process = take_process(is_worker);
+	int64_t ms = on_main_thread() ? MAIN_THREAD_MS : WORKER_MS;
+	struct process *process = take_process();
 	bool ok = call_process(process, call, ms + (int64_t)call->request.len / BYTES_PER_MS, err);
 
 	return_process(process);
@@ -149,9 +154,6 @@ bool judge_call(const struct judge_call *call, struct error *err)
 
 void judge_stop_all(void)
 {
-	for (struct process *process; (process = SLIST_FIRST(&pool.idle));) {
-		SLIST_REMOVE_HEAD(&pool.idle, link);
-		helper_stop(&process->helper);
-		free(process);
-	}
+	while (pool.idle_count)
+		end_process(take_process());
 }

@@ -1,4 +1,7 @@
-/* The judge's processes. Each takes one request at a time, so a slow one holds up no other. */
+/*
+ * The judge's processes. A request gets one to itself at once, so a slow one holds up no other.
+ * Callers limit how many they make: orders take turns, and a report's run still holds its session.
+ */
 #pragma once
 
 #include "core/helpers/helper.h"

@@ -16,8 +16,8 @@ static void add_base64_text(struct mask_spec *spec, const char *text, size_t len
 {
 	mask_spec_add_secret(spec, text, len);
 	for (size_t at = 0; at + MIN_FRAGMENT_BYTES <= len; at += BASE64_COLUMNS)
-		mask_spec_add_part(spec, text + at,
-		                   len - at < BASE64_COLUMNS ? len - at : BASE64_COLUMNS);
+		mask_spec_add_secret(spec, text + at,
+		                     len - at < BASE64_COLUMNS ? len - at : BASE64_COLUMNS);
 }
 
 /* Whole groups of three bytes encode alike whatever surrounds them, as in "user:SECRET". */
@@ -55,7 +55,7 @@ static void add_key_lines(struct mask_spec *spec, const char *pem)
 	for (size_t len; *pem; pem += len + strspn(pem + len, "\r\n")) {
 		len = strcspn(pem, "\r\n");
 		if (len >= MIN_FRAGMENT_BYTES && *pem != '-')
-			mask_spec_add_part(spec, pem, len);
+			mask_spec_add_secret(spec, pem, len);
 	}
 }
 

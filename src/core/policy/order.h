@@ -80,6 +80,7 @@ struct order {
 	struct summary summary;
 	struct strlist causes, masked_causes;
 	bool judge_failed;
+	bool is_unread; /* the judge is not to be asked */
 };
 
 extern const struct order_layout order_layout;

@@ -41,6 +41,15 @@ void order_judge_failed(struct order *order, const struct error *err)
 	remember_cause(order, no_verdict, no_verdict);
 }
 
+void order_refuse_unread(struct order *order, const struct error *why)
+{
+	order->is_unread = true;
+	order_set_refusal(order, why);
+	order->summary.command = xstrdup("# not recorded: the caller may not run anything");
+	order->has_input = false;
+	buf_free(&order->input);
+}
+
 void order_classify(struct order *order, const char *line, const struct buf *input,
                     enum dialect dialect, const struct judge_site *site,
                     struct judgement *judgement)
@@ -70,6 +79,8 @@ static const struct judgement *judge_once(struct order *order, enum dialect dial
 	const struct run_kind *kind = order->kind;
 	struct judgement *judgement = &order->judgements[dialect];
 
+	if (order->is_unread)
+		return NULL;
 	if (judgement->why)
 		return judgement;
 	if (kind->judge)
@@ -121,6 +132,9 @@ const struct summary *order_summary(struct order *order, const struct mask_spec 
 
 const char *order_mask_cause(struct order *order, const struct mask_spec *masks, const char *cause)
 {
+	/* Then it quotes no more than a target's name. */
+	if (order->is_unread)
+		return cause;
 	for (size_t i = 0; i < order->causes.len; i++)
 		if (strcmp(order->causes.items[i], cause) == 0)
 			return order->masked_causes.items[i];

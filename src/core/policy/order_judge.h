@@ -19,6 +19,8 @@ void order_judge_ahead(struct order *order, unsigned dialects, const struct judg
 const struct judgement *order_judge(struct order *order, enum dialect dialect,
                                     const struct site_spec *rules);
 void order_judge_failed(struct order *order, const struct error *err);
+/* Its runs are to be blocked, with no verdict and none of its texts. */
+void order_refuse_unread(struct order *order, const struct error *why);
 
 /* For a kind's judge: classifies line, and input if that is not NULL. */
 void order_classify(struct order *order, const char *line, const struct buf *input,
