@@ -82,7 +82,9 @@ static bool take_time_of_day(const char **at, struct moment *moment)
 {
 	int hour, minute, second = 0;
 
-	if (!take_number(at, "Tt ", 2, 23, &hour) || !take_number(at, ":", 2, 59, &minute))
+	if (!take_number(at, "Tt ", 2, 23, &hour))
+		return false;
+	if (!take_number(at, ":", 2, 59, &minute))
 		return false;
 	moment->length = take_number(at, ":", 2, 60, &second) ? 1000 : 60000;
 	moment->into_day = (hour * 3600 + minute * 60 + second) * INT64_C(1000);
@@ -110,8 +112,15 @@ static bool parse_moment(const char *at, struct moment *moment)
 	int year, month, day;
 
 	*moment = (struct moment){.length = DAY_MS};
-	if (!take_number(&at, NULL, 4, 9999, &year) || !take_number(&at, "-", 2, 12, &month) ||
-	    !take_number(&at, "-", 2, 31, &day) || (*at && !take_time_of_day(&at, moment)) || *at)
+	if (!take_number(&at, NULL, 4, 9999, &year))
+		return false;
+	if (!take_number(&at, "-", 2, 12, &month))
+		return false;
+	if (!take_number(&at, "-", 2, 31, &day))
+		return false;
+	if (*at && !take_time_of_day(&at, moment))
+		return false;
+	if (*at)
 		return false;
 	moment->date = (struct tm){.tm_year = year - 1900, .tm_mon = month - 1, .tm_mday = day};
 	moment->utc_midnight = (int64_t)timegm(&moment->date) * 1000;
@@ -208,10 +217,15 @@ bool duration_parse(const char *text, int64_t *ms, struct error *err)
 	for (const char *at = text; isdigit((unsigned char)*at);) {
 		char *end;
 		long long count = strtoll(at, &end, 10);
-		const char *unit = *end ? strchr(letters, *end) : at == text ? letters : NULL;
+		const char *unit = *end ? strchr(letters, *end) : NULL;
 
-		if (!unit || count > most ||
-		    (seconds += count * unit_seconds[unit - letters]) > most)
+		/* A number that stands alone counts seconds. */
+		if (!*end && at == text)
+			unit = letters;
+		if (!unit || count > most)
+			break;
+		seconds += count * unit_seconds[unit - letters];
+		if (seconds > most)
 			break;
 		at = *end ? end + 1 : end;
 		if (!*at) {

@@ -85,7 +85,7 @@ static void normalise(struct buf *out, const char *bytes, size_t len)
 	struct buf text = {0};
 
 	buf_add(&text, bytes, len);
-	/* A comment may be in any encoding, so what can't be decoded is read as it is. */
+	/* Without a converter, the bytes are read as they are. */
 	text_decode(&text);
 	for (size_t i = 0; i < text.len; i++) {
 		if (text.data[i] != '\r')
@@ -356,8 +356,10 @@ bool conf_file_parse(config_t *config, const char *name, const char *text, size_
 
 	normalise(&normal, text, len);
 
-	bool ok = walk_text(&walk, &normal) && read_mended(config, &walk);
+	bool ok = walk_text(&walk, &normal);
 
+	if (ok)
+		ok = read_mended(config, &walk);
 	buf_free(&normal);
 	buf_free(&walk.out);
 	return ok;
@@ -366,9 +368,10 @@ bool conf_file_parse(config_t *config, const char *name, const char *text, size_
 bool conf_file_read(config_t *config, const char *path, struct error *err)
 {
 	struct buf text = {0};
-	bool ok = read_file(path, MAX_FILE_BYTES, &text, err) &&
-	          conf_file_parse(config, path, buf_str(&text), text.len, err);
+	bool ok = read_file(path, MAX_FILE_BYTES, &text, err);
 
+	if (ok)
+		ok = conf_file_parse(config, path, buf_str(&text), text.len, err);
 	buf_free(&text);
 	return ok;
 }

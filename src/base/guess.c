@@ -1,6 +1,7 @@
 #include "base/guess.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/ascii.h"
 
@@ -12,11 +13,6 @@ enum {
 	/* Enough to tell for any key or token, and it bounds the search for repeats. */
 	JUDGED_SECRET_BYTES = 1024,
 };
-
-static size_t smaller(size_t a, size_t b)
-{
-	return a < b ? a : b;
-}
 
 /* Hex has too many short words and numbers for the estimate to do it justice. */
 static bool has_random_hex(const char *text, size_t len)
@@ -55,11 +51,11 @@ size_t word_length(const char *text, size_t len)
 static size_t piece_bits(const char *piece, size_t len)
 {
 	if (is_digit(piece[0]))
-		return smaller(3 * len, NUMBER_BITS);
+		return MIN(3 * len, NUMBER_BITS);
 	if (!is_letter(piece[0]))
 		return is_one_of(piece[0], " -_.") ? 1 : 4;
 
-	size_t bits = smaller(4 * len, WORD_BITS), consonants = 0;
+	size_t bits = MIN(4 * len, WORD_BITS), consonants = 0;
 
 	/* Few words have three consonants in a row. */
 	for (size_t i = 1; i < len; i++) {
@@ -75,7 +71,7 @@ bool secret_is_guessable(const char *secret, size_t len)
 {
 	size_t bits = 0;
 
-	len = smaller(len, JUDGED_SECRET_BYTES);
+	len = MIN(len, JUDGED_SECRET_BYTES);
 	for (size_t at = 0, size; at < len; at += size) {
 		size = word_length(secret + at, len - at);
 		if (size < 3 || !memmem(secret, at, secret + at, size))

@@ -53,7 +53,9 @@ int64_t field_time(const json_t *object, const char *key)
 	struct error ignored;
 	int64_t wall_ms;
 
-	return text && time_parse(text, clock_wall_ms(), &wall_ms, &ignored) ? wall_ms : 0;
+	if (!text || !time_parse(text, clock_wall_ms(), &wall_ms, &ignored))
+		return 0;
+	return wall_ms;
 }
 
 bool field_bytes(const json_t *object, const char *key, struct buf *out)
@@ -65,13 +67,19 @@ bool field_bytes(const json_t *object, const char *key, struct buf *out)
 		return true;
 	}
 	value = json_object_get(value, "base64");
-	return json_is_string(value) &&
-	       base64_decode(out, json_string_value(value), json_string_length(value));
+	if (!json_is_string(value))
+		return false;
+	return base64_decode(out, json_string_value(value), json_string_length(value));
 }
 
 void field_list(const json_t *object, const char *key, struct strlist *out)
 {
-	const json_t *array = json_object_get(object, key), *item;
+	json_read_list(json_object_get(object, key), out);
+}
+
+void json_read_list(const json_t *array, struct strlist *out)
+{
+	const json_t *item;
 	size_t i;
 
 	json_array_foreach (array, i, item)
@@ -131,13 +139,18 @@ void set_bytes(json_t *object, const char *key, const char *data, size_t len)
 	buf_free(&encoded);
 }
 
-void set_list(json_t *object, const char *key, const struct strlist *list)
+json_t *json_list(const struct strlist *list)
 {
 	json_t *array = json_array();
 
 	for (size_t i = 0; i < list->len; i++)
 		json_array_append_new(array, json_text(list->items[i]));
-	json_object_set_new(object, key, array);
+	return array;
+}
+
+void set_list(json_t *object, const char *key, const struct strlist *list)
+{
+	json_object_set_new(object, key, json_list(list));
 }
 
 json_t *error_to_json(const struct error *err)

@@ -25,9 +25,11 @@ int64_t field_time(const json_t *object, const char *key);
 bool field_bytes(const json_t *object, const char *key, struct buf *out);
 /* Appends the strings of an array. */
 void field_list(const json_t *object, const char *key, struct strlist *out);
+void json_read_list(const json_t *array, struct strlist *out);
 
 /* A string with invalid UTF-8 replaced; NULL gives null. */
 json_t *json_text(const char *text);
+json_t *json_list(const struct strlist *list);
 void set_text(json_t *object, const char *key, const char *text);
 void set_int(json_t *object, const char *key, int64_t value);
 void set_bool(json_t *object, const char *key, bool value);

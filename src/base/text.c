@@ -4,12 +4,23 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/bounds.h"
 
 bool utf8_is_continuation(char byte)
 {
 	return ((unsigned char)byte & 0xc0) == 0x80;
+}
+
+/* How many bytes a character that starts so should have. */
+static size_t size_by_lead(unsigned char lead)
+{
+	if (lead >= 0xf0)
+		return 4;
+	if (lead >= 0xe0)
+		return 3;
+	return lead >= 0xc2 ? 2 : 1;
 }
 
 size_t utf8_decode(const char *text, size_t len, uint32_t *codepoint)
@@ -26,7 +37,7 @@ size_t utf8_decode(const char *text, size_t len, uint32_t *codepoint)
 		return 1;
 	}
 
-	size_t size = value >= 0xf0 ? 4 : value >= 0xe0 ? 3 : 2;
+	size_t size = size_by_lead((unsigned char)value);
 
 	if (value < 0xc2 || value > 0xf4 || size > len)
 		return 0;
@@ -45,7 +56,8 @@ size_t utf8_decode(const char *text, size_t len, uint32_t *codepoint)
 void utf8_encode(struct buf *out, uint32_t codepoint)
 {
 	static const uint32_t lead[] = {0, 0xc0, 0xe0, 0xf0};
-	unsigned rest = codepoint < 0x80 ? 0 : codepoint < 0x800 ? 1 : codepoint < 0x10000 ? 2 : 3;
+	unsigned rest =
+		(unsigned)((codepoint >= 0x80) + (codepoint >= 0x800) + (codepoint >= 0x10000));
 
 	buf_addc(out, (char)(lead[rest] | codepoint >> 6 * rest));
 	while (rest--)
@@ -90,8 +102,7 @@ size_t utf8_suffix(const char *text, size_t len, size_t max)
 size_t utf8_whole_length(const char *text, size_t len)
 {
 	for (size_t back = 1; back < UTF8_MAX_BYTES && back <= len; back++) {
-		unsigned char lead = (unsigned char)text[len - back];
-		size_t size = lead >= 0xf0 ? 4 : lead >= 0xe0 ? 3 : lead >= 0xc2 ? 2 : 1;
+		size_t size = size_by_lead((unsigned char)text[len - back]);
 
 		if (!utf8_is_continuation(text[len - back]))
 			return size > back ? len - back : len;
@@ -230,11 +241,6 @@ bool name_check(const char *what, const char *name, struct error *err)
 	               clip(name, 80), what, MAX_NAME_LEN);
 }
 
-static size_t smaller(size_t a, size_t b)
-{
-	return a < b ? a : b;
-}
-
 static bool same_letter(char a, char b)
 {
 	return tolower((unsigned char)a) == tolower((unsigned char)b);
@@ -279,10 +285,10 @@ static size_t edit_distance(const char *a, size_t a_len, const char *b, size_t b
 				row[j] = i + j;
 				continue;
 			}
-			row[j] = smaller(smaller(above[j], row[j - 1]) + 1,
-			                 above[j - 1] + !same_letter(a[i - 1], b[j - 1]));
+			row[j] = MIN(MIN(above[j], row[j - 1]) + 1,
+			             above[j - 1] + !same_letter(a[i - 1], b[j - 1]));
 			if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
-				row[j] = smaller(row[j], twice[j - 2] + 1);
+				row[j] = MIN(row[j], twice[j - 2] + 1);
 		}
 	}
 	return rows[a_len % 3][b_len];

@@ -21,7 +21,8 @@ const struct tier *tier_named(const char *name)
 
 bool tier_check(const char *name, struct error *err)
 {
-	return tier_named(name) ||
-	       failure(err, REASON_INVALID,
+	if (tier_named(name))
+		return true;
+	return failure(err, REASON_INVALID,
 	               "There is no tier %s. Choose XS, S, M, L, XL, 2XL or 3XL.", clip(name, 40));
 }

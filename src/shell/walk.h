@@ -1,7 +1,7 @@
 /*
  * The one place that knows what each kind of node holds. It hands a visitor every piece of a node,
- * and says what the piece is for. Visitors go by
- * these roles and not by the kind, so they can't overlook a piece of a new kind.
+ * and says what the piece is for. Visitors go by these roles and not by the kind, so they can't
+ * overlook a piece of a new kind.
  */
 #pragma once
 

@@ -266,6 +266,13 @@ static void so_is_one_whose_log_alone_is_newer(void **state UNUSED)
 	assert_refused_untouched(STORE_FILE "-wal", "newer version");
 }
 
+static void a_store_that_is_too_old_is_not_called_corrupt(void **state UNUSED)
+{
+	close_store();
+	edit("PRAGMA user_version = 4");
+	assert_refused_untouched(STORE_FILE, "has format 4");
+}
+
 static void a_missing_or_wrong_key_is_never_replaced(void **state UNUSED)
 {
 	const char *other = "AAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA=\n";
@@ -403,6 +410,7 @@ int main(void)
 		store_test(files_are_private_whatever_the_umask),
 		store_test(a_newer_store_is_refused_untouched),
 		store_test(so_is_one_whose_log_alone_is_newer),
+		store_test(a_store_that_is_too_old_is_not_called_corrupt),
 		store_test(a_missing_or_wrong_key_is_never_replaced),
 		store_test(a_crash_during_creation_leaves_a_usable_directory),
 		store_test(a_corrupt_or_emptied_store_is_not_started_afresh),

@@ -33,7 +33,9 @@ struct config *config_load(const char *path, bool shared, struct error *err)
 	config->values[SETTING_ALLOW_SELF_APPROVAL][SOURCE_DEFAULT].number = !shared;
 
 	/* A link that leads nowhere is an error: its rules must not lapse in silence. */
-	if ((lstat(path, &file) < 0 && errno == ENOENT) || config_read_values(config, path, err))
+	if (lstat(path, &file) < 0 && errno == ENOENT)
+		return config;
+	if (config_read_values(config, path, err))
 		return config;
 	config_free(config);
 	return NULL;
@@ -137,8 +139,9 @@ static bool parse_typed(const struct config *config, enum setting setting, const
 
 	if (spec->type == TYPE_TEXT)
 		return spec->check(text, err);
-	if (!(spec->type == TYPE_BOOL ? parse_switch(text, number)
-	                              : parse_number(spec, text, number)))
+	if (spec->type == TYPE_BOOL && !parse_switch(text, number))
+		return setting_misfit(setting, err);
+	if (spec->type != TYPE_BOOL && !parse_number(spec, text, number))
 		return setting_misfit(setting, err);
 	return setting_accepts(config, setting, *number, err);
 }
@@ -153,8 +156,13 @@ bool config_check(const struct config *config, enum setting setting, const char 
 		               "%s can be set only in the configuration file. Edit sandboxvm.conf, "
 		               "then restart the service.",
 		               setting_name(setting));
-	return !text || (parse_typed(config, setting, text, &number, err) &&
-	                 (setting != SETTING_COMMAND_TIMEOUT || timeout_fits(config, number, err)));
+	if (!text)
+		return true;
+	if (!parse_typed(config, setting, text, &number, err))
+		return false;
+	if (setting == SETTING_COMMAND_TIMEOUT)
+		return timeout_fits(config, number, err);
+	return true;
 }
 
 void config_override(struct config *config, enum setting setting, const char *text)
@@ -163,8 +171,9 @@ void config_override(struct config *config, enum setting setting, const char *te
 	struct error ignored;
 
 	/* Checked again, since a store may move from a personal service to a shared one. */
-	value->given = text && !is_file_only(setting) &&
-	               parse_typed(config, setting, text, &value->number, &ignored);
+	value->given = false;
+	if (text && !is_file_only(setting))
+		value->given = parse_typed(config, setting, text, &value->number, &ignored);
 	if (setting_specs[setting].type == TYPE_TEXT)
 		replace_string(&value->text, value->given ? text : NULL);
 }

@@ -44,8 +44,11 @@ static bool check_text(struct reader *reader, enum setting setting, const char *
 
 	if (!text)
 		return setting_misfit(setting, reader->err);
-	return !spec->check || spec->check(text, reader->err) ||
-	       failure(reader->err, REASON_INVALID, "%s: %s", spec->name, reader->err->message);
+	if (!spec->check)
+		return true;
+	if (spec->check(text, reader->err))
+		return true;
+	return failure(reader->err, REASON_INVALID, "%s: %s", spec->name, reader->err->message);
 }
 
 static bool read_text(struct reader *reader, enum setting setting, struct value *value)
@@ -66,8 +69,9 @@ static bool read_list(struct reader *reader, enum setting setting, struct value 
 
 	if (text && setting == SETTING_NOTIFY_COMMAND) {
 		strlist_split(&value->list, text, " \t");
-		return !strpbrk(text, "'\"\\|&;<>$`") ||
-		       failure(reader->err, REASON_INVALID,
+		if (!strpbrk(text, "'\"\\|&;<>$`"))
+			return true;
+		return failure(reader->err, REASON_INVALID,
 		               "notify_command is not run by a shell. Give its words as a list: %s",
 		               setting_specs[setting].example);
 	}
@@ -199,9 +203,10 @@ static bool check_together(struct reader *reader, const config_setting_t *root)
 	if (reader->at && !timeout_fits(config, config_setting_get_int64(reader->at), reader->err))
 		return false;
 	reader->at = config_setting_get_member(root, setting_name(SETTING_NOTIFY_COMMAND));
-	return !command->len ||
-	       strlist_has(config_list(config, SETTING_COMMAND_ALLOWLIST), command->items[0]) ||
-	       failure(reader->err, REASON_INVALID,
+	if (!command->len ||
+	    strlist_has(config_list(config, SETTING_COMMAND_ALLOWLIST), command->items[0]))
+		return true;
+	return failure(reader->err, REASON_INVALID,
 	               "notify_command starts \"%s\", which is not on command_allowlist. Add it "
 	               "there, spelled the same way.",
 	               command->items[0]);
@@ -224,10 +229,10 @@ bool config_read_values(struct config *config, const char *path, struct error *e
 
 	config_init(&file);
 
-	bool ok = conf_file_read(&file, path, err) &&
-	          (read_settings(&reader, config_root_setting(&file)) ||
-	           conf_file_reject(path, reader.at, err, "%s", err->message));
+	bool ok = conf_file_read(&file, path, err);
 
+	if (ok && !read_settings(&reader, config_root_setting(&file)))
+		ok = conf_file_reject(path, reader.at, err, "%s", err->message);
 	config_destroy(&file);
 	return ok;
 }

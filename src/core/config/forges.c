@@ -18,8 +18,9 @@ static bool read_name(struct forge *forge, const char *text, struct error *err)
 static bool read_kind(struct forge *forge, const char *text, struct error *err)
 {
 	forge->kind = strcasecmp(text, "gitea") == 0 ? FORGE_GITEA : FORGE_GITHUB;
-	return strcasecmp(text, forge_kind_name(forge->kind)) == 0 ||
-	       failure(err, REASON_INVALID,
+	if (strcasecmp(text, forge_kind_name(forge->kind)) == 0)
+		return true;
+	return failure(err, REASON_INVALID,
 	               "\"%s\" is not a kind of forge. Use \"github\" or \"gitea\".", text);
 }
 
@@ -33,8 +34,9 @@ static bool parse_address(const char *field, const char *text, struct web_addres
 			"A forge's %s must be https://, a host, and perhaps a port and a path. "
 			"Leave out spaces, and any user name, password or query.",
 			field);
-	return address->secure || web_address_is_loopback(address) ||
-	       failure(err, REASON_INVALID,
+	if (address->secure || web_address_is_loopback(address))
+		return true;
+	return failure(err, REASON_INVALID,
 	               "Tokens would travel to %s in the clear. Use https://, with ca_file for a "
 	               "private authority; http:// is for loopback only.",
 	               address->host);
@@ -65,8 +67,7 @@ static bool read_api_url(struct forge *forge, const char *text, struct error *er
 static bool read_ca_file(struct forge *forge, const char *text, struct error *err)
 {
 	forge->ca_file = xstrdup(text);
-	return *text == '/' || failure(err, REASON_INVALID,
-	                               "\"%s\" is not an absolute path. Start it with /.", text);
+	return setting_check_path(text, err);
 }
 
 static bool read_proxy(struct forge *forge, const char *text, struct error *err)
@@ -94,10 +95,12 @@ static bool read_pattern(struct forge *forge, const char *text, struct error *er
 
 	free(sample);
 	strlist_add(&forge->repositories, text);
-	return ok || failure(err, REASON_INVALID,
-	                     "\"%s\" is not a pattern of repositories. Write OWNER/NAME, such as "
-	                     "\"acme/site\", \"acme/*\" or \"*/*\", one in each pair of quotes.",
-	                     text);
+	if (ok)
+		return true;
+	return failure(err, REASON_INVALID,
+	               "\"%s\" is not a pattern of repositories. Write OWNER/NAME, such as "
+	               "\"acme/site\", \"acme/*\" or \"*/*\", one in each pair of quotes.",
+	               text);
 }
 
 static const struct field {
@@ -132,7 +135,9 @@ static bool read_text(struct forge *forge, const struct field *field, const conf
 		return failure(err, REASON_INVALID, "A forge's %s must be %s in double quotes.",
 		               field->name,
 		               field->read == read_pattern ? "a list of texts" : "one text");
-	return (field->optional && !*text) || field->read(forge, text, err);
+	if (field->optional && !*text)
+		return true;
+	return field->read(forge, text, err);
 }
 
 static bool read_field(struct forge *forge, const config_setting_t **at, struct error *err)
@@ -167,10 +172,10 @@ static bool check_addresses(const struct forge *forge, struct error *err)
 	if (forge->kind == FORGE_GITHUB && strchr(strstr(forge->url, "://") + 3, '/'))
 		return failure(err, REASON_INVALID,
 		               "GitHub's url ends at the host. Put the owner in repositories.");
-	return !forge->proxy ||
-	       (text_starts_with(forge->url, "https:") &&
-	        text_starts_with(forge->api_url, "https:")) ||
-	       failure(err, REASON_INVALID,
+	if (!forge->proxy ||
+	    (text_starts_with(forge->url, "https:") && text_starts_with(forge->api_url, "https:")))
+		return true;
+	return failure(err, REASON_INVALID,
 	               "The proxy would see this forge's tokens. Use https://, or remove proxy.");
 }
 
@@ -224,7 +229,9 @@ bool forges_read(struct forges *forges, struct strlist *descriptions, const conf
 
 		struct forge *forge = &forges->items[forges->len++];
 
-		if (!read_forge(forge, at, err) || !check_unique(forges, forge, err))
+		if (!read_forge(forge, at, err))
+			return false;
+		if (!check_unique(forges, forge, err))
 			return false;
 
 		char *description = xasprintf("%s: %s at %s", forge->name,

@@ -1,4 +1,4 @@
-/* Private to src/config. */
+/* Private to core/config. */
 #pragma once
 
 #include <libconfig.h>

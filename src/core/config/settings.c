@@ -25,13 +25,14 @@ static bool check_program(const char *text, struct error *err)
 
 static bool check_url(const char *text, struct error *err)
 {
-	const char *host = strncasecmp(text, "https://", 8) == 0  ? text + 8
-	                   : strncasecmp(text, "http://", 7) == 0 ? text + 7
-	                                                          : "";
+	const char *host = "";
 
+	if (strncasecmp(text, "https://", 8) == 0 || strncasecmp(text, "http://", 7) == 0)
+		host = strstr(text, "://") + 3;
 	/* The address is not quoted back: it often holds a token. */
-	return (*host && *host != '/' && !strpbrk(text, " \t\r\n")) ||
-	       failure(err, REASON_INVALID,
+	if (*host && *host != '/' && !strpbrk(text, " \t\r\n"))
+		return true;
+	return failure(err, REASON_INVALID,
 	               "This is not a web address. Start it with https:// and a host, and leave "
 	               "out spaces.");
 }
@@ -41,25 +42,27 @@ static bool check_origin(const char *text, struct error *err)
 	static const char host[] =
 		"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789.-:[]";
 
-	return (text_starts_with(text, "https://") && text[8] &&
-	        !text[8 + strspn(text + 8, host)]) ||
-	       failure(err, REASON_INVALID,
+	if (text_starts_with(text, "https://") && text[8] && !text[8 + strspn(text + 8, host)])
+		return true;
+	return failure(err, REASON_INVALID,
 	               "Give https://, a host and perhaps a port, without a slash at the end.");
 }
 
-static bool check_path(const char *text, struct error *err)
+bool setting_check_path(const char *text, struct error *err)
 {
-	return *text == '/' || failure(err, REASON_INVALID,
-	                               "\"%s\" is not an absolute path. Start it with /.", text);
+	if (*text == '/')
+		return true;
+	return failure(err, REASON_INVALID, "\"%s\" is not an absolute path. Start it with /.",
+	               text);
 }
 
 static bool check_address(const char *text, struct error *err)
 {
 	struct in6_addr address;
 
-	return inet_pton(AF_INET, text, &address) == 1 ||
-	       inet_pton(AF_INET6, text, &address) == 1 ||
-	       failure(err, REASON_INVALID,
+	if (inet_pton(AF_INET, text, &address) == 1 || inet_pton(AF_INET6, text, &address) == 1)
+		return true;
+	return failure(err, REASON_INVALID,
 	               "\"%s\" is not an IP address. Give one such as 10.0.0.2, without a port.",
 	               text);
 }
@@ -69,8 +72,11 @@ static bool check_host(const char *text, struct error *err)
 	static const char allowed[] =
 		"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-._";
 
-	return (*text && !text[strspn(text, allowed)]) || check_address(text, err) ||
-	       failure(err, REASON_INVALID,
+	if (*text && !text[strspn(text, allowed)])
+		return true;
+	if (check_address(text, err))
+		return true;
+	return failure(err, REASON_INVALID,
 	               "\"%s\" is not a host name. Leave out https:// and any port.", text);
 }
 
@@ -167,7 +173,7 @@ const struct setting_spec setting_specs[SETTING_COUNT] = {
                  .example = "\"https://chat.example.com/hook\"",
                  .help = "An address to which each new request is posted as JSON."},
 	[SETTING_EVENT_LOG] =
-		{"event_log", TYPE_TEXT, .check = check_path,
+		{"event_log", TYPE_TEXT, .check = setting_check_path,
                  .example = "\"/var/log/sandboxvm/events.jsonl\"",
                  .help = "A JSON Lines file that gets each audit entry and finished run."},
 	[SETTING_SYSLOG] = {"syslog", TYPE_BOOL, false,
@@ -185,11 +191,11 @@ const struct setting_spec setting_specs[SETTING_COUNT] = {
 		{"ingress_last_port", TYPE_INT, 18999, 1, 65535,
                  .help = "The highest port of this host that an exposed port may get."},
 	[SETTING_INGRESS_CERTIFICATE] =
-		{"ingress_certificate", TYPE_TEXT, .check = check_path,
+		{"ingress_certificate", TYPE_TEXT, .check = setting_check_path,
                  .example = "\"/etc/sandboxvm/ingress.crt\"",
                  .help = "A PEM certificate chain, with which exposed ports speak only TLS."},
 	[SETTING_INGRESS_KEY] =
-		{"ingress_key", TYPE_TEXT, .check = check_path,
+		{"ingress_key", TYPE_TEXT, .check = setting_check_path,
                  .example = "\"/etc/sandboxvm/ingress.key\"",
                  .help = "That certificate's private key, if it is in a file of its own."},
 	[SETTING_MASK_PATTERNS] =
@@ -215,7 +221,7 @@ const struct setting_spec setting_specs[SETTING_COUNT] = {
                                       .example = "\"https://management.usgovcloudapi.net\"",
                                       .help = "Azure Resource Manager, if not the public cloud's."},
 	[SETTING_AZURE_CA_FILE] =
-		{"azure_ca_file", TYPE_TEXT, .check = check_path,
+		{"azure_ca_file", TYPE_TEXT, .check = setting_check_path,
                  .example = "\"/etc/sandboxvm/proxy-ca.pem\"",
                  .help = "The certificates to trust for Azure, in place of the system's."},
 };
@@ -257,12 +263,12 @@ bool setting_misfit(enum setting setting, struct error *err)
 		               "%s must be a whole number from %" PRId64 " to %" PRId64
 		               ", without quotes.",
 		               spec->name, spec->min, spec->max);
+
+	const char *list = spec->type == TYPE_LIST ? "a list of texts" : "a list of groups";
+
 	return failure(err, REASON_INVALID, "%s must be %s. Write, for example: %s = %s;",
-	               spec->name,
-	               spec->type == TYPE_TEXT   ? "a text"
-	               : spec->type == TYPE_LIST ? "a list of texts"
-	                                         : "a list of groups",
-	               spec->name, spec->example);
+	               spec->name, spec->type == TYPE_TEXT ? "a text" : list, spec->name,
+	               spec->example);
 }
 
 bool setting_accepts(const struct config *config, enum setting setting, int64_t number,
@@ -283,8 +289,9 @@ bool timeout_fits(const struct config *config, int64_t seconds, struct error *er
 {
 	int64_t max = config_int(config, SETTING_COMMAND_TIMEOUT_MAX);
 
-	return seconds <= max ||
-	       failure(err, REASON_INVALID,
+	if (seconds <= max)
+		return true;
+	return failure(err, REASON_INVALID,
 	               "%s can't be more than %s, which is %" PRId64 ". Raise that too.",
 	               setting_name(SETTING_COMMAND_TIMEOUT),
 	               setting_name(SETTING_COMMAND_TIMEOUT_MAX), max);

@@ -56,3 +56,4 @@ bool timeout_fits(const struct config *config, int64_t seconds, struct error *er
 
 /* Fills the SOURCE_FILE values. */
 bool config_read_values(struct config *config, const char *path, struct error *err);
+bool setting_check_path(const char *text, struct error *err);

@@ -26,11 +26,7 @@ static bool read_head(const char *path, struct backup *backup, struct error *err
 	db_open(&copy, path, SQLITE_OPEN_READONLY);
 	link_load_last(&copy, &last);
 	memcpy(backup->head, link_head(&last).text, sizeof(backup->head));
-
-	bool ok = db_check(&copy, err);
-
-	db_close(&copy);
-	return ok;
+	return db_close_checked(&copy, err);
 }
 
 bool store_backup(struct store *store, const atomic_bool *stop, struct backup *backup,
@@ -45,9 +41,14 @@ bool store_backup(struct store *store, const atomic_bool *stop, struct backup *b
 	struct reader *reader = reader_take(store, stop);
 
 	db_copy_into(&reader->db, scratch.text);
-	if (reader_return(reader, err) && read_head(scratch.text, backup, err) &&
-	    (backup->fd = open(scratch.text, O_RDONLY | O_CLOEXEC)) < 0)
+	if (!reader_return(reader, err))
+		goto out;
+	if (!read_head(scratch.text, backup, err))
+		goto out;
+	backup->fd = open(scratch.text, O_RDONLY | O_CLOEXEC);
+	if (backup->fd < 0)
 		file_failure(err, scratch.text, errno);
+out:
 	file_remove_database(scratch.text);
 	return backup->fd >= 0;
 }
@@ -82,14 +83,14 @@ static bool check_owner(const char *dir, struct error *err)
 }
 
 /* The store's own messages would advise restoring a backup. */
-static bool reject_backup(const struct restore *restore, struct error *err)
+static void reject_backup(const struct restore *restore, struct error *err)
 {
 	char *advice = strstr(err->message, " Restore a backup");
 
 	if (advice)
 		*advice = '\0';
-	return failure(err, err->reason, "Nothing was restored from %s. %s%s", restore->file,
-	               err->message, advice ? " Try another backup." : "");
+	error_set(err, err->reason, "Nothing was restored from %s. %s%s", restore->file,
+	          err->message, advice ? " Try another backup." : "");
 }
 
 static bool copy_backup(struct restore *restore, struct error *err)
@@ -100,18 +101,15 @@ static bool copy_backup(struct restore *restore, struct error *err)
 		return failure(err, REASON_INVALID,
 		               "Can't read it: %s. Check the path and its permissions.",
 		               strerror(errno));
-	if (!schema_check_file(restore->file, err) ||
-	    !file_create_scratch(restore->dir, &restore->copy, err))
+	if (!schema_check_file(restore->file, err))
+		return false;
+	if (!file_create_scratch(restore->dir, &restore->copy, err))
 		return false;
 	db_open(&source, restore->file, SQLITE_OPEN_READONLY);
 	schema_check(&source);
 	db_check_structure(&source);
 	db_copy_into(&source, restore->copy.text);
-
-	bool ok = db_check(&source, err);
-
-	db_close(&source);
-	return ok;
+	return db_close_checked(&source, err);
 }
 
 static bool find_key_nearby(struct store *store)
@@ -122,26 +120,32 @@ static bool find_key_nearby(struct store *store)
 
 	if (!listing)
 		return false;
-	for (const struct dirent *entry; !found && (entry = readdir(listing));)
-		found = text_starts_with(entry->d_name, KEY_FILE) &&
-		        key_read(&store->master, path_in(store->dir, entry->d_name).text,
-		                 &ignored) &&
-		        chain_opens(&store->db, &store->master);
+	for (const struct dirent *entry; !found && (entry = readdir(listing));) {
+		if (!text_starts_with(entry->d_name, KEY_FILE))
+			continue;
+		if (key_read(&store->master, path_in(store->dir, entry->d_name).text, &ignored))
+			found = chain_opens(&store->db, &store->master);
+	}
 	closedir(listing);
 	return found;
 }
 
 static bool find_backup_key(struct store *store, const char *key_file, struct error *err)
 {
-	if (key_file && !key_read(&store->master, key_file, err))
-		return false;
-	if (key_file ? chain_opens(&store->db, &store->master) : find_key_nearby(store))
+	if (key_file) {
+		if (!key_read(&store->master, key_file, err))
+			return false;
+		if (chain_opens(&store->db, &store->master))
+			return true;
+	} else if (find_key_nearby(store)) {
 		return true;
-	return db_check(&store->db, err) && failure(err, REASON_STORE_FAILED,
-	                                            "No master key in %s opens it. Give --key-file "
-	                                            "the master key that was in force when the "
-	                                            "backup was made.",
-	                                            key_file ? key_file : store->dir);
+	}
+	if (!db_check(&store->db, err))
+		return false;
+	return failure(err, REASON_STORE_FAILED,
+	               "No master key in %s opens it. Give --key-file the master key that was in "
+	               "force when the backup was made.",
+	               key_file ? key_file : store->dir);
 }
 
 /* A request may have been decided since the backup, and must not be approved a second time. */
@@ -177,15 +181,11 @@ static void spare_sandboxes(struct db *db)
 
 static void note_left(json_t *object, const char *key, const struct left_rows *left)
 {
-	if (!left->count)
-		return;
-
-	json_t *range = json_object();
-
-	set_int(range, "count", left->count);
-	set_int(range, "first", left->first);
-	set_int(range, "last", left->last);
-	json_object_set_new(object, key, range);
+	if (left->count)
+		json_object_set_new(object, key,
+		                    json_pack("{sI sI sI}", "count", (json_int_t)left->count,
+		                              "first", (json_int_t)left->first, "last",
+		                              (json_int_t)left->last));
 }
 
 static void note_left_behind(json_t *object, const struct restore *restore)
@@ -234,53 +234,61 @@ static bool adopt(struct restore *restore, struct store *store, struct error *er
 
 static bool prepare_copy(struct restore *restore, const char *key_file, struct error *err)
 {
+	if (!copy_backup(restore, err))
+		return false;
+
 	struct store *store = store_attach(restore->dir, restore->copy.text);
+	bool ok = false;
 
 	link_load_last(&store->db, &restore->carry.head);
-
-	bool ok = db_check(&store->db, err) && find_backup_key(store, key_file, err) &&
-	          store_unlock(store, restore->kinds, err) &&
-	          store_verify(store, &restore->verification, err) && adopt(restore, store, err);
-
+	if (!db_check(&store->db, err))
+		goto out;
+	if (!find_backup_key(store, key_file, err))
+		goto out;
+	if (!store_unlock(store, restore->kinds, err))
+		goto out;
+	if (!store_verify(store, &restore->verification, err))
+		goto out;
+	if (!adopt(restore, store, err))
+		goto out;
 	/* Only the one file is moved into place, so nothing may be left in its log. */
 	readers_close(store);
 	db_script(&store->db, "PRAGMA journal_mode = DELETE");
-	ok = ok && db_check(&store->db, err);
+	ok = db_check(&store->db, err);
+out:
 	store_close(store);
 	return ok;
-}
-
-static bool make_aside(struct restore *restore, struct error *err)
-{
-	if (!restore->aside_is_made && mkdir(restore->aside.text, 0700) != 0)
-		return file_failure(err, restore->aside.text, errno);
-	restore->aside_is_made = true;
-	return true;
 }
 
 static bool set_aside(struct restore *restore, const char *name, struct error *err)
 {
 	struct path path = path_in(restore->dir, name);
 
-	return file_size(path.text) < 0 ||
-	       (make_aside(restore, err) &&
-	        file_move(path.text, path_in(restore->aside.text, name).text, restore->aside.text,
-	                  err));
+	if (file_size(path.text) < 0)
+		return true;
+	if (!restore->aside_is_made && mkdir(restore->aside.text, 0700) != 0)
+		return file_failure(err, restore->aside.text, errno);
+	restore->aside_is_made = true;
+	return file_move(path.text, path_in(restore->aside.text, name).text, restore->aside.text,
+	                 err);
 }
 
 /* While there is no store, RESTORING_FILE keeps a service from making an empty one. */
 static bool swap_in(struct restore *restore, struct error *err)
 {
+	static const char *const replaced[] = {STORE_FILE, STORE_FILE "-wal", NEXT_KEY_FILE};
 	const char *dir = restore->dir;
 	struct path ready = path_in(dir, RESTORING_FILE), store = path_in(dir, STORE_FILE);
 
-	if (!file_move(restore->copy.text, ready.text, dir, err) ||
-	    !set_aside(restore, STORE_FILE, err) || !set_aside(restore, STORE_FILE "-wal", err) ||
-	    !set_aside(restore, NEXT_KEY_FILE, err))
+	if (!file_move(restore->copy.text, ready.text, dir, err))
 		return false;
+	for (size_t i = 0; i < ARRAY_LEN(replaced); i++)
+		if (!set_aside(restore, replaced[i], err))
+			return false;
 	if (!restore->key_is_installed) {
-		if (!set_aside(restore, KEY_FILE, err) ||
-		    !key_write(&restore->key, dir, KEY_FILE, err))
+		if (!set_aside(restore, KEY_FILE, err))
+			return false;
+		if (!key_write(&restore->key, dir, KEY_FILE, err))
 			return false;
 	}
 	file_remove_database(store.text);
@@ -345,20 +353,17 @@ json_t *store_restore(const char *dir, const char *file, const char *key_file,
 	                          .file = file,
 	                          .kinds = kinds,
 	                          .aside = path_dated(dir, REPLACED_PREFIX)};
+	json_t *result = NULL;
 
 	if (!check_owner(dir, err))
 		return NULL;
-
-	bool ok = ((copy_backup(&restore, err) && prepare_copy(&restore, key_file, err)) ||
-	           reject_backup(&restore, err)) &&
-	          swap_in(&restore, err);
-
+	if (!prepare_copy(&restore, key_file, err))
+		reject_backup(&restore, err);
+	else if (swap_in(&restore, err))
+		result = describe(&restore);
 	if (restore.copy.text[0])
 		file_remove_database(restore.copy.text);
 	key_wipe(&restore.key);
-
-	json_t *result = ok ? describe(&restore) : NULL;
-
 	strlist_free(&restore.carry.unread);
 	return result;
 }

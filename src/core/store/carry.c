@@ -18,9 +18,11 @@ struct source {
 	struct store *store; /* the restored one */
 	struct carry *carry;
 	struct db db;
-	bool is_sequel;
-	int64_t last_shared_link;
-	struct strlist copied; /* tables that were read whole */
+	bool is_open;
+	bool is_sequel;           /* it went on from the backup */
+	int64_t last_shared_link; /* of one that didn't; 0 if it is another store altogether */
+	struct strlist copied;    /* tables that were read whole */
+	struct strlist unread;
 };
 
 static bool was_read(struct source *source, const char *table)
@@ -29,28 +31,18 @@ static bool was_read(struct source *source, const char *table)
 
 	if (db_check(&source->db, &ignored))
 		return true;
-	strlist_add_once(&source->carry->unread, table);
+	strlist_add_once(&source->unread, table);
 	return false;
-}
-
-static void read_list(sqlite3_value *value, struct strlist *list)
-{
-	const char *text = (const char *)sqlite3_value_text(value);
-	json_t *holder = json_pack("{so?}", "list", text ? json_loads(text, 0, NULL) : NULL);
-
-	field_list(holder, "list", list);
-	json_decref(holder);
 }
 
 /* The items that both lists cover, sorted. */
 static void common(sqlite3_context *context, int count UNUSED, sqlite3_value **arguments)
 {
 	struct strlist lists[2] = {0}, shared = {0};
-	json_t *holder = json_object();
 	struct buf text = {0};
 
-	read_list(arguments[0], &lists[0]);
-	read_list(arguments[1], &lists[1]);
+	for (size_t side = 0; side < 2; side++)
+		list_read(&lists[side], (const char *)sqlite3_value_text(arguments[side]));
 	for (size_t side = 0; side < 2; side++) {
 		const struct strlist *one = &lists[side], *other = &lists[!side];
 
@@ -59,11 +51,13 @@ static void common(sqlite3_context *context, int count UNUSED, sqlite3_value **a
 				strlist_add_once(&shared, one->items[i]);
 	}
 	strlist_sort(&shared);
-	set_list(holder, "list", &shared);
-	json_append(&text, json_object_get(holder, "list"));
+
+	json_t *array = json_list(&shared);
+
+	json_append(&text, array);
 	sqlite3_result_text(context, text.data, -1, SQLITE_TRANSIENT);
 	buf_free(&text);
-	json_decref(holder);
+	json_decref(array);
 	strlist_free(&shared);
 	strlist_free(&lists[0]);
 	strlist_free(&lists[1]);
@@ -77,8 +71,8 @@ static bool shares_link(struct source *source, int64_t id)
 	       memcmp(ours.hash, theirs.hash, HASH_BYTES) == 0;
 }
 
-/* Whether it is a version of the same store at all, and how far their histories agree. */
-static bool find_kinship(struct source *source)
+/* Finds how far its history agrees with the backup's. */
+static void compare_chains(struct source *source)
 {
 	int64_t shared = 0, unshared = source->carry->head.id;
 
@@ -96,7 +90,6 @@ static bool find_kinship(struct source *source)
 		source->is_sequel = chain_opens(&source->db, &source->store->master);
 		was_read(source, "secrets");
 	}
-	return source->is_sequel || shared > 0;
 }
 
 static void copy_row(struct db *db, const char *table, sqlite3_stmt *row)
@@ -279,10 +272,10 @@ static void take_decision(struct source *source, struct chain *chain, const char
 {
 	struct approval *later = approval_new();
 	struct error ignored;
+	bool found = record_load(&source->db, &approval_table, db_text(id), false, later);
 
-	if (record_load(&source->db, &approval_table, db_text(id), false, later) &&
-	    chain_is_intact(chain, &source->db, &approval_table, db_text(id)) &&
-	    !approval_is_open(later))
+	if (found && !approval_is_open(later) &&
+	    chain_is_intact(chain, &source->db, &approval_table, db_text(id)))
 		store_approval_save(source->store, later, &ignored);
 	was_read(source, "approvals");
 	approval_free(later);
@@ -334,41 +327,47 @@ static void redact_again(struct source *source)
 }
 
 /* Its format is brought up to date in a transaction that is never committed. */
-static bool open_source(struct source *source, const char *path)
+static void open_source(struct source *source, const char *path)
 {
 	struct db *db = &source->db;
 	struct error ignored;
 
+	if (file_size(path) < 0)
+		return;
 	db_open(db, path, SQLITE_OPEN_READWRITE);
 	if (!db_failed(db))
 		sqlite3_db_config(db->handle, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
 	db_script(db, "PRAGMA cache_spill = OFF; BEGIN");
 	schema_check(db);
-	if (!was_read(source, "all of it"))
-		return false;
+	source->is_open = was_read(source, "all of it");
+	if (!source->is_open)
+		return;
 	schema_migrate(db);
 	/* The tables that the later formats left alone can be read all the same. */
 	if (!db_check(db, &ignored))
 		db_rollback(db);
-	return true;
+	compare_chains(source);
 }
 
-static void carry_from(struct store *store, struct carry *carry, const char *path)
+static void close_source(struct source *source)
 {
-	struct source source = {.store = store, .carry = carry};
+	db_rollback(&source->db);
+	db_close(&source->db);
+	strlist_free(&source->copied);
+	strlist_free(&source->unread);
+}
 
-	if (file_size(path) < 0)
-		return;
-	if (open_source(&source, path) && find_kinship(&source)) {
-		carry->found_sequel |= source.is_sequel;
-		skip_used_ids(&source);
-		take_decisions(&source);
-		redact_again(&source);
-		apply_rules(&source);
+static void carry_from(struct source *source)
+{
+	if (source->is_sequel || source->last_shared_link) {
+		source->carry->found_sequel |= source->is_sequel;
+		skip_used_ids(source);
+		take_decisions(source);
+		redact_again(source);
+		apply_rules(source);
 	}
-	db_rollback(&source.db);
-	db_close(&source.db);
-	strlist_free(&source.copied);
+	for (size_t i = 0; i < source->unread.len; i++)
+		strlist_add_once(&source->carry->unread, source->unread.items[i]);
 }
 
 static void count_left(struct source *source, const char *table, struct left_rows *left)
@@ -391,58 +390,41 @@ static void count_left(struct source *source, const char *table, struct left_row
 	free(kept);
 }
 
-static void count_left_behind(struct store *store, struct carry *carry, const char *path)
-{
-	struct source source = {.store = store, .carry = carry};
-
-	if (open_source(&source, path)) {
-		find_kinship(&source);
-		count_left(&source, "runs", &carry->left_runs);
-		count_left(&source, "audit", &carry->left_audit);
-	}
-	db_rollback(&source.db);
-	db_close(&source.db);
-}
-
-static bool is_sequel(struct store *store, const struct carry *carry, const char *path)
-{
-	struct carry trial = {.head = carry->head};
-	struct source source = {.store = store, .carry = &trial};
-
-	if (open_source(&source, path))
-		find_kinship(&source);
-	db_rollback(&source.db);
-	db_close(&source.db);
-	strlist_free(&trial.unread);
-	return source.is_sequel;
-}
-
 /* If an older backup was restored first, what went on from this one was set aside then. */
 static void carry_from_set_aside(struct store *store, struct carry *carry)
 {
 	glob_t found = {0};
 
 	glob(path_in(store->dir, REPLACED_PREFIX "*/" STORE_FILE).text, 0, NULL, &found);
-	for (size_t i = found.gl_pathc; i-- && !carry->found_sequel;)
-		if (is_sequel(store, carry, found.gl_pathv[i]))
-			carry_from(store, carry, found.gl_pathv[i]);
+	for (size_t i = found.gl_pathc; i-- && !carry->found_sequel;) {
+		struct source source = {.store = store, .carry = carry};
+
+		open_source(&source, found.gl_pathv[i]);
+		if (source.is_sequel)
+			carry_from(&source);
+		close_source(&source);
+	}
 	globfree(&found);
 }
 
 void carry_over(struct store *store, struct carry *carry)
 {
-	struct path path = path_in(store->dir, STORE_FILE);
-
+	struct source replaced = {.store = store, .carry = carry};
 	/* An interrupted restore had already carried everything over. */
-	if (file_size(path.text) < 0)
-		path = path_in(store->dir, RESTORING_FILE);
-	else
-		count_left_behind(store, carry, path.text);
+	bool was_interrupted = file_size(path_in(store->dir, STORE_FILE).text) < 0;
+
+	open_source(&replaced,
+	            path_in(store->dir, was_interrupted ? RESTORING_FILE : STORE_FILE).text);
+	if (replaced.is_open && !was_interrupted) {
+		count_left(&replaced, "runs", &carry->left_runs);
+		count_left(&replaced, "audit", &carry->left_audit);
+	}
 	db_note(&store->db, sqlite3_create_function(store->db.handle, "common", 2, SQLITE_UTF8,
 	                                            NULL, common, NULL, NULL));
 	drift_begin_restore(store);
-	if (!is_sequel(store, carry, path.text))
+	if (!replaced.is_sequel)
 		carry_from_set_aside(store, carry);
-	carry_from(store, carry, path.text);
+	carry_from(&replaced);
+	close_source(&replaced);
 	drift_end_restore(store, carry->user);
 }

@@ -1,5 +1,4 @@
-/* A restore neither undoes a revocation or an erasure, nor forgets what exists outside the store.
- */
+/* A restore undoes no revocation or erasure, and forgets nothing that exists outside the store. */
 #pragma once
 
 #include "base/strlist.h"

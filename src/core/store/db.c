@@ -66,6 +66,7 @@ bool db_check(struct db *db, struct error *err)
 static int system_cause(const struct db *db, int code, int last_errno)
 {
 	int kept = db->handle ? sqlite3_system_errno(db->handle) : 0;
+	int fallback = kept ? kept : EIO;
 
 	switch (code) {
 	case SQLITE_FULL:
@@ -77,9 +78,9 @@ static int system_cause(const struct db *db, int code, int last_errno)
 	case SQLITE_NOMEM:
 		return ENOMEM;
 	case SQLITE_IOERR:
-		return last_errno ? last_errno : kept ? kept : EIO;
+		return last_errno ? last_errno : fallback;
 	case SQLITE_CANTOPEN:
-		return kept ? kept : EIO;
+		return fallback;
 	default:
 		return 0;
 	}
@@ -141,6 +142,14 @@ void db_close(struct db *db)
 	free(db->statements);
 	free(db->path);
 	*db = (struct db){0};
+}
+
+bool db_close_checked(struct db *db, struct error *err)
+{
+	bool ok = db_check(db, err);
+
+	db_close(db);
+	return ok;
 }
 
 void db_script(struct db *db, const char *sql)

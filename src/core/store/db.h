@@ -44,6 +44,8 @@ void db_open(struct db *db, const char *path, int flags);
 /* Turns on the write-ahead log, and the overwriting of whatever is deleted. */
 void db_prepare_to_write(struct db *db);
 void db_close(struct db *db);
+/* As db_check, and then db_close. */
+bool db_close_checked(struct db *db, struct error *err);
 
 bool db_failed(const struct db *db);
 /* Fills err with the failure, if there was one, and makes db usable again. */

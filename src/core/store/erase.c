@@ -1,6 +1,7 @@
 #include "core/store/erase.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "base/clock.h"
 #include "base/json.h"
@@ -31,8 +32,7 @@ static void refuse_if_altered(struct store *store, const struct table *table, co
 	if (!chain_is_intact(store->chain, &store->db, table, db_text(id)))
 		db_fail(&store->db, REASON_CHAIN_BROKEN,
 		        "Nothing was redacted: %s %s was altered outside the service, and "
-		        "redacting "
-		        "would hide that. Run `sandboxvm audit verify`.",
+		        "redacting would hide that. Run `sandboxvm audit verify`.",
 		        table->kind, id);
 }
 
@@ -45,8 +45,7 @@ static void redact_run(struct store *store, int64_t id, bool with_output)
 	if (record_load(db, &run_table, db_number(id), true, run) && !run_is_over(run))
 		db_fail(db, REASON_BUSY,
 		        "Run %s hasn't finished. Wait for it, or end it with `sandboxvm runs "
-		        "cancel "
-		        "%s`, then redact again.",
+		        "cancel %s`, then redact again.",
 		        name, name);
 	refuse_if_altered(store, &run_table, name);
 	replace_string(&run->command, REDACTED_TEXT);
@@ -124,8 +123,7 @@ static void redact_approval(struct store *store, const char *id)
 		if (approval_is_open(approval))
 			db_fail(db, REASON_BUSY,
 			        "Request %s still needs its text: it is waiting for %s. Settle it, "
-			        "then "
-			        "redact again.",
+			        "then redact again.",
 			        id, approval->needs_review ? "a review" : "a decision");
 		refuse_if_altered(store, &approval_table, id);
 
@@ -200,11 +198,11 @@ static bool is_old(struct db *db, struct retention *retention, const struct link
 		return true;
 	if (link->time_ms <= retention->now)
 		return link->time_ms < cutoff(retention);
-	if (!link_load(db,
-	               db_get(db, "SELECT id FROM chain WHERE id > ? AND time_ms <= ? ORDER BY id",
-	                      db_number(link->id), db_number(retention->now)),
-	               &next) ||
-	    next.time_ms >= cutoff(retention))
+
+	int64_t id = db_get(db, "SELECT id FROM chain WHERE id > ? AND time_ms <= ? ORDER BY id",
+	                    db_number(link->id), db_number(retention->now));
+
+	if (!link_load(db, id, &next) || next.time_ms >= cutoff(retention))
 		return false;
 	retention->old_through = next.id;
 	return true;
@@ -217,12 +215,14 @@ static bool keep_if_open(struct store *store, const struct table *table, struct 
 	struct run *run = run_new();
 	struct approval *approval = approval_new();
 	void *record = table == &run_table ? (void *)run : (void *)approval;
-	bool open = table != &audit_table && record_load(db, table, id, false, record) &&
-	            (table == &run_table ? !run_is_over(run) : approval_is_open(approval));
+	bool open = false;
 
-	if (open && chain_is_intact(store->chain, db, table, id) &&
-	    record_load(db, table, id, true, record))
-		chain_save(store->chain, db, table, record, false);
+	if (table != &audit_table && record_load(db, table, id, false, record))
+		open = table == &run_table ? !run_is_over(run) : approval_is_open(approval);
+	if (open && chain_is_intact(store->chain, db, table, id)) {
+		if (record_load(db, table, id, true, record))
+			chain_save(store->chain, db, table, record, false);
+	}
 	run_free(run);
 	approval_free(approval);
 	return open;
@@ -240,13 +240,15 @@ static void remove_record(struct store *store, struct retention *retention, cons
 	struct db_value id = db_text(link->record);
 	int64_t run_id = 0;
 
-	if (!table || chain_link_of(db, table, id) != link->id || keep_if_open(store, table, id))
+	if (!table || chain_link_of(db, table, id) != link->id)
+		return;
+	if (keep_if_open(store, table, id))
 		return;
 	if (table == &run_table) {
 		db_run(db, "DELETE FROM runs WHERE id = ?", id);
 		text_to_int(link->record, 1, INT64_MAX, &run_id);
-		removed->first = run_id < removed->first ? run_id : removed->first;
-		removed->last = run_id > removed->last ? run_id : removed->last;
+		removed->first = MIN(run_id, removed->first);
+		removed->last = MAX(run_id, removed->last);
 		retention->runs++;
 	} else if (table == &approval_table) {
 		db_run(db, "DELETE FROM approvals WHERE id = ?", id);
@@ -289,17 +291,15 @@ bool store_retain(struct store *store, struct retention *retention, struct error
 	if (!retention->position)
 		retention->position = chain_retained_through(db);
 	do {
-		retention->done =
-			!link_load(db,
-		                   db_get(db, "SELECT min(id) FROM chain WHERE id > max(?, 0)",
-		                          db_number(retention->position)),
-		                   &link) ||
-			!is_old(db, retention, &link);
-		if (!retention->done) {
-			remove_record(store, retention, &link, &removed);
-			retention->position = link.id;
-		}
-	} while (!retention->done && clock_steady_ms() < deadline);
+		int64_t next = db_get(db, "SELECT min(id) FROM chain WHERE id > max(?, 0)",
+		                      db_number(retention->position));
+
+		retention->done = !link_load(db, next, &link) || !is_old(db, retention, &link);
+		if (retention->done)
+			break;
+		remove_record(store, retention, &link, &removed);
+		retention->position = link.id;
+	} while (clock_steady_ms() < deadline);
 	if (removed.last)
 		note_erasure(db, removed.first, removed.last);
 	if (removed_so_far(retention) > before)

@@ -117,11 +117,13 @@ bool file_write(const char *dir, const char *name, const void *data, size_t len,
 	if (fd < 0)
 		return false;
 
-	bool ok =
-		(write_all(fd, data, len) && fsync(fd) == 0) || file_failure(err, path.text, errno);
+	bool ok = false;
 
+	if (write_all(fd, data, len) && fsync(fd) == 0)
+		ok = file_move(scratch.text, path.text, dir, err);
+	else
+		file_failure(err, path.text, errno);
 	close(fd);
-	ok = ok && file_move(scratch.text, path.text, dir, err);
 	if (!ok)
 		unlink(scratch.text);
 	return ok;
@@ -130,17 +132,23 @@ bool file_write(const char *dir, const char *name, const void *data, size_t len,
 bool file_sync(const char *path, struct error *err)
 {
 	int fd = open(path, O_RDONLY | O_CLOEXEC);
-	bool ok =
-		(fd >= 0 && (fsync(fd) == 0 || errno == EINVAL)) || file_failure(err, path, errno);
 
-	if (fd >= 0)
-		close(fd);
+	if (fd < 0)
+		return file_failure(err, path, errno);
+
+	bool ok = fsync(fd) == 0 || errno == EINVAL;
+
+	if (!ok)
+		file_failure(err, path, errno);
+	close(fd);
 	return ok;
 }
 
 bool file_move(const char *from, const char *to, const char *dir, struct error *err)
 {
-	return rename(from, to) == 0 ? file_sync(dir, err) : file_failure(err, to, errno);
+	if (rename(from, to) != 0)
+		return file_failure(err, to, errno);
+	return file_sync(dir, err);
 }
 
 void file_remove_database(const char *path)

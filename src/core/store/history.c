@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/clock.h"
 #include "base/json.h"
@@ -147,9 +148,7 @@ static struct tally *bucket_at(const struct timeline *timeline, int64_t moment)
 {
 	int64_t at = (moment - timeline->since) * (int64_t)timeline->count / timeline->span_ms;
 
-	return &timeline->buckets[at < 0                          ? 0
-	                          : at < (int64_t)timeline->count ? (size_t)at
-	                                                          : timeline->count - 1];
+	return &timeline->buckets[MAX(0, MIN(at, (int64_t)timeline->count - 1))];
 }
 
 static bool plot_run(void *timeline, const struct run *run)
@@ -339,12 +338,14 @@ bool history_approvals(struct store *store, const struct history_filter *filter,
 
 	sqlite3_stmt *query = query_range(&filling, &sql, "number", values, times);
 
-	while (!page->more && db_next(&reader->db, query))
-		if (record_load(&reader->db, &approval_table, db_column(query, 1), false,
-		                approval) &&
-		    visibility_has_approval(&filter->visibility, approval) && has_room(&filling))
+	while (!page->more && db_next(&reader->db, query)) {
+		if (!record_load(&reader->db, &approval_table, db_column(query, 1), false,
+		                 approval))
+			continue;
+		if (visibility_has_approval(&filter->visibility, approval) && has_room(&filling))
 			add_item(&filling, sqlite3_column_int64(query, 0),
 			         approval_to_json(approval));
+	}
 	approval_free(approval);
 	buf_free(&sql);
 	return reader_return(reader, err);

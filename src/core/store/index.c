@@ -156,13 +156,11 @@ static void drop_blocks(struct db *index, int64_t first, int64_t last)
 	               query = db_query(index, "SELECT id FROM blocks WHERE id BETWEEN ? AND ?",
 	                                db_number(first), db_number(last)))) {
 		int64_t block = sqlite3_column_int64(query, 0);
-		char *sql = xasprintf("DROP TABLE text_%lld", (long long)block);
 
 		db_finish(query);
-		db_script(index, sql);
+		db_scriptf(index, "DROP TABLE text_%lld", (long long)block);
 		db_run(index, "DELETE FROM terms WHERE block = ?", db_number(block));
 		db_run(index, "DELETE FROM blocks WHERE id = ?", db_number(block));
-		free(sql);
 	}
 }
 
@@ -341,13 +339,11 @@ static void start_batch(struct batch *batch, int64_t number)
 	batch->terms = json_object();
 	batch->insert_sql =
 		xasprintf("INSERT INTO text_%lld (rowid, text) VALUES (?, ?)", (long long)number);
-	if (!batch->block.through) {
-		buf_addf(&batch->scratch,
-		         "CREATE VIRTUAL TABLE text_%lld USING fts5 (text, content = '', "
-		         "detail = none, columnsize = 0, tokenize = 'trigram case_sensitive 1')",
-		         (long long)number);
-		db_script(batch->index, batch->scratch.data);
-	}
+	if (!batch->block.through)
+		db_scriptf(batch->index,
+		           "CREATE VIRTUAL TABLE text_%lld USING fts5 (text, content = '', "
+		           "detail = none, columnsize = 0, tokenize = 'trigram case_sensitive 1')",
+		           (long long)number);
 	list_offsets(&again, &batch->block.unfinished, BLOCK_RUNS);
 	batch->block.unfinished = (struct bitmap){0};
 	for (size_t at = 0; at < again.len; at += sizeof(uint16_t))

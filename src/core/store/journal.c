@@ -51,10 +51,7 @@ bool store_run_save(struct store *store, struct run *run, struct error *err)
 {
 	int64_t id = chain_save(store->chain, store_enter(store), &run_table, run, run->id == 0);
 
-	if (!store_leave(store, err))
-		return false;
-	run->id = id;
-	return true;
+	return store_leave_with_id(store, &run->id, id, err);
 }
 
 /* The folder of the replaced store that has this run, or NULL. The caller frees it. */
@@ -139,7 +136,6 @@ void store_interrupt_runs(struct store *store, const struct kinds *kinds)
 	                                  "status IN ('queued', 'running') AND id > ? ORDER BY id",
 	                                  db_number(id)));) {
 		struct run *run = run_new();
-		struct row row;
 
 		record_load(db, &run_table, db_number(id), true, run);
 		interrupt(run, store->is_current, kinds_after_crash(kinds, run->kind));
@@ -147,10 +143,8 @@ void store_interrupt_runs(struct store *store, const struct kinds *kinds)
 			chain_save(store->chain, db, &run_table, run, false);
 		} else {
 			/* Not our writing: it gets no new link, so verification still names it. */
-			row_from_record(&row, &run_table, run);
-			row_write(db, &run_table, &row, false,
-			          chain_link_of(db, &run_table, db_number(id)));
-			row_clear(&row);
+			record_write(db, &run_table, run, false,
+			             chain_link_of(db, &run_table, db_number(id)));
 		}
 		run_free(run);
 	}
@@ -225,21 +219,20 @@ struct approval *store_approval_load(struct store *store, const char *id, struct
 		intact = false;
 	buf_free(&exact);
 	free(owner);
-	if (store_check_reads(store, err)) {
-		if (intact)
-			return approval;
-		if (found)
-			error_set(err, REASON_CHAIN_BROKEN,
-			          "Request %s was altered outside the service, and can't be used. "
-			          "Run "
-			          "`sandboxvm audit verify`.",
-			          id);
-		else
-			error_set(err, REASON_NOT_FOUND,
-			          "There is no request %s. `sandboxvm approvals list --all` shows "
-			          "them.",
-			          clip(id, 64));
-	}
+	if (!store_check_reads(store, err))
+		goto failed;
+	if (intact)
+		return approval;
+	if (found)
+		error_set(err, REASON_CHAIN_BROKEN,
+		          "Request %s was altered outside the service, and can't be used. Run "
+		          "`sandboxvm audit verify`.",
+		          id);
+	else
+		error_set(err, REASON_NOT_FOUND,
+		          "There is no request %s. `sandboxvm approvals list --all` shows them.",
+		          clip(id, 64));
+failed:
 	approval_free(approval);
 	return NULL;
 }

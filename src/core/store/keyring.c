@@ -1,6 +1,5 @@
 #include "core/store/keyring.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "core/store/state.h"
@@ -30,34 +29,23 @@ static const struct field fields[] = {
 
 static const struct table table = {"credentials", NULL, fields, ARRAY_LEN(fields)};
 
-struct owner {
-	char text[48];
-};
-
 /* The kind is part of it, so that editing a row can't turn a write credential into another. */
 static struct owner owner_of(const struct keyring_entry *entry, int64_t id)
 {
-	struct owner owner;
-
-	snprintf(owner.text, sizeof(owner.text), "%s:%lld", keyring_kind_names[entry->kind],
-	         (long long)id);
-	return owner;
+	return vault_owner(keyring_kind_names[entry->kind], id);
 }
 
 bool store_keyring_load(struct store *store, struct keyring *keyring, struct error *err)
 {
-	struct buf sql = {0};
+	sqlite3_stmt *query = record_query_all(&store->db, &table, "name");
 
-	record_select(&sql, &table, false);
-	buf_adds(&sql, "ORDER BY name");
 	*keyring = (struct keyring){0};
-	for (sqlite3_stmt *query = db_query(&store->db, sql.data); db_next(&store->db, query);) {
+	while (db_next(&store->db, query)) {
 		keyring->items =
 			xreallocarray(keyring->items, keyring->len + 1, sizeof(*keyring->items));
 		keyring->items[keyring->len] = (struct keyring_entry){0};
 		record_read(&table, query, &keyring->items[keyring->len++]);
 	}
-	buf_free(&sql);
 	return store_check_reads(store, err);
 }
 
@@ -65,19 +53,11 @@ bool store_keyring_save(struct store *store, struct keyring_entry *entry, const 
                         struct error *err)
 {
 	struct db *db = store_enter(store);
-	struct row row;
+	int64_t id = record_write(db, &table, entry, entry->id == 0, 0);
 
-	row_from_record(&row, &table, entry);
-
-	int64_t id = row_write(db, &table, &row, entry->id == 0, 0);
-
-	row_clear(&row);
 	if (secret)
 		vault_put(db, &store->master, owner_of(entry, id).text, SECRET_FIELD, secret);
-	if (!store_leave(store, err))
-		return false;
-	entry->id = id;
-	return true;
+	return store_leave_with_id(store, &entry->id, id, err);
 }
 
 bool store_keyring_delete(struct store *store, const struct keyring_entry *entry, struct error *err)
@@ -95,11 +75,14 @@ bool store_keyring_unseal(struct store *store, const struct keyring_entry *entry
 	bool found = vault_get(&store->db, &store->master, owner_of(entry, entry->id).text,
 	                       SECRET_FIELD, secret);
 
-	return store_check_reads(store, err) &&
-	       (found || failure(err, REASON_STORE_FAILED,
-	                         "The credential %s has no secret: the store was altered. Remove "
-	                         "it, add it again, and run `sandboxvm doctor`.",
-	                         entry->name));
+	if (!store_check_reads(store, err))
+		return false;
+	if (!found)
+		return failure(err, REASON_STORE_FAILED,
+		               "The credential %s has no secret: the store was altered. Remove it, "
+		               "add it again, and run `sandboxvm doctor`.",
+		               entry->name);
+	return true;
 }
 
 json_t *keyring_entry_to_json(const struct keyring_entry *entry)

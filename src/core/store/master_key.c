@@ -14,8 +14,9 @@ static bool next_key_opens(struct store *store, struct key *key)
 {
 	struct error ignored;
 
-	return key_read(key, path_in(store->dir, NEXT_KEY_FILE).text, &ignored) &&
-	       chain_opens(&store->db, key);
+	if (!key_read(key, path_in(store->dir, NEXT_KEY_FILE).text, &ignored))
+		return false;
+	return chain_opens(&store->db, key);
 }
 
 static bool promote_next_key(const char *dir, struct path *retired, struct error *err)
@@ -47,15 +48,16 @@ bool store_find_key(struct store *store, struct error *err)
 			path.text);
 	if (!key_read(&store->master, path.text, err))
 		return false;
-	if (!chain_opens(&store->db, &store->master))
-		return db_check(&store->db, err) &&
-		       failure(err, REASON_STORE_FAILED,
-		               "%s is the wrong master key for the store beside it. Put back the "
-		               "one "
-		               "that belongs to that store; nothing was changed.",
-		               path.text);
-	unlink(path_in(store->dir, NEXT_KEY_FILE).text);
-	return true;
+	if (chain_opens(&store->db, &store->master)) {
+		unlink(path_in(store->dir, NEXT_KEY_FILE).text);
+		return true;
+	}
+	if (!db_check(&store->db, err))
+		return false;
+	return failure(err, REASON_STORE_FAILED,
+	               "%s is the wrong master key for the store beside it. Put back the one that "
+	               "belongs to that store; nothing was changed.",
+	               path.text);
 }
 
 struct chain *store_reseal(struct store *store, const struct key *new, int64_t *resealed)
@@ -97,26 +99,28 @@ static bool switch_to(struct store *store, const struct key *new, const char *us
 
 json_t *store_rotate_key(struct store *store, const char *user, struct error *err)
 {
+	json_t *result = NULL;
 	struct path retired;
 	struct key key;
 	int64_t resealed = 0;
 
 	/* If the last rotation couldn't rename its key, that file is the only copy. */
-	bool ok = next_key_opens(store, &key) ? promote_next_key(store->dir, &retired, err)
-	                                      : db_check(&store->db, err);
-
+	if (next_key_opens(store, &key) && !promote_next_key(store->dir, &retired, err))
+		goto out;
+	if (!db_check(&store->db, err))
+		goto out;
 	key_draw(&key);
-	ok = ok && key_write(&key, store->dir, NEXT_KEY_FILE, err) &&
-	     switch_to(store, &key, user, &resealed, err) &&
-	     promote_next_key(store->dir, &retired, err);
-	key_wipe(&key);
-	if (!ok)
-		return NULL;
-
-	json_t *result = json_object();
-
+	if (!key_write(&key, store->dir, NEXT_KEY_FILE, err))
+		goto out;
+	if (!switch_to(store, &key, user, &resealed, err))
+		goto out;
+	if (!promote_next_key(store->dir, &retired, err))
+		goto out;
+	result = json_object();
 	set_int(result, "resealed", resealed);
 	set_text(result, "key_file", path_in(store->dir, KEY_FILE).text);
 	set_text(result, "retired_key_file", retired.text[0] ? retired.text : NULL);
+out:
+	key_wipe(&key);
 	return result;
 }

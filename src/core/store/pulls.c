@@ -87,16 +87,13 @@ static void add_link(struct db *db, int64_t id, const char *kind, const char *su
 bool store_pull_save(struct store *store, struct pull *pull, struct error *err)
 {
 	struct db *db = store_enter(store);
-	struct row row;
 
 	pull->updated_at = clock_wall_ms();
 	if (!pull->id)
 		pull->created_at = pull->updated_at;
-	row_from_record(&row, &pull_table, pull);
 
-	int64_t id = row_write(db, &pull_table, &row, pull->id == 0, 0);
+	int64_t id = record_write(db, &pull_table, pull, pull->id == 0, 0);
 
-	row_clear(&row);
 	for (size_t i = 0; i < pull->fixes.len; i++) {
 		char *key = fix_key(pull->fixes.items[i]);
 
@@ -105,10 +102,7 @@ bool store_pull_save(struct store *store, struct pull *pull, struct error *err)
 	}
 	for (size_t i = 0; i < pull->approvals.len; i++)
 		add_link(db, id, "approval", pull->approvals.items[i]);
-	if (!store_leave(store, err))
-		return false;
-	pull->id = id;
-	return true;
+	return store_leave_with_id(store, &pull->id, id, err);
 }
 
 bool store_pull_delete(struct store *store, int64_t id, struct error *err)

@@ -61,7 +61,6 @@ static json_t *output_to_json(const struct buf *output)
 
 static json_t *field_to_json(const struct field *field, const void *member)
 {
-	const struct strlist *list = member;
 	struct db_value value;
 	json_t *json;
 
@@ -71,10 +70,7 @@ static json_t *field_to_json(const struct field *field, const void *member)
 			return json_null();
 		return json_string_nocheck(time_format(*(const int64_t *)member).text);
 	case FIELD_LIST:
-		json = json_array();
-		for (size_t i = 0; i < list->len; i++)
-			json_array_append_new(json, json_text(list->items[i]));
-		return json;
+		return json_list(member);
 	case FIELD_JSON:
 		json = *(json_t *const *)member;
 		return json ? json_deep_copy(json) : json_null();
@@ -200,11 +196,37 @@ int64_t row_write(struct db *db, const struct table *table, struct row *row, boo
 	return insert ? sqlite3_last_insert_rowid(db->handle) : row->values[0].number;
 }
 
+int64_t record_write(struct db *db, const struct table *table, const void *record, bool insert,
+                     int64_t link)
+{
+	struct row row;
+
+	row_from_record(&row, table, record);
+
+	int64_t number = row_write(db, table, &row, insert, link);
+
+	row_clear(&row);
+	return number;
+}
+
 void record_select(struct buf *sql, const struct table *table, bool with_output)
 {
 	buf_adds(sql, "SELECT ");
 	add_names(sql, table, 0, field_count(table, with_output));
 	buf_addf(sql, " FROM %s ", table->name);
+}
+
+sqlite3_stmt *record_query_all(struct db *db, const struct table *table, const char *order)
+{
+	struct buf sql = {0};
+
+	record_select(&sql, table, false);
+	buf_addf(&sql, "ORDER BY %s", order);
+
+	sqlite3_stmt *query = db_query(db, sql.data);
+
+	buf_free(&sql);
+	return query;
 }
 
 sqlite3_stmt *record_query(struct db *db, const struct table *table, struct db_value id,
@@ -235,16 +257,15 @@ static void field_clear(const struct field *field, void *member)
 	}
 }
 
-static void read_list(struct strlist *list, struct db_value value)
+void list_read(struct strlist *list, const char *stored)
 {
-	json_t *array =
-		value.len > strlen("[]") ? json_loadb(value.data, value.len, 0, NULL) : NULL;
-	const json_t *item;
-	size_t i;
+	/* Most are empty, and not worth parsing. */
+	if (!stored || strlen(stored) <= strlen("[]"))
+		return;
 
-	json_array_foreach (array, i, item)
-		if (json_is_string(item))
-			strlist_add(list, json_string_value(item));
+	json_t *array = json_loads(stored, 0, NULL);
+
+	json_read_list(array, list);
 	json_decref(array);
 }
 
@@ -284,7 +305,7 @@ static void field_read(const struct field *field, sqlite3_stmt *query, int colum
 			reason_from_name(null ? NULL : db_column_text(query, column));
 		break;
 	case FIELD_LIST:
-		read_list(member, value);
+		list_read(member, db_column_text(query, column));
 		break;
 	case FIELD_JSON:
 		*(json_t **)member =

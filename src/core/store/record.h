@@ -5,6 +5,7 @@
 #include <stddef.h>
 
 #include "base/buf.h"
+#include "base/strlist.h"
 #include "core/store/db.h"
 
 enum field_type {
@@ -66,8 +67,14 @@ void row_clear(struct row *row);
 int64_t row_write(struct db *db, const struct table *table, struct row *row, bool insert,
                   int64_t link);
 
+/* Both steps at once, for a row that gets no new link. */
+int64_t record_write(struct db *db, const struct table *table, const void *record, bool insert,
+                     int64_t link);
+
 /* Appends "SELECT fields FROM table ". */
 void record_select(struct buf *sql, const struct table *table, bool with_output);
+/* The query for every row, without output. */
+sqlite3_stmt *record_query_all(struct db *db, const struct table *table, const char *order);
 /* The query that finds one row by its id. */
 sqlite3_stmt *record_query(struct db *db, const struct table *table, struct db_value id,
                            bool with_output);
@@ -79,3 +86,6 @@ bool record_load(struct db *db, const struct table *table, struct db_value id, b
 json_t *record_to_json(const struct table *table, const void *record, bool with_output);
 /* Frees what the fields own. */
 void record_clear(const struct table *table, void *record);
+
+/* Appends the strings of a stored FIELD_LIST, which may be NULL. */
+void list_read(struct strlist *list, const char *stored);

@@ -1,8 +1,6 @@
 /* The present state: VMs, cloud scopes, their secrets, grants, settings and stopped chats. */
 #include "core/store/state.h"
 
-#include <stdio.h>
-
 #include "base/json.h"
 
 #define MEMBER(member) .name = #member, .offset = offsetof(struct vm, member)
@@ -69,48 +67,10 @@ static const struct table scope_table = {"scopes", NULL, scope_fields, ARRAY_LEN
 static const struct table vm_table = {"vms", NULL, vm_fields, ARRAY_LEN(vm_fields)};
 static const struct table grant_table = {"grants", NULL, grant_fields, ARRAY_LEN(grant_fields)};
 
-struct owner {
-	char text[32];
-};
-
-static struct owner vm_owner(int64_t vm_id)
-{
-	struct owner owner;
-
-	snprintf(owner.text, sizeof(owner.text), "vm:%lld", (long long)vm_id);
-	return owner;
-}
-
-static sqlite3_stmt *query_all(struct db *db, const struct table *table)
-{
-	struct buf sql = {0};
-
-	record_select(&sql, table, false);
-	buf_adds(&sql, "ORDER BY rowid");
-
-	sqlite3_stmt *query = db_query(db, sql.data);
-
-	buf_free(&sql);
-	return query;
-}
-
-static int64_t write_record(struct db *db, const struct table *table, const void *record,
-                            bool insert)
-{
-	struct row row;
-
-	row_from_record(&row, table, record);
-
-	int64_t number = row_write(db, table, &row, insert, 0);
-
-	row_clear(&row);
-	return number;
-}
-
 bool store_vms_load(struct store *store, void (*take)(void *context, struct vm *vm), void *context,
                     struct error *err)
 {
-	sqlite3_stmt *query = query_all(&store->db, &vm_table);
+	sqlite3_stmt *query = record_query_all(&store->db, &vm_table, "rowid");
 
 	while (db_next(&store->db, query)) {
 		struct vm *vm = vm_new("");
@@ -123,12 +83,9 @@ bool store_vms_load(struct store *store, void (*take)(void *context, struct vm *
 
 bool store_vm_save(struct store *store, struct vm *vm, struct error *err)
 {
-	int64_t id = write_record(store_enter(store), &vm_table, vm, vm->id == 0);
+	int64_t id = record_write(store_enter(store), &vm_table, vm, vm->id == 0, 0);
 
-	if (!store_leave(store, err))
-		return false;
-	vm->id = id;
-	return true;
+	return store_leave_with_id(store, &vm->id, id, err);
 }
 
 bool store_vm_delete(struct store *store, int64_t vm_id, struct error *err)
@@ -136,7 +93,7 @@ bool store_vm_delete(struct store *store, int64_t vm_id, struct error *err)
 	struct db *db = store_enter(store);
 
 	db_run(db, "DELETE FROM vms WHERE id = ?", db_number(vm_id));
-	vault_drop(db, vm_owner(vm_id).text);
+	vault_drop(db, vault_owner("vm", vm_id).text);
 	return store_leave(store, err);
 }
 
@@ -144,7 +101,7 @@ bool store_credential_save(struct store *store, int64_t vm_id, const struct cred
                            struct error *err)
 {
 	struct db *db = store_enter(store);
-	struct owner owner = vm_owner(vm_id);
+	struct owner owner = vault_owner("vm", vm_id);
 
 	vault_drop(db, owner.text);
 	for (size_t i = 0; i < SECRET_COUNT; i++)
@@ -157,7 +114,7 @@ bool store_credential_save(struct store *store, int64_t vm_id, const struct cred
 bool store_credential_load(struct store *store, int64_t vm_id, struct credential *credential,
                            struct error *err)
 {
-	struct owner owner = vm_owner(vm_id);
+	struct owner owner = vault_owner("vm", vm_id);
 
 	credential_wipe(credential);
 	for (size_t i = 0; i < SECRET_COUNT; i++)
@@ -169,17 +126,9 @@ bool store_credential_load(struct store *store, int64_t vm_id, struct credential
 	return false;
 }
 
-static struct owner scope_owner(int64_t scope_id)
-{
-	struct owner owner;
-
-	snprintf(owner.text, sizeof(owner.text), "scope:%lld", (long long)scope_id);
-	return owner;
-}
-
 bool store_scopes_load(struct store *store, struct scopes *scopes, struct error *err)
 {
-	sqlite3_stmt *query = query_all(&store->db, &scope_table);
+	sqlite3_stmt *query = record_query_all(&store->db, &scope_table, "rowid");
 
 	while (db_next(&store->db, query)) {
 		struct scope *scope = scope_new("");
@@ -194,16 +143,14 @@ bool store_scope_save(struct store *store, struct scope *scope, const struct buf
                       struct error *err)
 {
 	struct db *db = store_enter(store);
-	int64_t id = write_record(db, &scope_table, scope, scope->id == 0);
+	int64_t id = record_write(db, &scope_table, scope, scope->id == 0, 0);
 
 	if (secret)
-		vault_drop(db, scope_owner(id).text);
+		vault_drop(db, vault_owner("scope", id).text);
 	if (secret && secret->len)
-		vault_put(db, &store->master, scope_owner(id).text, "client_secret", secret);
-	if (!store_leave(store, err))
-		return false;
-	scope->id = id;
-	return true;
+		vault_put(db, &store->master, vault_owner("scope", id).text, "client_secret",
+		          secret);
+	return store_leave_with_id(store, &scope->id, id, err);
 }
 
 bool store_scope_delete(struct store *store, int64_t scope_id, struct error *err)
@@ -211,20 +158,21 @@ bool store_scope_delete(struct store *store, int64_t scope_id, struct error *err
 	struct db *db = store_enter(store);
 
 	db_run(db, "DELETE FROM scopes WHERE id = ?", db_number(scope_id));
-	vault_drop(db, scope_owner(scope_id).text);
+	vault_drop(db, vault_owner("scope", scope_id).text);
 	return store_leave(store, err);
 }
 
 bool store_scope_secret_load(struct store *store, int64_t scope_id, struct buf *secret,
                              struct error *err)
 {
-	vault_get(&store->db, &store->master, scope_owner(scope_id).text, "client_secret", secret);
+	vault_get(&store->db, &store->master, vault_owner("scope", scope_id).text, "client_secret",
+	          secret);
 	return store_check_reads(store, err);
 }
 
 bool store_grants_load(struct store *store, struct grants *grants, struct error *err)
 {
-	sqlite3_stmt *query = query_all(&store->db, &grant_table);
+	sqlite3_stmt *query = record_query_all(&store->db, &grant_table, "rowid");
 
 	while (db_next(&store->db, query)) {
 		struct grant grant = {0};
@@ -240,7 +188,7 @@ bool store_grant_save(struct store *store, const struct grant *grant, struct err
 	struct db *db = store_enter(store);
 
 	store_grant_delete(store, grant, err);
-	write_record(db, &grant_table, grant, true);
+	record_write(db, &grant_table, grant, true, 0);
 	return store_leave(store, err);
 }
 

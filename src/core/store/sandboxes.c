@@ -1,6 +1,5 @@
 #include "core/store/sandboxes.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/json.h"
@@ -100,29 +99,11 @@ static const struct {
                           sizeof(struct box_asset)},
 };
 
-struct owner {
-	char text[32];
-};
-
-static struct owner group_owner(int64_t group_id)
-{
-	struct owner owner;
-
-	snprintf(owner.text, sizeof(owner.text), "group:%lld", (long long)group_id);
-	return owner;
-}
-
 bool store_boxes_load(struct store *store, enum box_table table,
                       void (*take)(void *context, void *record), void *context, struct error *err)
 {
-	struct buf sql = {0};
+	sqlite3_stmt *query = record_query_all(&store->db, &tables[table].table, "id");
 
-	record_select(&sql, &tables[table].table, false);
-	buf_adds(&sql, "ORDER BY id");
-
-	sqlite3_stmt *query = db_query(&store->db, sql.data);
-
-	buf_free(&sql);
 	while (db_next(&store->db, query)) {
 		void *record = xcalloc(1, tables[table].size);
 
@@ -135,30 +116,21 @@ bool store_boxes_load(struct store *store, enum box_table table,
 bool store_box_save(struct store *store, enum box_table table, void *record, struct error *err)
 {
 	int64_t *id = record; /* the first member of each */
-	struct row row;
+	int64_t number =
+		record_write(store_enter(store), &tables[table].table, record, *id == 0, 0);
 
-	row_from_record(&row, &tables[table].table, record);
-
-	int64_t number = row_write(store_enter(store), &tables[table].table, &row, *id == 0, 0);
-
-	row_clear(&row);
-	if (!store_leave(store, err))
-		return false;
-	*id = number;
-	return true;
+	return store_leave_with_id(store, id, number, err);
 }
 
 bool store_box_delete(struct store *store, enum box_table table, int64_t id, struct error *err)
 {
 	struct db *db = store_enter(store);
-	char *sql = xasprintf("DELETE FROM %s WHERE id = ?", tables[table].table.name);
 
-	db_run(db, sql, db_number(id));
-	free(sql);
+	db_scriptf(db, "DELETE FROM %s WHERE id = %lld", tables[table].table.name, (long long)id);
 	if (table == TABLE_GROUPS) {
 		db_run(db, "DELETE FROM boxes WHERE group_id = ?", db_number(id));
 		db_run(db, "DELETE FROM box_assets WHERE group_id = ?", db_number(id));
-		vault_drop(db, group_owner(id).text);
+		vault_drop(db, vault_owner("group", id).text);
 	}
 	return store_leave(store, err);
 }
@@ -170,10 +142,11 @@ json_t *box_record_to_json(enum box_table table, const void *record)
 
 void box_record_free(enum box_table table, void *record)
 {
-	if (record && table == TABLE_GROUPS)
+	if (!record)
+		return;
+	if (table == TABLE_GROUPS)
 		buf_free(&((struct box_group *)record)->egress_secrets);
-	if (record)
-		record_clear(&tables[table].table, record);
+	record_clear(&tables[table].table, record);
 	free(record);
 }
 
@@ -207,7 +180,7 @@ bool store_group_secret_save(struct store *store, int64_t group_id, const char *
                              const struct buf *secret, struct error *err)
 {
 	struct db *db = store_enter(store);
-	struct owner owner = group_owner(group_id);
+	struct owner owner = vault_owner("group", group_id);
 
 	db_run(db, "DELETE FROM secrets WHERE owner = ? AND field = ?", db_text(owner.text),
 	       db_text(name));
@@ -219,6 +192,6 @@ bool store_group_secret_save(struct store *store, int64_t group_id, const char *
 bool store_group_secret_load(struct store *store, int64_t group_id, const char *name,
                              struct buf *secret, struct error *err)
 {
-	vault_get(&store->db, &store->master, group_owner(group_id).text, name, secret);
+	vault_get(&store->db, &store->master, vault_owner("group", group_id).text, name, secret);
 	return store_check_reads(store, err);
 }

@@ -224,8 +224,9 @@ static bool visit_span(struct scanner *scanner, int64_t first, int64_t last)
 		                  .chat = borrow_text(query, 7)};
 
 		time_parse(db_column_text(query, 3), 0, &run.created_at, &ignored);
-		if (visibility_has_run(&filter->visibility, &run) &&
-		    !scanner->scan->visit(scanner->scan->context, &run)) {
+		if (!visibility_has_run(&filter->visibility, &run))
+			continue;
+		if (!scanner->scan->visit(scanner->scan->context, &run)) {
 			db_finish(query);
 			return false;
 		}
@@ -238,9 +239,14 @@ static uint64_t zone_bits(int64_t start, int64_t first, int64_t last)
 {
 	if (first > last || last < start || first - start >= ZONE_RUNS)
 		return 0;
-	return (first > start ? UINT64_MAX << (first - start) : UINT64_MAX) &
-	       (last - start < ZONE_RUNS - 1 ? UINT64_MAX >> (ZONE_RUNS - 1 - (last - start))
-	                                     : UINT64_MAX);
+
+	uint64_t bits = UINT64_MAX;
+
+	if (last - start < ZONE_RUNS - 1)
+		bits >>= ZONE_RUNS - 1 - (last - start);
+	if (first > start)
+		bits &= UINT64_MAX << (first - start);
+	return bits;
 }
 
 static bool counted_at_once(struct scanner *scanner, int zone, uint64_t runs)
@@ -248,13 +254,16 @@ static bool counted_at_once(struct scanner *scanner, int zone, uint64_t runs)
 	const struct scan *scan = scanner->scan;
 	struct time_range times = scanner->block.times[zone];
 
-	return scan->visit_many && scanner->likely_is_sure && times.first >= scan->filter->since &&
-	       times.last <= scan->filter->until &&
-	       scan->visit_many(
-		       scan->context, times,
-		       (struct tally){__builtin_popcountll(runs),
-	                              __builtin_popcountll(runs & scanner->failed.zones[zone]),
-	                              __builtin_popcountll(runs & scanner->blocked.zones[zone])});
+	if (!scan->visit_many || !scanner->likely_is_sure)
+		return false;
+	if (times.first < scan->filter->since || times.last > scan->filter->until)
+		return false;
+
+	struct tally tally = {__builtin_popcountll(runs),
+	                      __builtin_popcountll(runs & scanner->failed.zones[zone]),
+	                      __builtin_popcountll(runs & scanner->blocked.zones[zone])};
+
+	return scan->visit_many(scan->context, times, tally);
 }
 
 static bool visit_zone(struct scanner *scanner, int zone, int64_t first, int64_t last)

@@ -3,7 +3,6 @@
 #include <endian.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -164,18 +163,24 @@ static const char format_7[] = "ALTER TABLE runs ADD COLUMN target TEXT;\n"
  */
 static const char *const migrations[] = {format_5, format_6, format_7};
 
-int schema_format(void)
+static int schema_format(void)
 {
 	return FIRST_FORMAT + (int)ARRAY_LEN(migrations) - 1;
 }
 
 static bool check_marks(const char *path, int64_t application, int64_t format, struct error *err)
 {
-	if (application != APPLICATION_ID || format < FIRST_FORMAT)
+	if (application != APPLICATION_ID || format < 1)
 		return failure(err, REASON_STORE_FAILED,
 		               "%s is corrupt, or is not a sandboxvm store. Restore a backup with "
 		               "`sandboxvmd --restore FILE`.",
 		               path);
+	if (format < FIRST_FORMAT)
+		return failure(
+			err, REASON_STORE_FAILED,
+			"The store %s has format %lld, and this version reads only %d and later. "
+			"It was left untouched. Move it away to start with an empty one.",
+			path, (long long)format, FIRST_FORMAT);
 	if (format > schema_format())
 		return failure(err, REASON_STORE_FAILED,
 		               "The store %s is from a newer version of sandboxvm: it has format "
@@ -197,13 +202,17 @@ bool schema_check_file(const char *path, struct error *err)
 {
 	unsigned char header[HEADER_BYTES] = {0};
 	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-	bool ok = (fd >= 0 && read(fd, header, sizeof(header)) >= 0) ||
-	          file_failure(err, path, errno);
 
-	if (fd >= 0)
-		close(fd);
-	return ok && check_marks(path, header_number(header, HEADER_APPLICATION_AT),
-	                         header_number(header, HEADER_FORMAT_AT), err);
+	if (fd < 0)
+		return file_failure(err, path, errno);
+
+	int cause = read(fd, header, sizeof(header)) < 0 ? errno : 0;
+
+	close(fd);
+	if (cause)
+		return file_failure(err, path, cause);
+	return check_marks(path, header_number(header, HEADER_APPLICATION_AT),
+	                   header_number(header, HEADER_FORMAT_AT), err);
 }
 
 void schema_check(struct db *db)
@@ -221,12 +230,9 @@ void schema_migrate(struct db *db)
 
 	for (int64_t format = current ? current + 1 : FIRST_FORMAT; format <= schema_format();
 	     format++) {
-		char *marks = xasprintf("PRAGMA application_id = %d; PRAGMA user_version = %lld",
-		                        APPLICATION_ID, (long long)format);
-
 		db_script(db, migrations[format - FIRST_FORMAT]);
-		db_script(db, marks);
-		free(marks);
+		db_scriptf(db, "PRAGMA application_id = %d; PRAGMA user_version = %lld",
+		           APPLICATION_ID, (long long)format);
 	}
 }
 

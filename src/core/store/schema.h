@@ -4,8 +4,6 @@
 #include "core/store/db.h"
 #include "protocol/target.h"
 
-/* The format that this version writes. */
-int schema_format(void);
 /*
  * Refuses a file that is not a store, or is a newer one, by its first bytes alone. Closing a
  * descriptor drops a process's locks on that file, so call it before any connection is open.

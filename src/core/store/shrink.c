@@ -61,8 +61,11 @@ struct store_copy *store_copy_make(struct store *store, const atomic_bool *stop,
 
 	copy->last_link = db_get(&reader->db, "SELECT max(id) FROM chain");
 	db_copy_into(&reader->db, copy->path.text);
-	if (reader_return(reader, err) && file_sync(copy->path.text, err))
+	if (!reader_return(reader, err))
+		goto failed;
+	if (file_sync(copy->path.text, err))
 		return copy;
+failed:
 	store_copy_free(copy);
 	return NULL;
 }
@@ -173,7 +176,9 @@ static bool replace_file(struct store *store, struct store_copy *copy, struct er
 	}
 	db_open(&store->db, path.text, SQLITE_OPEN_READWRITE);
 	store_prepare_to_write(store);
-	return db_check(&store->db, err) && ok;
+	if (!db_check(&store->db, err))
+		return false;
+	return ok;
 }
 
 static bool swap_alone(struct store *store, struct store_copy *copy, struct error *err)
@@ -188,8 +193,11 @@ static bool swap_alone(struct store *store, struct store_copy *copy, struct erro
 		return in_use(err);
 	readers_close(store);
 	db_close(&store->checkpointer);
-	return update_copy(&store->db, copy, err) && leave_log_mode(&store->db, err) &&
-	       replace_file(store, copy, err);
+	if (!update_copy(&store->db, copy, err))
+		return false;
+	if (!leave_log_mode(&store->db, err))
+		return false;
+	return replace_file(store, copy, err);
 }
 
 bool store_copy_swap_in(struct store *store, struct store_copy *copy, struct error *err)

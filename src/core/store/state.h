@@ -57,6 +57,8 @@ struct chain *store_reseal(struct store *store, const struct key *new, int64_t *
 /* A write is `store_enter`, any statements, `return store_leave`. */
 struct db *store_enter(struct store *store);
 bool store_leave(struct store *store, struct error *err);
+/* Leaves after a write that gave a record its number, which *id takes only if all went well. */
+bool store_leave_with_id(struct store *store, int64_t *id, int64_t number, struct error *err);
 /* Reports the outcome of reads, which spoil a transaction if they failed within one. */
 bool store_check_reads(struct store *store, struct error *err);
 

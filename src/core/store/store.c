@@ -77,12 +77,32 @@ bool store_unlock(struct store *store, const struct kinds *kinds, struct error *
 	return store_leave(store, err);
 }
 
+static bool create_under(const struct key *key, const char *dir, struct error *err)
+{
+	struct path scratch;
+	struct db db;
+
+	if (!file_create_scratch(dir, &scratch, err))
+		return false;
+	db_open(&db, scratch.text, SQLITE_OPEN_READWRITE);
+	db_script(&db, "PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = OFF; BEGIN");
+	schema_migrate(&db);
+	chain_add_key(&db, key);
+	db_script(&db, "COMMIT");
+
+	bool ok = db_close_checked(&db, err);
+
+	if (ok)
+		ok = file_move(scratch.text, path_in(dir, STORE_FILE).text, dir, err);
+	unlink(scratch.text);
+	return ok;
+}
+
 /* The store appears whole, and after its key, so no crash leaves one that can't be opened. */
 static bool create(const char *dir, struct error *err)
 {
-	struct path scratch, key_path = path_in(dir, KEY_FILE);
+	struct path key_path = path_in(dir, KEY_FILE);
 	struct key key;
-	struct db db;
 	bool ok;
 
 	key_draw(&key);
@@ -90,18 +110,8 @@ static bool create(const char *dir, struct error *err)
 		ok = key_read(&key, key_path.text, err);
 	else
 		ok = key_write(&key, dir, KEY_FILE, err);
-	if (ok && (ok = file_create_scratch(dir, &scratch, err))) {
-		db_open(&db, scratch.text, SQLITE_OPEN_READWRITE);
-		db_script(&db,
-		          "PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = OFF; BEGIN");
-		schema_migrate(&db);
-		chain_add_key(&db, &key);
-		db_script(&db, "COMMIT");
-		ok = db_check(&db, err);
-		db_close(&db);
-		ok = ok && file_move(scratch.text, path_in(dir, STORE_FILE).text, dir, err);
-		unlink(scratch.text);
-	}
+	if (ok)
+		ok = create_under(&key, dir, err);
 	key_wipe(&key);
 	return ok;
 }
@@ -136,13 +146,17 @@ struct store *store_open(const char *dir, const struct kinds *kinds, struct erro
 	struct store *store = store_attach(dir, path.text);
 
 	store->is_current = true;
-	if (!db_check(&store->db, err) || !store_find_key(store, err) ||
-	    !store_unlock(store, kinds, err)) {
-		store_close(store);
-		return NULL;
-	}
+	if (!db_check(&store->db, err))
+		goto failed;
+	if (!store_find_key(store, err))
+		goto failed;
+	if (!store_unlock(store, kinds, err))
+		goto failed;
 	file_remove_scratch(dir);
 	return store;
+failed:
+	store_close(store);
+	return NULL;
 }
 
 void store_close(struct store *store)
@@ -225,6 +239,14 @@ bool store_leave(struct store *store, struct error *err)
 	return ok;
 }
 
+bool store_leave_with_id(struct store *store, int64_t *id, int64_t number, struct error *err)
+{
+	if (!store_leave(store, err))
+		return false;
+	*id = number;
+	return true;
+}
+
 bool store_begin(struct store *store, struct error *err)
 {
 	store_enter(store);
@@ -260,5 +282,7 @@ char *store_head(struct store *store, struct error *err)
 	struct link last;
 
 	link_load_last(&store->db, &last);
-	return store_check_reads(store, err) ? xstrdup(link_head(&last).text) : NULL;
+	if (!store_check_reads(store, err))
+		return NULL;
+	return xstrdup(link_head(&last).text);
 }

@@ -1,6 +1,7 @@
 #include "core/store/vault.h"
 
 #include <openssl/evp.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -81,6 +82,29 @@ bool key_write(const struct key *key, const char *dir, const char *name, struct 
 	return ok;
 }
 
+static bool run_cipher(EVP_CIPHER_CTX *cipher, const char *owner, const char *field,
+                       unsigned char *tag, const void *in, int len, unsigned char *out)
+{
+	bool seal = EVP_CIPHER_CTX_is_encrypting(cipher);
+	int made;
+
+	if (!EVP_CipherUpdate(cipher, NULL, &made, (const unsigned char *)owner,
+	                      (int)strlen(owner) + 1))
+		return false;
+	if (!EVP_CipherUpdate(cipher, NULL, &made, (const unsigned char *)field,
+	                      (int)strlen(field) + 1))
+		return false;
+	if (!EVP_CipherUpdate(cipher, out, &made, in, len))
+		return false;
+	if (!seal && !EVP_CIPHER_CTX_ctrl(cipher, EVP_CTRL_GCM_SET_TAG, TAG_BYTES, tag))
+		return false;
+	if (!EVP_CipherFinal_ex(cipher, out + len, &made))
+		return false;
+	if (!seal)
+		return true;
+	return EVP_CIPHER_CTX_ctrl(cipher, EVP_CTRL_GCM_GET_TAG, TAG_BYTES, tag);
+}
+
 /* One pass of the cipher in either direction, which appends to out only if it succeeds. */
 static bool transform(const struct key *key, bool seal, const char *owner, const char *field,
                       const unsigned char *nonce, unsigned char *tag, const void *in, size_t len,
@@ -88,18 +112,10 @@ static bool transform(const struct key *key, bool seal, const char *owner, const
 {
 	EVP_CIPHER_CTX *cipher = EVP_CIPHER_CTX_new();
 	unsigned char *room = (unsigned char *)buf_reserve(out, len + TAG_BYTES);
-	int made;
-	bool ok = cipher &&
-	          EVP_CipherInit_ex(cipher, EVP_aes_256_gcm(), NULL, key->bytes, nonce, seal) &&
-	          EVP_CipherUpdate(cipher, NULL, &made, (const unsigned char *)owner,
-	                           (int)strlen(owner) + 1) &&
-	          EVP_CipherUpdate(cipher, NULL, &made, (const unsigned char *)field,
-	                           (int)strlen(field) + 1) &&
-	          EVP_CipherUpdate(cipher, room, &made, in, (int)len) &&
-	          (seal || EVP_CIPHER_CTX_ctrl(cipher, EVP_CTRL_GCM_SET_TAG, TAG_BYTES, tag)) &&
-	          EVP_CipherFinal_ex(cipher, room + len, &made) &&
-	          (!seal || EVP_CIPHER_CTX_ctrl(cipher, EVP_CTRL_GCM_GET_TAG, TAG_BYTES, tag));
+	bool ok = false;
 
+	if (cipher && EVP_CipherInit_ex(cipher, EVP_aes_256_gcm(), NULL, key->bytes, nonce, seal))
+		ok = run_cipher(cipher, owner, field, tag, in, (int)len, room);
 	EVP_CIPHER_CTX_free(cipher);
 	if (ok)
 		buf_advance(out, len);
@@ -119,6 +135,14 @@ static bool unseal(const struct key *key, const char *owner, const char *field,
 	memcpy(tag, bytes + sealed.len - TAG_BYTES, TAG_BYTES);
 	return transform(key, false, owner, field, bytes, tag, bytes + NONCE_BYTES,
 	                 sealed.len - NONCE_BYTES - TAG_BYTES, secret);
+}
+
+struct owner vault_owner(const char *kind, int64_t id)
+{
+	struct owner owner;
+
+	snprintf(owner.text, sizeof(owner.text), "%s:%lld", kind, (long long)id);
+	return owner;
 }
 
 void vault_put(struct db *db, const struct key *key, const char *owner, const char *field,

@@ -17,7 +17,14 @@ bool key_read(struct key *key, const char *path, struct error *err);
 bool key_write(const struct key *key, const char *dir, const char *name, struct error *err);
 void key_wipe(struct key *key);
 
-/* A sealed value opens only under the owner ("vm:3") and field that it was put under. */
+struct owner {
+	char text[48];
+};
+
+/* As in vm:3. */
+struct owner vault_owner(const char *kind, int64_t id);
+
+/* A sealed value opens only under the owner and field that it was put under. */
 void vault_put(struct db *db, const struct key *key, const char *owner, const char *field,
                const struct buf *secret);
 /* False if there is none, or if it doesn't open; the latter is a failure of db. */

@@ -101,12 +101,14 @@ static void check_record(struct walk *walk, struct table_walk *table, const stru
 	if (latest < 0) {
 		if (link->id > walk->retained_through)
 			report(walk, link->kind, link->record, "was removed");
-	} else if (latest == link->id ? !chain_link_covers(walk->chain, walk->db, link)
-	                              : !leads_back(walk, latest, link)) {
-		report(walk, link->kind, link->record, "was altered");
-	} else if (latest == link->id) {
+	} else if (latest != link->id) {
+		if (!leads_back(walk, latest, link))
+			report(walk, link->kind, link->record, "was altered");
+	} else if (chain_link_covers(walk->chain, walk->db, link)) {
 		table->intact++;
 		walk->result->records++;
+	} else {
+		report(walk, link->kind, link->record, "was altered");
 	}
 }
 
@@ -168,8 +170,8 @@ static void walk_chain(struct walk *walk)
 	if (!walk->head_found)
 		db_fail(walk->db, REASON_CHAIN_BROKEN,
 		        "The head %s is not in the chain: the latest records were cut off, an "
-		        "older "
-		        "backup was restored, or that head is another store's. Compare the store "
+		        "older backup was restored, or that head is another store's. Compare the "
+		        "store "
 		        "with a backup or the event log.",
 		        result->known_head);
 }

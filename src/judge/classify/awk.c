@@ -99,8 +99,9 @@ static const char *read_slash(struct awk *a, enum slash slash)
 		a->slash = SLASH_DIVIDES;
 		return skip_regex(a) ? NULL : unreadable;
 	}
-	return slash == SLASH_EITHER || *a->at == '=' ? (strchr(a->at, '/') ? unreadable : NULL)
-	                                              : NULL;
+	if (slash != SLASH_EITHER && *a->at != '=')
+		return NULL;
+	return strchr(a->at, '/') ? unreadable : NULL;
 }
 
 static const char *read_punctuation(struct awk *a)

@@ -79,7 +79,9 @@ void judge_one_call(struct judge *j, struct args args, struct flow input)
 	const struct arg *program = args.items;
 	struct call call = {j, args, path_name(program->text), .input = input};
 
-	if (!judge_spend(j, args.len) || !judge_descend(j, program->span))
+	if (!judge_spend(j, args.len))
+		return;
+	if (!judge_descend(j, program->span))
 		return;
 	site_restrict(j, args, false);
 	if (program->computed)

@@ -71,7 +71,9 @@ static bool compile_values(struct compiler *c, struct rule *rule, const char *va
 		return true;
 	}
 	option->handler = value_handler_find(values + 1);
-	return option->handler || failure(c->err, REASON_INVALID, "no handler %s", values);
+	if (option->handler)
+		return true;
+	return failure(c->err, REASON_INVALID, "no handler %s", values);
 }
 
 static bool compile_options(struct compiler *c, struct rule *rule, char *token, enum effect effect)
@@ -140,13 +142,18 @@ static bool compile_subcommand(struct compiler *c, struct rule *rule, const char
 		tail = &(*tail)->next;
 	*tail = subcommand;
 	subcommand->names = names;
-	subcommand->rule = rule_new(c, writes ? RULE_WRITES : nested ? 0 : RULE_OPEN);
+	if (writes)
+		subcommand->rule = rule_new(c, RULE_WRITES);
+	else
+		subcommand->rule = rule_new(c, nested ? 0 : RULE_OPEN);
 	if (!nested)
 		return true;
 	c->text++;
 	if (!compile_items(c, subcommand->rule))
 		return false;
-	return *c->text++ == ')' || failure(c->err, REASON_INVALID, "%s( is never closed", names);
+	if (*c->text++ == ')')
+		return true;
+	return failure(c->err, REASON_INVALID, "%s( is never closed", names);
 }
 
 /* A reason belongs to the writing options or subcommands before it that have none. */

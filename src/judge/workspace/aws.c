@@ -105,9 +105,11 @@ static bool check_option(struct cli_words *words, const char *word, const char *
 			return refuse(words, "`--%.*s` is read as --%s, which %s; leave it out",
 			              (int)len, name, refused_options[i].name,
 			              refused_options[i].effect);
-	if (!strncmp("region", name, len))
-		return cli_check_host_part(words, name[len] ? name + len + 1 : next ? next : "");
-	return true;
+	if (strncmp("region", name, len) != 0)
+		return true;
+	if (name[len])
+		return cli_check_host_part(words, name + len + 1);
+	return cli_check_host_part(words, next ? next : "");
 }
 
 static bool check_words(struct cli_words *words)
@@ -128,8 +130,9 @@ static bool check_words(struct cli_words *words)
 
 bool check_aws(struct cli_words *words)
 {
-	if (!check_words(words) ||
-	    !cli_read_leading_options(words, "region=host output= query=text color= no-paginate "
+	if (!check_words(words))
+		return false;
+	if (!cli_read_leading_options(words, "region=host output= query=text color= no-paginate "
 	                                     "no-cli-pager"))
 		return false;
 	for (size_t i = 0; i < ARRAY_LEN(explained); i++)

@@ -264,14 +264,21 @@ bool check_gcloud(struct cli_words *words)
 	return true;
 }
 
+static bool check_command(struct cli_words *words, const struct cloud *cloud)
+{
+	if (!read_command(words, cloud))
+		return false;
+	return check_operands(words);
+}
+
 bool check_az(struct cli_words *words)
 {
-	return read_command(words, &az) && check_operands(words);
+	return check_command(words, &az);
 }
 
 bool check_scw(struct cli_words *words)
 {
-	if (!read_command(words, &scw) || !check_operands(words))
+	if (!check_command(words, &scw))
 		return false;
 	for (size_t i = 0; i < words->options.len; i++)
 		if (text_starts_with(words->options.items[i], "--output=template"))
@@ -293,5 +300,5 @@ bool check_scw(struct cli_words *words)
 
 bool check_databricks(struct cli_words *words)
 {
-	return read_command(words, &databricks) && check_operands(words);
+	return check_command(words, &databricks);
 }

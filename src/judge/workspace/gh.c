@@ -175,6 +175,17 @@ static bool check_operands(struct cli_words *words, const char *group)
 	return true;
 }
 
+static bool check_read(struct cli_words *words, const char *group, const char *options)
+{
+	if (!cli_read_rest(words, options))
+		return false;
+	if (!check_options(words))
+		return false;
+	if (text_equal(group, "api"))
+		return check_api(words);
+	return check_operands(words, group);
+}
+
 bool check_gh(struct cli_words *words)
 {
 	if (!cli_read_leading_options(words, REPO))
@@ -183,9 +194,7 @@ bool check_gh(struct cli_words *words)
 
 	for (size_t i = 0; i < ARRAY_LEN(reads); i++)
 		if (cli_take_command(words, reads[i].command))
-			return cli_read_rest(words, reads[i].options) && check_options(words) &&
-			       (text_equal(group, "api") ? check_api(words)
-			                                 : check_operands(words, group));
+			return check_read(words, group, reads[i].options);
 	for (size_t i = 0; i < ARRAY_LEN(explained); i++)
 		if (cli_is_command(words, explained[i].command))
 			return cli_refuse_command(words, explained[i].why);

@@ -137,8 +137,9 @@ enum cli_verdict check_git(struct cli_words *words, const char *subcommand, stru
 
 	if (operands->len && is_local_path(operands->items[0]))
 		return CLI_ORDINARY;
-	if ((operands->len && !read_repository(words, operands->items[0], out)) ||
-	    !check_values(words, out))
+	if (operands->len && !read_repository(words, operands->items[0], out))
+		return CLI_REFUSED;
+	if (!check_values(words, out))
 		return CLI_REFUSED;
 	out->options = strlist_copy(&words->options);
 	for (size_t i = 1; i < operands->len; i++)

@@ -83,9 +83,10 @@ static bool admit_call(struct walk *walk, const struct invocation *call)
 		               clip(name, 80), instead);
 	if (admitted || call->lookup == LOOKUP_PROJECT)
 		return true;
-	if (name == path
-	            ? call->lookup == LOOKUP_SHELL && walk_has_function(walk, name)
-	            : token_is_known(call->words) && path_in_workspace(walk_resolve(walk, path)))
+	if (name == path && call->lookup == LOOKUP_SHELL && walk_has_function(walk, name))
+		return true;
+	if (name != path && token_is_known(call->words) &&
+	    path_in_workspace(walk_resolve(walk, path)))
 		return true;
 	if (name != path)
 		return failure(

@@ -269,7 +269,9 @@ static bool walk_script_file(struct walk *walk, const char *name, struct invocat
 {
 	if (!rest.count || text_equal(rest.words->text, "/dev/stdin"))
 		return walk_input(walk, name, rest.input);
-	return !is_stream(walk, rest.words) || walk_input(walk, name, NULL);
+	if (!is_stream(walk, rest.words))
+		return true;
+	return walk_input(walk, name, NULL);
 }
 
 static bool walk_shell(struct walk *walk, const char *name, struct invocation rest)
@@ -297,8 +299,10 @@ static bool walk_shell(struct walk *walk, const char *name, struct invocation re
 			if (rest.words->splits)
 				return hides_program(walk, name, rest.words);
 	}
+	if (has_code && !rest.count)
+		return true;
 	if (has_code)
-		return !rest.count || walk_code(walk, name, rest.words);
+		return walk_code(walk, name, rest.words);
 	if (reads_input)
 		return walk_input(walk, name, rest.input);
 	/* A computed word may be -c, with the code in itself or in the next one. */
@@ -316,7 +320,9 @@ static bool walk_trap(struct walk *walk, struct invocation rest)
 		return true;
 	if (rest.count == 1 && !rest.words->splits)
 		return true;
-	return !rest.count || walk_code(walk, "trap", rest.words);
+	if (!rest.count)
+		return true;
+	return walk_code(walk, "trap", rest.words);
 }
 
 /* For a builtin with one option that runs a program, or renames one. */
