@@ -343,8 +343,9 @@ static void mark_input(struct scan *scan, const struct argument *argument, unsig
 {
 	struct found found;
 
-	if (!slice_starts_with(argument->text, "-") && !slice_starts_with(argument->text, "%s") &&
-	    find_part(scan, argument->at, use == SOURCE_LOGINS ? ':' : '\0', &found))
+	if (slice_starts_with(argument->text, "-") || slice_starts_with(argument->text, "%s"))
+		return;
+	if (find_part(scan, argument->at, use == SOURCE_LOGINS ? ':' : '\0', &found))
 		mark_found(scan, found);
 }
 

@@ -55,11 +55,14 @@ static bool read_substitution(struct scan *scan, size_t at, struct edit *edit)
 {
 	int delimiter = peek(scan, at + 1);
 
-	if (peek(scan, at) != 's' || !is_one_of(delimiter, "/|#@,:;!%~+^{") ||
-	    !read_part(scan, at + 1, &edit->pattern))
+	if (peek(scan, at) != 's' || !is_one_of(delimiter, "/|#@,:;!%~+^{"))
+		return false;
+	if (!read_part(scan, at + 1, &edit->pattern))
 		return false;
 	at = edit->pattern.to + (delimiter == '{');
-	if (peek(scan, at) != delimiter || !read_part(scan, at, &edit->replacement))
+	if (peek(scan, at) != delimiter)
+		return false;
+	if (!read_part(scan, at, &edit->replacement))
 		return false;
 	edit->end = edit->replacement.to + 1;
 
@@ -73,9 +76,14 @@ static bool read_edit(struct scan *scan, struct edit *edit)
 {
 	int before = behind(scan, 1);
 
-	if (peek(scan, 0) != '/')
-		return !is_letter(before) && read_substitution(scan, 0, edit);
-	if (!is_one_of(before, "\"' ;{,") || !read_part(scan, 0, &edit->address))
+	if (peek(scan, 0) != '/') {
+		if (is_letter(before))
+			return false;
+		return read_substitution(scan, 0, edit);
+	}
+	if (!is_one_of(before, "\"' ;{,"))
+		return false;
+	if (!read_part(scan, 0, &edit->address))
 		return false;
 
 	size_t at = skip_ahead(scan, edit->address.to + 1, "I{ ");

@@ -182,8 +182,9 @@ static bool is_secret_data(struct scan *scan, const struct label *label)
 		return false;
 	if (context->in_secret_document || (context->source & SOURCE_FIELDS))
 		return true;
-	return find_value(scan, label->value_at, "", &value) &&
-	       is_encoded_secret(slice_ahead(scan, value.from, value.to));
+	if (!find_value(scan, label->value_at, "", &value))
+		return false;
+	return is_encoded_secret(slice_ahead(scan, value.from, value.to));
 }
 
 /* Whether a secret store's answer has a secret in this field. */

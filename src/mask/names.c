@@ -351,8 +351,9 @@ static void mark_further_items(struct scan *scan, const struct found *first, con
 	for (int i = 0; i < MAX_ITEMS && looking_at(scan, item.to + 1, joint); i++) {
 		size_t at = skip_ahead(scan, item.to + 1 + strlen(joint), " ");
 
-		if (!is_quote(peek(scan, at)) || !find_value(scan, at, "", &item) ||
-		    !fits_strength(slice_ahead(scan, item.from, item.to), strength))
+		if (!is_quote(peek(scan, at)) || !find_value(scan, at, "", &item))
+			return;
+		if (!fits_strength(slice_ahead(scan, item.from, item.to), strength))
 			return;
 		mark(scan, item.from, item.to);
 	}

@@ -255,9 +255,10 @@ bool is_encoded_secret(struct slice value)
 	if (value.len < 4 || value.len % 4 || slice_has(value, is_not_base64))
 		return false;
 
-	bool is_text = base64_decode(&plain, value.text, value.len) &&
-	               !slice_has((struct slice){plain.data, plain.len}, is_not_text);
+	bool is_text = base64_decode(&plain, value.text, value.len);
 
+	if (is_text)
+		is_text = !slice_has((struct slice){plain.data, plain.len}, is_not_text);
 	buf_free(&plain);
 	if (is_text)
 		return value.len > 4 || slice_last(value) == '=' ||

@@ -114,10 +114,12 @@ static bool user_check(const char *user, struct error *err)
 	          !strpbrk(user, " \"'`;&|<>(){}");
 
 	buf_free(&shown);
-	return ok || failure(err, REASON_INVALID,
-	                     "\"%s\" is not an account name. Give the login that you would use "
-	                     "with ssh.",
-	                     clip(user, 80));
+	if (ok)
+		return true;
+	return failure(err, REASON_INVALID,
+	               "\"%s\" is not an account name. Give the login that you would use "
+	               "with ssh.",
+	               clip(user, 80));
 }
 
 bool vm_check(const struct vm *vm, struct error *err)
@@ -127,7 +129,9 @@ bool vm_check(const struct vm *vm, struct error *err)
 	if (!vm->host || !vm->user)
 		return failure(err, REASON_INVALID,
 		               "%s needs a host and an account: USER@HOST[:PORT].", vm->name);
-	return host_check(vm->host, err) && user_check(vm->user, err);
+	if (!host_check(vm->host, err))
+		return false;
+	return user_check(vm->user, err);
 }
 
 bool tags_tidy(struct strlist *tags, struct error *err)
@@ -144,8 +148,9 @@ bool tags_tidy(struct strlist *tags, struct error *err)
 	for (size_t i = 0; i < tags->len; i++)
 		if (!name_check("tag", tags->items[i], err))
 			return false;
-	return !strlist_has(tags, "all") ||
-	       failure(err, REASON_INVALID, "@all already means every VM. Choose another tag.");
+	if (!strlist_has(tags, "all"))
+		return true;
+	return failure(err, REASON_INVALID, "@all already means every VM. Choose another tag.");
 }
 
 bool vm_is_strict(const struct vm *vm, int64_t now_ms)

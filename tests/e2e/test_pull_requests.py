@@ -30,7 +30,7 @@ class Team:
         self.vm = set_up_workspaces(lab, self.service, island=island)
         if private:
             self.service.ok("credential", "add", "reader", "forge-read", "--forge",
-                            self.forge.name, stdin=self.forge.read_token)
+                            self.forge.name, "--to=*", stdin=self.forge.read_token)
         self.secret = (self.forge.private_key.read_text() if kind is GitHub
                        else self.forge.write_token)
         if writable:

@@ -52,8 +52,8 @@ bool setting_accepts(const struct config *config, enum setting setting, int64_t 
                      struct error *err);
 /* Says what the setting takes. Returns false. */
 bool setting_misfit(enum setting setting, struct error *err);
+bool setting_check_path(const char *text, struct error *err);
 bool timeout_fits(const struct config *config, int64_t seconds, struct error *err);
 
 /* Fills the SOURCE_FILE values. */
 bool config_read_values(struct config *config, const char *path, struct error *err);
-bool setting_check_path(const char *text, struct error *err);

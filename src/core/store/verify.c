@@ -171,8 +171,7 @@ static void walk_chain(struct walk *walk)
 		db_fail(walk->db, REASON_CHAIN_BROKEN,
 		        "The head %s is not in the chain: the latest records were cut off, an "
 		        "older backup was restored, or that head is another store's. Compare the "
-		        "store "
-		        "with a backup or the event log.",
+		        "store with a backup or the event log.",
 		        result->known_head);
 }
 

@@ -146,13 +146,19 @@ void handle_set(struct match *m)
 			break;
 		const char *rest = text + 1 + strspn(text + 1, "euxvfCE");
 		bool named = strcmp(rest, "o") == 0;
+		bool changes = words[i].computed || (*rest && !named);
 
-		if (words[i].computed || (*rest && !named) ||
-		    (named && ++i < m->operands.len && !words_have(harmless, words[i].text)))
+		/* The name after -o is the next word. */
+		if (!changes && named) {
+			i++;
+			changes = i < m->operands.len && !words_have(harmless, words[i].text);
+		}
+		if (changes)
 			call_blame(m->call, &words[i], "change how the shell reads commands");
 	}
-	variable_set_arguments(m->judge, args_from(m->operands, i + (i < m->operands.len &&
-	                                                             *words[i].text == '-')));
+	if (i < m->operands.len && *words[i].text == '-')
+		i++;
+	variable_set_arguments(m->judge, args_from(m->operands, i));
 }
 
 void handle_eval(struct match *m)

@@ -247,11 +247,11 @@ static bool check_operands(struct cli_words *words)
 bool check_gcloud(struct cli_words *words)
 {
 	struct cli_words command = {words->cli, words->next, .err = words->err};
+	bool takes_text = false;
 
 	/* The one operand of "logging read" is a filter. */
-	bool takes_text = cli_read_leading_options(&command, GCLOUD_GLOBAL) &&
-	                  cli_is_command(&command, "logging read");
-
+	if (cli_read_leading_options(&command, GCLOUD_GLOBAL))
+		takes_text = cli_is_command(&command, "logging read");
 	strlist_free(&command.options);
 	if (!read_command(words, &gcloud))
 		return false;

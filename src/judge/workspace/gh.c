@@ -114,7 +114,8 @@ static bool check_options(struct cli_words *words)
 	for (size_t i = 0; i < words->options.len; i++) {
 		const char *option = words->options.items[i], *value;
 
-		if ((value = cli_value(option, "repo")) && !check_repository(words, value))
+		value = cli_value(option, "repo");
+		if (value && !check_repository(words, value))
 			return false;
 		if ((value = cli_value(option, "jq")) && reads_environment(value))
 			return refuse(words, "env and $ENV in --jq would print the credential; "
