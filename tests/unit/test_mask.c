@@ -347,17 +347,17 @@ static void finds_stored_secrets_of_any_length(UNUSED void **state)
 	mask_rules_release(rules);
 }
 
-static void the_site_has_no_part_of_a_secret_that_can_be_guessed(UNUSED void **state)
+static void the_site_has_every_line_of_a_strong_secret(UNUSED void **state)
 {
 	static const char secret[] = "horse\n" RANDOM20 "\nstaple";
 	struct mask_spec *spec = mask_spec_new(1);
 
 	mask_spec_add_secret(spec, secret, strlen(secret));
-	assert_int_equal(spec->piece_count, 1);
+	assert_int_equal(spec->piece_count, 3);
 
 	struct mask_rules *rules = rules_of(spec, NULL);
 
-	assert_true(gives(mask_text, rules, secret, "horse\n" M "\nstaple"));
+	assert_true(gives(mask_text, rules, secret, M "\n" M "\n" M));
 	mask_rules_release(rules);
 }
 
@@ -438,7 +438,7 @@ int main(void)
 		cmocka_unit_test(holds_back_little),
 		cmocka_unit_test(follows_long_secrets_without_holding_them),
 		cmocka_unit_test(finds_stored_secrets_of_any_length),
-		cmocka_unit_test(the_site_has_no_part_of_a_secret_that_can_be_guessed),
+		cmocka_unit_test(the_site_has_every_line_of_a_strong_secret),
 		cmocka_unit_test(tells_what_can_be_guessed),
 		cmocka_unit_test(masks_a_password_as_a_word_and_in_its_run_alone),
 		cmocka_unit_test(finds_site_patterns_anywhere_in_a_long_line),
