@@ -11,13 +11,6 @@ enum {
 	MOST_REPLY_BYTES = 16 * 1024 * 1024,
 };
 
-void api_call_clear(struct api_call *call)
-{
-	json_decref(call->body);
-	json_decref(call->reply);
-	call->body = call->reply = NULL;
-}
-
 bool api_misfit(const struct api *api, struct error *err)
 {
 	return failure(err, REASON_FAILED,
@@ -44,8 +37,8 @@ static char *forge_words(const json_t *reply)
 static bool explain(const struct api *api, const struct api_call *call, int64_t retry_seconds,
                     struct error *err)
 {
-	char *words = forge_words(call->reply);
-	long status = call->status;
+	char *words = forge_words(api->reply);
+	long status = api->status;
 	enum reason reason = REASON_FAILED;
 	const char *advice = "Look at the repository on the forge, then try again.";
 	char *wait =
@@ -53,8 +46,7 @@ static bool explain(const struct api *api, const struct api_call *call, int64_t 
 
 	if (status < 400) {
 		advice = "Redirects are not followed. If the repository has moved, use its new "
-			 "name; "
-			 "otherwise an administrator should correct the forge's url.";
+			 "name; otherwise an administrator should correct the forge's url.";
 	} else if (status == 429 || status >= 500 ||
 	           (status == 403 && (retry_seconds > 0 || strcasestr(words, "rate limit")))) {
 		reason = REASON_BUSY;
@@ -90,8 +82,8 @@ static bool unreached(const struct api *api, const struct api_call *call, struct
 	return false;
 }
 
-bool api_send(struct api *api, struct api_call *call, struct error *err, const char *url_format,
-              ...)
+bool api_send(struct api *api, const struct api_call *call, struct error *err,
+              const char *url_format, ...)
 {
 	struct https_response response = {.body = SECRET_BUF};
 	struct buf body = {0};
@@ -104,6 +96,7 @@ bool api_send(struct api *api, struct api_call *call, struct error *err, const c
 	va_end(args);
 	if (call->body)
 		json_append(&body, call->body);
+	json_decref(call->body);
 
 	struct https_request request = {
 		.url = url,
@@ -116,9 +109,9 @@ bool api_send(struct api *api, struct api_call *call, struct error *err, const c
 
 	if (!ok)
 		unreached(api, call, err);
-	json_decref(call->reply);
-	call->status = ok ? response.status : 0;
-	call->reply = json_loadb(buf_str(&response.body), response.body.len, JSON_ALLOW_NUL, NULL);
+	json_decref(api->reply);
+	api->status = ok ? response.status : 0;
+	api->reply = json_loadb(buf_str(&response.body), response.body.len, JSON_ALLOW_NUL, NULL);
 	if (ok && response.status / 100 != 2)
 		ok = explain(api, call, response.retry_after_seconds, err);
 	if (!ok && request.token)

@@ -39,17 +39,17 @@ static bool explain_status(const struct listing *listing, long status, const jso
 	const char *code = field_text_or(error, "code", "no code");
 	const char *message = field_text_or(error, "message", "");
 	const char *token = listing->token.text.data;
+	const char *advice = "Check the scope's tenant, subscription and resource group.";
 
+	if (status == 401 || status == 403)
+		advice = "The scope's identity lacks the permission to read this.";
+	else if (status >= 500)
+		advice = "The fault is Azure's. Try again later.";
 	if (strstr(message, token) || strstr(code, token))
 		code = message = MASK_MARKER;
-	return failure(
-		err, status == 401 ? REASON_AUTH_FAILED : REASON_FAILED,
-		"Azure answered HTTP %ld (%s). %s Its words: \"%.*s\"", status, clip(code, 60),
-		status == 401 || status == 403
-			? "The scope's identity lacks the permission to read this."
-		: status >= 500 ? "The fault is Azure's. Try again later."
-				: "Check the scope's tenant, subscription and resource group.",
-		(int)utf8_prefix(message, strlen(message), 200), message);
+	return failure(err, status == 401 ? REASON_AUTH_FAILED : REASON_FAILED,
+	               "Azure answered HTTP %ld (%.60s). %s Its words: \"%.*s\"", status, code,
+	               advice, (int)utf8_prefix(message, strlen(message), 200), message);
 }
 
 /* A token that is refused may have just expired or been revoked, so a new one gets one try. */
@@ -108,19 +108,27 @@ static bool same_part(CURLU *ours, CURLU *theirs, CURLUPart part, unsigned flags
 	return same;
 }
 
+static bool is_same_list(CURLU *ours, CURLU *theirs)
+{
+	return same_part(ours, theirs, CURLUPART_SCHEME, 0) &&
+	       same_part(ours, theirs, CURLUPART_USER, 0) &&
+	       same_part(ours, theirs, CURLUPART_HOST, 0) &&
+	       same_part(ours, theirs, CURLUPART_PORT, CURLU_DEFAULT_PORT) &&
+	       same_part(ours, theirs, CURLUPART_PATH, CURLU_URLDECODE);
+}
+
 /* Takes only the query from a link, and only if it goes on with the same list on the same host. */
 static bool follow(struct buf *url, const char *link)
 {
 	CURLU *ours = curl_url(), *theirs = curl_url();
 	char *query = NULL;
-	bool ok = ours && theirs && !curl_url_set(ours, CURLUPART_URL, url->data, 0) &&
-	          !curl_url_set(theirs, CURLUPART_URL, link, CURLU_ALLOW_SPACE) &&
-	          same_part(ours, theirs, CURLUPART_SCHEME, 0) &&
-	          same_part(ours, theirs, CURLUPART_USER, 0) &&
-	          same_part(ours, theirs, CURLUPART_HOST, 0) &&
-	          same_part(ours, theirs, CURLUPART_PORT, CURLU_DEFAULT_PORT) &&
-	          same_part(ours, theirs, CURLUPART_PATH, CURLU_URLDECODE) &&
-	          !curl_url_get(theirs, CURLUPART_QUERY, &query, 0);
+
+	curl_url_set(ours, CURLUPART_URL, url->data, 0);
+	if (curl_url_set(theirs, CURLUPART_URL, link, CURLU_ALLOW_SPACE) == CURLUE_OK &&
+	    is_same_list(ours, theirs))
+		curl_url_get(theirs, CURLUPART_QUERY, &query, 0);
+
+	bool ok = query != NULL;
 
 	buf_truncate(url, ok ? strcspn(url->data, "?") + 1 : 0);
 	for (const char *at = query; ok && *at; at++) {
@@ -252,10 +260,11 @@ static void print_findings(struct buf *text, const struct report *report)
 /* What came before a failure is still evidence, if it says where it stopped. */
 static bool read_pages(struct listing *listing, struct error *err)
 {
-	json_t *page = NULL;
+	while (listing->url.len && !listing->ended.reason) {
+		json_t *page = fetch(listing, listing->url.data, true, err);
 
-	while (listing->url.len && !listing->ended.reason &&
-	       (page = fetch(listing, listing->url.data, true, err))) {
+		if (!page)
+			break;
 		take_page(listing, page);
 		json_decref(page);
 	}

@@ -51,26 +51,27 @@ static void grant_grace(struct api *api)
 static bool find_installation(struct api *api, const char *jwt, int64_t *id, struct error *err)
 {
 	struct api_call call = {.method = "GET", .doing = "find the App", .bearer = jwt};
-	bool ok = api_send(api, &call, err, "%s/repos/%s/installation", api->url, api->repository);
 
-	*id = field_int(call.reply, "id", 0);
-	if (call.status == 404 && !field_is(call.reply, "message", "Integration not found"))
+	if (api_send(api, &call, err, "%s/repos/%s/installation", api->url, api->repository)) {
+		*id = field_int(api->reply, "id", 0);
+		if (*id <= 0)
+			return api_misfit(api, err);
+		return true;
+	}
+	if (api->status == 404 && !field_is(api->reply, "message", "Integration not found"))
 		error_set(
 			err, REASON_NOT_FOUND,
 			"The GitHub App is not installed on %s, or there is no such repository. An "
 			"owner can add it under the App's Install App page.",
 			api->repository);
-	else if (call.status == 401 || call.status == 404)
-		error_set(err, REASON_AUTH_FAILED,
-		          "GitHub refused the App's sign-in (%s). An administrator should check "
-		          "the App id, its private key and this host's clock.",
-		          clip(field_text_or(call.reply, "message", "no reason given"), 200));
-	if (!ok)
-		error_conceal(err, jwt);
-	api_call_clear(&call);
-	if (ok && *id <= 0)
-		return api_misfit(api, err);
-	return ok;
+	else if (api->status == 401 || api->status == 404)
+		error_set(
+			err, REASON_AUTH_FAILED,
+			"GitHub refused the App's sign-in (%.200s). An administrator should check "
+			"the App id, its private key and this host's clock.",
+			field_text_or(api->reply, "message", "no reason given"));
+	error_conceal(err, jwt);
+	return false;
 }
 
 static bool mint(struct api *api, const char *jwt, int64_t installation, enum forge_access access,
@@ -87,23 +88,21 @@ static bool mint(struct api *api, const char *jwt, int64_t installation, enum fo
 	};
 
 	grant_grace(api);
-
-	bool ok = api_send(api, &call, err, "%s/app/installations/%" PRId64 "/access_tokens",
-	                   api->url, installation);
-
-	if (ok && !is_token(field_text(call.reply, "token")))
-		ok = api_misfit(api, err);
-	if (ok)
-		buf_adds(&api->token, field_text(call.reply, "token"));
-	api->minted = ok;
-	if (call.status == 422)
-		error_set(
+	if (!api_send(api, &call, err, "%s/app/installations/%" PRId64 "/access_tokens", api->url,
+	              installation)) {
+		if (api->status != 422)
+			return false;
+		return failure(
 			err, REASON_AUTH_FAILED,
 			"The GitHub App lacks a permission on %s. Give it read and write access to "
 			"Contents and Pull requests, and accept the change on its installation.",
 			api->repository);
-	api_call_clear(&call);
-	return ok;
+	}
+	if (!is_token(field_text(api->reply, "token")))
+		return api_misfit(api, err);
+	buf_adds(&api->token, field_text(api->reply, "token"));
+	api->minted = true;
+	return true;
 }
 
 static bool sign_in_as_app(struct api *api, const struct http_job *job, struct buf *key,
@@ -144,19 +143,18 @@ static bool revoke_token(struct api *api, struct error *err)
 {
 	struct api_call call = {.method = "DELETE", .doing = "revoke the App's token"};
 	struct error ignored;
-	bool ok = false;
 
 	grant_grace(api);
-	for (int tries = 0; !ok && tries < REVOKE_TRIES; tries++) {
+	for (int tries = 0; tries < REVOKE_TRIES; tries++) {
 		if (tries && !https_wait(api->https, REVOKE_PAUSE_MS, &ignored))
 			break;
-		ok = api_send(api, &call, err, "%s/installation/token", api->url);
+		if (api_send(api, &call, err, "%s/installation/token", api->url))
+			return true;
 		/* It is no longer good, perhaps through a try whose answer was lost. */
-		if (call.status == 401)
-			ok = true;
+		if (api->status == 401)
+			return true;
 	}
-	api_call_clear(&call);
-	return ok;
+	return false;
 }
 
 static bool carry_out(struct api *api, const struct http_job *job, struct buf *text,
@@ -219,6 +217,7 @@ bool job_forge(struct client *client, const struct http_job *job, struct http_an
 	}
 	if (api.minted)
 		ok = revoke_token(&api, &last->error);
+	json_decref(api.reply);
 	buf_free(&api.token);
 	free(api.repository);
 	free(api.name);

@@ -8,6 +8,8 @@
 #include "base/text.h"
 #include "protocol/catalog/request.h"
 
+#define HEADS "refs/heads/"
+
 enum {
 	PAGE_SIZE = 50,
 	/* Gitea can't filter by head. One that was closed during a retry is among the latest. */
@@ -22,31 +24,28 @@ static bool on_gitea(const struct api *api)
 bool api_default_branch(struct api *api, struct buf *out, struct error *err)
 {
 	struct api_call call = {.method = "GET", .doing = "name the default branch"};
-	bool ok = api_send(api, &call, err, "%s/repos/%s", api->url, api->repository);
-	const char *name = field_text(call.reply, "default_branch");
 
-	if (ok && !name)
-		ok = api_misfit(api, err);
-	if (ok)
-		ok = branch_check(name, err);
-	if (ok)
-		buf_adds(out, name);
-	api_call_clear(&call);
-	return ok;
+	if (!api_send(api, &call, err, "%s/repos/%s", api->url, api->repository))
+		return false;
+	if (!field_text(api->reply, "default_branch"))
+		return api_misfit(api, err);
+	buf_adds(out, field_text(api->reply, "default_branch"));
+	return branch_check(buf_str(out), err);
 }
 
 /* Both forges list every reference whose name starts with the one asked for. */
-static bool read_tip(const struct api *api, const json_t *reply, const char *ref, struct buf *out,
-                     struct error *err)
+static bool read_tip(const struct api *api, const char *branch, struct buf *out, struct error *err)
 {
+	const json_t *reply = api->reply;
 	bool listed = json_is_array(reply);
 
 	if (!listed && !field_text(reply, "ref"))
 		return api_misfit(api, err);
 	for (size_t i = 0; i < (listed ? json_array_size(reply) : 1); i++) {
 		const json_t *entry = listed ? json_array_get(reply, i) : reply;
+		const char *ref = field_text_or(entry, "ref", "");
 
-		if (field_is(entry, "ref", ref)) {
+		if (text_starts_with(ref, HEADS) && text_equal(ref + strlen(HEADS), branch)) {
 			buf_adds(out, field_text_or(json_object_get(entry, "object"), "sha", ""));
 			return commit_check(buf_str(out), err);
 		}
@@ -57,18 +56,14 @@ static bool read_tip(const struct api *api, const json_t *reply, const char *ref
 bool api_branch_tip(struct api *api, const char *branch, struct buf *out, struct error *err)
 {
 	struct api_call call = {.method = "GET", .doing = "show where a branch is"};
-	char *ref = xasprintf("refs/heads/%s", branch);
-	bool ok = api_send(api, &call, err, "%s/repos/%s/git/%s/heads/%s", api->url,
-	                   api->repository, on_gitea(api) ? "refs" : "matching-refs", branch);
 
-	if (ok)
-		ok = read_tip(api, call.reply, ref, out, err);
+	if (api_send(api, &call, err, "%s/repos/%s/git/%s/heads/%s", api->url, api->repository,
+	             on_gitea(api) ? "refs" : "matching-refs", branch))
+		return read_tip(api, branch, out, err);
+	if (api->status != 404 || !on_gitea(api))
+		return false;
 	/* Gitea says the same of a missing reference as of a missing repository. */
-	if (call.status == 404 && on_gitea(api))
-		ok = api_send(api, &call, err, "%s/repos/%s", api->url, api->repository);
-	api_call_clear(&call);
-	free(ref);
-	return ok;
+	return api_send(api, &call, err, "%s/repos/%s", api->url, api->repository);
 }
 
 /* A fork's branch gets its repository in front, so that it never passes for one of ours. */
@@ -80,6 +75,13 @@ static char *head_name(const struct api *api, const json_t *head)
 
 	return strcasecmp(repository, api->repository) == 0 ? xstrdup(name)
 	                                                    : xasprintf("%s:%s", repository, name);
+}
+
+static enum pull_state state_of(const json_t *object)
+{
+	if (field_is(object, "state", "open"))
+		return PULL_OPEN;
+	return field_given(object, "merged_at") ? PULL_MERGED : PULL_CLOSED;
 }
 
 static bool read_pull(const struct api *api, const json_t *object, struct forge_pull *pull,
@@ -103,9 +105,7 @@ static bool read_pull(const struct api *api, const json_t *object, struct forge_
 		.head = head_name(api, head),
 		.base = xstrdup(field_text_or(json_object_get(object, "base"), "ref", "")),
 		.node_id = xstrdup(field_text_or(object, "node_id", "")),
-		.state = field_is(object, "state", "open")  ? PULL_OPEN
-	                 : field_given(object, "merged_at") ? PULL_MERGED
-	                                                    : PULL_CLOSED,
+		.state = state_of(object),
 		.draft = field_given(object, "draft") ? field_bool(object, "draft") : mark > 0,
 	};
 	return true;
@@ -114,15 +114,13 @@ static bool read_pull(const struct api *api, const json_t *object, struct forge_
 bool api_pull_get(struct api *api, int64_t number, struct forge_pull *pull, struct error *err)
 {
 	struct api_call call = {.method = "GET", .doing = "show the pull request"};
-	bool ok = api_send(api, &call, err, "%s/repos/%s/pulls/%" PRId64, api->url, api->repository,
-	                   number);
 
-	if (ok)
-		ok = read_pull(api, call.reply, pull, err);
-	if (ok && pull->number != number)
-		ok = api_misfit(api, err);
-	api_call_clear(&call);
-	return ok;
+	if (!api_send(api, &call, err, "%s/repos/%s/pulls/%" PRId64, api->url, api->repository,
+	              number))
+		return false;
+	if (field_int(api->reply, "number", 0) != number)
+		return api_misfit(api, err);
+	return read_pull(api, api->reply, pull, err);
 }
 
 /* Leaves pull empty unless object is the one sought. */
@@ -167,20 +165,19 @@ static bool seek(struct api *api, const struct pull_search *search, bool closed,
 	for (size_t page = 1, seen = 0; ok && more && !pull->number; page++) {
 		ok = api_send(api, &call, err, "%s/repos/%s/pulls?%s&page=%zu", api->url,
 		              api->repository, query, page);
-		if (ok && !json_is_array(call.reply))
+		if (ok && !json_is_array(api->reply))
 			ok = api_misfit(api, err);
 
-		size_t count = json_array_size(call.reply);
+		size_t count = json_array_size(api->reply);
 
 		for (size_t i = 0; ok && i < count && !pull->number; i++)
-			ok = consider(api, search, closed, json_array_get(call.reply, i), pull,
+			ok = consider(api, search, closed, json_array_get(api->reply, i), pull,
 			              err);
 		seen += count;
 		/* A Gitea may be set to give shorter pages than were asked for. */
 		more = count >= (on_gitea(api) ? 1 : PAGE_SIZE) &&
 		       (!closed || seen < CLOSED_LOOKED_AT);
 	}
-	api_call_clear(&call);
 	free(query);
 	return ok;
 }
@@ -216,13 +213,9 @@ static bool create(struct api *api, const char *head, const char *base,
 	set_title(api, call.body, text->title, text->draft == DRAFT_YES);
 	if (!on_gitea(api))
 		set_bool(call.body, "draft", text->draft == DRAFT_YES);
-
-	bool ok = api_send(api, &call, err, "%s/repos/%s/pulls", api->url, api->repository);
-
-	if (ok)
-		ok = read_pull(api, call.reply, pull, err);
-	api_call_clear(&call);
-	return ok;
+	if (!api_send(api, &call, err, "%s/repos/%s/pulls", api->url, api->repository))
+		return false;
+	return read_pull(api, api->reply, pull, err);
 }
 
 bool api_pull_open(struct api *api, const struct pull_search *search, const struct pull_text *text,
@@ -253,17 +246,13 @@ static bool edit(struct api *api, const struct pull_text *text, bool draft, stru
 	if (text->body)
 		set_text(call.body, "body", text->body);
 	if (!json_object_size(call.body)) {
-		api_call_clear(&call);
+		json_decref(call.body);
 		return true;
 	}
-
-	bool ok = api_send(api, &call, err, "%s/repos/%s/pulls/%" PRId64, api->url, api->repository,
-	                   pull->number);
-
-	if (ok)
-		ok = read_pull(api, call.reply, pull, err);
-	api_call_clear(&call);
-	return ok;
+	if (!api_send(api, &call, err, "%s/repos/%s/pulls/%" PRId64, api->url, api->repository,
+	              pull->number))
+		return false;
+	return read_pull(api, api->reply, pull, err);
 }
 
 /* GitHub's REST API can't do this. */
@@ -281,26 +270,27 @@ static bool switch_draft(struct api *api, bool draft, struct forge_pull *pull, s
 	};
 	/* Enterprise Server has it at /api/graphql, beside /api/v3. */
 	size_t root = strlen(url) - (text_matches("*/api/v3", url, false) ? strlen("/v3") : 0);
-	bool ok = api_send(api, &call, err, "%.*s/graphql", (int)root, url);
-	const json_t *refusal = json_array_get(json_object_get(call.reply, "errors"), 0);
 	int now = 0;
 
-	if (ok && refusal) {
-		ok = failure(
-			err,
-			field_is(refusal, "type", "FORBIDDEN") ? REASON_AUTH_FAILED : REASON_FAILED,
-			"GitHub would not change the draft state (%s). Change it at %s.",
-			clip(field_text_or(refusal, "message", "no reason given"), 300), pull->url);
-		error_conceal(err, buf_str(&api->token));
-	}
-	if (ok && json_unpack(call.reply, "{s{s{s{sb}}}}", "data", name, "pullRequest", "isDraft",
-	                      &now) != 0)
-		ok = api_misfit(api, err);
-	if (ok)
-		pull->draft = now;
-	api_call_clear(&call);
 	free(query);
-	return ok;
+	if (!api_send(api, &call, err, "%.*s/graphql", (int)root, url))
+		return false;
+
+	const json_t *refusal = json_array_get(json_object_get(api->reply, "errors"), 0);
+
+	if (refusal) {
+		error_set(err,
+		          field_is(refusal, "type", "FORBIDDEN") ? REASON_AUTH_FAILED
+		                                                 : REASON_FAILED,
+		          "GitHub would not change the draft state (%.300s). Change it at %s.",
+		          field_text_or(refusal, "message", "no reason given"), pull->url);
+		error_conceal(err, buf_str(&api->token));
+		return false;
+	}
+	if (json_unpack(api->reply, "{s{s{s{sb}}}}", "data", name, "pullRequest", "isDraft", &now))
+		return api_misfit(api, err);
+	pull->draft = now;
+	return true;
 }
 
 bool api_pull_update(struct api *api, int64_t number, const struct pull_text *text,
