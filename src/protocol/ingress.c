@@ -12,6 +12,12 @@ enum {
 	MOST_ERRNO = 4095
 };
 
+struct message ingress_about(int64_t conn, enum ingress_message type)
+{
+	return (struct message){.type = type,
+	                        .fields = json_pack("{sI}", INGRESS_CONN, (json_int_t)conn)};
+}
+
 /* -1 unless it is a number from 0 to most. */
 static int64_t read_number(const json_t *fields, const char *key, int64_t most)
 {

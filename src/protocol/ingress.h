@@ -77,6 +77,8 @@ struct ingress_report {
 	size_t bytes; /* of data, or that were written */
 };
 
+/* The caller releases its fields. */
+struct message ingress_about(int64_t conn, enum ingress_message type);
 /* False if the helper may not send this, whatever the state of its connections. */
 bool ingress_read_report(const struct message *message, struct ingress_report *report);
 

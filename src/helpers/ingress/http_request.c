@@ -163,10 +163,14 @@ bool http_request_parse(struct http_request *request, const char *text, size_t l
 		}
 
 		char *line = xmemdup(at, (size_t)(end - at));
-		bool ok = !has_control(at, (size_t)(end - at)) &&
-		          (at == text ? take_request_line(request, line)
-		                      : take_header(request, line, &wants_html));
+		bool ok;
 
+		if (has_control(at, (size_t)(end - at)))
+			ok = false;
+		else if (at == text)
+			ok = take_request_line(request, line);
+		else
+			ok = take_header(request, line, &wants_html);
 		free_wiped(line);
 		if (!ok)
 			break;

@@ -54,14 +54,6 @@ static void allow_seconds(struct visitor *visitor, int seconds)
 		evtimer_add(visitor->timer, &(struct timeval){.tv_sec = seconds});
 }
 
-static struct message about(const struct visitor *visitor, enum ingress_message type)
-{
-	struct message message = {.type = type, .fields = json_object()};
-
-	set_int(message.fields, INGRESS_CONN, visitor->conn);
-	return message;
-}
-
 static void cease_being_stranger(struct visitor *visitor)
 {
 	visitor->front->strangers -= visitor->is_stranger;
@@ -72,7 +64,7 @@ static void cease_being_stranger(struct visitor *visitor)
 static void hang_up(struct visitor *visitor)
 {
 	if (visitor->conn) {
-		struct message gone = about(visitor, INGRESS_GONE);
+		struct message gone = ingress_about(visitor->conn, INGRESS_GONE);
 
 		message_pump_send(&visitor->front->service, &gone);
 	}
@@ -97,17 +89,17 @@ static void part(struct visitor *visitor)
 	allow_seconds(visitor, INGRESS_PARTING_SECONDS);
 }
 
-/* Sends last_words, which it frees, and then closes. */
-static void finish(struct visitor *visitor, struct buf *last_words)
+/* Sends response, which it frees, and then closes. */
+static void finish(struct visitor *visitor, struct buf *response)
 {
 	if (visitor->state < VISITOR_FLUSHING) {
 		visitor->state = VISITOR_FLUSHING;
 		bufferevent_setwatermark(visitor->socket, EV_WRITE, 0, 0);
-		bufferevent_write(visitor->socket, buf_str(last_words), last_words->len);
+		bufferevent_write(visitor->socket, buf_str(response), response->len);
 		if (!evbuffer_get_length(bufferevent_get_output(visitor->socket)))
 			part(visitor);
 	}
-	buf_free(last_words);
+	buf_free(response);
 }
 
 static void refuse(struct visitor *visitor, const char *status, const char *text)
@@ -126,7 +118,8 @@ static void announce_request(struct visitor *visitor, const char *token)
 	if (is_first)
 		visitor->conn = ++visitor->front->last_conn;
 
-	struct message message = about(visitor, is_first ? INGRESS_VISITOR : INGRESS_REQUEST);
+	struct message message =
+		ingress_about(visitor->conn, is_first ? INGRESS_VISITOR : INGRESS_REQUEST);
 
 	if (is_first) {
 		set_int(message.fields, INGRESS_PORT, visitor->port->number);
@@ -210,7 +203,7 @@ static size_t take_body(struct visitor *visitor, const char *data, size_t len)
 static bool send_unsent(struct visitor *visitor)
 {
 	while (visitor->unsent.len && visitor->room) {
-		struct message message = about(visitor, INGRESS_DATA);
+		struct message message = ingress_about(visitor->conn, INGRESS_DATA);
 
 		message.data = visitor->unsent.data;
 		message.len = MIN(MIN(visitor->unsent.len, visitor->room), INGRESS_MOST_DATA);
@@ -276,7 +269,7 @@ static void on_written(struct bufferevent *socket, void *context)
 	if (!visitor->conn || visitor->unconfirmed < INGRESS_LOW_WATER)
 		return;
 
-	struct message written = about(visitor, INGRESS_WRITTEN);
+	struct message written = ingress_about(visitor->conn, INGRESS_WRITTEN);
 
 	set_int(written.fields, INGRESS_BYTES, (int64_t)visitor->unconfirmed);
 	message_pump_send(&visitor->front->service, &written);

@@ -7,7 +7,6 @@
 #include "base/encode.h"
 #include "base/io.h"
 #include "base/json.h"
-#include "base/script.h"
 #include "base/text.h"
 #include "core/inventory/accounts.h"
 #include "core/inventory/question.h"
@@ -19,10 +18,6 @@ enum {
 	TOKEN_BYTES = 24,
 	MAX_EXPOSURES_PER_BOX = 16,
 };
-
-static const char relay_text[] =
-#include "remote/box/relay.sh.inc"
-	;
 
 /* A request to expose a port or to close it, until the helper has acted on it. */
 struct port_change {
@@ -65,24 +60,6 @@ bool ingress_gate_is_open(const struct exposure *exposure, struct error *why)
 	                 MEMBERSHIP_CONFIRMED, why);
 }
 
-bool ingress_submit(struct exposure *exposure, const char *peer,
-                    void (*recorded)(void *context, const struct submission *submission,
-                                     const struct approval *approval),
-                    void *context, struct error *err)
-{
-	struct order *order =
-		order_new(&ingress_kind,
-	                  (int)config_int(exposure->ingress->config, SETTING_COMMAND_TIMEOUT_MAX));
-	struct buf script = {0};
-
-	script_set_int(&script, "port", exposure->port);
-	buf_adds(&script, relay_text);
-	order->text = xasprintf("ingress to port %d from %s", exposure->port, peer);
-	order->script = buf_take(&script);
-	order->streamed = true;
-	return ingress_record_start(exposure, order, peer, recorded, context, err);
-}
-
 static json_t *describe(const struct exposure *exposure)
 {
 	json_t *object =
@@ -114,9 +91,9 @@ json_t *exposure_to_json(const struct exposure *exposure)
 	set_url(object, "url", exposure,
 	        ingress->separates ? exposure->own_address : ingress->host);
 	set_url(object, "tunnel_url", exposure, exposure->own_name);
-	set_text(object, "problem",
-	         exposure->problem || ingress_gate_is_open(exposure, &why) ? exposure->problem
-	                                                                   : why.message);
+	set_text(object, "problem", exposure->problem);
+	if (!exposure->problem && !ingress_gate_is_open(exposure, &why))
+		set_text(object, "problem", why.message);
 	return object;
 }
 

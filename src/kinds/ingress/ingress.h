@@ -76,8 +76,3 @@ json_t *exposure_to_json(const struct exposure *exposure);
 /* The search for a port has ended, in problem unless that is NULL. May free the exposure. */
 void exposure_settle(struct exposure *exposure, const struct error *problem);
 bool ingress_gate_is_open(const struct exposure *exposure, struct error *why);
-/* Starts the job that carries one connection. recorded is as for submit. */
-bool ingress_submit(struct exposure *exposure, const char *peer,
-                    void (*recorded)(void *context, const struct submission *submission,
-                                     const struct approval *approval),
-                    void *context, struct error *err);

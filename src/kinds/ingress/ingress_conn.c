@@ -3,6 +3,13 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/script.h"
+#include "kinds/ingress/kind.h"
+
+static const char relay_text[] =
+#include "remote/box/relay.sh.inc"
+	;
+
 /* It lives as long as its run, which may outlast the visitor. */
 struct ingress_conn {
 	TAILQ_ENTRY(ingress_conn) link;
@@ -16,17 +23,9 @@ struct ingress_conn {
 	size_t unconfirmed; /* what the visitor may not have taken yet */
 };
 
-static struct message about(int64_t id, enum ingress_message type)
-{
-	struct message message = {.type = type, .fields = json_object()};
-
-	set_int(message.fields, INGRESS_CONN, id);
-	return message;
-}
-
 static void send_hang_up(struct ingress *ingress, int64_t id)
 {
-	struct message message = about(id, INGRESS_HANG_UP);
+	struct message message = ingress_about(id, INGRESS_HANG_UP);
 
 	ingress_helper_tell(ingress, &message);
 }
@@ -34,7 +33,7 @@ static void send_hang_up(struct ingress *ingress, int64_t id)
 static void send_end(struct ingress *ingress, int64_t id, enum ingress_status status,
                      const char *text)
 {
-	struct message message = about(id, INGRESS_END);
+	struct message message = ingress_about(id, INGRESS_END);
 
 	set_int(message.fields, INGRESS_STATUS, status);
 	message.data = text;
@@ -82,7 +81,7 @@ static void grant_room(struct ingress_conn *conn)
 	if (room <= conn->room)
 		return;
 
-	struct message message = about(conn->id, INGRESS_ROOM);
+	struct message message = ingress_about(conn->id, INGRESS_ROOM);
 
 	set_int(message.fields, INGRESS_BYTES, (int64_t)(room - conn->room));
 	conn->room = room;
@@ -101,7 +100,7 @@ static void on_run_output(struct job *job, enum stream stream, const char *data,
 	if (stream != STREAM_OUT || !conn->exposure)
 		return;
 
-	struct message message = about(conn->id, INGRESS_DATA);
+	struct message message = ingress_about(conn->id, INGRESS_DATA);
 
 	message.data = data;
 	message.len = len;
@@ -136,12 +135,9 @@ static void on_run_over(struct job *job, UNUSED const struct ssh_result *result)
 	conn_free(conn);
 }
 
-static void on_run_recorded(void *context, const struct submission *submission,
-                            UNUSED const struct approval *approval)
+static void attach(struct ingress_conn *conn, struct job *job)
 {
-	struct ingress_conn *conn = context;
-	struct job *job = conn->job = submission->jobs[0];
-
+	conn->job = job;
 	TAILQ_INSERT_TAIL(&conn->ingress->conns, conn, link);
 	job->feed = feed_hold(conn->feed);
 	job->live = on_run_output;
@@ -150,6 +146,42 @@ static void on_run_recorded(void *context, const struct submission *submission,
 	job_tap(job, true);
 	event_add(conn->room_made, NULL);
 	grant_room(conn);
+}
+
+static struct order *relay_order(const struct exposure *exposure, const char *peer)
+{
+	struct order *order =
+		order_new(&ingress_kind,
+	                  (int)config_int(exposure->ingress->config, SETTING_COMMAND_TIMEOUT_MAX));
+	struct buf script = {0};
+
+	script_set_int(&script, "port", exposure->port);
+	buf_adds(&script, relay_text);
+	order->text = xasprintf("ingress to port %d from %s", exposure->port, peer);
+	order->script = buf_take(&script);
+	order->streamed = true;
+	return order;
+}
+
+static bool submit_run(struct ingress_conn *conn, const char *peer, struct error *err)
+{
+	struct exposure *exposure = conn->exposure;
+	struct submission submission = submission_new(conn->ingress->scheduler, &exposure->actor,
+	                                              relay_order(exposure, peer));
+	char *target = xasprintf(BOX_PREFIX "%s", exposure->box->name);
+	struct job *job = submission_add(&submission, target);
+
+	free(target);
+	if (!ingress_record_visit(exposure, peer, &job->unrecorded, err))
+		goto discard;
+	if (!submission_save(&submission, err))
+		goto discard;
+	attach(conn, submission.jobs[0]);
+	submission_release(&submission);
+	return true;
+discard:
+	submission_discard(&submission);
+	return false;
 }
 
 /* A sandbox may hold only as many connections as are left for the others. */
@@ -192,7 +224,7 @@ static bool start_run(struct exposure *exposure, const struct ingress_report *re
 	                               on_room_made, conn),
 		.parting = evtimer_new(ingress->base, on_parting_over, conn),
 	};
-	if (ingress_submit(exposure, report->peer, on_run_recorded, conn, err))
+	if (submit_run(conn, report->peer, err))
 		return true;
 	conn_free(conn);
 	return false;

@@ -234,7 +234,7 @@ void ingress_helper_forget(struct ingress *ingress, const void *context)
 {
 	struct awaited *awaited;
 
-	STAILQ_FOREACH(awaited, &ingress->helper.awaited, link)
-	if (awaited->context == context)
-		awaited->reply = NULL;
+	STAILQ_FOREACH (awaited, &ingress->helper.awaited, link)
+		if (awaited->context == context)
+			awaited->reply = NULL;
 }

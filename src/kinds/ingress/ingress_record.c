@@ -64,8 +64,8 @@ static bool begin_counting(struct exposure *exposure, struct error *err)
 	return true;
 }
 
-static bool take_turn(struct exposure *exposure, const char *peer, bool *is_counted,
-                      struct error *err)
+bool ingress_record_visit(struct exposure *exposure, const char *peer, bool *is_counted,
+                          struct error *err)
 {
 	struct ingress_count *count = &exposure->count;
 	int64_t now = clock_steady_ms();
@@ -82,26 +82,5 @@ static bool take_turn(struct exposure *exposure, const char *peer, bool *is_coun
 	count->connections++;
 	if (count->peers.len < MOST_PEERS)
 		strlist_add_once(&count->peers, peer);
-	return true;
-}
-
-bool ingress_record_start(struct exposure *exposure, struct order *order, const char *peer,
-                          void (*started)(void *context, const struct submission *submission,
-                                          const struct approval *approval),
-                          void *context, struct error *err)
-{
-	struct submission submission =
-		submission_new(exposure->ingress->scheduler, &exposure->actor, order);
-	char *target = xasprintf(BOX_PREFIX "%s", exposure->box->name);
-	struct job *job = submission_add(&submission, target);
-
-	free(target);
-	if (!take_turn(exposure, peer, &job->unrecorded, err) ||
-	    !submission_save(&submission, err)) {
-		submission_discard(&submission);
-		return false;
-	}
-	started(context, &submission, NULL);
-	submission_release(&submission);
 	return true;
 }

@@ -16,10 +16,8 @@ struct ingress_count {
 	struct strlist peers;
 };
 
-/* Starts the job that carries one connection, and takes over order. started is as for submit. */
-bool ingress_record_start(struct exposure *exposure, struct order *order, const char *peer,
-                          void (*started)(void *context, const struct submission *submission,
-                                          const struct approval *approval),
-                          void *context, struct error *err);
+/* Sets *is_counted if this connection gets no run of its own in history. */
+bool ingress_record_visit(struct exposure *exposure, const char *peer, bool *is_counted,
+                          struct error *err);
 /* Writes what was counted, if anything, to the audit log. */
 void ingress_record_flush(struct exposure *exposure);
