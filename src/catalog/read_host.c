@@ -254,13 +254,11 @@ static void check(struct triage *triage, const char *name, double value, double 
                   const char *unit, const char *detail)
 {
 	bool warns = threshold >= 0 && value >= threshold;
+	const char *state = warns ? "warning" : "ok";
 
 	if (warns)
 		strlist_add(&triage->warnings, name);
-	report_row(triage->report, json_string(name),
-	           json_string(value < 0 ? "unknown"
-	                       : warns   ? "warning"
-	                                 : "ok"),
+	report_row(triage->report, json_string(name), json_string(value < 0 ? "unknown" : state),
 	           cell_number(value), json_string(unit), cell_text(detail));
 }
 

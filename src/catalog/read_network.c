@@ -76,7 +76,7 @@ struct comparison {
 	char *first;        /* the addresses that the first resolver gave */
 	char *by_family[2]; /* the first of IPv4 and of IPv6 that could be compared */
 	bool differ;
-	size_t asked, answered, private, mixed;
+	size_t asked, answered, private_count, mixed;
 };
 
 /* The system's resolver leaves out a family for which the VM has no address of its own. */
@@ -102,22 +102,22 @@ static void compare(struct comparison *comparison, const char *resolver,
 static void add_answer(struct report *report, const char *resolver, struct answer *answer,
                        struct comparison *comparison)
 {
-	size_t count = answer->addresses.len, private = 0;
+	size_t count = answer->addresses.len, private_count = 0;
 
 	strlist_sort(&answer->addresses);
 	for (size_t i = 0; i < count; i++)
-	private += address_is_private(answer->addresses.items[i]);
+		private_count += address_is_private(answer->addresses.items[i]);
 	report_row(report, cell_text(resolver), json_string(count ? "ok" : answer->status),
-	           cell_list(&answer->addresses), count ? json_boolean(private == count) : NULL,
-	           cell_list(&answer->cnames));
+	           cell_list(&answer->addresses),
+	           count ? json_boolean(private_count == count) : NULL, cell_list(&answer->cnames));
 	if (text_equal(answer->status, "tool_missing"))
 		return;
 	if (!comparison->asked++)
 		comparison->first = strlist_join(&answer->addresses, " ");
 	compare(comparison, resolver, &answer->addresses);
 	comparison->answered += count > 0;
-	comparison->private += count && private == count;
-	comparison->mixed += private && private < count;
+	comparison->private_count += count && private_count == count;
+	comparison->mixed += private_count && private_count < count;
 }
 
 void read_dns(struct report *report, const struct transcript *transcript)
@@ -135,6 +135,9 @@ void read_dns(struct report *report, const struct transcript *transcript)
 		strlist_free(&answer.addresses);
 		strlist_free(&answer.cnames);
 	}
+
+	const char *reach = all.private_count ? "private" : "public";
+
 	json_object_set_new(report->findings, "agree",
 	                    all.asked > 1 ? json_boolean(!all.differ) : json_null());
 	if (!all.answered)
@@ -142,24 +145,21 @@ void read_dns(struct report *report, const struct transcript *transcript)
 		               all.asked ? "No resolver gave an address."
 		                         : "No resolver could be asked.");
 	else if (all.differ && all.answered == all.asked && !all.mixed &&
-	         (!all.private || all.private == all.asked))
+	         (!all.private_count || all.private_count == all.asked))
 		report_summary(report, true,
 		               "The resolvers give different addresses, all %s. One may be stale, "
 		               "or the name may be load-balanced.",
-		               all.private ? "private" : "public");
+		               reach);
 	else if (all.differ)
 		report_summary(report, true,
 		               "The resolvers disagree: of %zu, %zu gave private addresses, %zu "
 		               "public ones and %zu none.",
-		               all.asked, all.private, all.answered - all.private,
+		               all.asked, all.private_count, all.answered - all.private_count,
 		               all.asked - all.answered);
 	else
 		report_summary(report, false, "%s is %s: %s.",
 		               all.asked > 1 ? "The resolvers agree, and the answer" : "The answer",
-		               all.mixed     ? "partly private"
-		               : all.private ? "private"
-		                             : "public",
-		               all.first);
+		               all.mixed ? "partly private" : reach, all.first);
 	free(all.first);
 	free(all.by_family[0]);
 	free(all.by_family[1]);

@@ -232,7 +232,7 @@ static void read_obstacles(struct report *report, const struct transcript *trans
 	}
 }
 
-/* Our own worker wrote these lines. */
+/* sandboxvm-http wrote these lines. */
 static void read_cloud(struct report *report, const struct transcript *transcript)
 {
 	const struct report_column *columns = report->plan->operation->columns;

@@ -7,7 +7,7 @@
 #include "base/text.h"
 
 enum {
-	/* Readers may compare lines pairwise, on the service's main thread. */
+	/* Readers may compare lines pairwise. */
 	MAX_LINES = 20000
 };
 

@@ -46,7 +46,8 @@ const char *forge_kind_name(enum forge_kind kind)
 	return kind == FORGE_GITHUB ? "github" : "gitea";
 }
 
-static void say_missing(const struct forges *forges, const char *what, struct error *err)
+/* Takes over what. */
+static void say_missing(const struct forges *forges, char *what, struct error *err)
 {
 	struct buf known = {0};
 
@@ -60,6 +61,7 @@ static void say_missing(const struct forges *forges, const char *what, struct er
 	if (forges->len)
 		error_set(err, REASON_NOT_FOUND, "%s It has: %s.", err->message, buf_str(&known));
 	buf_free(&known);
+	free(what);
 }
 
 const struct forge *forges_by_name(const struct forges *forges, const char *name, struct error *err)
@@ -67,11 +69,7 @@ const struct forge *forges_by_name(const struct forges *forges, const char *name
 	for (size_t i = 0; i < forges->len; i++)
 		if (text_equal(forges->items[i].name, name))
 			return &forges->items[i];
-
-	char *what = xasprintf("under the name \"%s\"", clip(name, 80));
-
-	say_missing(forges, what, err);
-	free(what);
+	say_missing(forges, xasprintf("under the name \"%.80s\"", name), err);
 	return NULL;
 }
 
@@ -126,7 +124,10 @@ static void split_remote(const char *text, struct remote *remote)
 
 	if (scheme_end || host[len] == ':' || (slash && strchr(slash + 1, '/'))) {
 		remote->host = xmemdup(host, len);
-		remote->path = xstrdup(!scheme_end ? host + len + 1 : slash ? slash + 1 : "");
+		if (scheme_end)
+			remote->path = xstrdup(slash ? slash + 1 : "");
+		else
+			remote->path = xstrdup(host + len + 1);
 	} else if (!user_end) {
 		remote->path = xstrdup(text);
 	}
@@ -178,18 +179,16 @@ static size_t candidates(const struct forges *forges, const struct remote *remot
 static void say_unresolved(const struct forges *forges, const struct remote *remote,
                            struct error *err)
 {
-	if (!remote->url && !remote->path) {
+	if (remote->url)
+		say_missing(forges, xasprintf("for %.300s", remote->url), err);
+	else if (remote->host)
+		say_missing(forges, xasprintf("for %.100s/%.200s", remote->host, remote->path),
+		            err);
+	else if (!remote->path)
 		error_set(err, REASON_INVALID,
 		          "That is not a repository. Give OWNER/NAME, or its https address.");
-	} else if (remote->url || remote->host || repository_check(remote->path, err)) {
-		char *what = remote->url    ? xasprintf("for %s", clip(remote->url, 300))
-		             : remote->host ? xasprintf("for %s/%s", clip(remote->host, 100),
-		                                        clip(remote->path, 200))
-		                            : xasprintf("for %s", remote->path);
-
-		say_missing(forges, what, err);
-		free(what);
-	}
+	else if (repository_check(remote->path, err))
+		say_missing(forges, xasprintf("for %s", remote->path), err);
 }
 
 const struct forge *forges_resolve(const struct forges *forges, const char *text, char **repository,

@@ -30,13 +30,14 @@ bool repository_check(const char *repository, struct error *err)
 	size_t len = strspn(name, PLAIN);
 
 	/* Both forges serve NAME.git as NAME, and a repository's wiki as NAME.wiki. */
-	return (is_part(repository, owner) && *repository != '-' && is_part(name, len) &&
-	        !name[len] && !ends_with(name, len, ".git") && !ends_with(name, len, ".wiki")) ||
-	       failure(err, REASON_INVALID,
-	               "\"%s\" is not a repository. Write OWNER/NAME, in letters, digits, "
-	               "dots, "
-	               "hyphens and underscores.",
-	               clip(repository, 220));
+	if (!is_part(repository, owner) || *repository == '-' || !is_part(name, len) || name[len] ||
+	    ends_with(name, len, ".git") || ends_with(name, len, ".wiki"))
+		return failure(
+			err, REASON_INVALID,
+			"\"%.220s\" is not a repository. Write OWNER/NAME, in letters, digits, "
+			"dots, hyphens and underscores.",
+			repository);
+	return true;
 }
 
 static const char *branch_fault(const char *branch)
@@ -64,15 +65,19 @@ bool branch_check(const char *branch, struct error *err)
 {
 	const char *fault = branch_fault(branch);
 
-	return !fault || failure(err, REASON_INVALID, "\"%s\" is not a branch name. %s.",
-	                         clip(branch, 220), fault);
+	if (fault)
+		return failure(err, REASON_INVALID, "\"%.220s\" is not a branch name. %s.", branch,
+		               fault);
+	return true;
 }
 
 bool commit_check(const char *commit, struct error *err)
 {
-	return (strspn(commit, HEX) == COMMIT_ID_LEN && !commit[COMMIT_ID_LEN]) ||
-	       failure(err, REASON_INVALID,
-	               "\"%s\" is not a commit id. Give all 40 digits of it, in lower case; "
-	               "SHA-256 repositories are not supported.",
-	               clip(commit, 80));
+	if (strspn(commit, HEX) != COMMIT_ID_LEN || commit[COMMIT_ID_LEN])
+		return failure(
+			err, REASON_INVALID,
+			"\"%.80s\" is not a commit id. Give all 40 digits of it, in lower case; "
+			"SHA-256 repositories are not supported.",
+			commit);
+	return true;
 }

@@ -14,10 +14,10 @@ struct commit_id {
 /* run.c */
 
 struct git_run {
-	const struct git_job
-		*online; /* set if it talks to the forge; only then does it get the token */
-	int input;       /* a descriptor; 0 for none */
-	size_t most;     /* bytes of output, beyond which it is too_large; 0 for the usual */
+	/* Set if it talks to the forge. Only then does it get the token. */
+	const struct git_job *online;
+	int input;   /* a descriptor; 0 for none */
+	size_t most; /* bytes of output, beyond which it is too_large; 0 for the usual */
 
 	struct buf out;
 	int status; /* -1 if it didn't exit by itself */
@@ -31,8 +31,11 @@ bool git_run(struct git_run *run, const char *const *arguments, struct error *er
 
 /* Before confinement. Adds the directories that git may write to, which hold no configuration. */
 bool repository_create(struct strlist *writable, struct error *err);
-/* Turns git's words in err into a cause and a next step. Returns false. */
-bool remote_failure(const struct git_job *job, const char *doing, struct error *err);
+/* Runs git on the forge, and turns its words into a cause and a next step. out is optional. */
+bool remote_run(const struct git_job *job, const char *doing, struct buf *out, struct error *err,
+                const char *const *arguments);
+#define REMOTE(job, doing, out, err, ...) \
+	remote_run(job, doing, out, err, (const char *const[]){__VA_ARGS__, NULL})
 /* Where the branch is on the forge; "" if there is none. */
 bool remote_tip(const struct git_job *job, struct commit_id *tip, bool *has_base,
                 struct error *err);
@@ -45,5 +48,5 @@ bool is_ancestor(const char *older, const char *newer);
 
 /* inspect.c and push.c, which fill the replies that kinds/pull/git.h describes. */
 
-bool inspect(const struct git_job *job, size_t most_bytes, json_t *reply, struct error *err);
-bool push(const struct git_job *job, const char *base_commit, json_t *reply, struct error *err);
+bool inspect(const struct git_job *job, json_t *reply, struct error *err);
+bool push(const struct git_job *job, json_t *reply, struct error *err);

@@ -77,8 +77,9 @@ static bool add_commit(struct review *review, const char *id, bool with_patch, j
 	set_text(commit, "subject", subject);
 	set_bytes(commit, "message", message, strlen(message));
 	free(subject);
-	return !with_patch ||
-	       add_patch(review, parent.text, id, commit, "patch", &(struct counts){0});
+	if (!with_patch)
+		return true;
+	return add_patch(review, parent.text, id, commit, "patch", &(struct counts){0});
 }
 
 static bool list_commits(struct review *review, struct strlist *ids)
@@ -96,11 +97,13 @@ static bool list_commits(struct review *review, struct strlist *ids)
 			"change first.",
 			job->commit,
 			text_equal(job->commit, job->previous) ? job->branch : job->base);
-	return ids->len <= MAX_PROPOSED_COMMITS ||
-	       failure(review->err, REASON_TOO_LARGE,
-	               "%zu commits are not on %s, and at most %d can be shown. Check the base, or "
-	               "squash them.",
-	               ids->len, job->base, MAX_PROPOSED_COMMITS);
+	if (ids->len > MAX_PROPOSED_COMMITS)
+		return failure(review->err, REASON_TOO_LARGE,
+		               "%zu commits are not on %s, and at most %d can be shown. Check the "
+		               "base, or "
+		               "squash them.",
+		               ids->len, job->base, MAX_PROPOSED_COMMITS);
+	return true;
 }
 
 static void set_id(json_t *reply, const char *key, const struct buf *printed)
@@ -117,11 +120,13 @@ static bool find_ends(struct review *review, json_t *reply)
 	if (!ASK(review, false, "rev-parse", "--verify", BASE_REF))
 		return false;
 	set_id(reply, "base_commit", &review->run.out);
-	if (!ASK(review, false, "merge-base", BASE_REF, job->commit))
-		return review->run.status == 1 &&
-		       failure(review->err, REASON_INVALID,
+	if (!ASK(review, false, "merge-base", BASE_REF, job->commit)) {
+		if (review->run.status != 1)
+			return false;
+		return failure(review->err, REASON_INVALID,
 		               "%.12s shares no history with %s. Make the change on top of that.",
 		               job->commit, job->base);
+	}
 	set_id(reply, "from", &review->run.out);
 	/* An update that merges the base is shown against that, like the merge itself. */
 	if (job->previous && is_ancestor(field_text(reply, "from"), job->previous))
@@ -150,26 +155,53 @@ static bool add_net_change(struct review *review, json_t *reply)
 	return true;
 }
 
-bool inspect(const struct git_job *job, size_t most_bytes, json_t *reply, struct error *err)
+static bool fetch_change(const struct git_job *job, struct error *err)
 {
-	struct review review = {.job = job, .most = most_bytes, .left = most_bytes, .err = err};
-	json_t *commits = json_array();
-	struct strlist ids = {0};
 	struct commit_id tip;
 	bool has_base;
-	bool ok = remote_tip(job, &tip, &has_base, err) && remote_check(job, &tip, has_base, err) &&
-	          repository_fill(job, err) && find_ends(&review, reply) &&
-	          list_commits(&review, &ids) && add_net_change(&review, reply);
 
-	for (size_t i = 0; ok && i < ids.len; i++)
-		ok = add_commit(&review, ids.items[i], ids.len > 1, commits);
+	if (!remote_tip(job, &tip, &has_base, err))
+		return false;
+	if (!remote_check(job, &tip, has_base, err))
+		return false;
+	return repository_fill(job, err);
+}
+
+static bool describe_change(struct review *review, json_t *reply)
+{
+	const struct strlist *ids = &review->commits;
+
+	if (!find_ends(review, reply))
+		return false;
+	if (!list_commits(review, &review->commits))
+		return false;
+	if (!add_net_change(review, reply))
+		return false;
+
+	json_t *commits = json_array();
+
 	json_object_set_new(reply, "commits", commits);
-	set_list(reply, "notes", &review.notes);
-	set_list(reply, "paths", &review.paths);
-	set_list(reply, "unshown", &review.unshown);
+	for (size_t i = 0; i < ids->len; i++)
+		if (!add_commit(review, ids->items[i], ids->len > 1, commits))
+			return false;
+	set_list(reply, "notes", &review->notes);
+	set_list(reply, "paths", &review->paths);
+	set_list(reply, "unshown", &review->unshown);
+	return true;
+}
+
+bool inspect(const struct git_job *job, json_t *reply, struct error *err)
+{
+	struct review review = {.job = job, .left = (size_t)job->most_bytes, .err = err};
+
+	if (!fetch_change(job, err))
+		return false;
+
+	bool ok = describe_change(&review, reply);
+
 	if (!ok)
 		json_object_clear(reply);
-	strlist_free(&ids);
+	strlist_free(&review.commits);
 	strlist_free(&review.notes);
 	strlist_free(&review.paths);
 	strlist_free(&review.unshown);

@@ -28,7 +28,8 @@ static bool check_names(const struct git_job *job, struct error *err)
 	return true;
 }
 
-static bool settle(const struct git_job *job, struct confinement *confinement, struct error *err)
+static bool enter_confinement(const struct git_job *job, struct confinement *confinement,
+                              struct error *err)
 {
 	/* git opens files as long as it runs, so the filter alone would keep it from none. */
 	*confinement = (struct confinement){.abilities = CAN_RUN_PROGRAMS | CAN_CONNECT,
@@ -92,13 +93,15 @@ static bool serve(const struct git_job *job, const struct strlist *secrets, json
 
 	if (job->type != GIT_CHECK && !check_names(job, err))
 		return false;
-	if (!settle(job, &confinement, err))
+	if (!enter_confinement(job, &confinement, err))
 		return false;
-	if (!check_secrets(secrets, err) || !check_git(job, err))
+	if (!check_secrets(secrets, err))
+		return false;
+	if (!check_git(job, err))
 		return false;
 	if (job->type == GIT_PUSH)
-		return push(job, job->base_commit, reply, err);
-	if (job->type == GIT_INSPECT && !inspect(job, (size_t)job->most_bytes, reply, err))
+		return push(job, reply, err);
+	if (job->type == GIT_INSPECT && !inspect(job, reply, err))
 		return false;
 	if (json_dumpb(reply, NULL, 0, 0) <= git_most_answer_bytes(job))
 		return true;

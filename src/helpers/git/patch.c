@@ -210,18 +210,26 @@ bool add_patch(struct review *review, const char *from, const char *to, json_t *
 {
 	struct strlist forced = {0};
 	struct buf patch = {0};
-	/* The usual patch comes first, since its limit bounds the number of files. */
-	bool ok = add_part(review, from, to, &forced, false, &patch) &&
-	          sort_files(review, from, to, counts, &forced) &&
-	          note_empty_directories(review, from, to);
+	bool ok = false;
 
-	if (ok && forced.len) {
+	/* The usual patch comes first, since its limit bounds the number of files. */
+	if (!add_part(review, from, to, &forced, false, &patch))
+		goto out;
+	if (!sort_files(review, from, to, counts, &forced))
+		goto out;
+	if (!note_empty_directories(review, from, to))
+		goto out;
+	if (forced.len) {
 		review->left += patch.len;
 		buf_truncate(&patch, 0);
-		ok = add_part(review, from, to, &forced, false, &patch) &&
-		     add_part(review, from, to, &forced, true, &patch);
+		if (!add_part(review, from, to, &forced, false, &patch))
+			goto out;
+		if (!add_part(review, from, to, &forced, true, &patch))
+			goto out;
 	}
 	set_bytes(object, key, buf_str(&patch), patch.len);
+	ok = true;
+out:
 	buf_free(&patch);
 	strlist_free(&forced);
 	return ok;

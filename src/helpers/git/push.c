@@ -10,24 +10,12 @@ static bool send_commit(const struct git_job *job, struct error *err)
 	char *lease = xasprintf("--force-with-lease=refs/heads/%s:%s", job->branch,
 	                        job->previous ? job->previous : "");
 	char *refspec = xasprintf("%s:refs/heads/%s", job->commit, job->branch);
-	struct git_run run = {.online = job};
-	bool ok =
-		GIT(&run, err, "push", "--quiet", "--no-verify", lease, "--", job->url, refspec) ||
-		remote_failure(job, "push to", err);
+	bool ok = REMOTE(job, "push to", NULL, err, "push", "--quiet", "--no-verify", lease, "--",
+	                 job->url, refspec);
 
-	buf_free(&run.out);
 	free(lease);
 	free(refspec);
 	return ok;
-}
-
-static bool check_base(const struct git_job *job, const char *base_commit, struct error *err)
-{
-	return is_ancestor(base_commit, BASE_REF) ||
-	       failure(err, REASON_INVALID,
-	               "%s has been rewritten on the forge since this change was shown, so nothing "
-	               "was pushed. Fetch, rebase onto it, and propose the change again.",
-	               job->base);
 }
 
 /* A push can arrive although its answer is lost, so only the forge can say what happened. */
@@ -49,21 +37,30 @@ static bool look_again(const struct git_job *job, json_t *reply, struct error *e
 	return false;
 }
 
-bool push(const struct git_job *job, const char *base_commit, json_t *reply, struct error *err)
+bool push(const struct git_job *job, json_t *reply, struct error *err)
 {
 	struct commit_id tip;
 	bool has_base;
 
-	if (!commit_check(base_commit, err) || !remote_tip(job, &tip, &has_base, err))
+	if (!commit_check(job->base_commit, err))
+		return false;
+	if (!remote_tip(job, &tip, &has_base, err))
 		return false;
 	set_text(reply, "remote", tip.text);
 	if (text_equal(tip.text, job->commit)) {
 		set_bool(reply, "already", true);
 		return true;
 	}
-	if (!remote_check(job, &tip, has_base, err) || !repository_fill(job, err) ||
-	    !check_base(job, base_commit, err))
+	if (!remote_check(job, &tip, has_base, err))
 		return false;
+	if (!repository_fill(job, err))
+		return false;
+	if (!is_ancestor(job->base_commit, BASE_REF))
+		return failure(err, REASON_INVALID,
+		               "%s has been rewritten on the forge since this change was shown, so "
+		               "nothing "
+		               "was pushed. Fetch, rebase onto it, and propose the change again.",
+		               job->base);
 	set_bool(reply, "tried", true);
 	if (!send_commit(job, err))
 		return look_again(job, reply, err);

@@ -1,13 +1,11 @@
 /* A repository that holds the forge's base and a bundle's objects, and none of its references. */
 #include <errno.h>
-#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/io.h"
 #include "base/text.h"
 #include "helpers/git/helper.h"
 
@@ -15,20 +13,29 @@ enum {
 	MOST_HEADER_BYTES = 64 * 1024,
 };
 
+static bool cannot_create(struct error *err)
+{
+	return failure(err, REASON_FAILED,
+	               "No repository can be made to work in: %s. An administrator should check "
+	               "the service's disk.",
+	               strerror(errno));
+}
+
 bool repository_create(struct strlist *writable, struct error *err)
 {
-	static const char head[] = "ref: refs/heads/unborn\n";
-	int fd = open("HEAD", O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	static const char *const directories[] = {"objects", "objects/pack", "refs"};
+	FILE *head = fopen("HEAD", "wxe");
 
+	if (!head)
+		return cannot_create(err);
+	fputs("ref: refs/heads/unborn\n", head);
+	if (fclose(head) != 0)
+		return cannot_create(err);
+	for (size_t i = 0; i < ARRAY_LEN(directories); i++)
+		if (mkdir(directories[i], 0700) < 0)
+			return cannot_create(err);
 	strlist_split(writable, "objects/pack refs", " ");
-	return (fd >= 0 && write_all(fd, head, strlen(head)) && close(fd) == 0 &&
-	        mkdir("objects", 0700) == 0 && mkdir("objects/pack", 0700) == 0 &&
-	        mkdir("refs", 0700) == 0) ||
-	       failure(err, REASON_FAILED,
-	               "No repository can be made to work in: %s. An administrator should check "
-	               "the "
-	               "service's disk.",
-	               strerror(errno));
+	return true;
 }
 
 static bool says(const struct error *err, const char *pattern)
@@ -36,7 +43,7 @@ static bool says(const struct error *err, const char *pattern)
 	return text_matches(pattern, err->message, true);
 }
 
-bool remote_failure(const struct git_job *job, const char *doing, struct error *err)
+static bool remote_failure(const struct git_job *job, const char *doing, struct error *err)
 {
 	enum reason reason = REASON_FAILED;
 	const char *advice = "Look at the repository on the forge, then try again.";
@@ -75,6 +82,21 @@ bool remote_failure(const struct git_job *job, const char *doing, struct error *
 	               advice);
 }
 
+bool remote_run(const struct git_job *job, const char *doing, struct buf *out, struct error *err,
+                const char *const *arguments)
+{
+	struct git_run run = {.online = job};
+	bool ok = git_run(&run, arguments, err);
+
+	if (out)
+		*out = run.out;
+	else
+		buf_free(&run.out);
+	if (!ok)
+		return remote_failure(job, doing, err);
+	return true;
+}
+
 /* ls-remote's patterns match the end of a name, so the whole line is compared. */
 static struct commit_id listed_tip(const struct buf *listing, const char *ref)
 {
@@ -92,13 +114,13 @@ bool remote_tip(const struct git_job *job, struct commit_id *tip, bool *has_base
 {
 	char *base = xasprintf("refs/heads/%s", job->base);
 	char *branch = xasprintf("refs/heads/%s", job->branch);
-	struct git_run run = {.online = job};
-	bool ok = GIT(&run, err, "ls-remote", "--heads", "--", job->url, base, branch) ||
-	          remote_failure(job, "read", err);
+	struct buf listing;
+	bool ok = REMOTE(job, "read", &listing, err, "ls-remote", "--heads", "--", job->url, base,
+	                 branch);
 
-	*tip = listed_tip(&run.out, branch);
-	*has_base = listed_tip(&run.out, base).text[0] != '\0';
-	buf_free(&run.out);
+	*tip = listed_tip(&listing, branch);
+	*has_base = listed_tip(&listing, base).text[0] != '\0';
+	buf_free(&listing);
 	free(base);
 	free(branch);
 	return ok;
@@ -134,12 +156,10 @@ static bool fetch(const struct git_job *job, struct error *err)
 {
 	char *base = xasprintf("refs/heads/%s:refs/" BASE_REF, job->base);
 	char *branch = job->previous ? xasprintf("refs/heads/%s:refs/branch", job->branch) : NULL;
-	struct git_run run = {.online = job};
-	bool ok = GIT(&run, err, "fetch", "--quiet", "--no-tags", "--no-write-fetch-head",
-	              "--no-recurse-submodules", "--", job->url, base, branch) ||
-	          remote_failure(job, "fetch from", err);
+	bool ok = REMOTE(job, "fetch from", NULL, err, "fetch", "--quiet", "--no-tags",
+	                 "--no-write-fetch-head", "--no-recurse-submodules", "--", job->url, base,
+	                 branch);
 
-	buf_free(&run.out);
 	free(base);
 	free(branch);
 	return ok;
@@ -149,7 +169,11 @@ static bool is_commit(const char *id)
 {
 	struct git_run run = {0};
 	struct error ignored;
-	bool found = commit_check(id, &ignored) && GIT(&run, &ignored, "cat-file", "-t", id) &&
+
+	if (!commit_check(id, &ignored))
+		return false;
+
+	bool found = GIT(&run, &ignored, "cat-file", "-t", id) &&
 	             text_equal(buf_str(&run.out), "commit\n");
 
 	buf_free(&run.out);
@@ -169,19 +193,19 @@ bool is_ancestor(const char *older, const char *newer)
 /* Leaves the bundle at the start of its pack. */
 static bool read_header(int bundle, struct strlist *lines, struct error *err)
 {
-	char *text = xcalloc(1, MOST_HEADER_BYTES + 1);
-	char *end = read(bundle, text, MOST_HEADER_BYTES) > 0 ? strstr(text, "\n\nPACK") : NULL;
-	bool ok = end && text_matches("# v? git bundle\n*", text, false) &&
-	          lseek(bundle, end + 2 - text, SEEK_SET) >= 0;
+	char text[MOST_HEADER_BYTES + 1] = "";
+	char *end = NULL;
 
-	if (ok) {
-		*end = '\0';
-		strlist_split(lines, text, "\n");
-	}
-	free(text);
-	return ok || failure(err, REASON_INVALID,
-	                     "What came from the workspace is not a git bundle. Check its "
-	                     "repository with git fsck, and propose the change again.");
+	if (read(bundle, text, MOST_HEADER_BYTES) > 0 &&
+	    text_matches("# v? git bundle\n*", text, false))
+		end = strstr(text, "\n\nPACK");
+	if (!end || lseek(bundle, end + 2 - text, SEEK_SET) < 0)
+		return failure(err, REASON_INVALID,
+		               "What came from the workspace is not a git bundle. Check its "
+		               "repository with git fsck, and propose the change again.");
+	*end = '\0';
+	strlist_split(lines, text, "\n");
+	return true;
 }
 
 static bool explain_rejection(const struct git_job *job, const struct strlist *header,
@@ -209,10 +233,14 @@ static bool add_bundle(const struct git_job *job, struct error *err)
 {
 	struct git_run run = {.input = job->bundle};
 	struct strlist header = {0};
-	bool ok = read_header(job->bundle, &header, err) &&
-	          (GIT(&run, err, "index-pack", "--stdin", "--fix-thin", "--strict") ||
-	           explain_rejection(job, &header, err));
 
+	if (!read_header(job->bundle, &header, err))
+		return false;
+
+	bool ok = GIT(&run, err, "index-pack", "--stdin", "--fix-thin", "--strict");
+
+	if (!ok)
+		explain_rejection(job, &header, err);
 	strlist_free(&header);
 	buf_free(&run.out);
 	return ok;
@@ -220,7 +248,9 @@ static bool add_bundle(const struct git_job *job, struct error *err)
 
 bool repository_fill(const struct git_job *job, struct error *err)
 {
-	if (!fetch(job, err) || !add_bundle(job, err))
+	if (!fetch(job, err))
+		return false;
+	if (!add_bundle(job, err))
 		return false;
 	if (!is_commit(job->commit))
 		return failure(
@@ -228,9 +258,12 @@ bool repository_fill(const struct git_job *job, struct error *err)
 			"What came from the workspace doesn't hold the commit %.12s. Propose "
 			"the change again.",
 			job->commit);
-	return !job->previous || is_ancestor(job->previous, job->commit) ||
-	       failure(err, REASON_INVALID,
-	               "%.12s doesn't build on %.12s, which is already on %s, and pushes are never "
-	               "forced. Add commits on top of that, without amending or rebasing it.",
-	               job->commit, job->previous, job->branch);
+	if (job->previous && !is_ancestor(job->previous, job->commit))
+		return failure(
+			err, REASON_INVALID,
+			"%.12s doesn't build on %.12s, which is already on %s, and pushes are "
+			"never "
+			"forced. Add commits on top of that, without amending or rebasing it.",
+			job->commit, job->previous, job->branch);
+	return true;
 }

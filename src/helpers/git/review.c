@@ -15,15 +15,16 @@ bool review_ask(struct review *review, bool counted, const char *const *argument
 			err, REASON_TOO_LARGE,
 			"The change is too large to show whole: its messages and patches come to "
 			"more than %zu bytes. Propose it in parts, or squash its commits.",
-			review->most);
+			(size_t)review->job->most_bytes);
 	if (counted)
 		review->left -= review->run.out.len;
-	return ok ||
-	       (err->reason == REASON_FAILED &&
-	        failure(err, REASON_FAILED,
-	                "git could not read the change (%s). Check it with git fsck, or propose "
-	                "a smaller one.",
-	                err->message));
+	if (!ok && err->reason == REASON_FAILED)
+		return failure(
+			err, REASON_FAILED,
+			"git could not read the change (%s). Check it with git fsck, or propose "
+			"a smaller one.",
+			err->message);
+	return ok;
 }
 
 void review_note(struct review *review, const char *format, ...)

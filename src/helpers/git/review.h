@@ -8,8 +8,8 @@
 
 struct review {
 	const struct git_job *job;
-	size_t most, left; /* bytes of commits and patches */
-	struct strlist notes, paths, unshown;
+	size_t left; /* bytes of commits and patches */
+	struct strlist commits, notes, paths, unshown;
 	struct git_run run;
 	struct error *err;
 };

@@ -30,7 +30,7 @@ static const char fixed_environment[] =
 	"GIT_NO_REPLACE_OBJECTS=1 GIT_TERMINAL_PROMPT=0 GIT_ALLOW_PROTOCOL=https:http "
 	"GIT_SMART_HTTP=1 GIT_ALLOC_LIMIT=1g";
 
-/* What fetch ignores are old slips that many real histories hold. A bundle gets no such mercy. */
+/* What fetch ignores are old faults that many real histories hold. A bundle may have none. */
 static const char fixed_settings[] =
 	"core.bare=true core.hooksPath=/dev/null core.commitGraph=false core.fsync=none "
 	"core.quotePath=false http.followRedirects=false gc.auto=0 maintenance.auto=false "
@@ -174,11 +174,13 @@ static bool repeat_complaint(const struct git_run *run, const struct buf *compla
 bool git_run(struct git_run *run, const char *const *arguments, struct error *err)
 {
 	int out[2], complaints[2], status = 0;
-	pid_t pid = pipe2(out, O_CLOEXEC) < 0 || pipe2(complaints, O_CLOEXEC) < 0 ? -1 : fork();
+	pid_t pid = -1;
 	struct buf complained = {0};
 
 	buf_truncate(&run->out, 0);
 	run->status = -1;
+	if (pipe2(out, O_CLOEXEC) == 0 && pipe2(complaints, O_CLOEXEC) == 0)
+		pid = fork();
 	if (pid < 0)
 		return failure(err, REASON_BUSY, "git can't be started: %s. Try again later.",
 		               strerror(errno));
@@ -194,11 +196,11 @@ bool git_run(struct git_run *run, const char *const *arguments, struct error *er
 	close(complaints[0]);
 	if (waitpid(pid, &status, 0) == pid && WIFEXITED(status))
 		run->status = WEXITSTATUS(status);
-
-	bool ok = fits ? run->status == 0 || repeat_complaint(run, &complained, err)
-	               : failure(err, REASON_TOO_LARGE,
-	                         "git's answer is too large. Propose a smaller change.");
-
+	if (!fits)
+		error_set(err, REASON_TOO_LARGE,
+		          "git's answer is too large. Propose a smaller change.");
+	else if (run->status != 0)
+		repeat_complaint(run, &complained, err);
 	buf_free(&complained);
-	return ok;
+	return fits && run->status == 0;
 }

@@ -19,9 +19,9 @@ static const char *api_url(const struct config *config, const struct plan *plan)
 	const char *url =
 		config_text(config, is_graph ? SETTING_AZURE_GRAPH : SETTING_AZURE_MANAGEMENT);
 
-	return url        ? url
-	       : is_graph ? "https://graph.microsoft.com"
-	                  : "https://management.azure.com";
+	if (url)
+		return url;
+	return is_graph ? "https://graph.microsoft.com" : "https://management.azure.com";
 }
 
 static bool suits_target(const struct inventory *inventory, const struct rights *rights,
@@ -29,26 +29,28 @@ static bool suits_target(const struct inventory *inventory, const struct rights 
 {
 	const struct vm *vm = registry_find(&inventory->registry, target);
 	const struct scope *scope = scopes_find(&inventory->scopes, target);
+	bool sees_scope = scope && rights_in(rights, scope);
 
-	if (operation->origin == ORIGIN_VM)
-		return vm || !scope || !rights_in(rights, scope) ||
-		       failure(err, REASON_INVALID,
+	if (operation->origin == ORIGIN_VM) {
+		if (vm || !sees_scope)
+			return true;
+		return failure(err, REASON_INVALID,
 		               "%s runs on a VM, and %s is a cloud scope. Name a VM, or an "
-		               "operation "
-		               "that starts with azure. or entra.",
+		               "operation that starts with azure. or entra.",
 		               operation->name, target);
+	}
 	if (!scope && (target[0] == '@' || (vm && rights_on(rights, vm))))
 		return failure(err, REASON_INVALID,
 		               "%s needs a cloud scope, and %s is not one. `sandboxvm scope list` "
 		               "shows yours; VMs take the operations that start with net. or host.",
 		               operation->name, target);
-	return operation->origin == ORIGIN_GRAPH || !scope || scope->subscription ||
-	       !rights_in(rights, scope) ||
-	       failure(err, REASON_INVALID,
-	               "%s needs a subscription and a resource group, and the scope %s has "
-	               "neither. "
-	               "Use an operation that starts with entra., or another scope.",
-	               operation->name, target);
+	if (operation->origin != ORIGIN_GRAPH && sees_scope && !scope->subscription)
+		return failure(
+			err, REASON_INVALID,
+			"%s needs a subscription and a resource group, and the scope %s has "
+			"neither. Use an operation that starts with entra., or another scope.",
+			operation->name, target);
+	return true;
 }
 
 bool catalog_suits(const struct inventory *inventory, const struct rights *rights,

@@ -37,24 +37,45 @@ static bool read_words(struct proposal *proposal, const char *key, size_t most)
 static bool read_params(struct proposal *proposal, const struct visibility *visibility)
 {
 	const json_t *params = proposal->proposer.params;
-	json_t *terms = proposal->terms;
 	struct error *err = &proposal->error;
 	char *why = NULL;
-	bool ok = read_words(proposal, "title", MAX_PULL_TITLE_BYTES) &&
-	          read_words(proposal, "description", LONGEST_DESCRIPTION) &&
-	          note_parse(params, "why", &why, err) &&
-	          (!param(proposal, "base") || branch_check(param(proposal, "base"), err)) &&
-	          (field_int(params, "number", 1) > 0 ||
-	           failure(err, REASON_INVALID, "A pull request's number is 1 or more.")) &&
-	          fixes_read(&proposal->fixes, params, proposal->pulls->store, visibility, err);
 
+	if (!read_words(proposal, "title", MAX_PULL_TITLE_BYTES))
+		return false;
+	if (!read_words(proposal, "description", LONGEST_DESCRIPTION))
+		return false;
+	if (!note_parse(params, "why", &why, err))
+		return false;
 	free(why);
+	if (param(proposal, "base") && !branch_check(param(proposal, "base"), err))
+		return false;
+	if (field_int(params, "number", 1) <= 0)
+		return failure(err, REASON_INVALID, "A pull request's number is 1 or more.");
+	return fixes_read(&proposal->fixes, params, proposal->pulls->store, visibility, err);
+}
+
+bool check_request(struct proposal *proposal, const struct visibility *visibility)
+{
+	const json_t *params = proposal->proposer.params;
+	json_t *terms = proposal->terms;
+
+	if (!config_forges(proposal->pulls->config)->len)
+		return failure(
+			&proposal->error, REASON_FORBIDDEN,
+			"No forge is set up, so nothing can be proposed. An administrator must "
+			"name "
+			"one under forges in sandboxvm.conf, restart the service, and add its "
+			"write "
+			"credential: sandboxvm credential add NAME forge-write --forge FORGE");
+	/* Before any refusal, whose record shows them. */
 	if (field_given(params, "number"))
 		set_int(terms, "number", field_int(params, "number", 0));
 	if (field_given(params, "draft") || !proposal->proposer.is_update)
 		set_bool(terms, "draft", field_bool(params, "draft"));
-	if (!ok || proposal->proposer.is_update)
-		return ok;
+	if (!read_params(proposal, visibility))
+		return false;
+	if (proposal->proposer.is_update)
+		return true;
 
 	struct buf description = {0};
 
@@ -65,20 +86,6 @@ static bool read_params(struct proposal *proposal, const struct visibility *visi
 	set_text(terms, "base", param(proposal, "base"));
 	buf_free(&description);
 	return true;
-}
-
-static bool has_forges(struct proposal *proposal)
-{
-	return config_forges(proposal->pulls->config)->len ||
-	       failure(&proposal->error, REASON_FORBIDDEN,
-	               "No forge is set up, so nothing can be proposed. An administrator must name "
-	               "one under forges in sandboxvm.conf, restart the service, and add its write "
-	               "credential: sandboxvm credential add NAME forge-write --forge FORGE");
-}
-
-bool check_request(struct proposal *proposal, const struct visibility *visibility)
-{
-	return has_forges(proposal) && read_params(proposal, visibility);
 }
 
 static bool choose_repository(struct proposal *proposal)
@@ -95,14 +102,14 @@ static bool choose_repository(struct proposal *proposal)
 	const struct forge *forge =
 		forges_resolve(config_forges(proposal->pulls->config), address, &repository, err);
 
-	if (forge) {
-		set_text(proposal->terms, "forge", forge->name);
-		set_text(proposal->terms, "forge_url", forge->url);
-		set_text(proposal->terms, "repository", repository);
-	}
+	if (!forge)
+		return false;
+	set_text(proposal->terms, "forge", forge->name);
+	set_text(proposal->terms, "forge_url", forge->url);
+	set_text(proposal->terms, "repository", repository);
 
-	bool ok = forge && login_load(&proposal->login, proposal->pulls, proposal->proposer.actor,
-	                              forge, repository, err);
+	bool ok = login_load(&proposal->login, proposal->pulls, proposal->proposer.actor, forge,
+	                     repository, err);
 
 	free(repository);
 	return ok;
@@ -147,8 +154,11 @@ static bool choose_branch(struct proposal *proposal)
 	if (filter.branch && !branch_check(filter.branch, err))
 		return false;
 	set_text(proposal->terms, "branch", filter.branch);
-	return store_pull_find(proposal->pulls->store, &filter, &proposal->pull, err) &&
-	       (!proposal->proposer.is_update || adopt_pull(proposal));
+	if (!store_pull_find(proposal->pulls->store, &filter, &proposal->pull, err))
+		return false;
+	if (proposal->proposer.is_update)
+		return adopt_pull(proposal);
+	return true;
 }
 
 bool check_destination(struct proposal *proposal)
@@ -156,8 +166,11 @@ bool check_destination(struct proposal *proposal)
 	struct pull_text text = {.title = term(proposal, "title"),
 	                         .body = term(proposal, "description")};
 
-	return choose_repository(proposal) && choose_branch(proposal) &&
-	       pull_text_check(proposal->login.forge.kind, &text, &proposal->error);
+	if (!choose_repository(proposal))
+		return false;
+	if (!choose_branch(proposal))
+		return false;
+	return pull_text_check(proposal->login.forge.kind, &text, &proposal->error);
 }
 
 static bool branch_is_free(struct proposal *proposal)
@@ -265,6 +278,9 @@ static bool save_news(struct proposal *proposal)
 
 bool check_branch(struct proposal *proposal)
 {
-	return (!proposal->news.number || save_news(proposal)) &&
-	       (proposal->proposer.is_update ? can_be_updated : branch_is_free)(proposal);
+	if (proposal->news.number && !save_news(proposal))
+		return false;
+	if (proposal->proposer.is_update)
+		return can_be_updated(proposal);
+	return branch_is_free(proposal);
 }

@@ -1,4 +1,4 @@
-/* A proposal in the making, and the checks that settle its terms. Private to src/pull. */
+/* A proposal in the making, and the checks that settle its terms. For this folder only. */
 #pragma once
 
 #include "kinds/pull/clone.h"

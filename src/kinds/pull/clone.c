@@ -177,9 +177,11 @@ struct order *clone_locate_order(const char *directory)
 
 static bool succeeded(const struct run *run, struct error *err)
 {
-	return run->status == RUN_SUCCEEDED ||
-	       failure(err, run->reason ? run->reason : REASON_FAILED, "%s",
-	               run->message ? run->message : "The workspace could not be read. Try again.");
+	if (run->status != RUN_SUCCEEDED)
+		return failure(err, run->reason ? run->reason : REASON_FAILED, "%s",
+		               run->message ? run->message
+		                            : "The workspace could not be read. Try again.");
+	return true;
 }
 
 static char *take_line(const char **at)
@@ -200,10 +202,12 @@ bool clone_read(struct clone *clone, const struct job *job, struct error *err)
 	clone->directory = take_line(&at);
 	clone->origin = take_line(&at);
 	clone->branch = take_line(&at);
-	return (clone->directory && !*at && job->printed.len < PATH_MAX) ||
-	       failure(err, REASON_INVALID,
-	               "The clone's directory or origin is too long, or has a line break. Change "
-	               "it.");
+	if (!clone->directory || *at || job->printed.len >= PATH_MAX)
+		return failure(
+			err, REASON_INVALID,
+			"The clone's directory or origin is too long, or has a line break. Change "
+			"it.");
+	return true;
 }
 
 void clone_clear(struct clone *clone)

@@ -16,13 +16,17 @@ enum {
 /* What follows "run" or "report" and a separator, or all of text if it is digits; else NULL. */
 static const char *run_number(const char *text)
 {
-	size_t word = strncasecmp(text, "run", 3) == 0      ? 3
-	              : strncasecmp(text, "report", 6) == 0 ? 6
-	                                                    : 0;
-	size_t gap = strspn(text + word, ": #");
+	static const char *const words[] = {"run", "report"};
 
-	if (word)
-		return gap ? text + word + gap : NULL;
+	for (size_t i = 0; i < ARRAY_LEN(words); i++) {
+		size_t len = strlen(words[i]);
+
+		if (strncasecmp(text, words[i], len) == 0) {
+			size_t gap = strspn(text + len, ": #");
+
+			return gap ? text + len + gap : NULL;
+		}
+	}
 	return text[strspn(text, "0123456789")] ? NULL : text;
 }
 

@@ -53,7 +53,9 @@ bool forge_open(struct forge_session *session, const struct forge_credential *cr
 			forge->name, forge->name);
 	job.forge.access = access;
 	job.forge.app_id = credential->secret ? credential->app_id : NULL;
-	if (!start(session, err) || !ask(session, &job, &answer, err))
+	if (!start(session, err))
+		return false;
+	if (!ask(session, &job, &answer, err))
 		return false;
 	session->minted = answer.text != NULL;
 	if (credential->secret)
@@ -120,7 +122,9 @@ bool forge_branch_tip(struct forge_session *session, const char *branch,
 	struct http_answer answer;
 
 	*tip = '\0';
-	if (!branch_check(branch, err) || !ask(session, &job, &answer, err))
+	if (!branch_check(branch, err))
+		return false;
+	if (!ask(session, &job, &answer, err))
 		return false;
 	snprintf(tip, COMMIT_ID_LEN + 1, "%s", answer.text);
 	return true;

@@ -40,6 +40,8 @@ char *forge_default_branch(struct forge_session *session, struct error *err);
 /* tip is "" if there is no such branch. */
 bool forge_branch_tip(struct forge_session *session, const char *branch,
                       char tip[COMMIT_ID_LEN + 1], struct error *err);
+/* Each of the rest leaves pull empty after a failure. */
+
 /*
  * One of that head: open against that base, or with mark (which may be NULL) in its description,
  * whatever has become of it. Otherwise number is 0.

@@ -316,18 +316,25 @@ static void judge_branch(struct proposal *proposal)
 
 static bool find_base(struct proposal *proposal, struct forge_session *session, struct error *err)
 {
-	char *base = proposal->proposer.is_update ? xstrdup(proposal->news.base)
-	             : term(proposal, "base")     ? xstrdup(term(proposal, "base"))
-	                                          : forge_default_branch(session, err);
-	bool ok = base && branch_check(base, err) &&
-	          forge_branch_tip(session, base, proposal->base_tip, err);
+	char *base = xstrdup(proposal->proposer.is_update ? proposal->news.base
+	                                                  : term(proposal, "base"));
+	bool ok = false;
 
-	if (ok && !proposal->base_tip[0])
-		ok = failure(err, REASON_NOT_FOUND,
-		             "%s has no branch %s to be the base. Give one that it has.",
-		             session->repository, base);
-	if (ok)
-		set_text(proposal->terms, "base", base);
+	if (!base)
+		base = forge_default_branch(session, err);
+	if (!base)
+		return false;
+	if (!forge_branch_tip(session, base, proposal->base_tip, err))
+		goto out;
+	if (!proposal->base_tip[0]) {
+		error_set(err, REASON_NOT_FOUND,
+		          "%s has no branch %s to be the base. Give one that it has.",
+		          session->repository, base);
+		goto out;
+	}
+	set_text(proposal->terms, "base", base);
+	ok = true;
+out:
 	free(base);
 	return ok;
 }
@@ -339,11 +346,15 @@ static void ask_forge(void *argument)
 	int64_t number = proposal->pull ? proposal->pull->number : 0;
 	struct forge_session session;
 
-	if (login_open(&proposal->login, FORGE_READ, proposal->cancel_fd, &session, err) &&
-	    (!number || forge_pull_get(&session, number, &proposal->news, err)) &&
-	    find_base(proposal, &session, err) &&
-	    forge_branch_tip(&session, term(proposal, "branch"), proposal->tip, err))
+	if (!login_open(&proposal->login, FORGE_READ, proposal->cancel_fd, &session, err))
+		goto out;
+	if (number && !forge_pull_get(&session, number, &proposal->news, err))
+		goto out;
+	if (!find_base(proposal, &session, err))
+		goto out;
+	if (forge_branch_tip(&session, term(proposal, "branch"), proposal->tip, err))
 		err->reason = REASON_NONE;
+out:
 	forge_close(&session, &unrevoked);
 }
 
@@ -406,10 +417,12 @@ static bool has_room(const struct pulls *pulls, const struct actor *actor, struc
 	LIST_FOREACH (other, &pulls->proposals, link)
 		count += text_equal(other->proposer.actor->user, actor->user) &&
 		         text_equal(other->proposer.actor->on_behalf_of, actor->on_behalf_of);
-	return count < MOST_AT_ONCE ||
-	       failure(err, REASON_BUSY,
-	               "%d of your proposals are being prepared, which is the limit. Wait for one.",
-	               MOST_AT_ONCE);
+	if (count >= MOST_AT_ONCE)
+		return failure(err, REASON_BUSY,
+		               "%d of your proposals are being prepared, which is the limit. Wait "
+		               "for one.",
+		               MOST_AT_ONCE);
+	return true;
 }
 
 static struct proposal *proposal_new(struct pulls *pulls, const struct proposer *proposer,

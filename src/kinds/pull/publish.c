@@ -211,12 +211,12 @@ static bool push(struct delivery *delivery, struct forge_session *session, struc
 	struct git_pushed pushed = {0};
 	bool ok = git_push(session, &delivery->pulls->place, &change, term(delivery, "base_commit"),
 	                   &pushed, err);
-	/* Even one that is at our commit, unless we may have put it there. */
-	bool is_foreign = pushed.already
-	                          ? !delivery->sent_before
-	                          : pushed.known && pushed.remote[0] &&
-	                                    !strlist_has(&delivery->pull->sent, pushed.remote);
+	bool is_foreign = pushed.known && pushed.remote[0] &&
+	                  !strlist_has(&delivery->pull->sent, pushed.remote);
 
+	/* Even one that is at our commit, unless we may have put it there. */
+	if (pushed.already)
+		is_foreign = !delivery->sent_before;
 	if (!change.previous && is_foreign)
 		return branch_is_foreign(session->repository, change.branch, err);
 	delivery->arrived = ok;
@@ -228,14 +228,14 @@ static bool push(struct delivery *delivery, struct forge_session *session, struc
 static struct pull_text text_of(const struct delivery *delivery, struct buf *body)
 {
 	const json_t *terms = delivery->terms;
+	struct pull_text text = {.title = term(delivery, "title"), .draft = DRAFT_KEEP};
 
 	if (field_bytes(terms, "description", body))
 		description_sign(body, delivery->pull->token);
-	return (struct pull_text){.title = term(delivery, "title"),
-	                          .body = body->data,
-	                          .draft = !field_given(terms, "draft") ? DRAFT_KEEP
-	                                   : field_bool(terms, "draft") ? DRAFT_YES
-	                                                                : DRAFT_NO};
+	if (field_given(terms, "draft"))
+		text.draft = field_bool(terms, "draft") ? DRAFT_YES : DRAFT_NO;
+	text.body = body->data;
+	return text;
 }
 
 /* What the forge has stays known even if this fails. */
@@ -243,28 +243,29 @@ static bool edit(struct delivery *delivery, struct forge_session *session,
                  const struct pull_text *text, struct error *err)
 {
 	struct forge_pull edited = {0};
-	bool ok = forge_pull_update(session, delivery->news.number, text, &edited, err);
 
-	forge_pull_clear(ok ? &delivery->news : &edited);
-	if (ok)
-		delivery->news = edited;
-	return ok;
+	if (!forge_pull_update(session, delivery->news.number, text, &edited, err))
+		return false;
+	forge_pull_clear(&delivery->news);
+	delivery->news = edited;
+	return true;
 }
 
 static bool open_pull(struct delivery *delivery, struct forge_session *session,
                       const struct pull_text *text, struct error *err)
 {
 	struct forge_pull found = {0};
-	bool ok = push(delivery, session, err) &&
-	          forge_pull_open(session, term(delivery, "branch"), term(delivery, "base"),
-	                          delivery->pull->token, text, &found, err);
 
-	if (ok && !description_is_signed(found.body, delivery->pull->token))
-		ok = failure(err, REASON_FORBIDDEN,
-		             "The branch was pushed, but someone else has opened %s for it, so no "
-		             "other was opened.",
-		             found.url);
-	if (!ok) {
+	if (!push(delivery, session, err))
+		return false;
+	if (!forge_pull_open(session, term(delivery, "branch"), term(delivery, "base"),
+	                     delivery->pull->token, text, &found, err))
+		return false;
+	if (!description_is_signed(found.body, delivery->pull->token)) {
+		error_set(err, REASON_FORBIDDEN,
+		          "The branch was pushed, but someone else has opened %s for it, so no "
+		          "other was opened.",
+		          found.url);
 		forge_pull_clear(&found);
 		return false;
 	}
@@ -275,7 +276,9 @@ static bool open_pull(struct delivery *delivery, struct forge_session *session,
 	               !text_equal(found.body, text->body) ||
 	               found.draft != (text->draft == DRAFT_YES);
 
-	return found.state != PULL_OPEN || !differs || edit(delivery, session, text, err);
+	if (found.state != PULL_OPEN || !differs)
+		return true;
+	return edit(delivery, session, text, err);
 }
 
 /* The approver saw what each change replaces. */
@@ -284,21 +287,13 @@ static bool replaces_what_was_shown(const struct delivery *delivery, const char 
 {
 	const json_t *terms = delivery->terms;
 
-	return !field_given(terms, key) || field_is(terms, key, now) ||
-	       field_is(json_object_get(terms, "old"), key, now) ||
-	       failure(err, REASON_VM_CHANGED,
+	if (!field_given(terms, key) || field_is(terms, key, now) ||
+	    field_is(json_object_get(terms, "old"), key, now))
+		return true;
+	return failure(err, REASON_VM_CHANGED,
 	               "Someone changed the %s of %s while this waited, so nothing was sent. Read "
 	               "it, and ask again.",
 	               key, delivery->news.url);
-}
-
-static bool look_up(struct delivery *delivery, struct forge_session *session, struct error *err)
-{
-	if (forge_pull_get(session, delivery->pull->number, &delivery->news, err))
-		return true;
-	forge_pull_clear(&delivery->news);
-	delivery->news = (struct forge_pull){0};
-	return false;
 }
 
 static bool update_pull(struct delivery *delivery, struct forge_session *session,
@@ -306,7 +301,7 @@ static bool update_pull(struct delivery *delivery, struct forge_session *session
 {
 	const struct forge_pull *news = &delivery->news;
 
-	if (!look_up(delivery, session, err))
+	if (!forge_pull_get(session, delivery->pull->number, &delivery->news, err))
 		return false;
 	if (news->state != PULL_OPEN)
 		return pull_is_not_open(news, err);
@@ -315,15 +310,20 @@ static bool update_pull(struct delivery *delivery, struct forge_session *session
 		               "Someone changed the base of %s from %s to %s while this waited, so "
 		               "nothing was sent. Look at it, and ask again.",
 		               news->url, term(delivery, "base"), news->base);
+	if (!replaces_what_was_shown(delivery, "title", news->title, err))
+		return false;
 
 	char *description = description_unsigned(news->body, delivery->pull->token);
-	bool ok = replaces_what_was_shown(delivery, "title", news->title, err) &&
-	          replaces_what_was_shown(delivery, "description", description, err);
+	bool as_shown = replaces_what_was_shown(delivery, "description", description, err);
 
 	free(description);
-	return ok && (!term(delivery, "commit") || push(delivery, session, err)) &&
-	       ((!text->title && !text->body && text->draft == DRAFT_KEEP) ||
-	        edit(delivery, session, text, err));
+	if (!as_shown)
+		return false;
+	if (term(delivery, "commit") && !push(delivery, session, err))
+		return false;
+	if (!text->title && !text->body && text->draft == DRAFT_KEEP)
+		return true;
+	return edit(delivery, session, text, err);
 }
 
 static enum forge_access access_needed(const struct delivery *delivery)
@@ -345,10 +345,11 @@ void publish_perform(const struct job *job, struct local_work *work)
 	                     err);
 
 	if (ok && delivery->done_before)
-		ok = look_up(delivery, &session, err);
+		ok = forge_pull_get(&session, delivery->pull->number, &delivery->news, err);
+	else if (ok && terms_are_update(delivery->terms))
+		ok = update_pull(delivery, &session, &text, err);
 	else if (ok)
-		ok = (terms_are_update(delivery->terms) ? update_pull : open_pull)(
-			delivery, &session, &text, err);
+		ok = open_pull(delivery, &session, &text, err);
 	forge_close(&session, &delivery->unrevoked);
 	login_clear(&delivery->login);
 	buf_free(&body);
@@ -377,8 +378,9 @@ static bool record_outcome(struct delivery *delivery, const struct run *run, str
 		pull_take_news(pull, delivery->pulls, &delivery->news);
 	if (run->status == RUN_SUCCEEDED && !delivery->done_before)
 		add_fixes(delivery);
-	return pull->sent.len ? store_pull_save(store, pull, err)
-	                      : store_pull_delete(store, pull->id, err);
+	if (!pull->sent.len)
+		return store_pull_delete(store, pull->id, err);
+	return store_pull_save(store, pull, err);
 }
 
 static void tell_success(const struct delivery *delivery, struct buf *message)

@@ -128,14 +128,21 @@ bool login_load(struct forge_login *login, struct pulls *pulls, const struct act
 	struct store *store = pulls->store;
 	struct rights rights = accounts_rights(pulls->inventory, actor);
 	struct keyring keyring = {0};
-	bool ok = forge_admits(forge, repository, err) && store_keyring_load(store, &keyring, err);
+
+	*login = (struct forge_login){forge_copy(forge), xstrdup(repository), NULL, SECRET_BUF};
+	if (!forge_admits(forge, repository, err))
+		return false;
+
+	bool ok = store_keyring_load(store, &keyring, err);
 	const struct keyring_entry *entry =
 		keyring_choose(&keyring, &rights, KEYRING_FORGE_WRITE, forge->name);
 
-	*login = (struct forge_login){forge_copy(forge), xstrdup(repository),
-	                              entry ? xstrdup(entry->app_id) : NULL, SECRET_BUF};
-	ok = ok && (entry ? store_keyring_unseal(store, entry, &login->secret, err)
-	                  : no_credential(forge, actor->user, err));
+	if (ok && entry) {
+		login->app_id = xstrdup(entry->app_id);
+		ok = store_keyring_unseal(store, entry, &login->secret, err);
+	} else if (ok) {
+		ok = no_credential(forge, actor->user, err);
+	}
 	keyring_free(&keyring);
 	return ok;
 }

@@ -28,8 +28,9 @@ bool spool_open(const char *dir, struct error *err)
 static bool write_scratch(const char *dir, struct path *path, const char *data, size_t len,
                           struct error *err)
 {
-	return file_create_scratch(dir, path, err) &&
-	       file_write(dir, strrchr(path->text, '/') + 1, data, len, err);
+	if (!file_create_scratch(dir, path, err))
+		return false;
+	return file_write(dir, strrchr(path->text, '/') + 1, data, len, err);
 }
 
 bool parcel_add_bundle(struct parcel *parcel, const char *dir, const char *data, size_t len,
@@ -82,8 +83,9 @@ bool parcel_deliver(struct parcel *parcel, const char *dir, struct error *err)
 	struct path bundle = spool_bundle(dir, parcel->name);
 	struct path review = path_of(dir, parcel->name, "review");
 
-	return file_move(parcel->bundle.text, bundle.text, dir, err) &&
-	       file_move(parcel->review.text, review.text, dir, err);
+	if (!file_move(parcel->bundle.text, bundle.text, dir, err))
+		return false;
+	return file_move(parcel->review.text, review.text, dir, err);
 }
 
 void parcel_discard(struct parcel *parcel)

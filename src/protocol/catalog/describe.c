@@ -19,13 +19,17 @@ json_t *filter_initial(const struct filter *filter)
 	return filter->initial ? filter_value_of_text(filter, filter->initial) : NULL;
 }
 
+static const char *schema_type(const struct filter *filter)
+{
+	if (filter->type == FILTER_INTEGER)
+		return "integer";
+	return filter->type == FILTER_BOOLEAN ? "boolean" : "string";
+}
+
 json_t *filter_schema(const struct filter *filter)
 {
-	json_t *schema = json_pack("{ss ss}", "type",
-	                           filter->type == FILTER_INTEGER   ? "integer"
-	                           : filter->type == FILTER_BOOLEAN ? "boolean"
-	                                                            : "string",
-	                           "description", filter->help);
+	json_t *schema =
+		json_pack("{ss ss}", "type", schema_type(filter), "description", filter->help);
 	struct strlist choices = {0};
 
 	if (filter->type == FILTER_INTEGER) {

@@ -311,6 +311,17 @@ static bool clarify(const struct plan *plan, struct error *err)
 	return false;
 }
 
+/* Takes over object. */
+static bool adopt_plan(struct plan *plan, json_t *object, struct error *err)
+{
+	bool ok = take_plan(plan, object, err);
+
+	json_decref(object);
+	if (!ok)
+		return clarify(plan, err);
+	return true;
+}
+
 bool plan_is_too_large(struct error *err)
 {
 	error_set(err, REASON_TOO_LARGE, "A plan can be at most %d bytes. " PLAN_SHAPE,
@@ -321,8 +332,6 @@ bool plan_is_too_large(struct error *err)
 bool plan_parse(struct plan *plan, const char *text, size_t len, struct error *err)
 {
 	json_error_t problem;
-	json_t *object = NULL;
-	bool ok = false;
 
 	*plan = (struct plan){0};
 	if (len >= 3 && memcmp(text, "\xef\xbb\xbf", 3) == 0) {
@@ -331,19 +340,20 @@ bool plan_parse(struct plan *plan, const char *text, size_t len, struct error *e
 	}
 	if (len > MAX_PLAN_BYTES)
 		return plan_is_too_large(err);
-	if (memchr(text, '\0', len))
+	if (memchr(text, '\0', len)) {
 		error_set(err, REASON_INVALID, "The plan holds a NUL byte. Save it as UTF-8.");
-	else if ((object = json_loadb(text, len, JSON_REJECT_DUPLICATES | JSON_DECODE_ANY,
-	                              &problem)))
-		ok = take_plan(plan, object, err);
-	else
-		error_set(err, REASON_INVALID, "The plan %s at line %d, column %d. " PLAN_SHAPE,
-		          json_error_code(&problem) == json_error_duplicate_key
-		                  ? "has a duplicate key"
-		                  : "is not valid JSON",
-		          problem.line, problem.column);
-	json_decref(object);
-	return ok || clarify(plan, err);
+		return clarify(plan, err);
+	}
+
+	json_t *object = json_loadb(text, len, JSON_REJECT_DUPLICATES | JSON_DECODE_ANY, &problem);
+
+	if (object)
+		return adopt_plan(plan, object, err);
+	error_set(err, REASON_INVALID, "The plan %s at line %d, column %d. " PLAN_SHAPE,
+	          json_error_code(&problem) == json_error_duplicate_key ? "has a duplicate key"
+	                                                                : "is not valid JSON",
+	          problem.line, problem.column);
+	return clarify(plan, err);
 }
 
 static bool take_word(const struct operation *operation, const char *word, json_t *object,
@@ -372,14 +382,15 @@ bool plan_of_words(struct plan *plan, const char *operation, const struct strlis
                    struct error *err)
 {
 	json_t *object = json_pack("{so s{}}", "operation", json_text(operation), "filters");
-	bool ok = true;
 
 	*plan = (struct plan){.operation = operation_find(operation)};
-	for (size_t i = 0; ok && plan->operation && i < words->len; i++)
-		ok = take_word(plan->operation, words->items[i], object, err);
-	ok = ok && take_plan(plan, object, err);
-	json_decref(object);
-	return ok || clarify(plan, err);
+	for (size_t i = 0; plan->operation && i < words->len; i++) {
+		if (!take_word(plan->operation, words->items[i], object, err)) {
+			json_decref(object);
+			return clarify(plan, err);
+		}
+	}
+	return adopt_plan(plan, object, err);
 }
 
 const char *plan_text(const struct plan *plan, const char *name)
