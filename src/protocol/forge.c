@@ -69,7 +69,7 @@ const struct forge *forges_by_name(const struct forges *forges, const char *name
 	for (size_t i = 0; i < forges->len; i++)
 		if (text_equal(forges->items[i].name, name))
 			return &forges->items[i];
-	say_missing(forges, xasprintf("under the name \"%.80s\"", name), err);
+	say_missing(forges, xasprintf("under the name \"%s\"", clip(name, 80)), err);
 	return NULL;
 }
 
@@ -180,10 +180,12 @@ static void say_unresolved(const struct forges *forges, const struct remote *rem
                            struct error *err)
 {
 	if (remote->url)
-		say_missing(forges, xasprintf("for %.300s", remote->url), err);
+		say_missing(forges, xasprintf("for %s", clip(remote->url, 300)), err);
 	else if (remote->host)
-		say_missing(forges, xasprintf("for %.100s/%.200s", remote->host, remote->path),
-		            err);
+		say_missing(
+			forges,
+			xasprintf("for %s/%s", clip(remote->host, 100), clip(remote->path, 200)),
+			err);
 	else if (!remote->path)
 		error_set(err, REASON_INVALID,
 		          "That is not a repository. Give OWNER/NAME, or its https address.");

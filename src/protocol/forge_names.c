@@ -32,11 +32,10 @@ bool repository_check(const char *repository, struct error *err)
 	/* Both forges serve NAME.git as NAME, and a repository's wiki as NAME.wiki. */
 	if (!is_part(repository, owner) || *repository == '-' || !is_part(name, len) || name[len] ||
 	    ends_with(name, len, ".git") || ends_with(name, len, ".wiki"))
-		return failure(
-			err, REASON_INVALID,
-			"\"%.220s\" is not a repository. Write OWNER/NAME, in letters, digits, "
-			"dots, hyphens and underscores.",
-			repository);
+		return failure(err, REASON_INVALID,
+		               "\"%s\" is not a repository. Write OWNER/NAME, in letters, digits, "
+		               "dots, hyphens and underscores.",
+		               clip(repository, 220));
 	return true;
 }
 
@@ -66,8 +65,8 @@ bool branch_check(const char *branch, struct error *err)
 	const char *fault = branch_fault(branch);
 
 	if (fault)
-		return failure(err, REASON_INVALID, "\"%.220s\" is not a branch name. %s.", branch,
-		               fault);
+		return failure(err, REASON_INVALID, "\"%s\" is not a branch name. %s.",
+		               clip(branch, 220), fault);
 	return true;
 }
 
@@ -76,8 +75,8 @@ bool commit_check(const char *commit, struct error *err)
 	if (strspn(commit, HEX) != COMMIT_ID_LEN || commit[COMMIT_ID_LEN])
 		return failure(
 			err, REASON_INVALID,
-			"\"%.80s\" is not a commit id. Give all 40 digits of it, in lower case; "
+			"\"%s\" is not a commit id. Give all 40 digits of it, in lower case; "
 			"SHA-256 repositories are not supported.",
-			commit);
+			clip(commit, 80));
 	return true;
 }

@@ -48,8 +48,9 @@ static bool explain_status(const struct listing *listing, long status, const jso
 	if (strstr(message, token) || strstr(code, token))
 		code = message = MASK_MARKER;
 	return failure(err, status == 401 ? REASON_AUTH_FAILED : REASON_FAILED,
-	               "Azure answered HTTP %ld (%.60s). %s Its words: \"%.*s\"", status, code,
-	               advice, (int)utf8_prefix(message, strlen(message), 200), message);
+	               "Azure answered HTTP %ld (%s). %s Its words: \"%.*s\"", status,
+	               clip(code, 60), advice, (int)utf8_prefix(message, strlen(message), 200),
+	               message);
 }
 
 /* A token that is refused may have just expired or been revoked, so a new one gets one try. */

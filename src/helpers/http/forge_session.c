@@ -65,11 +65,10 @@ static bool find_installation(struct api *api, const char *jwt, int64_t *id, str
 			"owner can add it under the App's Install App page.",
 			api->repository);
 	else if (api->status == 401 || api->status == 404)
-		error_set(
-			err, REASON_AUTH_FAILED,
-			"GitHub refused the App's sign-in (%.200s). An administrator should check "
-			"the App id, its private key and this host's clock.",
-			field_text_or(api->reply, "message", "no reason given"));
+		error_set(err, REASON_AUTH_FAILED,
+		          "GitHub refused the App's sign-in (%s). An administrator should check "
+		          "the App id, its private key and this host's clock.",
+		          clip(field_text_or(api->reply, "message", "no reason given"), 200));
 	error_conceal(err, jwt);
 	return false;
 }

@@ -279,11 +279,11 @@ static bool switch_draft(struct api *api, bool draft, struct forge_pull *pull, s
 	const json_t *refusal = json_array_get(json_object_get(api->reply, "errors"), 0);
 
 	if (refusal) {
-		error_set(err,
-		          field_is(refusal, "type", "FORBIDDEN") ? REASON_AUTH_FAILED
-		                                                 : REASON_FAILED,
-		          "GitHub would not change the draft state (%.300s). Change it at %s.",
-		          field_text_or(refusal, "message", "no reason given"), pull->url);
+		error_set(
+			err,
+			field_is(refusal, "type", "FORBIDDEN") ? REASON_AUTH_FAILED : REASON_FAILED,
+			"GitHub would not change the draft state (%s). Change it at %s.",
+			clip(field_text_or(refusal, "message", "no reason given"), 300), pull->url);
 		error_conceal(err, buf_str(&api->token));
 		return false;
 	}
