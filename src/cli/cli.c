@@ -1,15 +1,17 @@
 #include "cli/cli.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
+#include "base/io.h"
 #include "base/text.h"
 #include "cli/output.h"
 #include "cli/prompt.h"
+#include "cli/view.h"
 
 void cli_free(struct cli *cli)
 {
-	if (cli->client)
-		client_close(cli->client);
+	client_close(cli->client);
 	json_decref(cli->params);
 	json_decref(cli->failure);
 	free(cli->given);
@@ -71,6 +73,13 @@ bool cli_ask_secret(struct cli *cli, const char *param, const char *label)
 	return ok;
 }
 
+bool cli_read_file(struct cli *cli, const char *path, const char *name, size_t max, struct buf *out)
+{
+	if (text_equal(path, "-"))
+		return read_all(STDIN_FILENO, name, max, out, &cli->error);
+	return read_file(path, max, out, &cli->error);
+}
+
 bool cli_connect(struct cli *cli)
 {
 	if (!cli->client)
@@ -113,7 +122,7 @@ json_t *cli_call(struct cli *cli, const char *method, json_t *params,
 		if (!got || message.call != call)
 			continue;
 		if (message.type == MESSAGE_REPLY)
-			return message.json ? json_incref(message.json) : json_object();
+			return json_incref(message.json);
 		if (message.type == MESSAGE_FAILURE) {
 			cli_note_failure(cli, message.json);
 			break;
@@ -149,29 +158,49 @@ json_t *cli_collect(struct cli *cli, const char *method, json_t *params)
 	return items;
 }
 
-void cli_present(struct cli *cli, const json_t *object, void (*show)(const json_t *object))
+void cli_show_warnings(const json_t *reply)
 {
 	struct strlist warnings = {0};
 
-	if (cli->json)
-		print_json(object);
-	else
-		show(object);
-	field_list(object, "warnings", &warnings);
+	field_list(reply, "warnings", &warnings);
 	for (size_t i = 0; i < warnings.len; i++)
 		warning("%s", warnings.items[i]);
 	strlist_free(&warnings);
 }
 
-bool cli_request_and_present(struct cli *cli, void (*show)(const json_t *reply))
+static void show_as_row_says(const struct command *command, const json_t *object)
 {
-	json_t *reply = cli_request(cli, NULL);
+	if (command->fields)
+		view_details(STREAM_OUT, command->fields, object);
+	if (command->says)
+		say_about(object, command->says);
+	if (command->show)
+		command->show(object);
+}
 
+void cli_present(struct cli *cli, const json_t *object, void (*show)(const json_t *object))
+{
+	if (cli->json)
+		print_json(object);
+	else if (show)
+		show(object);
+	else
+		show_as_row_says(cli->command, object);
+	cli_show_warnings(object);
+}
+
+bool cli_present_reply(struct cli *cli, json_t *reply, void (*show)(const json_t *reply))
+{
 	if (!reply)
 		return false;
 	cli_present(cli, reply, show);
 	json_decref(reply);
 	return true;
+}
+
+bool cli_request_and_present(struct cli *cli, void (*show)(const json_t *reply))
+{
+	return cli_present_reply(cli, cli_request(cli, NULL), show);
 }
 
 int cli_report_failure(struct cli *cli)

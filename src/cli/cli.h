@@ -48,6 +48,10 @@ struct listener {
 /* Reads a secret from the terminal or standard input into a parameter. */
 bool cli_ask_secret(struct cli *cli, const char *param, const char *label);
 
+/* Appends a file of at most max bytes. A path of - is standard input, which messages call name. */
+bool cli_read_file(struct cli *cli, const char *path, const char *name, size_t max,
+                   struct buf *out);
+
 /* Connects once; starts a personal service if need be. */
 bool cli_connect(struct cli *cli);
 /* One whole call. Takes over params; listener may be NULL. The caller releases the reply. */
@@ -60,9 +64,14 @@ json_t *cli_collect(struct cli *cli, const char *method, json_t *params);
 /* Keeps a failure from the service in error and failure. */
 void cli_note_failure(struct cli *cli, json_t *failure);
 
-/* Prints an object as JSON, or through show for a person, and then its warnings. */
+/*
+ * Prints an object as JSON or for a person, and then its warnings. Without show, it is presented as
+ * the command's row says.
+ */
 void cli_present(struct cli *cli, const json_t *object, void (*show)(const json_t *object));
-/* The whole of a simple command: its request, and the reply presented. */
+/* The same, and releases reply. False if that is NULL, as after a failed call. */
+bool cli_present_reply(struct cli *cli, json_t *reply, void (*show)(const json_t *reply));
 bool cli_request_and_present(struct cli *cli, void (*show)(const json_t *reply));
+void cli_show_warnings(const json_t *reply);
 /* Prints cli->error as a failure, and forgets it. Returns its exit code. */
 int cli_report_failure(struct cli *cli);

@@ -2,31 +2,15 @@
 #include "cli/table.h"
 #include "client/present/admin.h"
 
-#define SETTING_NAME \
-	{ \
-		"NAME", .param = "name", .complete = COMPLETE_SETTING \
-	}
-#define SUBJECT \
-	{ \
-		"USER|%GROUP", .param = "subject" \
-	}
-#define ROLE \
-	{ \
-		"ROLE", "admin|operator|approver|auditor|agent", ARG_CHOICE, .param = "role" \
-	}
+#define ROLE "ROLE", "admin|operator|approver|auditor|agent", ARG_CHOICE, .param = "role"
 
-static bool run_settings_list(struct cli *cli)
-{
-	static const struct field columns[] = {
-		{"NAME", .key = "name"},
-		{"SOURCE", .key = "source"},
-		{"VALUE", .key = "value", .format = format_setting, .elastic = true},
-		{"MEANING", .key = "help", .elastic = true, .spare = 1},
-		{0},
-	};
-
-	return table_list(cli, columns, "The service has no settings.");
-}
+static const struct field settings_columns[] = {
+	{"NAME", .key = "name"},
+	{"SOURCE", .key = "source"},
+	{"VALUE", .key = "value", .format = format_setting, .elastic = true},
+	{"MEANING", .key = "help", .elastic = true, .spare = 1},
+	{0},
+};
 
 static void show_setting(const json_t *setting)
 {
@@ -68,18 +52,13 @@ static enum tone format_remarks(struct buf *out, const json_t *grant, const char
 	return TONE_PLAIN;
 }
 
-static bool run_role_list(struct cli *cli)
-{
-	static const struct field columns[] = {
-		{"WHO", .key = "subject"},
-		{"ROLE", .key = "role"},
-		{"ON", .key = "tags", .format = format_reach},
-		{"NOTE", .format = format_remarks},
-		{0},
-	};
-
-	return table_list(cli, columns, "No grants yet. Try `sandboxvm role grant USER operator`.");
-}
+static const struct field role_columns[] = {
+	{"WHO", .key = "subject"},
+	{"ROLE", .key = "role"},
+	{"ON", .key = "tags", .format = format_reach},
+	{"NOTE", .format = format_remarks},
+	{0},
+};
 
 static void show_granted(const json_t *grant)
 {
@@ -94,22 +73,15 @@ static void show_granted(const json_t *grant)
 	buf_free(&remarks);
 }
 
-static bool run_role_grant(struct cli *cli)
+static bool prepare_grant(struct cli *cli)
 {
-	if (!cli_at_most_one(cli, (const char *const[]){"--tag", "--all-vms", NULL}) ||
-	    !cli_at_most_one(cli, (const char *const[]){"--read-only", "--read-write", NULL}))
+	if (!cli_at_most_one(cli, (const char *const[]){"--tag", "--all-vms", NULL}))
 		return false;
 	if (cli_text(cli, "--all-vms"))
 		json_object_set_new(cli->params, "tags", json_array());
 	if (cli_text(cli, "--read-write"))
 		set_bool(cli->params, "read_only", false);
-	return cli_request_and_present(cli, show_granted);
-}
-
-static void show_revoked(const json_t *grant)
-{
-	say("Revoked the %s role of %s.", field_text_or(grant, "role", ""),
-	    field_text_or(grant, "subject", ""));
+	return cli_at_most_one(cli, (const char *const[]){"--read-only", "--read-write", NULL});
 }
 
 static const struct argument grant_options[] = {
@@ -130,7 +102,8 @@ const struct command admin_commands[] = {
 		.alias = "ls",
 		.summary = "List the settings, and where each value comes from",
 		.example = "settings list",
-		.run = run_settings_list,
+		.columns = settings_columns,
+		.when_empty = "The service has no settings.",
 		.request = "settings.list",
 	},
 	{
@@ -140,7 +113,7 @@ const struct command admin_commands[] = {
 			   "switch: it also stops what is queued and running.",
 		.example = "settings set sandbox_max_sessions 8\n"
 			   "settings set sandbox_tools_enabled false",
-		.operands = {SETTING_NAME, {"VALUE", .param = "value"}},
+		.operands = {{NAME_OPERAND(COMPLETE_SETTING)}, {"VALUE", .param = "value"}},
 		.show = show_setting,
 		.request = "settings.set",
 	},
@@ -148,7 +121,7 @@ const struct command admin_commands[] = {
 		.name = "settings unset",
 		.summary = "Go back to the file's value, or the default",
 		.example = "settings unset sandbox_max_sessions",
-		.operands = {SETTING_NAME},
+		.operands = {{NAME_OPERAND(COMPLETE_SETTING)}},
 		.show = show_setting,
 		.request = "settings.unset",
 	},
@@ -157,7 +130,8 @@ const struct command admin_commands[] = {
 		.alias = "ls",
 		.summary = "List who holds which role",
 		.example = "role list",
-		.run = run_role_list,
+		.columns = role_columns,
+		.when_empty = "No grants yet. Try `sandboxvm role grant USER operator`.",
 		.request = "role.list",
 	},
 	{
@@ -170,17 +144,18 @@ const struct command admin_commands[] = {
 			"limits that you name.",
 		.example =
 			"role grant %oncall operator --tag prod\nrole grant bot agent --read-only",
-		.operands = {SUBJECT, ROLE},
+		.operands = {{SUBJECT_OPERAND}, {ROLE}},
 		.options = {grant_options},
-		.run = run_role_grant,
+		.prepare = prepare_grant,
+		.show = show_granted,
 		.request = "role.grant",
 	},
 	{
 		.name = "role revoke",
 		.summary = "Take a role away, at once",
 		.example = "role revoke alice approver",
-		.operands = {SUBJECT, ROLE},
-		.show = show_revoked,
+		.operands = {{SUBJECT_OPERAND}, {ROLE}},
+		.says = "Revoked the {role} role of {subject}.",
 		.request = "role.revoke",
 	},
 	{0},

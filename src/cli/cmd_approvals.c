@@ -5,10 +5,7 @@
 #include "cli/watch.h"
 #include "client/present/approval.h"
 
-#define REQUEST_ID \
-	{ \
-		"ID", .param = "id", .complete = COMPLETE_REQUEST \
-	}
+#define REQUEST_ID "ID", .param = "id", .complete = COMPLETE_REQUEST
 
 static const struct field approval_columns[] = {
 	{"ID", .key = "id"},
@@ -64,9 +61,9 @@ static void show_request(const json_t *approval)
 
 	approval_view(STREAM_OUT, approval);
 	if (field_bool(approval, "needs_review"))
-		notice("To acknowledge it: sandboxvm approvals review %s", id);
+		notice_about(approval, "To acknowledge it: sandboxvm approvals review {id}");
 	else if (field_bool(approval, "can_decide"))
-		notice("To decide: sandboxvm approvals approve %s, or deny %s", id, id);
+		notice_about(approval, "To decide: sandboxvm approvals approve {id}, or deny {id}");
 	else if (field_is(approval, "state", "pending") && field_given(approval, "cannot_decide"))
 		notice("%s", field_text_or(approval, "cannot_decide", ""));
 	else if (retried && field_is(approval, "state", "approved"))
@@ -74,7 +71,8 @@ static void show_request(const json_t *approval)
 		       "sandboxvm approvals retry %s",
 		       retried, plural((int64_t)retried), retried == 1 ? "that one" : "those", id);
 	else if (retried)
-		notice("Its requester can ask again: sandboxvm approvals retry %s", id);
+		notice_about(approval,
+		             "Its requester can ask again: sandboxvm approvals retry {id}");
 }
 
 static json_t *fetch(struct cli *cli)
@@ -132,15 +130,17 @@ static void show_approved(const json_t *approval)
 	const char *id = field_text_or(approval, "id", "");
 
 	if (field_is(approval, "state", "pending"))
-		say("Recorded your approval of %s. It runs once one more person approves.", id);
+		say_about(approval,
+		          "Recorded your approval of {id}. It runs once one more person approves.");
 	else if (json_array_size(runs) == 1)
 		say("Approved %s. To see its output: sandboxvm runs follow %lld", id,
 		    (long long)json_integer_value(json_array_get(runs, 0)));
 	else
-		say("Approved %s. To see its runs: sandboxvm runs list --approval %s", id, id);
+		say_about(approval,
+		          "Approved {id}. To see its runs: sandboxvm runs list --approval {id}");
 }
 
-static bool run_approve(struct cli *cli)
+static bool confirm_approval(struct cli *cli)
 {
 	bool unasked = cli_text(cli, "--yes");
 
@@ -157,22 +157,19 @@ static bool run_approve(struct cli *cli)
 		print(STREAM_OUT, TONE_PLAIN, "\n");
 	}
 	json_decref(approval);
-	if (!ok)
-		return false;
-	return cli_request_and_present(cli, show_approved);
+	return ok;
 }
 
 static void show_closed(const json_t *approval)
 {
-	say("Request %s is %s. Nothing ran.", field_text_or(approval, "id", ""),
-	    field_text_or(approval, "state", ""));
+	say_about(approval, "Request {id} is {state}. Nothing ran.");
 }
 
 static void show_reviewed(const json_t *approval)
 {
 	approval_view(STREAM_OUT, approval);
 	print(STREAM_OUT, TONE_PLAIN, "\n");
-	say("Recorded your review of %s.", field_text_or(approval, "id", ""));
+	say_about(approval, "Recorded your review of {id}.");
 }
 
 static bool run_retry(struct cli *cli)
@@ -230,7 +227,7 @@ const struct command approvals_commands[] = {
 		.name = "approvals show",
 		.summary = "Show a whole request",
 		.example = "approvals show a-7k2q",
-		.operands = {REQUEST_ID},
+		.operands = {{REQUEST_ID}},
 		.show = show_request,
 		.request = "approvals.get",
 	},
@@ -242,16 +239,17 @@ const struct command approvals_commands[] = {
 			"Hidden characters are shown as escapes, and the words that made the gate "
 			"hold it are marked.",
 		.example = "approvals approve a-7k2q --note 'checked with the owner'",
-		.operands = {REQUEST_ID},
+		.operands = {{REQUEST_ID}},
 		.options = {approve_options, note_options},
-		.run = run_approve,
+		.prepare = confirm_approval,
+		.show = show_approved,
 		.request = "approvals.approve",
 	},
 	{
 		.name = "approvals deny",
 		.summary = "Refuse a request",
 		.example = "approvals deny a-7k2q --note 'not during the freeze'",
-		.operands = {REQUEST_ID},
+		.operands = {{REQUEST_ID}},
 		.options = {note_options},
 		.show = show_closed,
 		.request = "approvals.deny",
@@ -260,7 +258,7 @@ const struct command approvals_commands[] = {
 		.name = "approvals withdraw",
 		.summary = "Take back your own request",
 		.example = "approvals withdraw a-7k2q",
-		.operands = {REQUEST_ID},
+		.operands = {{REQUEST_ID}},
 		.show = show_closed,
 		.request = "approvals.withdraw",
 	},
@@ -270,7 +268,7 @@ const struct command approvals_commands[] = {
 		.details = "If the service stopped during an approved run, this asks for just the "
 			   "VMs on which it never started.",
 		.example = "approvals retry a-7k2q --wait",
-		.operands = {REQUEST_ID},
+		.operands = {{REQUEST_ID}},
 		.options = {retry_options},
 		.run = run_retry,
 		.request = "approvals.retry",
@@ -279,7 +277,7 @@ const struct command approvals_commands[] = {
 		.name = "approvals review",
 		.summary = "Acknowledge someone else's break-glass run",
 		.example = "approvals review a-7k2q --note 'justified by INC-204'",
-		.operands = {REQUEST_ID},
+		.operands = {{REQUEST_ID}},
 		.options = {note_options},
 		.show = show_reviewed,
 		.request = "approvals.review",

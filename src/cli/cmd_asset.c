@@ -1,4 +1,5 @@
 /* The commands about a group's images, snapshots and volumes. */
+#include "cli/relay.h"
 #include "cli/sandbox_view.h"
 #include "cli/table.h"
 
@@ -20,60 +21,44 @@ static const struct field image_columns[] = {
 	{0},
 };
 
-static bool run_image_list(struct cli *cli)
-{
-	return table_list(
-		cli, image_columns,
-		"There are no images. Add one with `sandboxvm image pull` or `image import`.");
-}
+static const struct field volume_columns[] = {
+	{"NAME", .key = "name"},
+	{"GROUP", .key = "group"},
+	{"STATE", .key = "state", .format = format_state},
+	{"MODE", .key = "mode"},
+	{"SANDBOXES", .key = "boxes", .spare = 1},
+	{"SHARED", .key = "shared", .format = format_if_true},
+	{"READ-ONLY", .key = "read_only", .format = format_if_true, .spare = 2},
+	{"DIRECTORY", .key = "source", .elastic = true},
+	{0},
+};
 
-static bool run_snapshot_list(struct cli *cli)
+static bool pass_progress(struct cli *cli UNUSED, void *relay, const struct message *message)
 {
-	return table_list(cli, image_columns,
-	                  "There are no snapshots. Take one with `sandboxvm box snapshot`.");
-}
-
-static bool run_volume_list(struct cli *cli)
-{
-	static const struct field columns[] = {
-		{"NAME", .key = "name"},
-		{"GROUP", .key = "group"},
-		{"STATE", .key = "state", .format = format_state},
-		{"MODE", .key = "mode"},
-		{"SANDBOXES", .key = "boxes", .spare = 1},
-		{"SHARED", .key = "shared", .format = format_if_true},
-		{"READ-ONLY", .key = "read_only", .format = format_if_true, .spare = 2},
-		{"DIRECTORY", .key = "source", .elastic = true},
-		{0},
-	};
-
-	return table_list(cli, columns,
-	                  "There are no volumes. Add one with `sandboxvm volume add`.");
+	relay_write(relay, message->data, message->len);
+	return true;
 }
 
 static bool run_pull(struct cli *cli)
 {
-	return request_with_progress(cli, show_image_added);
+	struct relay relay = {.stream = STREAM_ERR};
+	json_t *image =
+		cli_request(cli, &(struct listener){.output = pass_progress, .context = &relay});
+
+	relay_finish(&relay);
+	return cli_present_reply(cli, image, NULL);
 }
 
-static void show_logged_in(const json_t *group)
-{
-	say("Sealed the login. Members of %s can pull with it, and nobody can read it back.",
-	    field_text_or(group, "name", ""));
-}
+static const char image_added[] = "The group {group} has the image {name}.\n"
+				  "Next: sandboxvm box create NAME --group {group} --image {name}";
 
-static bool run_login(struct cli *cli)
+static bool ask_for_login(struct cli *cli)
 {
 	if (!cli_text(cli, "--user"))
 		return cli_invalid(cli, "Say whose login it is: --user USER");
-	return cli_connect(cli) && cli_ask_secret(cli, "password", "Password or token") &&
-	       cli_request_and_present(cli, show_logged_in);
-}
-
-static void show_logged_out(const json_t *group)
-{
-	say("Removed the login from %s. This revokes nothing at the registry.",
-	    field_text_or(group, "name", ""));
+	if (!cli_connect(cli))
+		return false;
+	return cli_ask_secret(cli, "password", "Password or token");
 }
 
 static void show_volume(const json_t *volume)
@@ -82,17 +67,15 @@ static void show_volume(const json_t *volume)
 
 	say("Added the volume %s, for %s.", name,
 	    field_bool(volume, "shared") ? "the whole group" : "you and admins");
-	say("To mount it, give `box create` --volume %s:/PATH.", name);
+	say_about(volume, "To mount it, give `box create` --volume {name}:/PATH.");
 }
 
 static void show_deleted(const json_t *asset)
 {
 	if (field_is(asset, "mode", "directory"))
-		say("Removed the volume %s. Its directory is untouched.",
-		    field_text_or(asset, "name", ""));
+		say_about(asset, "Removed the volume {name}. Its directory is untouched.");
 	else
-		say("Deleted the %s %s.", field_text_or(asset, "kind", ""),
-		    field_text_or(asset, "name", ""));
+		say_about(asset, "Deleted the {kind} {name}.");
 }
 
 static const struct argument login_options[] = {
@@ -114,15 +97,6 @@ static const struct argument volume_options[] = {
 	{0},
 };
 
-#define GROUP \
-	{ \
-		"GROUP", .param = "group", .complete = COMPLETE_GROUP \
-	}
-#define NAME(completion) \
-	{ \
-		"NAME", .param = "name", .complete = (completion) \
-	}
-
 const struct command asset_commands[] = {
 	{
 		.name = "image pull",
@@ -131,16 +105,21 @@ const struct command asset_commands[] = {
 			   "one. An image needs /bin/sh and sleep.",
 		.example = "image pull lab debian debian:12\nimage pull lab tools "
 			   "registry.example.com/ops/tools:3",
-		.operands = {GROUP, NAME(COMPLETE_NOTHING), {"REFERENCE", .param = "reference"}},
+		.operands = {{GROUP_OPERAND},
+                             {NAME_OPERAND(COMPLETE_NOTHING)},
+                             {"REFERENCE", .param = "reference"}},
 		.run = run_pull,
+		.says = image_added,
 		.request = "image.pull",
 	},
 	{
 		.name = "image adopt",
 		.summary = "Add an image that the VM's Podman already has",
 		.example = "image adopt lab tools localhost/tools:latest",
-		.operands = {GROUP, NAME(COMPLETE_NOTHING), {"REFERENCE", .param = "reference"}},
-		.show = show_image_added,
+		.operands = {{GROUP_OPERAND},
+                             {NAME_OPERAND(COMPLETE_NOTHING)},
+                             {"REFERENCE", .param = "reference"}},
+		.says = image_added,
 		.request = "image.adopt",
 	},
 	{
@@ -149,7 +128,9 @@ const struct command asset_commands[] = {
 		.summary = "List images",
 		.example = "image list --group lab",
 		.options = {group_filter_options},
-		.run = run_image_list,
+		.columns = image_columns,
+		.when_empty = "There are no images. Add one with `sandboxvm image pull` or `image "
+			      "import`.",
 		.request = "image.list",
 	},
 	{
@@ -157,7 +138,7 @@ const struct command asset_commands[] = {
 		.alias = "remove",
 		.summary = "Delete an image that no sandbox uses",
 		.example = "image rm lab debian",
-		.operands = {GROUP, NAME(COMPLETE_IMAGE)},
+		.operands = {{GROUP_OPERAND}, {NAME_OPERAND(COMPLETE_IMAGE)}},
 		.show = show_deleted,
 		.request = "image.delete",
 	},
@@ -166,17 +147,19 @@ const struct command asset_commands[] = {
 		.summary = "Seal a group's login for a registry",
 		.details = "The password is asked for, or read from standard input.",
 		.example = "image login lab registry.example.com --user robot",
-		.operands = {GROUP, {"REGISTRY", .param = "registry"}},
+		.operands = {{GROUP_OPERAND}, {"REGISTRY", .param = "registry"}},
 		.options = {login_options},
-		.run = run_login,
+		.prepare = ask_for_login,
+		.says = "Sealed the login. Members of {name} can pull with it, and nobody can read "
+			"it back.",
 		.request = "image.login",
 	},
 	{
 		.name = "image logout",
 		.summary = "Remove a group's login for a registry",
 		.example = "image logout lab registry.example.com",
-		.operands = {GROUP, {"REGISTRY", .param = "registry"}},
-		.show = show_logged_out,
+		.operands = {{GROUP_OPERAND}, {"REGISTRY", .param = "registry"}},
+		.says = "Removed the login from {name}. This revokes nothing at the registry.",
 		.request = "image.logout",
 	},
 	{
@@ -185,7 +168,8 @@ const struct command asset_commands[] = {
 		.summary = "List snapshots",
 		.example = "snapshot list --group lab",
 		.options = {group_filter_options},
-		.run = run_snapshot_list,
+		.columns = image_columns,
+		.when_empty = "There are no snapshots. Take one with `sandboxvm box snapshot`.",
 		.request = "snapshot.list",
 	},
 	{
@@ -193,7 +177,7 @@ const struct command asset_commands[] = {
 		.alias = "remove",
 		.summary = "Delete a snapshot that no sandbox uses",
 		.example = "snapshot rm lab before-upgrade",
-		.operands = {GROUP, NAME(COMPLETE_SNAPSHOT)},
+		.operands = {{GROUP_OPERAND}, {NAME_OPERAND(COMPLETE_SNAPSHOT)}},
 		.show = show_deleted,
 		.request = "snapshot.delete",
 	},
@@ -203,7 +187,7 @@ const struct command asset_commands[] = {
 		.details = "Without options, any number of sandboxes may mount it at once.",
 		.example = "volume add lab cache\nvolume add lab logs --directory /var/log "
 			   "--read-only",
-		.operands = {GROUP, NAME(COMPLETE_NOTHING)},
+		.operands = {{GROUP_OPERAND}, {NAME_OPERAND(COMPLETE_NOTHING)}},
 		.options = {volume_options},
 		.show = show_volume,
 		.request = "volume.add",
@@ -214,7 +198,8 @@ const struct command asset_commands[] = {
 		.summary = "List volumes",
 		.example = "volume list --group lab",
 		.options = {group_filter_options},
-		.run = run_volume_list,
+		.columns = volume_columns,
+		.when_empty = "There are no volumes. Add one with `sandboxvm volume add`.",
 		.request = "volume.list",
 	},
 	{
@@ -222,7 +207,7 @@ const struct command asset_commands[] = {
 		.alias = "remove",
 		.summary = "Delete a volume that no sandbox mounts",
 		.example = "volume rm lab cache",
-		.operands = {GROUP, NAME(COMPLETE_VOLUME)},
+		.operands = {{GROUP_OPERAND}, {NAME_OPERAND(COMPLETE_VOLUME)}},
 		.show = show_deleted,
 		.request = "volume.delete",
 	},

@@ -1,23 +1,15 @@
 #include "cli/table.h"
 #include "client/present/admin.h"
 
-static bool run_list(struct cli *cli)
-{
-	static const struct field columns[] = {
-		{"ID", .key = "id", .spare = 1},
-		{"WHEN", .key = "created_at", .format = format_when},
-		{"USER", .key = "user"},
-		{"ACTION", .key = "action"},
-		{"TARGET", .key = "target", .elastic = true},
-		{"CHANGE", .format = format_change, .elastic = true},
-		{0},
-	};
-
-	return table_history(
-		cli, columns,
-		"The audit log is empty. It records changes and decisions; runs are in "
-		"`sandboxvm runs list`.");
-}
+static const struct field list_columns[] = {
+	{"ID", .key = "id", .spare = 1},
+	{"WHEN", .key = "created_at", .format = format_when},
+	{"USER", .key = "user"},
+	{"ACTION", .key = "action"},
+	{"TARGET", .key = "target", .elastic = true},
+	{"CHANGE", .format = format_change, .elastic = true},
+	{0},
+};
 
 static bool run_export(struct cli *cli)
 {
@@ -46,11 +38,7 @@ static bool run_verify(struct cli *cli)
 {
 	json_t *reply = cli_request(cli, &(struct listener){.item = show_progress});
 
-	if (!reply)
-		return false;
-	cli_present(cli, reply, show_verified);
-	json_decref(reply);
-	return true;
+	return cli_present_reply(cli, reply, show_verified);
 }
 
 static const struct argument filter_options[] = {
@@ -74,7 +62,10 @@ const struct command audit_commands[] = {
 		.summary = "List changes and decisions, newest first",
 		.example = "audit list --target web1 --since 7d",
 		.options = {filter_options, period_options, limit_options},
-		.run = run_list,
+		.columns = list_columns,
+		.when_empty = "The audit log is empty. It records changes and decisions; runs are "
+			      "in `sandboxvm runs list`.",
+		.is_history = true,
 		.request = "audit.list",
 	},
 	{

@@ -98,8 +98,7 @@ static bool publish(struct cli *cli, const struct backup *backup)
 
 static void show_backup(const json_t *reply)
 {
-	say("Wrote %s (%lld bytes).", field_text_or(reply, "file", ""),
-	    (long long)field_int(reply, "bytes", 0));
+	say_about(reply, "Wrote {file} ({bytes} bytes).");
 	say("head: %s", field_text_or(reply, "head", "none"));
 	say("Restoring it needs today's master.key, which is not in it. Keep a copy of that in "
 	    "another place.");
@@ -208,9 +207,7 @@ static bool present_restore(struct cli *cli, int code, struct buf *report)
 
 	set_bool(result, "restored", true);
 	set_text(result, "message", buf_str(report));
-	cli_present(cli, result, show_restored);
-	json_decref(result);
-	return true;
+	return cli_present_reply(cli, result, show_restored);
 }
 
 /* Only the service's program links the store, so it does the work. */
@@ -242,9 +239,8 @@ static bool run_restore(struct cli *cli)
 
 static void show_rotated(const json_t *reply)
 {
-	long long resealed = field_int(reply, "resealed", 0);
-
-	say("Made a new master key, and sealed %lld secret%s with it.", resealed, plural(resealed));
+	say_about(reply,
+	          "Made a new master key, and sealed {resealed} secret{resealed:s} with it.");
 	say("Keep a copy of %s in another place, and take a new backup.",
 	    field_text_or(reply, "key_file", "master.key"));
 	say("Older backups need the old key, which is now %s.",

@@ -5,12 +5,6 @@
 #include "cli/sandbox_view.h"
 #include "cli/table.h"
 
-static void show_box(const json_t *box)
-{
-
-	view_details(STREAM_OUT, box_fields, box);
-}
-
 static void show_created(const json_t *box)
 {
 	const char *name = field_text_or(box, "name", "");
@@ -20,27 +14,24 @@ static void show_created(const json_t *box)
 	format_unenforced(&unenforced, box, "enforces");
 	say("Created %s, tier %s.", name, tier.data);
 	if (field_bool(box, "shared"))
-		say("Every member of %s can use and delete it.", field_text_or(box, "group", ""));
+		say_about(box, "Every member of {group} can use and delete it.");
 	if (unenforced.len)
 		say("Not enforced on %s: %s.", field_text_or(box, "vm", ""), unenforced.data);
 	if (field_given(box, "exposure"))
-		say("Its commands take the VM's gate, since %s.",
-		    field_text_or(box, "exposure", ""));
-	say("Next: sandboxvm box exec %s -- COMMAND", name);
+		say_about(box, "Its commands take the VM's gate, since {exposure}.");
+	say_about(box, "Next: sandboxvm box exec {name} -- COMMAND");
 	buf_free(&tier);
 	buf_free(&unenforced);
 }
 
-static bool run_create(struct cli *cli)
+static bool prepare_create(struct cli *cli)
 {
 	if (!cli_text(cli, "--group"))
 		return cli_invalid(
 			cli, "Name a group with --group. `sandboxvm group list` shows yours.");
 	if (!cli_text(cli, "--image") == !cli_text(cli, "--snapshot"))
 		return cli_invalid(cli, "Give either --image or --snapshot.");
-	if (!timers_read(cli))
-		return false;
-	return cli_request_and_present(cli, show_created);
+	return timers_read(cli);
 }
 
 static bool run_exec(struct cli *cli)
@@ -59,59 +50,31 @@ static bool run_exec(struct cli *cli)
 	return exec_run(cli);
 }
 
-static bool run_list(struct cli *cli)
-{
-	static const struct field columns[] = {
-		{"NAME", .key = "name"},
-		{"GROUP", .key = "group"},
-		{"STATE", .key = "state", .format = format_box_state},
-		{"TIER", .key = "tier"},
-		{"BY", .key = "created_by", .spare = 2},
-		{"SHARED", .key = "shared", .format = format_if_true, .spare = 2},
-		{"CREATED", .key = "created_at", .format = format_when, .spare = 3},
-		{"USED", .key = "used_at", .format = format_when, .spare = 1},
-		{"FROM", .key = "image", .format = format_box_origin, .elastic = true},
-		{0},
-	};
-
-	return table_list(cli, columns,
-	                  "There are no sandboxes. Make one with `sandboxvm box create`.");
-}
+static const struct field list_columns[] = {
+	{"NAME", .key = "name"},
+	{"GROUP", .key = "group"},
+	{"STATE", .key = "state", .format = format_box_state},
+	{"TIER", .key = "tier"},
+	{"BY", .key = "created_by", .spare = 2},
+	{"SHARED", .key = "shared", .format = format_if_true, .spare = 2},
+	{"CREATED", .key = "created_at", .format = format_when, .spare = 3},
+	{"USED", .key = "used_at", .format = format_when, .spare = 1},
+	{"FROM", .key = "image", .format = format_box_origin, .elastic = true},
+	{0},
+};
 
 static void show_suspended(const json_t *box)
 {
-	const char *name = field_text_or(box, "name", "");
-
 	if (field_is(box, "suspend_mode", "frozen"))
-		say("Froze %s in place, without a checkpoint: it keeps its memory on the VM, and "
-		    "loses that in a reboot.",
-		    name);
+		say_about(box, "Froze {name} in place, without a checkpoint: it keeps its memory "
+		               "on the VM, and loses that in a reboot.");
 	else if (field_is(box, "suspend_mode", "memory"))
-		say("Suspended %s, with its processes in a checkpoint.", name);
+		say_about(box, "Suspended {name}, with its processes in a checkpoint.");
 	else
-		say("Suspended %s. Its files are kept, and its processes have ended.", name);
+		say_about(box,
+		          "Suspended {name}. Its files are kept, and its processes have ended.");
 	if (field_given(box, "delete_at"))
-		say("Any use resumes it. Otherwise it is deleted at %s.",
-		    field_text_or(box, "delete_at", ""));
-}
-
-static void show_resumed(const json_t *box)
-{
-	say("%s is running.", field_text_or(box, "name", ""));
-}
-
-static void show_snapshot(const json_t *snapshot)
-{
-	const char *name = field_text_or(snapshot, "name", "");
-
-	say("Took the snapshot %s. To clone it: sandboxvm box create NAME --group %s --snapshot %s",
-	    name, field_text_or(snapshot, "group", ""), name);
-}
-
-static void show_deleted(const json_t *box)
-{
-	say("Deleted %s. Its history, snapshots and volumes are kept.",
-	    field_text_or(box, "name", ""));
+		say_about(box, "Any use resumes it. Otherwise it is deleted at {delete_at}.");
 }
 
 static const struct argument create_options[] = {
@@ -137,11 +100,6 @@ static const struct argument suspend_options[] = {
 	{0},
 };
 
-#define BOX_NAME \
-	{ \
-		"NAME", .param = "name", .complete = COMPLETE_BOX \
-	}
-
 const struct command box_commands[] = {
 	{
 		.name = "box create",
@@ -152,7 +110,8 @@ const struct command box_commands[] = {
 			   "--snapshot built --tier L --volume cache:/cache",
 		.operands = {{"NAME", .param = "name"}},
 		.options = {create_options, timer_options},
-		.run = run_create,
+		.prepare = prepare_create,
+		.show = show_created,
 		.request = "box.create",
 	},
 	{
@@ -172,15 +131,16 @@ const struct command box_commands[] = {
 		.summary = "List the sandboxes that you may see",
 		.example = "box list --group lab",
 		.options = {group_filter_options},
-		.run = run_list,
+		.columns = list_columns,
+		.when_empty = "There are no sandboxes. Make one with `sandboxvm box create`.",
 		.request = "box.list",
 	},
 	{
 		.name = "box show",
 		.summary = "Show one sandbox",
 		.example = "box show try",
-		.operands = {BOX_NAME},
-		.show = show_box,
+		.operands = {{NAME_OPERAND(COMPLETE_BOX)}},
+		.fields = box_fields,
 		.request = "box.get",
 	},
 	{
@@ -189,7 +149,7 @@ const struct command box_commands[] = {
 		.details = "Memory mode makes a checkpoint where the VM can, and otherwise freezes "
 			   "the sandbox in place.",
 		.example = "box suspend try\nbox suspend try --mode memory",
-		.operands = {BOX_NAME},
+		.operands = {{NAME_OPERAND(COMPLETE_BOX)}},
 		.options = {suspend_options},
 		.show = show_suspended,
 		.request = "box.suspend",
@@ -198,8 +158,8 @@ const struct command box_commands[] = {
 		.name = "box resume",
 		.summary = "Start a suspended sandbox again",
 		.example = "box resume try",
-		.operands = {BOX_NAME},
-		.show = show_resumed,
+		.operands = {{NAME_OPERAND(COMPLETE_BOX)}},
+		.says = "{name} is running.",
 		.request = "box.resume",
 	},
 	{
@@ -207,8 +167,9 @@ const struct command box_commands[] = {
 		.summary = "Save a sandbox's files, to clone it later",
 		.details = "Volumes and processes are not part of a snapshot.",
 		.example = "box snapshot try built",
-		.operands = {BOX_NAME, {"SNAPSHOT", .param = "snapshot"}},
-		.show = show_snapshot,
+		.operands = {{NAME_OPERAND(COMPLETE_BOX)}, {"SNAPSHOT", .param = "snapshot"}},
+		.says = "Took the snapshot {name}. To clone it: sandboxvm box create NAME --group "
+			"{group} --snapshot {name}",
 		.request = "box.snapshot",
 	},
 	{
@@ -216,8 +177,8 @@ const struct command box_commands[] = {
 		.alias = "remove",
 		.summary = "Delete a sandbox and its files",
 		.example = "box rm try",
-		.operands = {BOX_NAME},
-		.show = show_deleted,
+		.operands = {{NAME_OPERAND(COMPLETE_BOX)}},
+		.says = "Deleted {name}. Its history, snapshots and volumes are kept.",
 		.request = "box.delete",
 	},
 	{0},

@@ -76,11 +76,7 @@ static bool run_describe(struct cli *cli)
 	if (!operation_find(name))
 		return plan_of_words(&plan, name, &(struct strlist){0}, &cli->error);
 
-	json_t *object = operation_to_json(operation_find(name));
-
-	cli_present(cli, object, show_operation);
-	json_decref(object);
-	return true;
+	return cli_present_reply(cli, operation_to_json(operation_find(name)), show_operation);
 }
 
 static void print_rows(const struct strlist *names, const json_t *rows, bool is_matrix)
@@ -198,11 +194,11 @@ static bool read_plan(struct cli *cli, const char *path, struct buf *text)
 		return cli_invalid(cli,
 		                   "--plan holds the operation and its limit. Leave out either "
 		                   "the plan or those.");
-	if (text_equal(path, "-")
-	            ? read_all(STDIN_FILENO, "The plan", MAX_PLAN_BYTES, text, &cli->error)
-	            : read_file(path, MAX_PLAN_BYTES, text, &cli->error))
+	if (cli_read_file(cli, path, "The plan", MAX_PLAN_BYTES, text))
 		return true;
-	return cli->error.reason == REASON_TOO_LARGE && plan_is_too_large(&cli->error);
+	if (cli->error.reason == REASON_TOO_LARGE)
+		return plan_is_too_large(&cli->error);
+	return false;
 }
 
 static bool compose_plan(struct cli *cli, struct buf *text)
@@ -223,12 +219,16 @@ static bool compose_plan(struct cli *cli, struct buf *text)
 	}
 
 	bool ok = plan_of_words(&plan, cli_text(cli, "OPERATION"), &words, &cli->error);
-	char *serialised = ok ? plan_serialise(&plan) : NULL;
 
-	buf_adds(text, ok ? serialised : "");
-	free(serialised);
 	strlist_free(&words);
-	return ok;
+	if (!ok)
+		return false;
+
+	char *serialised = plan_serialise(&plan);
+
+	buf_adds(text, serialised);
+	free(serialised);
+	return true;
 }
 
 static void show_preview(const json_t *preview)
@@ -252,11 +252,7 @@ static bool request_preview(struct cli *cli)
 {
 	json_t *answer = cli_call(cli, "catalog.preview", json_incref(cli->params), NULL);
 
-	if (!answer)
-		return false;
-	cli_present(cli, answer, show_preview);
-	json_decref(answer);
-	return true;
+	return cli_present_reply(cli, answer, show_preview);
 }
 
 static bool run_run(struct cli *cli)
@@ -264,7 +260,9 @@ static bool run_run(struct cli *cli)
 	if (!cli_text(cli, "--scope"))
 		return cli_invalid(
 			cli, "Give --scope: a VM, @tag, or a name from `sandboxvm scope list`.");
-	if (!format_is_clear(cli) || !attach_plan(cli))
+	if (!format_is_clear(cli))
+		return false;
+	if (!attach_plan(cli))
 		return false;
 	if (cli_text(cli, "--preview"))
 		return request_preview(cli);
@@ -279,7 +277,10 @@ static bool run_run(struct cli *cli)
 
 static bool run_show(struct cli *cli)
 {
-	json_t *run = format_is_clear(cli) ? cli_request(cli, NULL) : NULL;
+	if (!format_is_clear(cli))
+		return false;
+
+	json_t *run = cli_request(cli, NULL);
 
 	if (!run)
 		return false;

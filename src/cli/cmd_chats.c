@@ -1,10 +1,7 @@
 #include "cli/outcome.h"
 #include "cli/table.h"
 
-#define CHAT_ID \
-	{ \
-		"CHAT", .param = "chat", .complete = COMPLETE_CHAT \
-	}
+#define CHAT_ID "CHAT", .param = "chat", .complete = COMPLETE_CHAT
 
 static enum tone format_stopped(struct buf *out, const json_t *chat, const char *key)
 {
@@ -12,23 +9,16 @@ static enum tone format_stopped(struct buf *out, const json_t *chat, const char 
 	return field_bool(chat, key) ? TONE_BAD : TONE_PLAIN;
 }
 
-static bool run_list(struct cli *cli)
-{
-	static const struct field columns[] = {
-		{"CHAT", .key = "chat"},
-		{"USER", .key = "user", .format = format_person},
-		{"TRIGGER", .key = "trigger", .spare = 1},
-		{"RUNS", .key = "runs"},
-		{"FIRST", .key = "first_at", .format = format_when, .spare = 2},
-		{"LAST", .key = "last_at", .format = format_when},
-		{"STATE", .key = "stopped", .format = format_stopped},
-		{0},
-	};
-
-	return table_history(
-		cli, columns,
-		"No agent has run anything yet. Agents connect through `sandboxvm mcp`.");
-}
+static const struct field list_columns[] = {
+	{"CHAT", .key = "chat"},
+	{"USER", .key = "user", .format = format_person},
+	{"TRIGGER", .key = "trigger", .spare = 1},
+	{"RUNS", .key = "runs"},
+	{"FIRST", .key = "first_at", .format = format_when, .spare = 2},
+	{"LAST", .key = "last_at", .format = format_when},
+	{"STATE", .key = "stopped", .format = format_stopped},
+	{0},
+};
 
 static bool run_show(struct cli *cli)
 {
@@ -49,21 +39,15 @@ static bool run_show(struct cli *cli)
 
 static void show_stopped(const json_t *reply)
 {
-	const char *chat = field_text_or(reply, "chat", "");
 	long long cancelled = field_int(reply, "cancelled", 0);
 	long long withdrawn = field_int(reply, "withdrawn", 0);
 
-	say("Stopped chat %s: %lld run%s cancelled, %lld request%s withdrawn.", chat, cancelled,
-	    plural(cancelled), withdrawn, plural(withdrawn));
+	say_about(reply, "Stopped chat {chat}: {cancelled} run{cancelled:s} cancelled, {withdrawn} "
+	                 "request{withdrawn:s} withdrawn.");
 	if (!cancelled && !withdrawn)
 		say("It had nothing under way. If you expected more, check the id: sandboxvm chats "
 		    "list");
-	say("To let it run again: sandboxvm chats resume %s", chat);
-}
-
-static void show_resumed(const json_t *reply)
-{
-	say("Chat %s may run commands again.", field_text_or(reply, "chat", ""));
+	say_about(reply, "To let it run again: sandboxvm chats resume {chat}");
 }
 
 static const struct argument owner_options[] = {
@@ -79,14 +63,17 @@ const struct command chats_commands[] = {
 		.summary = "List agents' chats, latest first",
 		.example = "chats list",
 		.options = {owner_options, limit_options},
-		.run = run_list,
+		.columns = list_columns,
+		.when_empty =
+			"No agent has run anything yet. Agents connect through `sandboxvm mcp`.",
+		.is_history = true,
 		.request = "chats.list",
 	},
 	{
 		.name = "chats show",
 		.summary = "List everything that a chat ran or tried, in order",
 		.example = "chats show incident-204",
-		.operands = {CHAT_ID},
+		.operands = {{CHAT_ID}},
 		.options = {owner_options},
 		.run = run_show,
 		.request = "runs.list",
@@ -95,7 +82,7 @@ const struct command chats_commands[] = {
 		.name = "chats stop",
 		.summary = "Cancel a chat's runs and refuse any more",
 		.example = "chats stop incident-204",
-		.operands = {CHAT_ID},
+		.operands = {{CHAT_ID}},
 		.options = {owner_options},
 		.show = show_stopped,
 		.request = "chats.stop",
@@ -104,9 +91,9 @@ const struct command chats_commands[] = {
 		.name = "chats resume",
 		.summary = "Let a stopped chat run commands again",
 		.example = "chats resume incident-204",
-		.operands = {CHAT_ID},
+		.operands = {{CHAT_ID}},
 		.options = {owner_options},
-		.show = show_resumed,
+		.says = "Chat {chat} may run commands again.",
 		.request = "chats.resume",
 	},
 	{0},

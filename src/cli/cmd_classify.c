@@ -68,12 +68,8 @@ static void show_answer(const json_t *answer)
 
 static bool classify_one(struct cli *cli, const char *line, size_t len)
 {
-	json_t *answer = judge(cli, line, len);
-
-	if (!answer)
+	if (!cli_present_reply(cli, judge(cli, line, len), show_answer))
 		return false;
-	cli_present(cli, answer, show_answer);
-	json_decref(answer);
 	return output_check(&cli->error);
 }
 

@@ -5,64 +5,40 @@
 #include "cli/prompt.h"
 #include "cli/table.h"
 
-#define CREDENTIAL_NAME \
-	{ \
-		"NAME", .param = "name", .complete = COMPLETE_CREDENTIAL \
-	}
-#define SUBJECT \
-	{ \
-		"USER|%GROUP|*", .param = "subject" \
-	}
+#define SUBJECT "USER|%GROUP|*", .param = "subject"
 
-static bool run_list(struct cli *cli)
-{
-	static const struct field columns[] = {
-		{"NAME", .key = "name"},
-		{"KIND", .key = "kind"},
-		{"FORGE", .key = "forge"},
-		{"CHANGED", .key = "updated_at", .format = format_time, .spare = 1},
-		{"GRANTED TO", .key = "granted", .elastic = true},
-		{0},
-	};
+static const struct field list_columns[] = {
+	{"NAME", .key = "name"},
+	{"KIND", .key = "kind"},
+	{"FORGE", .key = "forge"},
+	{"CHANGED", .key = "updated_at", .format = format_time, .spare = 1},
+	{"GRANTED TO", .key = "granted", .elastic = true},
+	{0},
+};
 
-	return table_list(cli, columns,
-	                  "There are no credentials; add one with `sandboxvm credential add`.");
-}
-
-static void show_credential(const json_t *credential)
-{
-	static const struct field fields[] = {
-		{"Name", .key = "name"},
-		{"Kind", .key = "kind"},
-		{"Forge", .key = "forge"},
-		{"App id", .key = "app_id"},
-		{"Key id", .key = "key_id"},
-		{"Client id", .key = "client_id"},
-		{"Tenant", .key = "tenant"},
-		{"Subscription", .key = "subscription"},
-		{"Organization", .key = "organization"},
-		{"Project", .key = "project"},
-		{"Region", .key = "region"},
-		{"Host", .key = "host"},
-		{"Granted to", .key = "granted"},
-		{0},
-	};
-
-	view_details(STREAM_OUT, fields, credential);
-}
+static const struct field credential_fields[] = {
+	{"Name", .key = "name"},
+	{"Kind", .key = "kind"},
+	{"Forge", .key = "forge"},
+	{"App id", .key = "app_id"},
+	{"Key id", .key = "key_id"},
+	{"Client id", .key = "client_id"},
+	{"Tenant", .key = "tenant"},
+	{"Subscription", .key = "subscription"},
+	{"Organization", .key = "organization"},
+	{"Project", .key = "project"},
+	{"Region", .key = "region"},
+	{"Host", .key = "host"},
+	{"Granted to", .key = "granted"},
+	{0},
+};
 
 static void show_saved(const json_t *credential)
 {
-	show_credential(credential);
 	say("The secret is sealed, and won't be shown again.");
-	notice("To let other accounts' agents use it: sandboxvm credential grant %s USER",
-	       field_text_or(credential, "name", ""));
-}
-
-static void show_removed(const json_t *credential)
-{
-	say("Removed %s. Its secret works until you revoke it where it was issued.",
-	    field_text_or(credential, "name", ""));
+	notice_about(
+		credential,
+		"To let other accounts' agents use it: sandboxvm credential grant {name} USER");
 }
 
 static bool read_secret(struct cli *cli, struct buf *secret)
@@ -81,16 +57,14 @@ static bool read_secret(struct cli *cli, struct buf *secret)
 	return prompt_secret("Secret", secret, &cli->error);
 }
 
-static bool run_add(struct cli *cli)
+static bool attach_secret(struct cli *cli)
 {
 	struct buf secret = SECRET_BUF;
 	bool ok = read_secret(cli, &secret);
 
 	set_bytes(cli->params, "secret", buf_str(&secret), secret.len);
 	buf_free(&secret);
-	if (!ok)
-		return false;
-	return cli_request_and_present(cli, show_saved);
+	return ok;
 }
 
 static const struct argument add_options[] = {
@@ -127,7 +101,9 @@ const struct command credential_commands[] = {
                              {"KIND", "forge-read|forge-write|aws|gcloud|az|scw|databricks",
                               ARG_CHOICE, .param = "kind"}},
 		.options = {add_options},
-		.run = run_add,
+		.prepare = attach_secret,
+		.fields = credential_fields,
+		.show = show_saved,
 		.request = "credential.add",
 	},
 	{
@@ -135,23 +111,24 @@ const struct command credential_commands[] = {
 		.alias = "ls",
 		.summary = "List the credentials, without their secrets",
 		.example = "credential list",
-		.run = run_list,
+		.columns = list_columns,
+		.when_empty = "There are no credentials; add one with `sandboxvm credential add`.",
 		.request = "credential.list",
 	},
 	{
 		.name = "credential grant",
 		.summary = "Let someone's workspaces use a credential",
 		.example = "credential grant prod %oncall",
-		.operands = {CREDENTIAL_NAME, SUBJECT},
-		.show = show_credential,
+		.operands = {{NAME_OPERAND(COMPLETE_CREDENTIAL)}, {SUBJECT}},
+		.fields = credential_fields,
 		.request = "credential.grant",
 	},
 	{
 		.name = "credential revoke",
 		.summary = "Take a credential away from someone",
 		.example = "credential revoke prod alice",
-		.operands = {CREDENTIAL_NAME, SUBJECT},
-		.show = show_credential,
+		.operands = {{NAME_OPERAND(COMPLETE_CREDENTIAL)}, {SUBJECT}},
+		.fields = credential_fields,
 		.request = "credential.revoke",
 	},
 	{
@@ -159,8 +136,8 @@ const struct command credential_commands[] = {
 		.alias = "delete",
 		.summary = "Remove a credential and its secret",
 		.example = "credential rm prod",
-		.operands = {CREDENTIAL_NAME},
-		.show = show_removed,
+		.operands = {{NAME_OPERAND(COMPLETE_CREDENTIAL)}},
+		.says = "Removed {name}. Its secret works until you revoke it where it was issued.",
 		.request = "credential.delete",
 	},
 	{0},

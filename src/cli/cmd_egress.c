@@ -1,27 +1,9 @@
 #include "cli/table.h"
 #include "client/present/box.h"
 
-#define GROUP \
-	{ \
-		"GROUP", .param = "group", .complete = COMPLETE_GROUP \
-	}
-#define HOSTS \
-	{ \
-		"HOST", .type = ARG_WORDS \
-	}
-#define HOST_AND_HEADER \
-	{"HOST", .param = "host"}, \
-	{ \
-		"HEADER", .param = "header" \
-	}
+#define HOSTS "HOST", .type = ARG_WORDS
 
-static void show_policy(const json_t *policy)
-{
-
-	view_details(STREAM_OUT, egress_fields, policy);
-}
-
-static bool run_rules(struct cli *cli)
+static bool attach_hosts(struct cli *cli)
 {
 	struct strlist words = {0}, hosts = {0};
 
@@ -31,30 +13,23 @@ static bool run_rules(struct cli *cli)
 	set_list(cli->params, "hosts", &hosts);
 	strlist_free(&words);
 	strlist_free(&hosts);
-	return cli_request_and_present(cli, show_policy);
+	return true;
 }
 
-static bool run_inject(struct cli *cli)
+static bool ask_for_value(struct cli *cli)
 {
-	if (!cli_ask_secret(cli, "value", "The header's value"))
-		return false;
-	return cli_request_and_present(cli, show_policy);
+	return cli_ask_secret(cli, "value", "The header's value");
 }
 
-static bool run_denials(struct cli *cli)
-{
-	static const struct field columns[] = {
-		{"LAST", .key = "last_at", .format = format_when},
-		{"HOST", .key = "host", .elastic = true},
-		{"PORT", .key = "port"},
-		{"PROTOCOL", .key = "protocol", .spare = 2},
-		{"TIMES", .key = "count", .spare = 1},
-		{"REASON", .key = "reason"},
-		{0},
-	};
-
-	return table_list(cli, columns, "Nothing has been denied to this sandbox.");
-}
+static const struct field denials_columns[] = {
+	{"LAST", .key = "last_at", .format = format_when},
+	{"HOST", .key = "host", .elastic = true},
+	{"PORT", .key = "port"},
+	{"PROTOCOL", .key = "protocol", .spare = 2},
+	{"TIMES", .key = "count", .spare = 1},
+	{"REASON", .key = "reason"},
+	{0},
+};
 
 static const struct argument set_options[] = {
 	{"--mode", "open|allowlist|none", ARG_CHOICE, "mode",
@@ -72,8 +47,8 @@ const struct command egress_commands[] = {
 		.name = "egress show",
 		.summary = "Show what a group's sandboxes may reach",
 		.example = "egress show builds",
-		.operands = {GROUP},
-		.show = show_policy,
+		.operands = {{GROUP_OPERAND}},
+		.fields = egress_fields,
 		.request = "egress.get",
 	},
 	{
@@ -82,9 +57,9 @@ const struct command egress_commands[] = {
 		.details = "Every change applies at once, and cuts the connections that are open. "
 			   "Without options, this connects the running sandboxes anew.",
 		.example = "egress set builds --https-only on\negress set builds --mode none",
-		.operands = {GROUP},
+		.operands = {{GROUP_OPERAND}},
 		.options = {set_options},
-		.show = show_policy,
+		.fields = egress_fields,
 		.request = "egress.set",
 	},
 	{
@@ -93,24 +68,27 @@ const struct command egress_commands[] = {
 		.details = "*.DOMAIN covers the names below a domain. Without :PORT, a rule allows "
 			   "ports 80 and 443.",
 		.example = "egress allow builds example.com '*.example.org'",
-		.operands = {GROUP, HOSTS},
-		.run = run_rules,
+		.operands = {{GROUP_OPERAND}, {HOSTS}},
+		.prepare = attach_hosts,
+		.fields = egress_fields,
 		.request = "egress.allow",
 	},
 	{
 		.name = "egress block",
 		.summary = "Deny these hosts, whatever else is allowed",
 		.example = "egress block builds upload.example.org",
-		.operands = {GROUP, HOSTS},
-		.run = run_rules,
+		.operands = {{GROUP_OPERAND}, {HOSTS}},
+		.prepare = attach_hosts,
+		.fields = egress_fields,
 		.request = "egress.block",
 	},
 	{
 		.name = "egress forget",
 		.summary = "Remove the rules that allow or block these hosts",
 		.example = "egress forget builds example.com",
-		.operands = {GROUP, HOSTS},
-		.run = run_rules,
+		.operands = {{GROUP_OPERAND}, {HOSTS}},
+		.prepare = attach_hosts,
+		.fields = egress_fields,
 		.request = "egress.forget",
 	},
 	{
@@ -120,16 +98,21 @@ const struct command egress_commands[] = {
 			"The value comes from a prompt or from standard input. The proxy adds it "
 			"outside the sandbox. Commands there then take the VM's own gate.",
 		.example = "egress inject builds api.github.com Authorization",
-		.operands = {GROUP, HOST_AND_HEADER},
-		.run = run_inject,
+		.operands = {{GROUP_OPERAND},
+                             {"HOST", .param = "host"},
+                             {"HEADER", .param = "header"}},
+		.prepare = ask_for_value,
+		.fields = egress_fields,
 		.request = "egress.inject",
 	},
 	{
 		.name = "egress revoke",
 		.summary = "Stop adding a secret header, and erase it",
 		.example = "egress revoke builds api.github.com Authorization",
-		.operands = {GROUP, HOST_AND_HEADER},
-		.show = show_policy,
+		.operands = {{GROUP_OPERAND},
+                             {"HOST", .param = "host"},
+                             {"HEADER", .param = "header"}},
+		.fields = egress_fields,
 		.request = "egress.revoke",
 	},
 	{
@@ -137,7 +120,8 @@ const struct command egress_commands[] = {
 		.summary = "List the connections that a sandbox was denied, latest first",
 		.example = "egress denials scratch",
 		.operands = {{"SANDBOX", .param = "name", .complete = COMPLETE_BOX}},
-		.run = run_denials,
+		.columns = denials_columns,
+		.when_empty = "Nothing has been denied to this sandbox.",
 		.request = "egress.denials",
 	},
 	{0},

@@ -18,15 +18,12 @@ static unsigned fleet_flag(const struct cli *cli)
 static bool attach_input(struct cli *cli, const char *path)
 {
 	struct buf input = SECRET_BUF;
-	bool ok;
 
-	if (text_equal(path, "-")) {
-		if (isatty(STDIN_FILENO))
-			notice("Type the input, and end it with Ctrl-D.");
-		ok = read_all(STDIN_FILENO, "Standard input", MAX_INPUT_BYTES, &input, &cli->error);
-	} else {
-		ok = read_file(path, MAX_INPUT_BYTES, &input, &cli->error);
-	}
+	if (text_equal(path, "-") && isatty(STDIN_FILENO))
+		notice("Type the input, and end it with Ctrl-D.");
+
+	bool ok = cli_read_file(cli, path, "Standard input", MAX_INPUT_BYTES, &input);
+
 	if (ok)
 		set_bytes(cli->params, "input", input.data, input.len);
 	buf_free(&input);
@@ -56,7 +53,9 @@ static bool run_read(struct cli *cli)
 
 static bool run_put(struct cli *cli)
 {
-	if (!attach_input(cli, cli_text(cli, "FILE")) || !watch_request(cli, fleet_flag(cli)))
+	if (!attach_input(cli, cli_text(cli, "FILE")))
+		return false;
+	if (!watch_request(cli, fleet_flag(cli)))
 		return false;
 	if (!cli->json && !fleet_flag(cli) && cli->exit_code == EXIT_DONE)
 		say("Wrote %s on %s.", cli_text(cli, "PATH"), cli_text(cli, "VM"));

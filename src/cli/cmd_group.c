@@ -38,78 +38,56 @@ static enum tone format_network(struct buf *out, const json_t *group, const char
 	return direct && proxy ? TONE_PLAIN : TONE_WARNING;
 }
 
-static void show_group(const json_t *group)
-{
-	static const struct field fields[] = {
-		{"Group", .key = "name"},
-		{"VM", .key = "vm"},
-		{"Engine", .key = "engine"},
-		{"Enforced", .key = "enforces", .format = format_enforced},
-		{"Not enforced", .key = "enforces", .format = format_unenforced},
-		{"Memory suspend", .key = "enforces", .format = format_memory_mode},
-		{"Egress", .key = "enforces", .format = format_network},
-		{"Members", .key = "members"},
-		{"Logins", .key = "registries"},
-		{"Private net", .key = "private_network", .format = format_if_true},
-		{"Sandboxes", .key = "boxes"},
-		{"Max sandboxes", .key = "max_boxes", .format = format_quota},
-		{"Max cores", .key = "max_cores", .format = format_quota},
-		{"Max memory GiB", .key = "max_memory_gib", .format = format_quota},
-		{"Max images", .key = "max_images", .format = format_quota},
-		{"Max snapshots", .key = "max_snapshots", .format = format_quota},
-		{"Max volumes", .key = "max_volumes", .format = format_quota},
-		{"Suspend mode", .key = "suspend_mode"},
-		{"Suspend after", .key = "idle_seconds", .format = format_timer},
-		{"Delete after", .key = "delete_after_seconds", .format = format_timer},
-		{0},
-	};
+static const struct field group_fields[] = {
+	{"Group", .key = "name"},
+	{"VM", .key = "vm"},
+	{"Engine", .key = "engine"},
+	{"Enforced", .key = "enforces", .format = format_enforced},
+	{"Not enforced", .key = "enforces", .format = format_unenforced},
+	{"Memory suspend", .key = "enforces", .format = format_memory_mode},
+	{"Egress", .key = "enforces", .format = format_network},
+	{"Members", .key = "members"},
+	{"Logins", .key = "registries"},
+	{"Private net", .key = "private_network", .format = format_if_true},
+	{"Sandboxes", .key = "boxes"},
+	{"Max sandboxes", .key = "max_boxes", .format = format_quota},
+	{"Max cores", .key = "max_cores", .format = format_quota},
+	{"Max memory GiB", .key = "max_memory_gib", .format = format_quota},
+	{"Max images", .key = "max_images", .format = format_quota},
+	{"Max snapshots", .key = "max_snapshots", .format = format_quota},
+	{"Max volumes", .key = "max_volumes", .format = format_quota},
+	{"Suspend mode", .key = "suspend_mode"},
+	{"Suspend after", .key = "idle_seconds", .format = format_timer},
+	{"Delete after", .key = "delete_after_seconds", .format = format_timer},
+	{0},
+};
 
-	view_details(STREAM_OUT, fields, group);
-}
-
-static void show_added(const json_t *group)
-{
-	const char *name = field_text_or(group, "name", "");
-
-	show_group(group);
-	say("Next, give it an image: sandboxvm image pull %s debian debian:12", name);
-}
-
-static bool run_add(struct cli *cli)
+static bool prepare_add(struct cli *cli)
 {
 	if (!cli_text(cli, "--vm"))
 		return cli_invalid(cli, "Say which VM is to hold the group: --vm VM");
-	if (!timers_read(cli))
-		return false;
-	return cli_request_and_present(cli, show_added);
+	return timers_read(cli);
 }
 
-static bool run_edit(struct cli *cli)
+static bool prepare_edit(struct cli *cli)
 {
 	if (!timers_read(cli))
 		return false;
 	if (json_object_size(cli->params) == 1)
 		return cli_invalid(
 			cli, "Nothing to change. `sandboxvm group edit --help` lists the options.");
-	return cli_request_and_present(cli, show_group);
+	return true;
 }
 
-static bool run_list(struct cli *cli)
-{
-	static const struct field columns[] = {
-		{"NAME", .key = "name"},
-		{"VM", .key = "vm"},
-		{"STATE", .key = "state", .format = format_state},
-		{"SANDBOXES", .key = "boxes"},
-		{"NOT ENFORCED", .key = "enforces", .format = format_unenforced, .spare = 1},
-		{"MEMBERS", .key = "members", .elastic = true},
-		{0},
-	};
-
-	return table_list(
-		cli, columns,
-		"You have no groups. An administrator adds one: sandboxvm group add NAME --vm VM");
-}
+static const struct field list_columns[] = {
+	{"NAME", .key = "name"},
+	{"VM", .key = "vm"},
+	{"STATE", .key = "state", .format = format_state},
+	{"SANDBOXES", .key = "boxes"},
+	{"NOT ENFORCED", .key = "enforces", .format = format_unenforced, .spare = 1},
+	{"MEMBERS", .key = "members", .elastic = true},
+	{0},
+};
 
 static void show_members(const json_t *group)
 {
@@ -120,23 +98,13 @@ static void show_members(const json_t *group)
 	free(members);
 }
 
-static void show_checked(const json_t *group)
-{
-	show_group(group);
-	say("Gone from the VM: %lld. States corrected: %lld. Recovered: %lld. Leftovers removed: "
-	    "%lld.",
-	    (long long)field_int(group, "lost", 0), (long long)field_int(group, "corrected", 0),
-	    (long long)field_int(group, "recovered", 0), (long long)field_int(group, "removed", 0));
-}
-
 static void show_removed(const json_t *group)
 {
-	const char *name = field_text_or(group, "name", ""), *vm = field_text_or(group, "vm", "");
-
 	if (field_given(group, "removed"))
-		say("Deleted the group %s, and all that it had on %s.", name, vm);
+		say_about(group, "Deleted the group {name}, and all that it had on {vm}.");
 	else
-		say("Forgot the group %s. Whatever it had on %s is still there.", name, vm);
+		say_about(group,
+		          "Forgot the group {name}. Whatever it had on {vm} is still there.");
 }
 
 static const struct argument place_options[] = {
@@ -171,15 +139,6 @@ static const struct argument remove_options[] = {
 	{0},
 };
 
-#define GROUP_NAME \
-	{ \
-		"NAME", .param = "name", .complete = COMPLETE_GROUP \
-	}
-#define SUBJECT \
-	{ \
-		"USER|%GROUP", .param = "subject" \
-	}
-
 const struct command group_commands[] = {
 	{
 		.name = "group add",
@@ -191,7 +150,9 @@ const struct command group_commands[] = {
 			   "--idle 10m",
 		.operands = {{"NAME", .param = "name"}},
 		.options = {place_options, setting_options, timer_options},
-		.run = run_add,
+		.prepare = prepare_add,
+		.fields = group_fields,
+		.says = "Next, give it an image: sandboxvm image pull {name} debian debian:12",
 		.request = "group.add",
 	},
 	{
@@ -199,24 +160,27 @@ const struct command group_commands[] = {
 		.alias = "ls",
 		.summary = "List the groups that you may see",
 		.example = "group list",
-		.run = run_list,
+		.columns = list_columns,
+		.when_empty = "You have no groups. An administrator adds one: sandboxvm group add "
+			      "NAME --vm VM",
 		.request = "group.list",
 	},
 	{
 		.name = "group show",
 		.summary = "Show a group's members, quotas, and what its VM enforces",
 		.example = "group show lab",
-		.operands = {GROUP_NAME},
-		.show = show_group,
+		.operands = {{NAME_OPERAND(COMPLETE_GROUP)}},
+		.fields = group_fields,
 		.request = "group.get",
 	},
 	{
 		.name = "group edit",
 		.summary = "Change a group's quotas, and the timers of new sandboxes",
 		.example = "group edit lab --max-boxes 20 --delete-after never",
-		.operands = {GROUP_NAME},
+		.operands = {{NAME_OPERAND(COMPLETE_GROUP)}},
 		.options = {setting_options, timer_options},
-		.run = run_edit,
+		.prepare = prepare_edit,
+		.fields = group_fields,
 		.request = "group.edit",
 	},
 	{
@@ -224,7 +188,7 @@ const struct command group_commands[] = {
 		.summary = "Let a user, or a Unix group, use a group's sandboxes",
 		.details = "They also need a role that may run commands on the group's VM.",
 		.example = "group grant lab alice\ngroup grant lab %developers",
-		.operands = {GROUP_NAME, SUBJECT},
+		.operands = {{NAME_OPERAND(COMPLETE_GROUP)}, {SUBJECT_OPERAND}},
 		.show = show_members,
 		.request = "group.grant",
 	},
@@ -232,7 +196,7 @@ const struct command group_commands[] = {
 		.name = "group revoke",
 		.summary = "Take a grant on a group back",
 		.example = "group revoke lab alice",
-		.operands = {GROUP_NAME, SUBJECT},
+		.operands = {{NAME_OPERAND(COMPLETE_GROUP)}, {SUBJECT_OPERAND}},
 		.show = show_members,
 		.request = "group.revoke",
 	},
@@ -240,8 +204,10 @@ const struct command group_commands[] = {
 		.name = "group check",
 		.summary = "Probe the VM again, and make it agree with the records",
 		.example = "group check lab",
-		.operands = {GROUP_NAME},
-		.show = show_checked,
+		.operands = {{NAME_OPERAND(COMPLETE_GROUP)}},
+		.fields = group_fields,
+		.says = "Gone from the VM: {lost}. States corrected: {corrected}. Recovered: "
+			"{recovered}. Leftovers removed: {removed}.",
 		.request = "group.check",
 	},
 	{
@@ -249,7 +215,7 @@ const struct command group_commands[] = {
 		.alias = "remove",
 		.summary = "Delete a group",
 		.example = "group rm lab --force",
-		.operands = {GROUP_NAME},
+		.operands = {{NAME_OPERAND(COMPLETE_GROUP)}},
 		.options = {remove_options},
 		.show = show_removed,
 		.request = "group.delete",

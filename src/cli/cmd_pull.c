@@ -1,21 +1,15 @@
 #include "cli/table.h"
 #include "client/present/pull.h"
 
-static bool run_list(struct cli *cli)
-{
-	static const struct field columns[] = {
-		{"NAME", .key = "name"},
-		{"STATE", .key = "state", .format = format_pull_state},
-		{"OPENED", .key = "created_at", .format = format_when, .spare = 1},
-		{"BY", .key = "user", .format = format_person, .spare = 2},
-		{"FIXES", .key = "fixes", .elastic = true},
-		{"TITLE", .key = "title", .elastic = true},
-		{0},
-	};
-
-	return table_history(cli, columns,
-	                     "No pull requests yet. An agent proposes one with pr_propose.");
-}
+static const struct field list_columns[] = {
+	{"NAME", .key = "name"},
+	{"STATE", .key = "state", .format = format_pull_state},
+	{"OPENED", .key = "created_at", .format = format_when, .spare = 1},
+	{"BY", .key = "user", .format = format_person, .spare = 2},
+	{"FIXES", .key = "fixes", .elastic = true},
+	{"TITLE", .key = "title", .elastic = true},
+	{0},
+};
 
 static void show_pull(const json_t *pull)
 {
@@ -40,7 +34,9 @@ const struct command pull_commands[] = {
 			   "Those that still wait are in `sandboxvm approvals list`.",
 		.example = "pr list --fixes run:41",
 		.options = {filter_options, limit_options},
-		.run = run_list,
+		.columns = list_columns,
+		.when_empty = "No pull requests yet. An agent proposes one with pr_propose.",
+		.is_history = true,
 		.request = "pulls.list",
 	},
 	{

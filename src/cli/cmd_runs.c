@@ -8,26 +8,18 @@
 #include "cli/watch.h"
 #include "client/present/pull.h"
 
-#define RUN_ID \
-	{ \
-		"ID", .type = ARG_NUMBER, .param = "id", .complete = COMPLETE_RUN \
-	}
+#define RUN_ID "ID", .type = ARG_NUMBER, .param = "id", .complete = COMPLETE_RUN
 
-static bool run_list(struct cli *cli)
-{
-	static const struct field columns[] = {
-		{"ID", .key = "id"},
-		{"WHEN", .key = "created_at", .format = format_when},
-		{"VM", .key = "vm"},
-		{"USER", .key = "user", .format = format_person, .spare = 1},
-		{"STATUS", .format = format_outcome},
-		{"TOOK", .key = "duration_ms", .format = format_duration, .spare = 2},
-		{"COMMAND", .key = "command", .elastic = true},
-		{0},
-	};
-
-	return table_history(cli, columns, "No runs yet. Try `sandboxvm exec VM -- uptime`.");
-}
+static const struct field list_columns[] = {
+	{"ID", .key = "id"},
+	{"WHEN", .key = "created_at", .format = format_when},
+	{"VM", .key = "vm"},
+	{"USER", .key = "user", .format = format_person, .spare = 1},
+	{"STATUS", .format = format_outcome},
+	{"TOOK", .key = "duration_ms", .format = format_duration, .spare = 2},
+	{"COMMAND", .key = "command", .elastic = true},
+	{0},
+};
 
 static bool run_export(struct cli *cli)
 {
@@ -145,9 +137,8 @@ static void show_cancelled(const json_t *run)
 
 static void show_redacted(const json_t *run)
 {
-	say("Erased the text of run %lld. If it held a secret, rotate that: backups and exports "
-	    "still have it.",
-	    (long long)field_int(run, "id", 0));
+	say_about(run, "Erased the text of run {id}. If it held a secret, rotate that: backups and "
+	               "exports still have it.");
 }
 
 /* Sets before, so that no run that comes after the count is redacted with them. */
@@ -183,24 +174,17 @@ static bool ask_to_redact(struct cli *cli)
 
 static void show_redacted_many(const json_t *reply)
 {
-	long long matched = field_int(reply, "matched", 0);
-
-	say("Erased the text of %lld of %lld run%s. If it held a secret, rotate that: backups and "
-	    "exports still have it.",
-	    (long long)field_int(reply, "redacted", 0), matched, plural(matched));
+	say_about(reply, "Erased the text of {redacted} of {matched} run{matched:s}. If it held a "
+	                 "secret, rotate that: backups and exports still have it.");
 }
 
 static bool redact_many(struct cli *cli)
 {
 	json_t *reply = cli_request(cli, NULL);
 
-	if (!reply)
-		return false;
-	cli_present(cli, reply, show_redacted_many);
 	if (field_int(reply, "skipped", 0))
 		cli->exit_code = EXIT_FAILED;
-	json_decref(reply);
-	return true;
+	return cli_present_reply(cli, reply, show_redacted_many);
 }
 
 static bool run_redact(struct cli *cli)
@@ -267,14 +251,16 @@ const struct command runs_commands[] = {
 		.example =
 			"runs list --vm web1 --since 2h\nruns list --status failed --search nginx",
 		.options = {filter_options, period_options, limit_options},
-		.run = run_list,
+		.columns = list_columns,
+		.when_empty = "No runs yet. Try `sandboxvm exec VM -- uptime`.",
+		.is_history = true,
 		.request = "runs.list",
 	},
 	{
 		.name = "runs show",
 		.summary = "Show a run's record and output",
 		.example = "runs show 41",
-		.operands = {RUN_ID},
+		.operands = {{RUN_ID}},
 		.run = run_show,
 		.request = "runs.get",
 	},
@@ -283,7 +269,7 @@ const struct command runs_commands[] = {
 		.summary = "Print a run's output from its start until it ends",
 		.details = "Exits as the run did. Ctrl-C stops following and leaves the run going.",
 		.example = "runs follow 41",
-		.operands = {RUN_ID},
+		.operands = {{RUN_ID}},
 		.options = {follow_options},
 		.run = run_follow,
 		.request = "runs.follow",
@@ -293,7 +279,7 @@ const struct command runs_commands[] = {
 		.summary = "Stop a queued or running command",
 		.details = "For a held run, this withdraws its request.",
 		.example = "runs cancel 41",
-		.operands = {RUN_ID},
+		.operands = {{RUN_ID}},
 		.show = show_cancelled,
 		.request = "runs.cancel",
 	},

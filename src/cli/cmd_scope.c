@@ -1,49 +1,27 @@
 #include "cli/prompt.h"
 #include "cli/table.h"
 
-#define SCOPE_NAME \
-	{ \
-		"NAME", .param = "name", .complete = COMPLETE_CLOUD_SCOPE \
-	}
-#define SUBJECT \
-	{ \
-		"USER|%GROUP", .param = "subject" \
-	}
+static const struct field list_columns[] = {
+	{"NAME", .key = "name"},
+	{"TENANT", .key = "tenant", .spare = 1},
+	{"SUBSCRIPTION", .key = "subscription", .spare = 2},
+	{"RESOURCE GROUP", .key = "resource_group"},
+	{"AUTH", .key = "auth"},
+	{"GRANTED TO", .key = "granted", .elastic = true},
+	{0},
+};
 
-static bool run_list(struct cli *cli)
-{
-	static const struct field columns[] = {
-		{"NAME", .key = "name"},
-		{"TENANT", .key = "tenant", .spare = 1},
-		{"SUBSCRIPTION", .key = "subscription", .spare = 2},
-		{"RESOURCE GROUP", .key = "resource_group"},
-		{"AUTH", .key = "auth"},
-		{"GRANTED TO", .key = "granted", .elastic = true},
-		{0},
-	};
-
-	return table_list(
-		cli, columns,
-		"You have no cloud scopes; an admin makes them with `sandboxvm scope add`. "
-		"Every VM is a scope under its own name.");
-}
-
-static void show_scope(const json_t *scope)
-{
-	static const struct field fields[] = {
-		{"Name", .key = "name"},
-		{"Tenant", .key = "tenant"},
-		{"Subscription", .key = "subscription"},
-		{"Resource group", .key = "resource_group"},
-		{"Client id", .key = "client_id"},
-		{"Helper", .key = "helper"},
-		{"Granted to", .key = "granted"},
-		{"Changed", .key = "updated_at", .format = format_time},
-		{0},
-	};
-
-	view_details(STREAM_OUT, fields, scope);
-}
+static const struct field scope_fields[] = {
+	{"Name", .key = "name"},
+	{"Tenant", .key = "tenant"},
+	{"Subscription", .key = "subscription"},
+	{"Resource group", .key = "resource_group"},
+	{"Client id", .key = "client_id"},
+	{"Helper", .key = "helper"},
+	{"Granted to", .key = "granted"},
+	{"Changed", .key = "updated_at", .format = format_time},
+	{0},
+};
 
 static void show_saved(const json_t *scope)
 {
@@ -53,13 +31,7 @@ static void show_saved(const json_t *scope)
 	    field_given(scope, "subscription") ? "azure.resources" : "entra.groups");
 }
 
-static void show_removed(const json_t *scope)
-{
-	say("Removed %s. Its runs stay in the history, and its credential is not revoked in Azure.",
-	    field_text_or(scope, "name", ""));
-}
-
-static bool run_upsert(struct cli *cli)
+static bool attach_secret(struct cli *cli)
 {
 	struct buf secret = SECRET_BUF;
 	bool ok = true;
@@ -69,9 +41,7 @@ static bool run_upsert(struct cli *cli)
 	if (secret.len)
 		set_bytes(cli->params, "client_secret", secret.data, secret.len);
 	buf_free(&secret);
-	if (!ok)
-		return false;
-	return cli_request_and_present(cli, show_saved);
+	return ok;
 }
 
 static const struct argument binding_options[] = {
@@ -98,16 +68,18 @@ const struct command scope_commands[] = {
 			"--subscription 6f1c2b9e-0000-4000-8000-5a7d3e8c1f20 --resource-group web",
 		.operands = {{"NAME", .param = "name"}},
 		.options = {binding_options},
-		.run = run_upsert,
+		.prepare = attach_secret,
+		.show = show_saved,
 		.request = "scope.add",
 	},
 	{
 		.name = "scope edit",
 		.summary = "Change a cloud scope; what is left out is kept",
 		.example = "scope edit prod --secret-stdin",
-		.operands = {SCOPE_NAME},
+		.operands = {{NAME_OPERAND(COMPLETE_CLOUD_SCOPE)}},
 		.options = {binding_options},
-		.run = run_upsert,
+		.prepare = attach_secret,
+		.show = show_saved,
 		.request = "scope.edit",
 	},
 	{
@@ -115,31 +87,33 @@ const struct command scope_commands[] = {
 		.alias = "ls",
 		.summary = "List the cloud scopes that you may see",
 		.example = "scope list",
-		.run = run_list,
+		.columns = list_columns,
+		.when_empty = "You have no cloud scopes; an admin makes them with `sandboxvm scope "
+			      "add`. Every VM is a scope under its own name.",
 		.request = "scope.list",
 	},
 	{
 		.name = "scope show",
 		.summary = "Show a cloud scope",
 		.example = "scope show prod",
-		.operands = {SCOPE_NAME},
-		.show = show_scope,
+		.operands = {{NAME_OPERAND(COMPLETE_CLOUD_SCOPE)}},
+		.fields = scope_fields,
 		.request = "scope.get",
 	},
 	{
 		.name = "scope grant",
 		.summary = "Let someone with sandbox.exec use a cloud scope",
 		.example = "scope grant prod %oncall",
-		.operands = {SCOPE_NAME, SUBJECT},
-		.show = show_scope,
+		.operands = {{NAME_OPERAND(COMPLETE_CLOUD_SCOPE)}, {SUBJECT_OPERAND}},
+		.fields = scope_fields,
 		.request = "scope.grant",
 	},
 	{
 		.name = "scope revoke",
 		.summary = "Take a cloud scope away from someone",
 		.example = "scope revoke prod alice",
-		.operands = {SCOPE_NAME, SUBJECT},
-		.show = show_scope,
+		.operands = {{NAME_OPERAND(COMPLETE_CLOUD_SCOPE)}, {SUBJECT_OPERAND}},
+		.fields = scope_fields,
 		.request = "scope.revoke",
 	},
 	{
@@ -147,8 +121,9 @@ const struct command scope_commands[] = {
 		.alias = "delete",
 		.summary = "Remove a cloud scope and its secret; its history stays",
 		.example = "scope rm prod",
-		.operands = {SCOPE_NAME},
-		.show = show_removed,
+		.operands = {{NAME_OPERAND(COMPLETE_CLOUD_SCOPE)}},
+		.says = "Removed {name}. Its runs stay in the history, and its credential is not "
+			"revoked in Azure.",
 		.request = "scope.delete",
 	},
 	{0},

@@ -71,11 +71,6 @@ static void show_status(const json_t *status)
 		        SANDBOXVM_VERSION);
 }
 
-static void show_stopped(const json_t *reply)
-{
-	say("Stopped the service (pid %lld).", (long long)field_int(reply, "pid", 0));
-}
-
 static bool run_stop(struct cli *cli)
 {
 	cli->client = client_connect(CLIENT_NEVER_START, &cli->error);
@@ -87,11 +82,7 @@ static bool run_stop(struct cli *cli)
 	if (!client_stop_service(cli->client, &cli->error))
 		return false;
 
-	json_t *reply = json_pack("{sb si}", "stopped", true, "pid", (int)pid);
-
-	cli_present(cli, reply, show_stopped);
-	json_decref(reply);
-	return true;
+	return cli_present_reply(cli, json_pack("{sb si}", "stopped", true, "pid", (int)pid), NULL);
 }
 
 static bool run_serve(struct cli *cli)
@@ -139,12 +130,10 @@ static bool run_doctor(struct cli *cli)
 	if (!reply)
 		return false;
 
-	long long errors = field_int(reply, "errors", 0),
-		  warnings = field_int(reply, "warnings", 0);
+	long long errors = field_int(reply, "errors", 0);
 
 	if (!cli->json)
-		say("%lld error%s, %lld warning%s.", errors, plural(errors), warnings,
-		    plural(warnings));
+		say_about(reply, "{errors} error{errors:s}, {warnings} warning{warnings:s}.");
 	cli->exit_code = errors ? EXIT_FAILED : EXIT_DONE;
 	json_decref(reply);
 	return true;
@@ -190,6 +179,7 @@ const struct command service_commands[] = {
 			   "kept.",
 		.example = "stop",
 		.run = run_stop,
+		.says = "Stopped the service (pid {pid}).",
 	},
 	{0},
 };

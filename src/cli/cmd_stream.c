@@ -180,8 +180,7 @@ static void show_exposed(const json_t *exposure)
 	const char *tunnel_url = field_text(exposure, "tunnel_url");
 	int host_port = (int)field_int(exposure, "host_port", 0);
 
-	say("Port %lld of %s is at %s", (long long)field_int(exposure, "port", 0),
-	    field_text_or(exposure, "box", ""), url);
+	say_about(exposure, "Port {port} of {box} is at {url}");
 	if (tunnel_url)
 		say("Through `ssh -L %d:127.0.0.1:%d`, it is at %s", host_port, host_port,
 		    tunnel_url);
@@ -194,28 +193,16 @@ static void show_exposed(const json_t *exposure)
 	print(STREAM_OUT, TONE_PLAIN, "  As a header   Authorization: Bearer %s\n", token);
 }
 
-static void show_unexposed(const json_t *exposure)
-{
-	say("Port %lld of %s is no longer exposed.", (long long)field_int(exposure, "port", 0),
-	    field_text_or(exposure, "box", ""));
-}
-
-static bool run_exposed(struct cli *cli)
-{
-	static const struct field columns[] = {
-		{"SANDBOX", .key = "box"},
-		{"PORT", .key = "port"},
-		{"URL", .key = "url"},
-		{"ANONYMOUS", "anonymous", .format = format_if_true},
-		{"BY", "created_by", .spare = 1},
-		{"SINCE", "created_at", format_when, .spare = 2},
-		{"PROBLEM", "problem", .elastic = true},
-		{0},
-	};
-
-	return table_list(cli, columns,
-	                  "No port is exposed. Expose one with: sandboxvm box expose NAME PORT");
-}
+static const struct field exposed_columns[] = {
+	{"SANDBOX", .key = "box"},
+	{"PORT", .key = "port"},
+	{"URL", .key = "url"},
+	{"ANONYMOUS", "anonymous", .format = format_if_true},
+	{"BY", "created_by", .spare = 1},
+	{"SINCE", "created_at", format_when, .spare = 2},
+	{"PROBLEM", "problem", .elastic = true},
+	{0},
+};
 
 static const struct argument approval_options[] = {
 	{"--why", "TEXT", ARG_TEXT, "why", .help = "Your reason, for the approver and the record"},
@@ -229,7 +216,6 @@ static const struct argument expose_options[] = {
 	{0},
 };
 
-#define BOX_OPERAND "NAME", .param = "name", .complete = COMPLETE_BOX
 #define PORT_OPERAND "PORT", .type = ARG_NUMBER, .param = "port", .min = 1
 
 const struct command image_import_commands[] = {
@@ -241,7 +227,7 @@ const struct command image_import_commands[] = {
 			"OCI or Docker archive; - is standard input. The image needs /bin/sh and "
 			"sleep.",
 		.example = "image import lab debian debian.tar.gz",
-		.operands = {{"GROUP", .param = "group", .complete = COMPLETE_GROUP},
+		.operands = {{GROUP_OPERAND},
                              {"NAME", .param = "name"},
                              {"FILE", .complete = COMPLETE_FILE}},
 		.run = run_import,
@@ -259,7 +245,7 @@ const struct command box_stream_commands[] = {
 			"VM's gate, the shell waits for approval first. Type ~. at the start of a "
 			"line to hang up. Exits with the shell's own code.",
 		.example = "box shell build1",
-		.operands = {{BOX_OPERAND}},
+		.operands = {{NAME_OPERAND(COMPLETE_BOX)}},
 		.options = {approval_options},
 		.run = run_shell,
 		.request = "box.shell",
@@ -271,7 +257,7 @@ const struct command box_stream_commands[] = {
 		.details = "Replaces PATH in one step, once all of FILE has arrived; - is standard "
 			   "input. If it needs approval, it waits for that.",
 		.example = "box put build1 source.tar.gz /tmp/source.tar.gz",
-		.operands = {{BOX_OPERAND},
+		.operands = {{NAME_OPERAND(COMPLETE_BOX)},
                              {"FILE", .complete = COMPLETE_FILE},
                              {"PATH", .type = ARG_BYTES, .param = "path"}},
 		.options = {exec_input_options, approval_options},
@@ -284,7 +270,7 @@ const struct command box_stream_commands[] = {
 		.details = "Replaces FILE in one step, once all of PATH has arrived. FILE may be a "
 			   "directory; - is standard output.",
 		.example = "box get build1 /tmp/report.html .",
-		.operands = {{BOX_OPERAND},
+		.operands = {{NAME_OPERAND(COMPLETE_BOX)},
                              {"PATH", .type = ARG_BYTES, .param = "path"},
                              {"FILE", .complete = COMPLETE_FILE}},
 		.options = {approval_options},
@@ -298,7 +284,7 @@ const struct command box_stream_commands[] = {
 			   "keeps its URL and replaces the token. A visit resumes a suspended "
 			   "sandbox.",
 		.example = "box expose build1 8080",
-		.operands = {{BOX_OPERAND}, {PORT_OPERAND}},
+		.operands = {{NAME_OPERAND(COMPLETE_BOX)}, {PORT_OPERAND}},
 		.options = {expose_options},
 		.show = show_exposed,
 		.request = "box.expose",
@@ -307,16 +293,17 @@ const struct command box_stream_commands[] = {
 		.name = "box unexpose",
 		.summary = "Take a port's URL away, and hang up on its visitors",
 		.example = "box unexpose build1 8080",
-		.operands = {{BOX_OPERAND}, {PORT_OPERAND}},
-		.show = show_unexposed,
+		.operands = {{NAME_OPERAND(COMPLETE_BOX)}, {PORT_OPERAND}},
+		.says = "Port {port} of {box} is no longer exposed.",
 		.request = "box.unexpose",
 	},
 	{
 		.name = "box exposed",
 		.summary = "List the exposed ports and their URLs",
 		.example = "box exposed\nbox exposed build1",
-		.operands = {{BOX_OPERAND, .optional = true}},
-		.run = run_exposed,
+		.operands = {{NAME_OPERAND(COMPLETE_BOX), .optional = true}},
+		.columns = exposed_columns,
+		.when_empty = "No port is exposed. Expose one with: sandboxvm box expose NAME PORT",
 		.request = "box.exposed",
 	},
 	{0},

@@ -5,11 +5,6 @@
 #include "cli/vm_test.h"
 #include "client/present/vm.h"
 
-#define VM_NAME \
-	{ \
-		"NAME", .param = "name", .complete = COMPLETE_VM \
-	}
-
 static enum tone format_protection(struct buf *out, const json_t *vm, const char *key UNUSED)
 {
 	bool strict = field_bool(vm, "strict");
@@ -51,32 +46,6 @@ static bool run_list(struct cli *cli)
 			? "Nothing matches."
 			: "No VMs yet. Add one with `sandboxvm vm add NAME USER@HOST "
 			  "--key-file FILE`, or many with `sandboxvm vm import ~/.ssh/config`.");
-}
-
-static void show_enabled(const json_t *vm)
-{
-	say("Enabled %s.", field_text_or(vm, "name", ""));
-}
-
-static void show_disabled(const json_t *vm)
-{
-	const char *name = field_text_or(vm, "name", "");
-
-	say("Disabled %s. To undo that: sandboxvm vm enable %s", name, name);
-}
-
-static void show_unpinned(const json_t *vm)
-{
-	const char *name = field_text_or(vm, "name", "");
-
-	say("Unpinned %s. Next: sandboxvm vm test %s", name, name);
-}
-
-static void show_removed(const json_t *vm)
-{
-	const char *name = field_text_or(vm, "name", "");
-
-	say("Removed %s. To see its runs: sandboxvm runs list --vm %s", name, name);
 }
 
 static const struct argument list_options[] = {
@@ -139,7 +108,7 @@ const struct command vm_commands[] = {
 		.name = "vm show",
 		.summary = "Show a VM's address, protections and facts",
 		.example = "vm show web1",
-		.operands = {VM_NAME},
+		.operands = {{NAME_OPERAND(COMPLETE_VM)}},
 		.show = show_vm,
 		.request = "vm.get",
 	},
@@ -151,7 +120,7 @@ const struct command vm_commands[] = {
 			   "requests.",
 		.example = "vm edit web1 --tag prod --policy reviewed\n"
 			   "vm edit web1 diag@10.0.0.9 --key-file new_key",
-		.operands = {VM_NAME, {"USER@HOST[:PORT]", .optional = true}},
+		.operands = {{NAME_OPERAND(COMPLETE_VM)}, {"USER@HOST[:PORT]", .optional = true}},
 		.options = {vm_change_options, vm_edit_options},
 		.run = vm_change_edit,
 		.request = "vm.edit",
@@ -160,16 +129,16 @@ const struct command vm_commands[] = {
 		.name = "vm disable",
 		.summary = "Refuse all runs on a VM",
 		.example = "vm disable web1",
-		.operands = {VM_NAME},
-		.show = show_disabled,
+		.operands = {{NAME_OPERAND(COMPLETE_VM)}},
+		.says = "Disabled {name}. To undo that: sandboxvm vm enable {name}",
 		.request = "vm.disable",
 	},
 	{
 		.name = "vm enable",
 		.summary = "Allow runs on a disabled VM again",
 		.example = "vm enable web1",
-		.operands = {VM_NAME},
-		.show = show_enabled,
+		.operands = {{NAME_OPERAND(COMPLETE_VM)}},
+		.says = "Enabled {name}.",
 		.request = "vm.enable",
 	},
 	{
@@ -178,8 +147,8 @@ const struct command vm_commands[] = {
 		.details = "Do this only when you know why the key changed. It is audited, and the "
 			   "next test asks about the new key.",
 		.example = "vm unpin web1",
-		.operands = {VM_NAME},
-		.show = show_unpinned,
+		.operands = {{NAME_OPERAND(COMPLETE_VM)}},
+		.says = "Unpinned {name}. Next: sandboxvm vm test {name}",
 		.request = "vm.unpin",
 	},
 	{
@@ -188,8 +157,8 @@ const struct command vm_commands[] = {
 		.summary = "Remove a VM, keeping its history",
 		.details = "This undoes nothing on the host and revokes nothing there.",
 		.example = "vm rm web1",
-		.operands = {VM_NAME},
-		.show = show_removed,
+		.operands = {{NAME_OPERAND(COMPLETE_VM)}},
+		.says = "Removed {name}. To see its runs: sandboxvm runs list --vm {name}",
 		.request = "vm.delete",
 	},
 	{0},

@@ -7,36 +7,25 @@
 #include "cli/table.h"
 #include "cli/watch.h"
 
-static bool run_list(struct cli *cli)
-{
-	static const struct field columns[] = {
-		{"NAME", .key = "name"},
-		{"STATE", .key = "state", .format = format_box_state},
-		{"WHOSE", .key = "user", .format = format_person},
-		{"CHAT", .key = "chat", .elastic = true},
-		{"EXPORTS", .key = "exports", .spare = 2},
-		{"USED", .key = "used_at", .format = format_when, .spare = 1},
-		{0},
-	};
+static const struct field list_columns[] = {
+	{"NAME", .key = "name"},
+	{"STATE", .key = "state", .format = format_box_state},
+	{"WHOSE", .key = "user", .format = format_person},
+	{"CHAT", .key = "chat", .elastic = true},
+	{"EXPORTS", .key = "exports", .spare = 2},
+	{"USED", .key = "used_at", .format = format_when, .spare = 1},
+	{0},
+};
 
-	return table_list(cli, columns,
-	                  "You have no workspaces. An agent's first workspace call makes one.");
-}
-
-static bool run_exports(struct cli *cli)
-{
-	static const struct field columns[] = {
-		{"ID", .key = "id"},
-		{"NAME", .key = "name", .elastic = true},
-		{"BYTES", .key = "bytes"},
-		{"CHAT", .key = "chat", .spare = 1},
-		{"WORKSPACE", .key = "workspace", .spare = 2},
-		{"WHEN", .key = "created_at", .format = format_when},
-		{0},
-	};
-
-	return table_list(cli, columns, "No agent has handed you a file.");
-}
+static const struct field exports_columns[] = {
+	{"ID", .key = "id"},
+	{"NAME", .key = "name", .elastic = true},
+	{"BYTES", .key = "bytes"},
+	{"CHAT", .key = "chat", .spare = 1},
+	{"WORKSPACE", .key = "workspace", .spare = 2},
+	{"WHEN", .key = "created_at", .format = format_when},
+	{0},
+};
 
 /* The agent chose the name, and must not get to replace a file of the person's with it. */
 static bool may_write(struct cli *cli, const struct local_stream *local)
@@ -77,18 +66,7 @@ static bool run_download(struct cli *cli)
 	return ok;
 }
 
-static void show_deleted(const json_t *box)
-{
-	say("Deleted %s with its files and exports. Its history is kept.",
-	    field_text_or(box, "name", ""));
-}
-
-static bool run_programs(struct cli *cli)
-{
-	static const struct field columns[] = {{"PROGRAM", .key = "name"}, {0}};
-
-	return table_list(cli, columns, "No program is admitted.");
-}
+static const struct field programs_columns[] = {{"PROGRAM", .key = "name"}, {0}};
 
 static const struct argument download_options[] = {
 	{"--force", .type = ARG_FLAG, .help = "Replace a file that exists"},
@@ -100,14 +78,16 @@ const struct command workspace_commands[] = {
 		.name = "workspace list",
 		.summary = "List your agents' workspaces; for an auditor, everyone's",
 		.example = "workspace list",
-		.run = run_list,
+		.columns = list_columns,
+		.when_empty = "You have no workspaces. An agent's first workspace call makes one.",
 		.request = "workspace.list",
 	},
 	{
 		.name = "workspace exports",
 		.summary = "List the files that agents have handed to you",
 		.example = "workspace exports",
-		.run = run_exports,
+		.columns = exports_columns,
+		.when_empty = "No agent has handed you a file.",
 		.request = "workspace.exports",
 	},
 	{
@@ -129,14 +109,15 @@ const struct command workspace_commands[] = {
 		.details = "If its chat goes on, that gets a new and empty one.",
 		.example = "workspace rm ws-f82c008f",
 		.operands = {{"NAME", .param = "name", .complete = COMPLETE_WORKSPACE}},
-		.show = show_deleted,
+		.says = "Deleted {name} with its files and exports. Its history is kept.",
 		.request = "workspace.delete",
 	},
 	{
 		.name = "workspace programs",
 		.summary = "List the programs that an agent may name in a workspace",
 		.example = "workspace programs",
-		.run = run_programs,
+		.columns = programs_columns,
+		.when_empty = "No program is admitted.",
 		.request = "workspace.programs",
 	},
 	{0},

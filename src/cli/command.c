@@ -1,5 +1,6 @@
 #include "cli/command.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/text.h"
@@ -70,6 +71,23 @@ const struct command *command_find(const char *first, const char *second)
 			break;
 	}
 	return command;
+}
+
+void command_words(const char *group, struct strlist *words)
+{
+	const struct command *command;
+
+	for (size_t i = 0; (command = command_at(i)); i++) {
+		const char *name = group ? command_verb(command, group) : command->name;
+
+		if (!name)
+			continue;
+
+		char *word = xmemdup(name, strcspn(name, " "));
+
+		strlist_add_once(words, word);
+		free(word);
+	}
 }
 
 bool command_is_group(const char *word)

@@ -7,6 +7,7 @@
 #include "base/strlist.h"
 
 struct cli;
+struct field;
 
 enum argument_type {
 	ARG_TEXT,
@@ -45,6 +46,7 @@ enum completion {
 	COMPLETE_VOLUME,
 	COMPLETE_WORKSPACE,
 	COMPLETE_EXPORT,
+	COMPLETION_COUNT,
 };
 
 /* An option or an operand. A list of them ends with one that has no name. */
@@ -58,6 +60,11 @@ struct argument {
 	bool optional; /* of an operand */
 	int64_t min;
 };
+
+/* Operands that several groups of commands take. Each goes between braces. */
+#define GROUP_OPERAND "GROUP", .param = "group", .complete = COMPLETE_GROUP
+#define SUBJECT_OPERAND "USER|%GROUP", .param = "subject"
+#define NAME_OPERAND(completion) "NAME", .param = "name", .complete = (completion)
 
 enum {
 	MAX_OPERANDS = 3,
@@ -73,11 +80,19 @@ struct command {
 	const char *example; /* one a line, without the program's name */
 	struct argument operands[MAX_OPERANDS + 1];
 	const struct argument *options[MAX_OPTION_LISTS + 1];
-	/* Fills cli->error if it fails. */
-	bool (*run)(struct cli *cli);
-	/* In place of run, for a command that only sends its request and presents the reply. */
-	void (*show)(const json_t *reply);
 	const char *request;
+	/* Does all of the command. Fills cli->error if it fails. */
+	bool (*run)(struct cli *cli);
+	/* Without run, the request is sent, after prepare if there is one, and presented. */
+	bool (*prepare)(struct cli *cli);
+	/* Its items as a table. */
+	const struct field *columns;
+	const char *when_empty;
+	bool is_history; /* it has a default limit */
+	/* Or its reply, through each of these that is set. */
+	const struct field *fields;
+	const char *says; /* as for say_about */
+	void (*show)(const json_t *reply);
 	bool passes_exit_code; /* its own 1 and 2 become 125 */
 };
 
@@ -108,6 +123,8 @@ const struct argument *command_option_at(const struct command *command, size_t i
 const struct command *command_find(const char *first, const char *second);
 /* The word after group in the command's name, or NULL if it is not in that group. */
 const char *command_verb(const struct command *command, const char *group);
+/* Appends each first word once, or with a group the verbs in it. */
+void command_words(const char *group, struct strlist *words);
 bool command_is_group(const char *word);
 /* command may be NULL, for the common options alone. */
 const struct argument *command_find_option(const struct command *command, const char *name,

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "cli/output.h"
 #include "cli/parse.h"
+#include "client/present/format.h"
 #include "protocol/catalog/catalog.h"
 
 enum {
@@ -60,18 +61,42 @@ static json_t *ask(struct completer *completer, const char *method, json_t *para
 	return NULL;
 }
 
-static void offer_items(struct completer *completer, const char *method, json_t *params,
-                        const char *key, const char *description_key)
+/* The candidates that are the items of one request. */
+static const struct listing {
+	const char *method, *key, *description_key;
+	bool only_recent;
+} listings[COMPLETION_COUNT] = {
+	[COMPLETE_VM] = {"vm.list", "name", "host", false},
+	[COMPLETE_GROUP] = {"group.list", "name", "vm", false},
+	[COMPLETE_BOX] = {"box.list", "name", "state", false},
+	[COMPLETE_IMAGE] = {"image.list", "name", "group", false},
+	[COMPLETE_SNAPSHOT] = {"snapshot.list", "name", "group", false},
+	[COMPLETE_VOLUME] = {"volume.list", "name", "group", false},
+	[COMPLETE_WORKSPACE] = {"workspace.list", "name", "chat", false},
+	[COMPLETE_EXPORT] = {"workspace.exports", "id", "name", false},
+	[COMPLETE_RUN] = {"runs.list", "id", "command", true},
+	[COMPLETE_REQUEST] = {"approvals.list", "id", "command", false},
+	[COMPLETE_CHAT] = {"chats.list", "chat", "user", true},
+	[COMPLETE_SETTING] = {"settings.list", "name", "help", false},
+	[COMPLETE_CREDENTIAL] = {"credential.list", "name", "kind", false},
+	[COMPLETE_CLOUD_SCOPE] = {"scope.list", "name", "resource_group", false},
+};
+
+static void offer_items(struct completer *completer, enum completion what, json_t *params)
 {
-	json_t *items = ask(completer, method, params), *item;
+	const struct listing *listing = &listings[what];
+	json_t *item;
 	size_t i;
 
-	json_array_foreach (items, i, item) {
-		char *name = field_text(item, key)
-		                     ? xstrdup(field_text(item, key))
-		                     : xasprintf("%lld", (long long)field_int(item, key, 0));
+	if (listing->only_recent)
+		params = json_pack("{si}", "limit", RECENT);
 
-		offer(completer, name, field_text(item, description_key));
+	json_t *items = ask(completer, listing->method, params);
+
+	json_array_foreach (items, i, item) {
+		char *name = format_text(format_value, item, listing->key);
+
+		offer(completer, name, field_text(item, listing->description_key));
 		free(name);
 	}
 	json_decref(items);
@@ -95,23 +120,19 @@ static void offer_tags(struct completer *completer, const char *prefix)
 	json_decref(vms);
 }
 
-/* First words, or with a group the verbs in it. */
 static void offer_commands(struct completer *completer, const char *group)
 {
-	const struct command *command;
+	struct strlist words = {0};
 
-	for (size_t i = 0; (command = command_at(i)); i++) {
-		const char *name = group ? command_verb(command, group) : command->name;
+	command_words(group, &words);
+	for (size_t i = 0; i < words.len; i++) {
+		const char *word = words.items[i];
+		const struct command *command =
+			group ? command_find(group, word) : command_find(word, NULL);
 
-		if (!name)
-			continue;
-
-		size_t len = strcspn(name, " ");
-		char *word = xmemdup(name, len);
-
-		offer(completer, word, name[len] ? NULL : command->summary);
-		free(word);
+		offer(completer, word, command ? command->summary : NULL);
 	}
+	strlist_free(&words);
 }
 
 static void offer_boxes_as_targets(struct completer *completer)
@@ -134,7 +155,7 @@ static void offer_targets(struct completer *completer)
 
 	if (comma)
 		completer->kept = (size_t)(comma + 1 - completer->word);
-	offer_items(completer, "vm.list", NULL, "name", "host");
+	offer_items(completer, COMPLETE_VM, NULL);
 	offer_boxes_as_targets(completer);
 	offer_tags(completer, "@");
 	if (completer->cli->client)
@@ -178,53 +199,17 @@ static void offer_values(struct completer *completer, const struct argument *arg
 	case COMPLETE_FILE:
 		say(":files");
 		break;
-	case COMPLETE_VM:
-		offer_items(completer, "vm.list", NULL, "name", "host");
-		break;
-	case COMPLETE_GROUP:
-		offer_items(completer, "group.list", NULL, "name", "vm");
-		break;
-	case COMPLETE_BOX:
-		offer_items(completer, "box.list", NULL, "name", "state");
-		break;
-	case COMPLETE_IMAGE:
-		offer_items(completer, "image.list", NULL, "name", "group");
-		break;
-	case COMPLETE_SNAPSHOT:
-		offer_items(completer, "snapshot.list", NULL, "name", "group");
-		break;
-	case COMPLETE_VOLUME:
-		offer_items(completer, "volume.list", NULL, "name", "group");
-		break;
-	case COMPLETE_WORKSPACE:
-		offer_items(completer, "workspace.list", NULL, "name", "chat");
-		break;
-	case COMPLETE_EXPORT:
-		offer_items(completer, "workspace.exports", NULL, "id", "name");
-		break;
 	case COMPLETE_TAG:
 		offer_tags(completer, "");
 		break;
 	case COMPLETE_TARGETS:
 		offer_targets(completer);
 		break;
-	case COMPLETE_RUN:
-		offer_items(completer, "runs.list", json_pack("{si}", "limit", RECENT), "id",
-		            "command");
-		break;
 	case COMPLETE_REQUEST:
-		offer_items(completer, "approvals.list", NULL, "id", "command");
+		offer_items(completer, COMPLETE_REQUEST, NULL);
 		if (!completer->offered.len)
-			offer_items(completer, "approvals.list",
-			            json_pack("{sb si}", "all", true, "limit", RECENT), "id",
-			            "command");
-		break;
-	case COMPLETE_CHAT:
-		offer_items(completer, "chats.list", json_pack("{si}", "limit", RECENT), "chat",
-		            "user");
-		break;
-	case COMPLETE_SETTING:
-		offer_items(completer, "settings.list", NULL, "name", "help");
+			offer_items(completer, COMPLETE_REQUEST,
+			            json_pack("{sb si}", "all", true, "limit", RECENT));
 		break;
 	case COMPLETE_OPERATION:
 		for (size_t i = 0; operation_at(i); i++)
@@ -233,17 +218,15 @@ static void offer_values(struct completer *completer, const struct argument *arg
 	case COMPLETE_FILTER:
 		offer_filters(completer);
 		break;
-	case COMPLETE_CREDENTIAL:
-		offer_items(completer, "credential.list", NULL, "name", "kind");
-		break;
-	case COMPLETE_CLOUD_SCOPE:
 	case COMPLETE_ANY_SCOPE:
-		if (argument->complete == COMPLETE_ANY_SCOPE)
-			offer_targets(completer);
-		offer_items(completer, "scope.list", NULL, "name", "resource_group");
+		offer_targets(completer);
+		offer_items(completer, COMPLETE_CLOUD_SCOPE, NULL);
 		break;
 	case COMPLETE_COMMAND:
 		offer_commands(completer, completer->last_operand);
+		break;
+	default:
+		offer_items(completer, argument->complete, NULL);
 		break;
 	}
 }

@@ -72,10 +72,7 @@ static bool make_plan(struct import *import)
 	char *own_home = xstrdup(home && *home ? home : account_home);
 	char *own_name = xstrdup(account ? account->pw_name : "");
 	struct buf content = {0}, text = {0};
-	bool ok = text_equal(cli_text(cli, "FILE"), "-")
-	                  ? read_all(STDIN_FILENO, import->path, MAX_FILE_BYTES, &content,
-	                             &cli->error)
-	                  : read_file(import->path, MAX_FILE_BYTES, &content, &cli->error);
+	bool ok = cli_read_file(cli, cli_text(cli, "FILE"), import->path, MAX_FILE_BYTES, &content);
 
 	plan->home = own_home;
 	plan->local_user = own_name;
@@ -258,15 +255,13 @@ static bool report_problems(struct import *import)
 static void show_summary(const json_t *reply)
 {
 	long long added = field_int(reply, "added", 0), updated = field_int(reply, "updated", 0);
-	long long unchanged = field_int(reply, "unchanged", 0);
 
 	if (field_bool(reply, "dry_run")) {
-		say("Dry run: %lld to add, %lld to update, %lld unchanged. To do it, leave out "
-		    "--dry-run.",
-		    added, updated, unchanged);
+		say_about(reply, "Dry run: {added} to add, {updated} to update, {unchanged} "
+		                 "unchanged. To do it, leave out --dry-run.");
 		return;
 	}
-	say("%lld added, %lld updated, %lld unchanged.", added, updated, unchanged);
+	say_about(reply, "{added} added, {updated} updated, {unchanged} unchanged.");
 	if (added || updated)
 		say("Next, confirm the host keys: sandboxvm vm test @all --known-hosts "
 		    "~/.ssh/known_hosts");

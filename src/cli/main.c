@@ -8,6 +8,7 @@
 #include "cli/help.h"
 #include "cli/output.h"
 #include "cli/parse.h"
+#include "cli/table.h"
 #include "ui/console.h"
 
 /* Otherwise the socket could become standard output. A write to the stand-in fails. */
@@ -18,16 +19,35 @@ static void occupy_closed_descriptors(void)
 			return;
 }
 
-static bool dispatch(struct cli *cli)
+static bool run_command(struct cli *cli)
 {
+	const struct command *command = cli->command;
+
+	if (command->run)
+		return command->run(cli);
+	if (command->prepare && !command->prepare(cli))
+		return false;
+	if (command->is_history)
+		return table_history(cli, command->columns, command->when_empty);
+	if (command->columns)
+		return table_list(cli, command->columns, command->when_empty);
+	return cli_request_and_present(cli, NULL);
+}
+
+static bool dispatch(struct cli *cli, char *const *words, size_t count)
+{
+	if (text_equal(words[0], COMPLETE_WORD)) {
+		complete_words(cli, words + 1, count - 1);
+		return true;
+	}
+	if (!parse_arguments(cli, words, count))
+		return false;
 	if (cli->version)
 		help_version(cli);
 	else if (cli->help)
 		help_show(cli);
-	else if (cli->command->show)
-		return cli_request_and_present(cli, cli->command->show);
 	else
-		return cli->command->run(cli);
+		return run_command(cli);
 	return true;
 }
 
@@ -73,15 +93,7 @@ int main(int argc, char **argv)
 	signal(SIGPIPE, SIG_IGN);
 	output_init();
 
-	bool ok = true;
-
-	if (text_equal(argv[1], COMPLETE_WORD))
-		complete_words(&cli, argv + 2, (size_t)argc - 2);
-	else if (parse_arguments(&cli, argv + 1, (size_t)argc - 1))
-		ok = dispatch(&cli);
-	else
-		ok = false;
-
+	bool ok = dispatch(&cli, argv + 1, (size_t)argc - 1);
 	int code = conclude(&cli, ok);
 
 	cli_free(&cli);

@@ -340,6 +340,32 @@ void complain(const char *format, ...)
 	PRINT_LINE(STREAM_ERR, TONE_BAD, "sandboxvm: ");
 }
 
+static void print_about(void (*print_one)(const char *format, ...), const json_t *object,
+                        const char *words)
+{
+	struct strlist lines = {0};
+
+	strlist_split(&lines, words, "\n");
+	for (size_t i = 0; i < lines.len; i++) {
+		struct buf text = {0};
+
+		format_sentence(&text, lines.items[i], object);
+		print_one("%s", buf_str(&text));
+		buf_free(&text);
+	}
+	strlist_free(&lines);
+}
+
+void say_about(const json_t *object, const char *words)
+{
+	print_about(say, object, words);
+}
+
+void notice_about(const json_t *object, const char *words)
+{
+	print_about(notice, object, words);
+}
+
 bool progress_is_due(void)
 {
 	return out.terminal[STREAM_ERR] && out.capable && !out.mid_line &&

@@ -49,6 +49,9 @@ void notice(const char *format, ...) PRINTF_LIKE(1, 2);
 void warning(const char *format, ...) PRINTF_LIKE(1, 2);
 void complain(const char *format, ...) PRINTF_LIKE(1, 2);
 
+/* As say and notice, for each line of words, which are those of format_sentence. */
+void say_about(const json_t *object, const char *words);
+void notice_about(const json_t *object, const char *words);
 /* A line of standard output whose first words stand out. */
 void say_labelled(enum tone tone, const char *label, const char *format, ...) PRINTF_LIKE(3, 4);
 

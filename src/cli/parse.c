@@ -25,22 +25,10 @@ static bool asks_for_help(const char *word)
 	return text_equal(word, "--help") || text_equal(word, "-h");
 }
 
-/* Offers a first word, or with a group the verbs in it. names keeps what nearest points at. */
+/* names keeps what nearest points at. */
 static void offer_commands(struct nearest *nearest, const char *group, struct strlist *names)
 {
-	const struct command *command;
-
-	for (size_t i = 0; (command = command_at(i)); i++) {
-		const char *name = group ? command_verb(command, group) : command->name;
-
-		if (!name)
-			continue;
-
-		char *word = xmemdup(name, strcspn(name, " "));
-
-		strlist_add_once(names, word);
-		free(word);
-	}
+	command_words(group, names);
 	for (size_t i = 0; i < names->len; i++)
 		nearest_offer(nearest, names->items[i]);
 }

@@ -2,7 +2,6 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "cli/relay.h"
 
 const struct argument timer_options[] = {
 	{"--idle", "TIME", ARG_TEXT,
@@ -36,33 +35,4 @@ bool timers_read(struct cli *cli)
 	if (!timer_read(cli, "--idle", "idle_seconds"))
 		return false;
 	return timer_read(cli, "--delete-after", "delete_after_seconds");
-}
-
-static bool pass_progress(struct cli *cli UNUSED, void *relay, const struct message *message)
-{
-	relay_write(relay, message->data, message->len);
-	return true;
-}
-
-bool request_with_progress(struct cli *cli, void (*show)(const json_t *reply))
-{
-	struct relay relay = {.stream = STREAM_ERR};
-	json_t *reply =
-		cli_request(cli, &(struct listener){.output = pass_progress, .context = &relay});
-	bool ok = reply;
-
-	relay_finish(&relay);
-	if (ok)
-		cli_present(cli, reply, show);
-	json_decref(reply);
-	return ok;
-}
-
-void show_image_added(const json_t *image)
-{
-	const char *name = field_text_or(image, "name", ""),
-		   *group = field_text_or(image, "group", "");
-
-	say("The group %s has the image %s.", group, name);
-	say("Next: sandboxvm box create NAME --group %s --image %s", group, name);
 }

@@ -10,7 +10,3 @@ extern const struct argument timer_options[];
 bool timers_read(struct cli *cli);
 /* --group, to narrow a list. */
 extern const struct argument group_filter_options[];
-
-/* The command's request, with its progress on standard error and the reply presented. */
-bool request_with_progress(struct cli *cli, void (*show)(const json_t *reply));
-void show_image_added(const json_t *image);

@@ -210,17 +210,6 @@ static bool list_item(struct cli *cli, void *context, json_t *item)
 	return true;
 }
 
-/* What the service says that a filter may have missed. */
-static void show_warnings(const json_t *reply)
-{
-	struct strlist warnings = {0};
-
-	field_list(reply, "warnings", &warnings);
-	for (size_t i = 0; i < warnings.len; i++)
-		warning("%s", warnings.items[i]);
-	strlist_free(&warnings);
-}
-
 bool table_list(struct cli *cli, const struct field *columns, const char *empty)
 {
 	struct table table = {.columns = columns};
@@ -233,7 +222,7 @@ bool table_list(struct cli *cli, const struct field *columns, const char *empty)
 		notice("%s", empty);
 	if (field_bool(reply, "more"))
 		notice("Showing only %zu. There are more: --limit 0 shows all.", table.objects);
-	show_warnings(reply);
+	cli_show_warnings(reply);
 	json_decref(reply);
 	return true;
 }
@@ -298,7 +287,7 @@ bool table_export(struct cli *cli, enum export_kind kind)
 	if (ok && !output_error() && output_is_terminal(STREAM_ERR))
 		notice("Exported %lld record%s.", (long long)job.exporter.written,
 		       plural(job.exporter.written));
-	show_warnings(reply);
+	cli_show_warnings(reply);
 	buf_free(&job.text);
 	json_decref(reply);
 	return ok;

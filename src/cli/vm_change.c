@@ -92,8 +92,10 @@ static bool take_key(struct cli *cli)
 {
 	const char *path = cli_text(cli, "--key-file"), *cert = cli_text(cli, "--cert-file");
 
+	if (!path && !cert)
+		return true;
 	if (!path)
-		return !cert || key_file_attach(cli->params, "certificate", cert, &cli->error);
+		return key_file_attach(cli->params, "certificate", cert, &cli->error);
 	if (!key_file_load(cli->params, path, cert, &cli->error))
 		return false;
 
@@ -116,7 +118,11 @@ static bool describe_vm(struct cli *cli)
 		set_int(cli->params, "approvers", text_equal(approvers, "2") ? 2 : 1);
 	if (cli_text(cli, "--no-via"))
 		set_text(cli->params, "via", "");
-	if (!check_combination(cli) || !take_address(cli) || !take_key(cli))
+	if (!check_combination(cli))
+		return false;
+	if (!take_address(cli))
+		return false;
+	if (!take_key(cli))
 		return false;
 	if (cli_text(cli, "--password-stdin") && !take_secret(cli, "password", "Password", name))
 		return false;
@@ -133,7 +139,7 @@ static void show_saved(const char *verb, const json_t *vm)
 	format_address(&address, vm, "user");
 	say("%s %s (%s).", verb, name, buf_str(&address));
 	if (!field_given(vm, "fingerprint"))
-		say("Next, confirm its host key: sandboxvm vm test %s", name);
+		say_about(vm, "Next, confirm its host key: sandboxvm vm test {name}");
 	buf_free(&address);
 }
 
@@ -151,10 +157,8 @@ static void show_edited(const json_t *vm)
 static void show_generated_key(const json_t *vm)
 {
 	print(STREAM_OUT, TONE_PLAIN, "%s\n", field_text_or(vm, "public_key", ""));
-	notice("Add that line to ~/.ssh/authorized_keys of %s on %s, then run: sandboxvm vm test "
-	       "%s",
-	       field_text_or(vm, "user", ""), field_text_or(vm, "host", ""),
-	       field_text_or(vm, "name", ""));
+	notice_about(vm, "Add that line to ~/.ssh/authorized_keys of {user} on {host}, then run: "
+	                 "sandboxvm vm test {name}");
 }
 
 bool vm_change_add(struct cli *cli)
@@ -214,7 +218,9 @@ static bool take_tag_changes(struct cli *cli)
 
 bool vm_change_edit(struct cli *cli)
 {
-	if (!describe_vm(cli) || !take_tag_changes(cli))
+	if (!describe_vm(cli))
+		return false;
+	if (!take_tag_changes(cli))
 		return false;
 	if (json_object_size(cli->params) == 1)
 		return cli_invalid(cli,

@@ -47,7 +47,7 @@ static bool add_tagged(struct tester *tester, const char *tag)
 		return false;
 	json_array_foreach (vms, i, vm) {
 		if (field_bool(vm, "disabled"))
-			notice("Skipping %s, which is disabled.", field_text_or(vm, "name", ""));
+			notice_about(vm, "Skipping {name}, which is disabled.");
 		else
 			strlist_add_once(&tester->names, field_text_or(vm, "name", ""));
 	}
@@ -99,7 +99,7 @@ static void show_in_full(const json_t *vm)
 	view_details(STREAM_OUT, fields, vm);
 	view_details(STREAM_OUT, vm_fact_fields, json_object_get(vm, "facts"));
 	if (!field_is(vm, "policy", "catalog"))
-		say("Try it: sandboxvm exec %s -- uptime", name);
+		say_about(vm, "Try it: sandboxvm exec {name} -- uptime");
 }
 
 static void report_pass(struct tester *tester, const json_t *vm)
@@ -182,8 +182,7 @@ static bool test_together(struct tester *tester, const struct strlist *names)
 
 static void show_new_key(const json_t *key)
 {
-	notice("%s presents a host key that nobody has confirmed yet:",
-	       field_text_or(key, "name", ""));
+	notice_about(key, "{name} presents a host key that nobody has confirmed yet:");
 	print(STREAM_ERR, TONE_STRONG, "\n  %s %s\n\n", field_text_or(key, "host_key_type", ""),
 	      field_text_or(key, "fingerprint", ""));
 	print_wrapped(STREAM_ERR, TONE_PLAIN, field_text_or(key, "randomart", ""), 0, SIZE_MAX);
@@ -282,7 +281,9 @@ bool vm_test_run(struct cli *cli)
 {
 	if (!cli_at_most_one(cli, (const char *[]){"--fingerprint", "--known-hosts", NULL}))
 		return false;
-	if (!attach_known_hosts(cli) || !cli_connect(cli))
+	if (!attach_known_hosts(cli))
+		return false;
+	if (!cli_connect(cli))
 		return false;
 
 	struct tester tester = {.cli = cli, .unconfirmed = json_array(), .blocked = json_array()};

@@ -51,6 +51,22 @@ char *format_text(formatter *format, const json_t *object, const char *key)
 	return buf_take(&text);
 }
 
+void format_sentence(struct buf *out, const char *words, const json_t *object)
+{
+	for (const char *open; (open = strchr(words, '{'));) {
+		size_t len = strcspn(open + 1, ":}");
+		const json_t *value = json_object_getn(object, open + 1, len);
+
+		buf_add(out, words, (size_t)(open - words));
+		if (open[len + 1] == ':')
+			buf_adds(out, plural(json_integer_value(value)));
+		else
+			format_json(out, value);
+		words = strchr(open, '}') + 1;
+	}
+	buf_adds(out, words);
+}
+
 enum tone format_switch(struct buf *out, const json_t *object, const char *key)
 {
 	buf_adds(out, field_bool(object, key) ? "on" : "off");

@@ -27,6 +27,8 @@ formatter format_person;  /* with whom an agent acts for */
 formatter format_address; /* key names the account */
 
 void format_json(struct buf *out, const json_t *value);
+/* In words, which must be our own, {key} is that field's value and {key:s} its plural's ending. */
+void format_sentence(struct buf *out, const char *words, const json_t *object);
 /* What a formatter gives. The caller frees it. */
 char *format_text(formatter *format, const json_t *object, const char *key);
 enum tone state_tone(const char *state);
