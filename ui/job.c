@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "client/ending.h"
 #include "client/present/run.h"
 #include "ui/app.h"
 #include "ui/feed.h"
@@ -30,7 +29,8 @@ static void add_explanation(struct rich *out, const json_t *run)
 		rich_addf(out, FACE_TEXT, " %s %s", SYMBOL_DOT, explanation);
 	free(explanation);
 	if (field_bool(run, "may_be_running"))
-		rich_adds(out, FACE_ERROR, " It may still be running on the VM.");
+		rich_addf(out, FACE_ERROR, " %s",
+		          remark_words(TOPIC_MAY_BE_RUNNING, FOR_CONSOLE, run));
 }
 
 void render_verdict_line(struct rich *out, const json_t *run)
@@ -58,6 +58,14 @@ static struct rich *begin_footer(struct job *job)
 	return &job->footer;
 }
 
+static void add_remark(struct job *job, enum face face, enum topic topic)
+{
+	char *text = remark_on_follower(topic, FOR_CONSOLE, &job->follower);
+
+	rich_adds(&job->footer, face, text);
+	free(text);
+}
+
 static void add_tally(struct rich *out, const struct fold *fold)
 {
 	size_t distinct = 0, unstarted = 0;
@@ -81,8 +89,7 @@ static void show_progress(struct job *job, const json_t *run)
 	struct rich *footer = begin_footer(job);
 
 	if (follower->held) {
-		rich_addf(footer, FACE_WARNING, "held for approval (%s)",
-		          field_text_or(follower->approval, "id", ""));
+		add_remark(job, FACE_WARNING, TOPIC_WAITING);
 		rich_addf(footer, FACE_TEXT, ": %s", field_text_or(follower->approval, "why", ""));
 	} else if (job->is_fleet) {
 		rich_addf(footer, follower->active ? FACE_ACCENT : FACE_MUTED, "%zu of %zu done",
@@ -155,9 +162,10 @@ static void show_failure(struct job *job)
 
 	end_output(job);
 	rich_adds(footer, FACE_ERROR, follower->failure.message);
-	if (follower->run_id)
-		rich_addf(footer, FACE_TEXT, " History tells what became of run %lld.",
-		          (long long)follower->run_id);
+	if (follower->run_id) {
+		rich_adds(footer, FACE_TEXT, " ");
+		add_remark(job, FACE_TEXT, TOPIC_LOST);
+	}
 	rich_newline(footer);
 }
 
@@ -262,9 +270,7 @@ static void render_group(struct rich *out, const struct fold *fold, size_t index
 	add_explanation(out, run);
 	rich_newline(out);
 	render_output(out, run);
-	if (run_output_is_masked(run))
-		rich_paragraph(out, FACE_WARNING,
-		               "[secrets are masked; a run on one VM shows them]");
+	render_remark(out, TOPIC_MASKED, run);
 	if (field_bool(run, "excerpt"))
 		rich_paragraph(out, FACE_WARNING, "[run %lld in History has more]",
 		               (long long)field_int(run, "id", 0));

@@ -31,7 +31,7 @@ static void *attempt_connection(void *argument)
 	struct outcome outcome = {0};
 
 	outcome.client = client_connect(attempt->start, &outcome.problem);
-	if (send(attempt->report_fd, &outcome, sizeof(outcome), MSG_NOSIGNAL) < 0 && outcome.client)
+	if (send(attempt->report_fd, &outcome, sizeof(outcome), MSG_NOSIGNAL) < 0)
 		client_close(outcome.client);
 	close(attempt->report_fd);
 	free(attempt);

@@ -2,18 +2,21 @@
 
 #include <stdlib.h>
 
+#include "client/present/format.h"
 #include "ui/app.h"
 #include "ui/feed.h"
 
 struct view *view_new(struct console *console, const struct view_type *type, json_t *subject)
 {
 	struct view *view = xmalloc(sizeof(*view));
+	struct buf title = {0};
 
+	format_sentence(&title, type->title ? type->title : "", subject);
 	*view = (struct view){.type = type,
 	                      .console = console,
 	                      .state = xcalloc(1, type->state_size + 1),
 	                      .subject = subject,
-	                      .title = xstrdup(type->title),
+	                      .title = buf_take(&title),
 	                      .contexts = type->contexts};
 	list_init(&view->list, type->columns, type->key);
 	pager_add(&view->pager, &view->text);
@@ -159,6 +162,11 @@ struct editor *view_input(struct view *view)
 json_t *view_subject(const struct view *view)
 {
 	return view->type->columns ? list_selected(&view->list) : view->subject;
+}
+
+const char *view_name(const struct view *view)
+{
+	return field_text_or(view_subject(view), "name", "");
 }
 
 bool view_has_keys(const struct view *view)

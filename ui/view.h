@@ -16,7 +16,7 @@ struct feed_source;
 
 /* Any function may be NULL. */
 struct view_type {
-	const char *title;
+	const char *title; /* as for format_sentence, about the subject */
 	unsigned contexts;
 	unsigned needs; /* as for an action */
 	size_t state_size;
@@ -106,6 +106,8 @@ unsigned view_contexts(const struct view *view);
 struct editor *view_input(struct view *view);
 /* The selected row, or else the subject. */
 json_t *view_subject(const struct view *view);
+/* The name of that, or "". */
+const char *view_name(const struct view *view);
 bool view_has_keys(const struct view *view);
 void view_handle_key(struct view *view, const struct key *key);
 void view_move(struct view *view, int rows);

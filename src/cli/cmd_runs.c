@@ -6,6 +6,7 @@
 #include "cli/relay.h"
 #include "cli/table.h"
 #include "cli/watch.h"
+#include "client/ending.h"
 #include "client/present/pull.h"
 
 #define RUN_ID "ID", .type = ARG_NUMBER, .param = "id", .complete = COMPLETE_RUN
@@ -88,9 +89,9 @@ static bool show_with_output(struct cli *cli, const json_t *run)
 		show_output("stdout", &outputs[STREAM_OUT]);
 		show_output("stderr", &outputs[STREAM_ERR]);
 		outcome_explain_gaps(run, NULL);
-		outcome_explain_masking(run);
+		outcome_remark(run, TOPIC_MASKED);
 		outcome_explain_unstarted(cli->client, run);
-		if (field_is(run, "status", "running") || field_is(run, "status", "queued"))
+		if (run_is_active(run))
 			notice("To see the rest: sandboxvm runs follow %s", cli_text(cli, "ID"));
 	}
 	buf_free(&outputs[STREAM_OUT]);
@@ -107,7 +108,7 @@ static bool run_show(struct cli *cli)
 		return false;
 	if (cli->json) {
 		print_json(run);
-		outcome_explain_masking(run);
+		outcome_remark(run, TOPIC_MASKED);
 	} else {
 		ok = show_with_output(cli, run);
 	}

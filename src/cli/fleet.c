@@ -124,8 +124,7 @@ void fleet_finish(struct fleet *fleet, size_t targets, int64_t elapsed_ms)
 	fleet_print(fleet);
 	if (fleet->finished)
 		print_summary(fleet, targets, elapsed_ms);
-	if (fleet->held)
-		outcome_explain_request(field_text(fleet->held, "approval"), fleet->held, false);
+	outcome_remark(fleet->held, TOPIC_NEXT);
 	json_decref(fleet->held);
 	json_decref(fleet->tally);
 	*fleet = (struct fleet){0};

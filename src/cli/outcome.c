@@ -60,9 +60,7 @@ void outcome_explain(const json_t *run, const char *label)
 		         reason ? reason : field_text_or(run, "status", "failed"),
 		         (long long)field_int(run, "id", 0));
 	if (field_bool(run, "may_be_running") && !(message && strstr(message, "still")))
-		warning("%sThe command may still be running on the VM. Check there before you run "
-		        "it again.",
-		        prefix);
+		warning("%s%s", prefix, remark_words(TOPIC_MAY_BE_RUNNING, FOR_CLI, run));
 	free(explanation);
 	free(prefix);
 }
@@ -83,51 +81,22 @@ void outcome_explain_unstarted(struct client *client, const json_t *run)
 	json_decref(approval);
 }
 
-static void explain_cut(const char *prefix, const char *stream, int64_t bytes, bool has_end)
-{
-	notice("%sStandard %s was %lld bytes; the stored copy is truncated %s.", prefix, stream,
-	       (long long)bytes, has_end ? "in the middle" : "at the end");
-}
-
 void outcome_explain_gaps(const json_t *run, const char *label)
 {
+	static const enum topic gaps[] = {TOPIC_STDOUT_CUT, TOPIC_STDERR_CUT, TOPIC_REDACTED};
 	char *prefix = prefix_of(label);
 
-	if (field_bool(run, "stdout_truncated"))
-		explain_cut(prefix, "output", field_int(run, "stdout_bytes", 0),
-		            field_given(run, "stdout_cut"));
-	if (field_bool(run, "stderr_truncated"))
-		explain_cut(prefix, "error", field_int(run, "stderr_bytes", 0),
-		            field_given(run, "stderr_cut"));
-	if (field_bool(run, "redacted"))
-		notice("%sThis run's text was redacted. See `sandboxvm audit list`.", prefix);
+	for (size_t i = 0; i < ARRAY_LEN(gaps); i++) {
+		char *text = remark_text(gaps[i], FOR_CLI, run);
+
+		if (*text)
+			notice("%s%s", prefix, text);
+		free(text);
+	}
 	free(prefix);
 }
 
-void outcome_explain_masking(const json_t *run)
+void outcome_remark(const json_t *run, enum topic topic)
 {
-	bool is_read = field_is(run, "kind", "read");
-
-	if (!run_output_is_masked(run))
-		return;
-	notice("This is the stored output, with [masked] in place of secrets.");
-	if (is_read || field_is(run, "kind", "command"))
-		notice("A person gets it whole from `sandboxvm %s %s ...`: one VM by name, without "
-		       "--json.",
-		       is_read ? "read" : "exec", field_text_or(run, "vm", "VM"));
-}
-
-void outcome_explain_request(const char *id, const json_t *run, bool waiting)
-{
-	notice("  To approve it:   sandboxvm approvals approve %s", id);
-	if (waiting) {
-		notice("Waiting for the decision. Ctrl-C withdraws the request.");
-		return;
-	}
-	notice("  To wait for it:  sandboxvm runs follow %lld --wait",
-	       (long long)field_int(run, "id", 0));
-	notice("  To withdraw it:  sandboxvm approvals withdraw %s", id);
-	if (field_is(run, "kind", "command") || field_is(run, "kind", "read"))
-		notice("Following shows the stored output, which is masked and may be cut. To get "
-		       "it whole, withdraw this and ask again with --wait, naming one VM.");
+	notice_about(run, remark_words(topic, FOR_CLI, run));
 }

@@ -3,6 +3,7 @@
 
 #include "cli/view.h"
 #include "client/client.h"
+#include "client/present/remark.h"
 #include "client/present/run.h"
 
 /* With remote, the VM's exit code is passed on, and our own 1 and 2 become own_failure. */
@@ -14,9 +15,6 @@ int outcome_exit_code(const json_t *run, bool remote, int own_failure);
 void outcome_explain(const json_t *run, const char *label);
 /* That the stored output is not the whole of it. label may be NULL. */
 void outcome_explain_gaps(const json_t *run, const char *label);
-/* That the stored output hides secrets, if it does, and how to get it whole. */
-void outcome_explain_masking(const json_t *run);
-/* How a held request gets decided. Without waiting, also how to wait for run. */
-void outcome_explain_request(const char *id, const json_t *run, bool waiting);
+void outcome_remark(const json_t *run, enum topic topic);
 /* How to ask again, if it was approved and never started, and the service allows that. */
 void outcome_explain_unstarted(struct client *client, const json_t *run);

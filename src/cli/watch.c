@@ -1,6 +1,7 @@
 #include "cli/watch.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -134,29 +135,38 @@ static void take_result(struct watch *watch, json_t *run)
 	finish_output(watch);
 	if (!watch->reader_left_ms || field_bool(run, "may_be_running"))
 		outcome_explain(run, NULL);
-	if (run_is_held(run))
-		outcome_explain_request(field_text(run, "approval"), run, false);
+	outcome_remark(run, TOPIC_NEXT);
 	/* Live output was whole, and a script may depend on standard error being so too. */
 	if (watch->flags & WATCH_ONLY ||
 	    (output_is_terminal(STREAM_ERR) && !watch->stopped_ms && !watch->local))
 		outcome_explain_gaps(run, NULL);
 }
 
+static void announce(const struct watch *watch, enum topic topic)
+{
+	char *text = remark_on_follower(topic, FOR_CLI, &watch->follower);
+
+	notice("%s", text);
+	free(text);
+}
+
 static void announce_request(struct watch *watch, const struct run_event *event)
 {
 	const json_t *approval = watch->follower.approval;
 	const json_t *decisions = json_object_get(approval, "decisions");
-	const char *id = field_text_or(approval, "id", "");
+
 	const char *remaining = watch->follower.held ? ", with one more to go" : "";
 
 	if (!field_bool(watch->cli->params, "wait") || field_is(approval, "state", "denied"))
 		return;
 	if (event->newly_held) {
-		notice("Held for approval as %s: %s", id, field_text_or(approval, "why", ""));
-		if (watch->flags & WATCH_ONLY)
-			notice("Waiting for `sandboxvm approvals approve %s`.", id);
-		else
-			outcome_explain_request(id, NULL, true);
+		announce(watch, TOPIC_WAITING);
+		if (watch->flags & WATCH_ONLY) {
+			notice_about(approval, "Waiting for `sandboxvm approvals approve {id}`.");
+		} else {
+			announce(watch, TOPIC_TO_APPROVE);
+			announce(watch, TOPIC_FOLLOWING);
+		}
 	}
 	for (size_t i = event->known_decisions; i < json_array_size(decisions); i++) {
 		const json_t *decision = json_array_get(decisions, i);
@@ -326,10 +336,12 @@ static bool conclude(struct watch *watch)
 		cli->error = watch->local->error;
 		return false;
 	}
-	if (watch->follower.failure.reason && !cli->failure && watch->follower.run_id)
-		error_set(&cli->error, cli->error.reason,
-		          "%s See `sandboxvm runs show %lld` before you run it again.",
-		          cli->error.message, (long long)watch->follower.run_id);
+	if (watch->follower.failure.reason && !cli->failure && watch->follower.run_id) {
+		char *next = remark_on_follower(TOPIC_LOST, FOR_CLI, &watch->follower);
+
+		error_set(&cli->error, cli->error.reason, "%s %s", cli->error.message, next);
+		free(next);
+	}
 	if (watch->follower.failure.reason)
 		return false;
 	if (watch->follower.active && !watch->left)
@@ -364,8 +376,7 @@ static bool send_and_watch(struct cli *cli, unsigned flags, struct local_stream 
 	follow_call(&watch);
 	finish_output(&watch);
 	fleet_finish(&watch.fleet, watch.follower.targets, clock_steady_ms() - watch.started_ms);
-	if (watch.masked_run)
-		outcome_explain_masking(watch.masked_run);
+	outcome_remark(watch.masked_run, TOPIC_MASKED);
 	if (!watch.follower.active)
 		outcome_explain_unstarted(cli->client, watch.unstarted_run);
 

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "client/ending.h"
 #include "protocol/marker.h"
 
 const char *const output_fields[STREAM_COUNT] = {"stdout", "stderr"};
@@ -24,7 +25,7 @@ unsigned output_unseen(const json_t *run)
 		unseen |= UNSEEN_INVALID;
 	if (field_bool(run, "redacted"))
 		unseen |= UNSEEN_ERASED;
-	if (field_is(run, "status", "queued") || field_is(run, "status", "running"))
+	if (run_is_active(run))
 		unseen |= UNSEEN_UNFINISHED;
 	return unseen;
 }

@@ -6,6 +6,11 @@
 #include "client/compare.h"
 #include "protocol/marker.h"
 
+bool run_is_active(const json_t *run)
+{
+	return field_is(run, "status", "queued") || field_is(run, "status", "running");
+}
+
 bool run_is_held(const json_t *run)
 {
 	return field_is(run, "reason", "needs_approval") && field_given(run, "approval");

@@ -1,8 +1,10 @@
-/* What the CLI and the console both tell from a finished run's fields. */
+/* What every front end tells from a run's fields. */
 #pragma once
 
 #include "base/json.h"
 
+/* It is queued or running. */
+bool run_is_active(const json_t *run);
 /* It waits for the decision on its request. */
 bool run_is_held(const json_t *run);
 /* It never started, for a reason that also ends runs that did, and so doesn't say that. */

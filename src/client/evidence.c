@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "client/export.h"
+#include "client/present/format.h"
 
 bool evidence_is_report(const json_t *evidence)
 {
@@ -98,7 +99,7 @@ void evidence_provenance(struct buf *out, const json_t *report)
 	int64_t rows = field_int(returned, "rows", 0), pages = field_int(returned, "pages", 0);
 
 	buf_addf(out, "%s: %" PRId64 " row%s from %" PRId64 " bytes",
-	         field_bool(report, "partial") ? "PARTIAL" : "Complete", rows, rows == 1 ? "" : "s",
+	         field_bool(report, "partial") ? "PARTIAL" : "Complete", rows, plural(rows),
 	         field_int(returned, "bytes", 0));
 	if (pages > 1)
 		buf_addf(out, " in %" PRId64 " pages", pages);

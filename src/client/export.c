@@ -33,7 +33,7 @@ static void add_json_escape(struct buf *out, uint32_t codepoint)
 	buf_addf(out, "\\u%04x\\u%04x", 0xd800 + (codepoint >> 10), 0xdc00 + (codepoint & 0x3ff));
 }
 
-void export_json_line(struct buf *out, const json_t *value)
+void export_json(struct buf *out, const json_t *value)
 {
 	struct buf plain = {0};
 	size_t copied = 0;
@@ -58,8 +58,13 @@ void export_json_line(struct buf *out, const json_t *value)
 		at = next;
 	}
 	buf_add(out, buf_str(&plain) + copied, plain.len - copied);
-	buf_addc(out, '\n');
 	buf_free(&plain);
+}
+
+void export_json_line(struct buf *out, const json_t *value)
+{
+	export_json(out, value);
+	buf_addc(out, '\n');
 }
 
 static bool could_be_formula(const char *text)

@@ -29,7 +29,8 @@ const char *export_begin(const struct exporter *exporter, json_t *params, struct
 /* Takes each item of that call, and appends its line. */
 void export_item(struct exporter *exporter, const json_t *item, struct buf *out);
 
-/* Appends value and a newline, with every hidden character as a \u escape. */
+/* Appends value with every hidden character as a \u escape; the second adds a newline. */
+void export_json(struct buf *out, const json_t *value);
 void export_json_line(struct buf *out, const json_t *value);
 /* Appends one cell, quoted if need be, that no spreadsheet takes for a formula. */
 void export_csv_cell(struct buf *out, const json_t *value);

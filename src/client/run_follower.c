@@ -92,9 +92,11 @@ struct run_event run_follower_take(struct run_follower *follower, const struct m
 {
 	if (message->type == MESSAGE_ITEM)
 		return take_item(follower, message->json);
-	if (message->type == MESSAGE_OUTPUT)
+	if (message->type == MESSAGE_OUTPUT) {
+		follower->output_bytes += (int64_t)message->len;
 		return (struct run_event){RUN_EVENT_OUTPUT, .text = message->data,
 		                          .len = message->len, .stream = message->stream};
+	}
 	follower->active = false;
 	if (message->type == MESSAGE_REPLY)
 		return (struct run_event){.type = RUN_EVENT_DONE};

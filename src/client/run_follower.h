@@ -11,6 +11,7 @@ struct run_follower {
 	bool active; /* its call has not ended */
 	bool held;   /* by a request that is still open */
 	size_t targets, results;
+	int64_t output_bytes;
 	int64_t run_id;       /* the latest that was heard of, or 0 */
 	json_t *run;          /* its summary or result; NULL before the first */
 	json_t *approval;     /* as it stood last; NULL if there is none */

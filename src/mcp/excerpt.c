@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "client/export.h"
 
 enum {
 	ESCAPE_BYTES = 6,
@@ -142,33 +143,11 @@ json_t *capture_excerpt(const struct capture *capture, size_t room, struct cut *
 	return excerpt;
 }
 
-/* Invisible characters are a known way to hide instructions from whoever watches a chat. */
-void excerpt_serialise(struct buf *out, const json_t *value)
-{
-	struct buf plain = {0};
-	uint32_t codepoint;
-
-	json_append(&plain, value);
-	for (size_t at = 0, size; at < plain.len; at += size) {
-		size = utf8_decode(plain.data + at, plain.len - at, &codepoint);
-		if (!size)
-			break;
-		if (!codepoint_is_hidden(codepoint))
-			buf_add(out, plain.data + at, size);
-		else if (codepoint <= LAST_16_BIT_CODEPOINT)
-			buf_addf(out, "\\u%04x", codepoint);
-		else
-			buf_addf(out, "\\u%04x\\u%04x", 0xd800 + ((codepoint - 0x10000) >> 10),
-			         0xdc00 + (codepoint & 0x3ff));
-	}
-	buf_free(&plain);
-}
-
 size_t excerpt_size(const json_t *value)
 {
 	struct buf text = {0};
 
-	excerpt_serialise(&text, value);
+	export_json(&text, value);
 
 	size_t size = text.len;
 

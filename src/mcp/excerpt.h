@@ -35,6 +35,5 @@ json_t *capture_excerpt(const struct capture *capture, size_t room, struct cut *
 size_t excerpt_prefix(const char *text, size_t len, size_t room);
 /* A string of any bytes, with invalid UTF-8 replaced. */
 json_t *excerpt_string(const char *text, size_t len);
-/* JSON in which what a reader would not see is written as \uXXXX. */
-void excerpt_serialise(struct buf *out, const json_t *value);
+/* Of its text as export_json writes it. */
 size_t excerpt_size(const json_t *value);

@@ -200,9 +200,11 @@ static void refuse_unknown_tool(struct rpc_request *request, const char *name)
 		         clip(name, 80));
 }
 
-static bool has_room(const struct server *server, struct error *err)
+static bool accept_call(const struct task *task, struct error *err)
 {
-	if (tasks_count(server) > MAX_OPEN_CALLS)
+	if (!tool_check_arguments(task->tool, task->arguments, err))
+		return false;
+	if (tasks_count(task->server) > MAX_OPEN_CALLS)
 		return failure(err, REASON_BUSY,
 		               "%d calls are open, the limit. Wait for some to end.",
 		               MAX_OPEN_CALLS);
@@ -230,7 +232,7 @@ static void handle_call(struct server *server, struct rpc_request *request, json
 
 	task->tool = tool;
 	task->arguments = json_is_object(arguments) ? json_incref(arguments) : json_object();
-	if (!tool_check_arguments(tool, task->arguments, &err) || !has_room(server, &err))
+	if (!accept_call(task, &err))
 		task_fail(task, &err);
 	else if (tool->gated)
 		tool->start(task);

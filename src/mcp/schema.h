@@ -10,8 +10,9 @@ struct property {
 	const char *description;
 	bool required;
 	bool nullable;
-	int64_t minimum;                /* of an integer */
-	const char *choices;            /* a|b|c */
+	int64_t minimum;     /* of an integer */
+	const char *choices; /* a|b|c */
+	const char *param;   /* of an argument: its name in the request, if that differs */
 	const struct property *members; /* of an object, or of those that an array holds */
 };
 

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "client/export.h"
 #include "mcp/excerpt.h"
 #include "mcp/tool.h"
 
@@ -87,7 +88,8 @@ static json_t *tool_result(const json_t *value, bool is_error)
 {
 	struct buf text = {0};
 
-	excerpt_serialise(&text, value);
+	/* Invisible characters are a known way to hide instructions from whoever watches a chat. */
+	export_json(&text, value);
 
 	json_t *result = json_pack("{s[{ss ss}] sb}", "content", "type", "text", "text",
 	                           buf_str(&text), "isError", is_error);

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "mcp/schema.h"
+#include "mcp/tracked_run.h"
 
 enum {
 	/* Of ordinary text, this much fits in a result uncut. */
@@ -29,11 +30,18 @@ const struct tool *tool_find(const char *name)
 	return tool;
 }
 
+static json_t *input_schema(const struct tool *tool)
+{
+	return tool->input ? schema_object(tool->input) : tool->input_schema();
+}
+
 static json_t *describe(const struct tool *tool)
 {
+	json_t *output = tool->output ? schema_object(tool->output) : tool->output_schema();
+
 	return json_pack("{ss ss ss so so s{sb sb}}", "name", tool->name, "title", tool->title,
-	                 "description", tool->description, "inputSchema", tool->input_schema(),
-	                 "outputSchema", tool->output_schema(), "annotations", "readOnlyHint",
+	                 "description", tool->description, "inputSchema", input_schema(tool),
+	                 "outputSchema", output, "annotations", "readOnlyHint",
 	                 tool->effect == TOOL_READ_ONLY, "destructiveHint",
 	                 tool->effect == TOOL_DESTRUCTIVE);
 }
@@ -53,31 +61,29 @@ json_t *tools_describe(const json_t *status)
 
 bool tool_check_arguments(const struct tool *tool, json_t *arguments, struct error *err)
 {
-	json_t *schema = tool->input_schema();
+	json_t *schema = input_schema(tool);
 	bool ok = schema_check(schema, arguments, tool->name, err);
 
 	json_decref(schema);
 	return ok;
 }
 
-void tool_pass_argument(json_t *params, const char *param, const struct task *task,
-                        const char *argument)
-{
-	if (field_given(task->arguments, argument))
-		json_object_set(params, param, json_object_get(task->arguments, argument));
-}
-
-json_t *tool_read_params(const struct task *task)
+json_t *tool_params(const struct task *task)
 {
 	json_t *params = json_object();
 
-	if (field_given(task->arguments, "offset"))
+	for (const struct property *property = task->tool->input; property->name; property++)
+		if (field_given(task->arguments, property->name))
+			json_object_set(params, property->param ? property->param : property->name,
+			                json_object_get(task->arguments, property->name));
+	if (field_given(params, "offset") && !field_given(params, "length"))
 		set_int(params, "length", FILE_PAGE_BYTES);
-	tool_pass_argument(params, "path", task, "path");
-	tool_pass_argument(params, "offset", task, "offset");
-	tool_pass_argument(params, "length", task, "length");
-	tool_pass_argument(params, "tail_lines", task, "tail_lines");
 	return params;
+}
+
+void tool_start_run(struct task *task)
+{
+	tracked_run_start(task, task->tool->request, tool_params(task));
 }
 
 bool tool_needs_exec(const json_t *status, struct error *why_not)

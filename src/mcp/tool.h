@@ -1,6 +1,7 @@
 /* The table of tools, from which the list, validation and dispatch all derive. */
 #pragma once
 
+#include "mcp/schema.h"
 #include "mcp/task.h"
 
 enum tool_effect {
@@ -13,6 +14,8 @@ struct tool {
 	const char *name;
 	const char *title;
 	const char *description;
+	const struct property *input, *output;
+	/* In place of those, for a schema that is computed. */
 	json_t *(*input_schema)(void);
 	json_t *(*output_schema)(void);
 	enum tool_effect effect;
@@ -20,7 +23,8 @@ struct tool {
 	bool (*is_offered)(const json_t *status, struct error *why_not);
 	/* Its calls go to the gate even when it is not offered, so that the refusal is recorded. */
 	bool gated;
-	/* Gets valid arguments, and ends the task now or later. */
+	const char *request; /* of a tool that starts a run */
+			     /* Gets valid arguments, and ends the task now or later. */
 	void (*start)(struct task *task);
 	/* A failure in the shape of the output schema. NULL: failures have no structure. */
 	json_t *(*describe_failure)(const struct task *task, const struct error *err);
@@ -34,11 +38,12 @@ const struct tool *tool_find(const char *name);
 /* As tools/list gives them. Without a status it has the usual ones, so a call can say why. */
 json_t *tools_describe(const json_t *status);
 bool tool_check_arguments(const struct tool *tool, json_t *arguments, struct error *err);
-/* Copies an argument of the call, if it was given, to the params of a request. */
-void tool_pass_argument(json_t *params, const char *param, const struct task *task,
-                        const char *argument);
+/* The call's arguments as the params of a request. */
+json_t *tool_params(const struct task *task);
+/* Makes the tool's request with those, and answers with its run. */
+void tool_start_run(struct task *task);
 
-/* The arguments of a tool that reads a file, besides path, and all of them as params. */
+/* The arguments of a tool that reads a file, besides path. */
 #define FILE_RANGE_PROPERTIES \
 	{"offset", "integer", .description = "The first byte to read"}, \
 		{"length", "integer", "How many bytes to read; with an offset, 16000 by default", \
@@ -46,7 +51,6 @@ void tool_pass_argument(json_t *params, const char *param, const struct task *ta
 	{ \
 		"tail_lines", "integer", "Read only the last lines; not with offset", .minimum = 1 \
 	}
-json_t *tool_read_params(const struct task *task);
 
 /* The usual is_offered: the account holds sandbox.exec, and the kill switch allows it. */
 bool tool_needs_exec(const json_t *status, struct error *why_not);

@@ -26,12 +26,7 @@ static json_t *open_schema(const char *const members[][2], size_t count)
 	                 required);
 }
 
-static json_t *list_input(void)
-{
-	static const struct property none[] = {{0}};
-
-	return schema_object(none);
-}
+static const struct property list_input[] = {{0}};
 
 static json_t *list_output(void)
 {
@@ -150,7 +145,9 @@ static void on_listed(struct task *task, const struct message *message)
 {
 	if (message->type == MESSAGE_ITEM)
 		json_array_append(task->data, message->json);
-	if (task_relay_failure(task, message) || message->type != MESSAGE_REPLY)
+	if (task_relay_failure(task, message))
+		return;
+	if (message->type != MESSAGE_REPLY)
 		return;
 
 	json_t *answer = json_deep_copy(message->json), *scopes = json_object_get(answer, "scopes");
@@ -258,7 +255,7 @@ const struct tool catalog_tools[] = {
 			"List the catalog's read-only operations, with a JSON Schema of each "
 			"one's filters, and the scopes (VMs and cloud scopes) that you may "
 			"use. An operation's scope_kind must match the scope's kind.",
-		.input_schema = list_input,
+		.input = list_input,
 		.output_schema = list_output,
 		.effect = TOOL_READ_ONLY,
 		.is_offered = tool_needs_exec,

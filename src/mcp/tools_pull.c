@@ -13,70 +13,49 @@
 			       "a run, report:42 for a catalog report's run, #7 for an issue, or " \
 			       "a ticket's name or URL"
 #define JUSTIFICATION \
-	"justification", "string", .description = "A word to the approver; the forge never gets it"
+	"justification", "string", \
+		.description = "A word to the approver; the forge never gets it", .param = "why"
 
-static json_t *propose_input(void)
+static const struct property propose_input[] = {
+	{"title", "string", "One line that says what changes", .required = true},
+	{"description", "string",
+         .description = "The fault, the fix and your evidence, in "
+                        "Markdown. Put no secret in it."},
+	{FIXES},
+	{"draft", "boolean", .description = "Open it as a draft"},
+	{"branch", "string",
+         .description = "A branch of the clone that the forge doesn't have yet; by default "
+                        "the current one"},
+	{"base", "string",
+         .description = "The branch to merge into; by default the repository's main one"},
+	{DIRECTORY},
+	{REPOSITORY},
+	{JUSTIFICATION},
+	{0},
+};
+
+static const struct property update_input[] = {
+	{"number", "integer", "The pull request; by default that of branch", .minimum = 1},
+	{"branch", "string", .description = "By default the clone's current one"},
+	{"title", "string", .description = "A new title"},
+	{"description", "string", .description = "A new description, in place of the old"},
+	{"draft", "boolean", .description = "True for a draft, false for ready for review"},
+	{FIXES},
+	{"push", "boolean",
+         .description = "By default the branch's new commits go too, if it has any. False "
+                        "leaves them out."},
+	{DIRECTORY},
+	{REPOSITORY},
+	{JUSTIFICATION},
+	{0},
+};
+
+static void start(struct task *task)
 {
-	static const struct property properties[] = {
-		{"title", "string", "One line that says what changes", .required = true},
-		{"description", "string",
-	         .description = "The fault, the fix and your evidence, in "
-	                        "Markdown. Put no secret in it."},
-		{FIXES},
-		{"draft", "boolean", .description = "Open it as a draft"},
-		{"branch", "string",
-	         .description = "A branch of the clone that the forge doesn't have yet; by default "
-	                        "the current one"},
-		{"base", "string",
-	         .description = "The branch to merge into; by default the repository's main one"},
-		{DIRECTORY},
-		{REPOSITORY},
-		{JUSTIFICATION},
-		{0},
-	};
+	json_t *params = tool_params(task);
 
-	return schema_object(properties);
-}
-
-static json_t *update_input(void)
-{
-	static const struct property properties[] = {
-		{"number", "integer", "The pull request; by default that of branch", .minimum = 1},
-		{"branch", "string", .description = "By default the clone's current one"},
-		{"title", "string", .description = "A new title"},
-		{"description", "string", .description = "A new description, in place of the old"},
-		{"draft", "boolean", .description = "True for a draft, false for ready for review"},
-		{FIXES},
-		{"push", "boolean",
-	         .description = "By default the branch's new commits go too, if it has any. False "
-	                        "leaves them out."},
-		{DIRECTORY},
-		{REPOSITORY},
-		{JUSTIFICATION},
-		{0},
-	};
-
-	return schema_object(properties);
-}
-
-static void start(struct task *task, const char *method)
-{
-	json_t *params = json_copy(task->arguments);
-
-	json_object_del(params, "justification");
-	tool_pass_argument(params, "why", task, "justification");
 	set_int(params, "patience_ms", task->server->call_limit_ms * 4 / 5);
-	tracked_run_start(task, method, params);
-}
-
-static void start_propose(struct task *task)
-{
-	start(task, "pulls.propose");
-}
-
-static void start_update(struct task *task)
-{
-	start(task, "pulls.update");
+	tracked_run_start(task, task->tool->request, params);
 }
 
 const struct tool pull_tools[] = {
@@ -89,11 +68,12 @@ const struct tool pull_tools[] = {
 			"committed stays behind. A person always reads the commits and the diff, "
 			"and only that commit goes out. Then vm_wait gives the link, or the "
 			"denial. If it fails half-way, call it again: that makes no second one.",
-		.input_schema = propose_input,
+		.input = propose_input,
 		RETURNS_A_RUN,
 		.is_offered = tool_needs_workspace,
 		.gated = true,
-		.start = start_propose,
+		.request = "pulls.propose",
+		.start = start,
 	},
 	{
 		.name = "pr_update",
@@ -103,11 +83,12 @@ const struct tool pull_tools[] = {
 			"the commits that you added to its branch, or change its title, "
 			"description or draft state. What was pushed can't be amended or rebased. "
 			"A person always approves it first; then vm_wait gives the result.",
-		.input_schema = update_input,
+		.input = update_input,
 		RETURNS_A_RUN,
 		.is_offered = tool_needs_workspace,
 		.gated = true,
-		.start = start_update,
+		.request = "pulls.update",
+		.start = start,
 	},
 	{0},
 };

@@ -1,10 +1,10 @@
 #include "mcp/tracked_run.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 
 #include "base/text.h"
 #include "client/ending.h"
+#include "client/present/remark.h"
 #include "mcp/run_result.h"
 
 enum {
@@ -128,16 +128,11 @@ static void on_task_due(struct task *task)
 
 static void describe_progress(const struct task *task, struct buf *out)
 {
-	const struct tracked_run *tracked = ((const struct waiter *)task->data)->tracked;
+	const struct waiter *waiter = task->data;
+	char *text = remark_on_follower(TOPIC_WAITING, FOR_AGENT, &waiter->tracked->follower);
 
-	if (is_held(tracked))
-		buf_addf(out, "Request %s waits for approval",
-		         field_text_or(tracked->follower.run, "approval", ""));
-	else if (tracked->follower.run)
-		buf_addf(out, "Run %" PRId64 " is %s, with %" PRId64 " bytes of output so far",
-		         field_int(tracked->follower.run, "id", 0),
-		         field_text_or(tracked->follower.run, "status", ""),
-		         tracked->output[STREAM_OUT].total + tracked->output[STREAM_ERR].total);
+	buf_adds(out, text);
+	free(text);
 }
 
 static bool is_ready(const struct waiter *waiter)

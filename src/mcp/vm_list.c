@@ -3,16 +3,16 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "client/present/vm.h"
 #include "mcp/excerpt.h"
 #include "mcp/schema.h"
-#include "protocol/vm.h"
 
 enum {
 	/* For all but the VMs. */
 	FRAME_ROOM = 1000
 };
 
-static const struct property input[] = {
+const struct property vm_list_input[] = {
 	{"tag", "string", .description = "Only the VMs with this tag"},
 	{"after", "string", .description = "Continue after this name, as next_after gave it"},
 	{0},
@@ -39,7 +39,7 @@ static const struct property vm_properties[] = {
 	{0},
 };
 
-static const struct property output[] = {
+const struct property vm_list_output[] = {
 	{"read_only", "boolean", "Whether this chat can only read", .required = true},
 	{"timeout_seconds", "integer", "The usual time limit of a command", .required = true},
 	{"next_after", "string", "If the list was cut, give this as after", .nullable = true},
@@ -49,25 +49,6 @@ static const struct property output[] = {
 	{0},
 };
 
-json_t *vm_list_input(void)
-{
-	return schema_object(input);
-}
-
-json_t *vm_list_output(void)
-{
-	return schema_object(output);
-}
-
-static const char *stricter_policy(const char *a, const char *b)
-{
-	size_t count = ARRAY_LEN(vm_policy_names);
-
-	return b && text_index(b, vm_policy_names, count) > text_index(a, vm_policy_names, count)
-	               ? b
-	               : a;
-}
-
 static json_t *describe_vm(json_t *vm, const json_t *status)
 {
 	json_t *all = json_copy(vm);
@@ -75,8 +56,7 @@ static json_t *describe_vm(json_t *vm, const json_t *status)
 	json_object_update_missing(all, json_object_get(vm, "facts"));
 	set_text(all, "vm_id", field_text(vm, "name"));
 	set_text(all, "account", field_text(vm, "user"));
-	set_text(all, "policy",
-	         stricter_policy(field_text_or(vm, "policy", ""), field_text(status, "policy")));
+	set_text(all, "policy", vm_policy_in_force(vm, status));
 
 	json_t *described = schema_select(vm_properties, all);
 

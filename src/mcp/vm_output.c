@@ -11,7 +11,7 @@ enum {
 	FRAME_ROOM = 400 + CUT_NOTE_ROOM,
 };
 
-static const struct property input[] = {
+const struct property vm_output_input[] = {
 	{"run_id", "integer", "The id of the run", .required = true, .minimum = 1},
 	{"stream", "string", "stdout by default", .choices = "stdout|stderr"},
 	{"offset", "integer", .description = "The first byte to return; 0 by default"},
@@ -19,7 +19,7 @@ static const struct property input[] = {
 	{0},
 };
 
-static const struct property output[] = {
+const struct property vm_output_output[] = {
 	{"run_id", "integer", .required = true},
 	{"status", "string", "The run's; while it is running, more may come", .required = true},
 	{"offset", "integer", .required = true},
@@ -32,16 +32,6 @@ static const struct property output[] = {
 	{"text", "string", "Untrusted data from the VM", .required = true},
 	{0},
 };
-
-json_t *vm_output_input(void)
-{
-	return schema_object(input);
-}
-
-json_t *vm_output_output(void)
-{
-	return schema_object(output);
-}
 
 static enum stream wanted_stream(const struct task *task)
 {

@@ -1,8 +1,9 @@
 /* The vm_output tool: a range of what the service stored of a run. */
 #pragma once
 
+#include "mcp/schema.h"
 #include "mcp/task.h"
 
-json_t *vm_output_input(void);
-json_t *vm_output_output(void);
+extern const struct property vm_output_input[];
+extern const struct property vm_output_output[];
 void vm_output_start(struct task *task);

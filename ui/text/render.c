@@ -197,29 +197,27 @@ void render_command_start(struct rich *out, const json_t *record)
 		rich_adds(out, FACE_WARNING, " [and more]");
 }
 
-static void render_stream(struct rich *out, const json_t *run, const char *name, enum face face)
+void render_remark(struct rich *out, enum topic topic, const json_t *run)
 {
-	const json_t *text = json_object_get(run, name);
+	char *text = remark_text(topic, FOR_CONSOLE, run);
+
+	if (*text)
+		rich_paragraph(out, FACE_WARNING, "[%s]", text);
+	free(text);
+}
+
+static void render_stream(struct rich *out, const json_t *text, enum face face)
+{
 	struct output_stream stream = {.style.face = face};
-	char field[32];
 
 	rich_add_output(out, &stream, json_string_value(text), json_string_length(text));
 	rich_end_output(out, &stream);
-	snprintf(field, sizeof(field), "%s_truncated", name);
-	if (field_bool(run, field)) {
-		snprintf(field, sizeof(field), "%s_cut", name);
-
-		const char *kept =
-			field_given(run, field) ? "its start and end are" : "this much is";
-
-		snprintf(field, sizeof(field), "%s_bytes", name);
-		rich_paragraph(out, FACE_WARNING, "[%s was %lld bytes; only %s stored]", name,
-		               (long long)field_int(run, field, 0), kept);
-	}
 }
 
 void render_output(struct rich *out, const json_t *run)
 {
-	render_stream(out, run, "stdout", FACE_TEXT);
-	render_stream(out, run, "stderr", FACE_STDERR);
+	render_stream(out, json_object_get(run, "stdout"), FACE_TEXT);
+	render_remark(out, TOPIC_STDOUT_CUT, run);
+	render_stream(out, json_object_get(run, "stderr"), FACE_STDERR);
+	render_remark(out, TOPIC_STDERR_CUT, run);
 }

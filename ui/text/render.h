@@ -2,6 +2,7 @@
 #pragma once
 
 #include "client/present/format.h"
+#include "client/present/remark.h"
 #include "ui/text/rich.h"
 
 enum {
@@ -40,5 +41,7 @@ void render_heading(struct rich *out, const char *heading);
 void render_exact(struct rich *out, const char *lead, const struct buf *text, const char *marked);
 /* The command of a run or request; of a long one, its start and a note that it goes on. */
 void render_command_start(struct rich *out, const json_t *record);
+/* A line in brackets, if there is something to say. */
+void render_remark(struct rich *out, enum topic topic, const json_t *run);
 /* The stored output of a run. */
 void render_output(struct rich *out, const json_t *run);

@@ -73,7 +73,7 @@ static void load(struct view *view)
 	          take_policy);
 	/* Reading them is a run on the VM. */
 	if (console_may(view->console, PERM_EXEC))
-		view_call(view, "egress.denials", json_pack("{ss}", "name", box_name(view)),
+		view_call(view, "egress.denials", json_pack("{ss}", "name", view_name(view)),
 		          take_denial);
 	else
 		rich_paragraph(&((struct egress *)view->state)->denials, FACE_MUTED,
@@ -83,6 +83,7 @@ static void load(struct view *view)
 void box_show_egress(struct view *view)
 {
 	static const struct view_type egress_view = {
+		.title = "Egress of {name}",
 		.contexts = TEXT_CONTEXTS,
 		.needs = PERM_LOOK,
 		.state_size = sizeof(struct egress),
@@ -92,6 +93,5 @@ void box_show_egress(struct view *view)
 	struct view *opened =
 		console_open(view->console, &egress_view, json_incref(view_subject(view)));
 
-	opened->title = xasprintf("Egress of %s", box_name(opened));
 	pager_add(&opened->pager, &((struct egress *)opened->state)->denials);
 }

@@ -116,6 +116,6 @@ void box_take_snapshot(struct view *view)
 	                                 json_incref(view_subject(view)), snapshot_named);
 
 	dialog_say(dialog, "It keeps the files of %s, without volumes, for %s to clone.",
-	           box_name(view),
+	           view_name(view),
 	           field_bool(view_subject(view), "shared") ? "the whole group" : "you and admins");
 }

@@ -20,7 +20,8 @@ enum {
 static void run_box_command(struct view *view, const char *verb, const char *first,
                             const char *second)
 {
-	const char *const words[] = {"sandboxvm", "box", verb, box_name(view), first, second, NULL};
+	const char *const words[] = {"sandboxvm", "box",  verb, view_name(view),
+	                             first,       second, NULL};
 	struct error err;
 
 	if (!terminal_lend(words, !text_equal(verb, "shell"), &err))

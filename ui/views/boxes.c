@@ -111,11 +111,6 @@ void boxes_open(struct view *view)
 	console_open(view->console, &boxes_view, NULL);
 }
 
-const char *box_name(const struct view *view)
-{
-	return field_text_or(view_subject(view), "name", "");
-}
-
 static void describe(struct view *view)
 {
 	rich_free(&view->text);
@@ -131,16 +126,14 @@ static void follow_box(struct view *view, const json_t *event)
 void box_show(struct view *view)
 {
 	static const struct view_type box_view = {
+		.title = "Sandbox {name}",
 		.contexts = IN_BOX | TEXT_CONTEXTS,
 		.needs = PERM_LOOK,
 		.open = describe,
 		.event = follow_box,
 		.hint = hint,
 	};
-	struct view *opened =
-		console_open(view->console, &box_view, json_incref(view_subject(view)));
-
-	opened->title = xasprintf("Sandbox %s", box_name(opened));
+	console_open(view->console, &box_view, json_incref(view_subject(view)));
 }
 
 bool box_is_running(struct view *view)
@@ -170,7 +163,7 @@ void box_use(struct view *view)
 		buf_addf(&targets, "%s" BOX_PREFIX "%s", i ? "," : "",
 		         json_string_value(json_array_get(marks, i)));
 	if (!targets.len)
-		buf_addf(&targets, BOX_PREFIX "%s", box_name(view));
+		buf_addf(&targets, BOX_PREFIX "%s", view_name(view));
 	replace_string(&console->chosen_boxes, targets.data);
 	buf_free(&targets);
 	go_to_prompt(view);
@@ -178,7 +171,7 @@ void box_use(struct view *view)
 
 void box_show_runs(struct view *view)
 {
-	char *filter = xasprintf("vm:" BOX_PREFIX "%s", box_name(view));
+	char *filter = xasprintf("vm:" BOX_PREFIX "%s", view_name(view));
 
 	history_show(view->console, filter);
 	free(filter);
@@ -186,7 +179,7 @@ void box_show_runs(struct view *view)
 
 static json_t *naming(const struct view *view, const char *mode)
 {
-	return json_pack("{ss ss*}", "name", box_name(view), "mode", mode);
+	return json_pack("{ss ss*}", "name", view_name(view), "mode", mode);
 }
 
 void box_suspend_on_disk(struct view *view)
@@ -196,19 +189,19 @@ void box_suspend_on_disk(struct view *view)
 	                               naming(view, "disk"), "Suspended.");
 
 	dialog_say(dialog, "%s keeps its files, and its processes end. Its next use resumes it.",
-	           box_name(view));
+	           view_name(view));
 }
 
 void box_suspend_in_memory(struct view *view)
 {
 	console_request(view->console, "box.suspend", naming(view, "memory"),
-	                "%s is suspended with its processes.", box_name(view));
+	                "%s is suspended with its processes.", view_name(view));
 }
 
 void box_wake(struct view *view)
 {
 	console_request(view->console, "box.resume", naming(view, NULL), "%s is running.",
-	                box_name(view));
+	                view_name(view));
 }
 
 void box_remove(struct view *view)
@@ -219,7 +212,7 @@ void box_remove(struct view *view)
 	dialog_say(dialog,
 	           "%s of %s goes for good, with its files and processes. Its volumes, snapshots "
 	           "and history stay.",
-	           box_name(view), field_text_or(view_subject(view), "created_by", ""));
+	           view_name(view), field_text_or(view_subject(view), "created_by", ""));
 }
 
 static void note_target(struct console *console, const char *name, bool exists)

@@ -5,7 +5,7 @@
 
 /* boxes.c */
 void boxes_open(struct view *view);
-const char *box_name(const struct view *view);
+
 void box_use(struct view *view);
 void box_show(struct view *view);
 void box_show_runs(struct view *view);

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "base/text.h"
+#include "client/ending.h"
 #include "ui/job.h"
 #include "ui/views/dialog.h"
 #include "ui/views/views.h"
@@ -148,9 +149,8 @@ static void take_step(void *owner, const struct message *message)
 		                                  field_text_or(run, "approval", ""))
 				: NULL;
 
-		story->has_unsettled |= field_is(run, "approval_state", "pending") ||
-		                        field_is(run, "status", "queued") ||
-		                        field_is(run, "status", "running");
+		story->has_unsettled |=
+			field_is(run, "approval_state", "pending") || run_is_active(run);
 		add_step(story->has_unsettled ? &story->incoming : &view->text, run, request);
 		if (!story->has_unsettled)
 			story->settled_up_to = field_int(run, "id", 0);

@@ -191,8 +191,7 @@ static void fill_themes(struct view *view)
 static void try_selected_theme(struct view *view)
 {
 	struct error err;
-	bool ok = console_use_theme(view->console, field_text_or(view_subject(view), "name", ""),
-	                            &err);
+	bool ok = console_use_theme(view->console, view_name(view), &err);
 
 	replace_string(&view->problem, ok ? NULL : err.message);
 }

@@ -10,15 +10,10 @@ struct test {
 	char *fingerprint; /* the one on the screen */
 };
 
-static const char *vm_name(const struct view *view)
-{
-	return field_text_or(view->subject, "name", "");
-}
-
 static void begin_page(struct view *view, const char *title)
 {
 	free(view->title);
-	view->title = xasprintf("%s %s", title, vm_name(view));
+	view->title = xasprintf("%s %s", title, view_name(view));
 	view->input = NULL;
 	view->contexts = IN_INPUT | IN_SCROLL;
 	view->drawn = false;
@@ -64,7 +59,7 @@ static void ask_about_key(struct view *view, const json_t *answer)
 static void stop_at_mismatch(struct view *view, const json_t *answer)
 {
 	struct rich *out = &view->text;
-	const char *name = field_text_or(answer, "name", vm_name(view));
+	const char *name = field_text_or(answer, "name", view_name(view));
 
 	begin_page(view, "STOP: host key mismatch on");
 	view->alarming = true;
@@ -93,7 +88,7 @@ static void finish(struct view *view, json_t *vm)
 	struct console *console = view->console;
 	bool was_first = ((struct test *)view->state)->fingerprint;
 	char *summary = xasprintf(
-		"%s is ok%s: %s.", vm_name(view), was_first ? ", and its host key is pinned" : "",
+		"%s is ok%s: %s.", view_name(view), was_first ? ", and its host key is pinned" : "",
 		field_text_or(json_object_get(vm, "facts"), "os", "unknown system"));
 
 	console_close(view);
@@ -138,7 +133,7 @@ static void send_test(struct view *view)
 	view->contexts = IN_WAITING;
 	rich_paragraph(&view->text, FACE_TEXT, "Connecting to %s...", address);
 	view_call(view, "vm.test",
-	          json_pack("{ssss*}", "name", vm_name(view), "fingerprint", test->fingerprint),
+	          json_pack("{ssss*}", "name", view_name(view), "fingerprint", test->fingerprint),
 	          take_answer);
 	free(address);
 }

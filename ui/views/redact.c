@@ -36,7 +36,7 @@ static struct view *confirm(struct view *history, json_t *params, int64_t count)
 	dialog_say(dialog,
 	           "The command and output of %lld run%s are erased for good, and the audit log "
 	           "says that you did it. A secret that leaked still needs to be rotated.",
-	           (long long)count, count == 1 ? "" : "s");
+	           (long long)count, plural(count));
 	return dialog;
 }
 

@@ -347,6 +347,7 @@ static void request_close(struct view *view)
 }
 
 const struct view_type request_view = {
+	.title = "Request {id}",
 	.needs = PERM_LOOK,
 	.state_size = sizeof(struct request),
 	.close = request_close,
@@ -363,7 +364,6 @@ void request_open(struct console *console, const char *id)
 	struct view *view = console_open(console, &request_view, json_pack("{ss*}", "id", id));
 	struct request *request = view->state;
 
-	view->title = xasprintf("Request %s", field_text_or(view->subject, "id", ""));
 	pager_add(&view->pager, &request->exact);
 	pager_add(&view->pager, &request->earlier);
 	enter(view, STAGE_READING);

@@ -35,8 +35,7 @@ static int64_t subject_id(const struct view *view)
 
 bool run_is_unfinished(struct view *view)
 {
-	return field_is(view_subject(view), "status", "queued") ||
-	       field_is(view_subject(view), "status", "running");
+	return run_is_active(view_subject(view));
 }
 
 bool run_is_command(struct view *view)
@@ -162,6 +161,7 @@ static void run_plain(struct view *view, struct buf *out)
 }
 
 static const struct view_type run_view = {
+	.title = "Run {id}",
 	.contexts = IN_RUN | TEXT_CONTEXTS,
 	.needs = PERM_LOOK,
 	.state_size = sizeof(struct run_screen),
@@ -176,7 +176,6 @@ void run_open(struct view *view)
 	struct view *opened =
 		console_open(view->console, &run_view, json_incref(view_subject(view)));
 
-	opened->title = xasprintf("Run %lld", (long long)subject_id(opened));
 	/* What the history was searched for is marked in the run. */
 	if (view->feed) {
 		json_t *filter = feed_params(view->feed);

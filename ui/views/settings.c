@@ -100,7 +100,7 @@ bool setting_is_stored(struct view *view)
 
 void setting_reset(struct view *view)
 {
-	const char *name = field_text_or(view_subject(view), "name", "");
+	const char *name = view_name(view);
 	struct view *dialog = dialog_confirm_request(view->console, "Unset this?", "settings.unset",
 	                                             json_pack("{ss}", "name", name), "Unset.");
 

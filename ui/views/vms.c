@@ -169,7 +169,7 @@ static void follow_vm(struct view *view, const json_t *event)
 
 static json_t *naming(const struct view *view)
 {
-	return json_pack("{ss}", "name", field_text_or(view_subject(view), "name", ""));
+	return json_pack("{ss}", "name", view_name(view));
 }
 
 static void take_vm(void *owner, const struct message *message)
@@ -208,6 +208,7 @@ static void caption(struct view *view, struct rich *out)
 }
 
 static const struct view_type vm_view = {
+	.title = "VM {name}",
 	.contexts = IN_VM | TEXT_CONTEXTS,
 	.needs = PERM_LOOK,
 	.open = describe,
@@ -217,17 +218,9 @@ static const struct view_type vm_view = {
 	.plain = plain_key,
 };
 
-static const char *subject_name(const struct view *view)
-{
-	return field_text_or(view_subject(view), "name", "");
-}
-
 void vm_show(struct view *view)
 {
-	struct view *opened =
-		console_open(view->console, &vm_view, json_incref(view_subject(view)));
-
-	opened->title = xasprintf("VM %s", subject_name(opened));
+	console_open(view->console, &vm_view, json_incref(view_subject(view)));
 }
 
 char *vms_targets(const struct console *console)
@@ -242,7 +235,7 @@ char *vms_targets(const struct console *console)
 	json_array_foreach (vms->list.marks, index, mark)
 		buf_addf(&names, "%s%s", index ? "," : "", json_string_value(mark));
 	if (!names.len)
-		buf_adds(&names, subject_name(vms));
+		buf_adds(&names, view_name(vms));
 	return buf_take(&names);
 }
 
@@ -292,7 +285,7 @@ void vm_mark_all(struct view *view)
 
 void vm_show_runs(struct view *view)
 {
-	char *filter = xasprintf("vm:%s", subject_name(view));
+	char *filter = xasprintf("vm:%s", view_name(view));
 
 	history_show(view->console, filter);
 	free(filter);
@@ -303,7 +296,7 @@ void vm_enable(struct view *view)
 	struct view *dialog = dialog_confirm_request(view->console, "Enable this VM?", "vm.enable",
 	                                             naming(view), "Enabled.");
 
-	dialog_say(dialog, "People and agents can run commands on %s again.", subject_name(view));
+	dialog_say(dialog, "People and agents can run commands on %s again.", view_name(view));
 }
 
 void vm_disable(struct view *view)
@@ -312,7 +305,7 @@ void vm_disable(struct view *view)
 	                                             "vm.disable", naming(view), "Disabled.");
 
 	dialog_say(dialog, "Nothing will run on %s until an administrator enables it again.",
-	           subject_name(view));
+	           view_name(view));
 }
 
 void vm_unpin(struct view *view)
@@ -324,7 +317,7 @@ void vm_unpin(struct view *view)
 	dialog_say(dialog,
 	           "Do this only if you know why the key of %s changed. Nothing runs there until "
 	           "an administrator has tested it and confirmed a key. This is audited.",
-	           subject_name(view));
+	           view_name(view));
 }
 
 void vm_delete(struct view *view)
@@ -336,5 +329,5 @@ void vm_delete(struct view *view)
 	dialog_say(dialog,
 	           "%s and its stored credential are forgotten, and its history stays. This undoes "
 	           "nothing on the host, and revokes no key or password there.",
-	           subject_name(view));
+	           view_name(view));
 }

@@ -1,6 +1,8 @@
 #include "client/present/vm.h"
 
+#include "base/text.h"
 #include "client/present/format.h"
+#include "protocol/vm.h"
 
 static enum tone format_strict(struct buf *out, const json_t *vm, const char *key)
 {
@@ -72,3 +74,14 @@ const struct field vm_fact_fields[] = {
 	{"Tools", .key = "tools"},
 	{0},
 };
+
+const char *vm_policy_in_force(const json_t *vm, const json_t *status)
+{
+	const char *own = field_text_or(vm, "policy", ""),
+		   *callers = field_text_or(status, "policy", "");
+	size_t count = ARRAY_LEN(vm_policy_names);
+
+	if (text_index(callers, vm_policy_names, count) > text_index(own, vm_policy_names, count))
+		return callers;
+	return own;
+}
