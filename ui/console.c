@@ -201,6 +201,13 @@ static void turn(struct loop *loop)
 	}
 }
 
+static bool start(struct loop *loop, struct error *err)
+{
+	if (!catch_signals(loop, err))
+		return false;
+	return terminal_open(err);
+}
+
 int console_main(void)
 {
 	struct loop loop = {.draw_at = clock_steady_ms()};
@@ -210,7 +217,7 @@ int console_main(void)
 	setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
 	tzset();
 	format_set_time_style(TIMES_LOCAL);
-	if (!catch_signals(&loop, &err) || !terminal_open(&err)) {
+	if (!start(&loop, &err)) {
 		struct buf safe = {0};
 
 		text_escape(&safe, err.message, strlen(err.message), 0);

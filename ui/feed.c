@@ -263,7 +263,8 @@ void feed_move(struct feed *feed, int rows)
 	feed->owed += rows;
 	if (is_jumping(feed)) {
 		list_move(&feed->view->list, rows);
-		feed->owed = (feed->fetching == FETCH_NEWEST ? max_int : min_int)(feed->owed, 0);
+		feed->owed = feed->fetching == FETCH_NEWEST ? max_int(feed->owed, 0)
+		                                            : min_int(feed->owed, 0);
 	} else {
 		move_as_owed(feed);
 	}

@@ -280,7 +280,10 @@ void view_draw_content(struct view *view, struct rect area)
 
 void view_draw(struct view *view, struct rect area)
 {
-	(view->type->draw ? view->type->draw : view_draw_content)(view, area);
+	if (view->type->draw)
+		view->type->draw(view, area);
+	else
+		view_draw_content(view, area);
 	view->drawn = true;
 }
 

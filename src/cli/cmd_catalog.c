@@ -241,8 +241,12 @@ static bool attach_plan(struct cli *cli)
 {
 	const char *path = cli_text(cli, "--plan");
 	struct buf text = {0};
-	bool ok = path ? read_plan(cli, path, &text) : compose_plan(cli, &text);
+	bool ok;
 
+	if (path)
+		ok = read_plan(cli, path, &text);
+	else
+		ok = compose_plan(cli, &text);
 	set_bytes(cli->params, "plan", buf_str(&text), text.len);
 	buf_free(&text);
 	return ok;

@@ -149,8 +149,9 @@ static void show_as_json(const struct cli *cli)
 	const struct command *command;
 
 	for (size_t i = 0; (command = command_at(i)); i++) {
-		if (cli->command ? command != cli->command
-		                 : cli->group && !command_verb(command, cli->group))
+		if (cli->command && command != cli->command)
+			continue;
+		if (cli->group && !command_verb(command, cli->group))
 			continue;
 
 		json_t *object = describe(command);
@@ -190,7 +191,9 @@ static bool run_help(struct cli *cli)
 
 	if (first && !second && command_is_group(first))
 		topic.group = first;
-	else if (first && !(topic.command = command_find(first, second)))
+	else if (first)
+		topic.command = command_find(first, second);
+	if (first && !topic.group && !topic.command)
 		return parse_reject_command(first, second, &cli->error);
 	help_show(&topic);
 	return true;

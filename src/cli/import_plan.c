@@ -132,7 +132,8 @@ bool import_decode(struct import_plan *plan, const char *path, const char *data,
 
 	buf_add(&wide, data, len);
 
-	bool is_text = text_decode(&wide) && strlen(buf_str(&wide)) == wide.len;
+	bool decoded = text_decode(&wide);
+	bool is_text = decoded && strlen(buf_str(&wide)) == wide.len;
 
 	/* Old Windows tools end a file with Ctrl-Z. */
 	if (wide.len && wide.data[wide.len - 1] == 0x1a)

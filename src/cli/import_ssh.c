@@ -91,7 +91,7 @@ static void list_keys(const struct ssh_settings *settings, struct strlist *keys)
 	}
 }
 
-static bool choose_credential(struct importer *importer, const struct ssh_settings *settings,
+static void choose_credential(struct importer *importer, const struct ssh_settings *settings,
                               struct import_host *host)
 {
 	const struct directive *named = settings->first[KEYWORD_IDENTITY_FILE];
@@ -120,7 +120,6 @@ static bool choose_credential(struct importer *importer, const struct ssh_settin
 			"--key-file, or leave the host out with --skip.",
 			clip(settings->alias, 80));
 	strlist_free(&keys);
-	return host->key_file;
 }
 
 /* `ssh -W %h:%p HOST` is how a jump was written before ProxyJump. Returns HOST, or NULL. */
@@ -254,10 +253,9 @@ static bool describe(struct importer *importer, const struct hop *hop, struct im
 	host->source = xstrdup(settings.source ? settings.source : hop->source);
 	host->via = hop->via ? xstrdup(hop->via) : choose_route(importer, &settings);
 
-	bool ok = choose_credential(importer, &settings, host) && host->via;
-
+	choose_credential(importer, &settings, host);
 	ssh_settings_free(&settings);
-	return ok;
+	return host->key_file && host->via;
 }
 
 /* Whether the hop leads somewhere else than `ssh ALIAS`, which has the first claim to the name. */
@@ -315,19 +313,20 @@ static char *name_jump_host(struct importer *importer, const struct hop *hop,
 static char *place(struct importer *importer, const struct hop *hop)
 {
 	struct import_host host = {0};
-	char *name = NULL;
 
-	if (describe(importer, hop, &host)) {
-		name = importer->depth ? name_jump_host(importer, hop, &host) : xstrdup(hop->alias);
-		host.name = xstrdup(name);
-
-		const struct import_host *earlier = import_plan_find(importer->plan, name);
-
-		if (!(earlier && import_host_same_login(earlier, &host)) &&
-		    !import_plan_add(importer->plan, &host))
-			replace_string(&name, NULL);
+	if (!describe(importer, hop, &host)) {
+		import_host_clear(&host);
+		return NULL;
 	}
-	import_host_clear(&host);
+
+	char *name = importer->depth ? name_jump_host(importer, hop, &host) : xstrdup(hop->alias);
+	const struct import_host *earlier = import_plan_find(importer->plan, name);
+
+	host.name = xstrdup(name);
+	if (earlier && import_host_same_login(earlier, &host))
+		import_host_clear(&host);
+	else if (!import_plan_add(importer->plan, &host))
+		replace_string(&name, NULL);
 	return name;
 }
 

@@ -302,29 +302,29 @@ char *ssh_settings_expand(const struct ssh_settings *settings, struct import_pla
                           const char *source, const char *text)
 {
 	struct buf out = {0};
-	bool ok = true;
 
 	for (const char *at = text; *at; at++) {
-		if (*at == '%')
-			ok = add_token(&out, settings, plan, *++at) ||
-			     import_problem(plan, source,
-			                    "The token %%%s in \"%s\" is not supported. Write its "
-			                    "value instead.",
-			                    clip(at, 1), clip(text, 80));
-		else if (text_starts_with(at, "${"))
-			ok = add_variable(&out, &at) ||
-			     import_problem(
-				     plan, source,
-				     "The variable in \"%s\" is not set. Set it, or write its "
-				     "value instead.",
-				     clip(text, 80));
-		else
+		if (*at == '%') {
+			at++;
+			if (!add_token(&out, settings, plan, *at)) {
+				import_problem(plan, source,
+				               "The token %%%s in \"%s\" is not supported. "
+				               "Write its value instead.",
+				               clip(at, 1), clip(text, 80));
+				goto fail;
+			}
+		} else if (!text_starts_with(at, "${")) {
 			buf_addc(&out, *at);
-		if (!ok)
-			break;
+		} else if (!add_variable(&out, &at)) {
+			import_problem(plan, source,
+			               "The variable in \"%s\" is not set. Set it, or write its "
+			               "value instead.",
+			               clip(text, 80));
+			goto fail;
+		}
 	}
-	if (ok)
-		return buf_take(&out);
+	return buf_take(&out);
+fail:
 	buf_free(&out);
 	return NULL;
 }

@@ -196,15 +196,18 @@ static void take_directive(struct loader *loader, const char *source, enum keywo
 	rest += strspn(rest, " \t");
 	rest += *rest == '=';
 
-	bool ok = split_words(rest, &words)
-	                  ? check_words(loader, source, keyword, &words)
-	                  : import_problem(loader->plan, source, "A quote is not closed.");
-
-	if (ok && keyword != KEYWORD_INCLUDE)
+	if (!split_words(rest, &words)) {
+		import_problem(loader->plan, source, "A quote is not closed.");
+		goto out;
+	}
+	if (!check_words(loader, source, keyword, &words))
+		goto out;
+	if (keyword != KEYWORD_INCLUDE)
 		append(loader->list, keyword, &words, source);
-	else if (ok && !loader->plan->sealed)
+	else if (!loader->plan->sealed)
 		for (size_t i = 0; i < words.len; i++)
 			include(loader, source, &words, words.items[i]);
+out:
 	strlist_free(&words);
 }
 

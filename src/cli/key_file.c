@@ -44,8 +44,8 @@ static bool names_a_cipher(const char *body)
 	static const char unencrypted[] = "openssh-key-v1\0\0\0\0\4none";
 	const size_t len = sizeof(unencrypted) - 1;
 	struct buf blob = SECRET_BUF;
-	bool named = base64_decode(&blob, body, strcspn(body, "-")) && blob.len >= len &&
-	             memcmp(blob.data, unencrypted, len) != 0;
+	bool decoded = base64_decode(&blob, body, strcspn(body, "-"));
+	bool named = decoded && blob.len >= len && memcmp(blob.data, unencrypted, len) != 0;
 
 	buf_free(&blob);
 	return named;

@@ -37,15 +37,19 @@ static bool spool(struct local_stream *local, struct error *err)
 	const char *directory = getenv("TMPDIR") ? getenv("TMPDIR") : "/var/tmp";
 	char *path = xasprintf("%s/sandboxvm.XXXXXX", directory);
 	int copy = mkostemp(path, O_CLOEXEC);
-	bool ok = copy >= 0 && unlink(path) == 0;
+	bool ok = copy >= 0;
 	char piece[PIECE_BYTES];
 	ssize_t got = 0;
 
+	if (ok)
+		ok = unlink(path) == 0;
 	for (local->size = 0; ok && (got = read(local->in, piece, sizeof(piece))) > 0;) {
 		ok = write_all(copy, piece, (size_t)got);
 		local->size += got;
 	}
-	if (!ok || lseek(copy, 0, SEEK_SET) < 0)
+	if (ok)
+		ok = lseek(copy, 0, SEEK_SET) == 0;
+	if (!ok)
 		ok = failure(err, REASON_FAILED,
 		             "Can't keep a copy of %s in %s: %s. Set TMPDIR, or name a file.",
 		             local->name, directory, strerror(errno));

@@ -66,11 +66,6 @@ bool output_is_terminal(enum stream stream)
 	return out.terminal[stream];
 }
 
-bool output_has_colour(enum stream stream)
-{
-	return out.terminal[stream] && out.colour;
-}
-
 size_t output_columns(enum stream stream)
 {
 	struct winsize size;
@@ -200,7 +195,7 @@ size_t text_fitting(const char *text, size_t len, size_t columns)
 
 static void add_styled(struct buf *line, enum stream stream, enum tone tone, const char *text)
 {
-	bool styled = tone_codes[tone] && output_has_colour(stream) && *text;
+	bool styled = tone_codes[tone] && out.terminal[stream] && out.colour && *text;
 
 	if (styled)
 		buf_adds(line, tone_codes[tone]);

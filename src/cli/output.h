@@ -12,7 +12,7 @@
 
 void output_init(void);
 bool output_is_terminal(enum stream stream);
-bool output_has_colour(enum stream stream);
+
 /* SIZE_MAX if the stream is not a terminal. */
 size_t output_columns(enum stream stream);
 

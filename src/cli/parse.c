@@ -244,9 +244,10 @@ static bool take_option(struct parser *parser, const char *word)
 
 	if (!option)
 		return reject_option(cli, word);
+	if (option->type == ARG_FLAG && word[len])
+		return cli_invalid(cli, "%s takes no value.", option->name);
 	if (option->type == ARG_FLAG)
-		return word[len] ? cli_invalid(cli, "%s takes no value.", option->name)
-		                 : give(cli, option, option->name);
+		return give(cli, option, option->name);
 	if (word[len])
 		return give(cli, option, word + len + 1);
 

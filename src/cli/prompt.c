@@ -68,8 +68,9 @@ bool prompt_confirm(const char *question)
 
 	buf_addf(&full, "%s [y/N]", question);
 
-	bool yes = prompt_line(full.data, &answer) && (strcasecmp(buf_str(&answer), "y") == 0 ||
-	                                               strcasecmp(buf_str(&answer), "yes") == 0);
+	bool answered = prompt_line(full.data, &answer);
+	bool yes = answered && (strcasecmp(buf_str(&answer), "y") == 0 ||
+	                        strcasecmp(buf_str(&answer), "yes") == 0);
 
 	buf_free(&answer);
 	buf_free(&full);

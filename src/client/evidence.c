@@ -62,22 +62,16 @@ static void add_size(struct buf *out, int64_t bytes)
 		buf_addf(out, "%.1f%c", size, *prefix);
 }
 
-void evidence_cell(struct buf *out, const json_t *row, const char *column)
+static void evidence_cell(struct buf *out, const json_t *row, const char *column)
 {
-	const json_t *value = json_object_get(row, column), *item;
-	size_t i;
+	const json_t *value = json_object_get(row, column);
 
 	if (json_is_integer(value) && (strstr(column, "_bytes") || field_is(row, "unit", "bytes")))
 		add_size(out, json_integer_value(value));
-	else if (json_is_boolean(value))
-		buf_adds(out, json_is_true(value) ? "yes" : "no");
 	else if (json_is_number(value))
 		buf_addf(out, "%.15g", json_number_value(value));
-	else if (json_is_string(value))
-		buf_adds(out, json_string_value(value));
-	json_array_foreach (value, i, item)
-		buf_addf(out, "%s%s", i ? ", " : "",
-		         json_is_string(item) ? json_string_value(item) : "");
+	else if (!json_is_object(value))
+		format_json(out, value);
 }
 
 enum tone format_evidence_cell(struct buf *out, const json_t *row, const char *column)

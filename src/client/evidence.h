@@ -12,9 +12,7 @@ json_t *evidence_of_run(const json_t *run);
 json_t *evidence_of_runs(const json_t *runs);
 bool evidence_is_report(const json_t *evidence);
 
-/* A value for a person, unescaped; nothing for null. column decides its unit. */
-void evidence_cell(struct buf *out, const json_t *row, const char *column);
-/* The same, in the tone that a check's outcome deserves. */
+/* A value in the unit of its column, and in the tone that a check's outcome deserves. */
 formatter format_evidence_cell;
 /* When it was observed, how much came back and under which limits, in one line. */
 void evidence_provenance(struct buf *out, const json_t *report);

@@ -99,7 +99,9 @@ bool terminal_open(struct error *err)
 	const char *no_colour = getenv("NO_COLOR");
 
 	rich_allow_unicode(setlocale(LC_CTYPE, "") && text_equal(nl_langinfo(CODESET), "UTF-8"));
-	if (!type || !(terminal.screen = newterm(type, stdout, stdin)))
+	if (type)
+		terminal.screen = newterm(type, stdout, stdin);
+	if (!terminal.screen)
 		return failure(err, REASON_FAILED,
 		               "The console can't draw on a terminal with TERM=%s. Set TERM to "
 		               "your terminal's type, such as TERM=xterm-256color.",
@@ -158,7 +160,9 @@ static int run_ourselves(const char *const *words, int *status)
 	                          environ);
 
 	posix_spawnattr_destroy(&attributes);
-	return problem ? problem : (waitpid(child, status, 0) < 0 ? errno : 0);
+	if (problem)
+		return problem;
+	return waitpid(child, status, 0) < 0 ? errno : 0;
 }
 
 bool terminal_lend(const char *const *words, bool linger, struct error *err)

@@ -153,7 +153,9 @@ bool theme_load(struct theme *theme, const char *name, const char *directory, st
 {
 	struct theme loaded = {0};
 
-	if (!name_check("theme name", name, err) || !load_shipped(&loaded, "default", err))
+	if (!name_check("theme name", name, err))
+		return false;
+	if (!load_shipped(&loaded, "default", err))
 		return false;
 
 	char *path = directory ? xasprintf("%s/%s.conf", directory, name) : NULL;

@@ -104,7 +104,10 @@ static void mark_changes(struct side *a, struct side *b)
 
 		int x = *reach(paths, edits - 1, diagonal);
 
-		*(inserted ? &b->changed[x - diagonal] : &a->changed[x]) = true;
+		if (inserted)
+			b->changed[x - diagonal] = true;
+		else
+			a->changed[x] = true;
 	}
 	free(paths);
 }

@@ -84,21 +84,22 @@ static bool save_as(struct view *parent, UNUSED const json_t *subject, const cha
 	char *path = path_expand(answer);
 	int fd = create_file(path, err);
 	struct buf text = {0};
-	bool ok = fd >= 0;
+	bool ok = false;
 
+	if (fd < 0)
+		goto out;
+	plain_text(parent, &text);
+	ok = write_all(fd, buf_str(&text), text.len);
+	if (close(fd) != 0)
+		ok = false;
 	if (ok) {
-		plain_text(parent, &text);
-		ok = write_all(fd, buf_str(&text), text.len);
-		ok = close(fd) == 0 && ok;
-		if (ok) {
-			console_say(parent->console, FACE_OK, "Saved %zu bytes to %s.", text.len,
-			            answer);
-		} else {
-			error_set(err, REASON_FAILED, "Can't write %s: %s.", clip(path, 200),
-			          strerror(errno));
-			unlink(path);
-		}
+		console_say(parent->console, FACE_OK, "Saved %zu bytes to %s.", text.len, answer);
+	} else {
+		error_set(err, REASON_FAILED, "Can't write %s: %s.", clip(path, 200),
+		          strerror(errno));
+		unlink(path);
 	}
+out:
 	buf_free(&text);
 	free(path);
 	return ok;

@@ -66,9 +66,10 @@ static bool check_field(struct view *view, size_t index)
 	struct form *form = view->state;
 	const struct form_field *field = &form->type->fields[index];
 	struct error err;
-	bool ok = !field->check || !is_shown(view, index) ||
-	          field->check(view, form_get(view, index), &err);
+	bool ok = true;
 
+	if (field->check && is_shown(view, index))
+		ok = field->check(view, form_get(view, index), &err);
 	replace_string(&form->faults[index], ok ? NULL : err.message);
 	return ok;
 }

@@ -129,8 +129,11 @@ static bool read_key(struct view *form, const char *typed, struct buf *key, stru
 
 static bool check_key_file(struct view *form, const char *text, struct error *err)
 {
+	if (!*text)
+		return check_secret(form, text, err);
+
 	struct buf key = SECRET_BUF;
-	bool ok = *text ? read_key(form, text, &key, err) : check_secret(form, text, err);
+	bool ok = read_key(form, text, &key, err);
 
 	buf_free(&key);
 	return ok;

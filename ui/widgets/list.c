@@ -229,7 +229,7 @@ void list_toggle_mark(struct list *list, const json_t *row)
 		json_array_append(list->marks, key_of(list, row));
 }
 
-bool list_is_marked(const struct list *list, const json_t *row)
+static bool list_is_marked(const struct list *list, const json_t *row)
 {
 	return mark_index(list, key_of(list, row)) < json_array_size(list->marks);
 }

@@ -59,7 +59,6 @@ json_t *list_find(const struct list *list, const char *key);
 void list_select(struct list *list, const char *key);
 void list_move(struct list *list, int rows);
 void list_toggle_mark(struct list *list, const json_t *row);
-bool list_is_marked(const struct list *list, const json_t *row);
 
 /* The width in which this many of the first columns fit whole. */
 int list_width_of(const struct list *list, size_t columns);

@@ -188,8 +188,7 @@ static void present_commit(const json_t *commit, struct sheet *sheet)
 	}
 }
 
-PRINTF_LIKE(2, 3)
-static void heading(struct sheet *sheet, const char *format, ...)
+PRINTF_LIKE(2, 3) static void heading(struct sheet *sheet, const char *format, ...)
 {
 	va_list args;
 
