@@ -7,7 +7,8 @@
 #include "base/decode.h"
 #include "base/text.h"
 #include "cli/cli.h"
-#include "cli/view.h"
+#include "cli/output.h"
+#include "client/present/format.h"
 #include "judge/classify.h"
 
 enum {

@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include "base/bounds.h"
-#include "base/io.h"
 #include "base/text.h"
 #include "cli/output.h"
 #include "cli/watch.h"

@@ -3,9 +3,8 @@
 
 #include "base/text.h"
 #include "cli/cmd_stream.h"
-#include "cli/sandbox_view.h"
 #include "cli/table.h"
-#include "cli/watch.h"
+#include "client/present/box.h"
 
 static const struct field list_columns[] = {
 	{"NAME", .key = "name"},

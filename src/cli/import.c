@@ -8,7 +8,6 @@
 #include <unistd.h>
 
 #include "base/bounds.h"
-#include "base/io.h"
 #include "base/text.h"
 #include "cli/import_csv.h"
 #include "cli/import_ssh.h"

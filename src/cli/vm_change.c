@@ -4,8 +4,9 @@
 
 #include "base/text.h"
 #include "cli/key_file.h"
+#include "cli/output.h"
 #include "cli/prompt.h"
-#include "cli/view.h"
+#include "client/present/format.h"
 #include "protocol/vm.h"
 
 const struct argument vm_change_options[] = {

@@ -5,7 +5,6 @@
 
 #include "base/clock.h"
 #include "client/export.h"
-#include "mcp/excerpt.h"
 #include "mcp/tool.h"
 
 enum {

@@ -30,7 +30,7 @@ def test_an_approver_sees_in_the_console_all_that_the_cli_shows(service, sshd):
     printed = service.ok("approvals", "show", request).out
     assert [label for label, _ in details(printed)] == [
         "Request", "State", "Requested by", "Justification", "Asked", "Expires", "Time limit",
-        "Targets", "", "", "Verdict", "Held because", "Marked words"]
+        "Runs on", "Targets", "", "Verdict", "Held because", "Marked words"]
 
     terminal = open_console(service, "waiting for you")
     screen = step(terminal, "C-o", "You have seen all of it")

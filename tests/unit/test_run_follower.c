@@ -4,8 +4,10 @@
 #include <stdint.h>
 
 #include <cmocka.h>
+#include <stdlib.h>
 
 #include "client/calls.h"
+#include "client/present/remark.h"
 #include "client/run_follower.h"
 
 /* Takes over item, so the event's pointers are of no use. */
@@ -111,11 +113,40 @@ static void handlers_may_start_and_forget_calls_while_all_fail(void **state UNUS
 	calls_free(&calls);
 }
 
+static void assert_remark(enum topic topic, enum audience audience,
+                          const struct run_follower *follower, const char *wanted)
+{
+	char *text = remark_on_follower(topic, audience, follower);
+
+	assert_string_equal(text, wanted);
+	free(text);
+}
+
+static void each_audience_is_told_of_a_lost_run(void **state UNUSED)
+{
+	struct run_follower follower = {0};
+
+	json_decref(run_follower_join(&follower, 41));
+	assert_remark(TOPIC_WAITING, FOR_AGENT, &follower, "");
+	take(&follower, run_item("run", 42, "a", "running"));
+	assert_remark(TOPIC_WAITING, FOR_AGENT, &follower,
+	              "Run 42 is running, with 0 bytes of output so far");
+	run_follower_lose(&follower, &(struct error){REASON_SERVICE_UNAVAILABLE, "Gone."});
+	assert_remark(TOPIC_LOST, FOR_CLI, &follower,
+	              "See `sandboxvm runs show 42` before you run it again.");
+	assert_remark(TOPIC_LOST, FOR_CONSOLE, &follower, "History tells what became of run 42.");
+	assert_remark(TOPIC_LOST, FOR_AGENT, &follower,
+	              "Don't repeat the command. Once the service is back, vm_wait with run_id 42 "
+	              "tells what became of it.");
+	run_follower_clear(&follower);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_fleet_is_counted_by_status),
 		cmocka_unit_test(only_a_wait_for_approval_is_resumed),
+		cmocka_unit_test(each_audience_is_told_of_a_lost_run),
 		cmocka_unit_test(handlers_may_start_and_forget_calls_while_all_fail),
 	};
 

@@ -163,10 +163,10 @@ static void present_targets(const json_t *approval, struct sheet *sheet)
 	if (count > 1) {
 		char *names = format_text(format_value, approval, "targets");
 
-		sheet_addf(sheet, "Targets", TONE_WARNING, "%zu VMs: %s", count, names);
+		sheet_addf(sheet, "Runs on", TONE_WARNING, "%zu VMs: %s", count, names);
 		free(names);
 	}
-	sheet_add_list(sheet, count > 1 ? "" : "Targets", details, format_target);
+	sheet_add_list(sheet, "Targets", details, format_target);
 }
 
 static void present_command(const json_t *approval, struct sheet *sheet)
