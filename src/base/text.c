@@ -194,6 +194,19 @@ void text_escape(struct buf *out, const char *text, size_t len, unsigned flags)
 	}
 }
 
+bool text_is_plain(const char *text, size_t max)
+{
+	struct buf shown = {0};
+	size_t len = strlen(text);
+
+	text_escape(&shown, text, len, 0);
+
+	bool is_plain = len && len <= max && shown.len == len;
+
+	buf_free(&shown);
+	return is_plain;
+}
+
 bool text_equal(const char *a, const char *b)
 {
 	return a && b ? strcmp(a, b) == 0 : a == b;

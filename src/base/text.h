@@ -41,6 +41,9 @@ enum escape_flags {
 /* Appends text made safe for a terminal: what is hidden or invalid reads \r, \x1b or \u200b. */
 void text_escape(struct buf *out, const char *text, size_t len, unsigned flags);
 
+/* Whether it has 1 to max bytes, none of which text_escape would change. */
+bool text_is_plain(const char *text, size_t max);
+
 /* Equal strings, either of which may be NULL. */
 bool text_equal(const char *a, const char *b);
 bool text_starts_with(const char *text, const char *prefix);

@@ -33,6 +33,11 @@ struct call *background_call_leave(struct background_call *background)
 	return call;
 }
 
+bool background_call_is_permitted(struct background_call *background)
+{
+	return call_is_permitted(background->call, &background->error);
+}
+
 void background_call_reply(struct background_call *background, json_t *result)
 {
 	call_reply(background_call_leave(background), result);

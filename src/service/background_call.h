@@ -15,8 +15,7 @@ struct background_call_type {
 	bool (*prepare)(struct background_call *background);
 	/* On a worker thread. False fails the call. */
 	bool (*step)(struct background_call *background);
-	/* On the main thread after a step, which ends with background call_continue or background
-	 * call_reply. */
+	/* On the main thread after a step. It continues the call, or replies. */
 	void (*stepped)(struct background_call *background);
 	/* Optional: frees what the larger struct owns. */
 	void (*clear)(struct background_call *background);
@@ -43,6 +42,8 @@ struct background_call {
 
 void background_call_start(struct background_call *background,
                            const struct background_call_type *type, struct call *call);
+/* A prepare for a call that must end once its caller loses the role for it. */
+bool background_call_is_permitted(struct background_call *background);
 void background_call_continue(struct background_call *background);
 void background_call_reply(struct background_call *background, json_t *result);
 /* Frees the background call, and leaves its call to be ended by the caller. */

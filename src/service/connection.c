@@ -43,8 +43,8 @@ struct connection {
 	struct evbuffer *out;
 	TAILQ_HEAD(, open_call) calls;
 	size_t call_count;
-	bool blocked; /* the socket took less than we had */
-	bool deaf;    /* nothing can be written; what the client sent before still counts */
+	bool blocked;    /* the socket took less than we had */
+	bool unwritable; /* nothing can be written; what the client sent before still counts */
 	bool closing;
 	bool stopping; /* the service is, so nothing more is read */
 };
@@ -60,9 +60,9 @@ static void schedule(struct connection *connection)
 	event_active(connection->again, EV_TIMEOUT, 0);
 }
 
-static void go_deaf(struct connection *connection)
+static void stop_writing(struct connection *connection)
 {
-	connection->deaf = true;
+	connection->unwritable = true;
 	evbuffer_drain(connection->out, queued(connection));
 }
 
@@ -70,7 +70,7 @@ static void flush(struct connection *connection)
 {
 	if (queued(connection) && evbuffer_write(connection->out, connection->fd) < 0 &&
 	    errno != EAGAIN && errno != EINTR)
-		go_deaf(connection);
+		stop_writing(connection);
 	connection->blocked = queued(connection) > 0;
 	if (connection->blocked)
 		event_add(connection->writable, NULL);
@@ -80,7 +80,7 @@ static void after_queueing(struct connection *connection, bool urgent)
 {
 	if (queued(connection) > DROP_WATER) {
 		daemon_log("Dropped a client of uid %u that stopped reading.", connection->uid);
-		go_deaf(connection);
+		stop_writing(connection);
 		connection->closing = true;
 		schedule(connection);
 	} else if (connection->blocked) {
@@ -95,7 +95,7 @@ static void after_queueing(struct connection *connection, bool urgent)
 bool connection_send_json(struct connection *connection, enum frame_type type, uint32_t call,
                           const json_t *value)
 {
-	if (connection->deaf)
+	if (connection->unwritable)
 		return true;
 
 	struct buf frame = {0};
@@ -116,7 +116,7 @@ void connection_send_output(struct connection *connection,
 	struct iovec parts[] = {{(void *)header, FRAME_OUTPUT_HEADER_BYTES}, {(void *)data, len}};
 	size_t sent = 0;
 
-	if (connection->deaf)
+	if (connection->unwritable)
 		return;
 	/* While the client keeps up, output is never copied. */
 	if (!queued(connection)) {
@@ -139,7 +139,7 @@ bool connection_is_congested(const struct connection *connection)
 {
 	/* A client that can't hear is about to be closed; until then, nothing need be made for it.
 	 */
-	return connection->deaf || queued(connection) > HIGH_WATER;
+	return connection->unwritable || queued(connection) > HIGH_WATER;
 }
 
 static void free_call(struct open_call *open)
@@ -321,7 +321,7 @@ static void read_more(struct connection *connection)
 /* A callback may end any call, so each search starts again from the first. */
 static void resume_calls(struct connection *connection)
 {
-	bool drained = !connection->deaf && queued(connection) <= LOW_WATER;
+	bool drained = !connection->unwritable && queued(connection) <= LOW_WATER;
 	struct open_call *open;
 
 	TAILQ_FOREACH (open, &connection->calls, link)
@@ -343,7 +343,7 @@ static void resume_calls(struct connection *connection)
 
 static void close_socket(struct connection *connection)
 {
-	go_deaf(connection);
+	stop_writing(connection);
 	event_del(connection->readable);
 	event_del(connection->writable);
 	buf_free(&connection->in);

@@ -51,10 +51,12 @@ static bool read_detail(struct keyring_entry *entry, const struct detail *detail
 	const char *text = field_text(params, detail->key), *kind = keyring_kind_names[entry->kind];
 	unsigned bit = 1u << entry->kind;
 
-	if (!text)
-		return !(detail->needed_by & bit) ||
-		       failure(err, REASON_INVALID, "A credential of kind %s needs %s.", kind,
+	if (!text) {
+		if (!(detail->needed_by & bit))
+			return true;
+		return failure(err, REASON_INVALID, "A credential of kind %s needs %s.", kind,
 		               detail->option);
+	}
 	if (!((detail->needed_by | detail->optional_for) & bit))
 		return failure(err, REASON_INVALID,
 		               "A credential of kind %s takes no %s. Leave it out.", kind,
@@ -82,8 +84,9 @@ static bool check_forge(const struct keyring_entry *entry, const struct config *
 		return failure(err, REASON_INVALID,
 		               "On GitHub the write credential is an App. Give --app-id, and its "
 		               "private key with --secret-file.");
-	return forge->kind == FORGE_GITHUB || !entry->app_id ||
-	       failure(err, REASON_INVALID,
+	if (forge->kind == FORGE_GITHUB || !entry->app_id)
+		return true;
+	return failure(err, REASON_INVALID,
 	               "On Gitea the write credential is a token. Leave out --app-id.");
 }
 
@@ -98,7 +101,9 @@ bool credential_draft_read(struct keyring_entry *entry, const struct config *con
 	for (size_t i = 0; i < ARRAY_LEN(details); i++)
 		if (!read_detail(entry, &details[i], params, err))
 			return false;
-	return !entry->forge || check_forge(entry, config, err);
+	if (!entry->forge)
+		return true;
+	return check_forge(entry, config, err);
 }
 
 bool credential_draft_is_key(const struct keyring_entry *entry)

@@ -158,15 +158,15 @@ bool daemon_prepare_home(const char *home, struct error *err)
 		return false;
 
 	/* Root would leave files in another's store that its owner's service can't open. */
-
 	char *path = xasprintf("%s/sandboxvm.db", home);
 	struct stat store;
-	bool ok = stat(path, &store) < 0 || store.st_uid == geteuid() ||
-	          failure(err, REASON_SERVICE_UNAVAILABLE,
-	                  "%s belongs to another account (uid %u). Run the service as that "
-	                  "account, or change the owner of the directory and its files.",
-	                  path, store.st_uid);
+	bool ok = true;
 
+	if (stat(path, &store) == 0 && store.st_uid != geteuid())
+		ok = failure(err, REASON_SERVICE_UNAVAILABLE,
+		             "%s belongs to another account (uid %u). Run the service as that "
+		             "account, or change the owner of the directory and its files.",
+		             path, store.st_uid);
 	free(path);
 	return ok;
 }
@@ -184,9 +184,10 @@ bool daemon_prepare(const struct location *location, struct error *err)
 	const char *name = strrchr(location->socket, '/');
 	char *socket_dir = xmemdup(location->socket, (size_t)(name - location->socket));
 	struct stat home;
-	bool ok = make_directories(socket_dir, shared ? 0711 : 0700, err) &&
-	          daemon_prepare_home(location->home, err);
+	bool ok = make_directories(socket_dir, shared ? 0711 : 0700, err);
 
+	if (ok)
+		ok = daemon_prepare_home(location->home, err);
 	/* Everyone must get through to a shared socket. The files beside it stay private. */
 	if (ok && shared && stat(location->home, &home) == 0 && (home.st_mode & 011) != 011 &&
 	    (daemon_path_is(socket_dir, &home) || is_below(socket_dir, location->home)))
@@ -272,11 +273,12 @@ enum lock_result store_lock_take(struct store_lock *lock, const struct location 
 	size_t len = strlen(location->socket);
 
 	buf_free(&socket);
+	if (result != LOCK_TAKEN)
+		return result;
 	/* Overwritten in place, so that a restart needs no free space. */
-	if (result == LOCK_TAKEN &&
-	    !(write_all(lock->fd, location->socket, len) && ftruncate(lock->fd, (off_t)len) == 0))
+	if (!write_all(lock->fd, location->socket, len) || ftruncate(lock->fd, (off_t)len) < 0)
 		return cannot_lock(lock, err);
-	return result;
+	return LOCK_TAKEN;
 }
 
 bool daemon_path_is(const char *path, const struct stat *file)

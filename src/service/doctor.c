@@ -1,5 +1,4 @@
-#include "service/doctor.h"
-
+/* The checks of `sandboxvm doctor`. */
 #include <dirent.h>
 #include <openssl/crypto.h>
 #include <sqlite3.h>
@@ -20,6 +19,7 @@
 #include "kinds/box/egress/network.h"
 #include "kinds/pull/pulls.h"
 #include "kinds/workspace/workspace.h"
+#include "service/handlers.h"
 #include "service/notify.h"
 
 enum {
@@ -35,7 +35,7 @@ enum level {
 	LEVEL_COUNT,
 };
 
-struct exam {
+struct checks {
 	struct call *call;
 	struct service *service;
 	const char *check; /* the one under way */
@@ -44,7 +44,6 @@ struct exam {
 	bool store_is_sound;
 	struct error store_error;
 	struct strlist drifted;
-	struct forges forges; /* a copy, for the thread */
 	struct buf curl_version;
 	struct error http_error;
 	struct ssh_library ssh_library;
@@ -52,10 +51,11 @@ struct exam {
 	struct error git_error; /* REASON_NONE if git can run */
 };
 
-static void report(struct exam *exam, enum level level, const char *remedy, const char *format, ...)
-	PRINTF_LIKE(4, 5);
+static void report(struct checks *checks, enum level level, const char *remedy, const char *format,
+                   ...) PRINTF_LIKE(4, 5);
 
-static void report(struct exam *exam, enum level level, const char *remedy, const char *format, ...)
+static void report(struct checks *checks, enum level level, const char *remedy, const char *format,
+                   ...)
 {
 	static const char *const levels[LEVEL_COUNT] = {"ok", "warning", "error"};
 	json_t *item = json_object();
@@ -64,18 +64,18 @@ static void report(struct exam *exam, enum level level, const char *remedy, cons
 	va_start(args, format);
 	char *message = xvasprintf(format, args);
 	va_end(args);
-	set_text(item, "check", exam->check);
+	set_text(item, "check", checks->check);
 	set_text(item, "level", levels[level]);
 	set_text(item, "message", message);
 	set_text(item, "remedy", remedy);
-	call_item(exam->call, item);
+	call_item(checks->call, item);
 	free(message);
-	exam->counts[level]++;
-	exam->findings++;
+	checks->counts[level]++;
+	checks->findings++;
 }
 
-static void report_file(struct exam *exam, enum level level, const char *path, const char *problem,
-                        const char *command)
+static void report_file(struct checks *checks, enum level level, const char *path,
+                        const char *problem, const char *command)
 {
 	struct buf remedy = {0};
 
@@ -84,55 +84,57 @@ static void report_file(struct exam *exam, enum level level, const char *path, c
 	/* SQLite copies a database's mode and owner to its -wal and -shm files as it opens them. */
 	if (text_equal(strrchr(path, '.'), ".db"))
 		buf_addc(&remedy, '*');
-	report(exam, level, remedy.data, "%s %s.", path, problem);
+	report(checks, level, remedy.data, "%s %s.", path, problem);
 	buf_free(&remedy);
 }
 
 /* By stat alone: closing a database file would drop SQLite's locks on it. */
-static void check_store_file(struct exam *exam, const char *name)
+static void check_store_file(struct checks *checks, const char *name)
 {
-	struct path path = path_in(exam->service->home, name);
+	struct path path = path_in(checks->service->home, name);
 	struct stat file;
 
 	if (!(text_starts_with(name, KEY_FILE) || strstr(name, ".db")) ||
 	    stat(path.text, &file) < 0)
 		return;
 	if (file.st_mode & 077)
-		report_file(exam, LEVEL_ERROR, path.text, "is open to other accounts", "chmod 600");
+		report_file(checks, LEVEL_ERROR, path.text, "is open to other accounts",
+		            "chmod 600");
 	if (file.st_uid != geteuid() && file.st_uid != 0)
-		report_file(exam, LEVEL_ERROR, path.text, "belongs to another account",
+		report_file(checks, LEVEL_ERROR, path.text, "belongs to another account",
 		            "Give it to the service's account: chown ACCOUNT");
 }
 
-static void check_files(struct exam *exam)
+static void check_files(struct checks *checks)
 {
-	const char *home = exam->service->home;
+	const char *home = checks->service->home;
 	struct path key = path_in(home, KEY_FILE), store = path_in(home, STORE_FILE);
 	DIR *directory = opendir(home);
 	struct stat file;
 
 	if (stat(home, &file) == 0 && file.st_mode & 022)
-		report_file(exam, LEVEL_ERROR, home, "can be changed by other accounts",
+		report_file(checks, LEVEL_ERROR, home, "can be changed by other accounts",
 		            "chmod go-w");
 	if (access(key.text, R_OK) < 0)
-		report(exam, LEVEL_ERROR, "Put it back from your copy before the service restarts.",
+		report(checks, LEVEL_ERROR,
+		       "Put it back from your copy before the service restarts.",
 		       "%s is missing or unreadable.", key.text);
 	if (access(store.text, W_OK) < 0)
-		report(exam, LEVEL_ERROR,
+		report(checks, LEVEL_ERROR,
 		       "Take a copy now with `sandboxvm backup`, and restore it.",
 		       "%s is missing or not writable.", store.text);
 	for (struct dirent *entry; directory && (entry = readdir(directory));)
-		check_store_file(exam, entry->d_name);
+		check_store_file(checks, entry->d_name);
 	if (directory)
 		closedir(directory);
-	if (!exam->findings)
-		report(exam, LEVEL_OK, NULL, "The store and the master key in %s are private.",
+	if (!checks->findings)
+		report(checks, LEVEL_OK, NULL, "The store and the master key in %s are private.",
 		       home);
 }
 
-static void check_config_file(struct exam *exam)
+static void check_config_file(struct checks *checks)
 {
-	const struct service *service = exam->service;
+	const struct service *service = checks->service;
 	const char *path = service->config_path;
 	struct error err;
 	struct stat file;
@@ -140,21 +142,21 @@ static void check_config_file(struct exam *exam)
 	if (stat(path, &file) < 0)
 		return;
 	if (file.st_mode & 022)
-		report_file(exam, LEVEL_ERROR, path, "can be changed by other accounts",
+		report_file(checks, LEVEL_ERROR, path, "can be changed by other accounts",
 		            "chmod go-w");
 	else if (file.st_mode & 04 && config_text(service->config, SETTING_NOTIFY_WEBHOOK) &&
 	         service->shared)
-		report_file(exam, LEVEL_WARNING, path,
+		report_file(checks, LEVEL_WARNING, path,
 		            "holds the webhook's address and can be read by everyone",
 		            "Give it the service's group, then: chmod o-r");
 
 	struct config *fresh = config_load(path, service->shared, &err);
 
 	if (!fresh)
-		report(exam, LEVEL_ERROR, "Correct it now, or the service will not start again.",
+		report(checks, LEVEL_ERROR, "Correct it now, or the service will not start again.",
 		       "%s", err.message);
 	else if (file.st_mtim.tv_sec * 1000 + file.st_mtim.tv_nsec / 1000000 > service->started_at)
-		report(exam, LEVEL_WARNING,
+		report(checks, LEVEL_WARNING,
 		       service->shared
 		               ? "Restart the service: systemctl restart sandboxvm"
 		               : "Run `sandboxvm stop`; the next command starts the service again.",
@@ -162,51 +164,47 @@ static void check_config_file(struct exam *exam)
 	config_free(fresh);
 }
 
-static void check_configuration(struct exam *exam)
+static void check_configuration(struct checks *checks)
 {
-	const char *path = exam->service->config_path;
+	const char *path = checks->service->config_path;
 
-	check_config_file(exam);
-	if (!exam->findings)
-		report(exam, LEVEL_OK, NULL, "%s %s.", path,
+	check_config_file(checks);
+	if (!checks->findings)
+		report(checks, LEVEL_OK, NULL, "%s %s.", path,
 		       access(path, F_OK) == 0 ? "is valid" : "does not exist, which is fine");
-	if (!config_bool(exam->service->config, SETTING_TOOLS_ENABLED))
-		report(exam, LEVEL_WARNING,
+	if (!config_bool(checks->service->config, SETTING_TOOLS_ENABLED))
+		report(checks, LEVEL_WARNING,
 		       "When it is safe: sandboxvm settings set sandbox_tools_enabled true",
 		       "The kill switch is thrown, so nothing runs.");
 }
 
-static void check_approvers(struct exam *exam)
+static void check_approvers(struct checks *checks)
 {
-	struct grants grants = {0};
-	struct error err;
+	const struct grants *grants = &checks->service->inventory->grants;
 	bool anyone = false;
 
-	if (!exam->service->shared || !store_grants_load(exam->service->store, &grants, &err)) {
-		grants_free(&grants);
+	if (!checks->service->shared)
 		return;
-	}
-	for (size_t i = 0; i < grants.len; i++)
-		anyone |=
-			grants.items[i].role == ROLE_ADMIN || grants.items[i].role == ROLE_APPROVER;
-	grants_free(&grants);
+	for (size_t i = 0; i < grants->len; i++)
+		anyone |= grants->items[i].role == ROLE_ADMIN ||
+		          grants->items[i].role == ROLE_APPROVER;
 	if (anyone)
-		report(exam, LEVEL_OK, NULL, "Someone can approve requests.");
+		report(checks, LEVEL_OK, NULL, "Someone can approve requests.");
 	else
-		report(exam, LEVEL_WARNING, "sandboxvm role grant USER approver",
+		report(checks, LEVEL_WARNING, "sandboxvm role grant USER approver",
 		       "Nobody can approve a request: root and the service's account never do.");
 }
 
-static void check_workspaces(struct exam *exam)
+static void check_workspaces(struct checks *checks)
 {
-	const struct config *config = exam->service->config;
-	const struct sandboxes *sandboxes = exam->service->sandboxes;
+	const struct config *config = checks->service->config;
+	const struct sandboxes *sandboxes = checks->service->sandboxes;
 	const char *name = config_text(config, SETTING_WORKSPACE_GROUP);
 	struct error err;
 
 	if (!workspaces_are_set_up(config)) {
 		if (name || config_text(config, SETTING_WORKSPACE_IMAGE))
-			report(exam, LEVEL_WARNING,
+			report(checks, LEVEL_WARNING,
 			       name ? "sandboxvm settings set workspace_image IMAGE"
 			            : "sandboxvm settings set workspace_group GROUP",
 			       "Agents have no workspaces, since only one of two settings is "
@@ -214,7 +212,7 @@ static void check_workspaces(struct exam *exam)
 		return;
 	}
 	if (!workspace_image_is_fit(sandboxes, &err)) {
-		report(exam, LEVEL_ERROR, "sandboxvm image list", "%s", err.message);
+		report(checks, LEVEL_ERROR, "sandboxvm image list", "%s", err.message);
 		return;
 	}
 
@@ -222,20 +220,20 @@ static void check_workspaces(struct exam *exam)
 	char *obstacle = network_obstacle(group, true);
 
 	if (obstacle)
-		report(exam, LEVEL_WARNING, NULL, "%s", obstacle);
+		report(checks, LEVEL_WARNING, NULL, "%s", obstacle);
 	free(obstacle);
-	if (!exam->findings)
-		report(exam, LEVEL_OK, NULL, "Agents get workspaces on %s.", group->vm);
+	if (!checks->findings)
+		report(checks, LEVEL_OK, NULL, "Agents get workspaces on %s.", group->vm);
 }
 
-static void check_credentials(struct exam *exam)
+static void check_credentials(struct checks *checks)
 {
 	struct keyring keyring = {0};
 	struct error err;
 
-	if (!store_keyring_load(exam->service->store, &keyring, &err))
-		report(exam, LEVEL_ERROR, NULL, "%s", err.message);
-	for (size_t i = 0; exam->service->shared && i < keyring.len; i++) {
+	if (!store_keyring_load(checks->service->store, &keyring, &err))
+		report(checks, LEVEL_ERROR, NULL, "%s", err.message);
+	for (size_t i = 0; checks->service->shared && i < keyring.len; i++) {
 		const char *name = keyring.items[i].name;
 
 		if (!strlist_has(&keyring.items[i].granted, EVERYONE))
@@ -245,23 +243,23 @@ static void check_credentials(struct exam *exam)
 		                         "revoke %s '" EVERYONE "'",
 		                         name, name);
 
-		report(exam, LEVEL_WARNING, remedy, "Everyone's agent can use the credential %s.",
+		report(checks, LEVEL_WARNING, remedy, "Everyone's agent can use the credential %s.",
 		       name);
 		free(remedy);
 	}
 	keyring_free(&keyring);
 }
 
-static void check_forges(struct exam *exam)
+static void check_forges(struct checks *checks)
 {
-	const struct forges *forges = &exam->forges;
+	const struct forges *forges = config_forges(checks->service->config);
 	struct keyring keyring = {0};
 	struct error err;
 
-	if (exam->git_error.reason)
-		report(exam, LEVEL_ERROR, NULL, "%s", exam->git_error.message);
-	if (forges->len && !store_keyring_load(exam->service->store, &keyring, &err))
-		report(exam, LEVEL_ERROR, NULL, "%s", err.message);
+	if (checks->git_error.reason)
+		report(checks, LEVEL_ERROR, NULL, "%s", checks->git_error.message);
+	if (forges->len && !store_keyring_load(checks->service->store, &keyring, &err))
+		report(checks, LEVEL_ERROR, NULL, "%s", err.message);
 	for (size_t i = 0; i < forges->len; i++) {
 		const struct forge *forge = &forges->items[i];
 		char *remedy = write_credential_command(forge);
@@ -271,10 +269,10 @@ static void check_forges(struct exam *exam)
 			writable |= keyring.items[k].kind == KEYRING_FORGE_WRITE &&
 			            text_equal(keyring.items[k].forge, forge->name);
 		if (writable)
-			report(exam, LEVEL_OK, NULL,
+			report(checks, LEVEL_OK, NULL,
 			       "%s has a write credential, which was not tried.", forge->name);
 		else
-			report(exam, LEVEL_WARNING, remedy,
+			report(checks, LEVEL_WARNING, remedy,
 			       "Nothing can be proposed to %s, which has no write credential.",
 			       forge->name);
 		free(remedy);
@@ -282,53 +280,55 @@ static void check_forges(struct exam *exam)
 	keyring_free(&keyring);
 }
 
-static void check_notifications(struct exam *exam)
+static void check_notifications(struct checks *checks)
 {
 	static const enum setting routes[] = {SETTING_NOTIFY_COMMAND, SETTING_NOTIFY_WEBHOOK};
-	const struct service *service = exam->service;
+	const struct service *service = checks->service;
 
 	for (size_t i = 0; i < ARRAY_LEN(routes); i++) {
 		const struct strlist *words = config_list(service->config, routes[i]);
 		const char *problem = notifier_problem(service->notifier, routes[i]);
 
 		if (words->len && *words->items[0] == '/' && access(words->items[0], X_OK) < 0)
-			report(exam, LEVEL_ERROR,
+			report(checks, LEVEL_ERROR,
 			       "Install it, or correct notify_command and restart the service.",
 			       "The service can't run %s.", words->items[0]);
 		else if (problem)
-			report(exam, LEVEL_ERROR,
+			report(checks, LEVEL_ERROR,
 			       "Mend it, and look for missed requests with `sandboxvm approvals "
 			       "list`.",
 			       "%s", problem);
 		else if (words->len || config_text(service->config, routes[i]))
-			report(exam, LEVEL_OK, NULL,
+			report(checks, LEVEL_OK, NULL,
 			       "%s is set, and its latest use, if any, succeeded.",
 			       setting_name(routes[i]));
 	}
-	if (!exam->findings && service->shared)
-		report(exam, LEVEL_WARNING,
+	if (!checks->findings && service->shared)
+		report(checks, LEVEL_WARNING,
 		       "Set notify_command or notify_webhook; see sandboxvm.conf(5).",
 		       "Only those with a console open learn of a new request.");
 }
 
-static void check_libraries(struct exam *exam)
+static void check_libraries(struct checks *checks)
 {
-	report(exam, LEVEL_OK, NULL, "libssh2 %s, OpenSSL %s, SQLite %s, libevent %s, libcurl %s.",
-	       exam->ssh_error.reason ? "unknown" : exam->ssh_library.version,
+	report(checks, LEVEL_OK, NULL,
+	       "libssh2 %s, OpenSSL %s, SQLite %s, libevent %s, libcurl %s.",
+	       checks->ssh_error.reason ? "unknown" : checks->ssh_library.version,
 	       OpenSSL_version(OPENSSL_VERSION_STRING), sqlite3_libversion(), event_get_version(),
-	       exam->curl_version.len ? exam->curl_version.data : "unknown");
-	if (!exam->curl_version.len)
-		report(exam, LEVEL_ERROR,
+	       checks->curl_version.len ? checks->curl_version.data : "unknown");
+	if (!checks->curl_version.len)
+		report(checks, LEVEL_ERROR,
 		       "Until that is mended, Azure, forges and webhooks are out of reach.", "%s",
-		       exam->http_error.message);
-	if (exam->ssh_error.reason)
-		report(exam, LEVEL_ERROR, "Until that is mended, no VM can be reached.", "%s",
-		       exam->ssh_error.message);
-	if (exam->ssh_library.is_old)
-		report(exam, LEVEL_WARNING, "If you have such servers, use libssh2 1.11 or later.",
+		       checks->http_error.message);
+	if (checks->ssh_error.reason)
+		report(checks, LEVEL_ERROR, "Until that is mended, no VM can be reached.", "%s",
+		       checks->ssh_error.message);
+	if (checks->ssh_library.is_old)
+		report(checks, LEVEL_WARNING,
+		       "If you have such servers, use libssh2 1.11 or later.",
 		       "libssh2 %s can't reach servers that offer only GCM or ChaCha20 ciphers, "
 		       "only encrypt-then-MAC, or only an RSA host key.",
-		       exam->ssh_library.version);
+		       checks->ssh_library.version);
 }
 
 static bool is_lax(const struct vm *vm)
@@ -387,116 +387,110 @@ static const struct risk {
 	{is_failing, LEVEL_WARNING, "The last connection failed", "sandboxvm vm test NAME"},
 };
 
-static void check_vms(struct exam *exam)
+static void check_vms(struct checks *checks)
 {
-	struct rights rights = call_rights(exam->call);
-	size_t count;
-	struct vm *const *vms = service_vms(exam->service, &count);
+	struct rights rights = call_rights(checks->call);
+	const struct registry *registry = &checks->service->inventory->registry;
 
 	for (const struct risk *risk = risks; risk < risks + ARRAY_LEN(risks); risk++) {
 		struct buf names = {0};
 		size_t affected = 0;
 
-		for (size_t i = 0; i < count; i++)
-			if (!vms[i]->disabled && rights_on(&rights, vms[i]) &&
-			    risk->applies(vms[i]) && ++affected <= NAMED_VMS)
-				buf_addf(&names, "%s%s", names.len ? ", " : "", vms[i]->name);
+		for (size_t i = 0; i < registry->len; i++) {
+			const struct vm *vm = registry->vms[i];
+
+			if (vm->disabled || !rights_on(&rights, vm) || !risk->applies(vm))
+				continue;
+			if (++affected <= NAMED_VMS)
+				buf_addf(&names, "%s%s", names.len ? ", " : "", vm->name);
+		}
 		if (affected > NAMED_VMS)
 			buf_addf(&names, " and %zu more", affected - NAMED_VMS);
 		if (affected)
-			report(exam, risk->level, risk->remedy, "%s: %s.", risk->problem,
+			report(checks, risk->level, risk->remedy, "%s: %s.", risk->problem,
 			       names.data);
 		buf_free(&names);
 	}
-	if (!exam->findings)
-		report(exam, LEVEL_OK, NULL, "No enabled VM has a risky setting.");
+	if (!checks->findings)
+		report(checks, LEVEL_OK, NULL, "No enabled VM has a risky setting.");
 }
 
-static void check_store(struct exam *exam)
+static void check_store(struct checks *checks)
 {
 	struct statvfs disk;
 
-	if (exam->store_is_sound)
-		report(exam, LEVEL_OK, NULL,
+	if (checks->store_is_sound)
+		report(checks, LEVEL_OK, NULL,
 		       "The store passes SQLite's check. `sandboxvm audit verify` checks its "
 		       "history.");
 	else
-		report(exam, LEVEL_ERROR,
+		report(checks, LEVEL_ERROR,
 		       "Stop the service, and restore a backup with `sandboxvmd --restore FILE`.",
-		       "%s", exam->store_error.message);
-	for (size_t i = 0; i < exam->drifted.len; i++)
-		report(exam, LEVEL_ERROR,
+		       "%s", checks->store_error.message);
+	for (size_t i = 0; i < checks->drifted.len; i++)
+		report(checks, LEVEL_ERROR,
 		       "Find out who edited the store and run `sandboxvm audit verify`. Then set "
 		       "it "
 		       "again with sandboxvm, or restore a backup.",
-		       "The stored %s is not as the audit log left it.", exam->drifted.items[i]);
-	if (statvfs(exam->service->home, &disk) == 0 && disk.f_blocks &&
+		       "The stored %s is not as the audit log left it.", checks->drifted.items[i]);
+	if (statvfs(checks->service->home, &disk) == 0 && disk.f_blocks &&
 	    disk.f_bavail * disk.f_frsize / MEGABYTE < LOW_SPACE_MB)
-		report(exam, LEVEL_WARNING, "Make room, or set retention_days.",
+		report(checks, LEVEL_WARNING, "Make room, or set retention_days.",
 		       "Less than %d MB is free for the store. Once it is full, nothing runs.",
 		       LOW_SPACE_MB);
 }
 
-static void read_store(struct exam *exam)
-{
-	struct store *store = exam->service->store;
-
-	exam->store_is_sound = store_check(store, &exam->store_error) &&
-	                       store_find_drift(store, &exam->drifted, &exam->store_error);
-}
-
 static void do_slow_checks(void *argument)
 {
-	struct exam *exam = argument;
+	struct checks *checks = argument;
+	struct store *store = checks->service->store;
+	const struct forges *forges = config_forges(checks->service->config);
 
-	read_store(exam);
-	ssh_library_ask(&exam->ssh_library, &exam->ssh_error);
-	http_without_server(&(struct http_job){.type = HTTP_VERSION}, &exam->curl_version,
-	                    &exam->http_error);
-	for (size_t i = 0; i < exam->forges.len && !exam->git_error.reason; i++)
-		git_check(&exam->forges.items[i], &exam->service->pulls->place, &exam->git_error);
+	if (store_check(store, &checks->store_error))
+		checks->store_is_sound =
+			store_find_drift(store, &checks->drifted, &checks->store_error);
+	ssh_library_ask(&checks->ssh_library, &checks->ssh_error);
+	http_without_server(&(struct http_job){.type = HTTP_VERSION}, &checks->curl_version,
+	                    &checks->http_error);
+	for (size_t i = 0; i < forges->len && !checks->git_error.reason; i++)
+		git_check(&forges->items[i], &checks->service->pulls->place, &checks->git_error);
 }
 
-static void run_check(struct exam *exam, const char *name, void (*check)(struct exam *))
+static void run_check(struct checks *checks, const char *name, void (*check)(struct checks *))
 {
-	exam->check = name;
-	exam->findings = 0;
-	check(exam);
+	checks->check = name;
+	checks->findings = 0;
+	check(checks);
 }
 
-static void finish_exam(void *argument)
+static void finish_checks(void *argument)
 {
-	struct exam *exam = argument;
+	struct checks *checks = argument;
 	json_t *reply = json_object();
 
-	run_check(exam, "libraries", check_libraries);
-	run_check(exam, "forges", check_forges);
-	run_check(exam, "store", check_store);
-	set_int(reply, "warnings", exam->counts[LEVEL_WARNING]);
-	set_int(reply, "errors", exam->counts[LEVEL_ERROR]);
-	call_reply(exam->call, reply);
-	strlist_free(&exam->drifted);
-	buf_free(&exam->curl_version);
-	forges_clear(&exam->forges);
-	free(exam);
+	run_check(checks, "libraries", check_libraries);
+	run_check(checks, "forges", check_forges);
+	run_check(checks, "store", check_store);
+	set_int(reply, "warnings", checks->counts[LEVEL_WARNING]);
+	set_int(reply, "errors", checks->counts[LEVEL_ERROR]);
+	call_reply(checks->call, reply);
+	strlist_free(&checks->drifted);
+	buf_free(&checks->curl_version);
+	free(checks);
 }
 
 void handle_doctor(struct call *call)
 {
-	const struct forges *forges = config_forges(call->service->config);
-	struct exam *exam = xmalloc(sizeof(*exam));
+	struct checks *checks = xmalloc(sizeof(*checks));
 
-	*exam = (struct exam){.call = call, .service = call->service};
-	run_check(exam, "files", check_files);
-	run_check(exam, "configuration", check_configuration);
-	run_check(exam, "approvers", check_approvers);
-	run_check(exam, "notifications", check_notifications);
-	run_check(exam, "vms", check_vms);
-	run_check(exam, "workspaces", check_workspaces);
-	run_check(exam, "credentials", check_credentials);
-	exam->forges = (struct forges){xcalloc(forges->len + 1, sizeof(struct forge)), forges->len};
-	for (size_t i = 0; i < forges->len; i++)
-		exam->forges.items[i] = forge_copy(&forges->items[i]);
+	*checks = (struct checks){.call = call, .service = call->service};
+	run_check(checks, "files", check_files);
+	run_check(checks, "configuration", check_configuration);
+	run_check(checks, "approvers", check_approvers);
+	run_check(checks, "notifications", check_notifications);
+	run_check(checks, "vms", check_vms);
+	run_check(checks, "workspaces", check_workspaces);
+	run_check(checks, "credentials", check_credentials);
 	/* Last, and on a thread: they read the whole store, and run git. */
-	work_start(call->service->work, do_slow_checks, finish_exam, exam);
+	work_start(call->service->work, do_slow_checks, finish_checks, checks);
 }

@@ -253,7 +253,8 @@ void events_vm(struct events *events, const struct vm *old, const struct vm *new
 
 	LIST_FOREACH (subscriber, &events->subscribers, link) {
 		struct rights rights = call_rights(subscriber->call);
-		bool saw = old && rights_on(&rights, old), sees = new &&rights_on(&rights, new);
+		bool saw = old && rights_on(&rights, old);
+		bool sees = new != NULL &&rights_on(&rights, new);
 
 		subscriber->visibility_known &= saw == sees;
 		if (subscriber->only_status || (!saw && !sees))
@@ -264,7 +265,7 @@ void events_vm(struct events *events, const struct vm *old, const struct vm *new
 		push(subscriber, sees ? "vm" : "vm_removed", value);
 		json_decref(value);
 		/* A change of tags brings or takes the VM's history too. */
-		if (old && new &&saw != sees)
+		if (saw != sees && old && new)
 			push_resync(subscriber);
 	}
 }

@@ -2,7 +2,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/encode.h"
 #include "base/io.h"
 #include "base/text.h"
 #include "core/control/control.h"
@@ -27,11 +26,11 @@ void handle_stop(struct call *call)
 	call_reply(call, status_to_json(call->session));
 }
 
-void handle_settings_list(struct call *call)
+json_t *answer_settings_list(struct call *call, struct error *err UNUSED)
 {
 	for (enum setting setting = 0; setting < SETTING_COUNT; setting++)
 		call_item(call, config_describe(call->service->config, setting));
-	call_reply(call, NULL);
+	return json_object();
 }
 
 static json_t *value_in_force(const struct config *config, enum setting setting)
@@ -86,66 +85,62 @@ static bool change_setting(const struct call *call, enum setting setting, const 
 	return ok;
 }
 
-void handle_settings_change(struct call *call)
+json_t *answer_settings_change(struct call *call, struct error *err)
 {
 	struct service *service = call->service;
 	const char *text = field_text(call->params, "value");
 	enum setting setting;
-	struct error err;
 
-	if (!setting_find(field_text(call->params, "name"), &setting, &err) ||
-	    !config_check(service->config, setting, text, &err)) {
-		call_fail(call, &err);
-		return;
-	}
+	if (!setting_find(field_text(call->params, "name"), &setting, err))
+		return NULL;
+	if (!config_check(service->config, setting, text, err))
+		return NULL;
 
-	bool ok = change_setting(call, setting, text, &err);
+	bool ok = change_setting(call, setting, text, err);
 
 	scheduler_apply_settings(service->scheduler);
 	upkeep_settings_changed(service->upkeep);
 	events_status(service->events);
-	if (ok)
-		call_reply(call, config_describe(service->config, setting));
-	else
-		call_refuse(call, &err);
+	return ok ? config_describe(service->config, setting) : NULL;
 }
 
 /* Chat ids and people's names come from other systems, so they need only be short and visible. */
 static bool label_check(const char *what, const char *label, struct error *err)
 {
-	struct buf shown = {0};
-
 	if (!label)
 		return true;
-	text_escape(&shown, label, strlen(label), 0);
-
-	bool ok = shown.len && shown.len <= MAX_LABEL_BYTES && shown.len == strlen(label) &&
-	          !strchr(label, ' ');
-
-	buf_free(&shown);
-	return ok ||
-	       failure(err, REASON_INVALID,
+	if (text_is_plain(label, MAX_LABEL_BYTES) && !strchr(label, ' '))
+		return true;
+	return failure(err, REASON_INVALID,
 	               "\"%s\" can't be a %s. Use 1 to %d visible characters, without spaces.",
 	               clip(label, 80), what, MAX_LABEL_BYTES);
 }
 
 static char *new_chat_id(void)
 {
-	unsigned char random[6];
-	struct buf id = {0};
+	char *random = random_hex(6), *id = xasprintf("c-%s", random);
 
-	random_bytes(random, sizeof(random));
-	buf_adds(&id, "c-");
-	hex_encode(&id, random, sizeof(random));
-	return buf_take(&id);
+	free(random);
+	return id;
+}
+
+static bool check_chat(const json_t *params, struct error *err)
+{
+	const char *scope = field_text(params, "scope");
+
+	if (!label_check("chat id", field_text(params, "chat"), err))
+		return false;
+	if (!label_check("person's login", field_text(params, "on_behalf_of"), err))
+		return false;
+	if (!scope)
+		return true;
+	return name_check("scope", scope + (scope[0] == '@'), err);
 }
 
 void handle_chat_open(struct call *call)
 {
 	struct actor *actor = &call->session->actor;
 	const char *chat = field_text(call->params, "chat");
-	const char *person = field_text(call->params, "on_behalf_of");
-	const char *scope = field_text(call->params, "scope");
 	struct error err;
 
 	if (actor->chat) {
@@ -153,45 +148,44 @@ void handle_chat_open(struct call *call)
 		           "This connection's chat is fixed. Open another connection.");
 		return;
 	}
-	if (!label_check("chat id", chat, &err) || !label_check("person's login", person, &err) ||
-	    (scope && !name_check("scope", scope + (scope[0] == '@'), &err))) {
+	if (!check_chat(call->params, &err)) {
 		call_fail(call, &err);
 		return;
 	}
 	actor->chat = chat ? xstrdup(chat) : new_chat_id();
-	actor->on_behalf_of = xstrdup(person);
-	actor->scope = xstrdup(scope);
+	actor->on_behalf_of = xstrdup(field_text(call->params, "on_behalf_of"));
+	actor->scope = xstrdup(field_text(call->params, "scope"));
 	actor->trigger =
 		field_bool(call->params, "investigation") ? TRIGGER_INVESTIGATION : TRIGGER_CHAT;
 	actor->read_only = field_bool(call->params, "read_only");
 	session_open_chat(call);
 }
 
-static void change_chat(struct call *call, bool stopped)
+static json_t *change_chat(struct call *call, bool stopped, struct error *err)
 {
 	struct chat_change change = {
 		.chat = field_text(call->params, "chat"),
 		.user = field_text(call->params, "user"),
 		.stopped = stopped,
 	};
-	struct error err;
 
-	if (label_check("chat id", change.chat, &err) && label_check("login", change.user, &err) &&
-	    control_change_chat(call->service->control, &change, call_user(call), &err))
-		call_reply(call,
-		           json_pack("{ss sb sI sI}", "chat", change.chat, "stopped",
-		                     change.stopped, "cancelled", (json_int_t)change.cancelled,
-		                     "withdrawn", (json_int_t)change.withdrawn));
-	else
-		call_fail(call, &err);
+	if (!label_check("chat id", change.chat, err))
+		return NULL;
+	if (!label_check("login", change.user, err))
+		return NULL;
+	if (!control_change_chat(call->service->control, &change, call_user(call), err))
+		return NULL;
+	return json_pack("{ss sb sI sI}", "chat", change.chat, "stopped", change.stopped,
+	                 "cancelled", (json_int_t)change.cancelled, "withdrawn",
+	                 (json_int_t)change.withdrawn);
 }
 
-void handle_chats_stop(struct call *call)
+json_t *answer_chats_stop(struct call *call, struct error *err)
 {
-	change_chat(call, true);
+	return change_chat(call, true, err);
 }
 
-void handle_chats_resume(struct call *call)
+json_t *answer_chats_resume(struct call *call, struct error *err)
 {
-	change_chat(call, false);
+	return change_chat(call, false, err);
 }

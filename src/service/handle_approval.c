@@ -116,7 +116,7 @@ static void judge_request(struct call *call, const struct approval *approval,
 
 	for (size_t i = 0; i < json_array_size(approval->targets); i++)
 		strlist_add(&targets, field_text(json_array_get(approval->targets, i), "name"));
-	judging_start(xmalloc(sizeof(struct judging)), type, call, order, &targets);
+	judging_start(NULL, type, call, order, &targets);
 	strlist_free(&targets);
 }
 
@@ -154,7 +154,7 @@ void handle_approvals_get(struct call *call)
 	approval_free(approval);
 }
 
-static void decide_with(struct call *call, enum decision decision, struct order **judged)
+static void decide(struct call *call, enum decision decision, struct order **judged)
 {
 	json_t *result = NULL;
 	char *note = NULL;
@@ -164,13 +164,11 @@ static void decide_with(struct call *call, enum decision decision, struct order 
 		result =
 			decision_make(call->service->approvals, &call->session->actor,
 		                      field_text(call->params, "id"), decision, note, judged, &err);
-	call_end(call, result, &err);
+	if (result)
+		call_reply(call, result);
+	else
+		call_fail(call, &err); /* a refusal has been audited already */
 	free(note);
-}
-
-static void decide(struct call *call, enum decision decision)
-{
-	decide_with(call, decision, NULL);
 }
 
 /* Without a verdict the request goes on waiting, so that its approval is not spent. */
@@ -179,7 +177,7 @@ static void approve_judged(struct judging *judging)
 	if (judging->order->judge_failed)
 		call_fail(judging->call, judging->order->refusal);
 	else
-		decide_with(judging->call, DECISION_APPROVE, &judging->order);
+		decide(judging->call, DECISION_APPROVE, &judging->order);
 }
 
 void handle_approvals_approve(struct call *call)
@@ -195,21 +193,21 @@ void handle_approvals_approve(struct call *call)
 	    decision_is_allowed(approvals, &rights, approval, DECISION_APPROVE, &found_again))
 		judge_request(call, approval, &type);
 	else
-		decide(call, DECISION_APPROVE);
+		decide(call, DECISION_APPROVE, NULL);
 	approval_free(approval);
 }
 
 void handle_approvals_deny(struct call *call)
 {
-	decide(call, DECISION_DENY);
+	decide(call, DECISION_DENY, NULL);
 }
 
 void handle_approvals_review(struct call *call)
 {
-	decide(call, DECISION_REVIEW);
+	decide(call, DECISION_REVIEW, NULL);
 }
 
 void handle_approvals_withdraw(struct call *call)
 {
-	decide(call, DECISION_WITHDRAW);
+	decide(call, DECISION_WITHDRAW, NULL);
 }

@@ -1,5 +1,4 @@
-#include "service/handle_catalog.h"
-
+/* The requests of the catalog. */
 #include <stdlib.h>
 
 #include "kinds/catalog/start.h"
@@ -26,12 +25,12 @@ static json_t *usable_scopes(const struct call *call)
 	return scopes;
 }
 
-void handle_catalog_list(struct call *call)
+json_t *answer_catalog_list(struct call *call, struct error *err UNUSED)
 {
 	for (size_t i = 0; operation_at(i); i++)
 		call_item(call, operation_to_json(operation_at(i)));
-	call_reply(call, json_pack("{si so}", "catalog_version", CATALOG_VERSION, "scopes",
-	                           usable_scopes(call)));
+	return json_pack("{si so}", "catalog_version", CATALOG_VERSION, "scopes",
+	                 usable_scopes(call));
 }
 
 /* A chat that is bound to one scope need not name it. */
@@ -50,14 +49,16 @@ static bool read_request(const struct call *call, struct plan *plan, struct strl
 	bool ok = plan_parse(plan, buf_str(&text), text.len, err);
 
 	buf_free(&text);
-	if (ok && !scope)
+	if (!ok)
+		return false;
+	if (!scope)
 		return failure(err, REASON_INVALID,
 		               "Name a scope: a VM, or a cloud scope of yours.");
-	if (ok && scope[0] == '@' && plan->operation->origin != ORIGIN_VM)
+	if (scope[0] == '@' && plan->operation->origin != ORIGIN_VM)
 		strlist_add(targets, scope);
-	else
-		ok = ok && registry_expand(&inventory->registry, &rights, scope, targets, err);
-	return ok && catalog_suits(inventory, &rights, plan, targets, err);
+	else if (!registry_expand(&inventory->registry, &rights, scope, targets, err))
+		return false;
+	return catalog_suits(inventory, &rights, plan, targets, err);
 }
 
 void handle_catalog_run(struct call *call)
@@ -74,27 +75,29 @@ void handle_catalog_run(struct call *call)
 	strlist_free(&targets);
 }
 
-void handle_catalog_preview(struct call *call)
+json_t *answer_catalog_preview(struct call *call, struct error *err)
 {
 	const struct scope *scope = NULL;
 	struct strlist targets = {0};
 	struct plan plan;
-	struct error err;
+	bool ok = read_request(call, &plan, &targets, err);
 
-	if (!read_request(call, &plan, &targets, &err) ||
-	    (plan.operation->origin != ORIGIN_VM &&
-	     !(scope = scope_of_call(call, "scope", &err)))) {
-		call_fail(call, &err);
-	} else {
-		char *request = catalog_preview(call->service->config, &plan, scope);
-
-		call_reply(call,
-		           json_pack("{ss so si si so so sb}", "operation", plan.operation->name,
-		                     "scope", json_text(field_text(call->params, "scope")),
-		                     "catalog_version", CATALOG_VERSION, "limit", plan.limit,
-		                     "filters", plan_filters(&plan), "preview", json_text(request),
-		                     "executed", false));
-		free(request);
-	}
 	strlist_free(&targets);
+	if (!ok)
+		return NULL;
+	if (plan.operation->origin != ORIGIN_VM) {
+		scope = scope_of_call(call, "scope", err);
+		if (!scope)
+			return NULL;
+	}
+
+	char *request = catalog_preview(call->service->config, &plan, scope);
+	json_t *reply =
+		json_pack("{ss so si si so so sb}", "operation", plan.operation->name, "scope",
+	                  json_text(field_text(call->params, "scope")), "catalog_version",
+	                  CATALOG_VERSION, "limit", plan.limit, "filters", plan_filters(&plan),
+	                  "preview", json_text(request), "executed", false);
+
+	free(request);
+	return reply;
 }

@@ -1,5 +1,4 @@
-#include "service/handle_credential.h"
-
+/* Requests that manage the credentials for forges and clouds. */
 #include <openssl/crypto.h>
 
 #include "base/clock.h"
@@ -12,16 +11,15 @@
 #include "service/credential_draft.h"
 #include "service/handlers.h"
 
-void handle_credential_list(struct call *call)
+json_t *answer_credential_list(struct call *call, struct error *err)
 {
 	struct keyring keyring;
-	struct error err;
-	bool ok = store_keyring_load(call->service->store, &keyring, &err);
+	bool ok = store_keyring_load(call->service->store, &keyring, err);
 
 	for (size_t i = 0; ok && i < keyring.len; i++)
 		call_item(call, keyring_entry_to_json(&keyring.items[i]));
 	keyring_free(&keyring);
-	call_end(call, ok ? json_object() : NULL, &err);
+	return ok ? json_object() : NULL;
 }
 
 /* Loads keyring, and finds in it the one that the call names. */
@@ -107,7 +105,9 @@ static json_t *commit(const struct call *call, json_t *old, struct keyring_entry
 
 static bool check_subject(const char *subject, struct error *err)
 {
-	return text_equal(subject, EVERYONE) || subject_check(subject, err);
+	if (text_equal(subject, EVERYONE))
+		return true;
+	return subject_check(subject, err);
 }
 
 static bool read_subjects(struct keyring_entry *entry, const struct keyring_entry *old,
@@ -149,6 +149,19 @@ static bool take_place_of(struct keyring_entry *entry, const struct keyring_entr
 	return true;
 }
 
+static bool has_secret(struct store *store, const struct keyring_entry *entry,
+                       const struct buf *secret)
+{
+	struct buf stored = SECRET_BUF;
+	struct error unreadable; /* reported when that one is used */
+	bool same = false;
+
+	if (store_keyring_unseal(store, entry, &stored, &unreadable) && stored.len == secret->len)
+		same = CRYPTO_memcmp(stored.data, secret->data, secret->len) == 0;
+	buf_free(&stored);
+	return same;
+}
+
 /* A write credential that was also one of another kind would enter sandboxes as that. */
 static bool check_apart(struct store *store, const struct keyring *keyring,
                         const struct keyring_entry *entry, const struct buf *secret,
@@ -156,16 +169,10 @@ static bool check_apart(struct store *store, const struct keyring *keyring,
 {
 	for (size_t i = 0; i < keyring->len; i++) {
 		const struct keyring_entry *other = &keyring->items[i];
-		struct buf theirs = SECRET_BUF;
-		struct error unreadable; /* reported when that one is used */
-		bool same = (other->kind == KEYRING_FORGE_WRITE) !=
-		                    (entry->kind == KEYRING_FORGE_WRITE) &&
-		            store_keyring_unseal(store, other, &theirs, &unreadable) &&
-		            theirs.len == secret->len &&
-		            CRYPTO_memcmp(theirs.data, secret->data, secret->len) == 0;
 
-		buf_free(&theirs);
-		if (same)
+		if ((other->kind == KEYRING_FORGE_WRITE) == (entry->kind == KEYRING_FORGE_WRITE))
+			continue;
+		if (has_secret(store, other, secret))
 			return failure(err, REASON_INVALID,
 			               "That is the secret of %s too. What can write must never "
 			               "enter a workspace: make a separate token that only reads.",
@@ -214,6 +221,9 @@ static void start_key_check(struct call *call, enum keyring_kind kind, const str
 static bool read_entry(struct call *call, const struct keyring_entry *old,
                        struct keyring_entry *entry, struct buf *secret, struct error *err)
 {
+	/* The caller's role may have gone while a key was checked. */
+	if (!call_is_permitted(call, err))
+		return false;
 	if (!name_check("credential", entry->name, err))
 		return false;
 	if (!credential_draft_read(entry, call->service->config, call->params, err))
@@ -275,63 +285,70 @@ static bool check_held(const struct keyring_entry *entry, const char *subject, s
 	               entry->name, clip(subject, 80));
 }
 
-static void change_grant(struct call *call, bool granting)
+static json_t *save_grant(const struct call *call, struct keyring_entry *entry, bool granting,
+                          struct error *err)
 {
 	const char *subject = field_text(call->params, "subject");
+
+	if (granting && !check_subject(subject, err))
+		return NULL;
+	if (!granting && !check_held(entry, subject, err))
+		return NULL;
+
+	json_t *old = keyring_entry_to_json(entry);
+	struct strlist before = entry->granted;
+
+	entry->granted = strlist_without(&before, subject);
+	if (granting)
+		strlist_add(&entry->granted, subject);
+	strlist_free(&before);
+	return commit(call, old, entry, NULL, err);
+}
+
+static json_t *change_grant(const struct call *call, bool granting, struct error *err)
+{
 	struct keyring keyring;
-	struct error err;
-	struct keyring_entry *entry = named(call, &keyring, &err);
-	json_t *reply = NULL;
+	struct keyring_entry *entry = named(call, &keyring, err);
+	json_t *reply = entry ? save_grant(call, entry, granting, err) : NULL;
 
-	if (entry && (granting ? check_subject(subject, &err) : check_held(entry, subject, &err))) {
-		json_t *old = keyring_entry_to_json(entry);
-		struct strlist before = entry->granted;
-
-		entry->granted = (struct strlist){0};
-		for (size_t i = 0; i < before.len; i++)
-			if (!text_equal(before.items[i], subject))
-				strlist_add(&entry->granted, before.items[i]);
-		if (granting)
-			strlist_add(&entry->granted, subject);
-		strlist_free(&before);
-		reply = commit(call, old, entry, NULL, &err);
-	}
 	keyring_free(&keyring);
-	call_end(call, reply, &err);
+	return reply;
 }
 
-void handle_credential_grant(struct call *call)
+json_t *answer_credential_grant(struct call *call, struct error *err)
 {
-	change_grant(call, true);
+	return change_grant(call, true, err);
 }
 
-void handle_credential_revoke(struct call *call)
+json_t *answer_credential_revoke(struct call *call, struct error *err)
 {
-	change_grant(call, false);
+	return change_grant(call, false, err);
 }
 
-void handle_credential_delete(struct call *call)
+static json_t *delete_entry(const struct call *call, const struct keyring_entry *entry,
+                            struct error *err)
 {
 	struct store *store = call->service->store;
+	bool ok = store_begin(store, err);
+
+	if (ok)
+		ok = store_keyring_delete(store, entry, err);
+	if (ok)
+		ok = store_audit_add(store, call_user(call), call->method, entry->name,
+		                     keyring_entry_to_json(entry), NULL, err);
+	if (!store_end(store, ok, err))
+		return NULL;
+	stop_runs(call->service->scheduler, entry, uses);
+	control_rights_changed(call->service->control);
+	return keyring_entry_to_json(entry);
+}
+
+json_t *answer_credential_delete(struct call *call, struct error *err)
+{
 	struct keyring keyring;
-	struct error err;
-	const struct keyring_entry *entry = named(call, &keyring, &err);
-	json_t *reply = NULL;
+	const struct keyring_entry *entry = named(call, &keyring, err);
+	json_t *reply = entry ? delete_entry(call, entry, err) : NULL;
 
-	if (entry) {
-		bool ok = store_begin(store, &err);
-
-		if (ok)
-			ok = store_keyring_delete(store, entry, &err);
-		if (ok)
-			ok = store_audit_add(store, call_user(call), call->method, entry->name,
-			                     keyring_entry_to_json(entry), NULL, &err);
-		if (store_end(store, ok, &err)) {
-			stop_runs(call->service->scheduler, entry, uses);
-			control_rights_changed(call->service->control);
-			reply = keyring_entry_to_json(entry);
-		}
-	}
 	keyring_free(&keyring);
-	call_end(call, reply, &err);
+	return reply;
 }

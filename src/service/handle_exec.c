@@ -11,7 +11,6 @@
 #include "core/store/held.h"
 #include "kinds/command/command.h"
 #include "kinds/file/file.h"
-#include "service/handle_pull.h"
 #include "service/handlers.h"
 #include "service/judging.h"
 #include "service/session.h"
@@ -120,7 +119,7 @@ void handle_approvals_retry(struct call *call)
 	struct approval *approval = load_retryable(call, &targets, &err);
 
 	if (approval)
-		judging_start(xmalloc(sizeof(struct judging)), &type, call,
+		judging_start(NULL, &type, call,
 		              approvals_order(call->service->approvals, approval), &targets);
 	else
 		call_fail(call, &err);
@@ -207,7 +206,7 @@ void handle_classify(struct call *call)
 		struct order *order = order_new(&command_kind, 0);
 
 		order->text = buf_take(&line);
-		judging_start(xmalloc(sizeof(struct judging)), &type, call, order, &targets);
+		judging_start(NULL, &type, call, order, &targets);
 	}
 	buf_free(&line);
 	strlist_free(&targets);
@@ -239,14 +238,17 @@ void handle_runs_get(struct call *call)
 {
 	struct error err;
 	struct run *run = load_visible_run(call, &err);
-	const struct job *job = run ? job_find(call->service->scheduler, run->id) : NULL;
-	json_t *object = run ? run_to_json(job ? job->run : run, true) : NULL;
+
+	if (!run) {
+		call_fail(call, &err);
+		return;
+	}
+
+	const struct job *job = job_find(call->service->scheduler, run->id);
+	json_t *object = run_to_json(job ? job->run : run, true);
 
 	store_add_outcome(call->service->store, object);
-	if (run)
-		reply_with_pulls_of_run(call, object, run);
-	else
-		call_fail(call, &err);
+	reply_with_pulls_of_run(call, object, run);
 	run_free(run);
 }
 

@@ -1,5 +1,4 @@
-#include "service/handle_history.h"
-
+/* The requests that read the history. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -8,6 +7,7 @@
 #include "core/store/history.h"
 #include "core/store/verify.h"
 #include "service/background_call.h"
+#include "service/handlers.h"
 #include "service/history_filter.h"
 
 enum {
@@ -59,11 +59,9 @@ static bool refresh_visibility(struct listing *listing)
 static bool prepare_page(struct background_call *background)
 {
 	struct listing *listing = (struct listing *)background;
-	struct rights rights = call_rights(background->call);
-	bool audit = listing->type->fetch == history_audit;
 
-	if (!(rights_anywhere(&rights) & (audit ? PERM_AUDIT : PERM_AUDIT | PERM_EXEC)))
-		return rights_refuse(&rights, PERM_AUDIT, NULL, &background->error);
+	if (!background_call_is_permitted(background))
+		return false;
 	refresh_visibility(listing);
 	json_array_clear(listing->page.items);
 	listing->page.max_items = listing->left < PAGE_ITEMS || listing->type->in_one_page
@@ -78,11 +76,14 @@ static bool fetch_page(struct background_call *background)
 	const struct list_type *type = listing->type;
 
 	json_array_clear(listing->warnings);
-	if (!call_filter_complete(&listing->asked, background->store, &background->error) ||
-	    !type->fetch(background->store, &listing->asked.store, &listing->page,
+	if (!call_filter_complete(&listing->asked, background->store, &background->error))
+		return false;
+	if (!type->fetch(background->store, &listing->asked.store, &listing->page,
 	                 &background->error))
 		return false;
-	return listing->page.more || !type->explain || type->explain(listing);
+	if (listing->page.more || !type->explain)
+		return true;
+	return type->explain(listing);
 }
 
 static void send_page(struct background_call *background)
@@ -219,15 +220,14 @@ void handle_approvals_list(struct call *call)
 static void see_audit(const struct call *call, struct visibility *visibility)
 {
 	struct rights rights = call_rights(call);
-	size_t count;
-	struct vm *const *vms = service_vms(call->service, &count);
+	const struct registry *registry = &call->service->inventory->registry;
 
 	visibility->everything = rights_everywhere(&rights) & PERM_AUDIT;
 	if (visibility->everything)
 		return;
-	for (size_t i = 0; i < count; i++)
-		if (rights_on(&rights, vms[i]) & PERM_AUDIT)
-			visibility_add(visibility, vm_target(vms[i]));
+	for (size_t i = 0; i < registry->len; i++)
+		if (rights_on(&rights, registry->vms[i]) & PERM_AUDIT)
+			visibility_add(visibility, vm_target(registry->vms[i]));
 }
 
 /* An action's name is hard to guess: `vm edit` writes vm.upsert. */

@@ -48,15 +48,34 @@ static bool same_secret(const struct credential *a, const struct credential *b, 
 	return text_equal(buf_str(&a->secrets[secret]), buf_str(&b->secrets[secret]));
 }
 
+/* Fills stored with the VM's present secrets, if they can be read. */
+static bool logs_in_alike(const struct import *import, const struct row *row,
+                          const struct login_draft *login, struct credential *stored)
+{
+	struct error unreadable;
+
+	if (!row->old)
+		return false;
+	if (!store_credential_load(import->call->service->store, row->old->id, stored, &unreadable))
+		return false;
+	if (!text_equal(row->old->public_key, login->public_key.data))
+		return false;
+	if (!same_secret(stored, &login->credential, SECRET_CERTIFICATE))
+		return false;
+	return login->public_key.len || same_secret(stored, &login->credential, SECRET_PASSWORD);
+}
+
 /* Leaves row->credential NULL if the VM logs in that way already. */
 static bool take_login(struct import *import, struct row *row, struct error *err)
 {
 	int64_t index = field_int(row->params, "credential", -1);
 
-	if (index < 0 || (size_t)index >= import->login_count)
-		return row->old ||
-		       failure(err, REASON_INVALID, "%s has no credential. Name a key file for it.",
+	if (index < 0 || (size_t)index >= import->login_count) {
+		if (row->old)
+			return true;
+		return failure(err, REASON_INVALID, "%s has no credential. Name a key file for it.",
 		               row->vm->name);
+	}
 
 	struct login_draft *login = &import->logins[index];
 	struct credential stored;
@@ -66,16 +85,7 @@ static bool take_login(struct import *import, struct row *row, struct error *err
 		return false;
 	}
 	credential_init(&stored);
-
-	bool same =
-		row->old &&
-		store_credential_load(import->call->service->store, row->old->id, &stored, err) &&
-		text_equal(row->old->public_key, login->public_key.data) &&
-		same_secret(&stored, &login->credential, SECRET_CERTIFICATE) &&
-		(login->public_key.len ||
-	         same_secret(&stored, &login->credential, SECRET_PASSWORD));
-
-	if (!same) {
+	if (!logs_in_alike(import, row, login, &stored)) {
 		const struct buf *sudo = &stored.secrets[SECRET_SUDO_PASSWORD];
 
 		/* A secret left out is kept, so each VM needs a credential of its own. */
@@ -117,9 +127,12 @@ static bool plan_row(struct import *import, struct row *row, struct error *err)
 	registry_put(&import->planned, row->vm);
 	if (!take_login(import, row, err))
 		return false;
-	row->outcome = !row->old                                                 ? ADDED
-	               : row->credential || inventory_differs(row->old, row->vm) ? UPDATED
-	                                                                         : UNCHANGED;
+	if (!row->old)
+		row->outcome = ADDED;
+	else if (row->credential || inventory_differs(row->old, row->vm))
+		row->outcome = UPDATED;
+	else
+		row->outcome = UNCHANGED;
 	if (row->outcome == UPDATED && !field_bool(call->params, "update"))
 		return failure(err, REASON_INVALID,
 		               "%s is registered with another address, credential or tags. Use "

@@ -1,12 +1,10 @@
-#include "service/handle_pull.h"
-
+/* Requests about pull requests, and what other answers say of them. */
 #include <inttypes.h>
 #include <stdlib.h>
 
 #include "base/text.h"
 #include "kinds/pull/fixes.h"
 #include "kinds/pull/proposal.h"
-#include "service/handle_workspace.h"
 #include "service/handlers.h"
 #include "service/judging.h"
 #include "service/pull_refresh.h"
@@ -45,7 +43,7 @@ static void submit_proposal(struct call *call, struct order *order, const char *
 }
 
 static void on_prepared(void *argument, const char *workspace, struct order *order,
-                        const struct error *mishap)
+                        const struct error *err)
 {
 	struct call *call = argument;
 
@@ -54,7 +52,7 @@ static void on_prepared(void *argument, const char *workspace, struct order *ord
 	if (order)
 		submit_proposal(call, order, workspace);
 	else
-		call_fail(call, mishap);
+		call_fail(call, err);
 }
 
 /* Without the id of its run, nobody would be left to follow the request. */
@@ -147,7 +145,9 @@ static bool check_list(const json_t *params, struct error *err)
 
 	if (field_int(params, "limit", 0) < 0)
 		return failure(err, REASON_INVALID, "limit can't be negative.");
-	return !repository || repository_check(repository, err);
+	if (!repository)
+		return true;
+	return repository_check(repository, err);
 }
 
 void handle_pulls_list(struct call *call)
@@ -185,8 +185,9 @@ static bool check_single(const struct pull_list *list, const char *name, struct 
 
 	const struct pull *first = list->items[0], *last = list->items[list->len - 1];
 
-	return text_equal(first->forge, last->forge) ||
-	       failure(err, REASON_INVALID, "Several forges have %s. Give its link: %s or %s",
+	if (text_equal(first->forge, last->forge))
+		return true;
+	return failure(err, REASON_INVALID, "Several forges have %s. Give its link: %s or %s",
 	               clip(name, 200), first->url ? first->url : "none yet",
 	               last->url ? last->url : "none yet");
 }
@@ -230,14 +231,17 @@ void reply_with_pulls_of_run(struct call *call, json_t *object, const struct run
 	char *fix = xasprintf("run:%" PRId64, run->id);
 	struct pull_list list = {0};
 	struct error err;
-	bool ok =
-		!run->approval ||
-		find_visible(call, (struct pull_filter){.approval = run->approval}, 1, &list, &err);
+	bool ok = true;
 
+	if (run->approval)
+		ok = find_visible(call, (struct pull_filter){.approval = run->approval}, 1, &list,
+		                  &err);
 	if (list.len)
 		json_object_set_new(object, "pull_request", json_null());
-	if (ok && find_visible(call, (struct pull_filter){.fixes = fix}, MOST_LISTED_WITH_A_RUN,
-	                       &list, &err)) {
+	if (ok)
+		ok = find_visible(call, (struct pull_filter){.fixes = fix}, MOST_LISTED_WITH_A_RUN,
+		                  &list, &err);
+	if (ok) {
 		pulls_refresh(call, list, object, send_run);
 	} else {
 		pull_list_free(&list);

@@ -8,7 +8,8 @@
 #include "core/inventory/inventory.h"
 #include "core/store/erase.h"
 #include "service/background_call.h"
-#include "service/handle_history.h"
+#include "service/events.h"
+#include "service/handlers.h"
 #include "service/history_filter.h"
 #include "service/session.h"
 #include "service/upkeep.h"
@@ -41,21 +42,13 @@ static json_t *redact(const struct call *call, int64_t id, const char *note, str
 		struct run *run = store_run_load(service->store, json_integer_value(each), err);
 
 		if (run)
-			service_run_changed(service, run);
+			events_run(service->events, run);
 		if (run && run->id == id)
 			summary = run_to_json(run, false);
 		run_free(run);
 	}
 	json_decref(changed);
 	return summary;
-}
-
-static bool check_rights(struct background_call *background)
-{
-	struct rights rights = call_rights(background->call);
-
-	return (rights_everywhere(&rights) & PERM_ADMIN) ||
-	       rights_refuse(&rights, PERM_ADMIN, background->call->method, &background->error);
 }
 
 static bool choose_runs(struct background_call *background)
@@ -65,8 +58,9 @@ static bool choose_runs(struct background_call *background)
 	if (redaction->chosen)
 		return true;
 	redaction->chosen = true;
-	return call_filter_complete(&redaction->asked, background->store, &background->error) &&
-	       history_run_ids(background->store, &redaction->asked.store, redaction->ids,
+	if (!call_filter_complete(&redaction->asked, background->store, &background->error))
+		return false;
+	return history_run_ids(background->store, &redaction->asked.store, redaction->ids,
 	                       &background->error);
 }
 
@@ -167,12 +161,13 @@ static bool read_ids(struct redaction *redaction, const json_t *params, struct e
 		json_array_append(redaction->ids, json_object_get(params, "id"));
 	strlist_split(&words, field_text_or(params, "ids", ""), ", ");
 	for (size_t i = 0; ok && i < words.len; i++) {
-		ok = text_to_int(words.items[i], 1, INT64_MAX - 1, &id) ||
-		     failure(err, REASON_INVALID,
-		             "\"%s\" is not the id of a run. `sandboxvm runs list` shows them.",
-		             clip(words.items[i], 40));
-		if (ok)
+		if (text_to_int(words.items[i], 1, INT64_MAX - 1, &id))
 			json_array_append_new(redaction->ids, json_integer(id));
+		else
+			ok = failure(
+				err, REASON_INVALID,
+				"\"%s\" is not the id of a run. `sandboxvm runs list` shows them.",
+				clip(words.items[i], 40));
 	}
 	strlist_free(&words);
 	redaction->chosen = !has_filter(params);
@@ -181,8 +176,8 @@ static bool read_ids(struct redaction *redaction, const json_t *params, struct e
 
 static void start_redaction(struct call *call, const char *note)
 {
-	static const struct background_call_type type = {check_rights, choose_runs, redact_some,
-	                                                 clear};
+	static const struct background_call_type type = {background_call_is_permitted, choose_runs,
+	                                                 redact_some, clear};
 	struct redaction *redaction = xmalloc(sizeof(*redaction));
 	struct error err;
 

@@ -24,7 +24,7 @@ static json_t *built_in_grant(const char *name)
 	return object;
 }
 
-void handle_role_list(struct call *call)
+json_t *answer_role_list(struct call *call, struct error *err UNUSED)
 {
 	const struct service *service = call->service;
 	const struct grants *grants = &service->inventory->grants;
@@ -34,7 +34,7 @@ void handle_role_list(struct call *call)
 		call_item(call, built_in_grant("root"));
 	for (size_t i = 0; i < grants->len; i++)
 		call_item(call, grant_to_json(&grants->items[i]));
-	call_reply(call, NULL);
+	return json_object();
 }
 
 static bool may_hold_role(const struct service *service, const char *subject, struct error *err)
@@ -56,10 +56,12 @@ static bool parse_grant(const struct call *call, struct grant *grant, struct err
 
 	*grant = (struct grant){.subject = xstrdup(field_text(call->params, "subject")),
 	                        .read_only = field_bool(call->params, "read_only")};
-	if (!params_choice(call->params, "role", role_names, ROLE_COUNT, &role, err) ||
-	    !params_choice(call->params, "policy", vm_policy_names, ARRAY_LEN(vm_policy_names),
-	                   &policy, err) ||
-	    !may_hold_role(call->service, grant->subject, err))
+	if (!params_choice(call->params, "role", role_names, ROLE_COUNT, &role, err))
+		return false;
+	if (!params_choice(call->params, "policy", vm_policy_names, ARRAY_LEN(vm_policy_names),
+	                   &policy, err))
+		return false;
+	if (!may_hold_role(call->service, grant->subject, err))
 		return false;
 	grant->role = (enum role)role;
 	grant->policy = (enum vm_policy)policy;
@@ -162,13 +164,10 @@ static void keep_limits(const struct call *call, struct grant *grant)
 static json_t *save_grant(struct granting *granting, struct error *err)
 {
 	struct call *call = granting->call;
-	struct rights rights = call_rights(call);
 
 	/* The caller's own role may have gone during the look-up. */
-	if (!(rights_everywhere(&rights) & PERM_ADMIN)) {
-		rights_refuse(&rights, PERM_ADMIN, call->method, err);
+	if (!call_is_permitted(call, err))
 		return NULL;
-	}
 	keep_limits(call, &granting->grant);
 
 	json_t *result = grant_to_json(&granting->grant);
@@ -227,12 +226,13 @@ static json_t *revoke_grant(struct call *call, const struct grant *asked, struct
 	return NULL;
 }
 
-void handle_role_revoke(struct call *call)
+json_t *answer_role_revoke(struct call *call, struct error *err)
 {
 	struct grant asked;
-	struct error err;
+	json_t *result = NULL;
 
-	call_end(call, parse_grant(call, &asked, &err) ? revoke_grant(call, &asked, &err) : NULL,
-	         &err);
+	if (parse_grant(call, &asked, err))
+		result = revoke_grant(call, &asked, err);
 	grant_clear(&asked);
+	return result;
 }

@@ -1,5 +1,4 @@
-#include "service/handle_sandbox.h"
-
+/* Requests about groups, images, snapshots, volumes and sandboxes. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -30,10 +29,12 @@ static void on_done(void *argument, json_t *result, const struct error *err)
 		result = json_object();
 	}
 	/* A refusal by the gate is on record as a run. */
-	if (err && !pending->run_id)
-		call_refuse(pending->call, err);
+	if (result)
+		call_reply(pending->call, result);
+	else if (pending->run_id)
+		call_fail(pending->call, err);
 	else
-		call_end(pending->call, result, err);
+		call_refuse(pending->call, err);
 	free(pending);
 }
 
@@ -98,13 +99,13 @@ void call_operate(struct call *call, sandbox_operation *operate)
 	json_decref(params);
 }
 
-static bool refuse_unless_visible(const struct call *call, const struct box_group *group,
-                                  struct error *err)
+static bool check_visible(const struct call *call, const struct box_group *group, struct error *err)
 {
 	struct rights rights = call_rights(call);
 
-	return group_is_visible(call->service->sandboxes, &rights, group) ||
-	       failure(err, REASON_PERMISSION_DENIED,
+	if (group_is_visible(call->service->sandboxes, &rights, group))
+		return true;
+	return failure(err, REASON_PERMISSION_DENIED,
 	               "%s has no grant on the group %s. An administrator can give one: sandboxvm "
 	               "group grant %s %s",
 	               call_user(call), group->name, group->name, call_user(call));
@@ -117,8 +118,13 @@ static bool find_group(const struct call *call, const char *key, const struct bo
 	const char *name = field_text(call->params, key);
 	struct rights rights = call_rights(call);
 
-	*group = name ? group_find(call->service->sandboxes, &rights, name, err) : NULL;
-	return !name || (*group && refuse_unless_visible(call, *group, err));
+	*group = NULL;
+	if (!name)
+		return true;
+	*group = group_find(call->service->sandboxes, &rights, name, err);
+	if (!*group)
+		return false;
+	return check_visible(call, *group, err);
 }
 
 static int by_name(const void *a, const void *b)
@@ -131,8 +137,8 @@ static int by_name(const void *a, const void *b)
 	                          field_text_or(second, "group", ""));
 }
 
-/* Takes over items, and ends the call. */
-static void send_sorted(struct call *call, json_t *items)
+/* Takes over items, and returns the reply. */
+static json_t *send_sorted(struct call *call, json_t *items)
 {
 	size_t count = json_array_size(items);
 	json_t **sorted = xcalloc(count + 1, sizeof(*sorted));
@@ -144,10 +150,10 @@ static void send_sorted(struct call *call, json_t *items)
 		call_item(call, sorted[i]);
 	free(sorted);
 	json_decref(items);
-	call_reply(call, NULL);
+	return json_object();
 }
 
-void handle_group_list(struct call *call)
+json_t *answer_group_list(struct call *call, struct error *err UNUSED)
 {
 	const struct sandboxes *sandboxes = call->service->sandboxes;
 	struct rights rights = call_rights(call);
@@ -156,29 +162,26 @@ void handle_group_list(struct call *call)
 	EACH_RECORD (const struct box_group, group, sandboxes->groups)
 		if (group_is_visible(sandboxes, &rights, group))
 			json_array_append_new(items, group_to_json(sandboxes, group));
-	send_sorted(call, items);
+	return send_sorted(call, items);
 }
 
-void handle_group_get(struct call *call)
+json_t *answer_group_get(struct call *call, struct error *err)
 {
 	const struct box_group *group;
-	struct error err;
-	bool ok = find_group(call, "name", &group, &err) && group;
 
-	call_end(call, ok ? group_to_json(call->service->sandboxes, group) : NULL, &err);
+	if (!find_group(call, "name", &group, err) || !group)
+		return NULL;
+	return group_to_json(call->service->sandboxes, group);
 }
 
-static void list_assets(struct call *call, enum asset_kind kind)
+static json_t *list_assets(struct call *call, enum asset_kind kind, struct error *err)
 {
 	const struct sandboxes *sandboxes = call->service->sandboxes;
 	struct rights rights = call_rights(call);
 	const struct box_group *only;
-	struct error err;
 
-	if (!find_group(call, "group", &only, &err)) {
-		call_fail(call, &err);
-		return;
-	}
+	if (!find_group(call, "group", &only, err))
+		return NULL;
 
 	json_t *items = json_array();
 
@@ -186,42 +189,39 @@ static void list_assets(struct call *call, enum asset_kind kind)
 		if (asset->kind == kind && (!only || asset->group_id == only->id) &&
 		    asset_is_visible(sandboxes, &rights, asset))
 			json_array_append_new(items, asset_to_json(sandboxes, asset));
-	send_sorted(call, items);
+	return send_sorted(call, items);
 }
 
-void handle_image_list(struct call *call)
+json_t *answer_image_list(struct call *call, struct error *err)
 {
-	list_assets(call, ASSET_IMAGE);
+	return list_assets(call, ASSET_IMAGE, err);
 }
 
-void handle_snapshot_list(struct call *call)
+json_t *answer_snapshot_list(struct call *call, struct error *err)
 {
-	list_assets(call, ASSET_SNAPSHOT);
+	return list_assets(call, ASSET_SNAPSHOT, err);
 }
 
-void handle_volume_list(struct call *call)
+json_t *answer_volume_list(struct call *call, struct error *err)
 {
-	list_assets(call, ASSET_VOLUME);
+	return list_assets(call, ASSET_VOLUME, err);
 }
 
-void handle_box_list(struct call *call)
+json_t *answer_box_list(struct call *call, struct error *err)
 {
 	const struct sandboxes *sandboxes = call->service->sandboxes;
 	struct rights rights = call_rights(call);
 	const struct box_group *only;
-	struct error err;
 
-	if (!find_group(call, "group", &only, &err)) {
-		call_fail(call, &err);
-		return;
-	}
+	if (!find_group(call, "group", &only, err))
+		return NULL;
 
 	json_t *items = json_array();
 
 	EACH_RECORD (const struct box, box, sandboxes->boxes)
 		if ((!only || box->group == only) && box_is_visible(sandboxes, &rights, box))
 			json_array_append_new(items, box_to_json(sandboxes, box));
-	send_sorted(call, items);
+	return send_sorted(call, items);
 }
 
 static bool may_see_box(const struct call *call, const struct box *box, struct error *err)
@@ -235,19 +235,18 @@ static bool may_see_box(const struct call *call, const struct box *box, struct e
 		               "%s is someone else's workspace. `sandboxvm workspace list` shows "
 		               "yours.",
 		               box->name);
-	if (!refuse_unless_visible(call, box->group, err))
+	if (!check_visible(call, box->group, err))
 		return false;
 	return refuse_as_private("sandbox", box->name, box->created_by, err);
 }
 
-void handle_box_get(struct call *call)
+json_t *answer_box_get(struct call *call, struct error *err)
 {
 	const struct sandboxes *sandboxes = call->service->sandboxes;
 	struct rights rights = call_rights(call);
-	struct error err;
-	const struct box *box =
-		box_find(sandboxes, &rights, field_text(call->params, "name"), &err);
-	bool ok = box && may_see_box(call, box, &err);
+	const struct box *box = box_find(sandboxes, &rights, field_text(call->params, "name"), err);
 
-	call_end(call, ok ? box_to_json(sandboxes, box) : NULL, &err);
+	if (!box || !may_see_box(call, box, err))
+		return NULL;
+	return box_to_json(sandboxes, box);
 }

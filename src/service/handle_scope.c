@@ -5,8 +5,8 @@
 #include "base/text.h"
 #include "core/control/access.h"
 #include "protocol/catalog/plan.h"
-#include "service/handle_catalog.h"
 #include "service/handlers.h"
+#include "service/params.h"
 
 enum {
 	MAX_RESOURCE_GROUP_BYTES = 90,
@@ -38,7 +38,7 @@ const struct scope *scope_of_call(const struct call *call, const char *key, stru
 	return NULL;
 }
 
-void handle_scope_list(struct call *call)
+json_t *answer_scope_list(struct call *call, struct error *err UNUSED)
 {
 	const struct scopes *scopes = &call->service->inventory->scopes;
 	struct rights rights = call_rights(call);
@@ -46,26 +46,22 @@ void handle_scope_list(struct call *call)
 	for (size_t i = 0; i < scopes->len; i++)
 		if (rights_in(&rights, scopes->items[i]))
 			call_item(call, scope_to_json(scopes->items[i]));
-	call_reply(call, NULL);
+	return json_object();
 }
 
-void handle_scope_get(struct call *call)
+json_t *answer_scope_get(struct call *call, struct error *err)
 {
-	struct error err;
-	const struct scope *scope = scope_of_call(call, "name", &err);
+	const struct scope *scope = scope_of_call(call, "name", err);
 
-	call_end(call, scope ? scope_to_json(scope) : NULL, &err);
+	return scope ? scope_to_json(scope) : NULL;
 }
 
-/* Takes over the scope, and ends the call. */
-static void commit(struct call *call, struct scope_change change)
+/* Takes over the scope, and returns the reply. */
+static json_t *save(struct call *call, struct scope_change change, struct error *err)
 {
-	struct error err;
-
-	if (control_save_scope(call->service->control, change, call_user(call), call->method, &err))
-		call_reply(call, scope_to_json(change.scope));
-	else
-		call_fail(call, &err);
+	if (!control_save_scope(call->service->control, change, call_user(call), call->method, err))
+		return NULL;
+	return scope_to_json(change.scope);
 }
 
 static bool is_resource_group(const char *name)
@@ -95,19 +91,11 @@ static bool check_binding(const struct scope *scope, struct error *err)
 			"scope reads only the directory.");
 	if (scope->subscription && !text_is_guid(scope->subscription))
 		return failure(err, REASON_INVALID, "The subscription must be given by its GUID.");
-	return !scope->resource_group || is_resource_group(scope->resource_group) ||
-	       failure(err, REASON_INVALID,
+	if (!scope->resource_group || is_resource_group(scope->resource_group))
+		return true;
+	return failure(err, REASON_INVALID,
 	               "A resource group's name has up to 90 letters, digits and - _ . ( ), and "
 	               "doesn't end with a dot.");
-}
-
-/* An empty text clears the field. */
-static void take_field(char **field, const struct call *call, const char *key)
-{
-	const char *text = field_text(call->params, key);
-
-	if (text)
-		replace_string(field, *text ? text : NULL);
 }
 
 static bool take_credential(struct scope *scope, const struct call *call, const struct buf *secret,
@@ -127,7 +115,7 @@ static bool take_credential(struct scope *scope, const struct call *call, const 
 		               clip(helper, 80));
 	if (helper || secret->len || field_given(call->params, "client_id"))
 		replace_string(&scope->helper, helper);
-	take_field(&scope->client_id, call, "client_id");
+	params_apply_text(call->params, "client_id", &scope->client_id);
 	if (scope->helper) {
 		replace_string(&scope->client_id, NULL);
 		return true;
@@ -138,8 +126,9 @@ static bool take_credential(struct scope *scope, const struct call *call, const 
 		               "--helper.");
 	if (!text_is_guid(scope->client_id))
 		return failure(err, REASON_INVALID, "The client id must be a GUID.");
-	return (secret->len <= MAX_CLIENT_SECRET_BYTES && strlen(buf_str(secret)) == secret->len) ||
-	       failure(err, REASON_INVALID, "A client secret is text of at most %d bytes.",
+	if (secret->len <= MAX_CLIENT_SECRET_BYTES && strlen(buf_str(secret)) == secret->len)
+		return true;
+	return failure(err, REASON_INVALID, "A client secret is text of at most %d bytes.",
 	               MAX_CLIENT_SECRET_BYTES);
 }
 
@@ -165,97 +154,91 @@ static struct scope *start_draft(const struct call *call, bool editing, struct e
 static bool fill_draft(struct scope *scope, const struct call *call, const struct buf *secret,
                        struct error *err)
 {
-	take_field(&scope->tenant, call, "tenant");
-	take_field(&scope->subscription, call, "subscription");
-	take_field(&scope->resource_group, call, "resource_group");
+	params_apply_text(call->params, "tenant", &scope->tenant);
+	params_apply_text(call->params, "subscription", &scope->subscription);
+	params_apply_text(call->params, "resource_group", &scope->resource_group);
 	if (!check_binding(scope, err))
 		return false;
 	return take_credential(scope, call, secret, err);
 }
 
-static void upsert(struct call *call, bool editing)
+static json_t *upsert(struct call *call, bool editing, struct error *err)
 {
-	struct buf secret = SECRET_BUF;
-	struct error err;
-	struct scope_change change = {.scope = start_draft(call, editing, &err),
+	struct scope_change change = {.scope = start_draft(call, editing, err),
 	                              .stops_runs = editing};
+	struct buf secret = SECRET_BUF;
+	json_t *reply = NULL;
 
+	if (!change.scope)
+		return NULL;
 	field_bytes(call->params, "client_secret", &secret);
 	if (secret.len || field_given(call->params, "helper"))
 		change.secret = &secret;
-	if (change.scope && fill_draft(change.scope, call, &secret, &err)) {
-		commit(call, change);
-	} else {
+	if (fill_draft(change.scope, call, &secret, err))
+		reply = save(call, change, err);
+	else
 		scope_free(change.scope);
-		call_fail(call, &err);
-	}
 	buf_free(&secret);
+	return reply;
 }
 
-void handle_scope_add(struct call *call)
+json_t *answer_scope_add(struct call *call, struct error *err)
 {
-	upsert(call, false);
+	return upsert(call, false, err);
 }
 
-void handle_scope_edit(struct call *call)
+json_t *answer_scope_edit(struct call *call, struct error *err)
 {
-	upsert(call, true);
+	return upsert(call, true, err);
 }
 
-static void change_grant(struct call *call, bool granting)
+static json_t *change_grant(struct call *call, bool granting, struct error *err)
 {
 	const char *subject = field_text(call->params, "subject");
-	struct error err;
-	const struct scope *old = scope_of_call(call, "name", &err);
+	const struct scope *old = scope_of_call(call, "name", err);
 
-	if (!old || (granting && !subject_check(subject, &err))) {
-		call_fail(call, &err);
-		return;
-	}
+	if (!old)
+		return NULL;
+	if (granting && !subject_check(subject, err))
+		return NULL;
 	if (!granting && !strlist_has(&old->granted, subject)) {
-		call_failf(call, REASON_NOT_FOUND,
-		           "%s is not granted to %s. `sandboxvm scope show %s` says who has it.",
-		           old->name, clip(subject, 80), old->name);
-		return;
+		error_set(err, REASON_NOT_FOUND,
+		          "%s is not granted to %s. `sandboxvm scope show %s` says who has it.",
+		          old->name, clip(subject, 80), old->name);
+		return NULL;
 	}
 
 	struct scope *scope = scope_copy(old);
 
 	strlist_free(&scope->granted);
-	for (size_t i = 0; i < old->granted.len; i++)
-		if (!text_equal(old->granted.items[i], subject))
-			strlist_add(&scope->granted, old->granted.items[i]);
+	scope->granted = strlist_without(&old->granted, subject);
 	if (granting)
 		strlist_add(&scope->granted, subject);
 	strlist_sort(&scope->granted);
-	commit(call, (struct scope_change){.scope = scope});
+	return save(call, (struct scope_change){.scope = scope}, err);
 }
 
-void handle_scope_grant(struct call *call)
+json_t *answer_scope_grant(struct call *call, struct error *err)
 {
-	change_grant(call, true);
+	return change_grant(call, true, err);
 }
 
-void handle_scope_revoke(struct call *call)
+json_t *answer_scope_revoke(struct call *call, struct error *err)
 {
-	change_grant(call, false);
+	return change_grant(call, false, err);
 }
 
-void handle_scope_delete(struct call *call)
+json_t *answer_scope_delete(struct call *call, struct error *err)
 {
-	struct error err;
-	const struct scope *scope = scope_of_call(call, "name", &err);
+	const struct scope *scope = scope_of_call(call, "name", err);
 
-	if (!scope) {
-		call_fail(call, &err);
-		return;
-	}
+	if (!scope)
+		return NULL;
 
 	json_t *removed = scope_to_json(scope);
 
-	if (control_delete_scope(call->service->control, scope, call_user(call), &err))
-		call_reply(call, json_incref(removed));
-	else
-		call_fail(call, &err);
+	if (control_delete_scope(call->service->control, scope, call_user(call), err))
+		return removed;
 	json_decref(removed);
+	return NULL;
 }

@@ -1,5 +1,4 @@
-#include "service/handle_store.h"
-
+/* The requests about the store as a whole. */
 #include <errno.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -7,6 +6,7 @@
 #include "core/store/backup.h"
 #include "core/store/files.h"
 #include "service/background_call.h"
+#include "service/handlers.h"
 #include "service/upkeep.h"
 
 enum {
@@ -21,14 +21,6 @@ struct sending {
 	char chunk[CHUNK_BYTES];
 };
 
-static bool is_still_admin(struct background_call *background)
-{
-	struct rights rights = call_rights(background->call);
-
-	return rights_everywhere(&rights) & PERM_ADMIN ||
-	       rights_refuse(&rights, PERM_ADMIN, NULL, &background->error);
-}
-
 static bool read_chunk(struct background_call *background)
 {
 	struct sending *sending = (struct sending *)background;
@@ -37,7 +29,9 @@ static bool read_chunk(struct background_call *background)
 	                                            &sending->backup, &background->error))
 		return false;
 	sending->filled = read(sending->backup.fd, sending->chunk, sizeof(sending->chunk));
-	return sending->filled >= 0 || file_failure(&background->error, "the backup's copy", errno);
+	if (sending->filled >= 0)
+		return true;
+	return file_failure(&background->error, "the backup's copy", errno);
 }
 
 static const char *file_of(const struct call *call)
@@ -82,8 +76,8 @@ static void close_copy(struct background_call *background)
 
 void handle_backup(struct call *call)
 {
-	static const struct background_call_type type = {is_still_admin, read_chunk, send_chunk,
-	                                                 close_copy};
+	static const struct background_call_type type = {background_call_is_permitted, read_chunk,
+	                                                 send_chunk, close_copy};
 	struct error err;
 
 	/* With this entry, even a new store's copy shares a link with it, for a restore to find. */

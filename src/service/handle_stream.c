@@ -1,5 +1,4 @@
-#include "service/handle_stream.h"
-
+/* Requests that move a stream into or out of a sandbox or its group. */
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -9,7 +8,7 @@
 #include "kinds/file/file.h"
 #include "kinds/ingress/ingress.h"
 #include "kinds/shell/shell.h"
-#include "service/handle_sandbox.h"
+#include "service/handlers.h"
 #include "service/judging.h"
 #include "service/session.h"
 #include "service/watch.h"
@@ -45,7 +44,7 @@ static void run_in_box(struct call *call, struct order *order, struct error *err
 		order = NULL;
 	}
 	if (order)
-		call_submit_on(call, order, target);
+		call_submit(call, order, &(struct strlist){&target, 1});
 	else
 		call_fail(call, err);
 	free(target);
@@ -85,12 +84,9 @@ static struct box *find_box(const struct call *call, struct error *err)
 	return NULL;
 }
 
-static void answer_change(void *call, json_t *answer, const struct error *err)
+static void on_changed(void *call, json_t *answer, const struct error *err)
 {
-	if (answer)
-		call_reply(call, answer);
-	else
-		call_refuse(call, err);
+	call_end(call, answer, err);
 }
 
 void handle_box_expose(struct call *call)
@@ -104,7 +100,7 @@ void handle_box_expose(struct call *call)
 	}
 	ingress_expose(call->service->ingress, &call->session->actor, box,
 	               (int)field_int(call->params, "port", 0),
-	               field_bool(call->params, "anonymous"), answer_change, call);
+	               field_bool(call->params, "anonymous"), on_changed, call);
 }
 
 /* Not a question for the gate: closing must work while the kill switch is on. */
@@ -138,21 +134,21 @@ void handle_box_unexpose(struct call *call)
 	struct exposure *exposure = find_exposure(call, &err);
 
 	if (exposure)
-		ingress_unexpose(exposure, call_user(call), answer_change, call);
+		ingress_unexpose(exposure, call_user(call), on_changed, call);
 	else
 		call_refuse(call, &err);
 }
 
-void handle_box_exposed(struct call *call)
+json_t *answer_box_exposed(struct call *call, struct error *err)
 {
 	const struct sandboxes *sandboxes = call->service->sandboxes;
 	struct rights rights = call_rights(call);
 	const struct box *only = NULL;
-	struct error err;
 
-	if (field_given(call->params, "name") && !(only = find_box(call, &err))) {
-		call_fail(call, &err);
-		return;
+	if (field_given(call->params, "name")) {
+		only = find_box(call, err);
+		if (!only)
+			return NULL;
 	}
 	EACH_RECORD (const struct box, box, sandboxes->boxes) {
 		const struct exposure *exposure;
@@ -163,5 +159,5 @@ void handle_box_exposed(struct call *call)
 			if (exposure->box == box && exposure->is_saved)
 				call_item(call, exposure_to_json(exposure));
 	}
-	call_reply(call, NULL);
+	return json_object();
 }

@@ -37,7 +37,7 @@ static bool has_any_tag(const struct vm *vm, const struct strlist *tags)
 	return false;
 }
 
-void handle_vm_list(struct call *call)
+json_t *answer_vm_list(struct call *call, struct error *err UNUSED)
 {
 	const struct registry *registry = &call->service->inventory->registry;
 	struct rights rights = call_rights(call);
@@ -63,33 +63,29 @@ void handle_vm_list(struct call *call)
 			call_item(call, vm_to_json(registry->vms[i]));
 	strlist_free(&asked);
 	strlist_free(&tags);
-	call_reply(call, json_pack("{so}", "warnings", warnings));
+	return json_pack("{so}", "warnings", warnings);
 }
 
-void handle_vm_get(struct call *call)
+json_t *answer_vm_get(struct call *call, struct error *err)
 {
-	struct error err;
-	const struct vm *vm = named_vm(call, PERM_EXEC | PERM_AUDIT, &err);
+	const struct vm *vm = named_vm(call, PERM_EXEC | PERM_AUDIT, err);
 
-	call_end(call, vm ? vm_to_json(vm) : NULL, &err);
+	return vm ? vm_to_json(vm) : NULL;
 }
 
-/* Takes over the change's VM and the warnings, and ends the call. */
-static void save_and_reply(struct call *call, struct vm_change change, const char *action,
-                           json_t *warnings)
+/* Takes over the change's VM and the warnings, and returns the reply. */
+static json_t *save(struct call *call, struct vm_change change, const char *action,
+                    json_t *warnings, struct error *err)
 {
-	struct error err;
-
-	if (!control_save_vms(call->service->control, &change, 1, call_user(call), action, &err)) {
+	if (!control_save_vms(call->service->control, &change, 1, call_user(call), action, err)) {
 		json_decref(warnings);
-		call_fail(call, &err);
-		return;
+		return NULL;
 	}
 
 	json_t *result = vm_to_json(change.vm);
 
 	json_object_set_new(result, "warnings", warnings);
-	call_reply(call, result);
+	return result;
 }
 
 struct upsert {
@@ -111,8 +107,13 @@ static struct vm *draft(const struct call *call, bool adding, struct error *err)
 {
 	const struct registry *registry = &call->service->inventory->registry;
 	const char *name = field_text(call->params, "name");
-	const struct vm *old = adding ? NULL : named_vm(call, PERM_ADMIN, err);
+	const struct vm *old = NULL;
 
+	if (!adding) {
+		old = named_vm(call, PERM_ADMIN, err);
+		if (!old)
+			return NULL;
+	}
 	if (adding && registry_find(registry, name)) {
 		error_set(err, REASON_INVALID,
 		          "A VM named %s exists already. Choose another name, or change that one: "
@@ -121,7 +122,7 @@ static struct vm *draft(const struct call *call, bool adding, struct error *err)
 		return NULL;
 	}
 
-	struct vm *vm = adding || old ? vm_draft_apply(old, call->params, err) : NULL;
+	struct vm *vm = vm_draft_apply(old, call->params, err);
 
 	if (vm && !vm_draft_is_allowed(call, registry, old, vm, err)) {
 		vm_free(vm);
@@ -138,32 +139,40 @@ static void check_login(void *argument)
 }
 
 /* The key check took time, so everything is judged again. */
-static void finish_upsert(void *argument)
+static json_t *save_upsert(struct upsert *upsert, struct error *err)
 {
-	struct upsert *upsert = argument;
 	struct call *call = upsert->call;
 	struct login_draft *login = &upsert->login;
 	const struct vm *old = registry_find(&call->service->inventory->registry, upsert->name);
-	struct error err = login->error;
-	struct vm *vm = err.reason ? NULL : draft(call, upsert->id == 0, &err);
+	struct vm_change change = {.vm = draft(call, upsert->id == 0, err)};
+	struct vm *vm = change.vm;
 
-	if (!vm) {
-		call_refuse(call, &err);
-	} else if (login->changed && (vm->id != upsert->id || vm->revision != upsert->revision)) {
-		call_failf(call, REASON_VM_CHANGED,
-		           "Someone else changed %s just now, so nothing was saved. Try again.",
-		           vm->name);
+	if (!vm)
+		return NULL;
+	if (login->changed && (vm->id != upsert->id || vm->revision != upsert->revision)) {
+		error_set(err, REASON_VM_CHANGED,
+		          "Someone else changed %s just now, so nothing was saved. Try again.",
+		          vm->name);
 		vm_free(vm);
-	} else {
-		json_t *warnings = vm_draft_warnings(call->service, old, vm);
-
-		login_draft_warn(login, warnings);
-		if (login->changed)
-			login_draft_describe(login, vm);
-		save_and_reply(call,
-		               (struct vm_change){vm, login->changed ? &login->credential : NULL},
-		               "vm.upsert", warnings);
+		return NULL;
 	}
+
+	json_t *warnings = vm_draft_warnings(call->service, old, vm);
+
+	login_draft_warn(login, warnings);
+	if (login->changed) {
+		login_draft_describe(login, vm);
+		change.credential = &login->credential;
+	}
+	return save(call, change, "vm.upsert", warnings, err);
+}
+
+static void finish_upsert(void *argument)
+{
+	struct upsert *upsert = argument;
+	struct error err = upsert->login.error;
+
+	call_end(upsert->call, err.reason ? NULL : save_upsert(upsert, &err), &err);
 	upsert_free(upsert);
 }
 
@@ -211,41 +220,35 @@ void handle_vm_edit(struct call *call)
 	start_upsert(call, false);
 }
 
-static void switch_vm(struct call *call, bool disabling)
+static json_t *switch_vm(struct call *call, bool disabling, struct error *err)
 {
-	struct error err;
-	const struct vm *old = named_vm(call, disabling ? PERM_APPROVE : PERM_ADMIN, &err);
+	const struct vm *old = named_vm(call, disabling ? PERM_APPROVE : PERM_ADMIN, err);
 
-	if (!old) {
-		call_refuse(call, &err);
-		return;
-	}
+	if (!old)
+		return NULL;
 
 	struct vm *vm = vm_copy(old);
 
 	vm->disabled = disabling;
-	save_and_reply(call, (struct vm_change){.vm = vm}, call->method, json_array());
+	return save(call, (struct vm_change){.vm = vm}, call->method, json_array(), err);
 }
 
-void handle_vm_enable(struct call *call)
+json_t *answer_vm_enable(struct call *call, struct error *err)
 {
-	switch_vm(call, false);
+	return switch_vm(call, false, err);
 }
 
-void handle_vm_disable(struct call *call)
+json_t *answer_vm_disable(struct call *call, struct error *err)
 {
-	switch_vm(call, true);
+	return switch_vm(call, true, err);
 }
 
-void handle_vm_unpin(struct call *call)
+json_t *answer_vm_unpin(struct call *call, struct error *err)
 {
-	struct error err;
-	const struct vm *old = named_vm(call, PERM_ADMIN, &err);
+	const struct vm *old = named_vm(call, PERM_ADMIN, err);
 
-	if (!old) {
-		call_refuse(call, &err);
-		return;
-	}
+	if (!old)
+		return NULL;
 
 	struct vm *vm = vm_copy(old);
 
@@ -253,22 +256,20 @@ void handle_vm_unpin(struct call *call)
 	replace_string(&vm->host_key_type, NULL);
 	replace_string(&vm->last_error, NULL);
 	vm->health = HEALTH_UNKNOWN;
-	save_and_reply(
+	return save(
 		call, (struct vm_change){.vm = vm}, "vm.unpin",
 		json_pack("[o]", json_sprintf("Nothing runs on %s until an administrator tests it "
 	                                      "and confirms its host key on the VM itself.",
-	                                      vm->name)));
+	                                      vm->name)),
+		err);
 }
 
-void handle_vm_delete(struct call *call)
+json_t *answer_vm_delete(struct call *call, struct error *err)
 {
-	struct error err;
-	struct vm *vm = named_vm(call, PERM_ADMIN, &err);
+	struct vm *vm = named_vm(call, PERM_ADMIN, err);
 
-	if (!vm) {
-		call_refuse(call, &err);
-		return;
-	}
+	if (!vm)
+		return NULL;
 
 	json_t *result = vm_to_json(vm);
 
@@ -280,12 +281,10 @@ void handle_vm_delete(struct call *call)
 				  "and revokes nothing: its %s still works there until you %s it.",
 				  vm->name, vm_auth_names[vm->auth],
 				  vm->auth == AUTH_KEY ? "remove" : "change")));
-	if (control_delete_vm(call->service->control, vm, call_user(call), &err)) {
-		call_reply(call, result);
-	} else {
-		json_decref(result);
-		call_fail(call, &err);
-	}
+	if (control_delete_vm(call->service->control, vm, call_user(call), err))
+		return result;
+	json_decref(result);
+	return NULL;
 }
 
 static void on_tested(void *call, json_t *details, const struct error *err)

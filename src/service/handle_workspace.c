@@ -1,5 +1,4 @@
-#include "service/handle_workspace.h"
-
+/* Requests about workspaces: an agent's in its own, and a person's for what it hands over. */
 #include <stdlib.h>
 
 #include "base/text.h"
@@ -12,7 +11,6 @@
 #include "kinds/workspace/exports.h"
 #include "kinds/workspace/files.h"
 #include "kinds/workspace/hosts.h"
-#include "service/handle_sandbox.h"
 #include "service/handlers.h"
 #include "service/judging.h"
 #include "service/session.h"
@@ -32,14 +30,14 @@ static const char loss_notice[] = "This chat's earlier workspace was deleted or 
 static bool take_loss(const struct call *call, struct box *box)
 {
 	struct store *store = call->service->store;
-	struct error let_go;
+	struct error unsaved;
 
 	if (box->known_to_chat)
 		return false;
 
 	bool lost = store_workspace_is_successor(store, box);
 
-	box->known_to_chat = store_workspace_note_use(store, box, &let_go);
+	box->known_to_chat = store_workspace_note_use(store, box, &unsaved);
 	return lost;
 }
 
@@ -93,26 +91,14 @@ void call_in_workspace(struct call *call, void (*then)(struct call *call, struct
 	               NULL);
 }
 
-/* Takes over judging and order, which is NULL with err. */
+/* Takes over judging and order, as judging_start does. */
 static void judge_in(struct call *call, const struct box *box, struct judging *judging,
-                     const struct judging_type *type, struct order *order, const struct error *err)
+                     const struct judging_type *type, struct order *order)
 {
 	char *target = xasprintf(BOX_PREFIX "%s", box->name);
 
-	if (order) {
-		judging_start(judging, type, call, order, &(struct strlist){&target, 1});
-	} else {
-		call_fail(call, err);
-		free(judging);
-	}
+	judging_start(judging, type, call, order, &(struct strlist){&target, 1});
 	free(target);
-}
-
-void call_run_in(struct call *call, const struct box *box, struct order *order, struct error *err)
-{
-	static const struct judging_type type = {.judged = judging_submit};
-
-	judge_in(call, box, xmalloc(sizeof(struct judging)), &type, order, err);
 }
 
 static struct gate_question question_of(const struct judging *judging)
@@ -195,7 +181,7 @@ static void run_command(struct call *call, struct box *box)
 
 	*filtering = (struct filtering){.added = xstrdup(settings.added),
 	                                .denied = xstrdup(settings.denied)};
-	judge_in(call, box, &filtering->judging, &type, order, &err);
+	judge_in(call, box, &filtering->judging, &type, order);
 }
 
 void handle_workspace_exec(struct call *call)
@@ -211,7 +197,10 @@ static void access_file(struct call *call, struct box *box)
 	struct error err;
 	struct order *order = order_parse(call->service->config, kind, call->params, &err);
 
-	judge_in(call, box, xmalloc(sizeof(struct judging)), &type, order, &err);
+	if (order)
+		judge_in(call, box, NULL, &type, order);
+	else
+		call_fail(call, &err);
 }
 
 void handle_workspace_file(struct call *call)
@@ -230,7 +219,7 @@ void handle_workspace_export(struct call *call)
 	call_in_workspace(call, export_file);
 }
 
-void handle_workspace_list(struct call *call)
+json_t *answer_workspace_list(struct call *call, struct error *err UNUSED)
 {
 	const struct sandboxes *sandboxes = call->service->sandboxes;
 	struct rights rights = call_rights(call);
@@ -245,23 +234,20 @@ void handle_workspace_list(struct call *call)
 		set_int(item, "exports", (int64_t)json_array_size(box_exports(box)));
 		call_item(call, item);
 	}
-	call_reply(call, NULL);
+	return json_object();
 }
 
-void handle_workspace_programs(struct call *call)
+json_t *answer_workspace_programs(struct call *call, struct error *err)
 {
 	struct program_settings settings = workspace_program_settings(call->service->config);
 	struct strlist names = {0};
-	struct error err;
 
-	if (!judge_list_programs(settings, &names, &err)) {
-		call_fail(call, &err);
-		return;
-	}
+	if (!judge_list_programs(settings, &names, err))
+		return NULL;
 	for (size_t i = 0; i < names.len; i++)
 		call_item(call, json_pack("{ss}", "name", names.items[i]));
 	strlist_free(&names);
-	call_reply(call, NULL);
+	return json_object();
 }
 
 void handle_workspace_delete(struct call *call)
@@ -324,9 +310,9 @@ void handle_workspace_exports(struct call *call)
 
 static void read_export(struct call *call, const struct box *box, const json_t *export)
 {
-	struct error err;
+	static const struct judging_type type = {.judged = judging_submit};
 
-	call_run_in(call, box, export_order(call->service->config, export), &err);
+	judge_in(call, box, NULL, &type, export_order(call->service->config, export));
 }
 
 void handle_workspace_download(struct call *call)

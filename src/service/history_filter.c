@@ -186,12 +186,20 @@ static bool read_vms(struct call_filter *filter, const struct call *call, struct
 }
 
 #define CHOICE(key, names) read_choice(params, #key, names, ARRAY_LEN(names), &asked->key, err)
-#define NAMES(key) read_names(filter, params, #key, &asked->key, err)
 
 bool call_filter_read(struct call_filter *filter, const struct call *call, struct error *err)
 {
 	const json_t *params = call->params;
 	struct history_filter *asked = &filter->store;
+	const struct {
+		const char *key, **value;
+	} lists[] = {
+		{"user", &asked->user},
+		{"chat", &asked->chat},
+		{"approved_by", &asked->approved_by},
+		{"approval", &asked->approval},
+		{"action", &asked->action},
+	};
 
 	*filter = (struct call_filter){.store = HISTORY_FILTER,
 	                               .unknown_tags = json_object(),
@@ -201,14 +209,24 @@ bool call_filter_read(struct call_filter *filter, const struct call *call, struc
 		return failure(err, REASON_TOO_LARGE,
 		               "A search can be at most %d bytes long. Search for a part of it.",
 		               MAX_SEARCH_BYTES);
-	if (!NAMES(user) || !NAMES(chat) || !NAMES(approved_by) || !NAMES(approval) ||
-	    !NAMES(action))
+	for (size_t i = 0; i < ARRAY_LEN(lists); i++)
+		if (!read_names(filter, params, lists[i].key, lists[i].value, err))
+			return false;
+	if (!CHOICE(trigger, trigger_names))
 		return false;
-	if (!CHOICE(trigger, trigger_names) || !CHOICE(verdict, verdicts) ||
-	    !read_kind(call, asked, err) || !CHOICE(state, approval_state_names))
+	if (!CHOICE(verdict, verdicts))
 		return false;
-	return read_status(params, asked, err) && read_period(params, asked, err) &&
-	       read_positions(params, asked, err) && read_vms(filter, call, err);
+	if (!read_kind(call, asked, err))
+		return false;
+	if (!CHOICE(state, approval_state_names))
+		return false;
+	if (!read_status(params, asked, err))
+		return false;
+	if (!read_period(params, asked, err))
+		return false;
+	if (!read_positions(params, asked, err))
+		return false;
+	return read_vms(filter, call, err);
 }
 
 bool call_filter_complete(struct call_filter *filter, struct store *store, struct error *err)

@@ -119,6 +119,8 @@ void judging_start(struct judging *judging, const struct judging_type *type, str
 	struct service *service = call->service;
 	bool is_first = STAILQ_EMPTY(&call->session->judgings);
 
+	if (!judging)
+		judging = xmalloc(sizeof(*judging));
 	*judging = (struct judging){
 		.type = type, .call = call, .order = order, .targets = strlist_copy(targets)};
 	judging->dialects = dialects_of(judging);
@@ -162,19 +164,10 @@ void call_submit(struct call *call, struct order *order, const struct strlist *t
 	struct error why;
 
 	if (rights_anywhere(&rights) & PERM_EXEC) {
-		judging_start(xmalloc(sizeof(struct judging)), &type, call, order, targets);
+		judging_start(NULL, &type, call, order, targets);
 		return;
 	}
 	rights_refuse(&rights, PERM_EXEC, NULL, &why);
 	order_refuse_unread(order, &why);
 	submit_and_watch(call, order, targets);
-}
-
-void call_submit_on(struct call *call, struct order *order, const char *target)
-{
-	struct strlist targets = {0};
-
-	strlist_add(&targets, target);
-	call_submit(call, order, &targets);
-	strlist_free(&targets);
 }

@@ -36,7 +36,7 @@ struct judging {
 	TAILQ_ENTRY(judging) in_service;
 };
 
-/* Takes over judging and order. */
+/* Takes over order, and judging, which is NULL unless it is part of a larger struct. */
 void judging_start(struct judging *judging, const struct judging_type *type, struct call *call,
                    struct order *order, const struct strlist *targets);
 /* For judged: submits the order, and has the call watch its runs. */
@@ -44,7 +44,6 @@ void judging_submit(struct judging *judging);
 
 /*
  * Judges, submits and watches. For a caller who may run nothing, the gate refuses the order unread.
- * These take over order.
+ * It takes over order.
  */
 void call_submit(struct call *call, struct order *order, const struct strlist *targets);
-void call_submit_on(struct call *call, struct order *order, const char *target);

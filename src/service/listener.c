@@ -23,7 +23,7 @@ struct listener {
 	bool exhausted;
 };
 
-static void welcome(struct listener *listener, int fd)
+static void admit(struct listener *listener, int fd)
 {
 	struct ucred peer;
 	socklen_t len = sizeof(peer);
@@ -48,7 +48,7 @@ static bool accept_one(struct listener *listener)
 	if (fd < 0)
 		return false;
 	listener->exhausted = false;
-	welcome(listener, fd);
+	admit(listener, fd);
 	return true;
 }
 

@@ -173,10 +173,8 @@ static bool run(const struct arguments *arguments, struct error *err)
 		                  arguments->file != NULL, arguments->shared, err);
 	else if (arguments->mode == MODE_RESTORE)
 		ok = restore(&location, arguments, err);
-	else if (arguments->mode == MODE_DETACH)
-		ok = daemon_detach(err) && server_run(&location, true, err);
 	else
-		ok = server_run(&location, false, err);
+		ok = server_run(&location, arguments->mode == MODE_DETACH, err);
 	location_free(&location);
 	return ok;
 }
@@ -198,8 +196,10 @@ int main(int argc, char **argv)
 	json_wipe_on_free();
 	daemon_harden();
 
-	bool ok = parse_arguments(argc, argv, &arguments, &err) && run(&arguments, &err);
+	bool ok = parse_arguments(argc, argv, &arguments, &err);
 
+	if (ok)
+		ok = run(&arguments, &err);
 #ifdef __SANITIZE_ADDRESS__
 	/* The leak check that follows has to read this process from outside. */
 	prctl(PR_SET_DUMPABLE, 1);

@@ -40,10 +40,10 @@ static const char *mismatch(const json_t *params, const char *key, char type)
 		buf_free(&bytes);
 		return ok ? NULL : "text or {\"base64\": ...}";
 	}
+	case 'l':
+		return is_list_of(value, type) ? NULL : "a list of texts";
 	default:
-		return is_list_of(value, type) ? NULL
-		       : type == 'l'           ? "a list of texts"
-		                               : "a list of objects";
+		return is_list_of(value, type) ? NULL : "a list of objects";
 	}
 }
 
@@ -76,7 +76,8 @@ bool params_check(const char *spec, const json_t *params, struct error *err)
 			               "This request has no parameter \"%s\". If sandboxvm was "
 			               "upgraded, restart the service.",
 			               clip(key, 80));
-		if (!json_is_null(value) && (expected = mismatch(params, key, *type)))
+		expected = json_is_null(value) ? NULL : mismatch(params, key, *type);
+		if (expected)
 			return failure(err, REASON_INVALID, "\"%s\" must be %s.", key, expected);
 	}
 	for (const char *entry = spec; *entry; entry = next_entry(entry)) {
@@ -103,12 +104,22 @@ bool params_choice(const json_t *params, const char *key, const char *const *nam
 		return true;
 	for (size_t i = 0; i < count; i++) {
 		nearest_offer(&nearest, names[i]);
-		buf_addf(&advice, "%s%s", !i ? "Use " : i + 1 < count ? ", " : " or ", names[i]);
+		if (i)
+			buf_adds(&advice, i + 1 < count ? ", " : " or ");
+		buf_adds(&advice, names[i]);
 	}
 	if (nearest.best)
 		buf_addf(&advice, ". Did you mean %s?", nearest.best);
-	error_set(err, REASON_INVALID, "There is no %s \"%s\". %s%s", key, clip(nearest.typed, 80),
-	          buf_str(&advice), nearest.best ? "" : ".");
+	error_set(err, REASON_INVALID, "There is no %s \"%s\". Use %s%s", key,
+	          clip(nearest.typed, 80), buf_str(&advice), nearest.best ? "" : ".");
 	buf_free(&advice);
 	return false;
+}
+
+void params_apply_text(const json_t *params, const char *key, char **field)
+{
+	const char *text = field_text(params, key);
+
+	if (text)
+		replace_string(field, *text ? text : NULL);
 }

@@ -17,3 +17,5 @@ bool params_check(const char *spec, const json_t *params, struct error *err);
 /* Sets *index if params has key; anything but one of names is refused with the choices. */
 bool params_choice(const json_t *params, const char *key, const char *const *names, size_t count,
                    int *index, struct error *err);
+/* Replaces *field if params has key. An empty text clears it. */
+void params_apply_text(const json_t *params, const char *key, char **field);

@@ -30,6 +30,16 @@ void call_refuse(struct call *call, const struct error *err)
 	call_fail(call, err);
 }
 
+void call_end(struct call *call, json_t *result, const struct error *err)
+{
+	if (result)
+		call_reply(call, result);
+	else if (call->request->flags & WRITES)
+		call_refuse(call, err);
+	else
+		call_fail(call, err);
+}
+
 /* NULL unless it is a well-formed name. */
 static char *first_target(const struct call *call, const struct asked_run *asked)
 {

@@ -12,15 +12,6 @@
 #include "kinds/command/command.h"
 #include "kinds/file/file.h"
 #include "kinds/shell/shell.h"
-#include "service/doctor.h"
-#include "service/handle_catalog.h"
-#include "service/handle_credential.h"
-#include "service/handle_history.h"
-#include "service/handle_pull.h"
-#include "service/handle_sandbox.h"
-#include "service/handle_store.h"
-#include "service/handle_stream.h"
-#include "service/handle_workspace.h"
 #include "service/handlers.h"
 #include "service/params.h"
 #include "service/refusal.h"
@@ -49,6 +40,11 @@ enum {
 #define PULL_PARAMS \
 	"description:s draft:b fixes:l directory:s repository:s branch:s why:s " \
 	"patience_ms:i " WATCH_PARAMS
+#define SCOPE_PARAMS \
+	"name:s! tenant:s subscription:s resource_group:s client_id:s client_secret:y helper:s"
+#define CREDENTIAL_PARAMS \
+	"name:s! kind:s! secret:y! replace:b granted:l forge:s app_id:s key_id:s client_id:s " \
+	"tenant:s subscription:s organization:s project:s region:s host:s"
 #define ASSET "group:s! name:s!"
 #define UPSERT_PARAMS VM_PARAMS " generate_key:b " SECRET_PARAMS
 
@@ -60,14 +56,14 @@ static const struct request requests[] = {
 	{"stop", PERM_ADMIN, WHOLE_SERVICE | WRITES, "", .handle = handle_stop},
 	{"doctor", PERM_AUDIT, WHOLE_SERVICE, "", .handle = handle_doctor},
 
-	{"vm.list", READERS, 0, "tag:s", .handle = handle_vm_list},
-	{"vm.get", READERS, 0, "name:s!", .handle = handle_vm_get},
+	{"vm.list", READERS, 0, "tag:s", .answer = answer_vm_list},
+	{"vm.get", READERS, 0, "name:s!", .answer = answer_vm_get},
 	{"vm.add", PERM_REGISTER, WRITES, UPSERT_PARAMS, .handle = handle_vm_add},
 	{"vm.edit", PERM_ADMIN, WRITES, UPSERT_PARAMS, .handle = handle_vm_edit},
-	{"vm.enable", PERM_ADMIN, WRITES, "name:s!", .handle = handle_vm_enable},
-	{"vm.disable", PERM_APPROVE, WRITES, "name:s!", .handle = handle_vm_disable},
-	{"vm.unpin", PERM_ADMIN, WRITES, "name:s!", .handle = handle_vm_unpin},
-	{"vm.delete", PERM_ADMIN, WRITES, "name:s!", .handle = handle_vm_delete},
+	{"vm.enable", PERM_ADMIN, WRITES, "name:s!", .answer = answer_vm_enable},
+	{"vm.disable", PERM_APPROVE, WRITES, "name:s!", .answer = answer_vm_disable},
+	{"vm.unpin", PERM_ADMIN, WRITES, "name:s!", .answer = answer_vm_unpin},
+	{"vm.delete", PERM_ADMIN, WRITES, "name:s!", .answer = answer_vm_delete},
 	{"vm.import", PERM_REGISTER, WRITES, "credentials:o vms:o! dry_run:b update:b",
          .handle = handle_vm_import},
 	{"vm.test", PERM_REGISTER, WRITES, "name:s! fingerprint:s known_hosts:y",
@@ -84,32 +80,32 @@ static const struct request requests[] = {
 	{"runs.follow", READERS, 0, "id:i! " WATCH_PARAMS, .handle = handle_runs_follow},
 	{"runs.cancel", OWNERS_OR_APPROVERS, WRITES, "id:i!", .handle = handle_runs_cancel},
 
-	{"catalog.list", READERS, 0, "", .handle = handle_catalog_list},
+	{"catalog.list", READERS, 0, "", .answer = answer_catalog_list},
 	{"catalog.run", PERM_EXEC, 0, "scope:s plan:y! " WATCH_PARAMS, .handle = handle_catalog_run,
          .run = &(const struct asked_run){&catalog_vm_kind, "scope", NULL}},
-	{"catalog.preview", READERS, 0, "scope:s! plan:y!", .handle = handle_catalog_preview},
-	{"scope.list", READERS, 0, "", .handle = handle_scope_list},
-	{"scope.get", READERS, 0, "name:s!", .handle = handle_scope_get},
-	{"scope.add", PERM_ADMIN, WHOLE_SERVICE | WRITES, SCOPE_PARAMS, .handle = handle_scope_add},
+	{"catalog.preview", READERS, 0, "scope:s! plan:y!", .answer = answer_catalog_preview},
+	{"scope.list", READERS, 0, "", .answer = answer_scope_list},
+	{"scope.get", READERS, 0, "name:s!", .answer = answer_scope_get},
+	{"scope.add", PERM_ADMIN, WHOLE_SERVICE | WRITES, SCOPE_PARAMS, .answer = answer_scope_add},
 	{"scope.edit", PERM_ADMIN, WHOLE_SERVICE | WRITES, SCOPE_PARAMS,
-         .handle = handle_scope_edit},
+         .answer = answer_scope_edit},
 	{"scope.grant", PERM_ADMIN, WHOLE_SERVICE | WRITES, "name:s! subject:s!",
-         .handle = handle_scope_grant},
+         .answer = answer_scope_grant},
 	{"scope.revoke", PERM_ADMIN, WHOLE_SERVICE | WRITES, "name:s! subject:s!",
-         .handle = handle_scope_revoke},
+         .answer = answer_scope_revoke},
 	{"scope.delete", PERM_ADMIN, WHOLE_SERVICE | WRITES, "name:s!",
-         .handle = handle_scope_delete},
+         .answer = answer_scope_delete},
 
 	{"credential.list", PERM_ADMIN | PERM_AUDIT, WHOLE_SERVICE, "",
-         .handle = handle_credential_list},
+         .answer = answer_credential_list},
 	{"credential.add", PERM_ADMIN, WHOLE_SERVICE | WRITES, CREDENTIAL_PARAMS,
          .handle = handle_credential_add},
 	{"credential.grant", PERM_ADMIN, WHOLE_SERVICE | WRITES, "name:s! subject:s!",
-         .handle = handle_credential_grant},
+         .answer = answer_credential_grant},
 	{"credential.revoke", PERM_ADMIN, WHOLE_SERVICE | WRITES, "name:s! subject:s!",
-         .handle = handle_credential_revoke},
+         .answer = answer_credential_revoke},
 	{"credential.delete", PERM_ADMIN, WHOLE_SERVICE | WRITES, "name:s!",
-         .handle = handle_credential_delete},
+         .answer = answer_credential_delete},
 
 	{"approvals.list", READERS, 0, "all:b state:s user:s vm:s since:s until:s search:s limit:i",
          .handle = handle_approvals_list},
@@ -130,15 +126,15 @@ static const struct request requests[] = {
          "id:i ids:s note:s dry_run:b before:i " RUN_FILTERS, .handle = handle_runs_redact},
 	{"chats.list", READERS, 0, "user:s limit:i", .handle = handle_chats_list},
 	{"chats.stop", PERM_ADMIN, WHOLE_SERVICE | WRITES, "chat:s! user:s",
-         .handle = handle_chats_stop},
+         .answer = answer_chats_stop},
 	{"chats.resume", PERM_ADMIN, WHOLE_SERVICE | WRITES, "chat:s! user:s",
-         .handle = handle_chats_resume},
+         .answer = answer_chats_resume},
 	{"audit.list", PERM_AUDIT, 0, "user:s action:s target:s since:s until:s search:s " PAGING,
          .handle = handle_audit_list},
 	{"audit.verify", PERM_AUDIT, WHOLE_SERVICE, "head:s", .handle = handle_audit_verify},
 
-	{"group.list", READERS, 0, "", .handle = handle_group_list},
-	{"group.get", READERS, 0, "name:s!", .handle = handle_group_get},
+	{"group.list", READERS, 0, "", .answer = answer_group_list},
+	{"group.get", READERS, 0, "name:s!", .answer = answer_group_get},
 	{"group.add", PERM_ADMIN, WRITES, "name:s! vm:s! runtime:s " GROUP_SETTINGS,
          .operate = group_add},
 	{"group.edit", PERM_ADMIN, WRITES, "name:s! " GROUP_SETTINGS, .operate = group_edit},
@@ -146,7 +142,7 @@ static const struct request requests[] = {
 	{"group.revoke", PERM_ADMIN, WRITES, "name:s! subject:s!", .operate = group_revoke},
 	{"group.check", PERM_ADMIN, WRITES, "name:s!", .operate = group_check},
 	{"group.delete", PERM_ADMIN, WRITES, "name:s! force:b forget:b", .operate = group_delete},
-	{"image.list", READERS, 0, "group:s", .handle = handle_image_list},
+	{"image.list", READERS, 0, "group:s", .answer = answer_image_list},
 	{"image.import", PERM_EXEC, WRITES, ASSET " size:i! source:s",
          .handle = handle_image_import},
 	{"image.pull", PERM_EXEC, WRITES, ASSET " reference:s!", .operate = image_pull},
@@ -155,14 +151,14 @@ static const struct request requests[] = {
          .operate = image_login},
 	{"image.logout", PERM_ADMIN, WRITES, "group:s! registry:s!", .operate = image_logout},
 	{"image.delete", PERM_EXEC, WRITES, ASSET, .operate = image_delete},
-	{"snapshot.list", READERS, 0, "group:s", .handle = handle_snapshot_list},
+	{"snapshot.list", READERS, 0, "group:s", .answer = answer_snapshot_list},
 	{"snapshot.delete", PERM_EXEC, WRITES, ASSET, .operate = snapshot_delete},
-	{"volume.list", READERS, 0, "group:s", .handle = handle_volume_list},
+	{"volume.list", READERS, 0, "group:s", .answer = answer_volume_list},
 	{"volume.add", PERM_EXEC, WRITES,
          ASSET " exclusive:b directory:s read_only:b shared:b private:b", .operate = volume_add},
 	{"volume.delete", PERM_EXEC, WRITES, ASSET, .operate = volume_delete},
-	{"box.list", READERS, 0, "group:s", .handle = handle_box_list},
-	{"box.get", READERS, 0, "name:s!", .handle = handle_box_get},
+	{"box.list", READERS, 0, "group:s", .answer = answer_box_list},
+	{"box.get", READERS, 0, "name:s!", .answer = answer_box_get},
 	{"box.create", PERM_EXEC, WRITES,
          "name:s! group:s! image:s snapshot:s tier:s volumes:l shared:b " BOX_TIMERS,
          .operate = box_create},
@@ -181,7 +177,7 @@ static const struct request requests[] = {
 	{"box.expose", PERM_EXEC, WRITES, "name:s! port:i! anonymous:b",
          .handle = handle_box_expose},
 	{"box.unexpose", PERM_EXEC, WRITES, "name:s! port:i!", .handle = handle_box_unexpose},
-	{"box.exposed", READERS, 0, "name:s", .handle = handle_box_exposed},
+	{"box.exposed", READERS, 0, "name:s", .answer = answer_box_exposed},
 
 	{"workspace.exec", PERM_EXEC, 0, "command:y! timeout:i why:s " WATCH_PARAMS,
          .handle = handle_workspace_exec},
@@ -190,8 +186,8 @@ static const struct request requests[] = {
 	{"workspace.write", PERM_EXEC, 0, "path:y! input:y! " WATCH_PARAMS,
          .handle = handle_workspace_file},
 	{"workspace.export", PERM_EXEC, 0, "path:s!", .handle = handle_workspace_export},
-	{"workspace.list", READERS, 0, "", .handle = handle_workspace_list},
-	{"workspace.programs", READERS, 0, "", .handle = handle_workspace_programs},
+	{"workspace.list", READERS, 0, "", .answer = answer_workspace_list},
+	{"workspace.programs", READERS, 0, "", .answer = answer_workspace_programs},
 	{"workspace.delete", READERS, WRITES, "name:s!", .handle = handle_workspace_delete},
 	{"workspace.exports", READERS, 0, "export:s", .handle = handle_workspace_exports},
 	{"workspace.download", READERS, 0, "export:s! " WATCH_PARAMS,
@@ -216,17 +212,17 @@ static const struct request requests[] = {
          .operate = egress_revoke},
 	{"egress.denials", PERM_EXEC, 0, "name:s!", .operate = egress_denials},
 
-	{"settings.list", PERM_AUDIT, 0, "", .handle = handle_settings_list},
+	{"settings.list", PERM_AUDIT, 0, "", .answer = answer_settings_list},
 	{"settings.set", ADMINS_OR_APPROVERS, WHOLE_SERVICE | WRITES, "name:s! value:s!",
-         .handle = handle_settings_change},
+         .answer = answer_settings_change},
 	{"settings.unset", PERM_ADMIN, WHOLE_SERVICE | WRITES, "name:s!",
-         .handle = handle_settings_change},
-	{"role.list", PERM_AUDIT, 0, "", .handle = handle_role_list},
+         .answer = answer_settings_change},
+	{"role.list", PERM_AUDIT, 0, "", .answer = answer_role_list},
 	{"role.grant", PERM_ADMIN, WHOLE_SERVICE | WRITES,
          "subject:s! role:s! tags:l policy:s read_only:b keep_limits:b",
          .handle = handle_role_grant},
 	{"role.revoke", PERM_ADMIN, WHOLE_SERVICE | WRITES, "subject:s! role:s!",
-         .handle = handle_role_revoke},
+         .answer = answer_role_revoke},
 	{"backup", PERM_ADMIN, WHOLE_SERVICE | WRITES, "file:s", .handle = handle_backup},
 	{"key.rotate", PERM_ADMIN, WHOLE_SERVICE | WRITES, "", .handle = handle_key_rotate},
 };
@@ -239,8 +235,9 @@ static const struct request *find_request(const char *method)
 	return NULL;
 }
 
-static bool is_permitted(const struct request *request, const struct call *call, struct error *err)
+bool call_is_permitted(const struct call *call, struct error *err)
 {
+	const struct request *request = call->request;
 	struct rights rights = call_rights(call);
 	unsigned held = rights_anywhere(&rights) & request->needs;
 
@@ -278,15 +275,10 @@ void requests_proceed(struct call *call)
 		refusal_record_run(call);
 		return;
 	}
-	if (!is_permitted(request, call, &err)) {
-		if (request->flags & WRITES)
-			call_refuse(call, &err);
-		else
-			call_fail(call, &err);
-		return;
-	}
-	if (!params_check(request->params, call->params, &err))
-		call_fail(call, &err);
+	if (!call_is_permitted(call, &err) || !params_check(request->params, call->params, &err))
+		call_end(call, NULL, &err);
+	else if (request->answer)
+		call_end(call, request->answer(call, &err), &err);
 	else if (request->operate)
 		call_operate(call, request->operate);
 	else

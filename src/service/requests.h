@@ -1,8 +1,7 @@
 /* A row of the table of requests, in requests.c. */
 #pragma once
 
-#include "kinds/box/task.h"
-#include "service/call.h"
+#include "service/handlers.h"
 
 enum request_flags {
 	/* A grant limited to tags doesn't do. Otherwise the handler keeps to the caller's VMs. */
@@ -23,8 +22,9 @@ struct request {
 	unsigned needs; /* any one of these permissions */
 	unsigned flags;
 	const char *params; /* see params.h */
-	/* One of these two answers it. */
-	void (*handle)(struct call *call);
+	/* One of these three answers it. */
+	request_handler *handle;
+	request_answer *answer;
 	sandbox_operation *operate;
 
 	const char *refusal_action; /* in the audit log; NULL for request.refused */

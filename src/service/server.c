@@ -136,6 +136,8 @@ bool server_run(const struct location *location, bool detached, struct error *er
 		.detached = detached,
 	};
 
+	if (detached && !daemon_detach(err))
+		return false;
 	if (!daemon_prepare(location, err))
 		return false;
 
@@ -144,7 +146,8 @@ bool server_run(const struct location *location, bool detached, struct error *er
 
 	if (locked == LOCK_TAKEN) {
 		server.service.config = config_load(location->config, server.service.shared, err);
-		ok = server.service.config && run_loop(&server, err);
+		if (server.service.config)
+			ok = run_loop(&server, err);
 		config_free(server.service.config);
 	}
 	store_lock_release(&server.lock);

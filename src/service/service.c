@@ -216,7 +216,6 @@ bool service_start(struct service *service, struct error *err)
 		.scheduler = service->scheduler,
 		.approvals = service->approvals,
 		.control = service->control,
-
 		.owner = service->owner->name,
 		.box_changed = on_box_changed,
 		.context = service,
@@ -252,15 +251,4 @@ bool service_is_idle(const struct service *service)
 	return scheduler_is_idle(service->scheduler) && approvals_are_idle(service->approvals) &&
 	       control_is_idle(service->control) && box_timers_is_idle(service->sandboxes) &&
 	       LIST_EMPTY(&service->ingress->exposures);
-}
-
-struct vm *const *service_vms(const struct service *service, size_t *count)
-{
-	*count = service->inventory->registry.len;
-	return service->inventory->registry.vms;
-}
-
-void service_run_changed(struct service *service, const struct run *run)
-{
-	events_run(service->events, run);
 }

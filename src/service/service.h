@@ -57,10 +57,10 @@ void service_dispatch(struct call *call);
 /* For handlers. */
 /* Like call_fail, for a request that changes something: permission_denied is audited. */
 void call_refuse(struct call *call, const struct error *err);
+/* Replies with result or, if that is NULL, fails as the request's row says: see WRITES. */
+void call_end(struct call *call, json_t *result, const struct error *err);
+/* Whether the caller holds the permission that the request's row names. */
+bool call_is_permitted(const struct call *call, struct error *err);
 const char *call_user(const struct call *call);
 struct rights call_rights(const struct call *call);
 void call_visibility(const struct call *call, struct visibility *visibility);
-/* The registered VMs, by name; valid until the handler returns. */
-struct vm *const *service_vms(const struct service *service, size_t *count);
-/* Tells subscribers that a finished run has changed. */
-void service_run_changed(struct service *service, const struct run *run);

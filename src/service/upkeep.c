@@ -15,7 +15,7 @@ enum {
 	RETENTION_INTERVAL_MS = 3600 * 1000,
 	RETENTION_PAUSE_MS = 10,
 	SCRUB_RETRY_MS = 100,
-	SCRUB_PATIENCE_MS = 10 * 1000,
+	SCRUB_WAIT_MS = 10 * 1000,
 	SCRUB_SLOW_RETRY_MS = 5 * 1000,
 };
 
@@ -223,7 +223,7 @@ void upkeep_reply_when_erased(struct upkeep *upkeep, struct call *call, json_t *
 	struct waiter *waiter = xmalloc(sizeof(*waiter));
 
 	*waiter = (struct waiter){
-		.call = call, .result = result, .deadline = clock_steady_ms() + SCRUB_PATIENCE_MS};
+		.call = call, .result = result, .deadline = clock_steady_ms() + SCRUB_WAIT_MS};
 	TAILQ_INSERT_TAIL(&upkeep->waiters, waiter, next);
 	upkeep_note_erasure(upkeep);
 }

@@ -13,14 +13,6 @@ enum {
 	LONGEST_STRICT_OFF_SECONDS = 366 * 86400
 };
 
-static void apply_text(char **field, const json_t *params, const char *key)
-{
-	const char *text = field_text(params, key);
-
-	if (text)
-		replace_string(field, *text ? text : NULL);
-}
-
 static void apply_flag(bool *field, const json_t *params, const char *key)
 {
 	if (field_given(params, key))
@@ -62,17 +54,22 @@ static bool apply_all(struct vm *vm, const json_t *params, struct error *err)
 	vm->port = (int)port;
 	vm->approvers = (int)approvers;
 	vm->policy = (enum vm_policy)policy;
-	apply_text(&vm->host, params, "host");
-	apply_text(&vm->user, params, "user");
-	apply_text(&vm->via, params, "via");
+	params_apply_text(params, "host", &vm->host);
+	params_apply_text(params, "user", &vm->user);
+	params_apply_text(params, "via", &vm->via);
 	apply_flag(&vm->allow_sudo, params, "allow_sudo");
 	apply_flag(&vm->spare_shells, params, "spare_shells");
 	if (field_given(params, "tags")) {
 		strlist_free(&vm->tags);
 		field_list(params, "tags", &vm->tags);
 	}
-	return vm_check(vm, err) && (!vm->via || name_check("VM name", vm->via, err)) &&
-	       tags_tidy(&vm->tags, err) && apply_strict(vm, params, err);
+	if (!vm_check(vm, err))
+		return false;
+	if (vm->via && !name_check("VM name", vm->via, err))
+		return false;
+	if (!tags_tidy(&vm->tags, err))
+		return false;
+	return apply_strict(vm, params, err);
 }
 
 struct vm *vm_draft_apply(const struct vm *old, const json_t *params, struct error *err)
@@ -102,8 +99,9 @@ static bool routes_are_sound(const struct rights *rights, const struct registry 
 
 	const struct vm *jump_host = route.hops[route.len - 2];
 
-	return (rights_on(rights, jump_host) & PERM_ADMIN) ||
-	       rights_refuse(rights, PERM_ADMIN, "using that jump host", err);
+	if (rights_on(rights, jump_host) & PERM_ADMIN)
+		return true;
+	return rights_refuse(rights, PERM_ADMIN, "using that jump host", err);
 }
 
 /* A tag puts a VM into other people's fleets, so each new one needs a grant that covers it. */
@@ -147,8 +145,9 @@ bool vm_draft_is_allowed(const struct call *call, const struct registry *registr
 		return rights_refuse(&rights, PERM_ADMIN,
 		                     "a VM without the default protections, or behind a jump host",
 		                     err);
-	return (old && text_equal(old->via, vm->via)) ||
-	       routes_are_sound(&rights, registry, vm, err);
+	if (old && text_equal(old->via, vm->via))
+		return true;
+	return routes_are_sound(&rights, registry, vm, err);
 }
 
 json_t *vm_draft_warnings(const struct service *service, const struct vm *old, const struct vm *vm)
@@ -219,8 +218,9 @@ static bool read_secrets(const json_t *params, struct credential *given, struct 
 		return failure(err, REASON_INVALID,
 		               "A new key has no certificate yet. Have its public half signed, "
 		               "then add the certificate with `sandboxvm vm edit`.");
-	return !given->secrets[SECRET_KEY].len ||
-	       failure(err, REASON_INVALID, "Give a key or have one generated, not both.");
+	if (!given->secrets[SECRET_KEY].len)
+		return true;
+	return failure(err, REASON_INVALID, "Give a key or have one generated, not both.");
 }
 
 bool login_draft_merge(struct login_draft *login, const json_t *params, struct error *err)
@@ -262,8 +262,9 @@ bool login_draft_merge(struct login_draft *login, const json_t *params, struct e
 		return failure(
 			err, REASON_INVALID,
 			"A passphrase or certificate belongs to a key. Give the key file too.");
-	return kept[SECRET_PASSWORD].len ||
-	       failure(err, REASON_INVALID,
+	if (kept[SECRET_PASSWORD].len)
+		return true;
+	return failure(err, REASON_INVALID,
 	               "A VM needs a credential: a key file, a password that isn't empty, or a "
 	               "generated key.");
 }

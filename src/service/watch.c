@@ -246,30 +246,34 @@ static bool follows_beyond_stopped_chat(const struct watch *watch)
 	return !job || !text_equal(job->run->chat, actor->chat);
 }
 
+static bool may_see_target(const struct service *service, const struct rights *rights,
+                           const char *name)
+{
+	const struct vm *vm = registry_find(&service->inventory->registry, name);
+	const struct scope *scope = scopes_find(&service->inventory->scopes, name);
+
+	if (text_starts_with(name, BOX_PREFIX)) {
+		const struct box *box = box_named(service->sandboxes, name + strlen(BOX_PREFIX));
+
+		return !box || box_is_visible(service->sandboxes, rights, box);
+	}
+	if (vm)
+		return rights_on(rights, vm);
+	return !scope || rights_in(rights, scope);
+}
+
 static bool may_still_see(const struct watch *watch)
 {
-	const struct registry *registry = &watch->call->service->inventory->registry;
-	const struct sandboxes *sandboxes = watch->call->service->sandboxes;
-	const struct scopes *scopes = &watch->call->service->inventory->scopes;
-	struct rights rights = accounts_rights_by(watch->call->service->inventory,
-	                                          &watch->call->session->actor, MEMBERSHIP_LIKELY);
+	const struct service *service = watch->call->service;
+	struct rights rights = accounts_rights_by(service->inventory, &watch->call->session->actor,
+	                                          MEMBERSHIP_LIKELY);
 
 	if (!rights_anywhere(&rights) || follows_beyond_stopped_chat(watch))
 		return false;
-	for (size_t i = 0; i < watch->count; i++) {
-		const char *name = watch->targets[i].vm;
-		const struct vm *vm = registry_find(registry, name);
-		const struct scope *scope = scopes_find(scopes, name);
-		const struct box *box = text_starts_with(name, BOX_PREFIX)
-		                                ? box_named(sandboxes, name + strlen(BOX_PREFIX))
-		                                : NULL;
-
-		if (!watch->targets[i].done && box && !box_is_visible(sandboxes, &rights, box))
-			return false;
+	for (size_t i = 0; i < watch->count; i++)
 		if (!watch->targets[i].done &&
-		    (vm ? !rights_on(&rights, vm) : scope && !rights_in(&rights, scope)))
+		    !may_see_target(service, &rights, watch->targets[i].vm))
 			return false;
-	}
 	return true;
 }
 
@@ -309,12 +313,16 @@ static bool cancel(struct approvals *approvals, const struct actor *actor, const
 	struct rights rights = accounts_rights(approvals->inventory, actor);
 	const struct vm *vm = inventory_host(approvals->inventory, run->vm);
 	const struct scope *scope = scopes_find(&approvals->inventory->scopes, run->vm);
-	unsigned held = vm ? rights_on(&rights, vm) : scope ? rights_in(&rights, scope) : 0;
+	unsigned held = 0;
 	struct job *job = job_find(approvals->scheduler, run->id);
 	bool own = text_equal(run->user, actor->user) ||
 	           (!rights.agent && text_equal(run->on_behalf_of, actor->user));
 	struct error why;
 
+	if (vm)
+		held = rights_on(&rights, vm);
+	else if (scope)
+		held = rights_in(&rights, scope);
 	if (is_held(run))
 		return withdraw(approvals, actor, run->approval, err);
 	if (!own && !(held & PERM_APPROVE))

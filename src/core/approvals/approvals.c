@@ -22,7 +22,7 @@ static void keep_open(void *argument, struct approval *approval)
 	approvals->open[approvals->open_count++] = approval;
 }
 
-static void hasten(struct approvals *approvals, int64_t by_ms)
+static void bring_expiry_forward(struct approvals *approvals, int64_t by_ms)
 {
 	struct error unsaved; /* it still holds until the service restarts */
 
@@ -33,8 +33,7 @@ static void hasten(struct approvals *approvals, int64_t by_ms)
 			continue;
 		approval->expires_at -= by_ms;
 		store_approval_save(approvals->store, approval, &unsaved);
-		approvals->listener.changed(approvals->scheduler->listener.context, approval,
-		                            false);
+		approvals->listener.changed(approvals->listener.context, approval, false);
 	}
 }
 
@@ -45,7 +44,7 @@ static int64_t expire(void *argument, int64_t now_ms, int64_t setback_ms)
 	int64_t next = 0;
 
 	if (setback_ms)
-		hasten(approvals, setback_ms);
+		bring_expiry_forward(approvals, setback_ms);
 	for (size_t i = approvals->open_count; i--;) {
 		const struct approval *approval = approvals->open[i];
 
@@ -170,8 +169,8 @@ static struct approval *draft(const struct submission *submission, const char *c
 	return approval;
 }
 
-static struct approval *find_twin(const struct approvals *approvals,
-                                  const struct approval *approval)
+static struct approval *find_identical(const struct approvals *approvals,
+                                       const struct approval *approval)
 {
 	for (size_t i = 0; i < approvals->open_count; i++) {
 		struct approval *open = approvals->open[i];
@@ -210,8 +209,8 @@ static bool save_held(struct submission *submission, const struct approval *appr
 	return submission_save(submission, err);
 }
 
-static bool save_broken_glass(const struct approvals *approvals, struct submission *submission,
-                              struct approval *approval, struct error *err)
+static bool save_break_glass(const struct approvals *approvals, struct submission *submission,
+                             struct approval *approval, struct error *err)
 {
 	struct store *store = submission->scheduler->store;
 	struct job *job = submission->jobs[0];
@@ -275,7 +274,7 @@ static bool save_new(const struct approvals *approvals, struct submission *submi
 	if (!store_approval_save(approvals->store, approval, err))
 		return false;
 	if (break_glass)
-		return save_broken_glass(approvals, submission, approval, err);
+		return save_break_glass(approvals, submission, approval, err);
 	return save_held(submission, approval, err);
 }
 
@@ -284,11 +283,11 @@ struct approval *approvals_request(struct approvals *approvals, struct submissio
 {
 	struct approval *approval = draft(submission, cause);
 	bool break_glass = submission->batch->order->break_glass;
-	struct approval *twin = break_glass ? NULL : find_twin(approvals, approval);
+	struct approval *identical = break_glass ? NULL : find_identical(approvals, approval);
 
-	if (twin) {
+	if (identical) {
 		approval_free(approval);
-		return save_held(submission, twin, err) ? twin : NULL;
+		return save_held(submission, identical, err) ? identical : NULL;
 	}
 
 	bool ok = store_begin(approvals->store, err);
@@ -333,7 +332,7 @@ void approvals_adopt(struct approvals *approvals, struct approval *approval)
 			        (--approvals->open_count - i) * sizeof(*open));
 		break;
 	}
-	approvals->listener.changed(approvals->scheduler->listener.context, approval, false);
+	approvals->listener.changed(approvals->listener.context, approval, false);
 	if (!stays)
 		approval_free(approval);
 }

@@ -66,9 +66,10 @@ unsigned decision_permissions(const struct inventory *inventory, const struct ri
 static bool is_open_to(const struct approvals *approvals, const struct approval *approval,
                        enum decision decision, struct error *err)
 {
+	if (decision == DECISION_REVIEW && approval->needs_review)
+		return true;
 	if (decision == DECISION_REVIEW)
-		return approval->needs_review ||
-		       failure(err, REASON_NOT_PENDING,
+		return failure(err, REASON_NOT_PENDING,
 		               "Request %s is not a break-glass run that waits for review.",
 		               approval->id);
 	if (approval->state == APPROVAL_PENDING && approval->expires_at > clock_wall_ms())
@@ -140,8 +141,9 @@ bool decision_is_allowed(struct approvals *approvals, const struct rights *right
 		return true;
 	if (!is_second_person(approvals, rights, approval, err))
 		return false;
-	return decision == DECISION_REVIEW ||
-	       config_bool(approvals->config, SETTING_TOOLS_ENABLED) || refuse_tools_are_off(err);
+	if (decision == DECISION_REVIEW || config_bool(approvals->config, SETTING_TOOLS_ENABLED))
+		return true;
+	return refuse_tools_are_off(err);
 }
 
 /* An earlier approval counts only while the person who gave it may still approve. */
@@ -164,38 +166,40 @@ static struct strlist standing_approvers(struct approvals *approvals,
 }
 
 /* Leaves submission->batch NULL if more approvals are needed. */
-static bool line_up_if_approved(struct approvals *approvals, struct approval *approval,
-                                struct order **judged, struct submission *submission,
-                                struct error *err)
+static bool submit_if_approved(struct approvals *approvals, struct approval *approval,
+                               struct order **judged, struct submission *submission,
+                               struct error *err)
 {
 	struct strlist approvers = standing_approvers(approvals, approval);
-	bool ok = true;
 
-	if (approvers.len >= (size_t)approval->required) {
-		struct actor requester = order_load_actor(approval->exact);
-		struct order *order = judged ? *judged : approvals_order(approvals, approval);
-		const json_t *target;
-		size_t i;
+	if (approvers.len < (size_t)approval->required) {
+		strlist_free(&approvers);
+		return true;
+	}
 
-		if (judged)
-			*judged = NULL;
-		*submission = submission_new(approvals->scheduler, &requester, order);
-		actor_clear(&requester);
-		json_array_foreach (approval->targets, i, target) {
-			struct job *job = submission_add(submission, field_text(target, "name"));
+	struct actor requester = order_load_actor(approval->exact);
+	struct order *order = judged ? *judged : approvals_order(approvals, approval);
+	const json_t *target;
+	size_t i;
 
-			approvals_authorise(approval, i, job);
-			job->run->approved_by = strlist_copy(&approvers);
-		}
-		ok = submission_save(submission, err);
-		for (i = 0; i < submission->len; i++)
-			json_array_append_new(approval->runs,
-			                      json_integer(submission->jobs[i]->run->id));
-		approvals_set_closed(approvals, approval, APPROVAL_APPROVED, NULL);
-		submission->batch->keeps_request_text = approval->exact != NULL;
+	if (judged)
+		*judged = NULL;
+	*submission = submission_new(approvals->scheduler, &requester, order);
+	actor_clear(&requester);
+	json_array_foreach (approval->targets, i, target) {
+		struct job *job = submission_add(submission, field_text(target, "name"));
+
+		approvals_authorise(approval, i, job);
+		job->run->approved_by = strlist_copy(&approvers);
 	}
 	strlist_free(&approvers);
-	return ok;
+	if (!submission_save(submission, err))
+		return false;
+	for (i = 0; i < submission->len; i++)
+		json_array_append_new(approval->runs, json_integer(submission->jobs[i]->run->id));
+	approvals_set_closed(approvals, approval, APPROVAL_APPROVED, NULL);
+	submission->batch->keeps_request_text = approval->exact != NULL;
+	return true;
 }
 
 static void apply(const struct approvals *approvals, struct approval *approval, const char *user,
@@ -237,7 +241,7 @@ static json_t *commit(struct approvals *approvals, struct approval *approval, co
 	bool ok = store_begin(store, err);
 
 	if (ok && decision == DECISION_APPROVE)
-		ok = line_up_if_approved(approvals, approval, judged, &submission, err);
+		ok = submit_if_approved(approvals, approval, judged, &submission, err);
 	if (ok)
 		ok = store_approval_save(store, approval, err);
 	if (ok)

@@ -129,12 +129,7 @@ bool submit(struct approvals *approvals, const struct actor *actor, struct order
 bool submit_one(struct approvals *approvals, const struct actor *actor, struct order *order,
                 const char *target, submit_recorded *recorded, void *context, struct error *err)
 {
-	struct strlist targets = {0};
+	struct strlist targets = {(char *[]){(char *)target}, 1};
 
-	strlist_add(&targets, target);
-
-	bool ok = submit(approvals, actor, order, &targets, recorded, context, err);
-
-	strlist_free(&targets);
-	return ok;
+	return submit(approvals, actor, order, &targets, recorded, context, err);
 }

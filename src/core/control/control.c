@@ -106,7 +106,7 @@ static int64_t restore_strict(void *argument, int64_t now_ms, int64_t setback_ms
 	int64_t next = 0;
 
 	if (setback_ms)
-		inventory_hasten(control->inventory, setback_ms);
+		inventory_bring_strict_forward(control->inventory, setback_ms);
 	for (size_t i = 0; i < registry->len; i++) {
 		int64_t until = registry->vms[i]->strict_off_until;
 

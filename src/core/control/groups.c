@@ -30,7 +30,7 @@ static void read_entries(void *argument)
 		user_entry_read(&lookup->entries[i]);
 }
 
-static void absorb_entries(void *argument)
+static void update_accounts(void *argument)
 {
 	struct lookup *lookup = argument;
 	struct control *control = lookup->control;
@@ -38,7 +38,7 @@ static void absorb_entries(void *argument)
 	bool changed = false;
 
 	for (size_t i = 0; i < lookup->count; i++)
-		last = accounts_absorb(control->inventory, &lookup->entries[i], &changed);
+		last = accounts_update(control->inventory, &lookup->entries[i], &changed);
 	wake(control);
 	if (changed)
 		control_rights_changed(control);
@@ -104,7 +104,7 @@ static void start(struct lookup *lookup, void (*found)(void *context, struct acc
 {
 	lookup->found = found;
 	lookup->context = context;
-	work_start(lookup->control->scheduler->work, read_entries, absorb_entries, lookup);
+	work_start(lookup->control->scheduler->work, read_entries, update_accounts, lookup);
 }
 
 void control_look_up_uid(struct control *control, uid_t uid, bool requesters,

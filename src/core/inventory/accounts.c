@@ -185,7 +185,7 @@ static bool update_groups(struct account *account, const struct user_entry *entr
 	return changed;
 }
 
-struct account *accounts_absorb(struct inventory *inventory, struct user_entry *entry,
+struct account *accounts_update(struct inventory *inventory, struct user_entry *entry,
                                 bool *changed)
 {
 	struct account *account = account_of(inventory, entry);
@@ -212,7 +212,7 @@ static struct account *look_up_now(struct inventory *inventory, struct user_entr
 	bool changed = false;
 
 	user_entry_read(&entry);
-	return accounts_absorb(inventory, &entry, &changed);
+	return accounts_update(inventory, &entry, &changed);
 }
 
 void accounts_look_up_now(struct inventory *inventory, const char *name)

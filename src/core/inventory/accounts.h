@@ -47,7 +47,7 @@ struct account *accounts_owner(struct inventory *inventory);
 struct user_entry accounts_entry_by_name(const struct inventory *inventory, const char *name);
 struct user_entry accounts_entry_by_uid(const struct inventory *inventory, uid_t uid);
 /* Sets *changed if the account's groups were others before. NULL if it is nobody's login. */
-struct account *accounts_absorb(struct inventory *inventory, struct user_entry *entry,
+struct account *accounts_update(struct inventory *inventory, struct user_entry *entry,
                                 bool *changed);
 
 /* Whether one more refusal may be recorded; anyone can connect, and must not fill the disk. */

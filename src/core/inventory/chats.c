@@ -55,8 +55,9 @@ static bool write_change(struct inventory *inventory, const struct chat_change *
 			return false;
 		lifted = true;
 	}
-	return lifted ||
-	       failure(err, REASON_NOT_FOUND,
+	if (lifted)
+		return true;
+	return failure(err, REASON_NOT_FOUND,
 	               "Chat %s was not stopped%s. `sandboxvm chats list` shows those that are.",
 	               change->chat, change->user ? " for that user alone" : "");
 }

@@ -156,42 +156,55 @@ static bool expand_one(const struct registry *registry, const struct rights *rig
 	return matched;
 }
 
+static bool add_box(const char *target, size_t *boxes, struct strlist *names, struct error *err)
+{
+	if (!name_check("sandbox name", target + strlen(BOX_PREFIX), err))
+		return false;
+	if (++*boxes > MAX_NAMED_BOXES)
+		return failure(err, REASON_TOO_LARGE,
+		               "One command can name at most %d sandboxes. Name fewer.",
+		               MAX_NAMED_BOXES);
+	strlist_add_once(names, target);
+	return true;
+}
+
+static bool add_unknown(const char *target, size_t *unknown, struct strlist *names,
+                        struct error *err)
+{
+	if (++*unknown > MAX_UNKNOWN_TARGETS)
+		return failure(err, REASON_VM_NOT_FOUND,
+		               "Sandbox VM not found: %s, and %d before it. Nothing ran. "
+		               "`sandboxvm vm list` shows the names.",
+		               target, MAX_UNKNOWN_TARGETS);
+	strlist_add_once(names, target);
+	return true;
+}
+
 bool registry_expand(const struct registry *registry, const struct rights *rights,
                      const char *targets, struct strlist *names, struct error *err)
 {
 	struct strlist asked = {0};
-	bool *chosen = xcalloc(registry->len, sizeof(*chosen));
-	size_t unknown = 0, boxes = 0;
 
 	strlist_split(&asked, targets, ", ");
+	if (!asked.len)
+		return failure(
+			err, REASON_INVALID,
+			"No target was given. Name a VM, several (web1,web2), @tag or @all.");
 
-	bool ok = asked.len ||
-	          failure(err, REASON_INVALID,
-	                  "No target was given. Name a VM, several (web1,web2), @tag or @all.");
+	bool *chosen = xcalloc(registry->len, sizeof(*chosen));
+	size_t unknown = 0, boxes = 0;
+	bool ok = true;
 
 	for (size_t i = 0; ok && i < asked.len; i++) {
 		const char *target = asked.items[i];
 		bool is_tag = target[0] == '@';
 
-		if (text_starts_with(target, BOX_PREFIX)) {
-			ok = name_check("sandbox name", target + strlen(BOX_PREFIX), err);
-			strlist_add_once(names, target);
-			if (ok && ++boxes > MAX_NAMED_BOXES)
-				ok = failure(
-					err, REASON_TOO_LARGE,
-					"One command can name at most %d sandboxes. Name fewer.",
-					MAX_NAMED_BOXES);
-			continue;
-		}
-		ok = name_check(is_tag ? "tag" : "VM name", target + is_tag, err);
-		if (!ok || expand_one(registry, rights, target, chosen, names))
-			continue;
-		strlist_add_once(names, target);
-		if (++unknown > MAX_UNKNOWN_TARGETS)
-			ok = failure(err, REASON_VM_NOT_FOUND,
-			             "Sandbox VM not found: %s, and %d before it. Nothing ran. "
-			             "`sandboxvm vm list` shows the names.",
-			             target, MAX_UNKNOWN_TARGETS);
+		if (text_starts_with(target, BOX_PREFIX))
+			ok = add_box(target, &boxes, names, err);
+		else if (!name_check(is_tag ? "tag" : "VM name", target + is_tag, err))
+			ok = false;
+		else if (!expand_one(registry, rights, target, chosen, names))
+			ok = add_unknown(target, &unknown, names, err);
 	}
 	free(chosen);
 	strlist_free(&asked);

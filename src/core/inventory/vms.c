@@ -102,8 +102,9 @@ bool inventory_write(struct inventory *inventory, const struct vm_change *change
 		vm->revision++;
 	if (!store_vm_save(inventory->store, vm, err))
 		return false;
-	return !change->credential ||
-	       store_credential_save(inventory->store, vm->id, change->credential, err);
+	if (!change->credential)
+		return true;
+	return store_credential_save(inventory->store, vm->id, change->credential, err);
 }
 
 void inventory_adopt(struct inventory *inventory, struct vm *vm)
@@ -130,7 +131,6 @@ bool inventory_store(struct inventory *inventory, struct vm_change *changes, siz
                      const char *user, const char *action, struct strlist *untested,
                      struct error *err)
 {
-
 	for (size_t i = 0; i < count; i++) {
 		struct vm *vm = changes[i].vm;
 		const struct vm *old = registry_find(&inventory->registry, vm->name);
@@ -153,9 +153,9 @@ bool inventory_store(struct inventory *inventory, struct vm_change *changes, siz
 
 void inventory_note(struct inventory *inventory, struct vm *vm)
 {
-	struct error let_go;
+	struct error unsaved;
 
-	store_vm_save(inventory->store, vm, &let_go);
+	store_vm_save(inventory->store, vm, &unsaved);
 	inventory_adopt(inventory, vm);
 }
 
@@ -194,7 +194,7 @@ void inventory_remove(struct inventory *inventory, struct vm *vm)
 	vm_free(vm);
 }
 
-void inventory_hasten(struct inventory *inventory, int64_t by_ms)
+void inventory_bring_strict_forward(struct inventory *inventory, int64_t by_ms)
 {
 	for (size_t i = 0; i < inventory->registry.len; i++) {
 		if (!inventory->registry.vms[i]->strict_off_until)

@@ -30,4 +30,4 @@ void inventory_remove(struct inventory *inventory, struct vm *vm);
 /* Whether a person would call the two differently configured. */
 bool inventory_differs(const struct vm *a, const struct vm *b);
 /* Moves the end of every timed exception from strict mode earlier. */
-void inventory_hasten(struct inventory *inventory, int64_t by_ms);
+void inventory_bring_strict_forward(struct inventory *inventory, int64_t by_ms);

@@ -102,17 +102,13 @@ void actor_clear(struct actor *actor)
 bool subject_check(const char *subject, struct error *err)
 {
 	const char *name = subject + (subject[0] == '%');
-	struct buf shown = {0};
 
-	text_escape(&shown, name, strlen(name), 0);
-
-	bool plain = shown.len && shown.len <= MAX_SUBJECT_BYTES && shown.len == strlen(name) &&
-	             !strpbrk(name, ":,%") && !strchr(" -", name[0]);
-
-	buf_free(&shown);
-	return plain || failure(err, REASON_INVALID,
-	                        "\"%s\" is not a login name or a %%group. Give one of those.",
-	                        clip(subject, 80));
+	if (text_is_plain(name, MAX_SUBJECT_BYTES) && !strpbrk(name, ":,%") &&
+	    !strchr(" -", name[0]))
+		return true;
+	return failure(err, REASON_INVALID,
+	               "\"%s\" is not a login name or a %%group. Give one of those.",
+	               clip(subject, 80));
 }
 
 bool rights_match_subject(const struct rights *rights, const char *subject)

@@ -28,64 +28,48 @@ static const struct manager {
 	{"apk", "apk", ALPINE},     {"zypper", "zypper", SUSE}, {"pacman", "pacman", ARCH},
 };
 
-#define EVERYWHERE(package) \
-	{ \
-		package, package, package, package, package \
-	}
-#define DNS_TOOLS(debian) \
-	{ \
-		debian, "bind-utils", "bind-tools", "bind-utils", "bind" \
-	}
-#define IPROUTE \
-	{ \
-		"iproute2", "iproute", "iproute2", "iproute2", "iproute2" \
-	}
-#define NET_TOOLS \
-	{ \
-		"net-tools", "net-tools", "net-tools", "net-tools-deprecated", "net-tools" \
-	}
-#define PROCPS \
-	{ \
-		"procps", "procps-ng", "procps", "procps", "procps-ng" \
-	}
+#define BIND "bind-utils", "bind-tools", "bind-utils", "bind"
+#define IPROUTE "iproute2", "iproute", "iproute2", "iproute2", "iproute2"
+#define NET_TOOLS "net-tools", "net-tools", "net-tools", "net-tools-deprecated", "net-tools"
+#define PROCPS "procps", "procps-ng", "procps", "procps", "procps-ng"
 
 static const struct tool {
 	const char *program;
-	const char *packages[FAMILY_COUNT];
+	const char *packages[FAMILY_COUNT]; /* a single name serves them all */
 } tools[] = {
-	{"curl", EVERYWHERE("curl")},
-	{"dig", DNS_TOOLS("dnsutils")},
-	{"ethtool", EVERYWHERE("ethtool")},
-	{"free", PROCPS},
-	{"host", DNS_TOOLS("bind9-host")},
-	{"ifconfig", NET_TOOLS},
-	{"iostat", EVERYWHERE("sysstat")},
-	{"ip", IPROUTE},
+	{"curl", {"curl"}},
+	{"dig", {"dnsutils", BIND}},
+	{"ethtool", {"ethtool"}},
+	{"free", {PROCPS}},
+	{"host", {"bind9-host", BIND}},
+	{"ifconfig", {NET_TOOLS}},
+	{"iostat", {"sysstat"}},
+	{"ip", {IPROUTE}},
 	{"iperf3", {"iperf3", "iperf3", "iperf3", "iperf", "iperf3"}},
-	{"jq", EVERYWHERE("jq")},
-	{"lsof", EVERYWHERE("lsof")},
-	{"mpstat", EVERYWHERE("sysstat")},
+	{"jq", {"jq"}},
+	{"lsof", {"lsof"}},
+	{"mpstat", {"sysstat"}},
 	{"mtr", {"mtr-tiny", "mtr", "mtr", "mtr", "mtr"}},
 	{"nc",
          {"netcat-openbsd", "nmap-ncat", "netcat-openbsd", "netcat-openbsd", "openbsd-netcat"}},
 	{"ncat", {"ncat", "nmap-ncat", "nmap-ncat", "ncat", "nmap"}},
-	{"netstat", NET_TOOLS},
-	{"nmap", EVERYWHERE("nmap")},
-	{"nslookup", DNS_TOOLS("dnsutils")},
-	{"openssl", EVERYWHERE("openssl")},
-	{"pidstat", EVERYWHERE("sysstat")},
+	{"netstat", {NET_TOOLS}},
+	{"nmap", {"nmap"}},
+	{"nslookup", {"dnsutils", BIND}},
+	{"openssl", {"openssl"}},
+	{"pidstat", {"sysstat"}},
 	{"ping", {"iputils-ping", "iputils", "iputils", "iputils", "iputils"}},
-	{"ps", PROCPS},
-	{"socat", EVERYWHERE("socat")},
-	{"ss", IPROUTE},
-	{"strace", EVERYWHERE("strace")},
-	{"tcpdump", EVERYWHERE("tcpdump")},
+	{"ps", {PROCPS}},
+	{"socat", {"socat"}},
+	{"ss", {IPROUTE}},
+	{"strace", {"strace"}},
+	{"tcpdump", {"tcpdump"}},
 	{"telnet", {"telnet", "telnet", "busybox-extras", "telnet", "inetutils"}},
 	{"tracepath", {"iputils-tracepath", "iputils", "iputils", "iputils", "iputils"}},
-	{"traceroute", EVERYWHERE("traceroute")},
-	{"vmstat", PROCPS},
-	{"wget", EVERYWHERE("wget")},
-	{"whois", EVERYWHERE("whois")},
+	{"traceroute", {"traceroute"}},
+	{"vmstat", {PROCPS}},
+	{"wget", {"wget"}},
+	{"whois", {"whois"}},
 };
 
 void tools_list_managers(struct buf *out)
@@ -147,6 +131,8 @@ bool script_install(struct buf *script, const char *program, const json_t *facts
 			"use sudo. Install it yourself, or grant sudo and Test again.",
 			program);
 	*package = tool->packages[manager->family];
+	if (!*package)
+		*package = tool->packages[DEBIAN];
 	script_set(script, "manager", manager->name);
 	script_set(script, "package", *package);
 	script_set(script, "sudo", sudo);

@@ -30,7 +30,7 @@ struct probe_order {
 
 ORDER_LAYOUT(probe_order, PROBE_ORDER_FIELDS);
 
-struct trial {
+struct test_state {
 	struct control *control;
 	int64_t revision; /* of the VM when the test began */
 	void (*done)(void *context, json_t *details, const struct error *err);
@@ -149,7 +149,7 @@ static bool audit(struct inventory *inventory, const struct job *job, const char
 static bool pin(const struct job *job, const struct vm *vm, const struct ssh_result *result,
                 struct error *err)
 {
-	const struct trial *trial = job->context;
+	const struct test_state *state = job->context;
 	struct scheduler *scheduler = job->scheduler;
 	const struct buf *output = &job->run->output[STREAM_OUT];
 	json_t *facts = probe_facts(buf_str(output), output->len);
@@ -182,17 +182,17 @@ static bool pin(const struct job *job, const struct vm *vm, const struct ssh_res
 		vm_free(change.vm);
 		return false;
 	}
-	control_adopt_vm(trial->control, change.vm);
+	control_adopt_vm(state->control, change.vm);
 	return true;
 }
 
 static bool accept_probe(const struct job *job, const struct ssh_result *result, struct error *err)
 {
-	const struct trial *trial = job->context;
+	const struct test_state *state = job->context;
 	const struct vm *vm = registry_find(&job->scheduler->inventory->registry, job->run->vm);
 
 	if (!vm || !target_equal(vm_target(vm), job->run->target) ||
-	    (vm->revision != trial->revision &&
+	    (vm->revision != state->revision &&
 	     !text_equal(vm->fingerprint, job->run->fingerprint)))
 		return failure(err, REASON_VM_CHANGED,
 		               "%s was changed during the test. Test it again.", job->run->vm);
@@ -205,7 +205,7 @@ static bool accept_probe(const struct job *job, const struct ssh_result *result,
 
 static void on_over(struct job *job, const struct ssh_result *result)
 {
-	struct trial *trial = job->context;
+	struct test_state *state = job->context;
 	const struct run *run = job->run;
 	struct error err = {0}, unsaved;
 	json_t *details = NULL;
@@ -227,9 +227,9 @@ static void on_over(struct job *job, const struct ssh_result *result)
 		      result && result->fingerprint[0] ? result->fingerprint : NULL,
 		      reason_name(err.reason), &unsaved);
 	}
-	trial->done(trial->context, details ? details : json_pack("{ss}", "name", run->vm),
+	state->done(state->context, details ? details : json_pack("{ss}", "name", run->vm),
 	            passed ? NULL : &err);
-	free(trial);
+	free(state);
 }
 
 /* A record that may not tell where the VM is has no host. */
@@ -290,13 +290,13 @@ void vm_test_start(struct control *control, const struct actor *actor, const str
 		return;
 	}
 
-	struct trial *trial = xmalloc(sizeof(*trial));
+	struct test_state *state = xmalloc(sizeof(*state));
 
-	*trial = (struct trial){control, vm ? vm->revision : 0, test->done, test->context};
+	*state = (struct test_state){control, vm ? vm->revision : 0, test->done, test->context};
 	if (vm && !run_is_over(job->run))
 		start_afresh(control->scheduler, &question.route);
 	job->over = on_over;
-	job->context = trial;
+	job->context = state;
 	submission_release(&submission);
 }
 
