@@ -12,8 +12,9 @@ def test_a_rootless_group_claims_only_what_holds(lab, service):
     for name in "podman", "runc", "newuidmap":
         find_program(name)
     user = lab.accounts.add("builder")
+    # Podman refuses a range that includes the account's own id, which is random.
     for ranges in "/etc/subuid", "/etc/subgid":
-        Path(ranges).write_text("builder:300000:65536\n")
+        Path(ranges).write_text(f"builder:{user.uid + 1_000_000}:65536\n")
     runtime = lab.directory("runtime", 0o700)
     user.own(runtime)
     sshd = lab.sshd(user=user, env={"XDG_RUNTIME_DIR": str(runtime)})
