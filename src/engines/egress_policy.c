@@ -116,14 +116,15 @@ static bool any_rule_covers(const struct strlist *rules, const char *any_port, c
 
 bool egress_policy_admits(const struct egress_policy *policy, const char *host, int port)
 {
+	if (policy->mode == EGRESS_NONE || (policy->https_only && port != EGRESS_HTTPS_PORT))
+		return false;
+
 	char *asked = xasprintf("%s:%d", host, port);
-	bool admitted = policy->mode != EGRESS_NONE && (port == 443 || !policy->https_only) &&
-	                !any_rule_covers(&policy->block, EGRESS_BLOCKED_PORTS, asked) &&
-	                (policy->mode == EGRESS_OPEN ||
-	                 any_rule_covers(&policy->allow, EGRESS_ALLOWED_PORTS, asked));
+	bool blocked = any_rule_covers(&policy->block, EGRESS_BLOCKED_PORTS, asked);
+	bool allowed = any_rule_covers(&policy->allow, EGRESS_ALLOWED_PORTS, asked);
 
 	free(asked);
-	return admitted;
+	return !blocked && (allowed || policy->mode == EGRESS_OPEN);
 }
 
 static char *in_lower_case(const char *text, size_t len)
@@ -177,30 +178,39 @@ char *egress_rule_parse(const char *text, struct error *err)
 	return rule;
 }
 
-char *egress_secret_name(const char *host, const char *header, struct error *err)
+static bool header_check(const char *field, struct error *err)
 {
 	static const char *const structural[] = {
 		"host", "content-length", "transfer-encoding", "connection", "upgrade", "te",
 	};
-	char *rule = egress_rule_parse(host, err), *name = NULL;
-	char *field = in_lower_case(header, strlen(header));
 	size_t len = strlen(field);
 
-	if (rule && strpbrk(rule, "*:"))
-		error_set(
-			err, REASON_INVALID,
-			"A secret goes to one host, over HTTPS on port 443. Give its name without "
-			"a * or a port.");
-	else if (rule && (!isalpha((unsigned char)*field) || len > MAX_HEADER_BYTES ||
-	                  strspn(field, LETTERS_AND_DIGITS "-_") != len))
-		/* Not quoted: it may be the whole header, with its secret. */
-		error_set(
+	/* Not quoted: it may be the whole header, with its secret. */
+	if (!isalpha((unsigned char)*field) || len > MAX_HEADER_BYTES ||
+	    strspn(field, LETTERS_AND_DIGITS "-_") != len)
+		return failure(
 			err, REASON_INVALID,
 			"That is not a header's name. Give the name alone, such as Authorization.");
-	else if (rule && text_index(field, structural, ARRAY_LEN(structural)) >= 0)
+	if (text_index(field, structural, ARRAY_LEN(structural)) >= 0)
+		return failure(err, REASON_INVALID,
+		               "The header %s is part of HTTP itself. Choose another.", field);
+	return true;
+}
+
+char *egress_secret_name(const char *host, const char *header, struct error *err)
+{
+	char *rule = egress_rule_parse(host, err), *name = NULL;
+
+	if (!rule)
+		return NULL;
+
+	char *field = in_lower_case(header, strlen(header));
+
+	if (strpbrk(rule, "*:"))
 		error_set(err, REASON_INVALID,
-		          "The header %s is part of HTTP itself. Choose another.", field);
-	else if (rule)
+		          "A secret goes to one host, over HTTPS on port 443. Give its name "
+		          "without a * or a port.");
+	else if (header_check(field, err))
 		name = xasprintf("%s %s", rule, field);
 	free(rule);
 	free(field);

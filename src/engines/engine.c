@@ -1,7 +1,6 @@
 #include "engines/engine.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/io.h"
 #include "base/text.h"
@@ -25,25 +24,18 @@ const struct engine *engine_named(const char *name)
 	return NULL;
 }
 
-char *engine_prefix(const char *token)
-{
-	return xasprintf("sandboxvm-%s", token);
-}
-
 char *engine_new_handle(const char *token)
 {
-	char *prefix = engine_prefix(token), *random = random_hex(5);
-	char *handle = xasprintf("%s-%s", prefix, random);
+	char *random = random_hex(5), *handle = xasprintf(HANDLE_PREFIX "%s-%s", token, random);
 
 	free(random);
-	free(prefix);
 	return handle;
 }
 
 bool engine_handle_is_of(const char *token, const char *handle)
 {
-	char *prefix = engine_prefix(token);
-	bool has_prefix = text_starts_with(handle, prefix) && handle[strlen(prefix)] == '-';
+	char *prefix = xasprintf(HANDLE_PREFIX "%s-", token);
+	bool has_prefix = text_starts_with(handle, prefix);
 	struct error unusable;
 
 	free(prefix);

@@ -164,8 +164,10 @@ struct engine {
 /* NULL if there is none. No name gives the usual one. */
 const struct engine *engine_named(const char *name);
 
-/* The caller frees these. All handles of a group begin with its prefix and a hyphen. */
-char *engine_prefix(const char *token);
+/* All handles of a group begin with this, its token and a hyphen. */
+#define HANDLE_PREFIX "sandboxvm-"
+
+/* The caller frees it. */
 char *engine_new_handle(const char *token);
 bool engine_handle_is_of(const char *token, const char *handle);
 

@@ -65,14 +65,11 @@ static const char unreported_text[] =
 
 static void begin(struct buf *script, struct engine_group group)
 {
-	char *prefix = engine_prefix(group.token);
-
 	script_set(script, "token", group.token);
-	script_set(script, "prefix", prefix);
+	script_set(script, "handle_prefix", HANDLE_PREFIX);
 	script_set(script, "runtime", group.runtime);
 	script_set_flag(script, "gvisor", group.uses_gvisor);
 	buf_adds(script, podman_text);
-	free(prefix);
 }
 
 static void attach(struct buf *script, struct engine_box box)
@@ -81,8 +78,9 @@ static void attach(struct buf *script, struct engine_box box)
 	begin(script, box.group);
 }
 
-static void define_creating(struct buf *script, struct engine_group group)
+static void begin_creating(struct buf *script, struct engine_group group)
 {
+	begin(script, group);
 	script_set_flag(script, "needs_ulimits", group.needs_ulimits);
 	buf_adds(script, create_text);
 }
@@ -104,8 +102,7 @@ static void set_things(struct buf *script, const struct engine_things *things)
 
 static void probe(struct buf *script, struct engine_group group)
 {
-	begin(script, group);
-	define_creating(script, group);
+	begin_creating(script, group);
 	buf_adds(script, remove_text);
 	buf_adds(script, probe_text);
 	podman_probe_network(script);
@@ -138,15 +135,13 @@ static void remove_things(struct buf *script, struct engine_group group,
 static void add_volume(struct buf *script, struct engine_group group, const char *handle,
                        const char *record)
 {
-	begin(script, group);
-	define_creating(script, group);
+	begin_creating(script, group);
 	script_call(script, "create_volume", handle, record, NULL);
 }
 
 static void check_directory(struct buf *script, struct engine_group group, const char *path)
 {
-	begin(script, group);
-	define_creating(script, group);
+	begin_creating(script, group);
 	script_call(script, "check_directory", path, NULL);
 }
 
@@ -157,8 +152,7 @@ static void add_image(struct buf *script, struct engine_group group,
 	                                   [IMAGE_IMPORTED] = "import_image",
 	                                   [IMAGE_ADOPTED] = "adopt_image"};
 
-	begin(script, group);
-	define_creating(script, group);
+	begin_creating(script, group);
 	script_set(script, "asset", image->handle);
 	script_set(script, "reference", image->reference);
 	script_set_int(script, "bytes", image->bytes);
@@ -186,8 +180,8 @@ static void create(struct buf *script, struct engine_box box, const struct engin
 {
 	const bool *can = box.group.can;
 
-	attach(script, box);
-	define_creating(script, box.group);
+	script_set(script, "box", box.handle);
+	begin_creating(script, box.group);
 	script_set(script, "hostname", new->hostname);
 	script_set(script, "image", new->image);
 	script_set(script, "record", new->record);
@@ -200,9 +194,9 @@ static void create(struct buf *script, struct engine_box box, const struct engin
 
 	for (size_t i = 0; i < new->mount_count; i++) {
 		const struct engine_mount *mount = &new->mounts[i];
+		const char *source = mount->volume ? mount->volume : mount->directory;
 		char *value =
-			xasprintf("%s:%s:%s", mount->volume ? mount->volume : mount->directory,
-		                  mount->path, mount->read_only ? "ro" : "rw");
+			xasprintf("%s:%s:%s", source, mount->path, mount->read_only ? "ro" : "rw");
 
 		strlist_add(&mounts, value);
 		free(value);

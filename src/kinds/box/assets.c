@@ -62,9 +62,9 @@ static bool save_as(const struct task *task, struct box_asset *asset, const char
 {
 	char *action = xasprintf("%s.%s", asset_kind_names[asset->kind], verb);
 	json_t *described = asset_to_json(task->sandboxes, asset);
-	struct deed deed = {task->actor.user, action, asset->id ? described : NULL,
-	                    asset->id ? NULL : described};
-	bool ok = asset_save(task->sandboxes, asset, &deed, err);
+	struct audit_note note = {task->actor.user, action, asset->id ? described : NULL,
+	                          asset->id ? NULL : described};
+	bool ok = asset_save(task->sandboxes, asset, &note, err);
 
 	free(action);
 	return ok;
@@ -123,10 +123,11 @@ static bool choose_mode(const struct task *task, struct box_asset *volume, const
 	                     (!volume->by_admin && !field_bool(params, "shared"));
 	if (field_bool(params, "private") && field_bool(params, "shared"))
 		return failure(err, REASON_INVALID, "Give either --shared or --private.");
-	if (!volume->source)
-		return !volume->read_only ||
-		       failure(err, REASON_INVALID,
+	if (!volume->source && volume->read_only)
+		return failure(err, REASON_INVALID,
 		               "--read-only is for a directory. Mount a volume as NAME:/PATH:ro.");
+	if (!volume->source)
+		return true;
 	if (!volume->by_admin)
 		return rights_refuse(&rights, PERM_ADMIN, "approving a directory of the VM", err);
 	if (volume->mode == VOLUME_EXCLUSIVE)
@@ -140,7 +141,7 @@ void volume_add(struct sandboxes *sandboxes, const struct asker *asker, const js
 {
 	const char *name = field_text(params, "name"), *directory = field_text(params, "directory");
 	struct task *task =
-		task_new(sandboxes, asker, &box_change_kind, "add the volume %.63s", name);
+		task_new(sandboxes, asker, &box_change_kind, "add the volume %s", clip(name, 63));
 	const struct box_group *group = task_admit_group(task, field_text(params, "group"));
 
 	if (!group)
@@ -171,19 +172,20 @@ void volume_add(struct sandboxes *sandboxes, const struct asker *asker, const js
 static void settle_delete(struct task *task, const struct error *failed)
 {
 	struct box_asset *asset = task_asset(task);
-	json_t *result = failed ? NULL : asset_to_json(task->sandboxes, asset);
 	struct error err;
 
-	if (failed && asset)
-		box_timers_check_soon(task->sandboxes, task_group(task));
 	if (failed) {
-		err = *failed;
-	} else if (asset_drop(task->sandboxes, asset, NULL, &err)) {
-		set_text(result, "state", "deleted");
-	} else {
-		json_decref(result);
-		result = NULL;
+		if (asset)
+			box_timers_check_soon(task->sandboxes, task_group(task));
+		task_answer(task, failed);
+		return;
 	}
+
+	json_t *result = asset_to_json(task->sandboxes, asset);
+
+	set_text(result, "state", "deleted");
+	if (!asset_drop(task->sandboxes, asset, NULL, &err))
+		json_decrefp(&result);
 	asker_answer(&task->asker, result, &err);
 }
 
@@ -211,8 +213,8 @@ static void delete_asset(struct sandboxes *sandboxes, const struct asker *asker,
                          enum asset_kind kind, const json_t *params)
 {
 	const char *name = field_text(params, "name");
-	struct task *task = task_new(sandboxes, asker, &box_change_kind, "delete the %s %.63s",
-	                             asset_kind_names[kind], name);
+	struct task *task = task_new(sandboxes, asker, &box_change_kind, "delete the %s %s",
+	                             asset_kind_names[kind], clip(name, 63));
 	const struct box_group *group = task_admit_group(task, field_text(params, "group"));
 
 	if (!group)

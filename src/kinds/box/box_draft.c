@@ -52,9 +52,9 @@ bool draft_path_check(const char *what, const char *path, struct error *err)
 	if (path[0] == '/' && strlen(path) < PATH_MAX && is_plain(path))
 		return true;
 	return failure(err, REASON_INVALID,
-	               "\"%.200s\" can't be %s. Give an absolute path such as /data, with no "
+	               "\"%s\" can't be %s. Give an absolute path such as /data, with no "
 	               "colon, comma, . or .., and no slash at its end.",
-	               path, what);
+	               clip(path, 200), what);
 }
 
 static const struct box_asset *find_ready(const struct sandboxes *sandboxes,
@@ -76,10 +76,11 @@ static const struct box_asset *find_origin(const struct sandboxes *sandboxes,
                                            const struct rights *rights, const struct box *box,
                                            struct error *err)
 {
-	if (!box->image != !box->snapshot)
-		return find_ready(sandboxes, rights, box->group,
-		                  box->image ? ASSET_IMAGE : ASSET_SNAPSHOT,
-		                  box->image ? box->image : box->snapshot, err);
+	if (box->image && !box->snapshot)
+		return find_ready(sandboxes, rights, box->group, ASSET_IMAGE, box->image, err);
+	if (box->snapshot && !box->image)
+		return find_ready(sandboxes, rights, box->group, ASSET_SNAPSHOT, box->snapshot,
+		                  err);
 	error_set(err, REASON_INVALID, "Give either --image or --snapshot.");
 	return NULL;
 }
@@ -117,45 +118,52 @@ static bool may_mount(const struct sandboxes *sandboxes, const struct box *box,
 	return true;
 }
 
-/* VOLUME:/PATH, or VOLUME:/PATH:ro */
-static bool add_mount(const struct sandboxes *sandboxes, const struct rights *rights,
-                      struct box *box, const char *text, struct error *err)
+void draft_mount(struct box *box, const struct box_asset *volume, const char *path, bool read_only)
 {
-	struct strlist parts = {0};
+	json_array_append_new(box->mounts, json_pack("{ss ss sb}", "volume", volume->name, "path",
+	                                             path, "read_only", read_only));
+}
 
-	strlist_split(&parts, text, ":");
+static bool add_mount(const struct sandboxes *sandboxes, const struct rights *rights,
+                      struct box *box, const char *text, const struct strlist *parts,
+                      struct error *err)
+{
+	bool read_only = parts->len == 3 && strcmp(parts->items[2], "ro") == 0;
 
-	bool read_only = parts.len == 3 && strcmp(parts.items[2], "ro") == 0;
-	bool ok =
-		parts.len == 2 || read_only ||
-		failure(err, REASON_INVALID,
-	                "\"%.200s\" is not a mount. Write VOLUME:/PATH or VOLUME:/PATH:ro.", text);
+	if (parts->len != 2 && !read_only)
+		return failure(err, REASON_INVALID,
+		               "\"%s\" is not a mount. Write VOLUME:/PATH or VOLUME:/PATH:ro.",
+		               clip(text, 200));
+
+	const char *path = parts->items[1];
 	const struct box_asset *volume =
-		ok ? find_ready(sandboxes, rights, box->group, ASSET_VOLUME, parts.items[0], err)
-		   : NULL;
+		find_ready(sandboxes, rights, box->group, ASSET_VOLUME, parts->items[0], err);
 
-	ok = volume && may_mount(sandboxes, box, volume, parts.items[1], err);
-	if (ok)
-		json_array_append_new(box->mounts, json_pack("{ss ss sb}", "volume", volume->name,
-		                                             "path", parts.items[1], "read_only",
-		                                             read_only || volume->read_only));
-	strlist_free(&parts);
-	return ok;
+	if (!volume)
+		return false;
+	if (!may_mount(sandboxes, box, volume, path, err))
+		return false;
+	draft_mount(box, volume, path, read_only || volume->read_only);
+	return true;
 }
 
 static bool add_mounts(const struct sandboxes *sandboxes, const struct rights *rights,
                        struct box *box, const json_t *params, struct error *err)
 {
 	struct strlist texts = {0};
+	bool ok = true;
 
 	field_list(params, "volumes", &texts);
+	if (texts.len > MAX_MOUNTS)
+		ok = failure(err, REASON_INVALID, "A sandbox can have at most %d volumes.",
+		             MAX_MOUNTS);
+	for (size_t i = 0; ok && i < texts.len; i++) {
+		struct strlist parts = {0};
 
-	bool ok =
-		texts.len <= MAX_MOUNTS ||
-		failure(err, REASON_INVALID, "A sandbox can have at most %d volumes.", MAX_MOUNTS);
-
-	for (size_t i = 0; ok && i < texts.len; i++)
-		ok = add_mount(sandboxes, rights, box, texts.items[i], err);
+		strlist_split(&parts, texts.items[i], ":");
+		ok = add_mount(sandboxes, rights, box, texts.items[i], &parts, err);
+		strlist_free(&parts);
+	}
 	strlist_free(&texts);
 	return ok;
 }
@@ -238,9 +246,9 @@ static bool may_be_exposed(const struct sandboxes *sandboxes, const struct right
 	if (!system_mount(box))
 		return true;
 	return failure(err, REASON_PERMISSION_DENIED,
-	               "Only an administrator can mount a volume at %.200s in this sandbox, since "
+	               "Only an administrator can mount a volume at %s in this sandbox, since "
 	               "%s. Choose a path such as /data.",
-	               system_mount(box), exposure);
+	               clip(system_mount(box), 200), exposure);
 }
 
 static bool name_is_free(const struct sandboxes *sandboxes, const char *name, struct error *err)
@@ -281,25 +289,39 @@ static struct box *box_new(const struct actor *actor, struct box_group *group, c
 	return box;
 }
 
+static bool choose_timers(struct box *box, const json_t *params, struct error *err)
+{
+	if (!draft_number(params, "idle_seconds", MAX_TIMER_SECONDS, &box->idle_seconds, err))
+		return false;
+	return draft_number(params, "delete_after_seconds", MAX_TIMER_SECONDS,
+	                    &box->delete_after_seconds, err);
+}
+
 struct box *box_draft(const struct sandboxes *sandboxes, const struct rights *rights,
                       struct box_group *group, const json_t *params,
                       const struct box_asset **origin, struct error *err)
 {
 	struct box *box = box_new(rights->actor, group, params);
 
-	*origin = name_is_free(sandboxes, box->name, err) ? find_origin(sandboxes, rights, box, err)
-	                                                  : NULL;
-	if (*origin) {
-		box->has_bash = (*origin)->has_bash;
-		box->admin_image = (*origin)->by_admin;
-	}
-	if (*origin && choose_tier(box, params, err) &&
-	    draft_number(params, "idle_seconds", MAX_TIMER_SECONDS, &box->idle_seconds, err) &&
-	    draft_number(params, "delete_after_seconds", MAX_TIMER_SECONDS,
-	                 &box->delete_after_seconds, err) &&
-	    add_mounts(sandboxes, rights, box, params, err) &&
-	    may_be_exposed(sandboxes, rights, box, err) && fits_quotas(sandboxes, box, err))
-		return box;
+	if (!name_is_free(sandboxes, box->name, err))
+		goto fail;
+	*origin = find_origin(sandboxes, rights, box, err);
+	if (!*origin)
+		goto fail;
+	box->has_bash = (*origin)->has_bash;
+	box->admin_image = (*origin)->by_admin;
+	if (!choose_tier(box, params, err))
+		goto fail;
+	if (!choose_timers(box, params, err))
+		goto fail;
+	if (!add_mounts(sandboxes, rights, box, params, err))
+		goto fail;
+	if (!may_be_exposed(sandboxes, rights, box, err))
+		goto fail;
+	if (!fits_quotas(sandboxes, box, err))
+		goto fail;
+	return box;
+fail:
 	box_record_free(TABLE_BOXES, box);
 	return NULL;
 }

@@ -17,3 +17,4 @@ bool draft_path_check(const char *what, const char *path, struct error *err);
 enum {
 	MAX_TIMER_SECONDS = 10 * 366 * 24 * 3600
 };
+void draft_mount(struct box *box, const struct box_asset *volume, const char *path, bool read_only);

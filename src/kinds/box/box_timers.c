@@ -11,7 +11,7 @@
 #include "kinds/box/recycle.h"
 
 enum {
-	MOST_CHORES = 2, /* people keep the other sessions */
+	MOST_TIMED_TASKS = 2, /* people keep the other sessions */
 	LONGEST_WAIT_MS = 30000,
 	RETRY_MS = 5 * 60 * 1000,
 	CHECK_DELAY_MS = 200,
@@ -25,24 +25,24 @@ struct round {
 
 int64_t box_suspend_time(const struct box *box)
 {
-	return box->state == BOX_READY && box->idle_seconds
-	               ? box->used_at + box->idle_seconds * 1000
-	               : 0;
+	if (box->state != BOX_READY || !box->idle_seconds)
+		return 0;
+	return box->used_at + box->idle_seconds * 1000;
 }
 
 int64_t box_delete_time(const struct box *box)
 {
-	return box->state == BOX_SUSPENDED && box->delete_after_seconds && !halt_was_sent(box)
-	               ? box->suspended_at + box->delete_after_seconds * 1000
-	               : 0;
+	if (box->state != BOX_SUSPENDED || !box->delete_after_seconds || halt_was_sent(box))
+		return 0;
+	return box->suspended_at + box->delete_after_seconds * 1000;
 }
 
-static void on_chore_done(void *argument, json_t *result, const struct error *err UNUSED)
+static void on_timed_task_done(void *argument, json_t *result, const struct error *err UNUSED)
 {
 	struct sandboxes *sandboxes = argument;
 
 	json_decref(result);
-	sandboxes->chores--;
+	sandboxes->timed_tasks--;
 	box_timers_wake(sandboxes);
 }
 
@@ -62,30 +62,29 @@ bool box_timers_gate_is_open(struct sandboxes *sandboxes, const struct box_group
 	return open;
 }
 
-/* Whether to start a chore now. Otherwise the timer is set for it. */
+/* Whether to start a task now. Otherwise the timer is set for it. */
 static bool is_due(struct round *round, const struct box_group *group, int64_t moment)
 {
-	if (!moment || round->sandboxes->chores >= MOST_CHORES)
+	if (!moment || round->sandboxes->timed_tasks >= MOST_TIMED_TASKS)
 		return false;
 	if (moment <= round->now && box_timers_gate_is_open(round->sandboxes, group, false)) {
-		round->sandboxes->chores++;
+		round->sandboxes->timed_tasks++;
 		return true;
 	}
 	if (moment <= round->now)
 		moment = round->now + LONGEST_WAIT_MS;
-	if (!round->next || moment < round->next)
-		round->next = moment;
+	round->next = clock_earlier(round->next, moment);
 	return false;
 }
 
-static void tend_box(struct round *round, struct box *box)
+static void start_box_timer(struct round *round, struct box *box)
 {
 	int64_t moment = box_suspend_time(box), since = box->used_at;
-	void (*chore)(struct sandboxes *, const struct asker *, struct box *) = box_suspend_idle;
+	void (*start)(struct sandboxes *, const struct asker *, struct box *) = box_suspend_idle;
 
 	if (box->state == BOX_SUSPENDED) {
 		moment = box->delete_after_seconds ? box_delete_time(box) : recycle_time(box);
-		chore = box->delete_after_seconds ? box_delete_stale : recycle;
+		start = box->delete_after_seconds ? box_delete_stale : recycle;
 		since = box->suspended_at;
 	}
 	if (!moment || box->tasks || box->users || halt_was_sent(box))
@@ -102,11 +101,11 @@ static void tend_box(struct round *round, struct box *box)
 
 	asker.why = why;
 	box->retry_at = round->now + RETRY_MS;
-	chore(round->sandboxes, &asker, box);
+	start(round->sandboxes, &asker, box);
 	free(why);
 }
 
-static void tend_network(struct round *round, struct box *box)
+static void start_reconnect(struct round *round, struct box *box)
 {
 	struct asker asker = round->asker;
 
@@ -125,18 +124,18 @@ static void on_timer(evutil_socket_t fd UNUSED, short what UNUSED, void *argumen
 	struct actor service = {.user = sandboxes->owner};
 	struct round round = {
 		.sandboxes = sandboxes,
-		.asker = {.actor = &service, .done = on_chore_done, .context = sandboxes},
+		.asker = {.actor = &service, .done = on_timed_task_done, .context = sandboxes},
 		.now = clock_wall_ms(),
 	};
 
-	round.next = halt_tend(sandboxes);
+	round.next = halt_start_due(sandboxes);
 	EACH_RECORD (struct box_group, group, sandboxes->groups)
 		if (!group->checking && is_due(&round, group, group->check_at))
 			reconcile(sandboxes, &round.asker, group);
 	EACH_RECORD (struct box, box, sandboxes->boxes)
-		tend_network(&round, box);
+		start_reconnect(&round, box);
 	EACH_RECORD (struct box, box, sandboxes->boxes)
-		tend_box(&round, box);
+		start_box_timer(&round, box);
 	if (!round.next || evtimer_pending(sandboxes->timer, NULL))
 		return;
 

@@ -9,8 +9,7 @@ void box_timers_start(struct sandboxes *sandboxes);
 void box_timers_wake(struct sandboxes *sandboxes);
 /* The store and the VM may disagree. */
 void box_timers_check_soon(struct sandboxes *sandboxes, struct box_group *group);
-/* Asked before a chore, so that a kill switch or a disabled VM doesn't fill history with refusals.
- */
+/* Asked first, so that a kill switch or a disabled VM doesn't fill history with refusals. */
 bool box_timers_gate_is_open(struct sandboxes *sandboxes, const struct box_group *group,
                              bool to_halt);
 /* No sandbox waits to be suspended, halted or let go on. */

@@ -33,10 +33,8 @@ static void answer_with_box(const struct task *task, const struct error *failed)
 	             failed);
 }
 
-static void note_awake(struct task *task)
+static void note_awake(struct box *box)
 {
-	struct box *box = task_box(task);
-
 	box->awake = true;
 	if (!box->group->check_at)
 		box->group->check_at = clock_wall_ms() + FIRST_CHECK_MS;
@@ -45,12 +43,12 @@ static void note_awake(struct task *task)
 static void settle_create(struct task *task, const struct error *failed)
 {
 	struct box *box = task_box(task);
-	struct error unsaved, let_go;
+	struct error unsaved, ignored;
 
 	if (!failed) {
 		box->state = BOX_READY;
 		box->used_at = clock_wall_ms();
-		note_awake(task);
+		note_awake(box);
 		if (!box_save(task->sandboxes, box, NULL, &unsaved)) {
 			box->state = BOX_DELETING;
 			box_timers_check_soon(task->sandboxes, box->group);
@@ -59,7 +57,8 @@ static void settle_create(struct task *task, const struct error *failed)
 	} else if (box) {
 		/* If a container was made, a check removes it: see reconcile_abandon. */
 		box_drop(task->sandboxes, box,
-		         &(struct deed){task->actor.user, "box.abandon", NULL, NULL}, &let_go);
+		         &(struct audit_note){task->actor.user, "box.abandon", NULL, NULL},
+		         &ignored);
 	}
 	answer_with_box(task, failed);
 }
@@ -112,9 +111,8 @@ void box_create(struct sandboxes *sandboxes, const struct asker *asker, const js
 {
 	const struct run_kind *kind =
 		field_given(params, "workspace") ? &workspace_change_kind : &box_change_kind;
-	struct task *task = task_new(sandboxes, asker, kind, "create the sandbox %.63s",
-	                             field_text(params, "name"));
-
+	struct task *task = task_new(sandboxes, asker, kind, "create the sandbox %s",
+	                             clip(field_text(params, "name"), 63));
 	struct box_group *group = task_admit_group(task, field_text(params, "group"));
 
 	if (!group)
@@ -130,9 +128,10 @@ void box_create(struct sandboxes *sandboxes, const struct asker *asker, const js
 		return;
 	}
 
-	struct deed deed = {task->actor.user, "box.create", NULL, box_to_json(sandboxes, box)};
+	struct audit_note note = {task->actor.user, "box.create", NULL,
+	                          box_to_json(sandboxes, box)};
 
-	if (!box_save(sandboxes, box, &deed, &err)) {
+	if (!box_save(sandboxes, box, &note, &err)) {
 		task_refuse(task, &err);
 		return;
 	}
@@ -200,11 +199,12 @@ static void settle_suspend(struct task *task, const struct error *failed)
 
 	if (box && task->touched_vm)
 		box->awake = false;
-	if (box && failed && failed->reason == REASON_CANCELLED)
-		box->retry_at = 0;
-	if (box && !failed && outcome.is_busy) {
+	if (failed) {
+		if (box && failed->reason == REASON_CANCELLED)
+			box->retry_at = 0;
+	} else if (outcome.is_busy) {
 		box->retry_at = clock_wall_ms() + box->idle_seconds * 1000;
-	} else if (box && !failed && box->state != BOX_DELETING) {
+	} else if (box->state != BOX_DELETING) {
 		/* One that is stopped has nothing left to go on. */
 		if (outcome.kept != KEPT_FROZEN)
 			json_object_del(box->options, "halted");
@@ -215,9 +215,7 @@ static void settle_suspend(struct task *task, const struct error *failed)
 
 static bool can_keep_memory(const struct box_group *group)
 {
-	struct engine_group described = group_for_engine(group);
-
-	return described.can[CAN_CHECKPOINT] || described.can[CAN_FREEZE];
+	return group_can(group, CAN_CHECKPOINT) || group_can(group, CAN_FREEZE);
 }
 
 static bool usually_keeps_memory(const struct box_group *group)
@@ -230,7 +228,8 @@ static bool choose_mode(const struct box_group *group, const char *mode, bool *k
 {
 	*keep_memory = mode ? text_equal(mode, "memory") : usually_keeps_memory(group);
 	if (mode && !*keep_memory && !text_equal(mode, "disk"))
-		return failure(err, REASON_INVALID, "The mode is disk or memory, not %.40s.", mode);
+		return failure(err, REASON_INVALID, "The mode is disk or memory, not %s.",
+		               clip(mode, 40));
 	if (*keep_memory && !can_keep_memory(group))
 		return failure(err, REASON_FAILED,
 		               "%s can neither checkpoint nor freeze a sandbox. Use --mode disk, "
@@ -309,10 +308,12 @@ static void suspend(struct sandboxes *sandboxes, const struct asker *asker, cons
 	if (waits_for_visits(task, params, may_hang_up))
 		return;
 	task->may_launch = is_unused;
+
+	bool must_stop_frozen = mode && !keep_memory && box->suspend_mode == SUSPEND_FROZEN;
+
 	if (!is_unused(task, &err))
 		task_refuse(task, &err);
-	else if (box->state == BOX_SUSPENDED && !box->tasks &&
-	         (!mode || keep_memory || box->suspend_mode != SUSPEND_FROZEN))
+	else if (box->state == BOX_SUSPENDED && !box->tasks && !must_stop_frozen)
 		task_skip(task, box_to_json(sandboxes, box));
 	else
 		start_suspend(task, box, (struct engine_suspension){.keep_memory = keep_memory});
@@ -343,7 +344,7 @@ static void settle_resume(struct task *task, const struct error *failed)
 
 	if (!failed && box->state != BOX_DELETING) {
 		json_object_del(box->options, "halted");
-		note_awake(task);
+		note_awake(box);
 		box_set_running(task->sandboxes, box);
 	} else if (box && task->touched_vm && box->state == BOX_SUSPENDED &&
 	           box->suspend_mode != SUSPEND_DISK) {
@@ -385,8 +386,8 @@ static void settle_snapshot(struct task *task, const struct error *failed)
 void box_snapshot(struct sandboxes *sandboxes, const struct asker *asker, const json_t *params)
 {
 	const char *name = field_text(params, "snapshot");
-	struct task *task =
-		task_new(sandboxes, asker, &box_change_kind, "take the snapshot %.63s", name);
+	struct task *task = task_new(sandboxes, asker, &box_change_kind, "take the snapshot %s",
+	                             clip(name, 63));
 	const struct box *box = begin(task, field_text(params, "name"));
 
 	if (!box)
@@ -422,7 +423,6 @@ void box_snapshot(struct sandboxes *sandboxes, const struct asker *asker, const 
 static void settle_delete(struct task *task, const struct error *failed)
 {
 	struct box *box = task_box(task);
-	json_t *result = failed ? NULL : box_to_json(task->sandboxes, box);
 	struct error err;
 
 	if (failed && box) {
@@ -430,20 +430,24 @@ static void settle_delete(struct task *task, const struct error *failed)
 		          "%s The sandbox stays marked as deleting, and goes once the VM allows.",
 		          failed->message);
 		box_timers_check_soon(task->sandboxes, box->group);
-	} else if (failed) {
-		err = *failed;
-	} else if (box_drop(task->sandboxes, box, NULL, &err)) {
-		set_text(result, "state", "deleted");
-	} else {
-		json_decref(result);
-		result = NULL;
+		failed = &err;
 	}
+	if (failed) {
+		task_answer(task, failed);
+		return;
+	}
+
+	json_t *result = box_to_json(task->sandboxes, box);
+
+	set_text(result, "state", "deleted");
+	if (!box_drop(task->sandboxes, box, NULL, &err))
+		json_decrefp(&result);
 	asker_answer(&task->asker, result, &err);
 }
 
-static void start_delete(struct task *task, const char *name)
+static void start_delete(struct sandboxes *sandboxes, const struct asker *asker, const char *name)
 {
-	struct sandboxes *sandboxes = task->sandboxes;
+	struct task *task = task_new(sandboxes, asker, &box_change_kind, "delete the sandbox");
 	struct box *box = task_admit_box(task, name);
 	struct error err;
 
@@ -454,11 +458,12 @@ static void start_delete(struct task *task, const char *name)
 		return;
 	}
 
-	struct deed deed = {task->actor.user, "box.delete", box_to_json(sandboxes, box), NULL};
+	struct audit_note note = {task->actor.user, "box.delete", box_to_json(sandboxes, box),
+	                          NULL};
 	enum box_state before = box->state;
 
 	box->state = BOX_DELETING;
-	if (!box_save(sandboxes, box, &deed, &err)) {
+	if (!box_save(sandboxes, box, &note, &err)) {
 		box->state = before;
 		task_refuse(task, &err);
 		return;
@@ -478,11 +483,10 @@ static void start_delete(struct task *task, const char *name)
 
 void box_delete(struct sandboxes *sandboxes, const struct asker *asker, const json_t *params)
 {
-	start_delete(task_new(sandboxes, asker, &box_change_kind, "delete the sandbox"),
-	             field_text(params, "name"));
+	start_delete(sandboxes, asker, field_text(params, "name"));
 }
 
 void box_delete_stale(struct sandboxes *sandboxes, const struct asker *asker, struct box *box)
 {
-	start_delete(task_new(sandboxes, asker, &box_change_kind, "delete the sandbox"), box->name);
+	start_delete(sandboxes, asker, box->name);
 }

@@ -11,6 +11,11 @@ const struct engine *group_engine(const struct box_group *group)
 	return engine_named(field_text(group->options, "engine"));
 }
 
+bool group_can(const struct box_group *group, enum ability ability)
+{
+	return field_bool(group->enforces, ability_names[ability]);
+}
+
 /* For a group that no probe has asked, the runtime's name must tell. */
 static bool uses_gvisor(const struct box_group *group)
 {
@@ -26,8 +31,8 @@ struct engine_group group_for_engine(const struct box_group *group)
 	                                 .uses_gvisor = uses_gvisor(group),
 	                                 .needs_ulimits = group->needs_ulimits};
 
-	for (size_t i = 0; i < ABILITY_COUNT; i++)
-		described.can[i] = field_bool(group->enforces, ability_names[i]);
+	for (enum ability ability = 0; ability < ABILITY_COUNT; ability++)
+		described.can[ability] = group_can(group, ability);
 	return described;
 }
 

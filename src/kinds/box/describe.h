@@ -6,6 +6,8 @@
 
 /* NULL only for a group that sandboxes_load refuses. */
 const struct engine *group_engine(const struct box_group *group);
+/* As its last probe found. */
+bool group_can(const struct box_group *group, enum ability ability);
 struct engine_group group_for_engine(const struct box_group *group);
 struct engine_box box_for_engine(const struct box *box);
 

@@ -51,20 +51,24 @@ static bool apply_settings(struct box_group *group, const json_t *params, struct
 		if (!draft_number(params, numbers[i].key, numbers[i].max, number_in(group, i), err))
 			return false;
 	if (strcmp(mode, "disk") != 0 && strcmp(mode, "memory") != 0)
-		return failure(err, REASON_INVALID, "The mode is disk or memory, not %.40s.", mode);
+		return failure(err, REASON_INVALID, "The mode is disk or memory, not %s.",
+		               clip(mode, 40));
 	group->suspend_mode = strcmp(mode, "disk") == 0 ? SUSPEND_DISK : SUSPEND_MEMORY;
 	return true;
 }
 
-struct box_group *group_find_to_administer(struct sandboxes *sandboxes, const struct actor *actor,
-                                           const char *name, struct error *err)
+struct box_group *group_admit_admin(struct sandboxes *sandboxes, const struct asker *asker,
+                                    const char *name)
 {
-	struct rights rights = accounts_rights(sandboxes->inventory, actor);
-	struct box_group *group = group_find(sandboxes, &rights, name, err);
+	struct rights rights = accounts_rights(sandboxes->inventory, asker->actor);
+	struct error err;
+	struct box_group *group = group_find(sandboxes, &rights, name, &err);
 
-	if (!group || group_is_administered(sandboxes, &rights, group))
+	if (group && group_is_administered(sandboxes, &rights, group))
 		return group;
-	rights_refuse(&rights, PERM_ADMIN, group->name, err);
+	if (group)
+		rights_refuse(&rights, PERM_ADMIN, group->name, &err);
+	asker_answer(asker, NULL, &err);
 	return NULL;
 }
 
@@ -95,34 +99,42 @@ static void take_findings(const struct task *task, struct box_group *group)
 	probe_reply_free(&probe);
 }
 
+static bool record_added(const struct task *task, struct box_group *group, struct error *err)
+{
+	take_findings(task, group);
+	group->state = BOX_READY;
+
+	struct audit_note note = {task->actor.user, "group.add", NULL,
+	                          group_to_json(task->sandboxes, group)};
+
+	return group_save(task->sandboxes, group, &note, err);
+}
+
 static void settle_add(struct task *task, const struct error *failed)
 {
 	struct sandboxes *sandboxes = task->sandboxes;
 	struct box_group *group = task_group(task);
-	struct error unsaved, let_go;
+	struct error unsaved, ignored;
 
-	if (group && !failed) {
-		take_findings(task, group);
-		group->state = BOX_READY;
-		group->checking = false;
-		if (!group_save(sandboxes, group,
-		                &(struct deed){task->actor.user, "group.add", NULL,
-		                               group_to_json(sandboxes, group)},
-		                &unsaved))
-			failed = &unsaved;
+	if (!group) {
+		task_answer(task, failed);
+		return;
 	}
-	if (failed && group) {
+	group->checking = false;
+	if (!failed && !record_added(task, group, &unsaved))
+		failed = &unsaved;
+	if (failed) {
 		group->state = BOX_DELETING;
-		group->checking = false;
-		group_drop(sandboxes, group, NULL, &let_go);
+		group_drop(sandboxes, group, NULL, &ignored);
+		task_answer(task, failed);
+		return;
 	}
-	if (!failed)
-		control_rights_changed(sandboxes->control);
-	asker_answer(&task->asker, failed ? NULL : group_to_json(sandboxes, group), failed);
+	control_rights_changed(sandboxes->control);
+	asker_answer(&task->asker, group_to_json(sandboxes, group), NULL);
 }
 
-static bool may_add(struct sandboxes *sandboxes, const struct actor *actor,
-                    const struct box_group *group, struct error *err)
+static bool complete_new(struct sandboxes *sandboxes, const struct actor *actor,
+                         struct box_group *group, const json_t *params, struct error *err)
 {
 	const struct registry *registry = &sandboxes->inventory->registry;
 	struct rights rights = accounts_rights(sandboxes->inventory, actor);
@@ -138,12 +150,12 @@ static bool may_add(struct sandboxes *sandboxes, const struct actor *actor,
 		                         err);
 	if (!group_is_administered(sandboxes, &rights, group))
 		return rights_refuse(&rights, PERM_ADMIN, group->vm, err);
-	if (!group_named(sandboxes, group->name))
-		return true;
-	return failure(err, REASON_INVALID,
-	               "There is a group %s already. Choose another name, or change that one with "
-	               "`sandboxvm group edit`.",
-	               group->name);
+	if (group_named(sandboxes, group->name))
+		return failure(err, REASON_INVALID,
+		               "There is a group %s already. Choose another name, or change that "
+		               "one with `sandboxvm group edit`.",
+		               group->name);
+	return apply_settings(group, params, err);
 }
 
 void group_add(struct sandboxes *sandboxes, const struct asker *asker, const json_t *params)
@@ -165,8 +177,7 @@ void group_add(struct sandboxes *sandboxes, const struct asker *asker, const jso
 	set_text(group->options, "engine", engine_named(NULL)->name);
 	for (size_t i = 0; i < ARRAY_LEN(numbers); i++)
 		*number_in(group, i) = numbers[i].usual;
-	if (!may_add(sandboxes, asker->actor, group, &err) ||
-	    !apply_settings(group, params, &err)) {
+	if (!complete_new(sandboxes, asker->actor, group, params, &err)) {
 		box_record_free(TABLE_GROUPS, group);
 	} else if (group_save(sandboxes, group, NULL, &err)) {
 		struct task *task = task_new(sandboxes, asker, &box_change_kind, "probe %s",
@@ -181,23 +192,20 @@ void group_add(struct sandboxes *sandboxes, const struct asker *asker, const jso
 
 void group_edit(struct sandboxes *sandboxes, const struct asker *asker, const json_t *params)
 {
+	struct box_group *group = group_admit_admin(sandboxes, asker, field_text(params, "name"));
 	struct error err;
-	struct box_group *group =
-		group_find_to_administer(sandboxes, asker->actor, field_text(params, "name"), &err);
 
-	if (!group) {
-		asker_answer(asker, NULL, &err);
+	if (!group)
 		return;
-	}
 
 	struct box_group before = *group;
 	bool ok = apply_settings(group, params, &err);
 
 	if (ok)
 		ok = group_save(sandboxes, group,
-		                &(struct deed){asker->actor->user, "group.edit",
-		                               box_record_to_json(TABLE_GROUPS, &before),
-		                               box_record_to_json(TABLE_GROUPS, group)},
+		                &(struct audit_note){asker->actor->user, "group.edit",
+		                                     box_record_to_json(TABLE_GROUPS, &before),
+		                                     box_record_to_json(TABLE_GROUPS, group)},
 		                &err);
 	if (!ok)
 		*group = before;
@@ -209,14 +217,14 @@ static json_t *set_member(struct sandboxes *sandboxes, const char *user, struct 
 {
 	struct strlist before = group->members;
 	json_t *described = json_pack("{ss}", "subject", subject);
-	struct deed deed = {user, is_member ? "group.grant" : "group.revoke",
-	                    is_member ? NULL : described, is_member ? described : NULL};
+	struct audit_note note = {user, is_member ? "group.grant" : "group.revoke",
+	                          is_member ? NULL : described, is_member ? described : NULL};
 
 	group->members = strlist_without(&before, subject);
 	if (is_member)
 		strlist_add(&group->members, subject);
 	strlist_sort(&group->members);
-	if (!group_save(sandboxes, group, &deed, err)) {
+	if (!group_save(sandboxes, group, &note, err)) {
 		strlist_free(&group->members);
 		group->members = before;
 		return NULL;
@@ -229,12 +237,13 @@ static json_t *set_member(struct sandboxes *sandboxes, const char *user, struct 
 void group_grant(struct sandboxes *sandboxes, const struct asker *asker, const json_t *params)
 {
 	const char *subject = field_text(params, "subject");
-	struct error err;
-	struct box_group *group =
-		group_find_to_administer(sandboxes, asker->actor, field_text(params, "name"), &err);
+	struct box_group *group = group_admit_admin(sandboxes, asker, field_text(params, "name"));
 	json_t *result = NULL;
+	struct error err;
 
-	if (group && subject_check(subject, &err))
+	if (!group)
+		return;
+	if (subject_check(subject, &err))
 		result = set_member(sandboxes, asker->actor->user, group, subject, true, &err);
 	asker_answer(asker, result, &err);
 }
@@ -242,17 +251,18 @@ void group_grant(struct sandboxes *sandboxes, const struct asker *asker, const j
 void group_revoke(struct sandboxes *sandboxes, const struct asker *asker, const json_t *params)
 {
 	const char *subject = field_text(params, "subject");
-	struct error err;
-	struct box_group *group =
-		group_find_to_administer(sandboxes, asker->actor, field_text(params, "name"), &err);
+	struct box_group *group = group_admit_admin(sandboxes, asker, field_text(params, "name"));
 	json_t *result = NULL;
+	struct error err;
 
-	if (group && strlist_has(&group->members, subject))
+	if (!group)
+		return;
+	if (strlist_has(&group->members, subject))
 		result = set_member(sandboxes, asker->actor->user, group, subject, false, &err);
-	else if (group)
+	else
 		error_set(&err, REASON_NOT_FOUND,
-		          "%.80s has no grant on %s. `sandboxvm group show %s` lists them.",
-		          subject, group->name, group->name);
+		          "%s has no grant on %s. `sandboxvm group show %s` lists them.",
+		          clip(subject, 80), group->name, group->name);
 	asker_answer(asker, result, &err);
 }
 
@@ -274,27 +284,17 @@ static void settle_check(struct task *task, const struct error *failed)
 		reconcile(task->sandboxes, &task->asker, group);
 }
 
-/* A check takes seconds, and often begins with the service, so it is waited for. */
-static bool must_wait(struct sandboxes *sandboxes, const struct asker *asker, const json_t *params,
-                      const struct box_group *group, sandbox_operation *operation)
-{
-	if (group->checking)
-		task_postpone(sandboxes, asker, params, operation);
-	return group->checking;
-}
-
 void group_check(struct sandboxes *sandboxes, const struct asker *asker, const json_t *params)
 {
-	struct error err;
-	struct box_group *group =
-		group_find_to_administer(sandboxes, asker->actor, field_text(params, "name"), &err);
+	struct box_group *group = group_admit_admin(sandboxes, asker, field_text(params, "name"));
 
-	if (!group) {
-		asker_answer(asker, NULL, &err);
+	if (!group)
+		return;
+	/* A check takes seconds, and often begins with the service, so it is waited for. */
+	if (group->checking) {
+		task_postpone(sandboxes, asker, params, group_check);
 		return;
 	}
-	if (must_wait(sandboxes, asker, params, group, group_check))
-		return;
 
 	struct task *task = task_new(sandboxes, asker, &box_change_kind, "probe %s",
 	                             group_engine(group)->title);
@@ -328,15 +328,15 @@ static bool may_delete(const struct sandboxes *sandboxes, const struct box_group
 static void start_delete(struct task *task, struct box_group *group, bool force)
 {
 	struct sandboxes *sandboxes = task->sandboxes;
-	struct deed deed = {task->actor.user, "group.delete", group_to_json(sandboxes, group),
-	                    NULL};
+	struct audit_note note = {task->actor.user, "group.delete", group_to_json(sandboxes, group),
+	                          NULL};
 	enum box_state before = group->state;
 	struct error err;
 
 	if (force || before != BOX_DELETING)
 		set_bool(group->options, ONLY_IF_EMPTY, !force);
 	group->state = BOX_DELETING;
-	if (!group_save(sandboxes, group, &deed, &err)) {
+	if (!group_save(sandboxes, group, &note, &err)) {
 		group->state = before;
 		task_refuse(task, &err);
 		return;
@@ -353,29 +353,30 @@ static void start_delete(struct task *task, struct box_group *group, bool force)
 static void forget(struct sandboxes *sandboxes, const struct asker *asker, struct box_group *group)
 {
 	json_t *result = group_to_json(sandboxes, group);
-	struct deed deed = {asker->actor->user, "group.forget", json_deep_copy(result), NULL};
+	struct audit_note note = {asker->actor->user, "group.forget", json_deep_copy(result), NULL};
 	struct error err;
 
-	if (!group_drop(sandboxes, group, &deed, &err)) {
-		json_decref(result);
-		result = NULL;
-	}
+	if (!group_drop(sandboxes, group, &note, &err))
+		json_decrefp(&result);
 	asker_answer(asker, result, &err);
 }
 
 void group_delete(struct sandboxes *sandboxes, const struct asker *asker, const json_t *params)
 {
+	struct box_group *group = group_admit_admin(sandboxes, asker, field_text(params, "name"));
 	struct error err;
-	struct box_group *group =
-		group_find_to_administer(sandboxes, asker->actor, field_text(params, "name"), &err);
 
-	if (group && field_bool(params, "forget")) {
+	if (!group)
+		return;
+	if (field_bool(params, "forget")) {
 		forget(sandboxes, asker, group);
 		return;
 	}
-	if (group && must_wait(sandboxes, asker, params, group, group_delete))
+	if (group->checking) {
+		task_postpone(sandboxes, asker, params, group_delete);
 		return;
-	if (!group || !may_delete(sandboxes, group, params, &err)) {
+	}
+	if (!may_delete(sandboxes, group, params, &err)) {
 		asker_answer(asker, NULL, &err);
 		return;
 	}

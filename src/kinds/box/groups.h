@@ -5,6 +5,6 @@
 
 sandbox_operation group_add, group_edit, group_grant, group_revoke, group_check, group_delete;
 
-/* Fails unless the actor is an administrator of its VM. */
-struct box_group *group_find_to_administer(struct sandboxes *sandboxes, const struct actor *actor,
-                                           const char *name, struct error *err);
+/* NULL, with the asker answered, unless that is an administrator of the group's VM. */
+struct box_group *group_admit_admin(struct sandboxes *sandboxes, const struct asker *asker,
+                                    const char *name);

@@ -66,7 +66,7 @@ static bool must_go_on(const struct sandboxes *sandboxes, const struct box *box)
 }
 
 /* The longer it has been failing, the longer the wait. */
-static void put_off(const struct sandboxes *sandboxes, struct box *box)
+static void plan_retry(const struct sandboxes *sandboxes, struct box *box)
 {
 	int64_t now = clock_steady_ms();
 	int64_t longest =
@@ -94,7 +94,7 @@ static void on_done(void *argument, json_t *result, const struct error *err)
 		if (box->id != change->box_id && !(unreachable && box->group == group))
 			continue;
 		if (err)
-			put_off(sandboxes, box);
+			plan_retry(sandboxes, box);
 		else
 			box->halt.failing_since = 0;
 	}
@@ -114,18 +114,18 @@ static void settle_halt(struct task *task, const struct error *failed)
 	else if (box && !failed)
 		box_set_suspended(task->sandboxes, box,
 		                  task_outcome(task).halted ? SUSPEND_FROZEN : SUSPEND_DISK);
-	asker_answer(&task->asker, failed ? NULL : json_object(), failed);
+	task_answer(task, failed);
 }
 
 static void start_halt(struct sandboxes *sandboxes, const struct asker *asker, struct box *box)
 {
 	struct task *task = task_new(sandboxes, asker, &box_halt_kind, "halt the sandbox");
-	struct error let_go;
+	struct error ignored;
 
 	/* Recorded first, so that a halt whose answer is lost is undone too. */
 	if (!halt_was_sent(box)) {
 		set_bool(box->options, "halted", true);
-		box_save(sandboxes, box, NULL, &let_go);
+		box_save(sandboxes, box, NULL, &ignored);
 	}
 	task->group_id = box->group_id;
 	task->box_id = box->id;
@@ -166,7 +166,7 @@ static void stop_runs(struct sandboxes *sandboxes, const struct box *box, const 
 }
 
 /* Returns how long it must wait for another try, or 0. */
-static int64_t tend(struct sandboxes *sandboxes, struct box *box)
+static int64_t start_if_due(struct sandboxes *sandboxes, struct box *box)
 {
 	const char *cause = halt_cause(sandboxes, box);
 	int64_t now = clock_steady_ms();
@@ -190,12 +190,12 @@ static int64_t tend(struct sandboxes *sandboxes, struct box *box)
 	return 0;
 }
 
-int64_t halt_tend(struct sandboxes *sandboxes)
+int64_t halt_start_due(struct sandboxes *sandboxes)
 {
 	int64_t wait_ms = 0;
 
 	EACH_RECORD (struct box, box, sandboxes->boxes)
-		wait_ms = clock_earlier(wait_ms, tend(sandboxes, box));
+		wait_ms = clock_earlier(wait_ms, start_if_due(sandboxes, box));
 	return wait_ms ? clock_wall_ms() + wait_ms : 0;
 }
 

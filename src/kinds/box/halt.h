@@ -13,6 +13,6 @@ bool halt_was_sent(const struct box *box);
 /* It must be halted, and may still be running. */
 bool halt_is_pending(const struct sandboxes *sandboxes, const struct box *box);
 /* Starts the halts and resumptions that are due. Returns when to call it again, or 0. */
-int64_t halt_tend(struct sandboxes *sandboxes);
+int64_t halt_start_due(struct sandboxes *sandboxes);
 /* Nothing is under way or waits for another try, except on disabled VMs. */
 bool halt_is_idle(const struct sandboxes *sandboxes);

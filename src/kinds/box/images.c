@@ -27,9 +27,9 @@ static bool reference_check(const char *reference, struct error *err)
 	if (is_made_of(reference, ALPHANUMERICS "._-:/@") && !strstr(reference, ":/"))
 		return true;
 	return failure(err, REASON_INVALID,
-	               "\"%.200s\" is not an image's name. Write it like "
+	               "\"%s\" is not an image's name. Write it like "
 	               "registry.example.com/team/tools:1.2.",
-	               reference);
+	               clip(reference, 200));
 }
 
 /* Admits the task, records the intent and writes the script. If it fails, the task is over. */
@@ -55,11 +55,13 @@ static bool prepare(struct task *task, const json_t *params, const char *source,
 struct task *image_import_task(struct sandboxes *sandboxes, const struct asker *asker,
                                const json_t *params, const char *source, int64_t size)
 {
-	struct task *task = task_new(sandboxes, asker, &box_change_kind, "import the image %.63s",
-	                             field_text(params, "name"));
+	struct task *task = task_new(sandboxes, asker, &box_change_kind, "import the image %s",
+	                             clip(field_text(params, "name"), 63));
 	struct engine_new_image image = {.way = IMAGE_IMPORTED, .bytes = size};
 
-	return prepare(task, params, source, image) ? task : NULL;
+	if (!prepare(task, params, source, image))
+		return NULL;
+	return task;
 }
 
 /* As Docker reads it: without a registry's name in front, it is on Docker Hub. Caller frees. */
@@ -109,9 +111,8 @@ void image_pull(struct sandboxes *sandboxes, const struct asker *asker, const js
 	}
 
 	char *reference = qualify(field_text(params, "reference"));
-	struct task *task =
-		task_new(sandboxes, asker, &box_change_kind, "pull %s as the image %.63s",
-	                 reference, field_text(params, "name"));
+	struct task *task = task_new(sandboxes, asker, &box_change_kind, "pull %s as the image %s",
+	                             reference, clip(field_text(params, "name"), 63));
 	struct engine_new_image image = {.way = IMAGE_PULLED, .reference = reference};
 
 	if (group && !add_login(task, group, reference, &err))
@@ -126,15 +127,15 @@ void image_adopt(struct sandboxes *sandboxes, const struct asker *asker, const j
 	const char *reference = field_text(params, "reference");
 	struct error err;
 
-	if (!group_find_to_administer(sandboxes, asker->actor, field_text(params, "group"), &err) ||
-	    !reference_check(reference, &err)) {
+	if (!group_admit_admin(sandboxes, asker, field_text(params, "group")))
+		return;
+	if (!reference_check(reference, &err)) {
 		asker_answer(asker, NULL, &err);
 		return;
 	}
 
-	struct task *task =
-		task_new(sandboxes, asker, &box_change_kind, "adopt %s as the image %.63s",
-	                 reference, field_text(params, "name"));
+	struct task *task = task_new(sandboxes, asker, &box_change_kind, "adopt %s as the image %s",
+	                             reference, clip(field_text(params, "name"), 63));
 	struct engine_new_image image = {.way = IMAGE_ADOPTED, .reference = reference};
 
 	if (prepare(task, params, reference, image))
@@ -159,8 +160,8 @@ static json_t *save_login(struct sandboxes *sandboxes, const char *user, struct 
 		ok = store_group_secret_save(store, group->id, name, login, err);
 	if (ok)
 		ok = group_save(sandboxes, group,
-		                &(struct deed){user, login ? "image.login" : "image.logout", NULL,
-		                               json_pack("{ss}", "registry", registry)},
+		                &(struct audit_note){user, login ? "image.login" : "image.logout",
+		                                     NULL, json_pack("{ss}", "registry", registry)},
 		                err);
 	ok = store_end(store, ok, err);
 	strlist_free(ok ? &before : &group->registries);
@@ -175,10 +176,9 @@ static bool read_login(const json_t *params, struct buf *login, struct error *er
 	const char *registry = field_text(params, "registry"), *user = field_text(params, "user");
 
 	if (!is_made_of(registry, ALPHANUMERICS ".-:"))
-		return failure(
-			err, REASON_INVALID,
-			"\"%.200s\" is not a registry. Write it like registry.example.com:5000.",
-			registry);
+		return failure(err, REASON_INVALID,
+		               "\"%s\" is not a registry. Write it like registry.example.com:5000.",
+		               clip(registry, 200));
 	if (!user[0] || strchr(user, ':'))
 		return failure(err, REASON_INVALID, "Give a user name, without a colon.");
 	buf_addf(login, "%s:", user);
@@ -192,15 +192,16 @@ static bool read_login(const json_t *params, struct buf *login, struct error *er
 
 void image_login(struct sandboxes *sandboxes, const struct asker *asker, const json_t *params)
 {
+	const char *registry = field_text(params, "registry");
+	struct box_group *group = group_admit_admin(sandboxes, asker, field_text(params, "group"));
 	struct buf login = SECRET_BUF;
+	json_t *result = NULL;
 	struct error err;
-	struct box_group *group = group_find_to_administer(sandboxes, asker->actor,
-	                                                   field_text(params, "group"), &err);
-	json_t *result = group && read_login(params, &login, &err)
-	                         ? save_login(sandboxes, asker->actor->user, group,
-	                                      field_text(params, "registry"), &login, &err)
-	                         : NULL;
 
+	if (!group)
+		return;
+	if (read_login(params, &login, &err))
+		result = save_login(sandboxes, asker->actor->user, group, registry, &login, &err);
 	buf_free(&login);
 	asker_answer(asker, result, &err);
 }
@@ -208,17 +209,17 @@ void image_login(struct sandboxes *sandboxes, const struct asker *asker, const j
 void image_logout(struct sandboxes *sandboxes, const struct asker *asker, const json_t *params)
 {
 	const char *registry = field_text(params, "registry");
-	struct error err;
-	struct box_group *group = group_find_to_administer(sandboxes, asker->actor,
-	                                                   field_text(params, "group"), &err);
+	struct box_group *group = group_admit_admin(sandboxes, asker, field_text(params, "group"));
 	json_t *result = NULL;
+	struct error err;
 
-	if (group && strlist_has(&group->registries, registry))
+	if (!group)
+		return;
+	if (strlist_has(&group->registries, registry))
 		result = save_login(sandboxes, asker->actor->user, group, registry, NULL, &err);
-	else if (group)
-		error_set(
-			&err, REASON_NOT_FOUND,
-			"The group has no login for %.200s. `sandboxvm group show %s` lists them.",
-			registry, group->name);
+	else
+		error_set(&err, REASON_NOT_FOUND,
+		          "The group has no login for %s. `sandboxvm group show %s` lists them.",
+		          clip(registry, 200), group->name);
 	asker_answer(asker, result, &err);
 }

@@ -64,7 +64,9 @@ bool check_policy_allows_boxes(const struct gate_question *question, struct erro
 
 static enum gate_action decide_look(const struct gate_question *question, struct error *why)
 {
-	return check_policy_allows_boxes(question, why) ? GATE_RUN : GATE_REFUSE;
+	if (!check_policy_allows_boxes(question, why))
+		return GATE_REFUSE;
+	return GATE_RUN;
 }
 
 static enum gate_action decide_change(const struct gate_question *question, struct error *why)

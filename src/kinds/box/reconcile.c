@@ -18,16 +18,27 @@ enum {
 	MOST_RECOVERED_AT_ONCE = 100,
 };
 
+/* One whole check: listings, with recoveries and at most one removal between them. */
+struct check {
+	struct sandboxes *sandboxes;
+	struct asker asker;
+	int64_t group_id;
+	int64_t lost, corrected, removed, recovered;
+	struct engine_things strays; /* that are being inspected */
+	bool recovery_is_stuck;
+	bool kept_group; /* that was to be deleted if empty */
+};
+
 struct comparison {
+	struct check *check;
 	struct sandboxes *sandboxes;
 	struct box_group *group;
 	const char *user;
 	uint64_t listed_at;
 	/* Handles and their states. What a record accounts for is taken out. */
 	json_t *boxes, *images, *volumes;
-	struct strlist doomed; /* handles that are being deleted */
-	struct strlist trials; /* containers that hold nobody's work */
-	int64_t lost, corrected;
+	struct strlist unwanted; /* handles that are being deleted */
+	struct strlist trials;   /* containers that hold nobody's work */
 };
 
 static void set_states(json_t *states, const struct strlist *handles, enum engine_state state)
@@ -53,7 +64,7 @@ static void correct_state(struct comparison *comparison, struct box *box, enum e
 	box->awake = running;
 	if (running == (box->state == BOX_READY) && frozen == was_frozen)
 		return;
-	comparison->corrected++;
+	comparison->check->corrected++;
 	if (running)
 		box_set_running(comparison->sandboxes, box);
 	else
@@ -63,12 +74,12 @@ static void correct_state(struct comparison *comparison, struct box *box, enum e
 
 void reconcile_abandon(struct sandboxes *sandboxes, struct box_group *group, const char *handle)
 {
-	struct error let_go; /* it is then recovered, for a person to delete */
+	struct error ignored; /* it is then recovered, for a person to delete */
 
 	if (!field_given(group->options, "abandoned"))
 		json_object_set_new(group->options, "abandoned", json_object());
 	set_int(json_object_get(group->options, "abandoned"), handle, clock_wall_ms());
-	group_save(sandboxes, group, NULL, &let_go);
+	group_save(sandboxes, group, NULL, &ignored);
 }
 
 static bool is_listed(const struct comparison *comparison, const char *handle)
@@ -87,13 +98,13 @@ static void compare_abandoned(struct comparison *comparison)
 	json_object_foreach_safe(abandoned, next, handle, since)
 	{
 		if (is_listed(comparison, handle))
-			strlist_add(&comparison->doomed, handle);
+			strlist_add(&comparison->unwanted, handle);
 		else if (json_integer_value(since) < clock_wall_ms() - ABANDONED_FOR_MS)
 			json_object_del(abandoned, handle);
 	}
 }
 
-static bool is_doomed(const struct comparison *comparison, enum box_state state)
+static bool is_unwanted(const struct comparison *comparison, enum box_state state)
 {
 	return state == BOX_DELETING || state == BOX_CREATING ||
 	       comparison->group->state == BOX_DELETING;
@@ -103,13 +114,13 @@ static void compare_box(struct comparison *comparison, struct box *box)
 {
 	const json_t *seen = json_object_get(comparison->boxes, box->handle);
 	bool busy = box->tasks || box->users || box->changed > comparison->listed_at;
-	struct error let_go;
+	struct error ignored;
 
-	if (is_doomed(comparison, box->state) && !box->tasks && (seen || !busy)) {
+	if (is_unwanted(comparison, box->state) && !box->tasks && (seen || !busy)) {
 		if (seen)
-			strlist_add(&comparison->doomed, box->handle);
+			strlist_add(&comparison->unwanted, box->handle);
 		else
-			box_drop(comparison->sandboxes, box, NULL, &let_go);
+			box_drop(comparison->sandboxes, box, NULL, &ignored);
 		return;
 	}
 	if (seen && !busy)
@@ -118,10 +129,10 @@ static void compare_box(struct comparison *comparison, struct box *box)
 	if (seen || busy)
 		return;
 
-	struct deed deed = {comparison->user, "box.lost", box_to_json(comparison->sandboxes, box),
-	                    NULL};
+	struct audit_note note = {comparison->user, "box.lost",
+	                          box_to_json(comparison->sandboxes, box), NULL};
 
-	comparison->lost += box_drop(comparison->sandboxes, box, &deed, &let_go);
+	comparison->check->lost += box_drop(comparison->sandboxes, box, &note, &ignored);
 }
 
 static void compare_asset(struct comparison *comparison, struct box_asset *asset)
@@ -129,14 +140,14 @@ static void compare_asset(struct comparison *comparison, struct box_asset *asset
 	json_t *listed = asset->kind == ASSET_VOLUME ? comparison->volumes : comparison->images;
 	bool seen = json_object_get(listed, asset->handle) != NULL;
 	bool busy = asset->tasks || asset->changed > comparison->listed_at;
-	struct error let_go;
+	struct error ignored;
 
 	if (asset->tasks)
 		json_object_del(comparison->boxes, asset->handle);
-	if (is_doomed(comparison, asset->state) && !asset->tasks && (seen || !busy)) {
-		strlist_add(&comparison->doomed, asset->handle);
+	if (is_unwanted(comparison, asset->state) && !asset->tasks && (seen || !busy)) {
+		strlist_add(&comparison->unwanted, asset->handle);
 		if (!seen)
-			asset_drop(comparison->sandboxes, asset, NULL, &let_go);
+			asset_drop(comparison->sandboxes, asset, NULL, &ignored);
 		return;
 	}
 	json_object_del(listed, asset->handle);
@@ -144,10 +155,10 @@ static void compare_asset(struct comparison *comparison, struct box_asset *asset
 		return;
 
 	char *action = xasprintf("%s.lost", asset_kind_names[asset->kind]);
-	struct deed deed = {comparison->user, action, asset_to_json(comparison->sandboxes, asset),
-	                    NULL};
+	struct audit_note note = {comparison->user, action,
+	                          asset_to_json(comparison->sandboxes, asset), NULL};
 
-	comparison->lost += asset_drop(comparison->sandboxes, asset, &deed, &let_go);
+	comparison->check->lost += asset_drop(comparison->sandboxes, asset, &note, &ignored);
 	free(action);
 }
 
@@ -184,19 +195,6 @@ static bool has_running_box(const struct sandboxes *sandboxes, const struct box_
 	return false;
 }
 
-/* One whole check: listings, with recoveries and at most one sweep between them. */
-struct check {
-	struct sandboxes *sandboxes;
-	struct asker asker;
-	int64_t group_id;
-	int64_t lost, corrected, removed;
-	bool swept;
-	int64_t recovered;
-	struct engine_things strays; /* that are being inspected */
-	bool recovery_is_stuck;
-	bool kept_group; /* that was to be deleted if empty */
-};
-
 static void plan_next(const struct check *check, struct box_group *group, bool failed)
 {
 	int64_t wait_ms = CHECK_EVERY_MS;
@@ -210,33 +208,37 @@ static void plan_next(const struct check *check, struct box_group *group, bool f
 	group->checking = false;
 }
 
+/* NULL if a group that is being deleted can't be dropped. */
+static json_t *finish_group(const struct check *check, struct box_group *group, struct error *err)
+{
+	json_t *result = group_to_json(check->sandboxes, group);
+
+	plan_next(check, group, false);
+	set_int(result, "lost", check->lost);
+	set_int(result, "corrected", check->corrected);
+	set_int(result, "recovered", check->recovered);
+	set_int(result, "removed", check->removed);
+	if (group->state == BOX_DELETING && !group_drop(check->sandboxes, group, NULL, err))
+		json_decrefp(&result);
+	return result;
+}
+
 static void conclude(struct check *check, const struct error *failed)
 {
 	struct box_group *group = record_with_id(&check->sandboxes->groups, check->group_id);
-	json_t *result = failed ? NULL : group_to_json(check->sandboxes, group);
+	json_t *result = NULL;
 	struct error unsaved;
 
-	if (group)
-		plan_next(check, group, failed != NULL);
-	if (result) {
-		set_int(result, "lost", check->lost);
-		set_int(result, "corrected", check->corrected);
-		set_int(result, "recovered", check->recovered);
-		set_int(result, "removed", check->removed);
-	}
-	if (group && result && group->state == BOX_DELETING &&
-	    !group_drop(check->sandboxes, group, NULL, &unsaved)) {
+	if (!failed)
+		result = finish_group(check, group, &unsaved);
+	if (group && !result)
 		plan_next(check, group, true);
-		json_decref(result);
-		result = NULL;
-		failed = &unsaved;
-	}
-	asker_answer(&check->asker, result, failed);
+	asker_answer(&check->asker, result, failed ? failed : &unsaved);
 	engine_things_free(&check->strays);
 	free(check);
 }
 
-static void on_step_refused(void *check, json_t *result UNUSED, const struct error *err)
+static void on_step_failed(void *check, json_t *result UNUSED, const struct error *err)
 {
 	conclude(check, err);
 }
@@ -244,7 +246,7 @@ static void on_step_refused(void *check, json_t *result UNUSED, const struct err
 static struct task *step_new(struct check *check, const struct actor *actor,
                              const struct run_kind *kind, const char *text)
 {
-	struct asker asker = {.actor = actor, .done = on_step_refused, .context = check};
+	struct asker asker = {.actor = actor, .done = on_step_failed, .context = check};
 	struct task *task = task_new(check->sandboxes, &asker, kind, "%s", text);
 
 	task->group_id = check->group_id;
@@ -253,7 +255,7 @@ static struct task *step_new(struct check *check, const struct actor *actor,
 
 static void list(struct check *check, const struct actor *actor);
 
-static void settle_sweep(struct task *task, const struct error *failed)
+static void settle_removal(struct task *task, const struct error *failed)
 {
 	if (failed)
 		conclude(task->asker.context, failed);
@@ -261,17 +263,16 @@ static void settle_sweep(struct task *task, const struct error *failed)
 		list(task->asker.context, &task->actor);
 }
 
-static void sweep(struct check *check, const struct actor *actor,
-                  const struct engine_things *doomed)
+static void remove_unwanted(struct check *check, const struct actor *actor,
+                            const struct engine_things *unwanted)
 {
 	struct task *task = step_new(check, actor, &box_change_kind,
 	                             "remove what was deleted or never finished");
 
-	task_engine(task)->remove(&task->script, group_for_engine(task_group(task)), doomed);
+	task_engine(task)->remove(&task->script, group_for_engine(task_group(task)), unwanted);
 	task->order->timeout_seconds = LONG_TASK_SECONDS;
-	task->settle = settle_sweep;
-	check->removed = (int64_t)engine_things_count(doomed);
-	check->swept = true;
+	task->settle = settle_removal;
+	check->removed = (int64_t)engine_things_count(unwanted);
 	task_start(task);
 }
 
@@ -310,21 +311,21 @@ static bool must_go(const struct comparison *comparison, const json_t *listed, c
 		return true;
 	if (listed == comparison->boxes && strlist_has(&comparison->trials, handle))
 		return true;
-	return strlist_has(&comparison->doomed, handle) ||
+	return strlist_has(&comparison->unwanted, handle) ||
 	       text_equal(strrchr(handle, '-'), "-probe");
 }
 
 /* Only what is known to be unwanted goes. Anything else may hold someone's work. */
-static void sort_strays(const struct comparison *comparison, struct engine_things *doomed,
+static void sort_strays(const struct comparison *comparison, struct engine_things *unwanted,
                         struct engine_things *found)
 {
 	const struct {
 		json_t *listed;
-		struct strlist *doomed, *found;
+		struct strlist *unwanted, *found;
 	} kinds[] = {
-		{comparison->volumes, &doomed->volumes, &found->volumes},
-		{comparison->images, &doomed->images, &found->images},
-		{comparison->boxes, &doomed->boxes, &found->boxes},
+		{comparison->volumes, &unwanted->volumes, &found->volumes},
+		{comparison->images, &unwanted->images, &found->images},
+		{comparison->boxes, &unwanted->boxes, &found->boxes},
 	};
 	const char *handle;
 	const json_t *state;
@@ -332,24 +333,24 @@ static void sort_strays(const struct comparison *comparison, struct engine_thing
 	for (size_t i = 0; i < ARRAY_LEN(kinds); i++)
 		json_object_foreach (kinds[i].listed, handle, state)
 			if (must_go(comparison, kinds[i].listed, handle))
-				strlist_add(kinds[i].doomed, handle);
+				strlist_add(kinds[i].unwanted, handle);
 			else if (engine_things_count(found) < MOST_RECOVERED_AT_ONCE)
 				strlist_add(kinds[i].found, handle);
 }
 
 static void keep_group(struct check *check, struct box_group *group, const char *user)
 {
-	struct deed deed = {user, "group.recover", NULL, NULL};
-	struct error let_go;
+	struct audit_note note = {user, "group.recover", NULL, NULL};
+	struct error ignored;
 
 	group->state = BOX_READY;
-	deed.new = group_to_json(check->sandboxes, group);
-	group_save(check->sandboxes, group, &deed, &let_go);
+	note.new = group_to_json(check->sandboxes, group);
+	group_save(check->sandboxes, group, &note, &ignored);
 	check->kept_group = true;
 }
 
 static void take_next_step(struct check *check, const struct task *task,
-                           const struct engine_things *doomed)
+                           const struct engine_things *unwanted)
 {
 	struct box_group *group = task_group(task);
 	bool any_found = engine_things_count(&check->strays) > 0;
@@ -359,9 +360,9 @@ static void take_next_step(struct check *check, const struct task *task,
 		keep_group(check, group, task->actor.user);
 	if (any_found && !check->recovery_is_stuck) {
 		recover(check, &task->actor);
-	} else if (engine_things_count(doomed) && !check->swept) {
-		sweep(check, &task->actor, doomed);
-	} else if (engine_things_count(doomed) && group->state == BOX_DELETING) {
+	} else if (engine_things_count(unwanted) && !check->removed) {
+		remove_unwanted(check, &task->actor, unwanted);
+	} else if (engine_things_count(unwanted) && group->state == BOX_DELETING) {
 		error_set(&err, REASON_FAILED, "%s on %s still has some of the group. Try again.",
 		          group_engine(group)->title, group->vm);
 		conclude(check, &err);
@@ -379,24 +380,23 @@ static void take_next_step(struct check *check, const struct task *task,
 static void act_on_listing(struct check *check, const struct task *task,
                            const struct listing_reply *listing)
 {
-	struct comparison comparison = {.sandboxes = check->sandboxes,
+	struct comparison comparison = {.check = check,
+	                                .sandboxes = check->sandboxes,
 	                                .group = task_group(task),
 	                                .user = task->actor.user,
 	                                .listed_at = task->clock,
 	                                .boxes = json_object(),
 	                                .images = json_object(),
 	                                .volumes = json_object()};
-	struct engine_things doomed = {0};
+	struct engine_things unwanted = {0};
 
 	take_listing(&comparison, listing);
 	compare(&comparison);
-	check->lost += comparison.lost;
-	check->corrected += comparison.corrected;
 	engine_things_free(&check->strays);
-	sort_strays(&comparison, &doomed, &check->strays);
-	take_next_step(check, task, &doomed);
-	engine_things_free(&doomed);
-	strlist_free(&comparison.doomed);
+	sort_strays(&comparison, &unwanted, &check->strays);
+	take_next_step(check, task, &unwanted);
+	engine_things_free(&unwanted);
+	strlist_free(&comparison.unwanted);
 	strlist_free(&comparison.trials);
 	json_decref(comparison.boxes);
 	json_decref(comparison.images);

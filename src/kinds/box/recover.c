@@ -9,6 +9,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "kinds/box/access.h"
+#include "kinds/box/box_draft.h"
 #include "kinds/box/owner.h"
 #include "protocol/tiers.h"
 
@@ -137,9 +138,10 @@ static struct box_asset *asset_new(const struct stray *stray, enum asset_kind ki
 static bool save_asset(const struct stray *stray, struct box_asset *asset)
 {
 	char *action = xasprintf("%s.recover", asset_kind_names[asset->kind]);
-	struct deed deed = {stray->user, action, NULL, asset_to_json(stray->sandboxes, asset)};
-	struct error let_go;
-	bool saved = asset_save(stray->sandboxes, asset, &deed, &let_go);
+	struct audit_note note = {stray->user, action, NULL,
+	                          asset_to_json(stray->sandboxes, asset)};
+	struct error ignored;
+	bool saved = asset_save(stray->sandboxes, asset, &note, &ignored);
 
 	free(action);
 	return saved;
@@ -182,7 +184,9 @@ static const struct box_asset *directory_volume(const struct stray *stray,
 	volume->mode = VOLUME_DIRECTORY;
 	volume->source = xstrdup(directory);
 	volume->read_only = mount->read_only;
-	return save_asset(stray, volume) ? volume : NULL;
+	if (!save_asset(stray, volume))
+		return NULL;
+	return volume;
 }
 
 /* What isn't a volume of the group's counts as a directory of the VM, and so takes its gate. */
@@ -196,9 +200,7 @@ static bool add_mounts(const struct stray *stray, struct box *box)
 			volume = directory_volume(stray, mount);
 		if (!volume)
 			return false;
-		json_array_append_new(box->mounts, json_pack("{ss ss sb}", "volume", volume->name,
-		                                             "path", mount->path ? mount->path : "",
-		                                             "read_only", mount->read_only));
+		draft_mount(box, volume, mount->path ? mount->path : "", mount->read_only);
 	}
 	return true;
 }
@@ -221,7 +223,7 @@ static bool recover_box(const struct stray *stray)
 	json_t *owner = json_object_get(stray->record, "workspace");
 	bool is_free = is_name(name) && !box_named(stray->sandboxes, name);
 	struct box *box = xmalloc(sizeof(*box));
-	struct error let_go;
+	struct error ignored;
 
 	*box = (struct box){
 		.group = stray->group,
@@ -249,9 +251,10 @@ static bool recover_box(const struct stray *stray)
 		return false;
 	}
 
-	struct deed deed = {stray->user, "box.recover", NULL, box_to_json(stray->sandboxes, box)};
+	struct audit_note note = {stray->user, "box.recover", NULL,
+	                          box_to_json(stray->sandboxes, box)};
 
-	return box_save(stray->sandboxes, box, &deed, &let_go);
+	return box_save(stray->sandboxes, box, &note, &ignored);
 }
 
 static int64_t recover_each(const struct task *task, const struct strlist *handles,

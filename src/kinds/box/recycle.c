@@ -34,18 +34,18 @@ static void settle_recycle(struct task *task, const struct error *failed)
 {
 	struct sandboxes *sandboxes = task->sandboxes;
 	struct box *box = task_box(task);
-	struct error let_go;
+	struct error ignored;
 
 	if (!failed && task_outcome(task).removed) {
-		struct deed deed = {task->actor.user, "box.recycle", box_to_json(sandboxes, box),
-		                    NULL};
+		struct audit_note note = {task->actor.user, "box.recycle",
+		                          box_to_json(sandboxes, box), NULL};
 
-		box_drop(sandboxes, box, &deed, &let_go);
+		box_drop(sandboxes, box, &note, &ignored);
 	} else if (!failed) {
 		set_bool(box->options, "has_work", true);
-		box_save(sandboxes, box, NULL, &let_go);
+		box_save(sandboxes, box, NULL, &ignored);
 	}
-	asker_answer(&task->asker, failed ? NULL : json_object(), failed);
+	task_answer(task, failed);
 }
 
 void recycle(struct sandboxes *sandboxes, const struct asker *asker, struct box *box)

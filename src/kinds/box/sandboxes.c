@@ -37,9 +37,9 @@ static void records_remove(struct records *records, const void *record)
 
 static struct records *records_of(struct sandboxes *sandboxes, enum box_table table)
 {
-	return table == TABLE_GROUPS  ? &sandboxes->groups
-	       : table == TABLE_BOXES ? &sandboxes->boxes
-	                              : &sandboxes->assets;
+	if (table == TABLE_GROUPS)
+		return &sandboxes->groups;
+	return table == TABLE_BOXES ? &sandboxes->boxes : &sandboxes->assets;
 }
 
 void *record_with_id(const struct records *records, int64_t id)
@@ -94,11 +94,11 @@ bool sandboxes_load(struct sandboxes *sandboxes, struct error *err)
 
 void sandboxes_clear(struct sandboxes *sandboxes)
 {
-	struct error let_go;
+	struct error ignored;
 
 	EACH_RECORD (struct box, box, sandboxes->boxes)
 		if (box->used_at != box->saved_used_at)
-			store_box_save(sandboxes->store, TABLE_BOXES, box, &let_go);
+			store_box_save(sandboxes->store, TABLE_BOXES, box, &ignored);
 	for (enum box_table table = TABLE_GROUPS; table <= TABLE_ASSETS; table++) {
 		struct records *records = records_of(sandboxes, table);
 
@@ -142,25 +142,26 @@ const struct vm *group_vm(const struct sandboxes *sandboxes, const struct box_gr
 	return registry_find(&sandboxes->inventory->registry, group->vm);
 }
 
-/* Ends the transaction that the caller began, with the deed in it if all is ok. */
-static bool commit(struct store *store, bool ok, const struct deed *deed, const char *prefix,
-                   const char *name, struct error *err)
+/* Ends the transaction that the caller began, with the note in it if all is ok. */
+static bool commit(struct store *store, bool ok, const struct audit_note *note,
+                   enum box_table table, const char *name, struct error *err)
 {
-	if (deed && ok) {
-		char *target = xasprintf("%s%s", prefix, name);
+	if (note && ok) {
+		char *target =
+			xasprintf("%s%s", table == TABLE_BOXES ? BOX_PREFIX : GROUP_PREFIX, name);
 
-		ok = store_audit_add(store, deed->user, deed->action, target, deed->old, deed->new,
+		ok = store_audit_add(store, note->user, note->action, target, note->old, note->new,
 		                     err);
 		free(target);
-	} else if (deed) {
-		json_decref(deed->old);
-		json_decref(deed->new);
+	} else if (note) {
+		json_decref(note->old);
+		json_decref(note->new);
 	}
 	return store_end(store, ok, err);
 }
 
 static bool save(struct sandboxes *sandboxes, enum box_table table, void *record, const char *name,
-                 const struct deed *deed, struct error *err)
+                 const struct audit_note *note, struct error *err)
 {
 	struct store *store = sandboxes->store;
 	bool is_new = *(int64_t *)record == 0;
@@ -168,7 +169,7 @@ static bool save(struct sandboxes *sandboxes, enum box_table table, void *record
 
 	if (ok)
 		ok = store_box_save(store, table, record, err);
-	ok = commit(store, ok, deed, table == TABLE_BOXES ? BOX_PREFIX : GROUP_PREFIX, name, err);
+	ok = commit(store, ok, note, table, name, err);
 	if (is_new && ok)
 		records_add(records_of(sandboxes, table), record);
 	else if (is_new)
@@ -185,28 +186,28 @@ static const char *asset_group_name(const struct sandboxes *sandboxes,
 	return group->name;
 }
 
-bool group_save(struct sandboxes *sandboxes, struct box_group *group, const struct deed *deed,
+bool group_save(struct sandboxes *sandboxes, struct box_group *group, const struct audit_note *note,
                 struct error *err)
 {
-	return save(sandboxes, TABLE_GROUPS, group, group->name, deed, err);
+	return save(sandboxes, TABLE_GROUPS, group, group->name, note, err);
 }
 
-bool box_save(struct sandboxes *sandboxes, struct box *box, const struct deed *deed,
+bool box_save(struct sandboxes *sandboxes, struct box *box, const struct audit_note *note,
               struct error *err)
 {
 	box->changed = ++sandboxes->clock;
 	box->saved_used_at = box->used_at;
-	if (!save(sandboxes, TABLE_BOXES, box, box->name, deed, err))
+	if (!save(sandboxes, TABLE_BOXES, box, box->name, note, err))
 		return false;
 	sandboxes->box_changed(sandboxes->context, box, false);
 	return true;
 }
 
-bool asset_save(struct sandboxes *sandboxes, struct box_asset *asset, const struct deed *deed,
+bool asset_save(struct sandboxes *sandboxes, struct box_asset *asset, const struct audit_note *note,
                 struct error *err)
 {
 	asset->changed = ++sandboxes->clock;
-	return save(sandboxes, TABLE_ASSETS, asset, asset_group_name(sandboxes, asset), deed, err);
+	return save(sandboxes, TABLE_ASSETS, asset, asset_group_name(sandboxes, asset), note, err);
 }
 
 static bool is_inside(const struct job *job, const void *argument)
@@ -224,60 +225,60 @@ void box_stop_runs(struct sandboxes *sandboxes, const struct box *box, const str
 static void forget(struct sandboxes *sandboxes, enum box_table table, void *record)
 {
 	records_remove(records_of(sandboxes, table), record);
-	if (table == TABLE_BOXES) {
-		const struct box *box = record;
-		struct error why;
-
-		error_set(&why, REASON_VM_NOT_FOUND, "Stopped because the sandbox %s is gone.",
-		          box->name);
-		box_stop_runs(sandboxes, box, &why);
-		sandboxes->box_changed(sandboxes->context, box, true);
-		approvals_void_outdated(sandboxes->approvals);
-	}
 	box_record_free(table, record);
 }
 
-static bool drop(struct sandboxes *sandboxes, enum box_table table, void *record, const char *name,
-                 const struct deed *deed, struct error *err)
+static void forget_box(struct sandboxes *sandboxes, struct box *box)
 {
-	struct store *store = sandboxes->store;
+	struct error why;
+
+	records_remove(&sandboxes->boxes, box);
+	error_set(&why, REASON_VM_NOT_FOUND, "Stopped because the sandbox %s is gone.", box->name);
+	box_stop_runs(sandboxes, box, &why);
+	sandboxes->box_changed(sandboxes->context, box, true);
+	approvals_void_outdated(sandboxes->approvals);
+	box_record_free(TABLE_BOXES, box);
+}
+
+static bool erase(struct store *store, enum box_table table, int64_t id, const char *name,
+                  const struct audit_note *note, struct error *err)
+{
 	bool ok = store_begin(store, err);
 
 	if (ok)
-		ok = store_box_delete(store, table, *(int64_t *)record, err);
-	if (!commit(store, ok, deed, table == TABLE_BOXES ? BOX_PREFIX : GROUP_PREFIX, name, err))
+		ok = store_box_delete(store, table, id, err);
+	return commit(store, ok, note, table, name, err);
+}
+
+bool box_drop(struct sandboxes *sandboxes, struct box *box, const struct audit_note *note,
+              struct error *err)
+{
+	if (!erase(sandboxes->store, TABLE_BOXES, box->id, box->name, note, err))
 		return false;
-	forget(sandboxes, table, record);
+	forget_box(sandboxes, box);
 	return true;
 }
 
-bool box_drop(struct sandboxes *sandboxes, struct box *box, const struct deed *deed,
-              struct error *err)
-{
-	return drop(sandboxes, TABLE_BOXES, box, box->name, deed, err);
-}
-
-bool asset_drop(struct sandboxes *sandboxes, struct box_asset *asset, const struct deed *deed,
+bool asset_drop(struct sandboxes *sandboxes, struct box_asset *asset, const struct audit_note *note,
                 struct error *err)
 {
-	return drop(sandboxes, TABLE_ASSETS, asset, asset_group_name(sandboxes, asset), deed, err);
+	if (!erase(sandboxes->store, TABLE_ASSETS, asset->id, asset_group_name(sandboxes, asset),
+	           note, err))
+		return false;
+	forget(sandboxes, TABLE_ASSETS, asset);
+	return true;
 }
 
-bool group_drop(struct sandboxes *sandboxes, struct box_group *group, const struct deed *deed,
+bool group_drop(struct sandboxes *sandboxes, struct box_group *group, const struct audit_note *note,
                 struct error *err)
 {
-	struct store *store = sandboxes->store;
-	bool ok = store_begin(store, err);
-
-	if (ok)
-		ok = store_box_delete(store, TABLE_GROUPS, group->id, err);
-	if (!commit(store, ok, deed, GROUP_PREFIX, group->name, err))
+	if (!erase(sandboxes->store, TABLE_GROUPS, group->id, group->name, note, err))
 		return false;
 	for (size_t i = sandboxes->boxes.len; i--;) {
 		struct box *box = sandboxes->boxes.items[i];
 
 		if (box->group == group)
-			forget(sandboxes, TABLE_BOXES, box);
+			forget_box(sandboxes, box);
 	}
 	for (size_t i = sandboxes->assets.len; i--;) {
 		struct box_asset *asset = sandboxes->assets.items[i];
@@ -292,18 +293,18 @@ bool group_drop(struct sandboxes *sandboxes, struct box_group *group, const stru
 
 void box_set_running(struct sandboxes *sandboxes, struct box *box)
 {
-	struct error let_go;
+	struct error ignored;
 
 	box->used_at = clock_wall_ms();
 	box->state = BOX_READY;
 	json_object_del(box->options, "has_work");
 	box->suspended_at = box->retry_at = 0;
-	box_save(sandboxes, box, NULL, &let_go);
+	box_save(sandboxes, box, NULL, &ignored);
 }
 
 void box_set_suspended(struct sandboxes *sandboxes, struct box *box, enum suspend_mode mode)
 {
-	struct error let_go;
+	struct error ignored;
 
 	if (box->state != BOX_SUSPENDED)
 		box->suspended_at = clock_wall_ms();
@@ -311,15 +312,15 @@ void box_set_suspended(struct sandboxes *sandboxes, struct box *box, enum suspen
 	box->suspend_mode = mode;
 	box->awake = false;
 	box->retry_at = 0;
-	box_save(sandboxes, box, NULL, &let_go);
+	box_save(sandboxes, box, NULL, &ignored);
 }
 
 void box_touch(struct sandboxes *sandboxes, struct box *box)
 {
-	struct error let_go;
+	struct error ignored;
 
 	box->used_at = clock_wall_ms();
 	box->changed = ++sandboxes->clock;
 	if (box->used_at - box->saved_used_at > SAVE_ACTIVITY_MS)
-		box_save(sandboxes, box, NULL, &let_go);
+		box_save(sandboxes, box, NULL, &ignored);
 }

@@ -38,7 +38,7 @@ struct sandboxes {
 	bool has_keyring;
 	struct event *timer;
 	struct postponed *postponed; /* see task.h */
-	int chores;                  /* operations that the timer started, and that are not over */
+	int timed_tasks;             /* operations that the timer started, and that are not over */
 };
 
 /* Call it after control_start, before the loop runs. */
@@ -55,24 +55,24 @@ void *record_with_id(const struct records *records, int64_t id);
 const struct vm *group_vm(const struct sandboxes *sandboxes, const struct box_group *group);
 
 /* An entry for the audit log, made in the same commit as a change. */
-struct deed {
+struct audit_note {
 	const char *user, *action;
 	json_t *old, *new; /* taken over; either may be NULL */
 };
 
-/* Each adds a record whose id is 0, or frees it on failure. deed may be NULL. */
-bool group_save(struct sandboxes *sandboxes, struct box_group *group, const struct deed *deed,
+/* Each adds a record whose id is 0, or frees it on failure. note may be NULL. */
+bool group_save(struct sandboxes *sandboxes, struct box_group *group, const struct audit_note *note,
                 struct error *err);
-bool box_save(struct sandboxes *sandboxes, struct box *box, const struct deed *deed,
+bool box_save(struct sandboxes *sandboxes, struct box *box, const struct audit_note *note,
               struct error *err);
-bool asset_save(struct sandboxes *sandboxes, struct box_asset *asset, const struct deed *deed,
+bool asset_save(struct sandboxes *sandboxes, struct box_asset *asset, const struct audit_note *note,
                 struct error *err);
 /* Each forgets a record and frees it, leaving the VM as it is. A group takes its contents along. */
-bool group_drop(struct sandboxes *sandboxes, struct box_group *group, const struct deed *deed,
+bool group_drop(struct sandboxes *sandboxes, struct box_group *group, const struct audit_note *note,
                 struct error *err);
-bool box_drop(struct sandboxes *sandboxes, struct box *box, const struct deed *deed,
+bool box_drop(struct sandboxes *sandboxes, struct box *box, const struct audit_note *note,
               struct error *err);
-bool asset_drop(struct sandboxes *sandboxes, struct box_asset *asset, const struct deed *deed,
+bool asset_drop(struct sandboxes *sandboxes, struct box_asset *asset, const struct audit_note *note,
                 struct error *err);
 
 /* Notes what was observed. If the store refuses it, the next check of the group will see to it. */

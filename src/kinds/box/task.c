@@ -15,7 +15,7 @@
 
 enum {
 	MAX_PRINTED_BYTES = 4 * 1024 * 1024,
-	KEPT_COMPLAINT_BYTES = 4096,
+	KEPT_ERROR_BYTES = 4096,
 };
 
 struct postponed {
@@ -53,7 +53,7 @@ void task_free(struct task *task)
 	order_free(task->order);
 	buf_free(&task->script);
 	buf_free(&task->printed);
-	buf_free(&task->complaints);
+	buf_free(&task->errors);
 	json_decref(task->notes);
 	free(task->text);
 	free(task);
@@ -95,6 +95,11 @@ void task_refuse(struct task *task, const struct error *err)
 	task_free(task);
 }
 
+void task_answer(struct task *task, const struct error *failed)
+{
+	asker_answer(&task->asker, failed ? NULL : json_object(), failed);
+}
+
 void task_skip(struct task *task, json_t *result)
 {
 	asker_answer(&task->asker, result, NULL);
@@ -109,11 +114,6 @@ static char *target_of(const struct task *task)
 	           : xasprintf(GROUP_PREFIX "%s", task_group(task)->name);
 }
 
-static void pass_refusal_on(struct task *task, const struct error *failed)
-{
-	asker_answer(&task->asker, NULL, failed);
-}
-
 bool task_admit(struct task *task, struct box_group *group)
 {
 	task->group_id = group->id;
@@ -126,7 +126,7 @@ bool task_admit(struct task *task, struct box_group *group)
 
 	free(target);
 	if (!admitted) {
-		task->settle = pass_refusal_on;
+		task->settle = task_answer;
 		task_start(task);
 	}
 	return admitted;
@@ -141,8 +141,7 @@ static bool admit_if_ready(struct task *task, struct box_group *group)
 	if (group->state == BOX_READY)
 		return true;
 	error_set(&err, REASON_BUSY,
-	          "The group %s is being %s. `sandboxvm group list` shows when "
-	          "that is done.",
+	          "The group %s is being %s. `sandboxvm group list` shows when that is done.",
 	          group->name, group->state == BOX_CREATING ? "created" : "deleted");
 	task_refuse(task, &err);
 	return false;
@@ -154,9 +153,13 @@ struct box_group *task_admit_group(struct task *task, const char *name)
 	struct error err;
 	struct box_group *group = group_find(task->sandboxes, &rights, name, &err);
 
-	if (!group)
+	if (!group) {
 		task_refuse(task, &err);
-	return group && admit_if_ready(task, group) ? group : NULL;
+		return NULL;
+	}
+	if (!admit_if_ready(task, group))
+		return NULL;
+	return group;
 }
 
 struct box *task_admit_box(struct task *task, const char *name)
@@ -170,7 +173,9 @@ struct box *task_admit_box(struct task *task, const char *name)
 		return NULL;
 	}
 	task->box_id = box->id;
-	return admit_if_ready(task, box->group) ? box : NULL;
+	if (!admit_if_ready(task, box->group))
+		return NULL;
+	return box;
 }
 
 static void count_as_busy(const struct task *task, int change)
@@ -203,22 +208,22 @@ static void on_output(struct job *job, enum stream stream, const char *data, siz
 			buf_add(&task->printed, data, len);
 		return;
 	}
-	buf_add(&task->complaints, data, len);
-	if (task->complaints.len > KEPT_COMPLAINT_BYTES)
-		buf_drop_front(&task->complaints, task->complaints.len - KEPT_COMPLAINT_BYTES);
+	buf_add(&task->errors, data, len);
+	if (task->errors.len > KEPT_ERROR_BYTES)
+		buf_drop_front(&task->errors, task->errors.len - KEPT_ERROR_BYTES);
 	if (task->asker.progress)
 		task->asker.progress(task->asker.context, job->run->id, data, len);
 }
 
 /* An engine begins the line that matters with "Error: ". */
-static char *last_complaint(const struct task *task)
+static char *last_error(const struct task *task)
 {
 	static const char mark[] = "Error: ";
 	struct strlist lines = {0};
 	const char *best = "it gave no reason";
 	bool marked = false;
 
-	strlist_split(&lines, buf_str(&task->complaints), "\r\n");
+	strlist_split(&lines, buf_str(&task->errors), "\r\n");
 	for (size_t i = 0; i < lines.len; i++)
 		if (text_starts_with(lines.items[i], mark)) {
 			best = lines.items[i] + strlen(mark);
@@ -227,10 +232,10 @@ static char *last_complaint(const struct task *task)
 			best = lines.items[i];
 		}
 
-	char *complaint = masks_apply_or_withhold(task->sandboxes->inventory->masks, best);
+	char *last_line = masks_apply_or_withhold(task->sandboxes->inventory->masks, best);
 
 	strlist_free(&lines);
-	return complaint;
+	return last_line;
 }
 
 static bool succeeded(const struct task *task, const struct run *run, struct error *why)
@@ -253,12 +258,12 @@ static bool succeeded(const struct task *task, const struct run *run, struct err
 	if (run->reason != REASON_NONE)
 		return failure(why, run->reason, "%s", run->message ? run->message : "");
 
-	char *complaint = last_complaint(task);
+	char *last_line = last_error(task);
 
 	error_set(why, REASON_FAILED,
 	          "Could not %s on %s: %s (`sandboxvm runs show %" PRId64 "` has the details).",
-	          task->text, group->vm, clip(complaint, 600), run->id);
-	free(complaint);
+	          task->text, group->vm, clip(last_line, 600), run->id);
+	free(last_line);
 	return false;
 }
 

@@ -46,8 +46,8 @@ struct task {
 	bool (*may_launch)(const struct task *task, struct error *why);
 	/* Records the outcome, and answers the asker or hands it on. failed is NULL on success. */
 	void (*settle)(struct task *task, const struct error *failed);
-	struct buf printed,
-		complaints; /* the script's standard output, and the end of its errors */
+	struct buf printed; /* the script's standard output */
+	struct buf errors;  /* the end of its standard error */
 	bool touched_vm;
 	bool prints_private; /* about anyone's sandboxes, so its run is for auditors only */
 	json_t *notes;       /* optional, and owned: what settle needs to know */
@@ -65,7 +65,7 @@ struct box *task_admit_box(struct task *task, const char *name);
 /* The same for a group in any state. */
 bool task_admit(struct task *task, struct box_group *group);
 
-/* One of these four ends the caller's part. */
+/* One of these ends the caller's part. */
 void task_start(struct task *task);
 void task_refuse(struct task *task, const struct error *err);
 void task_skip(struct task *task, json_t *result);
@@ -82,6 +82,8 @@ struct box_group *task_group(const struct task *task);
 struct box *task_box(const struct task *task);
 struct box_asset *task_asset(const struct task *task);
 struct outcome_reply task_outcome(const struct task *task);
+/* Answers with an empty object, or with failed. */
+void task_answer(struct task *task, const struct error *failed);
 /* Gives result, or err if that is NULL. */
 void asker_answer(const struct asker *asker, json_t *result, const struct error *err);
 

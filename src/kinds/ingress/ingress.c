@@ -286,8 +286,8 @@ static bool save(const struct exposure *old, const struct exposure *new, const c
 	struct box *box = either->box;
 	json_t *before = json_incref(json_object_get(box->options, "exposures"));
 	json_t *after = json_array(), *record;
-	struct deed deed = {user, new ? "box.expose" : "box.unexpose", old ? describe(old) : NULL,
-	                    new ? describe(new) : NULL};
+	struct audit_note note = {user, new ? "box.expose" : "box.unexpose",
+	                          old ? describe(old) : NULL, new ? describe(new) : NULL};
 	size_t i;
 
 	json_array_foreach (before, i, record)
@@ -300,7 +300,7 @@ static bool save(const struct exposure *old, const struct exposure *new, const c
 	}
 	json_object_set_new(box->options, "exposures", after);
 
-	bool ok = box_save(either->ingress->sandboxes, box, &deed, err);
+	bool ok = box_save(either->ingress->sandboxes, box, &note, err);
 
 	if (!ok)
 		json_object_set_new(box->options, "exposures",

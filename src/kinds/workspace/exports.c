@@ -161,8 +161,9 @@ static bool may_export(const struct box *box, const char *path, struct error *er
 {
 	if (!*path || strlen(path) >= PATH_MAX)
 		return failure(err, REASON_INVALID, "The path is empty or too long. Name a file.");
-	return json_array_size(box_exports(box)) + (size_t)box->tasks < MAX_EXPORTS ||
-	       failure(err, REASON_QUOTA_EXCEEDED,
+	if (json_array_size(box_exports(box)) + (size_t)box->tasks < MAX_EXPORTS)
+		return true;
+	return failure(err, REASON_QUOTA_EXCEEDED,
 	               "This workspace has made %d exports, the limit. Go on in a new chat.",
 	               MAX_EXPORTS);
 }
@@ -186,9 +187,8 @@ void workspace_export(struct sandboxes *sandboxes, const struct asker *asker, co
 	const char *path = field_text(params, "path");
 	struct task *task =
 		task_new(sandboxes, asker, &workspace_change_kind, "export %s", clip(path, 600));
-	struct error err;
-
 	const struct box *box = task_admit_box(task, workspace_of(sandboxes, asker->actor)->name);
+	struct error err;
 
 	if (!box)
 		return;

@@ -151,7 +151,7 @@ static void on_recorded(void *argument, const struct submission *submission,
 {
 	struct report *report = argument;
 	const struct run *held = submission->jobs[0]->run;
-	struct error let_go; /* a pending request is found as its own twin */
+	struct error ignored; /* a pending request is found as its own twin */
 
 	if (!approval) {
 		tell_of_no_request(report, held->message ? held->message : "");
@@ -160,7 +160,7 @@ static void on_recorded(void *argument, const struct submission *submission,
 	json_object_set_new(
 		asked_hosts(report->box), report->host,
 		json_pack("{ss sI}", "request", approval->id, "run", (json_int_t)held->id));
-	box_save(report->sandboxes, report->box, NULL, &let_go);
+	box_save(report->sandboxes, report->box, NULL, &ignored);
 	tell_of_request(report, approval->id, held->id);
 }
 
@@ -197,8 +197,12 @@ static void ask(struct report *report)
 static bool is_plain_host(const char *host)
 {
 	struct error not_a_name;
-	char *rule = host && !strpbrk(host, "*:") ? egress_rule_parse(host, &not_a_name) : NULL;
-	bool plain = rule && strcmp(rule, host) == 0;
+
+	if (!host || strpbrk(host, "*:"))
+		return false;
+
+	char *rule = egress_rule_parse(host, &not_a_name);
+	bool plain = text_equal(rule, host);
 
 	free(rule);
 	return plain;

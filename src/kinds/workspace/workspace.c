@@ -26,7 +26,7 @@ struct program_settings workspace_program_settings(const struct config *config)
 }
 
 /* One whose creation a crash cut short goes with the next check of its group. */
-static bool is_doomed(const struct box *box)
+static bool is_unwanted(const struct box *box)
 {
 	return box->state == BOX_DELETING || (box->state == BOX_CREATING && !box->tasks);
 }
@@ -34,7 +34,7 @@ static bool is_doomed(const struct box *box)
 struct box *workspace_of(const struct sandboxes *sandboxes, const struct actor *actor)
 {
 	EACH_RECORD (struct box, box, sandboxes->boxes)
-		if (!is_doomed(box) && owner_is_chat(box_owner(box), actor))
+		if (!is_unwanted(box) && owner_is_chat(box_owner(box), actor))
 			return box;
 	return NULL;
 }
@@ -62,10 +62,11 @@ static bool may_have_one(const struct config *config, const struct actor *actor,
 			err, REASON_INVALID,
 			"A workspace belongs to an agent's chat, and this connection has "
 			"none. Use `sandboxvm mcp`, or `sandboxvm box create` for a sandbox.");
-	return workspaces_are_set_up(config) ||
-	       failure(err, REASON_FORBIDDEN,
-	               "Workspaces are not set up. An administrator must set workspace_group and "
-	               "workspace_image.");
+	if (!workspaces_are_set_up(config))
+		return failure(err, REASON_FORBIDDEN,
+		               "Workspaces are not set up. An administrator must set "
+		               "workspace_group and workspace_image.");
+	return true;
 }
 
 /* Commands that get a credential trust the image's programs, and any member can import one. */
@@ -90,22 +91,26 @@ bool workspace_image_is_fit(const struct sandboxes *sandboxes, struct error *err
 		               "The group %s has no image %s, which workspace_image names. An "
 		               "administrator must add it, or correct the setting.",
 		               group_name, image_name);
-	return image->by_admin ||
-	       failure(err, REASON_FORBIDDEN,
+	if (image->by_admin)
+		return true;
+	return failure(err, REASON_FORBIDDEN,
 	               "The image %s was added by %s, and workspaces need one that an "
 	               "administrator added. An administrator must replace it.",
 	               image_name, image->created_by);
 }
 
-static bool is_within_limit(const struct sandboxes *sandboxes, const struct actor *actor,
-                            struct error *err)
+static bool may_create(const struct sandboxes *sandboxes, const struct actor *actor,
+                       struct error *err)
 {
 	int64_t most = config_int(sandboxes->config, SETTING_USER_WORKSPACES), count = 0;
 
+	if (!workspace_image_is_fit(sandboxes, err))
+		return false;
 	EACH_RECORD (const struct box, box, sandboxes->boxes)
-		count += !is_doomed(box) && owner_is_account(box_owner(box), actor);
-	return count < most ||
-	       failure(err, REASON_QUOTA_EXCEEDED,
+		count += !is_unwanted(box) && owner_is_account(box_owner(box), actor);
+	if (count < most)
+		return true;
+	return failure(err, REASON_QUOTA_EXCEEDED,
 	               "%s has %" PRId64 " workspaces, the limit (max_workspaces_per_user). Ask "
 	               "that person to delete those of finished chats.",
 	               actor->on_behalf_of ? actor->on_behalf_of : actor->user, count);
@@ -114,6 +119,13 @@ static bool is_within_limit(const struct sandboxes *sandboxes, const struct acto
 static void create(struct sandboxes *sandboxes, const struct asker *asker)
 {
 	const struct config *config = sandboxes->config;
+	struct error err;
+
+	if (!may_create(sandboxes, asker->actor, &err)) {
+		asker_answer(asker, NULL, &err);
+		return;
+	}
+
 	char *token = random_hex(4), *name = xasprintf("ws-%s", token);
 	json_t *params = json_object();
 
@@ -135,9 +147,7 @@ void workspace_open(struct sandboxes *sandboxes, const struct asker *asker, cons
 	const struct box *box = workspace_of(sandboxes, asker->actor);
 	struct error err;
 
-	if (!may_have_one(sandboxes->config, asker->actor, &err) ||
-	    (!box && (!workspace_image_is_fit(sandboxes, &err) ||
-	              !is_within_limit(sandboxes, asker->actor, &err))))
+	if (!may_have_one(sandboxes->config, asker->actor, &err))
 		asker_answer(asker, NULL, &err);
 	else if (!box)
 		create(sandboxes, asker);

@@ -1,7 +1,8 @@
 # shellcheck shell=sh disable=SC2034,SC2086,SC2154
-# What every script of this engine shares. podman.c sets these first: token, the group's; prefix,
-# with which the names of its containers, images and volumes begin; runtime; gvisor; and perhaps box.
-label=sandboxvm.group=$token within='' failed=''
+# What every script of this engine shares. podman.c sets these first: token, the group's;
+# handle_prefix; runtime; gvisor; and perhaps box. The names of the group's containers, images and
+# volumes begin with $prefix.
+prefix=$handle_prefix$token label=sandboxvm.group=$token within='' failed=''
 
 # Left to itself, gVisor keeps written files in a layer of its own, which a stop throws away.
 pm() {

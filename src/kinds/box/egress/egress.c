@@ -48,7 +48,7 @@ static json_t *describe(const struct sandboxes *sandboxes, const struct box_grou
 		char *host =
 			xmemdup(policy.secrets.items[i], strcspn(policy.secrets.items[i], " "));
 
-		if (!egress_policy_admits(&policy, host, 443))
+		if (!egress_policy_admits(&policy, host, EGRESS_HTTPS_PORT))
 			json_array_append_new(
 				warnings,
 				json_sprintf("%s has a secret header, but the rules deny that "
@@ -120,11 +120,10 @@ static void settle_renewal(struct task *task, const struct error *failed)
 		if (failed && box->group == group)
 			reconnect_schedule(task->sandboxes, box);
 	if (failed && group) {
-		error_set(
-			&err, failed->reason,
-			"%.700s The policy is saved. The service keeps trying to apply it, and no "
-			"command starts without it.",
-			failed->message);
+		error_set(&err, failed->reason,
+		          "%s The policy is saved. The service keeps trying to apply it, and no "
+		          "command starts without it.",
+		          clip(failed->message, 700));
 		failed = &err;
 	}
 	asker_answer(&task->asker, failed ? NULL : describe(task->sandboxes, group), failed);
@@ -153,14 +152,11 @@ static void put_in_force(struct sandboxes *sandboxes, const struct asker *asker,
 static void change_policy(struct sandboxes *sandboxes, const struct asker *asker,
                           const json_t *params, const char *action, policy_editor *edit)
 {
+	struct box_group *group = group_admit_admin(sandboxes, asker, field_text(params, "group"));
 	struct error err;
-	struct box_group *group = group_find_to_administer(sandboxes, asker->actor,
-	                                                   field_text(params, "group"), &err);
 
-	if (!group) {
-		asker_answer(asker, NULL, &err);
+	if (!group)
 		return;
-	}
 
 	struct change change = {.policy = network_group_policy(group), .secret = SECRET_BUF};
 	bool ok = edit(&change, params, &err);
@@ -183,8 +179,8 @@ static bool edit_switches(struct change *change, const json_t *params, struct er
 	int mode = text_index(name, egress_mode_names, ARRAY_LEN(egress_mode_names));
 
 	if (mode < 0)
-		return failure(err, REASON_INVALID,
-		               "The mode is open, allowlist or none, not %.40s.", name);
+		return failure(err, REASON_INVALID, "The mode is open, allowlist or none, not %s.",
+		               clip(name, 40));
 	policy->mode = (enum egress_mode)mode;
 	if (field_given(params, "open_workspaces"))
 		policy->open_workspaces = field_bool(params, "open_workspaces");
@@ -227,8 +223,9 @@ static bool move_rules(struct egress_policy *policy, struct strlist *list, const
 		if (!rule)
 			return false;
 
-		bool was_there = take_out(&policy->allow, rule) || take_out(&policy->block, rule);
+		bool was_there = take_out(&policy->allow, rule);
 
+		was_there |= take_out(&policy->block, rule);
 		if (list)
 			strlist_add(list, rule);
 		else if (!was_there)
@@ -347,7 +344,6 @@ void egress_denials(struct sandboxes *sandboxes, const struct asker *asker, cons
 {
 	struct task *task =
 		task_new(sandboxes, asker, &box_look_kind, "list the denied connections");
-
 	const struct box *box = task_admit_box(task, field_text(params, "name"));
 
 	if (!box)

@@ -90,10 +90,16 @@ json_t *network_hosts(const struct box *box)
 	return json_object_get(box->options, "hosts");
 }
 
+static bool is_disconnected(const struct box_group *group)
+{
+	return field_is(json_object_get(group->options, "egress"), "mode",
+	                egress_mode_names[EGRESS_NONE]);
+}
+
 bool network_set_hosts(struct sandboxes *sandboxes, struct box *box, const struct strlist *hosts)
 {
 	struct strlist before = {0};
-	struct error let_go; /* they are worked out again after a restart */
+	struct error ignored; /* they are worked out again after a restart */
 	bool narrower = false;
 
 	field_list(box->options, "hosts", &before);
@@ -102,11 +108,10 @@ bool network_set_hosts(struct sandboxes *sandboxes, struct box *box, const struc
 	if (narrower || hosts->len != before.len || !network_hosts(box)) {
 		set_list(box->options, "hosts", hosts);
 		set_int(box->options, "egress_stamp", stamp_after(network_stamp(box)));
-		box_save(sandboxes, box, NULL, &let_go);
+		box_save(sandboxes, box, NULL, &ignored);
 	}
 	strlist_free(&before);
-	return narrower && !field_is(json_object_get(box->group->options, "egress"), "mode",
-	                             egress_mode_names[EGRESS_NONE]);
+	return narrower && !is_disconnected(box->group);
 }
 
 char *network_secret_field(const char *name)
@@ -161,11 +166,11 @@ void network_load_secrets(struct sandboxes *sandboxes, struct box_group *group)
 	for (size_t i = 0; ok && i < policy.secrets.len; i++) {
 		char *field = network_secret_field(policy.secrets.items[i]);
 		struct buf value = SECRET_BUF;
-		struct error let_go;
+		struct error ignored;
 
-		ok = store_group_secret_load(sandboxes->store, group->id, field, &value, &let_go);
+		ok = store_group_secret_load(sandboxes->store, group->id, field, &value, &ignored);
 		if (ok)
-			ok = egress_secret_check(&value, &let_go);
+			ok = egress_secret_check(&value, &ignored);
 		buf_add(lines, buf_str(&value), value.len);
 		buf_addc(lines, '\n');
 		buf_free(&value);
@@ -182,12 +187,13 @@ const char *network_exposure(const struct box *box)
 {
 	const json_t *policy = json_object_get(box->group->options, "egress");
 
-	if (box_owner(box) || field_is(policy, "mode", egress_mode_names[EGRESS_NONE]))
+	if (box_owner(box) || is_disconnected(box->group))
 		return NULL;
 	if (box->group->private_network)
 		return "it has the private network";
-	return json_array_size(json_object_get(policy, "secrets")) ? "it has an injected secret"
-	                                                           : NULL;
+	if (json_array_size(json_object_get(policy, "secrets")))
+		return "it has an injected secret";
+	return NULL;
 }
 
 char *network_obstacle(const struct box_group *group, bool workspace)
@@ -196,7 +202,7 @@ char *network_obstacle(const struct box_group *group, bool workspace)
 	const struct way *way = &ways[egress_policy_needs_proxy(&policy)];
 	char *obstacle = NULL;
 
-	if (policy.mode != EGRESS_NONE && !field_bool(group->enforces, ability_names[way->ability]))
+	if (policy.mode != EGRESS_NONE && !group_can(group, way->ability))
 		obstacle = xasprintf(
 			"%s in %s have no network, because %s lacks %s. An administrator must "
 			"provide that, and run `sandboxvm group check %s`.",
@@ -216,11 +222,11 @@ struct engine_network network_for_engine(const struct box *box)
 	const struct box_group *group = box->group;
 	bool workspace = box_owner(box);
 	bool only_443 = field_bool(json_object_get(group->options, "egress"), "https_only");
+	const char *secrets = workspace ? "" : buf_str(&group->egress_secrets);
 	struct engine_network network = {.handle = box->handle,
 	                                 .is_running = box->state == BOX_READY,
 	                                 .policy = policy_for(group, workspace),
-	                                 .secrets =
-	                                         workspace ? "" : buf_str(&group->egress_secrets),
+	                                 .secrets = secrets,
 	                                 .stamp = network_stamp(box)};
 	char *obstacle = network_obstacle(group, workspace);
 	struct strlist hosts = {0};

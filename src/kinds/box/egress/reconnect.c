@@ -17,22 +17,19 @@ static const json_t *plan_of(const struct box *box)
 /* Takes over plan, which is NULL for none. If the store refuses it, memory still has it. */
 static void note(struct sandboxes *sandboxes, struct box *box, json_t *plan)
 {
-	struct error let_go;
+	struct error ignored;
 
 	if (plan)
 		json_object_set_new(box->options, "reconnect", plan);
 	else
 		json_object_del(box->options, "reconnect");
-	box_save(sandboxes, box, NULL, &let_go);
+	box_save(sandboxes, box, NULL, &ignored);
 }
 
 static json_t *due_after(int64_t wait_ms)
 {
-	json_t *plan = json_object();
-
-	set_int(plan, "due", clock_wall_ms() + wait_ms);
-	set_int(plan, "wait_ms", wait_ms);
-	return plan;
+	return json_pack("{sI sI}", "due", (json_int_t)(clock_wall_ms() + wait_ms), "wait_ms",
+	                 (json_int_t)wait_ms);
 }
 
 void reconnect_schedule(struct sandboxes *sandboxes, struct box *box)
@@ -60,7 +57,7 @@ static void settle(struct task *task, const struct error *failed)
 	} else if (box && network_stamp(box) == json_integer_value(task->notes)) {
 		note(task->sandboxes, box, NULL);
 	}
-	asker_answer(&task->asker, failed ? NULL : json_object(), failed);
+	task_answer(task, failed);
 }
 
 void reconnect_start(struct sandboxes *sandboxes, const struct asker *asker, struct box *box)

@@ -82,9 +82,11 @@ static bool unseal(struct store *store, struct login *login, struct error *err)
 
 	if (!store_keyring_unseal(store, login->entry, &login->secret, err))
 		return false;
-	return !forge || !forge->ca_file ||
-	       read_file(forge->ca_file, MAX_INPUT_BYTES, &login->authority, err) ||
-	       failure(err, REASON_FAILED,
+	if (!forge || !forge->ca_file)
+		return true;
+	if (read_file(forge->ca_file, MAX_INPUT_BYTES, &login->authority, err))
+		return true;
+	return failure(err, REASON_FAILED,
 	               "An administrator must correct ca_file of the forge %s: %s", forge->name,
 	               err->message);
 }
