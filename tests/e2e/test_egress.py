@@ -9,6 +9,7 @@ import pytest
 
 from support import alive, contents, wait_until
 from support.island import PRIVATE, PUBLIC, PUBLIC6, VM, VM6, Site
+from workspaces import Chat
 
 TOKEN = "q7-Zebra-41-quartz"
 VALUE = f"Key {TOKEN} $x'\"%[\\"
@@ -176,6 +177,20 @@ def test_a_halt_that_cannot_hold_the_packets_is_not_called_one(site):
     wait_until(lambda: cli.json("box", "show", "b")["halted"], "the halt")
     cli.ok("settings", "unset", "sandbox_tools_enabled")
     site.expect({url(PUBLIC): 200})
+
+    # A stopped chat leaves checks running. One follows each failure, and finds it frozen.
+    cli.ok("settings", "set", "workspace_group", "g")
+    cli.ok("settings", "set", "workspace_image", "base")
+    Chat.launch(cli, "--chat", "c").sh("ls")
+    name = cli.json("workspace", "list")["name"]
+    (site.bin / "nft").symlink_to("/bin/false")
+    cli.ok("chats", "stop", "c")
+    wait_until(lambda: len(cli.objects("runs", "list", f"--vm=box:{name}", "--status=failed")) > 2,
+               "a third try")
+    shown = cli.json("box", "show", name)
+    assert (shown["halted"], shown["halt_pending"]) == (False, True)
+    (site.bin / "nft").unlink()
+    wait_until(lambda: cli.json("box", "show", name)["halted"], "the halt")
 
 
 def test_a_vm_that_cannot_enforce_the_policy_gives_no_network(site):

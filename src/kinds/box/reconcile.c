@@ -7,6 +7,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "kinds/box/access.h"
+#include "kinds/box/halt.h"
 #include "kinds/box/recover.h"
 
 enum {
@@ -62,6 +63,10 @@ static void correct_state(struct comparison *comparison, struct box *box, enum e
 	bool was_frozen = box->state == BOX_SUSPENDED && box->suspend_mode == SUSPEND_FROZEN;
 
 	box->awake = running;
+	/* A halt that failed may have frozen it without cutting its network, and must be retried.
+	 */
+	if (frozen && halt_is_pending(comparison->sandboxes, box))
+		return;
 	if (running == (box->state == BOX_READY) && frozen == was_frozen)
 		return;
 	comparison->check->corrected++;
