@@ -5,120 +5,81 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "protocol/wire.h"
 
 /* So that sums of them can't overflow. */
 #define MAX_COUNT (INT64_MAX / 8)
 
-static const char *const stream_keys[STREAM_COUNT] = {"out", "err"};
+/* What SSH_RUN's data holds, in this order. */
+#define JOB_MEMBERS(NUMBER, BYTES, TEXT) \
+	TEXT(terms->script) \
+	NUMBER(terms->dialect) \
+	BYTES(terms->input) \
+	NUMBER(terms->streamed) \
+	TEXT(terms->resize_script) \
+	TEXT(terms->stop_script) \
+	NUMBER(terms->timeout_seconds) \
+	NUMBER(terms->escalates) \
+	BYTES(terms->sudo_password) \
+	NUMBER(plan->limits[STREAM_OUT]) \
+	NUMBER(plan->limits[STREAM_ERR]) \
+	NUMBER(plan->keeps_end_of_stdout) \
+	NUMBER(plan->is_live) \
+	NUMBER(plan->masks_live) \
+	NUMBER(plan->has_margins) \
+	TEXT(plan->trailer_mark) \
+	TEXT(plan->command) \
+	TEXT(plan->path) \
+	BYTES(plan->sameness_key)
 
-/* What is absent, false or 0 is left out, since most jobs are short and need few of the fields. */
-static void put_number(json_t *fields, const char *key, int64_t number)
-{
-	if (number)
-		set_int(fields, key, number);
-}
+#define PUT_NUMBER(member) wire_put_u64(data, (uint64_t)(member));
+#define PUT_BYTES(member) wire_put_bytes(data, &(member));
+#define PUT_TEXT(member) put_optional(data, member);
+#define TAKE_NUMBER(member) (member) = (__typeof__(member))wire_u64(&data);
+#define TAKE_BYTES(member) wire_bytes(&data, &(member));
+#define TAKE_TEXT(member) (member) = wire_u32(&data) ? wire_text(&data) : NULL;
 
-static void put_flag(json_t *fields, const char *key, bool flag)
+static void put_optional(struct buf *data, const char *text)
 {
-	if (flag)
-		set_bool(fields, key, flag);
-}
-
-static void put_bytes(json_t *fields, const char *key, const struct buf *bytes)
-{
-	if (bytes->len)
-		set_bytes(fields, key, bytes->data, bytes->len);
-}
-
-/* A script or a path need not be UTF-8. */
-static void put_string(json_t *fields, const char *key, const char *text)
-{
+	wire_put_u32(data, text != NULL);
 	if (text)
-		set_bytes(fields, key, text, strlen(text));
+		wire_put_text(data, text);
 }
 
-static char *take_string(const json_t *fields, const char *key)
+json_t *ssh_job_write(const struct ssh_terms *terms, const struct output_plan *plan,
+                      struct buf *data)
 {
-	struct buf text = SECRET_BUF;
-
-	if (field_bytes(fields, key, &text))
-		return buf_take(&text);
-	buf_free(&text);
-	return NULL;
-}
-
-json_t *ssh_job_write(const struct ssh_terms *terms, const struct output_plan *plan)
-{
-	json_t *fields = json_object();
-
-	put_string(fields, "script", terms->script);
-	put_number(fields, "dialect", terms->dialect);
-	put_bytes(fields, "input", &terms->input);
-	put_flag(fields, "streamed", terms->streamed);
-	put_string(fields, "resize_script", terms->resize_script);
-	put_string(fields, "stop_script", terms->stop_script);
-	put_number(fields, "timeout", terms->timeout_seconds);
-	put_flag(fields, "escalates", terms->escalates);
-	put_bytes(fields, "sudo_password", &terms->sudo_password);
-	if (terms->tools.len)
-		set_list(fields, "tools", &terms->tools);
-
-	for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
-		put_number(fields, stream_keys[stream], (int64_t)plan->limits[stream]);
-	put_flag(fields, "keeps_end", plan->keeps_end_of_stdout);
-	put_flag(fields, "live", plan->is_live);
-	put_flag(fields, "masks_live", plan->masks_live);
-	put_flag(fields, "margins", plan->has_margins);
-	put_string(fields, "trailer_mark", plan->trailer_mark);
-	put_string(fields, "command", plan->command);
-	put_string(fields, "path", plan->path);
-	put_bytes(fields, "sameness_key", &plan->sameness_key);
-	json_object_set_new(fields, "site_masks", mask_spec_to_json(plan->site_masks));
-	json_object_set_new(fields, "run_masks", mask_spec_to_json(plan->run_masks));
-	return fields;
+	JOB_MEMBERS(PUT_NUMBER, PUT_BYTES, PUT_TEXT)
+	wire_put_names(data, &terms->tools);
+	if (!plan->site_masks && !plan->run_masks)
+		return NULL;
+	return json_pack("{so* so*}", "site_masks", mask_spec_to_json(plan->site_masks),
+	                 "run_masks", mask_spec_to_json(plan->run_masks));
 }
 
 static bool take_masks(const json_t *fields, const char *key, struct mask_spec **spec)
 {
 	const json_t *given = json_object_get(fields, key);
 
-	*spec = given ? mask_spec_from_json(given) : NULL;
-	return *spec || !given;
+	if (!given)
+		return true;
+	*spec = mask_spec_from_json(given);
+	return *spec != NULL;
 }
 
-bool ssh_job_read(const json_t *fields, struct ssh_terms *terms, struct output_plan *plan)
+bool ssh_job_read(const struct message *message, struct ssh_terms *terms, struct output_plan *plan)
 {
-	*terms = (struct ssh_terms){
-		.script = take_string(fields, "script"),
-		.dialect = (enum dialect)field_int(fields, "dialect", 0),
-		.input = SECRET_BUF,
-		.streamed = field_bool(fields, "streamed"),
-		.resize_script = take_string(fields, "resize_script"),
-		.stop_script = take_string(fields, "stop_script"),
-		.timeout_seconds = (int)field_int(fields, "timeout", 0),
-		.escalates = field_bool(fields, "escalates"),
-		.sudo_password = SECRET_BUF,
-	};
-	field_bytes(fields, "input", &terms->input);
-	field_bytes(fields, "sudo_password", &terms->sudo_password);
-	field_list(fields, "tools", &terms->tools);
+	struct wire data = wire_of(message->data, message->len);
 
-	*plan = (struct output_plan){
-		.keeps_end_of_stdout = field_bool(fields, "keeps_end"),
-		.is_live = field_bool(fields, "live"),
-		.masks_live = field_bool(fields, "masks_live"),
-		.has_margins = field_bool(fields, "margins"),
-		.trailer_mark = take_string(fields, "trailer_mark"),
-		.command = take_string(fields, "command"),
-		.path = take_string(fields, "path"),
-		.sameness_key = SECRET_BUF,
-	};
-	for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
-		plan->limits[stream] = (size_t)field_int(fields, stream_keys[stream], 0);
-	field_bytes(fields, "sameness_key", &plan->sameness_key);
-	if (!take_masks(fields, "site_masks", &plan->site_masks))
+	*terms = (struct ssh_terms){.input = SECRET_BUF, .sudo_password = SECRET_BUF};
+	*plan = (struct output_plan){.sameness_key = SECRET_BUF};
+	JOB_MEMBERS(TAKE_NUMBER, TAKE_BYTES, TAKE_TEXT)
+	wire_names(&data, &terms->tools);
+	if (data.bad)
 		return false;
-	return take_masks(fields, "run_masks", &plan->run_masks);
+	if (!take_masks(message->fields, "site_masks", &plan->site_masks))
+		return false;
+	return take_masks(message->fields, "run_masks", &plan->run_masks);
 }
 
 void ssh_job_clear(struct ssh_terms *terms, struct output_plan *plan)
@@ -139,12 +100,8 @@ void ssh_job_clear(struct ssh_terms *terms, struct output_plan *plan)
 
 json_t *ssh_input_write(const struct ssh_input *input)
 {
-	json_t *fields = json_object();
-
-	put_number(fields, "news", input->news);
-	put_number(fields, "rows", input->rows);
-	put_number(fields, "columns", input->columns);
-	return fields;
+	return json_pack("{si si si}", "news", input->news, "rows", input->rows, "columns",
+	                 input->columns);
 }
 
 struct ssh_input ssh_input_read(const json_t *fields)
@@ -167,178 +124,159 @@ void output_summary_clear(struct output_summary *summary)
 	*summary = (struct output_summary){0};
 }
 
-/* Bytes go into the message's data, in the order of writing, and a field gives their length. */
-static void put_part(json_t *fields, const char *key, const struct buf *part, struct buf *data)
+static void write_stream(const struct stream_summary *summary, struct buf *data)
 {
-	put_number(fields, key, (int64_t)part->len);
-	buf_add(data, buf_str(part), part->len);
+	wire_put_u64(data, (uint64_t)summary->bytes);
+	wire_put_u32(data, summary->truncated);
+	wire_put_u64(data, (uint64_t)summary->cut.offset);
+	wire_put_u64(data, (uint64_t)summary->cut.length);
+	wire_put_u64(data, (uint64_t)summary->cut.tail);
+	wire_put_bytes(data, &summary->rest);
+	wire_put_bytes(data, &summary->record);
+	wire_put_bytes(data, &summary->tag);
 }
 
-static json_t *write_stream(const struct stream_summary *summary, struct buf *data)
+static int64_t take_count(struct wire *data)
 {
-	json_t *fields = json_object();
+	uint64_t count = wire_u64(data);
 
-	put_number(fields, "bytes", summary->bytes);
-	put_flag(fields, "truncated", summary->truncated);
-	put_number(fields, "cut_offset", summary->cut.offset);
-	put_number(fields, "cut_length", summary->cut.length);
-	put_number(fields, "cut_tail", summary->cut.tail);
-	put_part(fields, "rest", &summary->rest, data);
-	put_part(fields, "record", &summary->record, data);
-	put_part(fields, "tag", &summary->tag, data);
-	return fields;
-}
-
-json_t *ssh_end_write(const struct ssh_result *result, const struct output_summary *summary,
-                      bool reusable, struct buf *data)
-{
-	json_t *fields = json_object();
-
-	set_int(fields, "outcome", result->outcome);
-	set_int(fields, "exit_code", result->exit_code);
-	if (result->signal[0])
-		set_text(fields, "signal", result->signal);
-	put_flag(fields, "may_be_running", result->may_be_running);
-	put_flag(fields, "left_background", result->left_background);
-	if (result->outcome == SSH_FAILED)
-		json_object_set_new(fields, "error", error_to_json(&result->error));
-	if (result->hint[0])
-		set_text(fields, "hint", result->hint);
-	if (result->missing_tools.len)
-		set_list(fields, "missing_tools", &result->missing_tools);
-	put_flag(fields, "reusable", reusable);
-	for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
-		json_object_set_new(fields, stream_keys[stream],
-		                    write_stream(&summary->streams[stream], data));
-	put_number(fields, "masked", summary->masked);
-	put_part(fields, "trailer", &summary->trailer, data);
-	return fields;
-}
-
-/* What is left of a message's data. Once a field is out of bounds it is bad for good. */
-struct reader {
-	const char *data;
-	size_t len;
-	bool bad;
-};
-
-static int64_t take_number(struct reader *reader, const json_t *fields, const char *key,
-                           int64_t most)
-{
-	int64_t number;
-
-	if (!json_object_get(fields, key))
-		return 0;
-	if (ssh_number_read(fields, key, most, &number))
-		return number;
-	reader->bad = true;
+	if (count <= MAX_COUNT)
+		return (int64_t)count;
+	data->bad = true;
 	return 0;
 }
 
-static void take_part(struct reader *reader, const json_t *fields, const char *key, size_t most,
-                      struct buf *part)
+static void read_stream(struct wire *data, struct stream_summary *summary)
 {
-	size_t room = most < reader->len ? most : reader->len;
-	size_t len = (size_t)take_number(reader, fields, key, (int64_t)room);
-
-	if (!len)
-		return;
-	buf_add(part, reader->data, len);
-	reader->data += len;
-	reader->len -= len;
+	summary->bytes = take_count(data);
+	summary->truncated = wire_u32(data);
+	summary->cut.offset = take_count(data);
+	summary->cut.length = take_count(data);
+	summary->cut.tail = take_count(data);
+	wire_bytes(data, &summary->rest);
+	wire_bytes(data, &summary->record);
+	wire_bytes(data, &summary->tag);
 }
 
-static void read_stream(struct reader *reader, const json_t *fields,
-                        const struct ssh_progress *progress, enum stream stream,
-                        struct stream_summary *summary)
+void ssh_end_write(const struct ssh_end *end, struct buf *data)
+{
+	const struct ssh_result *result = &end->result;
+
+	wire_put_u32(data, result->outcome);
+	wire_put_u32(data, (uint32_t)result->exit_code);
+	wire_put_text(data, result->signal);
+	wire_put_u32(data, result->may_be_running);
+	wire_put_u32(data, result->left_background);
+	wire_put_u32(data, result->error.reason);
+	wire_put_text(data, result->error.message);
+	wire_put_text(data, result->hint);
+	wire_put_names(data, &result->missing_tools);
+	for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
+		write_stream(&end->summary.streams[stream], data);
+	wire_put_u64(data, (uint64_t)end->summary.masked);
+	wire_put_bytes(data, &end->summary.trailer);
+	wire_put_u32(data, end->reusable);
+}
+
+/* What doesn't fit is cut off, and bytes that are no UTF-8 are replaced. */
+static void take_words(struct wire *data, char *words, size_t size)
+{
+	struct wire given = wire_string(data);
+	struct buf text = {0};
+
+	utf8_repair(&text, (const char *)given.data, given.len < size ? given.len : size);
+	snprintf(words, size, "%.*s", (int)utf8_prefix(buf_str(&text), text.len, size - 1),
+	         buf_str(&text));
+	buf_free(&text);
+}
+
+static void read_end(struct wire *data, struct ssh_end *end)
+{
+	struct ssh_result *result = &end->result;
+
+	result->outcome = (enum ssh_outcome)wire_u32(data);
+	result->exit_code = (int)wire_u32(data);
+	take_words(data, result->signal, sizeof(result->signal));
+	result->may_be_running = wire_u32(data);
+	result->left_background = wire_u32(data);
+	result->error.reason = (enum reason)wire_u32(data);
+	take_words(data, result->error.message, sizeof(result->error.message));
+	take_words(data, result->hint, sizeof(result->hint));
+	wire_names(data, &result->missing_tools);
+	for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
+		read_stream(data, &end->summary.streams[stream]);
+	end->summary.masked = take_count(data);
+	wire_bytes(data, &end->summary.trailer);
+	end->reusable = wire_u32(data);
+}
+
+static bool stream_fits(const struct ssh_progress *progress, enum stream stream,
+                        const struct stream_summary *summary)
 {
 	size_t limit = progress->plan->limits[stream];
 	size_t tag_len = progress->plan->sameness_key.len ? SAMENESS_TAG_BYTES : 0;
-	struct cut *cut = &summary->cut;
+	const struct cut *cut = &summary->cut;
 
-	summary->bytes = take_number(reader, fields, "bytes", MAX_COUNT);
-	summary->truncated = field_bool(fields, "truncated");
-	cut->length = take_number(reader, fields, "cut_length", MAX_COUNT);
-	if (cut->length) {
-		take_part(reader, fields, "rest", limit + CUT_NOTE_ROOM, &summary->rest);
-		take_part(reader, fields, "record", limit, &summary->record);
-	} else {
-		take_part(reader, fields, "rest", limit - progress->stored[stream], &summary->rest);
-	}
-	take_part(reader, fields, "tag", tag_len, &summary->tag);
-	cut->offset = take_number(reader, fields, "cut_offset", (int64_t)summary->record.len);
-	cut->tail =
-		take_number(reader, fields, "cut_tail", (int64_t)summary->record.len - cut->offset);
-	reader->bad |= summary->tag.len != tag_len || (cut->length && !summary->truncated);
+	if (summary->tag.len != tag_len || cut->offset + cut->tail > (int64_t)summary->record.len)
+		return false;
+	if (!cut->length)
+		return !summary->record.len &&
+		       summary->rest.len <= limit - progress->stored[stream];
+	return summary->truncated && summary->record.len <= limit &&
+	       summary->rest.len <= limit + CUT_NOTE_ROOM;
 }
 
-static bool read_missing_tools(const json_t *fields, const struct ssh_terms *terms,
-                               struct strlist *missing)
+static bool summary_fits(const struct ssh_progress *progress, const struct output_summary *summary)
 {
-	field_list(fields, "missing_tools", missing);
-	for (size_t i = 0; i < missing->len; i++)
-		if (!strlist_has(&terms->tools, missing->items[i]))
+	for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
+		if (!stream_fits(progress, stream, &summary->streams[stream]))
 			return false;
-	return missing->len > 0;
+	return summary->trailer.len <= (progress->plan->trailer_mark ? MAX_TRAILER_BYTES : 0);
 }
 
-static bool read_result(const json_t *fields, const struct ssh_progress *progress,
-                        struct ssh_result *result)
+static bool result_fits(const struct ssh_progress *progress, const struct ssh_result *result)
 {
-	int64_t outcome, code;
+	const struct strlist *missing = &result->missing_tools;
+	enum reason reason = result->error.reason;
 
-	if (!ssh_number_read(fields, "outcome", SSH_FAILED, &outcome))
+	if (result->outcome != SSH_FAILED && reason != REASON_NONE)
 		return false;
-	if (!ssh_number_read(fields, "exit_code", UINT8_MAX, &code))
+	if (result->outcome != SSH_EXITED &&
+	    (result->exit_code || result->signal[0] || result->left_background))
 		return false;
-	result->outcome = (enum ssh_outcome)outcome;
-	result->may_be_running = field_bool(fields, "may_be_running");
+	for (size_t i = 0; i < missing->len; i++)
+		if (!strlist_has(&progress->terms->tools, missing->items[i]))
+			return false;
 	switch (result->outcome) {
 	case SSH_EXITED:
-		result->exit_code = (int)code;
-		result->left_background = field_bool(fields, "left_background");
-		snprintf(result->signal, sizeof(result->signal), "%s",
-		         field_text_or(fields, "signal", ""));
-		snprintf(result->hint, sizeof(result->hint), "%s",
-		         field_text_or(fields, "hint", ""));
-		return !result->may_be_running;
+		return result->exit_code >= 0 && result->exit_code <= UINT8_MAX &&
+		       !result->may_be_running;
 	case SSH_TOOLS_MISSING:
-		return read_missing_tools(fields, progress->terms, &result->missing_tools);
+		return missing->len > 0;
 	case SSH_TIMED_OUT:
 		return true;
 	case SSH_CANCELLED:
 		return progress->cancelled;
 	case SSH_FAILED:
-		error_from_json(&result->error, json_object_get(fields, "error"));
-		return result->error.reason == REASON_CONNECTION_LOST ||
-		       result->error.reason == REASON_FAILED;
-	case SSH_KEY_FETCHED:
-		break;
+		return reason == REASON_CONNECTION_LOST || reason == REASON_FAILED;
+	default:
+		return false;
 	}
-	return false;
 }
 
 static bool take_end(struct ssh_progress *progress, const struct message *message)
 {
-	const json_t *fields = message->fields;
-	struct reader reader = {message->data, message->len, false};
-	struct ssh_result result = {0};
-	struct output_summary summary = {0};
+	struct wire data = wire_of(message->data, message->len);
+	struct ssh_end end = {0};
 
-	for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
-		read_stream(&reader, json_object_get(fields, stream_keys[stream]), progress, stream,
-		            &summary.streams[stream]);
-	summary.masked = take_number(&reader, fields, "masked", MAX_COUNT);
-	take_part(&reader, fields, "trailer", progress->plan->trailer_mark ? MAX_TRAILER_BYTES : 0,
-	          &summary.trailer);
-	if (reader.bad || reader.len || !read_result(fields, progress, &result)) {
-		strlist_free(&result.missing_tools);
-		output_summary_clear(&summary);
+	read_end(&data, &end);
+	if (data.bad || data.len || !result_fits(progress, &end.result) ||
+	    !summary_fits(progress, &end.summary)) {
+		strlist_free(&end.result.missing_tools);
+		output_summary_clear(&end.summary);
 		return false;
 	}
-	progress->result = result;
-	progress->summary = summary;
-	progress->reusable = field_bool(fields, "reusable");
+	progress->end = end;
 	progress->ended = true;
 	return true;
 }

@@ -51,9 +51,10 @@ struct output_plan {
 	struct mask_spec *run_masks;  /* optional */
 };
 
-json_t *ssh_job_write(const struct ssh_terms *terms, const struct output_plan *plan);
-/* False if the masks can't be read. */
-bool ssh_job_read(const json_t *fields, struct ssh_terms *terms, struct output_plan *plan);
+/* Appends SSH_RUN's data. Returns its fields, which are the masks, or NULL without any. */
+json_t *ssh_job_write(const struct ssh_terms *terms, const struct output_plan *plan,
+                      struct buf *data);
+bool ssh_job_read(const struct message *message, struct ssh_terms *terms, struct output_plan *plan);
 /* For what ssh_job_read gave. */
 void ssh_job_clear(struct ssh_terms *terms, struct output_plan *plan);
 
@@ -92,9 +93,14 @@ struct output_summary {
 
 void output_summary_clear(struct output_summary *summary);
 
-/* The fields of SSH_ENDED. It appends the message's data to data. */
-json_t *ssh_end_write(const struct ssh_result *result, const struct output_summary *summary,
-                      bool reusable, struct buf *data);
+struct ssh_end {
+	struct ssh_result result;
+	struct output_summary summary;
+	bool reusable; /* the connection can take another job */
+};
+
+/* Appends SSH_ENDED's data. */
+void ssh_end_write(const struct ssh_end *end, struct buf *data);
 
 /* What the service has heard of one job. It sets the first three, and zeroes the others. */
 struct ssh_progress {
@@ -105,9 +111,7 @@ struct ssh_progress {
 	size_t stored[STREAM_COUNT];
 	bool stopping;
 	bool ended;
-	bool reusable; /* the connection can take another job */
-	struct ssh_result result;
-	struct output_summary summary;
+	struct ssh_end end;
 };
 
 /* Takes in the helper's next message. False if it is malformed, out of turn or over a limit. */

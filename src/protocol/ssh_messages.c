@@ -1,10 +1,12 @@
 #include "protocol/ssh_messages.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/bounds.h"
 #include "base/text.h"
+#include "protocol/wire.h"
 
 #define BASE64_DIGITS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"
 #define FINGERPRINT_PREFIX "SHA256:"
@@ -16,60 +18,66 @@ enum {
 	MAX_KEY_TEXT = 2 * MAX_SECRET_BYTES,
 };
 
-bool ssh_number_read(const json_t *fields, const char *key, int64_t most, int64_t *number)
+static bool read_number(const json_t *fields, const char *key, int64_t most, int64_t *number)
 {
 	*number = field_int(fields, key, -1);
 	return *number >= 0 && *number <= most;
 }
 
-json_t *ssh_hop_write(const struct vm *vm, const struct key_type *wanted, int64_t ms_left)
+void ssh_request_write(const struct ssh_request *request, int64_t ms_left, struct buf *data)
 {
-	json_t *fields = json_object();
+	const struct vm *vm = request->vm;
 
-	set_text(fields, "name", vm->name);
-	set_text(fields, "host", vm->host);
-	set_int(fields, "port", vm->port);
-	set_text(fields, "user", vm->user);
-	set_int(fields, "auth", vm->auth);
-	set_bool(fields, "spare_shells", vm->spare_shells);
-	set_int(fields, "dialect", vm_dialect(vm));
-	set_text(fields, "wanted", wanted ? wanted->name : NULL);
-	set_int(fields, "ms_left", ms_left);
-	return fields;
-}
-
-void ssh_hop_read(const json_t *fields, struct ssh_hop *hop)
-{
-	struct vm *vm = vm_new(field_text_or(fields, "name", ""));
-
-	replace_string(&vm->host, field_text_or(fields, "host", ""));
-	vm->port = (int)field_int(fields, "port", 0);
-	replace_string(&vm->user, field_text_or(fields, "user", ""));
-	vm->auth = (enum vm_auth)field_int(fields, "auth", AUTH_KEY);
-	vm->spare_shells = field_bool(fields, "spare_shells");
-	*hop = (struct ssh_hop){
-		.vm = vm,
-		.dialect = (enum dialect)field_int(fields, "dialect", DIALECT_SH),
-		.wanted = key_type_named(field_text(fields, "wanted")),
-		.ms_left = field_int(fields, "ms_left", 0),
-	};
-}
-
-void ssh_credential_add(json_t *fields, const struct credential *credential)
-{
-	for (enum secret i = 0; i < SECRET_COUNT; i++) {
-		const struct buf *secret = &credential->secrets[i];
-
-		if (i != SECRET_SUDO_PASSWORD && secret->len)
-			set_bytes(fields, secret_names[i], secret->data, secret->len);
-	}
-}
-
-void ssh_credential_read(const json_t *fields, struct credential *credential)
-{
-	credential_init(credential);
+	wire_put_u64(data, (uint64_t)ms_left);
+	wire_put_text(data, request->wanted ? request->wanted->name : "");
+	wire_put_u32(data, request->dialect);
 	for (enum secret i = 0; i < SECRET_COUNT; i++)
-		field_bytes(fields, secret_names[i], &credential->secrets[i]);
+		if (i != SECRET_SUDO_PASSWORD)
+			wire_put_bytes(data, &request->credential.secrets[i]);
+	wire_put_bytes(data, &request->text);
+	if (!vm)
+		return;
+	wire_put_text(data, vm->name);
+	wire_put_text(data, vm->host);
+	wire_put_u32(data, (uint32_t)vm->port);
+	wire_put_text(data, vm->user);
+	wire_put_u32(data, vm->auth);
+	wire_put_u32(data, vm->spare_shells);
+	wire_put_u32(data, vm_dialect(vm));
+}
+
+void ssh_request_read(const struct message *message, struct ssh_request *request)
+{
+	struct wire data = wire_of(message->data, message->len);
+	struct vm *vm = xcalloc(1, sizeof(*vm));
+
+	*request = (struct ssh_request){.type = message->type, .vm = vm};
+	request->ms_left = (int64_t)wire_u64(&data);
+
+	char *wanted = wire_text(&data);
+
+	request->wanted = key_type_named(wanted);
+	free(wanted);
+	request->dialect = wire_u32(&data);
+	credential_init(&request->credential);
+	for (enum secret i = 0; i < SECRET_COUNT; i++)
+		if (i != SECRET_SUDO_PASSWORD)
+			wire_bytes(&data, &request->credential.secrets[i]);
+	wire_bytes(&data, &request->text);
+	vm->name = wire_text(&data);
+	vm->host = wire_text(&data);
+	vm->port = (int)wire_u32(&data);
+	vm->user = wire_text(&data);
+	vm->auth = wire_u32(&data);
+	vm->spare_shells = wire_u32(&data);
+	request->usual_dialect = wire_u32(&data);
+}
+
+void ssh_request_clear(struct ssh_request *request)
+{
+	vm_free(request->vm);
+	credential_wipe(&request->credential);
+	buf_free(&request->text);
 }
 
 json_t *ssh_host_key_write(const char *type, int bits, const char *fingerprint)
@@ -93,7 +101,7 @@ bool ssh_host_key_read(const json_t *fields, struct key_summary *key)
 
 	if (!type || !is_fingerprint(fingerprint))
 		return false;
-	if (!ssh_number_read(fields, "bits", MAX_KEY_BITS, &bits))
+	if (!read_number(fields, "bits", MAX_KEY_BITS, &bits))
 		return false;
 	*key = (struct key_summary){.type = type, .bits = (int)bits};
 	snprintf(key->fingerprint, sizeof(key->fingerprint), "%s", fingerprint);
@@ -123,7 +131,7 @@ bool ssh_greeting_read(const json_t *fields, struct ssh_greeting *greeting)
 {
 	int64_t result, offered;
 
-	if (!ssh_number_read(fields, "result", HANDSHAKE_BUSY, &result))
+	if (!read_number(fields, "result", HANDSHAKE_BUSY, &result))
 		return false;
 	*greeting = (struct ssh_greeting){.result = (enum handshake_result)result};
 	if (result != HANDSHAKE_DONE) {
@@ -131,7 +139,7 @@ bool ssh_greeting_read(const json_t *fields, struct ssh_greeting *greeting)
 		return greeting->error.reason == REASON_CONNECT_FAILED ||
 		       greeting->error.reason == REASON_FAILED;
 	}
-	if (!ssh_number_read(fields, "offered", (1 << KEY_TYPE_COUNT) - 1, &offered))
+	if (!read_number(fields, "offered", (1 << KEY_TYPE_COUNT) - 1, &offered))
 		return false;
 	for (int i = 0; i < KEY_TYPE_COUNT; i++)
 		greeting->offered[i] = offered >> i & 1;

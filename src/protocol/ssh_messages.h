@@ -17,14 +17,15 @@ enum ssh_message {
 
 	SSH_ASK_LIBRARY,  /* gives ssh_library */
 	SSH_CHECK_KEY,    /* a credential; gives a key */
-	SSH_GENERATE_KEY, /* the comment, as data; gives a key */
-	SSH_FIND_HOST,    /* a hop, and a known_hosts file as data; gives a host key */
+	SSH_GENERATE_KEY, /* the comment, as text; gives a key */
+	SSH_FIND_HOST,    /* a VM, and a known_hosts file as text; gives a host key */
 
-	SSH_LOOK_UP, /* a hop; gives its first address, as data */
-	SSH_GREET,   /* a hop; gives ssh_greeting. A process can greet its first hop only once. */
-	SSH_LOG_IN,  /* a hop and a credential, for the host that was greeted last */
-	SSH_CLAIM,   /* a hop, and a dialect as one byte: find a shell that waits for a job */
-	SSH_RELEASE, /* there is no job for it yet */
+	/* Each of these has a VM. */
+	SSH_LOOK_UP,     /* gives its first address, as data */
+	SSH_GREET,       /* gives ssh_greeting. A process can greet its first hop only once. */
+	SSH_LOG_IN,      /* a credential, for the host that was greeted last */
+	SSH_CLAIM,       /* a dialect: find a shell that waits for a job */
+	SSH_START_SHELL, /* the same, but there is no job for it yet */
 
 	/* See ssh_job.h. */
 	SSH_RUN,
@@ -40,21 +41,24 @@ enum ssh_message {
 	SSH_ENDED,
 };
 
-/* One VM of a route, with only the fields that a login needs. */
-struct ssh_hop {
-	struct vm *vm;
-	enum dialect dialect;          /* its usual one */
+/* Each type uses some of the members. The service lends them, and the helper owns them. */
+struct ssh_request {
+	enum ssh_message type;
+	struct vm *vm;                 /* only what a login needs of it travels */
 	const struct key_type *wanted; /* of host key; or NULL */
+	enum dialect dialect;
+	struct credential credential; /* the password for sudo travels only with a job */
+	struct buf text;
+
+	/* As the helper reads it. */
+	enum dialect usual_dialect; /* the VM's */
 	int64_t ms_left;
 };
 
-json_t *ssh_hop_write(const struct vm *vm, const struct key_type *wanted, int64_t ms_left);
-/* The caller frees hop->vm. */
-void ssh_hop_read(const json_t *fields, struct ssh_hop *hop);
-
-/* Leaves out the password for sudo, which goes only with a job that may use it. */
-void ssh_credential_add(json_t *fields, const struct credential *credential);
-void ssh_credential_read(const json_t *fields, struct credential *credential);
+/* Appends the message's data. */
+void ssh_request_write(const struct ssh_request *request, int64_t ms_left, struct buf *data);
+void ssh_request_read(const struct message *message, struct ssh_request *request);
+void ssh_request_clear(struct ssh_request *request);
 
 enum handshake_result {
 	HANDSHAKE_DONE,
@@ -87,6 +91,3 @@ struct ssh_library {
 
 json_t *ssh_library_write(const char *version, bool is_old);
 bool ssh_library_read(const json_t *fields, struct ssh_library *library);
-
-/* For the readers of other messages. False unless it is a whole number within 0..most. */
-bool ssh_number_read(const json_t *fields, const char *key, int64_t most, int64_t *number);

@@ -1,5 +1,6 @@
 #include "protocol/wire.h"
 
+#include <endian.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -66,6 +67,29 @@ BIGNUM *wire_number(struct wire *wire)
 	return number;
 }
 
+void wire_names(struct wire *wire, struct strlist *names)
+{
+	char *list = wire_text(wire);
+
+	strlist_split(names, list, ",");
+	free(list);
+}
+
+void wire_bytes(struct wire *wire, struct buf *out)
+{
+	struct wire string = wire_string(wire);
+
+	if (string.len)
+		buf_add(out, string.data, string.len);
+}
+
+char *wire_text(struct wire *wire)
+{
+	struct wire string = wire_string(wire);
+
+	return xmemdup(string.data, string.len);
+}
+
 bool wire_is(struct wire wire, const char *text)
 {
 	return wire_equal(wire, wire_of(text, strlen(text)));
@@ -78,8 +102,14 @@ bool wire_equal(struct wire a, struct wire b)
 
 void wire_put_u32(struct buf *out, uint32_t value)
 {
-	for (int shift = 24; shift >= 0; shift -= 8)
-		buf_addc(out, (char)(value >> shift & 0xff));
+	value = htobe32(value);
+	buf_add(out, &value, sizeof(value));
+}
+
+void wire_put_u64(struct buf *out, uint64_t value)
+{
+	value = htobe64(value);
+	buf_add(out, &value, sizeof(value));
 }
 
 void wire_put_string(struct buf *out, const void *data, size_t len)
@@ -91,6 +121,19 @@ void wire_put_string(struct buf *out, const void *data, size_t len)
 void wire_put_text(struct buf *out, const char *text)
 {
 	wire_put_string(out, text, strlen(text));
+}
+
+void wire_put_bytes(struct buf *out, const struct buf *bytes)
+{
+	wire_put_string(out, buf_str(bytes), bytes->len);
+}
+
+void wire_put_names(struct buf *out, const struct strlist *names)
+{
+	char *list = strlist_join(names, ",");
+
+	wire_put_text(out, list);
+	free(list);
 }
 
 void wire_put_number(struct buf *out, const BIGNUM *number)

@@ -37,7 +37,7 @@ static void read_as_answer(const json_t *fields)
 /* What the scheduler relies on. */
 static void check_end(const struct ssh_progress *progress, const size_t *stored)
 {
-	const struct ssh_result *result = &progress->result;
+	const struct ssh_result *result = &progress->end.result;
 
 	check(result->outcome != SSH_CANCELLED || progress->cancelled);
 	check(result->outcome != SSH_FAILED || result->error.reason != REASON_NONE);
@@ -45,7 +45,7 @@ static void check_end(const struct ssh_progress *progress, const size_t *stored)
 	if (result->outcome == SSH_TOOLS_MISSING)
 		check(strcmp(result->missing_tools.items[0], "dig") == 0);
 	for (enum stream stream = 0; stream < STREAM_COUNT; stream++) {
-		const struct stream_summary *summary = &progress->summary.streams[stream];
+		const struct stream_summary *summary = &progress->end.summary.streams[stream];
 		size_t kept = summary->cut.length ? summary->record.len
 		                                  : stored[stream] + summary->rest.len;
 
@@ -87,8 +87,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	}
 	if (progress.ended)
 		check_end(&progress, stored);
-	strlist_free(&progress.result.missing_tools);
-	output_summary_clear(&progress.summary);
+	strlist_free(&progress.end.result.missing_tools);
+	output_summary_clear(&progress.end.summary);
 	strlist_free(&terms.tools);
 	return 0;
 }

@@ -12,97 +12,150 @@
 static const struct ssh_terms terms = {0};
 static const struct output_plan plan = {.limits = {10, 4}};
 
-static bool takes(struct ssh_progress *progress, unsigned type, const char *fields,
-                  const char *data)
+/* Bytes that the test lends. */
+#define BYTES(text) \
+	{ \
+		(char *)(text), sizeof(text) - 1 \
+	}
+
+static bool takes(struct ssh_progress *progress, unsigned type, const char *data)
 {
-	struct message message = {type, json_loads(fields, 0, NULL), data, strlen(data)};
+	return ssh_progress_take(progress, &(struct message){type, NULL, data, strlen(data)});
+}
 
-	assert_non_null(message.fields);
+/* With that many bytes added to the message, or taken off it. */
+static bool takes_end(struct ssh_progress *progress, const struct ssh_end *end, int extra)
+{
+	struct buf data = {0};
 
-	bool taken = ssh_progress_take(progress, &message);
+	ssh_end_write(end, &data);
 
-	json_decref(message.fields);
+	bool taken = ssh_progress_take(
+		progress, &(struct message){SSH_ENDED, NULL, data.data, data.len + (size_t)extra});
+
+	buf_free(&data);
 	return taken;
+}
+
+static void a_job_survives_the_trip(void **state UNUSED)
+{
+	struct ssh_terms sent = {.script = "cat \xff",
+	                         .input = BYTES("a\0b"),
+	                         .stop_script = "",
+	                         .timeout_seconds = 7};
+	struct ssh_terms got;
+	struct output_plan got_plan;
+	struct buf data = {0};
+
+	strlist_split(&sent.tools, "dig nc", " ");
+	assert_null(ssh_job_write(&sent, &plan, &data));
+	assert_true(ssh_job_read(&(struct message){SSH_RUN, NULL, data.data, data.len}, &got,
+	                         &got_plan));
+	assert_string_equal(got.script, "cat \xff");
+	assert_int_equal(got.input.len, 3);
+	assert_memory_equal(got.input.data, "a\0b", 3);
+	assert_string_equal(got.stop_script, "");
+	assert_null(got.resize_script);
+	assert_int_equal(got.timeout_seconds, 7);
+	assert_int_equal(got.tools.len, 2);
+	assert_int_equal(got_plan.limits[STREAM_ERR], 4);
+	ssh_job_clear(&got, &got_plan);
+	strlist_free(&sent.tools);
+	buf_free(&data);
+}
+
+static void a_login_carries_no_password_for_sudo(void **state UNUSED)
+{
+	struct ssh_request got,
+		sent = {.credential.secrets = {[SECRET_PASSWORD] = BYTES("to log in"),
+	                                       [SECRET_SUDO_PASSWORD] = BYTES("for sudo")}};
+	struct buf data = {0};
+
+	ssh_request_write(&sent, 1000, &data);
+	assert_null(memmem(data.data, data.len, "for sudo", strlen("for sudo")));
+	ssh_request_read(&(struct message){SSH_LOG_IN, NULL, data.data, data.len}, &got);
+	assert_string_equal(got.credential.secrets[SECRET_PASSWORD].data, "to log in");
+	ssh_request_clear(&got);
+	buf_free(&data);
 }
 
 static void an_end_survives_the_trip(void **state UNUSED)
 {
 	struct ssh_progress progress = {.terms = &terms, .plan = &plan};
-	struct ssh_result result = {.outcome = SSH_EXITED, .exit_code = 137, .signal = "KILL"};
-	struct output_summary summary = {.masked = 2};
-	struct stream_summary *out = &summary.streams[STREAM_OUT];
-	struct buf data = {0};
+	const struct stream_summary *streams = progress.end.summary.streams;
+	struct ssh_end end = {
+		.result = {.outcome = SSH_EXITED, .exit_code = 137, .signal = "KILL"},
+		.summary.streams = {{50, true, BYTES("..yz"), {2, 46, 2}, BYTES("ab..yz")},
+	                            {.rest = BYTES("oh")}},
+		.reusable = true,
+	};
 
-	*out = (struct stream_summary){.bytes = 50, .truncated = true, .cut = {2, 46, 2}};
-	buf_adds(&out->rest, "..yz");
-	buf_adds(&out->record, "ab..yz");
-	buf_adds(&summary.streams[STREAM_ERR].rest, "oh");
-
-	json_t *fields = ssh_end_write(&result, &summary, true, &data);
-
-	assert_true(ssh_progress_take(&progress,
-	                              &(struct message){SSH_ENDED, fields, data.data, data.len}));
-	assert_true(progress.ended && progress.reusable);
-	assert_int_equal(progress.result.exit_code, 137);
-	assert_string_equal(progress.result.signal, "KILL");
-	assert_string_equal(progress.summary.streams[STREAM_OUT].record.data, "ab..yz");
-	assert_int_equal(progress.summary.streams[STREAM_OUT].cut.length, 46);
-	assert_string_equal(progress.summary.streams[STREAM_ERR].rest.data, "oh");
-	assert_false(takes(&progress, SSH_STORED_OUT, "{}", "late"));
-	json_decref(fields);
-	buf_free(&data);
-	output_summary_clear(&summary);
-	output_summary_clear(&progress.summary);
+	assert_true(takes_end(&progress, &end, 0));
+	assert_true(progress.ended && progress.end.reusable);
+	assert_int_equal(progress.end.result.exit_code, 137);
+	assert_string_equal(progress.end.result.signal, "KILL");
+	assert_string_equal(streams[STREAM_OUT].record.data, "ab..yz");
+	assert_int_equal(streams[STREAM_OUT].cut.length, 46);
+	assert_string_equal(streams[STREAM_ERR].rest.data, "oh");
+	assert_false(takes(&progress, SSH_STORED_OUT, "late"));
+	output_summary_clear(&progress.end.summary);
 }
 
 static void stored_output_stays_within_its_limit(void **state UNUSED)
 {
 	struct ssh_progress progress = {.terms = &terms, .plan = &plan};
+	struct ssh_end end = {.summary.streams[STREAM_ERR].rest = BYTES("de")};
 
-	assert_true(takes(&progress, SSH_STORED_ERR, "{}", "abc"));
-	assert_false(takes(&progress, SSH_STORED_ERR, "{}", "de"));
-	assert_false(takes(&progress, SSH_ENDED,
-	                   "{\"outcome\":0,\"exit_code\":0,\"err\":{\"rest\":2}}", "de"));
-	assert_true(takes(&progress, SSH_ENDED,
-	                  "{\"outcome\":0,\"exit_code\":0,\"err\":{\"rest\":1}}", "d"));
-	output_summary_clear(&progress.summary);
+	assert_true(takes(&progress, SSH_STORED_ERR, "abc"));
+	assert_false(takes(&progress, SSH_STORED_ERR, "de"));
+	assert_false(takes_end(&progress, &end, 0));
+	end.summary.streams[STREAM_ERR].rest.len = 1;
+	assert_true(takes_end(&progress, &end, 0));
+	output_summary_clear(&progress.end.summary);
 }
 
 static void what_was_not_asked_for_is_refused(void **state UNUSED)
 {
-	static const struct {
-		unsigned type;
-		const char *fields, *data;
-	} cases[] = {
-		{SSH_LIVE_OUT, "{}", "x"},
-		{SSH_TAKE_INPUT, "{}", ""},
-		{SSH_DONE, "{}", ""},
-		{SSH_ENDED, "{}", ""},
-		{SSH_ENDED, "{\"outcome\":0}", ""},
-		{SSH_ENDED, "{\"outcome\":0,\"exit_code\":256}", ""},
-		{SSH_ENDED, "{\"outcome\":0,\"exit_code\":0}", "left over"},
-		{SSH_ENDED, "{\"outcome\":0,\"exit_code\":0,\"trailer\":1}", "x"},
-		{SSH_ENDED, "{\"outcome\":0,\"exit_code\":0,\"out\":{\"cut_tail\":1}}", ""},
-		{SSH_ENDED, "{\"outcome\":1,\"exit_code\":0}", ""},
-		{SSH_ENDED, "{\"outcome\":2,\"exit_code\":0,\"missing_tools\":[\"nc\"]}", ""},
-		{SSH_ENDED, "{\"outcome\":4,\"exit_code\":0}", ""},
-		{SSH_ENDED, "{\"outcome\":5,\"exit_code\":0,\"error\":{\"reason\":\"denied\"}}",
-	         ""},
-		{SSH_ENDED, "{\"outcome\":6,\"exit_code\":0}", ""},
-	};
+	static char *other_tool[] = {"nc", NULL};
+	static const struct ssh_end sound,
+		unsound[] = {
+			{.result.exit_code = 256},
+			{.result.exit_code = -1},
+			{.result.may_be_running = true},
+			{.result.error.reason = REASON_DENIED},
+			{.result.outcome = SSH_KEY_FETCHED},
+			{.result.outcome = SSH_TOOLS_MISSING},
+			{.result = {SSH_TOOLS_MISSING,
+	                            .missing_tools = {.items = other_tool, .len = 1}}},
+			{.result = {SSH_TIMED_OUT, .signal = "KILL"}},
+			{.result.outcome = SSH_CANCELLED},
+			{.result = {SSH_FAILED, .error.reason = REASON_DENIED}},
+			{.result.outcome = SSH_FAILED + 1},
+			{.summary.trailer = BYTES("x")},
+			{.summary.masked = -1},
+			{.summary.streams[STREAM_OUT].cut.tail = 1},
+			{.summary.streams[STREAM_OUT].cut.length = 1},
+			{.summary.streams[STREAM_OUT].tag = BYTES("x")},
+		};
+	struct ssh_progress progress = {.terms = &terms, .plan = &plan};
 
-	for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
-		struct ssh_progress progress = {.terms = &terms, .plan = &plan};
-
-		if (takes(&progress, cases[i].type, cases[i].fields, cases[i].data))
-			fail_msg("took %u %s", cases[i].type, cases[i].fields);
-		assert_false(progress.ended);
-	}
+	assert_false(takes(&progress, SSH_LIVE_OUT, "x"));
+	assert_false(takes(&progress, SSH_TAKE_INPUT, ""));
+	assert_false(takes(&progress, SSH_DONE, ""));
+	assert_false(takes(&progress, SSH_ENDED, ""));
+	assert_false(takes_end(&progress, &sound, 1));
+	assert_false(takes_end(&progress, &sound, -1));
+	for (size_t i = 0; i < ARRAY_LEN(unsound); i++)
+		if (takes_end(&progress, &unsound[i], 0))
+			fail_msg("took end %zu", i);
+	assert_true(takes_end(&progress, &sound, 0));
 }
 
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_job_survives_the_trip),
+		cmocka_unit_test(a_login_carries_no_password_for_sudo),
 		cmocka_unit_test(an_end_survives_the_trip),
 		cmocka_unit_test(stored_output_stays_within_its_limit),
 		cmocka_unit_test(what_was_not_asked_for_is_refused),

@@ -68,29 +68,34 @@ static bool may_fail_with(unsigned type, enum reason reason)
 	}
 }
 
-bool ssh_connection_ask(struct ssh_connection *connection, struct message request,
+bool ssh_connection_ask(struct ssh_connection *connection, const struct ssh_request *request,
                         struct deadline deadline, struct message *answer, struct error *err)
 {
-	deadline.at_ms += HELPER_GRACE_MS;
+	struct buf data = SECRET_BUF;
 
-	bool answered = helper_call(&connection->helper, &request, answer, deadline, err);
+	ssh_request_write(request, deadline.at_ms - clock_steady_ms(), &data);
+	/* A lookup can't be interrupted, so the helper would not say that its time is up. */
+	if (request->type != SSH_LOOK_UP)
+		deadline.at_ms += HELPER_GRACE_MS;
 
-	json_decref(request.fields);
+	struct message message = {request->type, NULL, data.data, data.len};
+	bool answered = helper_call(&connection->helper, &message, answer, deadline, err);
+
+	buf_free(&data);
 	if (!connection->helper.pid)
 		return add_next_step(err);
 	if (answered && answer->type == SSH_DONE)
 		return true;
-	if (!answered && may_fail_with(request.type, err->reason))
+	if (!answered && may_fail_with(request->type, err->reason))
 		return false;
 	return ssh_connection_lose(connection, WAIT_READY, err);
 }
 
-bool ssh_connection_claim(struct ssh_connection *connection, const struct vm *vm,
-                          enum dialect dialect, int cancel_fd, struct error *err)
+bool ssh_connection_find_shell(struct ssh_connection *connection, const struct ssh_request *request,
+                               int cancel_fd, struct error *err)
 {
 	struct deadline deadline = {clock_steady_ms() + CONNECT_TIMEOUT_SECONDS * 1000, cancel_fd};
-	char byte = (char)dialect;
-	struct message request = {SSH_CLAIM, ssh_hop_write(vm, NULL, 0), &byte, 1}, answer;
+	struct message answer;
 
 	return ssh_connection_ask(connection, request, deadline, &answer, err);
 }

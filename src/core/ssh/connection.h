@@ -29,16 +29,16 @@ struct ssh_connection *ssh_connection_new(struct error *err);
 void ssh_connection_free(struct ssh_connection *connection);
 
 /*
- * Sends a request, releases its fields, and waits for SSH_DONE. The deadline is the helper's own.
- * If the helper is lost instead, its pid is 0 afterwards.
+ * Sends a request and waits for SSH_DONE. The deadline is the helper's own. If the helper is lost
+ * instead, its pid is 0 afterwards.
  */
-bool ssh_connection_ask(struct ssh_connection *connection, struct message request,
+bool ssh_connection_ask(struct ssh_connection *connection, const struct ssh_request *request,
                         struct deadline deadline, struct message *answer, struct error *err);
 /* As helper_failed, for a helper that has no script: the message gains a next step. */
 bool ssh_connection_lose(struct ssh_connection *connection, enum wait_result result,
                          struct error *err);
 
-/* Has the helper find a shell that waits for a job. */
-bool ssh_connection_claim(struct ssh_connection *connection, const struct vm *vm,
-                          enum dialect dialect, int cancel_fd, struct error *err);
+/* For SSH_CLAIM and SSH_START_SHELL. */
+bool ssh_connection_find_shell(struct ssh_connection *connection, const struct ssh_request *request,
+                               int cancel_fd, struct error *err);
 int64_t ssh_connection_login_age_ms(const struct ssh_connection *connection);

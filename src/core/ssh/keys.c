@@ -25,17 +25,16 @@ void ssh_keys_stop(void)
 	eventfd_write(cancel_fd, 1);
 }
 
-/* Gives the process that holds the answer, or NULL. It releases the request's fields. */
-static struct ssh_connection *ask_once(struct message request, int64_t ms, struct message *answer,
+/* Gives the process that holds the answer, or NULL. */
+static struct ssh_connection *ask_once(const struct ssh_request *request, struct message *answer,
                                        struct error *err)
 {
-	struct deadline deadline = {clock_steady_ms() + ms, cancel_fd};
+	bool is_slow = request->credential.secrets[SECRET_PASSPHRASE].len;
+	struct deadline deadline = {clock_steady_ms() + (is_slow ? KEY_MS : ANSWER_MS), cancel_fd};
 	struct ssh_connection *process = ssh_connection_new(err);
 
-	if (!process) {
-		json_decref(request.fields);
+	if (!process)
 		return NULL;
-	}
 	if (ssh_connection_ask(process, request, deadline, answer, err))
 		return process;
 	ssh_connection_free(process);
@@ -50,11 +49,11 @@ static bool finish(struct ssh_connection *process, bool understood, struct error
 	return understood;
 }
 
-static bool ask_for_key(struct message request, int64_t ms, struct credential *credential,
+static bool ask_for_key(const struct ssh_request *request, struct credential *credential,
                         struct buf *public_key, struct error *err)
 {
 	struct message answer;
-	struct ssh_connection *process = ask_once(request, ms, &answer, err);
+	struct ssh_connection *process = ask_once(request, &answer, err);
 
 	if (!process)
 		return false;
@@ -65,29 +64,27 @@ static bool ask_for_key(struct message request, int64_t ms, struct credential *c
 
 bool ssh_key_check(struct credential *credential, struct buf *public_key, struct error *err)
 {
-	struct message request = {.type = SSH_CHECK_KEY, .fields = json_object()};
-	struct credential of_key = *credential;
+	struct ssh_request request = {.type = SSH_CHECK_KEY, .credential = *credential};
 
-	of_key.secrets[SECRET_PASSWORD] = SECRET_BUF;
-	ssh_credential_add(request.fields, &of_key);
-	return ask_for_key(request, credential->secrets[SECRET_PASSPHRASE].len ? KEY_MS : ANSWER_MS,
-	                   credential, public_key, err);
+	request.credential.secrets[SECRET_PASSWORD] = SECRET_BUF;
+	return ask_for_key(&request, credential, public_key, err);
 }
 
 bool ssh_key_generate(struct credential *credential, const char *comment, struct buf *public_key,
                       struct error *err)
 {
-	struct message request = {SSH_GENERATE_KEY, NULL, comment, strlen(comment)};
+	struct ssh_request request = {.type = SSH_GENERATE_KEY,
+	                              .text = {.data = (char *)comment, .len = strlen(comment)}};
 
-	return ask_for_key(request, ANSWER_MS, credential, public_key, err);
+	return ask_for_key(&request, credential, public_key, err);
 }
 
-bool ssh_known_host_find(const struct buf *known_hosts, const struct vm *vm,
-                         struct known_host *found, struct error *err)
+bool ssh_known_host_find(const struct buf *known_hosts, struct vm *vm, struct known_host *found,
+                         struct error *err)
 {
-	struct message answer, request = {SSH_FIND_HOST, ssh_hop_write(vm, NULL, 0),
-	                                  known_hosts->data, known_hosts->len};
-	struct ssh_connection *process = ask_once(request, ANSWER_MS, &answer, err);
+	struct ssh_request request = {.type = SSH_FIND_HOST, .vm = vm, .text = *known_hosts};
+	struct message answer;
+	struct ssh_connection *process = ask_once(&request, &answer, err);
 	struct key_summary key;
 
 	if (!process)
@@ -101,8 +98,9 @@ bool ssh_known_host_find(const struct buf *known_hosts, const struct vm *vm,
 
 bool ssh_library_ask(struct ssh_library *library, struct error *err)
 {
-	struct message answer, request = {.type = SSH_ASK_LIBRARY};
-	struct ssh_connection *process = ask_once(request, ANSWER_MS, &answer, err);
+	struct ssh_request request = {.type = SSH_ASK_LIBRARY};
+	struct message answer;
+	struct ssh_connection *process = ask_once(&request, &answer, err);
 
 	if (!process)
 		return false;

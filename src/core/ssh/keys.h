@@ -16,7 +16,7 @@ bool ssh_key_check(struct credential *credential, struct buf *public_key, struct
 bool ssh_key_generate(struct credential *credential, const char *comment, struct buf *public_key,
                       struct error *err);
 /* Finds the key that ssh would prefer for a VM in the text of a known_hosts file. */
-bool ssh_known_host_find(const struct buf *known_hosts, const struct vm *vm,
-                         struct known_host *found, struct error *err);
+bool ssh_known_host_find(const struct buf *known_hosts, struct vm *vm, struct known_host *found,
+                         struct error *err);
 /* Which libssh2 the helper has. */
 bool ssh_library_ask(struct ssh_library *library, struct error *err);

@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include "base/bounds.h"
-#include "base/clock.h"
 
 struct renewal {
 	pthread_t thread;
@@ -27,16 +26,11 @@ static void wipe_credentials(struct renewal *renewal)
 
 static bool start_shell(const struct renewal *renewal, struct ssh_connection *connection)
 {
-	const struct vm *vm = renewal->route[renewal->route_len - 1];
-	struct deadline deadline = {.cancel_fd = renewal->cancel_fd};
-	struct message answer;
+	struct vm *vm = renewal->route[renewal->route_len - 1];
+	struct ssh_request request = {.type = SSH_START_SHELL, .vm = vm, .dialect = vm_dialect(vm)};
 	struct error err;
 
-	if (!ssh_connection_claim(connection, vm, vm_dialect(vm), renewal->cancel_fd, &err))
-		return false;
-	deadline.at_ms = clock_steady_ms();
-	return ssh_connection_ask(connection, (struct message){.type = SSH_RELEASE}, deadline,
-	                          &answer, &err);
+	return ssh_connection_find_shell(connection, &request, renewal->cancel_fd, &err);
 }
 
 static void *renew(void *argument)

@@ -21,7 +21,7 @@ enum {
 };
 
 struct hop {
-	const struct vm *vm;
+	struct vm *vm;
 	const struct credential *credential; /* NULL to fetch the host key only */
 	const struct vm *jump_host;          /* NULL for the first hop */
 	struct ssh_connection *connection;
@@ -32,12 +32,11 @@ struct hop {
 	struct route_report *report;
 };
 
-static struct message request_for(const struct hop *hop, unsigned type,
-                                  const struct key_type *wanted)
+static bool ask(const struct hop *hop, struct ssh_request request, struct message *answer)
 {
-	int64_t ms_left = hop->deadline.at_ms - clock_steady_ms();
-
-	return (struct message){.type = type, .fields = ssh_hop_write(hop->vm, wanted, ms_left)};
+	request.vm = hop->vm;
+	return ssh_connection_ask(hop->connection, &request, hop->deadline, answer,
+	                          &hop->report->error);
 }
 
 /* A helper gives up the network when it has its one socket, so each dial takes a new process. */
@@ -50,8 +49,7 @@ static bool start_helper(struct hop *hop)
 	hop->connection = ssh_connection_new(err);
 	if (!hop->connection)
 		return false;
-	if (!ssh_connection_ask(hop->connection, request_for(hop, SSH_LOOK_UP, NULL), hop->deadline,
-	                        &answer, err)) {
+	if (!ask(hop, (struct ssh_request){.type = SSH_LOOK_UP}, &answer)) {
 		if (clock_steady_ms() >= hop->deadline.at_ms)
 			dial_failure(err, hop->vm,
 			             "the name lookup got no answer. Check this machine's DNS.");
@@ -71,8 +69,7 @@ static bool greet_once(struct hop *hop, const struct key_type *wanted,
 	if (!hop->jump_host && hop->has_dialled && !start_helper(hop))
 		return false;
 	hop->has_dialled = true;
-	if (!ssh_connection_ask(hop->connection, request_for(hop, SSH_GREET, wanted), hop->deadline,
-	                        &answer, err))
+	if (!ask(hop, (struct ssh_request){.type = SSH_GREET, .wanted = wanted}, &answer))
 		return false;
 	if (!ssh_greeting_read(answer.fields, greeting))
 		return ssh_connection_lose(hop->connection, WAIT_READY, err);
@@ -193,15 +190,14 @@ static void explain_waiting(const struct hop *hop)
 
 static bool log_in(const struct hop *hop)
 {
-	struct message answer, request = request_for(hop, SSH_LOG_IN, NULL);
+	struct ssh_request request = {.type = SSH_LOG_IN, .credential = *hop->credential};
+	struct message answer;
 
 	if (!hop->jump_host) {
 		hop->connection->login_steady_ms = clock_steady_ms();
 		hop->connection->login_wall_ms = clock_wall_ms();
 	}
-	ssh_credential_add(request.fields, hop->credential);
-	return ssh_connection_ask(hop->connection, request, hop->deadline, &answer,
-	                          &hop->report->error);
+	return ask(hop, request, &answer);
 }
 
 static bool enter_at_pace(struct hop *hop)
@@ -253,22 +249,21 @@ struct ssh_connection *route_connect(const struct route_request *request,
 	};
 
 	*report = (struct route_report){0};
-
-	bool ok = start_helper(&hop);
-
-	for (size_t i = 0; ok && i < request->route_len; i++) {
+	if (!start_helper(&hop))
+		goto fail;
+	for (size_t i = 0; i < request->route_len; i++) {
 		bool logs_in = !request->host_key_only || i + 1 < request->route_len;
 
 		*report = (struct route_report){.hop = i};
 		hop.jump_host = i ? request->route[i - 1] : NULL;
 		hop.vm = request->route[i];
 		hop.credential = logs_in ? &request->credentials[i] : NULL;
-		ok = enter(&hop);
-	}
-	if (!ok) {
-		ssh_connection_free(hop.connection);
-		return NULL;
+		if (!enter(&hop))
+			goto fail;
 	}
 	hop.connection->host_key = report->host_key;
 	return hop.connection;
+fail:
+	ssh_connection_free(hop.connection);
+	return NULL;
 }

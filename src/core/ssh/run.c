@@ -19,7 +19,7 @@ struct run {
 	struct ssh_pool *pool;
 	const struct ssh_job *job;
 	const struct permit_terms *terms;
-	const struct vm *vm;
+	struct vm *vm;
 	struct lease *lease;
 	struct ssh_connection *connection;
 	struct ssh_result *result;
@@ -70,7 +70,8 @@ static bool connect_anew(struct run *run)
 
 	run->connection = route_connect(&request, &report);
 	/* At the limit on processes or descriptors, idle connections give way. */
-	while (report.error.reason == REASON_BUSY && pool_end_one_idle(run->pool))
+	while (!run->connection && report.error.reason == REASON_BUSY &&
+	       pool_end_one_idle(run->pool))
 		run->connection = route_connect(&request, &report);
 	note_host_key(run->result, &report.host_key);
 	run->result->failed_hop = report.hop;
@@ -81,8 +82,10 @@ static bool connect_anew(struct run *run)
 
 static bool claim(struct run *run, struct error *err)
 {
-	if (ssh_connection_claim(run->connection, run->vm, run->terms->dialect, run->job->cancel_fd,
-	                         err))
+	struct ssh_request request = {
+		.type = SSH_CLAIM, .vm = run->vm, .dialect = run->terms->dialect};
+
+	if (ssh_connection_find_shell(run->connection, &request, run->job->cancel_fd, err))
 		return true;
 	drop_connection(run);
 	return false;
@@ -189,10 +192,12 @@ static enum wait_result hear(struct run *run)
 		socket->garbled = true;
 		return WAIT_LOST;
 	}
-	if (message.type == SSH_TAKE_INPUT)
-		return send_input(run) == WAIT_READY ? WAIT_READY : WAIT_LOST;
-	if (message.type != SSH_STOPPING && message.type != SSH_ENDED)
+	if (message.type == SSH_TAKE_INPUT) {
+		if (send_input(run) != WAIT_READY)
+			return WAIT_LOST;
+	} else if (message.type != SSH_STOPPING && message.type != SSH_ENDED) {
 		pass_output(run, &message);
+	}
 	return WAIT_READY;
 }
 
@@ -248,7 +253,9 @@ static struct buf sudo_password(const struct run *run)
 
 	if (!run->terms->escalates)
 		return SECRET_BUF;
-	return secrets[secrets[SECRET_SUDO_PASSWORD].len ? SECRET_SUDO_PASSWORD : SECRET_PASSWORD];
+	if (secrets[SECRET_SUDO_PASSWORD].len)
+		return secrets[SECRET_SUDO_PASSWORD];
+	return secrets[SECRET_PASSWORD];
 }
 
 static struct ssh_terms lend_terms(const struct permit_terms *terms)
@@ -266,11 +273,11 @@ static struct ssh_terms lend_terms(const struct permit_terms *terms)
 	};
 }
 
-static bool send_job(struct run *run)
+static bool send_job(struct run *run, struct ssh_terms terms)
 {
 	struct ssh_connection *connection = run->connection;
-	struct ssh_terms terms = lend_terms(run->terms);
 	struct output_plan plan = *run->job->plan;
+	struct buf data = SECRET_BUF;
 
 	terms.sudo_password = sudo_password(run);
 	if (connection->masks_revision == plan.site_masks->revision)
@@ -278,9 +285,10 @@ static bool send_job(struct run *run)
 	else
 		connection->masks_revision = plan.site_masks->revision;
 
-	enum wait_result sent = tell(
-		run, (struct message){.type = SSH_RUN, .fields = ssh_job_write(&terms, &plan)});
+	json_t *masks = ssh_job_write(&terms, &plan, &data);
+	enum wait_result sent = tell(run, (struct message){SSH_RUN, masks, data.data, data.len});
 
+	buf_free(&data);
 	wipe_credentials(run);
 	if (sent == WAIT_READY)
 		return true;
@@ -320,7 +328,7 @@ static void execute(struct run *run, struct output_summary *summary)
 	struct message_socket *socket = &run->connection->helper.socket;
 	int64_t sent_ms = clock_steady_ms();
 
-	if (!send_job(run))
+	if (!send_job(run, terms))
 		return;
 	run->progress = (struct ssh_progress){.terms = &terms, .plan = run->job->plan};
 	run->limit_ms = sent_ms + (int64_t)terms.timeout_seconds * 1000;
@@ -331,8 +339,8 @@ static void execute(struct run *run, struct output_summary *summary)
 
 	if (ending == WAIT_READY) {
 		message_forget(socket);
-		*summary = run->progress.summary;
-		*run->result = run->progress.result;
+		*summary = run->progress.end.summary;
+		*run->result = run->progress.end.result;
 		run->result->failed_hop = run->terms->route_len - 1;
 		note_host_key(run->result, &run->connection->host_key);
 	} else {
@@ -349,7 +357,7 @@ static void run_script(struct run *run, struct output_summary *summary)
 
 	if (has_shell && !is_cancelled(run))
 		execute(run, summary);
-	if (!run->progress.reusable)
+	if (!run->progress.end.reusable)
 		drop_connection(run);
 	pool_return(run->pool, run->lease, run->connection);
 }

@@ -185,20 +185,17 @@ static void end_stream(struct capture *capture, enum stream stream, struct outpu
 
 void capture_end(struct capture *capture, const struct ssh_result *result, bool reusable)
 {
-	struct output_summary summary = {0};
+	struct ssh_end end = {.result = *result, .reusable = reusable};
 	struct buf data = {0};
 
-	end_trailer(capture, &summary);
+	end_trailer(capture, &end.summary);
 	for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
-		end_stream(capture, stream, &summary);
-
-	json_t *fields = ssh_end_write(result, &summary, reusable, &data);
-
-	message_encode(&capture->outbox, &(struct message){SSH_ENDED, fields, data.data, data.len});
+		end_stream(capture, stream, &end.summary);
+	ssh_end_write(&end, &data);
+	send_piece(capture, SSH_ENDED, data.data, data.len);
 	capture_flush(capture);
-	json_decref(fields);
 	buf_free(&data);
-	output_summary_clear(&summary);
+	output_summary_clear(&end.summary);
 	buf_free(&capture->masked);
 	buf_free(&capture->outbox);
 }

@@ -50,15 +50,6 @@ struct offer {
 	struct strlist names[CHOICE_COUNT];
 };
 
-static void read_names(struct wire *packet, struct strlist *names)
-{
-	struct wire list = wire_string(packet);
-	char *text = xmemdup(list.data, list.len);
-
-	strlist_split(names, text, ",");
-	free(text);
-}
-
 static void offer_read(struct offer *offer, const struct buf *greeting)
 {
 	const char *line = buf_str(greeting);
@@ -69,7 +60,9 @@ static void offer_read(struct offer *offer, const struct buf *greeting)
 		line = line ? line + 1 : NULL;
 	}
 	offer->is_ssh = line != NULL;
-	if (!line || !(line = strchr(line, '\n')))
+	if (line)
+		line = strchr(line, '\n');
+	if (!line)
 		return;
 
 	struct wire rest = wire_of(line + 1, greeting->len - (size_t)(line + 1 - greeting->data));
@@ -79,7 +72,7 @@ static void offer_read(struct offer *offer, const struct buf *greeting)
 	if (head.bad || head.data[1] != SSH_MSG_KEXINIT)
 		return;
 	for (int i = 0; i < CHOICE_COUNT; i++) {
-		read_names(&packet, &offer->names[i]);
+		wire_names(&packet, &offer->names[i]);
 		if (i >= CHOICE_CIPHER)
 			wire_string(&packet); /* the same for the other direction */
 	}
@@ -143,7 +136,7 @@ static void prefer(LIBSSH2_SESSION *session, int method, const char *names)
 	strlist_free(&usable);
 }
 
-static bool explain_choice(const struct offer *offer, enum choice choice, const struct vm *vm,
+static void explain_choice(const struct offer *offer, enum choice choice, const struct vm *vm,
                            struct error *err)
 {
 	char *offered = strlist_join(&offer->names[choice], ",");
@@ -157,7 +150,6 @@ static bool explain_choice(const struct offer *offer, enum choice choice, const 
 	             newer_helps ? "Either " LIBRARY_REMEDY ", or " : "To connect, ",
 	             choices[choice].remedy);
 	free(offered);
-	return false;
 }
 
 static enum handshake_result explain_greeting(struct link *link, const struct vm *vm,
@@ -224,9 +216,11 @@ static void set_preferences(LIBSSH2_SESSION *session, const struct key_type *wan
 {
 	struct buf host_keys = {0};
 
-	buf_adds(&host_keys, (wanted ? wanted : key_types)->algorithms);
+	if (!wanted)
+		wanted = key_types;
+	buf_adds(&host_keys, wanted->algorithms);
 	for (const struct key_type *type = key_types; type < key_types + KEY_TYPE_COUNT; type++)
-		if (type != (wanted ? wanted : key_types))
+		if (type != wanted)
 			buf_addf(&host_keys, ",%s", type->algorithms);
 	prefer(session, LIBSSH2_METHOD_HOSTKEY, host_keys.data);
 	prefer(session, LIBSSH2_METHOD_CRYPT_CS, CIPHERS);

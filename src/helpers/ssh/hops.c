@@ -23,12 +23,12 @@ bool hops_look_up(struct hops *hops, const struct vm *vm, struct buf *address, s
 	return true;
 }
 
-static struct deadline deadline_of(const struct hops *hops, const struct ssh_hop *hop)
+static struct deadline deadline_of(const struct hops *hops, const struct ssh_request *hop)
 {
 	return (struct deadline){clock_steady_ms() + hop->ms_left, hops->hangup_fd};
 }
 
-static struct link *open_socket(const struct hops *hops, const struct ssh_hop *hop,
+static struct link *open_socket(const struct hops *hops, const struct ssh_request *hop,
                                 struct error *err)
 {
 	struct deadline deadline = deadline_of(hops, hop);
@@ -71,7 +71,7 @@ static void explain_tunnel(const struct hops *hops, const struct vm *vm, struct 
 		             jump, jump);
 }
 
-static struct link *open_tunnel(const struct hops *hops, const struct ssh_hop *hop,
+static struct link *open_tunnel(const struct hops *hops, const struct ssh_request *hop,
                                 struct error *err)
 {
 	struct link *outer = hops->entered;
@@ -87,7 +87,7 @@ static struct link *open_tunnel(const struct hops *hops, const struct ssh_hop *h
 	return NULL;
 }
 
-void hops_greet(struct hops *hops, const struct ssh_hop *hop, struct ssh_greeting *greeting)
+void hops_greet(struct hops *hops, const struct ssh_request *hop, struct ssh_greeting *greeting)
 {
 	*greeting = (struct ssh_greeting){.result = HANDSHAKE_FAILED};
 	link_free(hops->greeted);
@@ -99,11 +99,10 @@ void hops_greet(struct hops *hops, const struct ssh_hop *hop, struct ssh_greetin
 		handshake_run(hops->greeted, hop->vm, hop->wanted, greeting);
 }
 
-bool hops_log_in(struct hops *hops, const struct ssh_hop *hop, const struct credential *credential,
-                 struct error *err)
+bool hops_log_in(struct hops *hops, const struct ssh_request *hop, struct error *err)
 {
 	link_begin(hops->greeted, deadline_of(hops, hop));
-	if (!login_run(hops->greeted, hop->vm, credential, err))
+	if (!login_run(hops->greeted, hop->vm, &hop->credential, err))
 		return false;
 	hops->entered = hops->greeted;
 	hops->greeted = NULL;

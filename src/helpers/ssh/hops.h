@@ -20,8 +20,7 @@ struct hops {
 /* Appends the first address, in numbers. It can't be interrupted, but the process can be killed. */
 bool hops_look_up(struct hops *hops, const struct vm *vm, struct buf *address, struct error *err);
 /* Replaces a link that was greeted and not logged in to. */
-void hops_greet(struct hops *hops, const struct ssh_hop *hop, struct ssh_greeting *greeting);
-bool hops_log_in(struct hops *hops, const struct ssh_hop *hop, const struct credential *credential,
-                 struct error *err);
+void hops_greet(struct hops *hops, const struct ssh_request *hop, struct ssh_greeting *greeting);
+bool hops_log_in(struct hops *hops, const struct ssh_request *hop, struct error *err);
 /* Says goodbye on the links that it still has. */
 void hops_close(struct hops *hops);

@@ -22,64 +22,57 @@ static struct sock_fprog offline;
 static struct hops hops = {.offline = &offline};
 static struct runner runner = {.service = &service};
 
-/* One request. Its handler fills the answer, or else the error. */
-struct request {
-	const struct message *message;
-	struct ssh_hop hop;           /* if it has one */
-	struct credential credential; /* likewise */
-	json_t *answer;
-	struct buf answer_data;
+/* A request's handler fills the first two, or else the error. */
+struct answer {
+	json_t *fields;
+	struct buf data;
 	struct error error;
 };
 
-static bool tell_library(struct request *request)
+static bool tell_library(struct ssh_request *request UNUSED, struct answer *answer)
 {
-	request->answer = ssh_library_write(libssh2_version(0), link_library_is_old());
+	answer->fields = ssh_library_write(libssh2_version(0), link_library_is_old());
 	return true;
 }
 
-static bool make_key(struct request *request)
+static bool make_key(struct ssh_request *request, struct answer *answer)
 {
-	const struct message *message = request->message;
 	struct credential *credential = &request->credential;
-	char *comment = xmemdup(message->data, message->len);
 	struct buf public_key = {0};
 	bool ok;
 
-	if (message->type == SSH_GENERATE_KEY)
-		ok = key_generate(credential, comment, &public_key, &request->error);
+	if (request->type == SSH_GENERATE_KEY)
+		ok = key_generate(credential, buf_str(&request->text), &public_key, &answer->error);
 	else
-		ok = key_check(credential, &public_key, &request->error);
+		ok = key_check(credential, &public_key, &answer->error);
 	if (ok)
-		request->answer = ssh_key_write(&credential->secrets[SECRET_KEY], &public_key);
+		answer->fields = ssh_key_write(&credential->secrets[SECRET_KEY], &public_key);
 	buf_free(&public_key);
-	free(comment);
 	return ok;
 }
 
-static bool find_host(struct request *request)
+static bool find_host(struct ssh_request *request, struct answer *answer)
 {
-	const struct vm *vm = request->hop.vm;
 	struct known_host found;
 
-	if (!known_hosts_find(request->message->data, request->message->len, vm->host, vm->port,
-	                      &found, &request->error))
+	if (!known_hosts_find(buf_str(&request->text), request->text.len, request->vm->host,
+	                      request->vm->port, &found, &answer->error))
 		return false;
-	request->answer = ssh_host_key_write(found.type, 0, found.fingerprint);
+	answer->fields = ssh_host_key_write(found.type, 0, found.fingerprint);
 	return true;
 }
 
-static bool look_up(struct request *request)
+static bool look_up(struct ssh_request *request, struct answer *answer)
 {
-	return hops_look_up(&hops, request->hop.vm, &request->answer_data, &request->error);
+	return hops_look_up(&hops, request->vm, &answer->data, &answer->error);
 }
 
-static bool greet(struct request *request)
+static bool greet(struct ssh_request *request, struct answer *answer)
 {
 	struct ssh_greeting greeting;
 
-	hops_greet(&hops, &request->hop, &greeting);
-	request->answer = ssh_greeting_write(&greeting);
+	hops_greet(&hops, request, &greeting);
+	answer->fields = ssh_greeting_write(&greeting);
 	return true;
 }
 
@@ -91,35 +84,37 @@ static __attribute__((noinline)) void wipe_stack(void)
 	explicit_bzero(used, sizeof(used));
 }
 
-static bool log_in(struct request *request)
+static bool log_in(struct ssh_request *request, struct answer *answer)
 {
-	bool entered = hops_log_in(&hops, &request->hop, &request->credential, &request->error);
+	bool entered = hops_log_in(&hops, request, &answer->error);
 
 	wipe_stack();
 	return entered;
 }
 
-static bool claim(struct request *request)
+static bool claim(struct ssh_request *request, struct answer *answer)
 {
 	vm_free(runner.vm);
-	runner.vm = request->hop.vm;
-	request->hop.vm = NULL;
+	runner.vm = request->vm;
+	request->vm = NULL;
 	runner.was_warm = runner.connection != NULL;
 	if (!runner.connection) {
 		runner.connection = connection_new(hops.entered);
 		hops.entered = NULL;
 	}
-	runner.connection->dialect = (enum dialect)request->message->data[0];
+	runner.connection->dialect = request->dialect;
 	if (!connection_claim(runner.connection, runner.vm, runner.was_warm, runner.hangup_fd,
-	                      &request->error))
+	                      &answer->error))
 		return false;
-	runner.connection->dialect = request->hop.dialect;
+	runner.connection->dialect = request->usual_dialect;
 	return true;
 }
 
-/* Even without spares it needed that one channel, since libssh2 reads only on behalf of one. */
-static bool release(struct request *request UNUSED)
+/* Even without spares it needs that one channel, since libssh2 reads only on behalf of one. */
+static bool start_shell(struct ssh_request *request, struct answer *answer)
 {
+	if (!claim(request, answer))
+		return false;
 	if (runner.vm->spare_shells)
 		runner.connection->claimed = NULL;
 	else
@@ -129,37 +124,35 @@ static bool release(struct request *request UNUSED)
 }
 
 static const struct handler {
-	bool (*handle)(struct request *request);
+	bool (*handle)(struct ssh_request *request, struct answer *answer);
 	bool is_offline; /* it needs no connection, so the process gives up the network first */
 } handlers[] = {
 	[SSH_ASK_LIBRARY] = {tell_library, true}, [SSH_CHECK_KEY] = {make_key, true},
 	[SSH_GENERATE_KEY] = {make_key, true},    [SSH_FIND_HOST] = {find_host, true},
 	[SSH_LOOK_UP] = {look_up, false},         [SSH_GREET] = {greet, false},
 	[SSH_LOG_IN] = {log_in, false},           [SSH_CLAIM] = {claim, false},
-	[SSH_RELEASE] = {release, false},
+	[SSH_START_SHELL] = {start_shell, false},
 };
 
-static void answer(const struct handler *handler, const struct message *message)
+static void handle(const struct handler *handler, const struct message *message)
 {
-	struct request request = {.message = message};
+	struct ssh_request request;
+	struct answer answer = {0};
 	bool ok = true;
 
-	ssh_hop_read(message->fields, &request.hop);
-	ssh_credential_read(message->fields, &request.credential);
-	if (handler->is_offline)
-		ok = calls_limit(&offline, &request.error);
-	if (ok)
-		ok = handler->handle(&request);
-	credential_wipe(&request.credential);
+	ssh_request_read(message, &request);
 	message_forget(&service);
+	if (handler->is_offline)
+		ok = calls_limit(&offline, &answer.error);
 	if (ok)
-		helper_send(&service,
-		            &(struct message){SSH_DONE, request.answer, request.answer_data.data,
-		                              request.answer_data.len});
+		ok = handler->handle(&request, &answer);
+	ssh_request_clear(&request);
+	if (ok)
+		helper_send(&service, &(struct message){SSH_DONE, answer.fields, answer.data.data,
+		                                        answer.data.len});
 	else
-		helper_send_failure(&service, &request.error);
-	buf_free(&request.answer_data);
-	vm_free(request.hop.vm);
+		helper_send_failure(&service, &answer.error);
+	buf_free(&answer.data);
 }
 
 /* Meanwhile it answers an idle connection's server, and brings up its spare shells. */
@@ -187,10 +180,10 @@ static void serve(void)
 	struct message message;
 
 	while (await_message(&message)) {
-		if (message.type == SSH_RUN && !run_job(&runner, message.fields))
+		if (message.type == SSH_RUN && !run_job(&runner, &message))
 			return;
 		if (message.type < ARRAY_LEN(handlers) && handlers[message.type].handle)
-			answer(&handlers[message.type], &message);
+			handle(&handlers[message.type], &message);
 	}
 }
 

@@ -253,7 +253,7 @@ static bool execute(struct run *run)
 	return whole && !run->result.may_be_running && !run->connection->link->lost;
 }
 
-bool run_job(struct runner *runner, const json_t *fields)
+bool run_job(struct runner *runner, const struct message *job)
 {
 	struct run run = {
 		.runner = runner,
@@ -263,7 +263,7 @@ bool run_job(struct runner *runner, const json_t *fields)
 	};
 	uint64_t received_before = run.connection->link->line->received;
 
-	if (!ssh_job_read(fields, &run.terms, &run.plan))
+	if (!ssh_job_read(job, &run.terms, &run.plan))
 		_exit(EXIT_FAILED);
 	message_forget(runner->service);
 	if (run.plan.site_masks) {

@@ -16,4 +16,4 @@ struct runner {
 };
 
 /* Carries out an SSH_RUN, and answers it. Returns whether the connection can take another. */
-bool run_job(struct runner *runner, const json_t *fields);
+bool run_job(struct runner *runner, const struct message *job);
