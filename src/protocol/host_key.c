@@ -53,7 +53,7 @@ static int step(int at, bool forward, int size)
 
 void host_key_randomart(struct buf *out, const char *type, int bits, const char *fingerprint)
 {
-	static const char wear[] = " .o+=*BOX@%&#/^";
+	static const char signs[] = " .o+=*BOX@%&#/^";
 	const struct key_type *known = key_type_named(type);
 	const char *colon = strchr(fingerprint, ':');
 	struct buf digest = {0};
@@ -65,14 +65,14 @@ void host_key_randomart(struct buf *out, const char *type, int bits, const char 
 	if (colon)
 		base64_decode(&digest, colon + 1, strlen(colon + 1));
 	memset(field, ' ', sizeof(field));
-	/* Each pair of bits is one diagonal move, and each visit wears the square further. */
+	/* Each pair of bits is one diagonal move, and each visit gives its square the next sign. */
 	for (size_t i = 0; i < digest.len * 4; i++) {
 		int move = (unsigned char)digest.data[i / 4] >> 2 * (i % 4);
 
 		x = step(x, move & 1, WIDTH);
 		y = step(y, move & 2, HEIGHT);
 
-		const char *next = strchr(wear, field[y][x]) + 1;
+		const char *next = strchr(signs, field[y][x]) + 1;
 
 		if (*next)
 			field[y][x] = *next;

@@ -23,11 +23,9 @@ struct ssh_result {
 	bool may_be_running;  /* the script was sent, and its end could not be confirmed */
 	bool left_background; /* processes of the script still hold its outputs */
 	int64_t duration_ms;  /* from sending the script; -1 if it was never sent */
-	/* For SSH_FAILED: connect_failed, host_key_mismatch, auth_failed, connection_lost, failed.
-	 */
-	struct error error;
-	size_t failed_hop; /* the index in the route of the VM that error is about */
-	char hint[256];    /* a next step after a failure that we understand, such as sudo's */
+	struct error error;   /* for SSH_FAILED */
+	size_t failed_hop;    /* the index in the route of the VM that error is about */
+	char hint[256];       /* a next step after a failure that we understand, such as sudo's */
 	/* The host key that the target, or the failed hop, presented. Empty if none was seen. */
 	char fingerprint[64];
 	char host_key_type[32];

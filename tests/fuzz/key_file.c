@@ -15,7 +15,7 @@ static struct buf insides[3];
 
 int LLVMFuzzerInitialize(int *argc UNUSED, char ***argv UNUSED)
 {
-	private_key_generate(&keys[0]);
+	private_key_adopt(&keys[0], EVP_PKEY_Q_keygen(NULL, NULL, "ED25519"));
 	private_key_adopt(&keys[1], EVP_PKEY_Q_keygen(NULL, NULL, "EC", "P-256"));
 	private_key_adopt(&keys[2], EVP_PKEY_Q_keygen(NULL, NULL, "RSA", (size_t)1024));
 	for (size_t i = 0; i < ARRAY_LEN(keys); i++) {

@@ -281,15 +281,22 @@ static bool is_still_that_vm(const struct job *job, const struct gate_question *
                              struct error *why)
 {
 	struct target target = question_target(question);
-	char *binding = question_binding(question);
-	bool same = target.kind == TARGET_NONE ||
-	            (target_equal(target, job->run->target) &&
-	             entered_box_target(question) == job->box_target_id &&
-	             (!job->approved_binding || strcmp(binding, job->approved_binding) == 0));
 
-	free(binding);
-	return same ||
-	       failure(why, REASON_VM_CHANGED,
+	if (target.kind == TARGET_NONE)
+		return true;
+
+	bool same = target_equal(target, job->run->target) &&
+	            entered_box_target(question) == job->box_target_id;
+
+	if (same && job->approved_binding) {
+		char *binding = question_binding(question);
+
+		same = strcmp(binding, job->approved_binding) == 0;
+		free(binding);
+	}
+	if (same)
+		return true;
+	return failure(why, REASON_VM_CHANGED,
 	               "%s was changed while this run waited, so it did not start. Ask again.",
 	               job->run->vm);
 }
@@ -358,7 +365,9 @@ bool job_prepare(struct job *job)
 
 bool job_save(struct job *job, struct error *err)
 {
-	return job->unrecorded || store_run_save(job->scheduler->store, job->run, err);
+	if (job->unrecorded)
+		return true;
+	return store_run_save(job->scheduler->store, job->run, err);
 }
 
 static void announce(const struct job *job)
@@ -382,7 +391,8 @@ static void launch(struct job *job)
 {
 	const struct kinds *kinds = &job->scheduler->inventory->kinds;
 
-	job->parked = job->box_target_id && !kinds->box_targets->enter(kinds->state, job);
+	if (job->box_target_id)
+		job->parked = !kinds->box_targets->enter(kinds->state, job);
 	if (!job->parked)
 		attempt_launch(job->attempt, job->batch->order, job->feed, recording_for(job));
 }
@@ -392,8 +402,11 @@ static void ask_gate_again(struct job *job)
 {
 	struct gate_question question = job_question(job);
 	struct error why;
+	bool may_run = is_still_that_vm(job, &question, &why);
 
-	if (is_still_that_vm(job, &question, &why) && gate_decide(&question, &why) == GATE_RUN)
+	if (may_run)
+		may_run = gate_decide(&question, &why) == GATE_RUN;
+	if (may_run)
 		return;
 	explain_late_hold(&why);
 	stop_attempt(job, &why);

@@ -13,10 +13,11 @@ struct submission submission_new(struct scheduler *scheduler, const struct actor
 
 struct job *submission_add(struct submission *submission, const char *target)
 {
-	submission->jobs =
-		xreallocarray(submission->jobs, submission->len + 1, sizeof(*submission->jobs));
-	return submission->jobs[submission->len++] =
-	               job_new(submission->scheduler, submission->batch, target);
+	struct job *job = job_new(submission->scheduler, submission->batch, target);
+
+	submission->jobs = xreallocarray(submission->jobs, submission->len + 1, sizeof(job));
+	submission->jobs[submission->len++] = job;
+	return job;
 }
 
 /* A VM that was dead last time could hold a session for long, so it waits for the others. */
@@ -54,29 +55,36 @@ bool submission_save(struct submission *submission, struct error *err)
 	return store_end(scheduler->store, ok, err);
 }
 
+static void release(struct job *job)
+{
+	const struct run_listener *listener = &job->scheduler->listener;
+
+	if (!run_is_over(job->run)) {
+		if (!job->attempt)
+			queue_enter(job);
+		job_publish(job);
+		return;
+	}
+	if (job->run->id)
+		listener->run_changed(listener->context, job->run);
+	if (job->over)
+		job->over(job, NULL);
+	job_free(job);
+}
+
 void submission_release(struct submission *submission)
 {
-	const struct run_listener *listener = &submission->scheduler->listener;
+	struct job **jobs = submission->jobs;
+	size_t late = 0;
 
-	for (int last = 0; last < 2; last++)
-		for (size_t i = 0; i < submission->len; i++) {
-			struct job *job = submission->jobs[i];
-
-			if (!job || (!last && goes_last(submission, job)))
-				continue;
-			if (run_is_over(job->run)) {
-				if (job->run->id)
-					listener->run_changed(listener->context, job->run);
-				if (job->over)
-					job->over(job, NULL);
-				job_free(job);
-			} else {
-				if (!job->attempt)
-					queue_enter(job);
-				job_publish(job);
-			}
-			submission->jobs[i] = NULL;
-		}
+	for (size_t i = 0; i < submission->len; i++) {
+		if (goes_last(submission, jobs[i]))
+			jobs[late++] = jobs[i];
+		else
+			release(jobs[i]);
+	}
+	for (size_t i = 0; i < late; i++)
+		release(jobs[i]);
 	queue_wake(submission->scheduler);
 	submission->len = 0;
 	submission_discard(submission);

@@ -1,5 +1,4 @@
-/* How runs come to be: a submission of jobs is judged, saved in one commit, and only then released.
- */
+/* The jobs of one order are judged, saved in one commit, and only then released. */
 #pragma once
 
 #include "core/scheduler/job.h"

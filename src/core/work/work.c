@@ -16,14 +16,14 @@ enum {
 	THREAD_LINGER_SECONDS = 10
 };
 
-struct chore {
-	STAILQ_ENTRY(chore) link;
-	void (*task)(void *);
+struct task {
+	STAILQ_ENTRY(task) link;
+	void (*run)(void *);
 	void (*done)(void *);
 	void *argument;
 };
 
-STAILQ_HEAD(chores, chore);
+STAILQ_HEAD(task_list, task);
 
 struct thread {
 	LIST_ENTRY(thread) link;
@@ -34,7 +34,7 @@ struct thread {
 struct work {
 	pthread_mutex_t lock;
 	pthread_cond_t task_added, thread_ended;
-	struct chores tasks, posted;
+	struct task_list tasks, posted;
 	LIST_HEAD(, thread) ended; /* not yet joined */
 	size_t waiting_tasks, idle_threads, threads;
 	bool closing;
@@ -42,18 +42,18 @@ struct work {
 	struct event *wake;
 };
 
-static struct chore *chore_new(void (*task)(void *), void (*done)(void *), void *argument)
+static struct task *task_new(void (*run)(void *), void (*done)(void *), void *argument)
 {
-	struct chore *chore = xmalloc(sizeof(*chore));
+	struct task *task = xmalloc(sizeof(*task));
 
-	*chore = (struct chore){.task = task, .done = done, .argument = argument};
-	return chore;
+	*task = (struct task){.run = run, .done = done, .argument = argument};
+	return task;
 }
 
 /* Returns whether there was anything. */
 static bool deliver(struct work *work)
 {
-	struct chores posted = STAILQ_HEAD_INITIALIZER(posted);
+	struct task_list posted = STAILQ_HEAD_INITIALIZER(posted);
 	eventfd_t count;
 
 	eventfd_read(work->wake_fd, &count);
@@ -63,10 +63,10 @@ static bool deliver(struct work *work)
 
 	bool any = !STAILQ_EMPTY(&posted);
 
-	for (struct chore *chore = STAILQ_FIRST(&posted), *next; chore; chore = next) {
-		next = STAILQ_NEXT(chore, link);
-		chore->done(chore->argument);
-		free(chore);
+	for (struct task *task = STAILQ_FIRST(&posted), *next; task; task = next) {
+		next = STAILQ_NEXT(task, link);
+		task->done(task->argument);
+		free(task);
 	}
 	return any;
 }
@@ -76,13 +76,13 @@ static void on_wake(evutil_socket_t fd UNUSED, short what UNUSED, void *work)
 	deliver(work);
 }
 
-static void post(struct work *work, struct chore *chore)
+static void post(struct work *work, struct task *task)
 {
 	pthread_mutex_lock(&work->lock);
 
 	bool first = STAILQ_EMPTY(&work->posted);
 
-	STAILQ_INSERT_TAIL(&work->posted, chore, link);
+	STAILQ_INSERT_TAIL(&work->posted, task, link);
 	pthread_mutex_unlock(&work->lock);
 	if (first)
 		eventfd_write(work->wake_fd, 1);
@@ -90,14 +90,14 @@ static void post(struct work *work, struct chore *chore)
 
 void work_post(struct work *work, void (*callback)(void *), void *argument)
 {
-	post(work, chore_new(NULL, callback, argument));
+	post(work, task_new(NULL, callback, argument));
 }
 
 /*
  * NULL when this thread is no longer needed. The last one stays, since helpers count towards the
  * same limit on processes and could take its place.
  */
-static struct chore *await_task(struct work *work)
+static struct task *await_task(struct work *work)
 {
 	struct timespec until;
 
@@ -113,22 +113,22 @@ static struct chore *await_task(struct work *work)
 	}
 	work->idle_threads--;
 
-	struct chore *chore = STAILQ_FIRST(&work->tasks);
+	struct task *task = STAILQ_FIRST(&work->tasks);
 
-	if (chore) {
+	if (task) {
 		STAILQ_REMOVE_HEAD(&work->tasks, link);
 		work->waiting_tasks--;
 	}
-	return chore;
+	return task;
 }
 
-static void perform(struct work *work, struct chore *chore)
+static void perform(struct work *work, struct task *task)
 {
-	chore->task(chore->argument);
-	if (chore->done)
-		post(work, chore);
+	task->run(task->argument);
+	if (task->done)
+		post(work, task);
 	else
-		free(chore);
+		free(task);
 }
 
 static void *thread_main(void *argument)
@@ -137,9 +137,9 @@ static void *thread_main(void *argument)
 	struct work *work = thread->work;
 
 	pthread_mutex_lock(&work->lock);
-	for (struct chore *chore; (chore = await_task(work));) {
+	for (struct task *task; (task = await_task(work));) {
 		pthread_mutex_unlock(&work->lock);
-		perform(work, chore);
+		perform(work, task);
 		pthread_mutex_lock(&work->lock);
 	}
 	work->threads--;
@@ -184,12 +184,12 @@ static void add_thread(struct work *work)
 		abort();
 }
 
-void work_start(struct work *work, void (*task)(void *), void (*done)(void *), void *argument)
+void work_start(struct work *work, void (*run)(void *), void (*done)(void *), void *argument)
 {
-	struct chore *chore = chore_new(task, done, argument);
+	struct task *task = task_new(run, done, argument);
 
 	pthread_mutex_lock(&work->lock);
-	STAILQ_INSERT_TAIL(&work->tasks, chore, link);
+	STAILQ_INSERT_TAIL(&work->tasks, task, link);
 	if (++work->waiting_tasks > work->idle_threads)
 		add_thread(work);
 	pthread_mutex_unlock(&work->lock);

@@ -10,8 +10,8 @@ struct work *work_new(struct event_base *base);
 /* Waits for every task and delivers what they posted. */
 void work_free(struct work *work);
 
-/* Runs task on a thread of its own at once, and then done, if not NULL, on the main loop. */
-void work_start(struct work *work, void (*task)(void *), void (*done)(void *), void *argument);
+/* Calls run on a thread of its own at once, and then done, if not NULL, on the main loop. */
+void work_start(struct work *work, void (*run)(void *), void (*done)(void *), void *argument);
 /* From any thread: runs callback on the main loop, in the order of posting. */
 void work_post(struct work *work, void (*callback)(void *), void *argument);
 

@@ -1,5 +1,4 @@
-/* Landlock says which files can be opened. The filter of system calls closes what it leaves open.
- */
+/* Landlock limits the files that can be opened, and the filter of system calls does the rest. */
 #include "helpers/common/confine.h"
 
 #include <errno.h>
@@ -205,9 +204,13 @@ bool confine(const struct confinement *confinement, struct error *err)
 	for (size_t i = 0; i < ARRAY_LEN(name_files); i++)
 		name_inodes[i] = inode_of(name_files[i]);
 	/* Not dumpable, so that no other helper can look into this one either. */
-	if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0 || prctl(PR_SET_DUMPABLE, 0, 0, 0, 0) < 0)
+	if (prctl(PR_SET_DUMPABLE, 0, 0, 0, 0) < 0)
 		return cannot_confine("prctl", errno, err);
-	if (!limit_files(confinement, err) || !drop_capabilities(confinement->abilities, err))
+	if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0)
+		return cannot_confine("prctl", errno, err);
+	if (!limit_files(confinement, err))
+		return false;
+	if (!drop_capabilities(confinement->abilities, err))
 		return false;
 
 	bool limited = calls_compile(confinement->abilities, &filter, err);

@@ -1,5 +1,4 @@
-/* What a helper does to itself before it takes work. It can't be undone, and children inherit it.
- */
+/* How a helper confines itself before it works. It can't be undone, and children inherit it. */
 #pragma once
 
 #include "base/strlist.h"
@@ -17,7 +16,7 @@ struct confinement {
 /* Call it before starting a thread. If it fails, no work may be done. */
 bool confine(const struct confinement *confinement, struct error *err);
 /*
- * Whether a file that says how to look up names was replaced since. Landlock's leave is for the old
+ * Whether a file that says how to look up names was replaced since. Landlock's rule is for the old
  * one, so a new process must take over.
  */
 bool confinement_is_stale(void);

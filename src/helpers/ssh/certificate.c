@@ -30,7 +30,8 @@ static bool take_key(struct wire *fields, const struct private_key *key)
 	bool same = wire_is(wire_string(fields), name.data);
 
 	wire_string(fields); /* the nonce */
-	same = same && wire_equal(wire_take(fields, public.len), wire_of(public.data, public.len));
+	if (same)
+		same = wire_equal(wire_take(fields, public.len), wire_of(public.data, public.len));
 	buf_free(&name);
 	buf_free(&public);
 	return same;
@@ -68,8 +69,7 @@ bool certificate_read(struct certificate *certificate, const struct buf *text,
 
 	wire_string(&fields); /* the key's id */
 	for (struct wire names = wire_string(&fields); names.len;) {
-		struct wire name = wire_string(&names);
-		char *principal = xmemdup(name.data, name.len);
+		char *principal = wire_text(&names);
 
 		strlist_add(&certificate->principals, principal);
 		free(principal);

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "base/clock.h"
-#include "base/encode.h"
 #include "base/io.h"
 #include "base/text.h"
 #include "helpers/ssh/wrapper.h"
@@ -30,14 +29,11 @@ struct source {
 struct channel *channel_new(struct link *link, enum dialect dialect)
 {
 	struct channel *channel = xmalloc(sizeof(*channel));
-	unsigned char random[MARK_LEN / 2];
-	struct buf mark = {0};
+	char *mark = random_hex(MARK_LEN / 2);
 
 	*channel = (struct channel){.link = link, .dialect = dialect, .outbox = SECRET_BUF};
-	random_bytes(random, sizeof(random));
-	hex_encode(&mark, random, sizeof(random));
-	memcpy(channel->mark, mark.data, sizeof(channel->mark));
-	buf_free(&mark);
+	memcpy(channel->mark, mark, sizeof(channel->mark));
+	free(mark);
 	for (int i = 0; i < STREAM_COUNT; i++)
 		framing_init(&channel->streams[i].framing, channel->mark);
 	return channel;

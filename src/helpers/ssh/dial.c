@@ -15,14 +15,6 @@ enum {
 	NEXT_ADDRESS_MS = 4000
 };
 
-static bool explain_local(const struct vm *vm, int code, struct error *err)
-{
-	return failure(err, REASON_FAILED,
-	               "Can't connect to %s: the service is short of resources (%s). Try again, or "
-	               "raise its limits.",
-	               vm->name, strerror(code));
-}
-
 struct addrinfo *dial_lookup(const struct vm *vm, struct error *err)
 {
 	struct addrinfo hints = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV};
@@ -68,13 +60,19 @@ static int connect_socket(int fd, const struct addrinfo *address, struct deadlin
 		return errno;
 	if (deadline_wait(deadline, fd, POLLOUT) != WAIT_READY)
 		return ETIMEDOUT;
-	return getsockopt(fd, SOL_SOCKET, SO_ERROR, &code, &len) < 0 ? errno : code;
+	if (getsockopt(fd, SOL_SOCKET, SO_ERROR, &code, &len) < 0)
+		return errno;
+	return code;
 }
 
 static void explain(const struct vm *vm, int code, struct error *err)
 {
 	if (code == EMFILE || code == ENFILE || code == ENOBUFS || code == ENOMEM)
-		explain_local(vm, code, err);
+		error_set(err, REASON_FAILED,
+		          "Can't connect to %s: the service is short of resources (%s). Try again, "
+		          "or "
+		          "raise its limits.",
+		          vm->name, strerror(code));
 	else if (code == ECONNREFUSED)
 		dial_failure(err, vm,
 		             "connection refused. Check the port, and that sshd is running.");

@@ -61,9 +61,14 @@ static bool check_certificate(const struct buf *text, const struct private_key *
                               struct error *err)
 {
 	struct certificate certificate = {0};
-	bool ok = !text->len || (certificate_read(&certificate, text, key, err) &&
-	                         certificate_check_expiry(&certificate, err));
 
+	if (!text->len)
+		return true;
+
+	bool ok = certificate_read(&certificate, text, key, err);
+
+	if (ok)
+		ok = certificate_check_expiry(&certificate, err);
 	certificate_free(&certificate);
 	return ok;
 }
@@ -72,12 +77,17 @@ bool key_check(struct credential *credential, struct buf *public_key, struct err
 {
 	const struct buf *secrets = credential->secrets;
 	struct private_key key = {0};
-	bool ok = key_file_read(&key, &secrets[SECRET_KEY], &secrets[SECRET_PASSPHRASE], err) &&
-	          check_strength(&key, err) &&
-	          check_certificate(&secrets[SECRET_CERTIFICATE], &key, err);
+	bool ok = false;
 
-	if (ok)
-		keep(&key, credential, public_key);
+	if (!key_file_read(&key, &secrets[SECRET_KEY], &secrets[SECRET_PASSPHRASE], err))
+		goto out;
+	if (!check_strength(&key, err))
+		goto out;
+	if (!check_certificate(&secrets[SECRET_CERTIFICATE], &key, err))
+		goto out;
+	keep(&key, credential, public_key);
+	ok = true;
+out:
 	private_key_free(&key);
 	ERR_clear_error();
 	return ok;
@@ -86,17 +96,16 @@ bool key_check(struct credential *credential, struct buf *public_key, struct err
 bool key_generate(struct credential *credential, const char *comment, struct buf *public_key,
                   struct error *err)
 {
-	struct private_key key = {0};
-	bool ok =
-		private_key_generate(&key) ||
-		failure(err, REASON_FAILED,
-	                "This machine's OpenSSL can't make an ed25519 key. Make another type with "
-	                "ssh-keygen, and give it with --key-file.");
+	struct private_key key = {
+		key_type_named("ssh-ed25519"), EVP_PKEY_Q_keygen(NULL, NULL, "ED25519"), {0}};
 
-	if (ok) {
-		buf_adds(&key.comment, comment ? comment : "");
-		keep(&key, credential, public_key);
-	}
+	if (!key.pair)
+		return failure(
+			err, REASON_FAILED,
+			"This machine's OpenSSL can't make an ed25519 key. Make another type with "
+			"ssh-keygen, and give it with --key-file.");
+	buf_adds(&key.comment, comment);
+	keep(&key, credential, public_key);
 	private_key_free(&key);
-	return ok;
+	return true;
 }

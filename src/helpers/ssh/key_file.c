@@ -12,7 +12,7 @@
 #define OPENSSH_END "-----END OPENSSH PRIVATE KEY-----"
 #define OPENSSH_MAGIC "openssh-key-v1"
 
-/* ssh-keygen uses 16 or 24 rounds. The limit keeps a file from occupying a thread for hours. */
+/* ssh-keygen uses 16 or 24 rounds. The limit keeps a file from occupying a helper for hours. */
 enum {
 	MAX_ROUNDS = 2000,
 	LINE_WIDTH = 70
@@ -35,6 +35,9 @@ static const struct file_cipher {
 	{"3des-cbc", EVP_des_ede3_cbc, 24, 8},
 };
 
+static const char is_public[] = "This is a public key. Give the private key, which is usually the "
+				"same file name without .pub.";
+
 /* Files that people take for a private key, known by some text in them. */
 static const struct {
 	const char *sign;
@@ -47,12 +50,12 @@ static const struct {
 	{"-cert-v01@openssh.com ",
          "This is a certificate, not a private key. Give the file without -cert.pub in its name."},
 	{"BEGIN CERTIFICATE", "This is a TLS certificate, not a private key. Give the SSH key."},
-	{"PUBLIC KEY", NULL},
-	{"ssh-ed25519 ", NULL},
-	{"ssh-rsa ", NULL},
-	{"ssh-dss ", NULL},
-	{"ecdsa-sha2-", NULL},
-	{"@openssh.com AAAA", NULL},
+	{"PUBLIC KEY", is_public},
+	{"ssh-ed25519 ", is_public},
+	{"ssh-rsa ", is_public},
+	{"ssh-dss ", is_public},
+	{"ecdsa-sha2-", is_public},
+	{"@openssh.com AAAA", is_public},
 };
 
 static bool damaged(struct error *err)
@@ -88,10 +91,14 @@ static bool decipher(const struct file_cipher *cipher, const unsigned char *mate
 		(unsigned char *)buf_reserve(plain, sealed.len + EVP_MAX_BLOCK_LENGTH);
 	EVP_CIPHER_CTX *context = EVP_CIPHER_CTX_new();
 	int len = 0;
-	bool ok = context && EVP_DecryptInit_ex(context, cipher->get(), NULL, material, iv) &&
-	          EVP_CIPHER_CTX_set_padding(context, 0) &&
-	          EVP_DecryptUpdate(context, room, &len, sealed.data, (int)sealed.len);
+	bool ok = context != NULL;
 
+	if (ok)
+		ok = EVP_DecryptInit_ex(context, cipher->get(), NULL, material, iv);
+	if (ok)
+		ok = EVP_CIPHER_CTX_set_padding(context, 0);
+	if (ok)
+		ok = EVP_DecryptUpdate(context, room, &len, sealed.data, (int)sealed.len);
 	buf_advance(plain, (size_t)len);
 	EVP_CIPHER_CTX_free(context);
 	return ok;
@@ -119,10 +126,12 @@ static bool unseal(struct wire cipher_name, struct wire options, struct wire sea
 	bcrypt_derive(wire_of(passphrase->data, passphrase->len), salt, rounds, material,
 	              cipher->key_len + cipher->iv_len);
 
-	bool ok = decipher(cipher, material, sealed, plain) || damaged(err);
+	bool ok = decipher(cipher, material, sealed, plain);
 
 	explicit_bzero(material, sizeof(material));
-	return ok;
+	if (!ok)
+		return damaged(err);
+	return true;
 }
 
 static bool read_private_part(struct private_key *key, struct wire part, struct wire public)
@@ -131,10 +140,7 @@ static bool read_private_part(struct private_key *key, struct wire part, struct 
 
 	if (!private_key_read_fields(key, &part))
 		return false;
-
-	struct wire comment = wire_string(&part);
-
-	buf_add(&key->comment, comment.data, comment.len);
+	wire_bytes(&part, &key->comment);
 	private_key_write_blob(key, key->type->name, &blob);
 
 	bool same = wire_equal(public, wire_of(blob.data, blob.len));
@@ -166,10 +172,10 @@ static bool read_container(struct private_key *key, struct wire file, const stru
 
 		if (wire_is(name, "ssh-dss"))
 			return unusable_type("a DSA key, which servers no longer accept", err);
-		return unusable_type(wire_is(wire_take(&name, 3), "sk-")
-		                             ? "a key that needs its hardware token for each login"
-		                             : "an unknown type of key",
-		                     err);
+		if (wire_is(wire_take(&name, 3), "sk-"))
+			return unusable_type("a key that needs its hardware token for each login",
+			                     err);
+		return unusable_type("an unknown type of key", err);
 	}
 	if (sealed) {
 		if (!unseal(cipher, options, part, passphrase, plain, err))
@@ -177,11 +183,13 @@ static bool read_container(struct private_key *key, struct wire file, const stru
 		part = wire_of(plain->data, plain->len);
 	}
 
-	uint32_t check = wire_u32(&part);
+	uint32_t check = wire_u32(&part), repeated = wire_u32(&part);
 
-	if (check != wire_u32(&part))
-		return sealed ? locked(passphrase, err) : damaged(err);
-	return read_private_part(key, part, public) || damaged(err);
+	if (sealed && check != repeated)
+		return locked(passphrase, err);
+	if (check != repeated || !read_private_part(key, part, public))
+		return damaged(err);
+	return true;
 }
 
 static bool read_openssh(struct private_key *key, const char *body, const struct buf *passphrase,
@@ -190,11 +198,12 @@ static bool read_openssh(struct private_key *key, const char *body, const struct
 	const char *end = strstr(body, OPENSSH_END);
 	struct buf file = SECRET_BUF;
 	struct buf plain = SECRET_BUF;
-	bool ok =
-		end && base64_decode(&file, body, (size_t)(end - body))
-			? read_container(key, wire_of(file.data, file.len), passphrase, &plain, err)
-			: damaged(err);
+	bool ok;
 
+	if (end && base64_decode(&file, body, (size_t)(end - body)))
+		ok = read_container(key, wire_of(file.data, file.len), passphrase, &plain, err);
+	else
+		ok = damaged(err);
 	buf_free(&file);
 	buf_free(&plain);
 	return ok;
@@ -218,30 +227,22 @@ static bool read_pem(struct private_key *key, const char *text, const struct buf
 
 	BIO_free(source);
 	ERR_clear_error();
+	if (!pair && strstr(text, "ENCRYPTED") && strstr(text, "-----END"))
+		return locked(passphrase, err);
 	if (!pair)
-		return strstr(text, "ENCRYPTED") && strstr(text, "-----END")
-		               ? locked(passphrase, err)
-		               : damaged(err);
+		return damaged(err);
 	if (private_key_adopt(key, pair))
 		return true;
-	return unusable_type(EVP_PKEY_is_a(pair, "DSA")
-	                             ? "a DSA key, which servers no longer accept"
-	                             : "a type of key that SSH doesn't use",
-	                     err);
+	if (EVP_PKEY_is_a(pair, "DSA"))
+		return unusable_type("a DSA key, which servers no longer accept", err);
+	return unusable_type("a type of key that SSH doesn't use", err);
 }
 
 static bool name_lookalike(const char *text, struct error *err)
 {
-	for (size_t i = 0; i < ARRAY_LEN(lookalikes); i++) {
-		const char *message = lookalikes[i].message;
-
+	for (size_t i = 0; i < ARRAY_LEN(lookalikes); i++)
 		if (strstr(text, lookalikes[i].sign))
-			return failure(
-				err, REASON_INVALID, "%s",
-				message ? message
-					: "This is a public key. Give the private key, which "
-					  "is usually the same file name without .pub.");
-	}
+			return failure(err, REASON_INVALID, "%s", lookalikes[i].message);
 	return failure(err, REASON_INVALID,
 	               "This is not a private key. Give a file that starts with -----BEGIN and has "
 	               "PRIVATE KEY in that line, such as ~/.ssh/id_ed25519.");
@@ -298,7 +299,7 @@ void key_file_write(const struct private_key *key, struct buf *text)
 	wire_put_u32(&part, 0); /* two equal numbers, which show that a passphrase was right */
 	wire_put_u32(&part, 0);
 	private_key_write_fields(key, &part);
-	wire_put_string(&part, key->comment.data, key->comment.len);
+	wire_put_bytes(&part, &key->comment);
 	for (char padding = 1; part.len % 8; padding++)
 		buf_addc(&part, padding);
 
@@ -307,8 +308,8 @@ void key_file_write(const struct private_key *key, struct buf *text)
 	wire_put_text(&file, "none");
 	wire_put_text(&file, "");
 	wire_put_u32(&file, 1);
-	wire_put_string(&file, blob.data, blob.len);
-	wire_put_string(&file, part.data, part.len);
+	wire_put_bytes(&file, &blob);
+	wire_put_bytes(&file, &part);
 
 	base64_encode(&base64, file.data, file.len);
 	buf_adds(text, OPENSSH_BEGIN "\n");

@@ -28,12 +28,16 @@ static bool hash_matches(const char *hashed, const char *name)
 	struct buf hash = {0};
 	unsigned char digest[EVP_MAX_MD_SIZE];
 	unsigned len = 0;
-	bool same = bar && base64_decode(&salt, hashed, (size_t)(bar - hashed)) &&
-	            base64_decode(&hash, bar + 1, strlen(bar + 1)) &&
-	            HMAC(EVP_sha1(), buf_str(&salt), (int)salt.len, (const unsigned char *)name,
-	                 strlen(name), digest, &len) &&
-	            wire_equal(wire_of(digest, len), wire_of(hash.data, hash.len));
+	bool same = false;
 
+	if (!bar || !base64_decode(&salt, hashed, (size_t)(bar - hashed)))
+		goto out;
+	if (!base64_decode(&hash, bar + 1, strlen(bar + 1)))
+		goto out;
+	if (HMAC(EVP_sha1(), buf_str(&salt), (int)salt.len, (const unsigned char *)name,
+	         strlen(name), digest, &len))
+		same = wire_equal(wire_of(digest, len), wire_of(hash.data, hash.len));
+out:
 	buf_free(&salt);
 	buf_free(&hash);
 	return same;
@@ -56,12 +60,12 @@ static bool hosts_match(char *hosts, const char *name)
 static bool read_key(const char *type, const char *base64, struct key_summary *key)
 {
 	struct buf blob = {0};
-	bool ok = base64_decode(&blob, base64, strlen(base64)) &&
-	          key_summarize(wire_of(blob.data, blob.len), key) &&
-	          text_equal(type, key->type->name);
+	bool ok = base64_decode(&blob, base64, strlen(base64));
 
+	if (ok)
+		ok = key_summarize(wire_of(blob.data, blob.len), key);
 	buf_free(&blob);
-	return ok;
+	return ok && text_equal(type, key->type->name);
 }
 
 static void read_line(struct search *search, char *line)
@@ -79,7 +83,9 @@ static void read_line(struct search *search, char *line)
 	const char *base64 = strtok_r(NULL, blanks, &rest);
 	struct key_summary key;
 
-	if (!base64 || !hosts_match(hosts, search->name) || !read_key(type, base64, &key))
+	if (!base64 || !hosts_match(hosts, search->name))
+		return;
+	if (!read_key(type, base64, &key))
 		return;
 	if (text_equal(marker, "@revoked")) {
 		strlist_add(&search->revoked, key.fingerprint);
@@ -94,6 +100,7 @@ static void read_line(struct search *search, char *line)
 static bool choose(const struct search *search, struct known_host *found, struct error *err)
 {
 	const struct key_summary *best = NULL;
+	const char *lack = "has no key for";
 
 	/* Of two keys of one type the later wins, since ssh appends what it learns. */
 	for (size_t i = 0; i < search->key_count; i++) {
@@ -108,13 +115,14 @@ static bool choose(const struct search *search, struct known_host *found, struct
 		snprintf(found->type, sizeof(found->type), "%s", best->type->name);
 		return true;
 	}
+	if (search->key_count)
+		lack = "marks as revoked the key of";
+	else if (search->has_authority)
+		lack = "has only a certificate authority for";
 	return failure(err, REASON_NOT_FOUND,
 	               "The known_hosts file %s %s. Test this VM by itself, and compare its "
 	               "fingerprint with the one on the VM.",
-	               search->key_count       ? "marks as revoked the key of"
-	               : search->has_authority ? "has only a certificate authority for"
-	                                       : "has no key for",
-	               search->name);
+	               lack, search->name);
 }
 
 bool known_hosts_find(const char *text, size_t len, const char *host, int port,

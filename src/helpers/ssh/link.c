@@ -43,10 +43,11 @@ struct link_block {
 
 void *link_allocate(struct link *link, size_t size)
 {
-	struct link_block *block = size < SIZE_MAX / 2 ? xmalloc(sizeof(*block) + size) : NULL;
-
-	if (!block)
+	if (size >= SIZE_MAX / 2)
 		return NULL;
+
+	struct link_block *block = xmalloc(sizeof(*block) + size);
+
 	block->size = size;
 	LIST_INSERT_HEAD(&link->blocks, block, entry);
 	return block->data;
@@ -92,8 +93,10 @@ static ssize_t read_socket(struct line *line, void *buffer, size_t length)
 
 	ssize_t got = recv(line->fd, buffer, length, 0);
 
+	if (got < 0 && (errno == EAGAIN || errno == EINTR))
+		return 0;
 	if (got <= 0)
-		return got < 0 && (errno == EAGAIN || errno == EINTR) ? 0 : -1;
+		return -1;
 	/* sshd leaves Nagle's algorithm on, so a delayed acknowledgement would cost 40 ms. */
 	if ((size_t)got < length)
 		setsockopt(line->fd, IPPROTO_TCP, TCP_QUICKACK, &on, sizeof(on));
@@ -120,9 +123,12 @@ static LIBSSH2_RECV_FUNC(receive)
 	if (link->abandoned)
 		return -ECONNRESET;
 
-	ssize_t got = link->tunnel ? read_tunnel(link, buffer, length)
-	                           : read_socket(link->line, buffer, length);
+	ssize_t got;
 
+	if (link->tunnel)
+		got = read_tunnel(link, buffer, length);
+	else
+		got = read_socket(link->line, buffer, length);
 	if (got <= 0) {
 		link->lost |= got < 0;
 		return -EAGAIN;
@@ -138,21 +144,22 @@ static LIBSSH2_RECV_FUNC(receive)
 static enum wait_result write_some(struct link *link, const char **data, size_t *length)
 {
 	struct line *line = link->line;
-	ssize_t sent = link->tunnel ? libssh2_channel_write(link->tunnel, *data, *length)
-	                            : send(line->fd, *data, *length, MSG_NOSIGNAL);
+	ssize_t sent;
 
+	if (link->tunnel)
+		sent = libssh2_channel_write(link->tunnel, *data, *length);
+	else
+		sent = send(line->fd, *data, *length, MSG_NOSIGNAL);
 	if (sent > 0) {
 		*data += sent;
 		*length -= (size_t)sent;
 		return WAIT_READY;
 	}
-	if (!link->tunnel)
-		return errno == EAGAIN || errno == EINTR
-		               ? deadline_wait(line->deadline, line->fd, POLLOUT)
-		               : WAIT_LOST;
-	if (sent < 0 && sent != LIBSSH2_ERROR_EAGAIN)
-		return WAIT_LOST;
-	return link_wait(link->outer, line->deadline);
+	if (link->tunnel && (sent == 0 || sent == LIBSSH2_ERROR_EAGAIN))
+		return link_wait(link->outer, line->deadline);
+	if (!link->tunnel && (errno == EAGAIN || errno == EINTR))
+		return deadline_wait(line->deadline, line->fd, POLLOUT);
+	return WAIT_LOST;
 }
 
 /* What can't be sent is dropped, and the link is lost: see receive. */

@@ -150,10 +150,20 @@ static LIBSSH2_USERAUTH_KBDINT_RESPONSE_FUNC(answer_prompts)
 	}
 }
 
-static void try_password(struct login *login)
+static int send_password(const struct login *login, bool plain)
 {
 	LIBSSH2_SESSION *session = login->link->session;
 	const char *user = login->vm->user;
+	unsigned user_len = (unsigned)strlen(user);
+
+	if (plain)
+		return libssh2_userauth_password_ex(session, user, user_len, login->password->data,
+		                                    (unsigned)login->password->len, NULL);
+	return libssh2_userauth_keyboard_interactive_ex(session, user, user_len, answer_prompts);
+}
+
+static void try_password(struct login *login)
+{
 	bool plain = strlist_has(&login->methods, "password");
 	int status;
 
@@ -162,11 +172,7 @@ static void try_password(struct login *login)
 	login->password_sent = plain;
 	login->link->context = login;
 	do
-		status = plain ? libssh2_userauth_password_ex(session, user, (unsigned)strlen(user),
-		                                              login->password->data,
-		                                              (unsigned)login->password->len, NULL)
-		               : libssh2_userauth_keyboard_interactive_ex(
-					 session, user, (unsigned)strlen(user), answer_prompts);
+		status = send_password(login, plain);
 	while (status == LIBSSH2_ERROR_EAGAIN && link_retry(login->link));
 	login->link->context = NULL;
 	login->password_expired = status == LIBSSH2_ERROR_PASSWORD_EXPIRED;
@@ -279,10 +285,12 @@ static bool explain(const struct login *login, struct error *err)
 static bool load_key(struct login *login, const struct buf *secrets, struct error *err)
 {
 	const struct buf *certificate = &secrets[SECRET_CERTIFICATE];
+	bool ok =
+		key_file_read(&login->key, &secrets[SECRET_KEY], &secrets[SECRET_PASSPHRASE], err);
 
-	if (key_file_read(&login->key, &secrets[SECRET_KEY], &secrets[SECRET_PASSPHRASE], err) &&
-	    (!certificate->len ||
-	     certificate_read(&login->certificate, certificate, &login->key, err)))
+	if (ok && certificate->len)
+		ok = certificate_read(&login->certificate, certificate, &login->key, err);
+	if (ok)
 		return true;
 	return failure(err, REASON_AUTH_FAILED, "The stored key of %s can't be used. %s",
 	               login->vm->name, err->message);
@@ -296,17 +304,21 @@ bool login_run(struct link *link, const struct vm *vm, const struct credential *
 		.vm = vm,
 		.password = &credential->secrets[SECRET_PASSWORD],
 	};
-	bool ok = vm->auth != AUTH_KEY || load_key(&login, credential->secrets, err);
+	bool ok = false;
 
-	if (ok) {
-		if (login.key.pair)
-			try_key(&login);
-		list_methods(&login);
-		/* Beside a key, a password is only a second factor. */
-		if (login.password->len && (!login.key.pair || login.key_signed))
-			try_password(&login);
-		ok = logged_in(&login) || explain(&login, err);
+	if (vm->auth == AUTH_KEY) {
+		if (!load_key(&login, credential->secrets, err))
+			goto out;
+		try_key(&login);
 	}
+	list_methods(&login);
+	/* Beside a key, a password is only a second factor. */
+	if (login.password->len && (!login.key.pair || login.key_signed))
+		try_password(&login);
+	ok = logged_in(&login);
+	if (!ok)
+		explain(&login, err);
+out:
 	private_key_free(&login.key);
 	certificate_free(&login.certificate);
 	strlist_free(&login.methods);

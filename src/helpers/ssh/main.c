@@ -180,10 +180,12 @@ static void serve(void)
 	struct message message;
 
 	while (await_message(&message)) {
-		if (message.type == SSH_RUN && !run_job(&runner, &message))
-			return;
-		if (message.type < ARRAY_LEN(handlers) && handlers[message.type].handle)
+		if (message.type == SSH_RUN) {
+			if (!run_job(&runner, &message))
+				return;
+		} else if (message.type < ARRAY_LEN(handlers) && handlers[message.type].handle) {
 			handle(&handlers[message.type], &message);
+		}
 	}
 }
 

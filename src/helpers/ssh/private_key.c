@@ -3,6 +3,7 @@
 #include <openssl/core_names.h>
 #include <openssl/ec.h>
 #include <openssl/param_build.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/text.h"
@@ -31,13 +32,6 @@ static const char *const rsa_names[RSA_NUMBERS] = {
 	OSSL_PKEY_PARAM_RSA_FACTOR1,   OSSL_PKEY_PARAM_RSA_FACTOR2,
 	OSSL_PKEY_PARAM_RSA_EXPONENT1, OSSL_PKEY_PARAM_RSA_EXPONENT2,
 };
-
-bool private_key_generate(struct private_key *key)
-{
-	EVP_PKEY *pair = EVP_PKEY_Q_keygen(NULL, NULL, "ED25519");
-
-	return pair && private_key_adopt(key, pair);
-}
 
 bool private_key_adopt(struct private_key *key, EVP_PKEY *pair)
 {
@@ -98,45 +92,59 @@ static EVP_PKEY *read_ecdsa(const struct key_type *type, struct wire *fields)
 	OSSL_PARAM_BLD *builder = OSSL_PARAM_BLD_new();
 	EVP_PKEY *pair = NULL;
 
-	if (builder && wire_is(curve, type->curve) && point.len && !BN_is_zero(secret) &&
-	    OSSL_PARAM_BLD_push_utf8_string(builder, OSSL_PKEY_PARAM_GROUP_NAME, type->group, 0) &&
-	    OSSL_PARAM_BLD_push_octet_string(builder, OSSL_PKEY_PARAM_PUB_KEY, point.data,
-	                                     point.len) &&
-	    OSSL_PARAM_BLD_push_BN(builder, OSSL_PKEY_PARAM_PRIV_KEY, secret))
+	if (!builder || !wire_is(curve, type->curve) || !point.len || BN_is_zero(secret))
+		goto out;
+	if (!OSSL_PARAM_BLD_push_utf8_string(builder, OSSL_PKEY_PARAM_GROUP_NAME, type->group, 0))
+		goto out;
+	if (!OSSL_PARAM_BLD_push_octet_string(builder, OSSL_PKEY_PARAM_PUB_KEY, point.data,
+	                                      point.len))
+		goto out;
+	if (OSSL_PARAM_BLD_push_BN(builder, OSSL_PKEY_PARAM_PRIV_KEY, secret))
 		pair = pair_from("EC", builder);
+out:
 	OSSL_PARAM_BLD_free(builder);
 	BN_clear_free(secret);
 	return pair;
 }
 
+/* d mod (prime - 1), which OpenSSH's files leave out; or NULL. */
+static BIGNUM *exponent_for(const BIGNUM *d, const BIGNUM *prime)
+{
+	BN_CTX *scratch = BN_CTX_secure_new();
+	BIGNUM *order = BN_secure_new(), *exponent = BN_secure_new();
+
+	if (!scratch || !order || !exponent || !BN_sub(order, prime, BN_value_one()))
+		abort();
+	if (!BN_mod(exponent, d, order, scratch)) {
+		BN_clear_free(exponent);
+		exponent = NULL;
+	}
+	BN_clear_free(order);
+	BN_CTX_free(scratch);
+	return exponent;
+}
+
 static EVP_PKEY *read_rsa(struct wire *fields)
 {
 	BIGNUM *numbers[RSA_NUMBERS];
-	BN_CTX *scratch = BN_CTX_secure_new();
 	OSSL_PARAM_BLD *builder = OSSL_PARAM_BLD_new();
-	bool ok = scratch && builder;
+	EVP_PKEY *pair = NULL;
 
 	for (int i = 0; i < RSA_DP; i++)
 		numbers[i] = wire_number(fields);
 	BN_set_flags(numbers[RSA_D], BN_FLG_CONSTTIME);
-	for (int i = RSA_DP; i < RSA_NUMBERS; i++) {
-		BIGNUM *order = BN_secure_new();
-
-		numbers[i] = BN_secure_new();
-		ok = ok && order && numbers[i] &&
-		     BN_sub(order, numbers[RSA_P + i - RSA_DP], BN_value_one()) &&
-		     BN_mod(numbers[i], numbers[RSA_D], order, scratch);
-		BN_clear_free(order);
-	}
+	numbers[RSA_DP] = exponent_for(numbers[RSA_D], numbers[RSA_P]);
+	numbers[RSA_DQ] = exponent_for(numbers[RSA_D], numbers[RSA_Q]);
+	if (!builder || !numbers[RSA_DP] || !numbers[RSA_DQ])
+		goto out;
 	for (int i = 0; i < RSA_NUMBERS; i++)
-		ok = ok && OSSL_PARAM_BLD_push_BN(builder, rsa_names[i], numbers[i]);
-
-	EVP_PKEY *pair = ok ? pair_from("RSA", builder) : NULL;
-
+		if (!OSSL_PARAM_BLD_push_BN(builder, rsa_names[i], numbers[i]))
+			goto out;
+	pair = pair_from("RSA", builder);
+out:
 	for (int i = 0; i < RSA_NUMBERS; i++)
 		BN_clear_free(numbers[i]);
 	OSSL_PARAM_BLD_free(builder);
-	BN_CTX_free(scratch);
 	return pair;
 }
 
@@ -146,9 +154,12 @@ bool private_key_read_fields(struct private_key *key, struct wire *fields)
 	wire_string(fields);
 	if (!key->type)
 		return false;
-	key->pair = key->type->family == KEY_ED25519 ? read_ed25519(fields)
-	            : key->type->family == KEY_ECDSA ? read_ecdsa(key->type, fields)
-	                                             : read_rsa(fields);
+	if (key->type->family == KEY_ED25519)
+		key->pair = read_ed25519(fields);
+	else if (key->type->family == KEY_ECDSA)
+		key->pair = read_ecdsa(key->type, fields);
+	else
+		key->pair = read_rsa(fields);
 	return key->pair && !fields->bad;
 }
 
@@ -192,9 +203,10 @@ static void put_ed25519_secret(struct buf *out, const EVP_PKEY *pair)
 {
 	unsigned char both[2 * ED25519_BYTES];
 	size_t len = ED25519_BYTES;
-	bool ok = EVP_PKEY_get_raw_private_key(pair, both, &len) &&
-	          EVP_PKEY_get_raw_public_key(pair, both + ED25519_BYTES, &len);
+	bool ok = EVP_PKEY_get_raw_private_key(pair, both, &len);
 
+	if (ok)
+		ok = EVP_PKEY_get_raw_public_key(pair, both + ED25519_BYTES, &len);
 	wire_put_string(out, both, ok ? sizeof(both) : 0);
 	explicit_bzero(both, sizeof(both));
 }
@@ -223,10 +235,12 @@ static bool sign(EVP_PKEY *pair, const char *digest, struct wire data, struct bu
 	EVP_MD_CTX *context = EVP_MD_CTX_new();
 	size_t len = (size_t)EVP_PKEY_get_size(pair);
 	unsigned char *room = (unsigned char *)buf_reserve(out, len);
-	bool ok = context &&
-	          EVP_DigestSignInit_ex(context, NULL, digest, NULL, NULL, pair, NULL) > 0 &&
-	          EVP_DigestSign(context, room, &len, data.data, data.len) > 0;
+	bool ok = context != NULL;
 
+	if (ok)
+		ok = EVP_DigestSignInit_ex(context, NULL, digest, NULL, NULL, pair, NULL) > 0;
+	if (ok)
+		ok = EVP_DigestSign(context, room, &len, data.data, data.len) > 0;
 	buf_advance(out, ok ? len : 0);
 	EVP_MD_CTX_free(context);
 	return ok;
@@ -238,11 +252,16 @@ bool private_key_is_sound(const struct private_key *key)
 	struct wire data = wire_of("sample", 6);
 	struct buf signature = {0};
 	EVP_MD_CTX *context = EVP_MD_CTX_new();
-	bool ok = context && sign(key->pair, digest, data, &signature) &&
-	          EVP_DigestVerifyInit_ex(context, NULL, digest, NULL, NULL, key->pair, NULL) > 0 &&
-	          EVP_DigestVerify(context, (unsigned char *)signature.data, signature.len,
-	                           data.data, data.len) == 1;
+	bool ok = context != NULL;
 
+	if (ok)
+		ok = sign(key->pair, digest, data, &signature);
+	if (ok)
+		ok = EVP_DigestVerifyInit_ex(context, NULL, digest, NULL, NULL, key->pair, NULL) >
+		     0;
+	if (ok)
+		ok = EVP_DigestVerify(context, (unsigned char *)signature.data, signature.len,
+		                      data.data, data.len) == 1;
 	EVP_MD_CTX_free(context);
 	buf_free(&signature);
 	return ok;
@@ -272,11 +291,12 @@ bool private_key_sign(const struct private_key *key, struct wire algorithm, stru
 {
 	/* The name of a certificate's algorithm starts with that of its key's. */
 	struct wire stem = wire_take(&algorithm, strlen("rsa-sha2-512"));
-	const char *digest = wire_is(stem, "rsa-sha2-512")   ? "SHA512"
-	                     : wire_is(stem, "rsa-sha2-256") ? "SHA256"
-	                                                     : key->type->digest;
 
 	if (key->type->family == KEY_ECDSA)
 		return sign_ecdsa(key, data, signature);
-	return sign(key->pair, digest, data, signature);
+	if (wire_is(stem, "rsa-sha2-512"))
+		return sign(key->pair, "SHA512", data, signature);
+	if (wire_is(stem, "rsa-sha2-256"))
+		return sign(key->pair, "SHA256", data, signature);
+	return sign(key->pair, key->type->digest, data, signature);
 }

@@ -13,7 +13,6 @@ struct private_key {
 	struct buf comment;
 };
 
-bool private_key_generate(struct private_key *key);
 /* Takes over pair. False if SSH has no such type of key. */
 bool private_key_adopt(struct private_key *key, EVP_PKEY *pair);
 void private_key_free(struct private_key *key);

@@ -79,8 +79,7 @@ void wrapper_write_ping(struct buf *out, const char *mark)
 
 bool wrapper_can_fork(const struct ssh_terms *terms)
 {
-	/* A subshell shares its parent's ids and process group. From eval on, a use may be hidden.
-	 */
+	/* A subshell shares its parent's ids and group. From eval on, a use may be hidden. */
 	static const char *const signs[] = {"$$",   "${$",    "PPID", "renice", "ionice",
 	                                    "eval", "source", ". ",   "\\\n"};
 

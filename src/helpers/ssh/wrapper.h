@@ -1,7 +1,7 @@
 /*
  * The text that we send to a VM, in three stages:
- *  1. wrapper_write_bootstrap is all that the login shell sees. It starts /bin/sh, which says that
- * it is ready. Until then the input may be read by start-up files, so nothing is sent.
+ *  1. wrapper_write_bootstrap is all that the login shell sees. It starts /bin/sh, which says
+ *     that it is ready. Until then the input may be read by start-up files, so nothing is sent.
  *  2. wrapper_write makes that shell start the job's shell, and supervise it (wrapper.sh).
  *  3. wrapper_write_job gives the waiting shell its job.
  */
