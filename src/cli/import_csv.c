@@ -236,12 +236,11 @@ static void place_columns(struct csv_sheet *sheet, bool exact_wanted)
 		if (column == ABSENT || exact != exact_wanted)
 			continue;
 		if (taken_now[column])
-			import_problem(
-				sheet->plan, sheet->source,
-				"The columns \"%.40s\" and \"%.40s\" could both be the %s. Remove "
-				"or rename one.",
-				sheet->header.items[sheet->positions[column]],
-				sheet->header.items[i], headings[column][0]);
+			import_problem(sheet->plan, sheet->source,
+			               "The columns \"%s\" and \"%s\" could both be the %s. Remove "
+			               "or rename one.",
+			               clip(sheet->header.items[sheet->positions[column]], 40),
+			               clip(sheet->header.items[i], 40), headings[column][0]);
 		else if (sheet->positions[column] == ABSENT) {
 			sheet->positions[column] = (int)i;
 			taken_now[column] = true;
@@ -264,11 +263,11 @@ static void check_unused_column(struct csv_sheet *sheet, size_t position)
 	}
 	if (!used && nearest.best && nearest.distance <= 1)
 		import_problem(sheet->plan, sheet->source,
-		               "There is no column \"%.40s\". Did you mean %s? If not, rename it.",
-		               heading, nearest.best);
+		               "There is no column \"%s\". Did you mean %s? If not, rename it.",
+		               clip(heading, 40), nearest.best);
 	else if (!used)
-		import_warning(sheet->plan, sheet->source, "The column \"%.40s\" is not used.",
-		               heading);
+		import_warning(sheet->plan, sheet->source, "The column \"%s\" is not used.",
+		               clip(heading, 40));
 	free(plain);
 }
 
@@ -372,9 +371,9 @@ static bool check_row(struct csv_sheet *sheet)
 		if (*cells->items[i])
 			return import_problem(
 				sheet->plan, sheet->source,
-				"\"%.40s\" is beyond the last column. Put quotes around a "
+				"\"%s\" is beyond the last column. Put quotes around a "
 				"cell that contains the separator.",
-				cells->items[i]);
+				clip(cells->items[i], 40));
 	for (enum column column = COLUMN_NAME; column <= COLUMN_HOST; column++)
 		if (!cell_of(sheet, column))
 			return import_problem(sheet->plan, sheet->source,
@@ -397,7 +396,8 @@ static void add_host(struct csv_sheet *sheet)
 
 	if (port && !parse_port(port, &host.port)) {
 		import_problem(plan, sheet->source,
-		               "\"%.40s\" is not a port. Write a number from 1 to 65535.", port);
+		               "\"%s\" is not a port. Write a number from 1 to 65535.",
+		               clip(port, 40));
 		return;
 	}
 	host.name = xstrdup(cell_of(sheet, COLUMN_NAME));
