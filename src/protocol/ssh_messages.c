@@ -111,20 +111,15 @@ bool ssh_host_key_read(const json_t *fields, struct key_summary *key)
 json_t *ssh_greeting_write(const struct ssh_greeting *greeting)
 {
 	const struct key_summary *key = &greeting->host_key;
-	json_t *fields = json_object();
-	int64_t offered = 0;
+	int offered = 0;
 
-	set_int(fields, "result", greeting->result);
-	if (greeting->result != HANDSHAKE_DONE) {
-		json_object_set_new(fields, "error", error_to_json(&greeting->error));
-		return fields;
-	}
-	json_object_set_new(fields, "host_key",
-	                    ssh_host_key_write(key->type->name, key->bits, key->fingerprint));
+	if (greeting->result != HANDSHAKE_DONE)
+		return json_pack("{si so}", "result", greeting->result, "error",
+		                 error_to_json(&greeting->error));
 	for (int i = 0; i < KEY_TYPE_COUNT; i++)
-		offered |= (int64_t)greeting->offered[i] << i;
-	set_int(fields, "offered", offered);
-	return fields;
+		offered |= greeting->offered[i] << i;
+	return json_pack("{si si so}", "result", greeting->result, "offered", offered, "host_key",
+	                 ssh_host_key_write(key->type->name, key->bits, key->fingerprint));
 }
 
 bool ssh_greeting_read(const json_t *fields, struct ssh_greeting *greeting)

@@ -50,7 +50,6 @@ struct ssh_pool {
 	size_t lease_count;
 	uint64_t last_serial;
 	int64_t idle_ms;
-	struct refusals *refusals;
 	size_t renewals; /* that are under way */
 	bool stopping;
 	int epoll_fd, wake_fd;
@@ -182,7 +181,6 @@ struct ssh_pool *ssh_pool_new(void)
 
 	pthread_mutex_init(&pool->lock, NULL);
 	TAILQ_INIT(&pool->leases);
-	pool->refusals = refusals_new();
 	pool->idle_ms = DEFAULT_IDLE_SECONDS * 1000;
 	pool->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
 	pool->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
@@ -205,7 +203,6 @@ void ssh_pool_free(struct ssh_pool *pool)
 	pthread_mutex_unlock(&pool->lock);
 	ssh_pool_close_all(pool);
 	pthread_join(pool->keeper, NULL);
-	refusals_free(pool->refusals);
 	close(pool->epoll_fd);
 	close(pool->wake_fd);
 	pthread_mutex_destroy(&pool->lock);
@@ -230,18 +227,8 @@ void ssh_pool_close_vm(struct ssh_pool *pool, int64_t vm_id)
 			if (lease->vm_ids[i] == vm_id)
 				doom(lease);
 	pthread_mutex_unlock(&pool->lock);
-	refusals_forget(pool->refusals, vm_id);
+	refusals_forget(vm_id);
 	wake_keeper(pool);
-}
-
-void ssh_pool_retry_jump_host(struct ssh_pool *pool, int64_t vm_id, int64_t tested_id)
-{
-	refusals_forget_for_test(pool->refusals, vm_id, tested_id);
-}
-
-struct refusals *pool_refusals(const struct ssh_pool *pool)
-{
-	return pool->refusals;
 }
 
 void ssh_pool_close_all(struct ssh_pool *pool)
@@ -398,7 +385,7 @@ bool pool_renew(struct ssh_pool *pool, const struct lease *old, const struct ssh
 
 		lease->pool = pool;
 		lease->replaced_serial = old->serial;
-		lease->renewal = renewal_start(job, pool->refusals, on_renewed, lease);
+		lease->renewal = renewal_start(job, on_renewed, lease);
 		started = lease->renewal != NULL;
 		if (started)
 			pool->renewals++;

@@ -14,6 +14,5 @@ struct lease *pool_lease(struct ssh_pool *pool, const struct permit_terms *terms
 bool pool_renew(struct ssh_pool *pool, const struct lease *old, const struct ssh_job *job);
 /* Ends the connection that has been idle for longest. False if there is none. */
 bool pool_end_one_idle(struct ssh_pool *pool);
-struct refusals *pool_refusals(const struct ssh_pool *pool);
 /* Ends the lease and takes over connection, which may be NULL. Never waits for the network. */
 void pool_return(struct ssh_pool *pool, struct lease *lease, struct ssh_connection *connection);

@@ -29,56 +29,30 @@ struct record {
 	int64_t active_ms; /* when a Test began or a try ended */
 };
 
-struct refusals {
-	pthread_mutex_t lock;
-	pthread_cond_t tried;
-	LIST_HEAD(, record) records;
-};
-
-struct refusals *refusals_new(void)
-{
-	struct refusals *refusals = xcalloc(1, sizeof(*refusals));
-
-	pthread_mutex_init(&refusals->lock, NULL);
-	pthread_cond_init(&refusals->tried, NULL);
-	return refusals;
-}
-
-static void record_free(struct record *record)
-{
-	free(record->fingerprint);
-	free(record);
-}
-
-void refusals_free(struct refusals *refusals)
-{
-	for (struct record *record = LIST_FIRST(&refusals->records), *next; record; record = next) {
-		next = LIST_NEXT(record, entry);
-		record_free(record);
-	}
-	pthread_cond_destroy(&refusals->tried);
-	pthread_mutex_destroy(&refusals->lock);
-	free(refusals);
-}
+/* Servers count by client address, so these belong to the process and not to a pool. */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t tried = PTHREAD_COND_INITIALIZER;
+static LIST_HEAD(, record) records;
 
 /* Drops outdated records on the way. */
-static struct record *find_or_add(struct refusals *refusals, int64_t vm_id)
+static struct record *find_or_add(int64_t vm_id)
 {
 	int64_t outdated_ms = clock_steady_ms() - REMEMBER_SECONDS * 1000;
 	struct record *record, *next;
 
-	for (record = LIST_FIRST(&refusals->records); record; record = next) {
+	for (record = LIST_FIRST(&records); record; record = next) {
 		next = LIST_NEXT(record, entry);
 		if (record->vm_id == vm_id)
 			return record;
 		if (!record->users && record->active_ms < outdated_ms) {
 			LIST_REMOVE(record, entry);
-			record_free(record);
+			free(record->fingerprint);
+			free(record);
 		}
 	}
 	record = xcalloc(1, sizeof(*record));
 	record->vm_id = vm_id;
-	LIST_INSERT_HEAD(&refusals->records, record, entry);
+	LIST_INSERT_HEAD(&records, record, entry);
 	return record;
 }
 
@@ -95,20 +69,20 @@ static void release(struct record *record)
 		record->accepted = false;
 }
 
-enum login_turn refusals_enter(struct refusals *refusals, const struct vm *vm,
-                               struct deadline *deadline, struct route_report *report)
+enum login_turn refusals_enter(const struct vm *vm, struct deadline *deadline,
+                               struct route_report *report)
 {
 	int64_t asked_ms = clock_steady_ms();
 	enum login_turn turn = LOGIN_GO;
 
-	pthread_mutex_lock(&refusals->lock);
+	pthread_mutex_lock(&lock);
 
-	struct record *record = find_or_add(refusals, vm->id);
+	struct record *record = find_or_add(vm->id);
 
 	record->users++;
 	while (record->trying && !record->accepted && !stands(record, vm) &&
 	       !deadline_ended(*deadline))
-		deadline_wait_briefly(&refusals->tried, &refusals->lock);
+		deadline_wait_briefly(&tried, &lock);
 	if (stands(record, vm)) {
 		turn = LOGIN_REFUSED;
 		report->host_key = record->report.host_key;
@@ -122,7 +96,7 @@ enum login_turn refusals_enter(struct refusals *refusals, const struct vm *vm,
 		record->trying++;
 	else
 		release(record);
-	pthread_mutex_unlock(&refusals->lock);
+	pthread_mutex_unlock(&lock);
 	return turn;
 }
 
@@ -131,15 +105,15 @@ bool is_refusal(const struct error *err)
 	return err->reason == REASON_AUTH_FAILED || err->reason == REASON_HOST_KEY_MISMATCH;
 }
 
-void refusals_leave(struct refusals *refusals, const struct vm *vm, struct route_report *failure)
+void refusals_leave(const struct vm *vm, struct route_report *failure)
 {
 	if (failure && failure->error.reason == REASON_AUTH_FAILED)
 		error_set(&failure->error, REASON_AUTH_FAILED,
 		          "%s For %d s, only `sandboxvm vm test %s` or an edit tries again.",
 		          failure->error.message, REMEMBER_SECONDS, vm->name);
-	pthread_mutex_lock(&refusals->lock);
+	pthread_mutex_lock(&lock);
 
-	struct record *record = find_or_add(refusals, vm->id);
+	struct record *record = find_or_add(vm->id);
 
 	record->active_ms = clock_steady_ms();
 	if (!failure) {
@@ -154,24 +128,24 @@ void refusals_leave(struct refusals *refusals, const struct vm *vm, struct route
 	}
 	record->trying--;
 	release(record);
-	pthread_cond_broadcast(&refusals->tried);
-	pthread_mutex_unlock(&refusals->lock);
+	pthread_cond_broadcast(&tried);
+	pthread_mutex_unlock(&lock);
 }
 
-void refusals_forget(struct refusals *refusals, int64_t vm_id)
+void refusals_forget(int64_t vm_id)
 {
-	pthread_mutex_lock(&refusals->lock);
-	find_or_add(refusals, vm_id)->refused_ms = 0;
-	pthread_mutex_unlock(&refusals->lock);
+	pthread_mutex_lock(&lock);
+	find_or_add(vm_id)->refused_ms = 0;
+	pthread_mutex_unlock(&lock);
 }
 
-void refusals_forget_for_test(struct refusals *refusals, int64_t vm_id, int64_t tested_id)
+void refusals_forget_for_test(int64_t vm_id, int64_t tested_id)
 {
 	int64_t now_ms = clock_steady_ms();
 
-	pthread_mutex_lock(&refusals->lock);
+	pthread_mutex_lock(&lock);
 
-	struct record *record = find_or_add(refusals, vm_id);
+	struct record *record = find_or_add(vm_id);
 	bool follows_another = record->tested_id && record->tested_id != tested_id &&
 	                       now_ms - record->active_ms < SAME_TEST_MS;
 
@@ -180,5 +154,5 @@ void refusals_forget_for_test(struct refusals *refusals, int64_t vm_id, int64_t 
 		record->tested_id = tested_id;
 	}
 	record->active_ms = now_ms;
-	pthread_mutex_unlock(&refusals->lock);
+	pthread_mutex_unlock(&lock);
 }

@@ -13,7 +13,6 @@ struct renewal {
 	struct vm *route[MAX_JUMP_HOSTS + 1];
 	struct credential credentials[MAX_JUMP_HOSTS + 1];
 	size_t route_len;
-	struct refusals *refusals;
 	renewal_done *done;
 	void *context;
 };
@@ -40,7 +39,6 @@ static void *renew(void *argument)
 		.route = renewal->route,
 		.route_len = renewal->route_len,
 		.credentials = renewal->credentials,
-		.refusals = renewal->refusals,
 		.cancel_fd = renewal->cancel_fd,
 	};
 	struct route_report report;
@@ -74,8 +72,7 @@ static void copy_credential(struct credential *to, const struct credential *from
 			buf_add(&to->secrets[i], from->secrets[i].data, from->secrets[i].len);
 }
 
-struct renewal *renewal_start(const struct ssh_job *job, struct refusals *refusals,
-                              renewal_done *done, void *context)
+struct renewal *renewal_start(const struct ssh_job *job, renewal_done *done, void *context)
 {
 	const struct permit_terms *terms = permit_terms(job->permit);
 	struct renewal *renewal = xmalloc(sizeof(*renewal));
@@ -83,7 +80,6 @@ struct renewal *renewal_start(const struct ssh_job *job, struct refusals *refusa
 	*renewal = (struct renewal){
 		.cancel_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
 		.route_len = terms->route_len,
-		.refusals = refusals,
 		.done = done,
 		.context = context,
 	};

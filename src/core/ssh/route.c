@@ -28,7 +28,6 @@ struct hop {
 	char address[MAX_ADDRESS_LEN + 1]; /* of the first hop */
 	bool has_dialled;
 	struct deadline deadline;
-	struct refusals *refusals;
 	struct route_report *report;
 };
 
@@ -224,7 +223,7 @@ static bool enter(struct hop *hop)
 	if (!hop->credential)
 		return enter_at_pace(hop);
 
-	enum login_turn turn = refusals_enter(hop->refusals, hop->vm, &hop->deadline, hop->report);
+	enum login_turn turn = refusals_enter(hop->vm, &hop->deadline, hop->report);
 
 	if (turn == LOGIN_GAVE_UP)
 		explain_waiting(hop);
@@ -233,7 +232,7 @@ static bool enter(struct hop *hop)
 
 	bool entered = enter_at_pace(hop);
 
-	refusals_leave(hop->refusals, hop->vm, entered ? NULL : hop->report);
+	refusals_leave(hop->vm, entered ? NULL : hop->report);
 	return entered;
 }
 
@@ -244,7 +243,6 @@ struct ssh_connection *route_connect(const struct route_request *request,
 		.vm = request->route[0],
 		.deadline = {clock_steady_ms() + CONNECT_TIMEOUT_SECONDS * 1000,
 	                     request->cancel_fd},
-		.refusals = request->refusals,
 		.report = report,
 	};
 

@@ -17,7 +17,6 @@ struct route_request {
 	size_t route_len;
 	const struct credential *credentials; /* one for each VM */
 	bool host_key_only;                   /* stop at the target's host key */
-	struct refusals *refusals;
 	int cancel_fd;
 };
 

@@ -63,7 +63,6 @@ static bool connect_anew(struct run *run)
 		.route_len = run->terms->route_len,
 		.credentials = run->job->credentials,
 		.host_key_only = !run->terms->script,
-		.refusals = pool_refusals(run->pool),
 		.cancel_fd = run->job->cancel_fd,
 	};
 	struct route_report report;

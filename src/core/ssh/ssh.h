@@ -20,8 +20,6 @@ void ssh_pool_free(struct ssh_pool *pool);
 void ssh_pool_set_idle_seconds(struct ssh_pool *pool, int seconds);
 /* As target or jump host. If it refused a login lately, it will be tried again. */
 void ssh_pool_close_vm(struct ssh_pool *pool, int64_t vm_id);
-/* Before a Test of tested_id: a jump host that refused a login lately will be tried again. */
-void ssh_pool_retry_jump_host(struct ssh_pool *pool, int64_t vm_id, int64_t tested_id);
 void ssh_pool_close_all(struct ssh_pool *pool);
 size_t ssh_pool_idle_count(struct ssh_pool *pool);
 

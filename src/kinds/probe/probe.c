@@ -12,6 +12,7 @@
 #include "core/inventory/vms.h"
 #include "core/policy/checks.h"
 #include "core/policy/verdicts.h"
+#include "core/ssh/refusals.h"
 #include "kinds/probe/facts.h"
 #include "protocol/host_key.h"
 
@@ -248,7 +249,7 @@ static void start_afresh(struct scheduler *scheduler, const struct route *route)
 
 	ssh_pool_close_vm(scheduler->pool, tested_id);
 	for (size_t i = 0; i + 1 < route->len; i++)
-		ssh_pool_retry_jump_host(scheduler->pool, route->hops[i]->id, tested_id);
+		refusals_forget_for_test(route->hops[i]->id, tested_id);
 }
 
 static bool may_test(const struct job *job, const struct gate_question *question, struct error *err)
