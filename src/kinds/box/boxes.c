@@ -197,10 +197,14 @@ static void settle_suspend(struct task *task, const struct error *failed)
 	struct box *box = task_box(task);
 	struct outcome_reply outcome = task_outcome(task);
 
-	if (box && task->touched_vm)
+	if (!box) {
+		task_answer(task, failed);
+		return;
+	}
+	if (task->touched_vm)
 		box->awake = false;
 	if (failed) {
-		if (box && failed->reason == REASON_CANCELLED)
+		if (failed->reason == REASON_CANCELLED)
 			box->retry_at = 0;
 	} else if (outcome.is_busy) {
 		box->retry_at = clock_wall_ms() + box->idle_seconds * 1000;
