@@ -268,14 +268,20 @@ void handle_runs_cancel(struct call *call)
 {
 	struct error err;
 	struct run *run = load_visible_run(call, &err);
-	bool ok = run && watch_cancel(call, run, &err);
 
+	if (!run)
+		goto refused;
+	if (!watch_cancel(call, run, &err))
+		goto refused;
 	/* A queued run is over by now. */
 	run_free(run);
-	run = ok ? load_visible_run(call, &err) : NULL;
-	if (run)
-		watch_until_over(call, run);
-	else
-		call_refuse(call, &err);
+	run = load_visible_run(call, &err);
+	if (!run)
+		goto refused;
+	watch_until_over(call, run);
+	run_free(run);
+	return;
+refused:
+	call_refuse(call, &err);
 	run_free(run);
 }

@@ -139,10 +139,16 @@ static void send_list(struct call *call, json_t *pulls, json_t *reply)
 	call_reply(call, json_incref(reply));
 }
 
-static bool check_list(const json_t *params, struct error *err)
+/* The caller frees *fix either way. */
+static bool read_list_params(const json_t *params, char **fix, struct error *err)
 {
 	const char *repository = field_text(params, "repository");
 
+	if (field_given(params, "fixes")) {
+		*fix = fix_parse(field_text(params, "fixes"), err);
+		if (!*fix)
+			return false;
+	}
 	if (field_int(params, "limit", 0) < 0)
 		return failure(err, REASON_INVALID, "limit can't be negative.");
 	if (!repository)
@@ -152,27 +158,29 @@ static bool check_list(const json_t *params, struct error *err)
 
 void handle_pulls_list(struct call *call)
 {
-	const char *named = field_text(call->params, "fixes");
 	int64_t asked = field_int(call->params, "limit", 0);
 	size_t limit = asked > 0 && asked < INT32_MAX ? (size_t)asked : INT32_MAX;
+	struct pull_list list = {0};
 	struct error err;
-	char *fix = named ? fix_parse(named, &err) : NULL;
+	char *fix = NULL;
+	bool ok = read_list_params(call->params, &fix, &err);
 	struct pull_filter filter = {.repository = field_text(call->params, "repository"),
 	                             .fixes = fix};
-	struct pull_list list = {0};
 
-	if ((named && !fix) || !check_list(call->params, &err) ||
-	    !find_visible(call, filter, limit + 1, &list, &err)) {
+	if (ok)
+		ok = find_visible(call, filter, limit + 1, &list, &err);
+	free(fix);
+	if (!ok) {
 		pull_list_free(&list);
 		call_fail(call, &err);
-	} else {
-		bool more = list.len > limit;
-
-		if (more)
-			pull_free(list.items[--list.len]);
-		pulls_refresh(call, list, json_pack("{sb}", "more", more), send_list);
+		return;
 	}
-	free(fix);
+
+	bool more = list.len > limit;
+
+	if (more)
+		pull_free(list.items[--list.len]);
+	pulls_refresh(call, list, json_pack("{sb}", "more", more), send_list);
 }
 
 static bool check_single(const struct pull_list *list, const char *name, struct error *err)
