@@ -10,7 +10,7 @@ enum {
 	/* Runs longer than this are taken in steps. */
 	MAX_RUN = 1024,
 	LONG_RUN = 32,
-	PATIENCE = 400,
+	SLACK_BYTES = 400,
 	PEM_COLUMNS = 64,
 	OPENSSH_COLUMNS = 70,
 	MAX_BODY = 8192,
@@ -160,13 +160,13 @@ static size_t step_outside(struct scan *scan, struct key_state *state)
 	size_t header = armour_length(scan, 0, "-----BEGIN ");
 
 	if (header) {
-		*state = (struct key_state){.patience = PATIENCE};
+		*state = (struct key_state){.slack = SLACK_BYTES};
 		state->joined =
 			part_length(scan, header + filler_length(scan, header), state, true) > 0;
 		return header;
 	}
 	if (looking_at(scan, 0, "Private-Lines: ")) {
-		*state = (struct key_state){.patience = PATIENCE};
+		*state = (struct key_state){.slack = SLACK_BYTES};
 		return 1;
 	}
 
@@ -176,7 +176,7 @@ static size_t step_outside(struct scan *scan, struct key_state *state)
 		bare = looking_at(scan, 0, bare_starts[i]);
 	if (!bare)
 		return 1;
-	*state = (struct key_state){.patience = PATIENCE, .has_body = true, .joined = true};
+	*state = (struct key_state){.slack = SLACK_BYTES, .has_body = true, .joined = true};
 	return part_length(scan, 0, state, true);
 }
 
@@ -187,7 +187,7 @@ static size_t step_inside(struct scan *scan, struct key_state *state)
 	size_t footer = armour_length(scan, filler, "-----END ");
 
 	if (footer) {
-		state->patience = 0;
+		state->slack = 0;
 		return filler + footer;
 	}
 
@@ -197,7 +197,7 @@ static size_t step_inside(struct scan *scan, struct key_state *state)
 	size_t part = continues ? 1 : part_length(scan, filler, state, state->joined);
 
 	if (part && (state->joined || !filler)) {
-		*state = (struct key_state){.patience = PATIENCE, .has_body = true, .joined = true};
+		*state = (struct key_state){.slack = SLACK_BYTES, .has_body = true, .joined = true};
 		return filler + part;
 	}
 
@@ -209,7 +209,7 @@ static size_t step_inside(struct scan *scan, struct key_state *state)
 	while (!filler && is_base64(peek(scan, skipped)))
 		skipped++;
 	skipped += !skipped;
-	state->patience -= skipped < state->patience ? skipped : state->patience;
+	state->slack -= skipped < state->slack ? skipped : state->slack;
 	return skipped;
 }
 
@@ -224,14 +224,14 @@ static bool may_start_key(const unsigned char *text, size_t left)
 void scan_keys(struct scan *scan, struct key_state *state)
 {
 	for (;;) {
-		while (!state->patience && scan->at < scan->len && !is_near_stream_start(scan) &&
+		while (!state->slack && scan->at < scan->len && !is_near_stream_start(scan) &&
 		       !may_start_key(scan->text + scan->at, scan->len - scan->at))
 			scan->at++;
 		if (scan->at == scan->len)
 			return;
 
-		struct key_state next = state->patience ? *state : (struct key_state){0};
-		size_t len = state->patience ? step_inside(scan, &next) : step_outside(scan, &next);
+		struct key_state next = state->slack ? *state : (struct key_state){0};
+		size_t len = state->slack ? step_inside(scan, &next) : step_outside(scan, &next);
 
 		if (scan->starved)
 			return;

@@ -212,7 +212,7 @@ static bool is_at_rest(const struct masker *masker)
 	if (masker->positions[FINDER_SYNTAX] < masker->text.len ||
 	    masker->positions[FINDER_KEYS] < masker->text.len)
 		return false;
-	return !masker->open.goes_on && !masker->key.patience && !context->delimiter &&
+	return !masker->open.goes_on && !masker->key.slack && !context->delimiter &&
 	       !context->block_indent && !context->section && !context->next_line;
 }
 

@@ -300,7 +300,7 @@ void token_starts(bool *pairs);
 char *cut_at_operators(const char *text, size_t len);
 
 struct key_state {
-	size_t patience; /* how much more other text may pass before the key is taken to be over */
+	size_t slack; /* how much more other text may pass before the key is taken to be over */
 	bool has_body;
 	bool joined; /* the previous byte is marked as part of this key */
 };

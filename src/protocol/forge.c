@@ -73,14 +73,6 @@ const struct forge *forges_by_name(const struct forges *forges, const char *name
 	return NULL;
 }
 
-const struct forge *forges_by_host(const struct forges *forges, const char *host)
-{
-	for (size_t i = 0; i < forges->len; i++)
-		if (strcasecmp(forges->items[i].host, host) == 0)
-			return &forges->items[i];
-	return NULL;
-}
-
 bool forge_admits(const struct forge *forge, const char *repository, struct error *err)
 {
 	if (!repository_check(repository, err))

@@ -39,8 +39,6 @@ const char *forge_kind_name(enum forge_kind kind);
 
 const struct forge *forges_by_name(const struct forges *forges, const char *name,
                                    struct error *err);
-/* The first with that host, whatever its port, or NULL. */
-const struct forge *forges_by_host(const struct forges *forges, const char *host);
 /*
  * The forge of a remote URL (https, http, ssh or git@host:path), of HOST/OWNER/NAME, or of
  * OWNER/NAME if only one forge can be meant. The caller frees *repository, which is OWNER/NAME.

@@ -1,4 +1,4 @@
-/* Paces store/shrink.h, so that commands run in between. */
+/* Paces core/store/shrink.h, so that commands run in between. */
 #pragma once
 
 #include "service/service.h"

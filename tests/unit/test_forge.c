@@ -70,7 +70,7 @@ static void addresses_are_normalised_and_the_api_follows(UNUSED void **state)
 		assert_string_equal(forge->url, cases[i].url);
 		assert_string_equal(forge->api_url, cases[i].api_url);
 		assert_int_equal(forge->port, cases[i].port);
-		assert_ptr_equal(forges_by_host(config_forges(config), cases[i].host), forge);
+		assert_string_equal(forge->host, cases[i].host);
 		config_free(config);
 	}
 }

@@ -33,7 +33,7 @@ struct sandboxes {
 
 	struct records groups, boxes, assets;
 	uint64_t clock; /* counts changes, so that a listing can tell what it may have missed */
-	/* Without secrets, for the hosts of workspaces: see workspace/hosts.h. */
+	/* Without secrets, for the hosts of workspaces: see kinds/workspace/hosts.h. */
 	struct keyring keyring;
 	bool has_keyring;
 	struct event *timer;

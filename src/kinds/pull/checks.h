@@ -11,7 +11,7 @@ struct proposal {
 	struct proposer proposer;
 	struct actor actor;
 	char *workspace;
-	struct event *timer; /* the proposer's patience; once parked, ours */
+	struct event *timer; /* until the proposer stops waiting; once parked, until we do */
 	bool parked;         /* finished, with nobody waiting */
 	int cancel_fd;
 	bool cancelled;
