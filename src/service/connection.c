@@ -13,7 +13,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "service/daemon.h"
+#include "base/log.h"
 
 /* What happens as the queue for a client grows. */
 enum {
@@ -79,7 +79,7 @@ static void flush(struct connection *connection)
 static void after_queueing(struct connection *connection, bool urgent)
 {
 	if (queued(connection) > DROP_WATER) {
-		daemon_log("Dropped a client of uid %u that stopped reading.", connection->uid);
+		log_line("Dropped a client of uid %u that stopped reading.", connection->uid);
 		stop_writing(connection);
 		connection->closing = true;
 		schedule(connection);

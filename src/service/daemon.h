@@ -5,9 +5,6 @@
 
 #include "protocol/location.h"
 
-/* One escaped line in the service's log, which is its standard error. Safe from any thread. */
-void daemon_log(const char *format, ...) PRINTF_LIKE(1, 2);
-
 /* Keeps memory and new files private, and raises the limit on descriptors. Call it first. */
 void daemon_harden(void);
 /* Returns in a new process that has nothing of its starter's but standard error. */

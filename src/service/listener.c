@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/log.h"
 #include "protocol/location.h"
 #include "service/daemon.h"
 
@@ -61,7 +62,7 @@ static void on_incoming(UNUSED int fd, UNUSED short what, void *context)
 	/* Out of descriptors or memory. The socket stays readable, so retrying at once would spin.
 	 */
 	if (!listener->exhausted)
-		daemon_log("New clients must wait: %s.", strerror(errno));
+		log_line("New clients must wait: %s.", strerror(errno));
 	listener->exhausted = true;
 	event_del(listener->incoming);
 	event_add(listener->pause, &(struct timeval){.tv_usec = ACCEPT_PAUSE_MS * 1000});

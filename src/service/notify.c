@@ -7,10 +7,10 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/log.h"
 #include "base/process.h"
 #include "base/text.h"
 #include "core/helpers/http.h"
-#include "service/daemon.h"
 
 enum {
 	MAX_UNDER_WAY = 4,
@@ -77,8 +77,8 @@ static void note_failure(struct route *route, const char *approval_id, const cha
 	/* A helper's failure comes as whole sentences. */
 	const char *stop = text_matches("*.", cause, false) ? "" : ".";
 
-	daemon_log("%s failed for request %s: %s%s", setting_name(route->setting), approval_id,
-	           cause, stop);
+	log_line("%s failed for request %s: %s%s", setting_name(route->setting), approval_id, cause,
+	         stop);
 	free(route->problem);
 	route->problem =
 		xasprintf("%s failed for request %s at %s: %s%s", setting_name(route->setting),
@@ -272,9 +272,9 @@ static void route_abandon(struct route *route)
 	struct delivery *delivery, *next;
 
 	if (route->waiting_count + route->under_way_count)
-		daemon_log("%s: stopping with %zu notifications unfinished.",
-		           setting_name(route->setting),
-		           route->waiting_count + route->under_way_count);
+		log_line("%s: stopping with %zu notifications unfinished.",
+		         setting_name(route->setting),
+		         route->waiting_count + route->under_way_count);
 	TAILQ_FOREACH (delivery, &route->under_way, link) {
 		delivery->route = NULL;
 		eventfd_write(delivery->cancel_fd, 1);

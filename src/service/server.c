@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/log.h"
 #include "service/daemon.h"
 #include "service/listener.h"
 
@@ -23,7 +24,7 @@ static void on_signal(int number, UNUSED short what, void *context)
 {
 	struct server *server = context;
 
-	daemon_log("Stopping on signal %d.", number);
+	log_line("Stopping on signal %d.", number);
 	event_base_loopexit(server->service.base, NULL);
 }
 
@@ -43,10 +44,10 @@ static void on_tick(UNUSED int fd, UNUSED short what, void *context)
 	struct server *server = context;
 
 	if (!store_lock_is_intact(&server->lock)) {
-		daemon_log("Stopping: %s has been deleted or replaced.", server->lock.path);
+		log_line("Stopping: %s has been deleted or replaced.", server->lock.path);
 	} else if (server->detached && has_idled_enough(server) &&
 	           listener_withdraw(server->listener)) {
-		daemon_log("Stopping: idle.");
+		log_line("Stopping: idle.");
 	} else {
 		listener_repair(server->listener);
 		return;
@@ -94,9 +95,9 @@ static bool serve(struct server *server, struct error *err)
 			daemon_log_to_file(service->home);
 		else
 			daemon_announce_ready();
-		daemon_log("sandboxvmd " SANDBOXVM_VERSION " (%s, process %d) is listening on %s",
-		           service->shared ? "shared" : "personal", (int)getpid(),
-		           service->socket_path);
+		log_line("sandboxvmd " SANDBOXVM_VERSION " (%s, process %d) is listening on %s",
+		         service->shared ? "shared" : "personal", (int)getpid(),
+		         service->socket_path);
 		server->last_busy_at = clock_steady_ms();
 		event_base_dispatch(service->base);
 	}

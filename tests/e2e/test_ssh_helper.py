@@ -102,6 +102,7 @@ def test_a_killed_helper_fails_its_own_run_alone(lab, service, sshd, helpers):
     assert (run["reason"], run["exit_code"], run["may_be_running"]) == \
         ("connection_lost", None, True)
     assert "sandboxvm-ssh died of signal 9" in run["message"]
+    assert service.log().count("sandboxvm-ssh died of signal 9") == 1
     latch.release()
     service.finish(other, code=0)
     assert tally.read_text() == "x\n"
@@ -133,6 +134,7 @@ def test_idle_helpers_and_their_parent_are_replaced(service, sshd, helpers, numb
     service.exec("web1", f"echo x >>{sshd.dir}/tally", code=0)
     assert (sshd.dir / "tally").read_text() == "x\n"
     wait_until(lambda: not any(map(alive, struck)), "the old helpers to be ended")
+    assert ("died of signal 9" in service.log()) == (number == signal.SIGKILL)
 
 
 def test_runs_outlive_the_parent_that_forked_their_helpers(lab, service, helpers):

@@ -12,6 +12,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/log.h"
 #include "base/process.h"
 #include "base/text.h"
 
@@ -267,9 +268,28 @@ static int end_process(struct helper *helper)
 	return status;
 }
 
+static void describe_status(const char *name, int status, struct error *err)
+{
+	if (WIFSIGNALED(status))
+		error_set(err, REASON_FAILED, "The helper %s died of signal %d.", name,
+		          WTERMSIG(status));
+	else
+		error_set(err, REASON_FAILED, "The helper %s ended early, with status %d.", name,
+		          WEXITSTATUS(status));
+}
+
 void helper_stop(struct helper *helper)
 {
-	end_process(helper);
+	struct pollfd hangup = {.fd = helper->socket.fd};
+	bool ended_first = helper->pid && poll(&hangup, 1, 0) > 0;
+	int status = end_process(helper);
+	struct error death;
+
+	/* No run failed with it, so only the log can tell. */
+	if (ended_first && WIFSIGNALED(status)) {
+		describe_status(programs[helper->kind].name, status, &death);
+		log_line("%s", death.message);
+	}
 }
 
 bool helper_is_usable(const struct helper *helper)
@@ -290,19 +310,19 @@ bool helper_failed(struct helper *helper, enum wait_result result, struct error 
 	int status = end_process(helper);
 
 	if (garbled)
-		return failure(err, REASON_FAILED,
-		               "The helper %s sent a message that makes no sense, and was ended.",
-		               name);
-	if (result == WAIT_CANCELLED)
+		error_set(err, REASON_FAILED,
+		          "The helper %s sent a message that makes no sense, and was ended.", name);
+	else if (result == WAIT_CANCELLED)
 		return failure(err, REASON_CANCELLED, "Cancelled.");
-	if (result == WAIT_TIMED_OUT)
-		return failure(err, REASON_FAILED,
-		               "The helper %s stopped answering, and was ended.", name);
-	if (WIFSIGNALED(status))
-		return failure(err, REASON_FAILED, "The helper %s died of signal %d.", name,
-		               WTERMSIG(status));
-	return failure(err, REASON_FAILED, "The helper %s ended early, with status %d.", name,
-	               WEXITSTATUS(status));
+	else if (result == WAIT_TIMED_OUT)
+		error_set(err, REASON_FAILED, "The helper %s stopped answering, and was ended.",
+		          name);
+	else
+		describe_status(name, status, err);
+	/* An SSH helper ends with 0 when its VM hangs up. */
+	if (garbled || status)
+		log_line("%s", err->message);
+	return false;
 }
 
 bool helper_call(struct helper *helper, const struct message *request, struct message *reply,
