@@ -2,7 +2,7 @@ UNIT_TESTS = $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 # Most end-to-end tests wait more than they compute.
 TEST_WORKERS ?= $(shell echo $$(($(JOBS) > 4 ? 8 : $(JOBS) * 2)))
 
-.PHONY: test test-sanitized test-programs test-unit test-e2e demo
+.PHONY: test test-sanitized test-sanitized-quick test-programs test-unit test-e2e demo
 test:
 	@$(INSTALL_PACKAGES) build test
 	+@$(PARALLEL_MAKE) test-programs
@@ -10,6 +10,12 @@ test:
 
 test-sanitized:
 	+@$(SERIAL_MAKE) BUILD=$(BUILD)/asan SANITIZE=address,undefined CFLAGS='-O1 -g' test
+
+# These spend most of their time waiting for Podman or for an SDK, and CI has none to spare.
+SLOW_TESTS = box_files box_keeping credentialed egress mcp_sdk workspace
+test-sanitized-quick:
+	+@$(SERIAL_MAKE) test-sanitized \
+		PYTEST_FLAGS='$(SLOW_TESTS:%=--ignore=tests/e2e/test_%.py) $(PYTEST_FLAGS)'
 
 # A test program looks for the helpers where an installed service does.
 TEST_HELPERS = $(BUILD)/tests/libexec/sandboxvm
