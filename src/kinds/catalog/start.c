@@ -89,7 +89,9 @@ static void settle(struct job *job, const struct reporting *reporting)
 
 	if (!reporting->ok) {
 		job_set_end(job, RUN_FAILED, &reporting->error);
-	} else if (run->status == RUN_TIMEOUT) {
+		return;
+	}
+	if (run->status == RUN_TIMEOUT) {
 		error_set(&why, REASON_TIMEOUT,
 		          "Timed out after %d s, so the report is partial. Narrow the filters.",
 		          run->timeout_seconds);

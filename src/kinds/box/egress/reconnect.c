@@ -28,8 +28,9 @@ static void note(struct sandboxes *sandboxes, struct box *box, json_t *plan)
 
 static json_t *due_after(int64_t wait_ms)
 {
-	return json_pack("{sI sI}", "due", (json_int_t)(clock_wall_ms() + wait_ms), "wait_ms",
-	                 (json_int_t)wait_ms);
+	json_int_t due = clock_wall_ms() + wait_ms;
+
+	return json_pack("{sI sI}", "due", due, "wait_ms", (json_int_t)wait_ms);
 }
 
 void reconnect_schedule(struct sandboxes *sandboxes, struct box *box)
