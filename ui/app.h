@@ -40,6 +40,7 @@ struct console {
 	/* The key in hand came by itself after the last frame, as neither a paste nor type-ahead
 	 * does. */
 	bool key_is_deliberate;
+	bool key_follows_typing; /* it came soon after text that was typed at a question */
 	int64_t wake_at;
 	bool quitting;
 };

@@ -2,9 +2,15 @@
 
 #include <stdlib.h>
 
+#include "base/clock.h"
 #include "client/present/format.h"
 #include "ui/app.h"
 #include "ui/feed.h"
+
+enum {
+	/* After this long without a key, a person has stopped typing. */
+	TYPING_PAUSE_MS = 1500,
+};
 
 struct view *view_new(struct console *console, const struct view_type *type, json_t *subject)
 {
@@ -219,12 +225,12 @@ void view_handle_key(struct view *view, const struct key *key)
 
 	const struct action *action = action_for_key(view, key->code);
 	struct editor *input = view_input(view);
+	bool is_stray = !action && view->contexts & IN_CONFIRM && key_is_printable(key->code) &&
+	                view->drawn;
 
 	/* The y in a command that is typed into the wrong place is no answer. */
-	if (view->after_stray_key)
-		view->console->key_is_deliberate = false;
-	view->after_stray_key = !action && view->contexts & IN_CONFIRM &&
-	                        key_is_printable(key->code) && view->drawn;
+	view->console->key_follows_typing = clock_steady_ms() < view->typing_until;
+	view->typing_until = is_stray ? clock_steady_ms() + TYPING_PAUSE_MS : 0;
 	if (action) {
 		action->run(view);
 	} else if (!input || !editor_key(input, key)) {

@@ -65,7 +65,7 @@ struct view {
 	bool alarming;
 	struct rect area; /* with its frame, as last drawn */
 	bool drawn;
-	bool after_stray_key; /* the last key was text, typed at a question */
+	int64_t typing_until; /* set if the last key was text, typed at a question */
 
 	struct list list;
 	struct feed *feed;

@@ -9,6 +9,10 @@
 #include "cli/prompt.h"
 #include "cli/view.h"
 
+enum {
+	SILENCE_NOTICE_MS = 3000,
+};
+
 void cli_free(struct cli *cli)
 {
 	client_close(cli->client);
@@ -103,6 +107,13 @@ static bool deliver(struct cli *cli, const struct listener *listener, const stru
 	return true;
 }
 
+/* Any request but status may be slow for a good reason, and a script expects no remarks. */
+static int patience_ms(const char *method)
+{
+	return text_equal(method, "status") && output_is_terminal(STREAM_ERR) ? SILENCE_NOTICE_MS
+	                                                                      : -1;
+}
+
 json_t *cli_call(struct cli *cli, const char *method, json_t *params,
                  const struct listener *listener)
 {
@@ -112,13 +123,21 @@ json_t *cli_call(struct cli *cli, const char *method, json_t *params,
 	}
 
 	uint32_t call = client_send(cli->client, method, params);
+	int timeout_ms = patience_ms(method);
 
 	while (output_check(&cli->error)) {
 		struct message message;
-		int got = client_receive(cli->client, &message, -1, &cli->error);
+		int got = client_receive(cli->client, &message, timeout_ms, &cli->error);
 
 		if (got < 0)
 			break;
+		if (!got && timeout_ms > 0) {
+			notice("The service has not answered yet: it may be busy, suspended or "
+			       "hung. "
+			       "Still waiting; Ctrl-C gives up.");
+			output_flush();
+			timeout_ms = -1;
+		}
 		if (!got || message.call != call)
 			continue;
 		if (message.type == MESSAGE_REPLY)

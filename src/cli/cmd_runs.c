@@ -217,7 +217,9 @@ static const struct argument filter_options[] = {
 	{"--status",
          "queued|running|succeeded|failed|timeout|blocked|held|approved|denied|expired|withdrawn|"
          "void",
-         ARG_CHOICE, "status", .help = "With this status, or held by a request that ended so"},
+         ARG_CHOICE, "status", .help = "With this status, or held by a request that ended so",
+         .no_match = "To find a word that the list shows in parentheses: `sandboxvm runs list "
+                     "--status failed --limit 0 | grep interrupted`."},
 	{"--trigger", "manual|chat|investigation", ARG_CHOICE, "trigger",
          .help = "Started by a person, or by an agent"},
 	{"--chat", "CHAT", ARG_TEXT, "chat", .help = "From this chat", .complete = COMPLETE_CHAT},

@@ -56,6 +56,7 @@ struct argument {
 	enum argument_type type;
 	const char *param; /* the request's parameter that it fills; NULL if the command reads it */
 	const char *help;
+	const char *no_match; /* advice for a word that is like none of the choices */
 	enum completion complete;
 	bool optional; /* of an operand */
 	int64_t min;

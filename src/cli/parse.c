@@ -148,6 +148,9 @@ static bool check_choice(struct cli *cli, const struct argument *argument, const
 		if (nearest.best)
 			error_set(&cli->error, REASON_INVALID, "%s Did you mean %s?",
 			          cli->error.message, nearest.best);
+		else if (argument->no_match)
+			error_set(&cli->error, REASON_INVALID, "%s %s", cli->error.message,
+			          argument->no_match);
 		free(all);
 	}
 	strlist_free(&choices);

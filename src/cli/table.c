@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "client/present/run.h"
 
 enum {
 	DEFAULT_LIMIT = 50,
@@ -44,6 +45,7 @@ struct cell {
 };
 
 struct table {
+	json_t *started; /* in a list of runs, for run_link_approved */
 	const struct field *columns;
 	size_t column_count;
 	size_t widths[MAX_COLUMNS]; /* 0 for a column that is left out */
@@ -203,18 +205,26 @@ static bool list_item(struct cli *cli, void *context, json_t *item)
 	struct table *table = context;
 
 	table->objects++;
-	if (cli->json)
+	if (cli->json) {
 		print_json(item);
-	else
-		add_row(table, item);
+		return true;
+	}
+	if (table->started)
+		run_link_approved(table->started, item);
+	add_row(table, item);
 	return true;
 }
 
 bool table_list(struct cli *cli, const struct field *columns, const char *empty)
 {
 	struct table table = {.columns = columns};
+
+	if (text_equal(cli->command->request, "runs.list"))
+		table.started = json_object();
+
 	json_t *reply = cli_request(cli, &(struct listener){.item = list_item, .context = &table});
 
+	json_decref(table.started);
 	finish(&table);
 	if (!reply)
 		return false;

@@ -328,6 +328,18 @@ static void follow_call(struct watch *watch)
 	}
 }
 
+/* After the connection broke, or the service stopped. JSON has the service's own words alone. */
+static bool needs_next_step(const struct watch *watch)
+{
+	enum reason reason = watch->follower.failure.reason;
+
+	if (!reason || !watch->follower.run_id)
+		return false;
+	if (!watch->cli->failure)
+		return true;
+	return reason == REASON_SERVICE_UNAVAILABLE && !watch->cli->json;
+}
+
 static bool conclude(struct watch *watch)
 {
 	struct cli *cli = watch->cli;
@@ -336,7 +348,7 @@ static bool conclude(struct watch *watch)
 		cli->error = watch->local->error;
 		return false;
 	}
-	if (watch->follower.failure.reason && !cli->failure && watch->follower.run_id) {
+	if (needs_next_step(watch)) {
 		char *next = remark_on_follower(TOPIC_LOST, FOR_CLI, &watch->follower);
 
 		error_set(&cli->error, cli->error.reason, "%s %s", cli->error.message, next);

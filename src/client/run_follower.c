@@ -1,5 +1,6 @@
 #include "client/run_follower.h"
 
+#include "base/clock.h"
 #include "base/text.h"
 
 void run_follower_begin(struct run_follower *follower, json_t *params, enum run_output output)
@@ -28,6 +29,7 @@ static void keep_run(struct run_follower *follower, json_t *run)
 	json_decref(follower->run);
 	follower->run = json_incref(run);
 	follower->run_id = field_int(run, "id", 0);
+	follower->began_at = clock_earlier(follower->began_at, field_time(run, "created_at"));
 }
 
 static struct run_event take_status(struct run_follower *follower, json_t *run)

@@ -13,6 +13,7 @@ struct run_follower {
 	size_t targets, results;
 	int64_t output_bytes;
 	int64_t run_id;       /* the latest that was heard of, or 0 */
+	int64_t began_at;     /* when the earliest was created */
 	json_t *run;          /* its summary or result; NULL before the first */
 	json_t *approval;     /* as it stood last; NULL if there is none */
 	json_t *open_runs;    /* the status of each that has no result yet, by VM */

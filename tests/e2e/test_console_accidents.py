@@ -1,8 +1,12 @@
 """What must not be run, changed or hidden by accident in the console."""
 
 import re
+import time
 
+import pytest
 from console_driver import enter, leave, open_console, step, to_prompt, unwrapped
+
+TYPING_PAUSE = 1.5
 
 
 def test_all_of_a_long_or_pasted_command_is_shown_before_it_runs(service, web1):
@@ -24,9 +28,23 @@ def test_a_recalled_command_says_that_its_secret_is_gone(service, web1):
 def test_the_y_in_a_command_typed_at_a_question_is_no_answer(service, web1):
     terminal = open_console(service)
     step(terminal, "x", "Disable this VM?")
+    before = time.monotonic()
     terminal.press("-")
-    step(terminal, "y", "it was ignored")
+    screen = step(terminal, "y", re.compile("it was ignored|web1 +disabled"))
+    if time.monotonic() - before >= TYPING_PAUSE and "it was ignored" not in screen:
+        pytest.skip("this machine was too slow to send two keys without a pause")
+    assert "it was ignored" in screen
     assert not service.json("vm", "show", "web1")["disabled"]
+    step(terminal, "y", re.compile("web1 +disabled"))
+
+
+def test_a_y_long_after_a_stray_key_is_an_answer(service, web1):
+    terminal = open_console(service)
+    step(terminal, "x", "Disable this VM?")
+    terminal.type("-y")
+    terminal.wait_for("it was ignored")
+    leave(terminal, "it was ignored", "-")
+    time.sleep(TYPING_PAUSE + 0.1)
     step(terminal, "y", re.compile("web1 +disabled"))
 
 

@@ -52,3 +52,12 @@ def test_the_console_has_every_line_of_a_vm_and_of_a_run(service, web1):
     printed = service.ok("vm", "show", "web1").out
     assert {"Host key", "Kernel"} <= dict(details(printed)).keys()
     assert_shows(step(terminal, "i", "Found by Test"), printed)
+
+
+def test_a_request_that_was_seen_whole_does_not_say_more_below(service, web1):
+    for _ in range(8):
+        service.exec("web1", "true")
+    service.hold("web1", "rm -f absent")
+    terminal = open_console(service, "waiting for you", size=(80, 24))
+    step(terminal, "C-o", "You have seen all of it")
+    assert "more below" not in terminal.wait_for("earlier runs below")

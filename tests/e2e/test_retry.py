@@ -40,7 +40,10 @@ def test_one_step_asks_again_for_the_vms_that_never_started(service, rollout, en
     for run in waiting:
         assert run["never_started"] and run["message"].startswith("Never started")
         assert not run["started_at"] and not run["may_be_running"]
-    assert service.ok("runs", "list").out.count("never started") == 2
+    listed = service.ok("runs", "list").out
+    assert listed.count("never started") == 2
+    assert re.findall(r"ran as (\d+)", listed) == [str(started["id"])]
+    assert re.findall(r"see run (\d+)", listed) == [str(run["id"]) for run in reversed(waiting)]
     assert f"approvals retry {request}" in service.ok("runs", "show", waiting[0]["id"]).err
     assert "never started on 2 VMs" in service.ok("approvals", "show", request).err
 

@@ -110,6 +110,11 @@ void render_outcome(struct rich *out, const json_t *object, const char *field)
 	add_with_spaces(out, format_brief_outcome, object, field);
 }
 
+void render_listed_outcome(struct rich *out, const json_t *object, const char *field)
+{
+	add_with_spaces(out, format_listed_outcome, object, field);
+}
+
 void render_label(struct rich *out, const char *label)
 {
 	rich_addf(out, FACE_MUTED, " %-*s ", DETAIL_LABEL_WIDTH - 2, label);

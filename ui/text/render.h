@@ -28,6 +28,7 @@ void render_state(struct rich *out, const json_t *object, const char *field);
 void render_actor(struct rich *out, const json_t *object, const char *field);
 /* How a run stands, in a word or two. */
 void render_outcome(struct rich *out, const json_t *object, const char *field);
+void render_listed_outcome(struct rich *out, const json_t *object, const char *field);
 
 /* Starts a line of a detail view; the value that follows wraps under itself. */
 void render_label(struct rich *out, const char *label);

@@ -7,11 +7,21 @@ struct dialog {
 
 bool decision_is_deliberate(struct view *view)
 {
-	if (view->drawn && view->console->key_is_deliberate)
-		return true;
-	console_say(view->console, FACE_WARNING,
-	            "That key was pasted or typed ahead, so it was ignored. Press it by itself.");
-	return false;
+	struct console *console = view->console;
+
+	if (!view->drawn || !console->key_is_deliberate) {
+		console_say(console, FACE_WARNING,
+		            "That key was pasted or typed ahead, so it was ignored. Press it by "
+		            "itself.");
+		return false;
+	}
+	if (console->key_follows_typing) {
+		console_say(console, FACE_WARNING,
+		            "That key came right after other typing, so it was ignored. Press it "
+		            "again.");
+		return false;
+	}
+	return true;
 }
 
 static int dialog_height(struct view *view, int width)

@@ -44,7 +44,7 @@ static const struct column columns[] = {
 	{"VM", "vm", render_accent, .widest = 20},
 	{"USER", "user", render_user, .widest = 24, .shown_from = 60},
 	{"FOR", "on_behalf_of", .widest = 12, .shown_from = 100},
-	{"STATUS", "status", render_outcome, .widest = 13},
+	{"STATUS", "status", render_listed_outcome, .widest = 14},
 	{"TOOK", "duration_ms", render_duration, .widest = 7, .shown_from = 100},
 	{"VERDICT", "verdict", render_state, .widest = 12, .shown_from = 130},
 	{"APPROVED BY", "approved_by", .widest = 16, .shown_from = 130},
@@ -58,7 +58,7 @@ static const struct feed_source runs = {
 	.filters = "vm user status trigger chat verdict approved_by approval kind since until",
 	.kept = "id created_at vm user on_behalf_of chat status reason exit_code duration_ms "
 		"verdict approved_by approval approval_state command kind redacted break_glass "
-		"never_started",
+		"never_started may_be_running",
 	.export_kind = EXPORT_RUNS,
 };
 

@@ -100,7 +100,7 @@ static void take_earlier_run(void *owner, const struct message *message)
 	rich_adds(out, FACE_TEXT, " ");
 	render_clock(out, run, "created_at");
 	rich_addf(out, FACE_ACCENT, "  %s  ", field_text_or(run, "vm", ""));
-	render_outcome(out, run, "status");
+	render_listed_outcome(out, run, "status");
 	rich_adds(out, FACE_TEXT, "  ");
 	rich_hang(out, false);
 	render_command_start(out, run);
@@ -248,6 +248,10 @@ static void request_draw(struct view *view, struct rect area)
 	view_draw_content(view, area);
 	if (!request->seen_at && was_seen_whole(view))
 		request->seen_at = clock_steady_ms();
+	/* "more below" would suggest that some of the request is still unread. */
+	view->pager.below = NULL;
+	if (was_seen_whole(view) && is_pending(view))
+		view->pager.below = request->earlier.bytes.len ? "earlier runs below" : "all seen";
 }
 
 static void request_hint(struct view *view, struct rich *out)

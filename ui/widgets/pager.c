@@ -297,6 +297,8 @@ void pager_describe(const struct pager *pager, struct rich *out)
 	if (pager->live && lines > pager->lines_when_paused)
 		rich_addf(out, FACE_WARNING, "paused, %zu new lines",
 		          lines - pager->lines_when_paused);
+	else if (pager->below)
+		rich_adds(out, FACE_MUTED, pager->below);
 	else if (before && total)
 		rich_addf(out, FACE_MUTED, "%zu%%, more below", before * 100 / total);
 	else

@@ -29,6 +29,7 @@ struct pager {
 	/* seen counts the bytes of watched, from its start and without a gap, that were drawn. */
 	const struct rich *watched;
 	size_t seen;
+	const char *below; /* optional, in place of "more below" */
 
 	struct reader *rows; /* where each row of the line last laid out starts */
 	size_t rows_cap;

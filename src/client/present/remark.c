@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/clock.h"
 #include "client/ending.h"
 #include "client/present/format.h"
 
@@ -16,6 +17,12 @@
 #define TO_WAIT \
 	"\n  To wait for it:  sandboxvm runs follow {id} --wait\n" \
 	"  To withdraw it:  sandboxvm approvals withdraw {approval}\n"
+#define ANY_MAY_HAVE_STARTED "It may have started on any of the {fleet_size} VMs. "
+
+static bool has_request(const json_t *run)
+{
+	return field_given(run, "approval");
+}
 
 static bool is_masked_read(const json_t *run)
 {
@@ -136,6 +143,20 @@ static const struct remark {
                  "{id} for the result, or vm_cancel to stop it. Don't start it again."},
 	{TOPIC_CLOSING,
          .words[FOR_AGENT] = "It is being stopped, because this connection is closing."},
+	{TOPIC_LOST, "held", "fleet_size",
+         .words = {"Don't run it again: `sandboxvm runs list --approval {approval}` shows how it "
+                   "stands. To withdraw it: `sandboxvm approvals withdraw {approval}`.",
+                   "Request {approval} outlasts the service. History tells what became of it."}},
+	{TOPIC_LOST, "held",
+         .words = {"To wait for it again: `sandboxvm runs follow {id} --wait`. To withdraw it: "
+                   "`sandboxvm approvals withdraw {approval}`."}},
+	{TOPIC_LOST, .given = "fleet_size", .applies = has_request,
+         .words = {ANY_MAY_HAVE_STARTED "See `sandboxvm runs list --approval {approval}` before "
+                                        "you run it again."}},
+	{TOPIC_LOST, .given = "fleet_size",
+         .words = {ANY_MAY_HAVE_STARTED "See `sandboxvm runs list --user {user} --since "
+                                        "{began_at}` before you run it again.",
+                   ANY_MAY_HAVE_STARTED "History tells what became of each."}},
 	{TOPIC_LOST, .reason = REASON_SERVICE_UNAVAILABLE,
          .words[FOR_AGENT] = "Don't repeat the command. Once the service is back, vm_wait with "
                              "run_id {id} tells what became of it."},
@@ -180,6 +201,10 @@ static json_t *facts_of(const struct run_follower *follower)
 	set_int(facts, "output_bytes", follower->output_bytes);
 	set_bool(facts, "held", follower->held);
 	set_text(facts, "expires_at", field_text_or(approval, "expires_at", "its expiry"));
+	if (follower->targets > 1) {
+		set_int(facts, "fleet_size", (int64_t)follower->targets);
+		set_text(facts, "began_at", time_format(follower->began_at).text);
+	}
 	if (approval) {
 		set_text(facts, "approval", field_text(approval, "id"));
 		set_text(facts, "why", field_text(approval, "why"));

@@ -1,24 +1,48 @@
 #include "client/present/run.h"
 
+#include <stdlib.h>
+
 #include "base/text.h"
 #include "client/ending.h"
 #include "client/present/format.h"
 
+void run_link_approved(json_t *started, json_t *run)
+{
+	bool is_held_row = field_given(run, "approved_run");
+	char *id = xasprintf("%lld",
+	                     (long long)field_int(run, is_held_row ? "approved_run" : "id", 0));
+
+	if (is_held_row) {
+		set_bool(run, "approved_run_started", field_bool(started, id));
+		json_object_del(started, id);
+	} else if (field_given(run, "approval") && field_given(run, "started_at") &&
+	           !field_bool(run, "never_started")) {
+		set_bool(started, id, true);
+	}
+	free(id);
+}
+
 enum tone format_outcome(struct buf *out, const json_t *run, const char *key UNUSED)
 {
 	const char *status = field_text_or(run, "status", ""), *reason = field_text(run, "reason");
+	bool has_reason = reason && !text_equal(reason, status);
 
 	if (run_is_held(run))
 		buf_addf(out, "%s (held: %s)", status, field_text_or(run, "approval", ""));
 	else if (field_given(run, "approved_run"))
-		buf_addf(out, "approved (ran as %lld)",
+		buf_addf(out, "approved (%s %lld)",
+		         field_bool(run, "approved_run_started") ? "ran as" : "see run",
 		         (long long)field_int(run, "approved_run", 0));
 	else if (field_given(run, "approval_state"))
 		buf_addf(out, "%s (%s: %s)", status, field_text(run, "approval_state"),
 		         field_text_or(run, "approval", ""));
 	else if (run_was_called_off(run))
 		buf_addf(out, "%s (%s, never started)", status, reason);
-	else if (reason && !text_equal(reason, status))
+	else if (field_bool(run, "may_be_running") && has_reason)
+		buf_addf(out, "%s (%s, may be running)", status, reason);
+	else if (field_bool(run, "may_be_running"))
+		buf_addf(out, "%s (may be running)", status);
+	else if (has_reason)
 		buf_addf(out, "%s (%s)", status, reason);
 	else if (field_given(run, "signal"))
 		buf_addf(out, "%s (signal %s)", status, field_text_or(run, "signal", ""));
@@ -63,6 +87,14 @@ enum tone format_brief_outcome(struct buf *out, const json_t *run, const char *k
 	if (field_is(run, "status", "failed") && exit_code)
 		buf_addf(out, " %lld", exit_code);
 	return tone;
+}
+
+enum tone format_listed_outcome(struct buf *out, const json_t *run, const char *key)
+{
+	if (!field_bool(run, "may_be_running"))
+		return format_brief_outcome(out, run, key);
+	buf_adds(out, "may be running");
+	return TONE_BAD;
 }
 
 enum tone format_explanation(struct buf *out, const json_t *run, const char *key UNUSED)
