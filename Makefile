@@ -15,9 +15,7 @@ PARALLEL_MAKE = $(SERIAL_MAKE) $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS))
 
 HELPERS = $(patsubst src/helpers/%/main.c,%,$(wildcard src/helpers/*/main.c))
 CLIENT_PACKAGES = jansson ncursesw libconfig -lcsv
-
 SERVICE_PACKAGES = jansson libconfig libcrypto sqlite3 libevent_core
-
 HELPER_PACKAGES = jansson libseccomp
 # A helper's own are HELPER_PACKAGES_name, in the .mk file of its folder.
 include $(wildcard src/helpers/*/*.mk)
@@ -35,7 +33,8 @@ SAFETY = -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2 -fstack-protector-strong -fstack-
 endif
 SOURCE_FLAGS := -std=c11 -D_GNU_SOURCE -DSANDBOXVM_VERSION='"$(VERSION)"' -Isrc -I. -I$(BUILD)/generated \
 	$(filter-out -D_XOPEN_SOURCE%,$(call package_flags,--cflags,$(PACKAGES))) -DNCURSES_WIDECHAR=1
-COMPILE = $(CC) $(SOURCE_FLAGS) $(CPPFLAGS) $(WARNINGS) $(SAFETY) -fPIE -pthread $(CFLAGS)
+COMPILE = $(CC) $(SOURCE_FLAGS) $(CPPFLAGS) $(WARNINGS) $(SAFETY) -fPIC -fvisibility=hidden \
+	-pthread $(CFLAGS)
 LINK = $(CC) $(SAFETY) $(CFLAGS) -pie -pthread -Wl,-z,relro,-z,now,--as-needed $(LDFLAGS)
 
 sources = $(sort $(shell find $(1) -name '*.c' ! -name main.c 2>/dev/null))
@@ -54,16 +53,20 @@ LIBRARIES = $(call libraries,service client helpers parsers base)
 .PHONY: all build-packages bench bench-setup clean
 .DEFAULT_GOAL = all
 HELPER_PROGRAMS = $(HELPERS:%=$(BUILD)/sandboxvm-%)
-all: $(BUILD)/sandboxvm $(BUILD)/sandboxvmd $(HELPER_PROGRAMS)
+CONSOLE = $(BUILD)/sandboxvm-console.so
+all: $(BUILD)/sandboxvm $(BUILD)/sandboxvmd $(CONSOLE) $(HELPER_PROGRAMS)
 
 $(BUILD)/sandboxvm: $(BUILD)/src/cli/main.o $(call libraries,client parsers base)
 	$(LINK) -o $@ $^ $(call package_flags,--libs,$(CLIENT_PACKAGES))
 
+$(CONSOLE): $(BUILD)/ui/console.o $(call libraries,client parsers base)
+	$(filter-out -pie,$(LINK)) -shared -o $@ $^ $(call package_flags,--libs,$(CLIENT_PACKAGES))
+
 $(BUILD)/sandboxvmd: $(BUILD)/src/service/main.o $(call libraries,service base)
-	$(LINK) -o $@ -Wl,--start-group $^ -Wl,--end-group $(call package_flags,--libs,$(SERVICE_PACKAGES))
+	$(LINK) -o $@ $^ $(call package_flags,--libs,$(SERVICE_PACKAGES))
 
 $(BUILD)/sandboxvm-%: $(BUILD)/src/helpers/%/main.o $(call libraries,helpers parsers base)
-	$(LINK) -o $@ $(filter %.o,$^) $(filter %.a,$^) $(call package_flags,--libs,$(HELPER_PACKAGES) $(HELPER_PACKAGES_$*))
+	$(LINK) -o $@ $^ $(call package_flags,--libs,$(HELPER_PACKAGES) $(HELPER_PACKAGES_$*))
 
 $(BUILD)/%.a:
 	@mkdir -p $(@D) && rm -f $@

@@ -2,8 +2,10 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <poll.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/param.h>
@@ -16,6 +18,32 @@ enum {
 	LOOK_EVERY_MS = 20,
 	PIPE_BYTES = 64 * 1024,
 };
+
+char *process_find_part(const char *name, enum reason reason, struct error *err)
+{
+	static const char *const places[] = {"", "/../sbin", "/../libexec/sandboxvm"};
+	char directory[PATH_MAX];
+	ssize_t len = readlink("/proc/self/exe", directory, sizeof(directory) - 1);
+	char *slash = len > 0 ? memrchr(directory, '/', (size_t)len) : NULL;
+
+	if (!slash) {
+		error_set(err, reason, "Can't find %s without /proc. Mount it.", name);
+		return NULL;
+	}
+	*slash = '\0';
+	for (size_t i = 0; i < ARRAY_LEN(places); i++) {
+		char *path = xasprintf("%s%s/%s", directory, places[i], name);
+
+		if (access(path, X_OK) == 0)
+			return path;
+		free(path);
+	}
+	error_set(err, reason,
+	          "Can't find %s in %s, or in ../sbin or ../libexec/sandboxvm from there. Install "
+	          "all of sandboxvm, with `make install` or the package.",
+	          name, directory);
+	return NULL;
+}
 
 int process_start_session(pid_t *pid, char *const *words, char *const *environment,
                           posix_spawn_file_actions_t *files)

@@ -5,6 +5,13 @@
 
 #include "base/buf.h"
 #include "base/deadline.h"
+#include "base/error.h"
+
+/*
+ * The path of a part of sandboxvm, which the caller frees. Never from PATH: it must be the one that
+ * was built with this program. Fails with reason.
+ */
+char *process_find_part(const char *name, enum reason reason, struct error *err);
 
 /*
  * As posix_spawnp, for words[0], with default signals and in a session of its own, so that all of

@@ -1,8 +1,11 @@
+#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <stdlib.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "base/process.h"
 #include "base/text.h"
 #include "cli/complete.h"
 #include "cli/help.h"
@@ -80,6 +83,29 @@ static int conclude(struct cli *cli, bool ok)
 	return code;
 }
 
+/* Loading the console's libraries at start would add a tenth to every short command. */
+static int run_console(void)
+{
+	struct error err;
+	char *path = process_find_part(CONSOLE_MODULE, REASON_FAILED, &err);
+
+	if (!path) {
+		output_init();
+		complain("%s", err.message);
+		return EXIT_FAILED;
+	}
+
+	void *module = dlopen(path, RTLD_NOW);
+	__typeof__(console_main) *run = module ? dlsym(module, "console_main") : NULL;
+
+	free(path);
+	if (run)
+		return run();
+	output_init();
+	complain("Can't load the console: %s. Install sandboxvm again.", dlerror());
+	return EXIT_FAILED;
+}
+
 int main(int argc, char **argv)
 {
 	struct cli cli = {0};
@@ -89,7 +115,7 @@ int main(int argc, char **argv)
 	/* Keys and passwords pass through this process. */
 	setrlimit(RLIMIT_CORE, &(struct rlimit){0});
 	if (argc < 2)
-		return console_main();
+		return run_console();
 	signal(SIGPIPE, SIG_IGN);
 	output_init();
 

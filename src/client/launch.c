@@ -20,34 +20,9 @@ enum {
 	START_ATTEMPTS = 3,
 };
 
-/* Never from PATH: the service must be the one that was built with this client. */
 char *client_service_program(struct error *err)
 {
-	static const char *const places[] = {"", "/../sbin", "/../libexec/sandboxvm"};
-	char directory[4096];
-	ssize_t len = readlink("/proc/self/exe", directory, sizeof(directory) - 1);
-	char *slash = len > 0 ? memrchr(directory, '/', (size_t)len) : NULL;
-
-	if (!slash) {
-		error_set(err, REASON_SERVICE_UNAVAILABLE,
-		          "Can't find " SERVICE_PROGRAM
-		          " without /proc. Mount it, or start " SERVICE_PROGRAM " yourself.");
-		return NULL;
-	}
-	*slash = '\0';
-	for (size_t i = 0; i < ARRAY_LEN(places); i++) {
-		char *path = xasprintf("%s%s/" SERVICE_PROGRAM, directory, places[i]);
-
-		if (access(path, X_OK) == 0)
-			return path;
-		free(path);
-	}
-	error_set(err, REASON_SERVICE_UNAVAILABLE,
-	          "Can't find " SERVICE_PROGRAM
-	          " in %s, or in ../sbin or ../libexec/sandboxvm from "
-	          "there. Install both programs, with `make install` or the package.",
-	          directory);
-	return NULL;
+	return process_find_part(SERVICE_PROGRAM, REASON_SERVICE_UNAVAILABLE, err);
 }
 
 static bool cannot_run(const char *program, int cause, struct error *err)

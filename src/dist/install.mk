@@ -1,5 +1,5 @@
 BINDIR = $(PREFIX)/bin
-# The service looks for its helpers here, from where it lies itself.
+# The programs look for the helpers and the console here, from where they lie themselves.
 HELPERDIR = $(BINDIR)/../libexec/sandboxvm
 DATADIR = $(PREFIX)/share
 MANDIR = $(DATADIR)/man
@@ -26,7 +26,7 @@ $(BUILD)/completion.%: $(BUILD)/sandboxvm
 .PHONY: install uninstall deb
 install: all $(COMPLETIONS)
 	install -D -t "$(DESTDIR)$(BINDIR)" $(BUILD)/sandboxvm $(BUILD)/sandboxvmd
-	install -D -t "$(DESTDIR)$(HELPERDIR)" $(HELPER_PROGRAMS)
+	install -D -t "$(DESTDIR)$(HELPERDIR)" $(HELPER_PROGRAMS) $(CONSOLE)
 	install -D -t "$(DESTDIR)$(DATADIR)/sandboxvm" src/dist/login
 	install -D -m 644 -t "$(DESTDIR)$(DATADIR)/sandboxvm/themes" themes/*
 	install -D -m 644 -t "$(DESTDIR)$(DATADIR)/sandboxvm/workspace" src/dist/workspace/Containerfile

@@ -136,6 +136,19 @@ def test_the_service_is_found_from_the_real_client(lab, lazy, place):
     assert lazy.pid
 
 
+def test_the_console_is_found_in_libexec_or_named(lab, service):
+    prefix = lab.directory()
+    client, module = prefix / "bin/sandboxvm", prefix / "libexec/sandboxvm/sandboxvm-console.so"
+    for path in (client, module):
+        path.parent.mkdir(parents=True)
+    os.link(program(), client)
+    lone = subprocess.run([client], env=service.environment(), capture_output=True, text=True)
+    assert lone.returncode == 1 and "Can't find sandboxvm-console.so" in lone.stderr
+    os.link(program(module.name), module)
+    terminal = lab.terminal([client], env=service.env)
+    terminal.wait_for("History")
+
+
 def test_restore_needs_the_service_stopped(lab, service):
     backup = lab.dir / "backup"
     backup.write_bytes(service.connect().call("backup").output[0])

@@ -43,28 +43,6 @@ static const struct program {
 static struct helper parents[HELPER_KIND_COUNT];
 static pthread_mutex_t parents_lock = PTHREAD_MUTEX_INITIALIZER;
 
-static char *helper_find(const char *program, struct error *err)
-{
-	static const char *const places[] = {"", "/../libexec/sandboxvm"};
-	char own[PATH_MAX] = "";
-	char *slash = NULL;
-
-	if (readlink("/proc/self/exe", own, sizeof(own) - 1) > 0)
-		slash = strrchr(own, '/');
-	for (size_t i = 0; slash && i < ARRAY_LEN(places); i++) {
-		char *path = xasprintf("%.*s%s/%s", (int)(slash - own), own, places[i], program);
-
-		if (access(path, X_OK) == 0)
-			return path;
-		free(path);
-	}
-	error_set(err, REASON_TOOL_MISSING,
-	          "%s is neither beside sandboxvmd nor in libexec/sandboxvm. An administrator "
-	          "should install sandboxvm again.",
-	          program);
-	return NULL;
-}
-
 static struct strlist environment_for(const struct program *program)
 {
 	struct strlist patterns = {0}, passed = {0};
@@ -92,7 +70,8 @@ static bool cannot_start(enum helper_kind kind, int cause, struct error *err)
 
 static bool execute(struct helper *helper, int fd, struct error *err)
 {
-	char *words[] = {helper_find(programs[helper->kind].name, err), NULL};
+	char *words[] = {process_find_part(programs[helper->kind].name, REASON_TOOL_MISSING, err),
+	                 NULL};
 
 	if (!words[0])
 		return false;
