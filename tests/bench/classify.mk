@@ -5,4 +5,4 @@ bench-classify: $(BUILD)/tests/bench/classify
 	@$< $(if $(MISSES),-v) $(if $(CORPUS),"$(CORPUS)")
 
 $(BUILD)/tests/bench/classify: $(BUILD)/tests/bench/classify.o $(call libraries,parsers base)
-	@$(LINK) -o $@ $^
+	@$(LINK) -o $@ $^ $(call package_flags,--libs,$(PACKAGES))

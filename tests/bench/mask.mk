@@ -5,4 +5,4 @@ bench-mask: $(BUILD)/tests/bench/mask
 	@$< $(or $(FILES),doc/sandboxvm.1 src/base/text.c tests/unit/mask_cases/*.txt)
 
 $(BUILD)/tests/bench/mask: $(BUILD)/tests/bench/mask.o $(call libraries,parsers base)
-	@$(LINK) -o $@ $^
+	@$(LINK) -o $@ $^ $(call package_flags,--libs,$(PACKAGES))

@@ -20,7 +20,7 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import Any, Callable
 
-from support import Lab, program, wait_until
+from support import Lab, Service, program, wait_until
 from support.processes import descendants
 
 Command = list[Any]
@@ -37,10 +37,11 @@ def report(work: str, ours: float, peer: str, theirs: float, unit: str, target: 
           f"target {'>=' if at_least else '<='} {target}  {'met' if met else 'MISSED'}", flush=True)
 
 
-def memory_mib(pid: int, field: str) -> float:
-    match = re.search(rf"{field}:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())
-    assert match
-    return int(match[1]) / 1024
+def peak_mib(service: Service) -> float:
+    """Of the service and its helpers together. Pages that they share count for each."""
+    statuses = (Path(f"/proc/{pid}/status").read_text()
+                for pid in (service.pid, *service.helpers()))
+    return sum(map(int, re.findall(r"VmHWM:\s+(\d+)", "".join(statuses)))) / 1024
 
 
 class Bench:
@@ -180,14 +181,14 @@ def throughput(bench: Bench) -> None:
 
     bench.start_masters(["warm"])
     bench.medians([[program(), "exec", "web1", "--", produce(OUTPUT_BYTES // 10)]], 1, 1, warmup=0)
-    before = memory_mib(bench.service.pid, "VmHWM")
+    before = peak_mib(bench.service)
     ours, *peers = bench.medians(
         [[program(), "exec", "web1", "--", produce(OUTPUT_BYTES)],
          bench.ssh("web1", produce(OUTPUT_BYTES)), bench.ssh("warm", produce(OUTPUT_BYTES))],
         1, warmup=0)
     report("500 MB of output", OUTPUT_BYTES / ours / 1000, "ssh, same cipher",
            OUTPUT_BYTES / min(peers) / 1000, "MB/s", 0.9, at_least=True)
-    report("  the service's peak memory", memory_mib(bench.service.pid, "VmHWM"), "after 50 MB",
+    report("  peak memory, with helpers", peak_mib(bench.service), "after 50 MB",
            before, "MiB", 1.2)
 
 
@@ -246,7 +247,7 @@ def crowd(bench: Bench) -> None:
     open_consoles(bench, 50)
     ours, = bench.medians([exec_true()], 100)
     report("exec true, 1,000 VMs and 50 consoles", ours, "idle", idle, "ms", 1.5)
-    report("  the service's peak memory", memory_mib(bench.service.pid, "VmHWM"), "the limit", 64,
+    report("  peak memory, with helpers", peak_mib(bench.service), "the limit", 64,
            "MiB", 1)
 
 
