@@ -1,6 +1,7 @@
 """What each process can reach, tried from inside it. test_forge_git.py does so for git."""
 
 import base64
+import contextlib
 import errno
 import os
 import re
@@ -22,6 +23,15 @@ from support.system import ALLOW, ERRNO, filtered, libc
 PTRACE_SEIZE = 0x4206
 LANDLOCK_VERSION = libc.syscall(444, None, 0, 1)
 IN_THE_ENVIRONMENT = "made-up-Zq7vXk2mWp9d"
+
+
+def descriptors(pid):
+    """What it has open. The service may close a caller's socket while they are being listed."""
+    found = set()
+    for fd in Path(f"/proc/{pid}/fd").iterdir():
+        with contextlib.suppress(FileNotFoundError):
+            found.add(os.readlink(fd))
+    return found
 
 
 def reach(pid, service):
@@ -78,6 +88,9 @@ def put_helpers_to_work(lab, **options):
     azure.script.append(lambda _: release.wait() and None)
     service.spawn("catalog", "run", "--scope", "prod", "entra.users")
     wait_until(lambda: azure.gets and not azure.script)
+    wait_until(
+        lambda: len(service.helpers("ssh")) == service.json("status")["idle_connections"] + 1,
+        "the connections that aren't kept to end")
 
     def filters(pid):
         status = Path(f"/proc/{pid}/status").read_text()
@@ -103,7 +116,7 @@ def test_no_helper_reaches_the_store_the_key_or_the_service(lab):
         # Its children ask local daemons for names, and an older Landlock can't tell those apart.
         excused = {"call the service"} if "parent" in name and LANDLOCK_VERSION < 9 else set()
         assert reach(pid, service)[0] == excused, name
-        held = [os.readlink(fd) for fd in Path(f"/proc/{pid}/fd").iterdir()]
+        held = descriptors(pid)
         assert not [path for path in held if path.startswith(str(service.home))], name
     if not SANITIZED:  # Its shadow memory is too large to search.
         assert memory_holds(service.pid, secrets["the master key"])
@@ -112,10 +125,10 @@ def test_no_helper_reaches_the_store_the_key_or_the_service(lab):
     service.exec("other", "true", code=0)
 
     # With all of that under way, the service itself has no network socket.
-    own = {os.readlink(fd) for fd in Path(f"/proc/{service.pid}/fd").iterdir()}
+    own = descriptors(service.pid)
     network = {f"socket:[{line.split()[9]}]" for table in ("tcp", "tcp6", "udp", "udp6")
                for line in Path("/proc/net", table).read_text().splitlines()[1:]}
-    assert network & {os.readlink(fd) for fd in Path(f"/proc/{helpers['ssh']}/fd").iterdir()}
+    assert network & descriptors(helpers["ssh"])
     assert not network & own
 
 
