@@ -75,7 +75,7 @@ $(BUILD)/%.a:
 build-packages:
 	@$(PACKAGE_TOOL) check build
 
-$(BUILD)/%.o: %.c | build-packages
+$(BUILD)/%.o: %.c Makefile | build-packages
 	@mkdir -p $(@D)
 	@echo CC $<
 	@$(COMPILE) -MMD -MP -c -o $@ $<

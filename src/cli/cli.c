@@ -108,7 +108,7 @@ static bool deliver(struct cli *cli, const struct listener *listener, const stru
 }
 
 /* Any request but status may be slow for a good reason, and a script expects no remarks. */
-static int patience_ms(const char *method)
+static int silence_limit_ms(const char *method)
 {
 	return text_equal(method, "status") && output_is_terminal(STREAM_ERR) ? SILENCE_NOTICE_MS
 	                                                                      : -1;
@@ -123,7 +123,7 @@ json_t *cli_call(struct cli *cli, const char *method, json_t *params,
 	}
 
 	uint32_t call = client_send(cli->client, method, params);
-	int timeout_ms = patience_ms(method);
+	int timeout_ms = silence_limit_ms(method);
 
 	while (output_check(&cli->error)) {
 		struct message message;
