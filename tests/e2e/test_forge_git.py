@@ -314,7 +314,7 @@ def test_an_installed_service_finds_the_helper_in_libexec(lab, driver, fix):
     for directory in ("bin", "libexec/sandboxvm"):
         (prefix / directory).mkdir(parents=True)
     driver.program = shutil.copy(driver.program, prefix / "bin")
-    driver.refused("tool_missing", "install sandboxvm again", "inspect", **fix)
+    driver.refused("tool_missing", "Install all of sandboxvm", "inspect", **fix)
     shutil.copy(program("sandboxvm-http"), prefix / "libexec/sandboxvm")
     assert driver.refused("tool_missing", "sandboxvm-git", "push", **fix)["untried"]
     shutil.copy(program("sandboxvm-git"), prefix / "libexec/sandboxvm")
