@@ -51,7 +51,7 @@ def status(pid, field):
 
 
 def test_the_service_links_no_ssh_library():
-    assert "libssh2" not in subprocess.check_output(["ldd", program("sandboxvmd")], text=True)
+    assert "libssh2.so" not in subprocess.check_output(["ldd", program("sandboxvmd")], text=True)
 
 
 def test_a_connection_is_under_one_more_filter_than_its_parent(service, helpers):

@@ -220,7 +220,10 @@ static void submit(struct view *form)
 		json_t *params = json_pack("{so ss}", "scope",
 		                           json_text(form_get(form, SCOPE_FIELD)), "plan", text);
 
-		console_open(form->console, &report_view, params)->title = plan_words(&plan);
+		struct view *report = console_open(form->console, &report_view, params);
+
+		free(report->title);
+		report->title = plan_words(&plan);
 		replace_string(&form->problem, NULL);
 		free(text);
 	} else {

@@ -276,6 +276,7 @@ void chat_open(struct view *view)
 	const char *person = field_text(view_subject(view), "on_behalf_of");
 	struct view *opened = console_open(view->console, &story_view, naming(view));
 
+	free(opened->title);
 	opened->title = xasprintf("Chat %s of %s%s%s", field_text(opened->subject, "chat"),
 	                          field_text(opened->subject, "user"), person ? " for " : "",
 	                          person ? person : "");
