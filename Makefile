@@ -14,7 +14,7 @@ SERIAL_MAKE = $(MAKE) --no-print-directory
 PARALLEL_MAKE = $(SERIAL_MAKE) $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS))
 
 HELPERS = $(patsubst src/helpers/%/main.c,%,$(wildcard src/helpers/*/main.c))
-CLIENT_PACKAGES = jansson ncursesw libconfig -lcsv
+CLIENT_PACKAGES = jansson ncursesw vterm libconfig -lcsv
 SERVICE_PACKAGES = jansson libconfig libcrypto sqlite3 libevent_core
 HELPER_PACKAGES = jansson libseccomp
 # A helper's own are HELPER_PACKAGES_name, in the .mk file of its folder.

@@ -19,6 +19,8 @@ static const struct field fields[] = {
 	{MEMBER(message), .type = FIELD_TEXT},
 	{MEMBER(targets), .type = FIELD_JSON, .flags = NOT_IN_JSON},
 	{MEMBER(command), .type = FIELD_TEXT},
+	{MEMBER(cwd), .type = FIELD_TEXT},
+	{MEMBER(ticket), .type = FIELD_TEXT},
 	{MEMBER(verdict), .type = FIELD_TEXT},
 	{MEMBER(why), .type = FIELD_TEXT},
 	{MEMBER(requested_by), .type = FIELD_TEXT},

@@ -25,6 +25,7 @@ struct approval {
 	enum approval_state state;
 	char *message; /* why it closed */
 	char *command, *verdict, *why;
+	char *cwd, *ticket;
 	char *requested_by, *on_behalf_of, *trigger, *chat, *justification;
 	int timeout_seconds, parallel;
 	bool stop_on_failure;

@@ -42,7 +42,7 @@ struct field {
 #define ENUM_NAMES(array) .names = (array), .name_count = ARRAY_LEN(array)
 
 enum {
-	MAX_FIELDS = 64
+	MAX_FIELDS = 80
 };
 
 struct table {

@@ -15,6 +15,8 @@ static const struct field fields[] = {
 	{MEMBER(id), .type = FIELD_INT64, .flags = NULL_IF_ZERO},
 	{MEMBER(vm), .type = FIELD_TEXT},
 	{MEMBER(command), .type = FIELD_TEXT},
+	{MEMBER(cwd), .type = FIELD_TEXT},
+	{MEMBER(ticket), .type = FIELD_TEXT},
 	{MEMBER(status), .type = FIELD_ENUM, ENUM_NAMES(run_status_names)},
 	{MEMBER(reason), .type = FIELD_REASON},
 	{MEMBER(message), .type = FIELD_TEXT},

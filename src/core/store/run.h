@@ -30,6 +30,7 @@ struct run {
 
 	char *kind;    /* command, read, put, probe or install */
 	char *command; /* any bytes but NUL */
+	char *cwd, *ticket;
 	char *verdict, *why;
 	bool destructive; /* it counts among changes, which a guarded run never does */
 	bool guarded;

@@ -159,12 +159,19 @@ static const char format_7[] = "ALTER TABLE runs ADD COLUMN target TEXT;\n"
 static const char format_8[] = "ALTER TABLE runs ADD COLUMN guarded INTEGER;\n"
 			       "ALTER TABLE runs ADD COLUMN stopped TEXT;\n";
 
+static const char format_9[] =
+	/* Where a run began, and which incident it belongs to. */
+	"ALTER TABLE runs ADD COLUMN cwd TEXT;\n"
+	"ALTER TABLE runs ADD COLUMN ticket TEXT;\n"
+	"ALTER TABLE approvals ADD COLUMN cwd TEXT;\n"
+	"ALTER TABLE approvals ADD COLUMN ticket TEXT;\n";
+
 /*
  * The first step makes FIRST_FORMAT from nothing, and each other the next format. A released step
  * is never edited. A column that is added to a table under the chain must be null in older rows,
  * which keeps their digests.
  */
-static const char *const migrations[] = {format_5, format_6, format_7, format_8};
+static const char *const migrations[] = {format_5, format_6, format_7, format_8, format_9};
 
 static int schema_format(void)
 {
