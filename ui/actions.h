@@ -46,8 +46,11 @@ enum context_index {
 	CONTEXT_COUNT,
 };
 
+_Static_assert(CONTEXT_COUNT <= 64, "a set of contexts is a uint64_t");
+
+/* Enumerators wider than an int are C23, and an extension of GCC and Clang before that. */
 enum context {
-#define X(id, title) IN_##id = 1 << CONTEXT_INDEX_##id,
+#define X(id, title) IN_##id = UINT64_C(1) << CONTEXT_INDEX_##id,
 	CONTEXTS(X)
 #undef X
 };
@@ -55,7 +58,7 @@ enum context {
 struct action {
 	const char *name; /* public: console.conf and the palette use it */
 	const char *keys; /* the default ones, between spaces */
-	unsigned contexts;
+	uint64_t contexts;
 	unsigned needs;    /* permissions, any one of which will do; 0 for none */
 	const char *label; /* for the key bar; NULL keeps it off */
 	const char *help;

@@ -155,7 +155,7 @@ bool view_follow_subject(struct view *view, const json_t *event, const char *kin
 	return true;
 }
 
-unsigned view_contexts(const struct view *view)
+uint64_t view_contexts(const struct view *view)
 {
 	return IN_ALWAYS | (view->querying ? IN_QUERY | IN_SCROLL : view->contexts);
 }

@@ -17,7 +17,7 @@ struct feed_source;
 /* Any function may be NULL. */
 struct view_type {
 	const char *title; /* as for format_sentence, about the subject */
-	unsigned contexts;
+	uint64_t contexts;
 	unsigned needs; /* as for an action */
 	size_t state_size;
 
@@ -61,7 +61,7 @@ struct view {
 	void *state;         /* zeroed */
 	json_t *subject;     /* what it is about, if it is no list */
 	char *title;
-	unsigned contexts;
+	uint64_t contexts;
 	bool alarming;
 	struct rect area; /* with its frame, as last drawn */
 	bool drawn;
@@ -102,7 +102,7 @@ bool view_take_subject(struct view *view, const struct message *message);
 bool view_follow_subject(struct view *view, const json_t *event, const char *kind,
                          const char *noun);
 
-unsigned view_contexts(const struct view *view);
+uint64_t view_contexts(const struct view *view);
 struct editor *view_input(struct view *view);
 /* The selected row, or else the subject. */
 json_t *view_subject(const struct view *view);

@@ -33,7 +33,8 @@ static void add_context(struct view *view, size_t index)
 	bool titled = false;
 
 	for (const struct action *action = actions; action < actions + action_count; action++) {
-		if (!(action->contexts & 1U << index) || !action_is_permitted(action, view) ||
+		if (!(action->contexts & UINT64_C(1) << index) ||
+		    !action_is_permitted(action, view) ||
 		    (action->applies == is_unrestricted && !is_unrestricted(view)))
 			continue;
 		if (!titled)
@@ -55,7 +56,7 @@ void help_open(struct view *view)
 		return;
 	}
 
-	unsigned here = view_contexts(view);
+	uint64_t here = view_contexts(view);
 	struct view *help = console_open(view->console, &help_view, NULL);
 
 	rich_adds(&help->text, FACE_TEXT, " ");
@@ -64,10 +65,10 @@ void help_open(struct view *view)
 	         "Where you were comes first. {palette} runs an action by its name.");
 	rich_newline(&help->text);
 	for (size_t i = 0; i < CONTEXT_COUNT; i++)
-		if (here & 1U << i)
+		if (here & UINT64_C(1) << i)
 			add_context(help, i);
 	for (size_t i = 0; i < CONTEXT_COUNT; i++)
-		if (!(here & 1U << i))
+		if (!(here & UINT64_C(1) << i))
 			add_context(help, i);
 	render_heading(&help->text, "Editing a line, as in readline");
 	rich_adds(&help->text, FACE_TEXT, "  ");

@@ -48,7 +48,7 @@ static bool is_pending(const struct view *view)
 
 static void enter(struct view *view, enum stage stage)
 {
-	static const unsigned contexts[] = {
+	static const uint64_t contexts[] = {
 		[STAGE_READING] = IN_REQUEST | TEXT_CONTEXTS, [STAGE_PAUSING] = IN_WAITING,
 		[STAGE_ASKING] = IN_CONFIRM | IN_SCROLL,      [STAGE_NOTING] = IN_INPUT | IN_SCROLL,
 		[STAGE_DENYING] = IN_INPUT | IN_SCROLL,       [STAGE_SENDING] = IN_WAITING,
