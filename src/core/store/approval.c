@@ -34,6 +34,7 @@ static const struct field fields[] = {
 	{MEMBER(input_bytes), .type = FIELD_INT64},
 	{MEMBER(required), .type = FIELD_INT},
 	{MEMBER(decisions), .type = FIELD_JSON},
+	{MEMBER(comments), .type = FIELD_JSON},
 	{MEMBER(runs), .type = FIELD_JSON},
 	{MEMBER(break_glass), .type = FIELD_BOOL},
 	{MEMBER(needs_review), .type = FIELD_BOOL},
@@ -83,6 +84,8 @@ json_t *approval_to_json(const struct approval *approval)
 	}
 	json_object_set_new(object, "targets", names);
 	json_object_set_new(object, "target_details", details);
+	if (!approval->comments)
+		json_object_set_new(object, "comments", json_array());
 	return object;
 }
 

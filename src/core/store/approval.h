@@ -34,6 +34,7 @@ struct approval {
 	int required;
 	json_t *targets;   /* [{name, target, host, port, account, fingerprint, via, binding}] */
 	json_t *decisions; /* [{user, decision, time, note}]; decision: approve, deny or review */
+	json_t *comments;  /* [{user, time, text}], or NULL before the first */
 	json_t *runs;      /* the ids of the runs that it started */
 	json_t *exact;     /* the request as made, or NULL; sealed in the store */
 	int64_t created_at, expires_at, closed_at;

@@ -163,6 +163,7 @@ static const char format_9[] =
 	/* Where a run began, and which incident it belongs to. */
 	"ALTER TABLE runs ADD COLUMN cwd TEXT;\n"
 	"ALTER TABLE runs ADD COLUMN ticket TEXT;\n"
+	"ALTER TABLE approvals ADD COLUMN comments TEXT;\n"
 	"ALTER TABLE approvals ADD COLUMN cwd TEXT;\n"
 	"ALTER TABLE approvals ADD COLUMN ticket TEXT;\n";
 
