@@ -9,6 +9,7 @@
 #include "core/inventory/accounts.h"
 #include "core/policy/verdicts.h"
 #include "core/scheduler/aside.h"
+#include "core/scheduler/caps.h"
 #include "core/scheduler/queue.h"
 
 enum {
@@ -160,6 +161,11 @@ bool submit_about(struct approvals *approvals, const struct actor *actor, struct
 
 	size_t left = judge(&submission, &held);
 
+	/* No approver is woken for what has no room. */
+	if (!caps_admit(&submission)) {
+		left = 0;
+		held.reason = REASON_NONE;
+	}
 	if (held.reason && is_held_only_where_guard_lacks(&submission)) {
 		set_held_aside(&submission);
 		held.reason = REASON_NONE;

@@ -93,8 +93,19 @@ const struct setting_spec setting_specs[SETTING_COUNT] = {
 	[SETTING_COMMAND_TIMEOUT_MAX] = {"sandbox_command_timeout_max_seconds", TYPE_INT, 3600, 1,
                                          7 * DAY,
                                          .help = "The longest time that a command may ask for."},
+	[SETTING_READ_TIMEOUT_MAX] =
+		{"unapproved_read_seconds", TYPE_INT, 600, 1, 7 * DAY,
+                 .help = "The longest time that a person's proven read gets without approval."},
 	[SETTING_MAX_SESSIONS] = {"sandbox_max_sessions", TYPE_INT, 4, 1, 256,
                                   .help = "How many commands run at once on VMs; the rest queue."},
+	[SETTING_MAX_FOLLOWS] =
+		{"max_follows", TYPE_INT, 128, 0, 256,
+                 .help = "How many follows and long reads may run; they take no session."},
+	[SETTING_MAX_SHELLS] =
+		{"max_shells", TYPE_INT, 32, 0, 256,
+                 .help = "How many shells may be open on VMs; they take no session."},
+	[SETTING_MAX_FORWARDS] = {"max_forwards", TYPE_INT, 32, 0, 256,
+                                  .help = "How many tunnels may be open; they take no session."},
 	[SETTING_IDLE_CONNECTION] =
 		{"idle_connection_seconds", TYPE_INT, 300, 0, DAY,
                  .help = "How long an unused SSH connection is kept; 0 keeps none."},

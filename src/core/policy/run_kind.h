@@ -13,6 +13,16 @@ enum {
 	MAX_DIGESTED_BYTES = 2 * 1024 * 1024
 };
 
+/* What a run counts against in place of a session: see scheduler/caps.h. */
+enum run_cap {
+	RUN_CAP_NONE,
+	RUN_CAP_FOLLOWS,
+	RUN_CAP_SHELLS,
+	RUN_CAP_BOX_SHELLS,
+	RUN_CAP_FORWARDS,
+	RUN_CAP_COUNT,
+};
+
 /* Only name, may_ask, check_target and decide are required. */
 struct run_kind {
 	const char *name; /* as it is recorded; several rows may share one */
@@ -58,6 +68,11 @@ struct run_kind {
 	/* Someone types at the other end. It takes no session, and its input is not hashed. */
 	bool interactive;
 	bool for_visitor; /* no user waits for it, so it is ended to suspend its target */
+	/*
+	 * Asked once for each job, before the gate, so the target may be missing. A capped job is
+	 * also stopped when its VM refuses a fresh login.
+	 */
+	enum run_cap (*cap)(const struct gate_question *question);
 	/* A limit of its own, past which it is blocked. */
 	bool (*has_room)(const struct job *job, struct error *why);
 	size_t most_stored; /* bytes of standard output in its record */

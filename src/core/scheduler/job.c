@@ -107,6 +107,8 @@ struct job *job_new(struct scheduler *scheduler, struct batch *batch, const char
 	job->run->target = question_target(&question);
 	job->host_id = question.route.len ? route_target(&question.route)->id : 0;
 	job->box_target_id = entered_box_target(&question);
+	if (kind_of(job)->cap)
+		job->cap = kind_of(job)->cap(&question);
 	describe_order(job);
 	describe_target(job, &question);
 	return job;

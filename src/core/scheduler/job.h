@@ -33,6 +33,8 @@ struct job {
 
 	bool parked; /* prepared, and waiting for its sandbox */
 	bool listed, waiting, has_session;
+	enum run_cap cap;
+	bool is_counted; /* against its cap */
 	bool unrecorded; /* fetching a host key runs nothing */
 	bool tapped;
 	bool passed_check; /* see checks_first in permit.h */

@@ -100,7 +100,7 @@ static struct job *next_in_turn(const struct scheduler *scheduler, enum lane lan
 
 size_t queue_room_for(const struct job *job)
 {
-	if (job->batch->order->kind->interactive)
+	if (job->cap || job->batch->order->kind->interactive)
 		return SIZE_MAX;
 	if (!job->batch->order->break_glass && next_in_turn(job->scheduler, lane_of(job)))
 		return 0;
@@ -114,6 +114,17 @@ struct share_counts queue_count_kind(const struct job *job)
 
 	TAILQ_FOREACH (other, &job->scheduler->jobs, link)
 		if (other != job && other->batch->order->kind == job->batch->order->kind)
+			count_holder(&held, job->batch, other->batch);
+	return held;
+}
+
+struct share_counts queue_count_capped(const struct job *job)
+{
+	struct share_counts held = {0};
+	const struct job *other;
+
+	TAILQ_FOREACH (other, &job->scheduler->capped, queue_link)
+		if (other->cap == job->cap)
 			count_holder(&held, job->batch, other->batch);
 	return held;
 }
@@ -134,6 +145,11 @@ void queue_take_session(struct job *job)
 {
 	struct batch *batch = job->batch;
 
+	if (job->cap) {
+		job->is_counted = true;
+		TAILQ_INSERT_TAIL(&job->scheduler->capped, job, queue_link);
+		return;
+	}
 	if (batch->order->kind->interactive)
 		return;
 	job->has_session = true;
@@ -160,10 +176,12 @@ void queue_leave(struct job *job)
 		batch->running--;
 		batch->account->sessions--;
 	}
+	if (job->is_counted)
+		TAILQ_REMOVE(&scheduler->capped, job, queue_link);
 	if (job->held_because)
 		TAILQ_REMOVE(&scheduler->aside, job, queue_link);
 	replace_string(&job->held_because, NULL);
-	job->waiting = job->has_session = false;
+	job->waiting = job->has_session = job->is_counted = false;
 	batch->changed_ms = clock_steady_ms();
 	queue_wake(scheduler);
 }

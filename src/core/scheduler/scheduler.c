@@ -66,6 +66,7 @@ void scheduler_start(struct scheduler *scheduler)
 {
 	TAILQ_INIT(&scheduler->jobs);
 	TAILQ_INIT(&scheduler->batches);
+	TAILQ_INIT(&scheduler->capped);
 	TAILQ_INIT(&scheduler->aside);
 	for (enum lane lane = 0; lane < LANE_COUNT; lane++)
 		TAILQ_INIT(&scheduler->holders[lane]);

@@ -39,6 +39,7 @@ struct scheduler {
 	TAILQ_HEAD(, job) jobs;                /* every one that is not over */
 	TAILQ_HEAD(, batch) batches;           /* those with queued jobs */
 	TAILQ_HEAD(, job) holders[LANE_COUNT]; /* of a session each */
+	TAILQ_HEAD(, job) capped;              /* see caps.h */
 	TAILQ_HEAD(, job) aside;               /* see aside.h */
 	size_t queued;
 	uint64_t starts;

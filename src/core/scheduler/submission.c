@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "core/scheduler/caps.h"
 #include "core/scheduler/queue.h"
 
 struct submission submission_new(struct scheduler *scheduler, const struct actor *actor,
@@ -27,6 +28,8 @@ static bool goes_last(const struct submission *submission, const struct job *job
 	const struct vm *vm =
 		registry_find(&submission->scheduler->inventory->registry, job->run->vm);
 
+	if (job->cap)
+		return false;
 	return submission->len > 1 && !order->parallel && !order->stop_on_failure && vm &&
 	       vm->health == HEALTH_UNREACHABLE;
 }
@@ -45,12 +48,17 @@ bool submission_save(struct submission *submission, struct error *err)
 		return failure(err, REASON_SERVICE_UNAVAILABLE,
 		               "The service is stopping. Try again when it is back.");
 
+	caps_admit(submission);
+
 	bool ok = store_begin(scheduler->store, err);
 
 	for (size_t i = 0; ok && i < submission->len; i++) {
 		struct job *job = submission->jobs[i];
 
-		if (has_room && is_to_start(job) && !goes_last(submission, job)) {
+		if (job->cap && is_to_start(job)) {
+			if (job_prepare(job))
+				queue_take_session(job);
+		} else if (has_room && is_to_start(job) && !goes_last(submission, job)) {
 			has_room = queue_room_for(job) > 0;
 			if (has_room && job_prepare(job))
 				queue_take_session(job);
