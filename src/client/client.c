@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -23,6 +24,8 @@ struct client {
 	size_t consumed;    /* of in */
 	struct buf refused; /* failure frames for requests that were too large to send */
 	json_t *lent;       /* the last message's JSON */
+	int lent_fd;        /* and its descriptor, or -1 */
+	struct buf fds;     /* those whose items are yet to be read, oldest first */
 	struct error lost;  /* has a reason once the connection is of no more use */
 };
 
@@ -36,6 +39,7 @@ struct client *client_connect(enum client_start start, struct error *err)
 	struct client *client = xcalloc(1, sizeof(*client));
 
 	client->fd = fd;
+	client->lent_fd = -1;
 	client->out = SECRET_BUF;
 	return client;
 }
@@ -53,12 +57,39 @@ static void send_queued(struct client *client)
 		buf_truncate(&client->out, 0); /* Reading goes on: the service may have said why. */
 }
 
+int client_take_fd(struct client *client)
+{
+	int fd = client->lent_fd;
+
+	client->lent_fd = -1;
+	return fd;
+}
+
+static void close_lent_fd(struct client *client)
+{
+	if (client->lent_fd >= 0)
+		close(client_take_fd(client));
+}
+
+static void lend_next_fd(struct client *client)
+{
+	close_lent_fd(client);
+	if (!client->fds.len)
+		return;
+	memcpy(&client->lent_fd, client->fds.data, sizeof(int));
+	buf_drop_front(&client->fds, sizeof(int));
+}
+
 void client_close(struct client *client)
 {
 	if (!client)
 		return;
 	send_queued(client);
 	close(client->fd);
+	while (client->fds.len)
+		lend_next_fd(client);
+	close_lent_fd(client);
+	buf_free(&client->fds);
 	buf_free(&client->out);
 	buf_free(&client->in);
 	buf_free(&client->refused);
@@ -138,6 +169,8 @@ static bool read_message(struct client *client, struct frame *frame, struct mess
 		return true;
 	case FRAME_ITEM:
 		message->type = MESSAGE_ITEM;
+		if (frame->flag)
+			lend_next_fd(client);
 		break;
 	case FRAME_REPLY:
 		message->type = MESSAGE_REPLY;
@@ -180,13 +213,31 @@ static bool take_buffered(struct client *client, struct message *message)
 	}
 }
 
+static ssize_t receive_bytes(struct client *client)
+{
+	struct iovec room = {buf_reserve(&client->in, READ_BYTES), READ_BYTES};
+	union {
+		struct cmsghdr header;
+		char bytes[CMSG_SPACE(sizeof(int))];
+	} control;
+	struct msghdr packet = {.msg_iov = &room,
+	                        .msg_iovlen = 1,
+	                        .msg_control = &control,
+	                        .msg_controllen = CMSG_LEN(sizeof(int))};
+	ssize_t got = recvmsg(client->fd, &packet, MSG_CMSG_CLOEXEC);
+
+	if (got > 0 && CMSG_FIRSTHDR(&packet) && control.header.cmsg_type == SCM_RIGHTS)
+		buf_add(&client->fds, CMSG_DATA(&control.header), sizeof(int));
+	return got;
+}
+
 /* Returns whether anything has changed. */
 static bool read_more(struct client *client)
 {
 	buf_drop_front(&client->in, client->consumed);
 	client->consumed = 0;
 
-	ssize_t got = recv(client->fd, buf_reserve(&client->in, READ_BYTES), READ_BYTES, 0);
+	ssize_t got = receive_bytes(client);
 
 	if (got < 0 && (errno == EAGAIN || errno == EINTR))
 		return false;
@@ -207,6 +258,7 @@ int client_receive(struct client *client, struct message *message, int timeout_m
 
 	json_decref(client->lent);
 	client->lent = NULL;
+	close_lent_fd(client);
 	while (!client->lost.reason) {
 		send_queued(client);
 		if (take_buffered(client, message))

@@ -68,6 +68,8 @@ static inline bool message_ends_call(const struct message *message)
  */
 int client_receive(struct client *client, struct message *message, int timeout_ms,
                    struct error *err);
+/* The descriptor that came with the last message, which the caller closes; or -1. */
+int client_take_fd(struct client *client);
 /* What to wait for. It has POLLOUT while something is still to be sent. Accepts NULL. */
 struct pollfd client_pollfd(const struct client *client);
 

@@ -107,6 +107,11 @@ bool frame_add_json(struct buf *out, enum frame_type type, uint32_t call, const 
 	return true;
 }
 
+void frame_note_descriptor(char header[FRAME_HEADER_BYTES])
+{
+	header[3] = 1;
+}
+
 void frame_add_abort(struct buf *out, uint32_t call, bool interrupt)
 {
 	put_header(buf_reserve(out, FRAME_HEADER_BYTES), FRAME_ABORT, interrupt, call, 0);

@@ -19,6 +19,7 @@ enum {
 	FRAME_OUTPUT_HEADER_BYTES = FRAME_HEADER_BYTES + 8,
 	MAX_REQUEST_BYTES = 1024 * 1024,
 	MAX_ANSWER_BYTES = 8 * 1024 * 1024,
+	MAX_KEYS_BYTES = 16 * 1024, /* in one frame on a shell's own socket */
 	/* No call has this id: a failure that carries it ends the connection. */
 	WHOLE_CONNECTION = 0,
 };
@@ -26,7 +27,7 @@ enum {
 enum frame_type {
 	FRAME_REQUEST = 1, /* {"method": ..., "params": {...}} */
 	FRAME_ABORT,       /* no payload; the flag is 1 to interrupt */
-	FRAME_ITEM,        /* JSON */
+	FRAME_ITEM,        /* JSON; the flag is 1 if a descriptor came with it, or before it */
 	FRAME_OUTPUT,      /* the run's id (8 bytes), then raw bytes; the flag is the stream */
 	FRAME_REPLY,       /* JSON */
 	FRAME_FAILURE,     /* JSON with reason and message */
@@ -62,6 +63,8 @@ bool frame_size(const char *data, size_t len, unsigned *rows, unsigned *columns)
 
 /* Appends nothing, and is false, if the payload would exceed the limit for its type. */
 bool frame_add_json(struct buf *out, enum frame_type type, uint32_t call, const json_t *value);
+/* Flags the frame that starts here as one that has a descriptor. */
+void frame_note_descriptor(char header[FRAME_HEADER_BYTES]);
 void frame_add_abort(struct buf *out, uint32_t call, bool interrupt);
 void frame_add_input(struct buf *out, uint32_t call, enum input_kind kind, const char *data,
                      size_t len);
