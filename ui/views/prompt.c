@@ -2,14 +2,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/clock.h"
 #include "base/text.h"
 #include "protocol/marker.h"
 #include "protocol/target.h"
-#include "ui/job.h"
 #include "ui/views/boxes.h"
-#include "ui/views/views.h"
-#include "ui/widgets/recall.h"
+#include "ui/views/prompt_state.h"
 
 enum {
 	MOST_JOBS = 100,
@@ -17,19 +14,7 @@ enum {
 	RECALLED_RUNS = 200,
 };
 
-struct prompt {
-	struct editor line;
-	struct recall recall;
-	struct strlist recalled; /* on their way from the history, newest first */
-	struct job **jobs;
-	size_t job_count;
-	json_t *asked;   /* the parameters of the latest classify */
-	json_t *verdict; /* the latest answer */
-	bool asking;
-};
-
-/* "@web1,@db uptime" names its own targets. Returns them, for the caller to free. */
-static char *split_line(const struct view *view, const char **command)
+char *prompt_split_line(const struct view *view, const char **command)
 {
 	const char *line = editor_text(&((struct prompt *)view->state)->line);
 	struct strlist names = {0};
@@ -55,118 +40,6 @@ static char *split_line(const struct view *view, const char **command)
 	return buf_take(&targets);
 }
 
-static void take_verdict(void *owner, const struct message *message)
-{
-	struct prompt *prompt = ((struct view *)owner)->state;
-
-	json_decref(prompt->verdict);
-	prompt->verdict = json_incref(message->json);
-	prompt->asking = false;
-}
-
-/* One question at a time: however fast someone types, the last answer is about the last line. */
-static void ask_for_verdict(struct view *view)
-{
-	struct prompt *prompt = view->state;
-	const char *command;
-	char *targets = split_line(view, &command);
-	json_t *params = json_object();
-
-	set_bytes(params, "command", command, strlen(command));
-	set_text(params, "targets", *targets ? targets : NULL);
-	if (!*command) {
-		json_decref(prompt->verdict);
-		json_decref(prompt->asked);
-		prompt->verdict = prompt->asked = NULL;
-	} else if (!prompt->asking && view->console->online && !json_equal(params, prompt->asked)) {
-		json_decref(prompt->asked);
-		prompt->asked = json_incref(params);
-		prompt->asking = true;
-		view_call(view, "classify", json_incref(params), take_verdict);
-	}
-	json_decref(params);
-	free(targets);
-}
-
-static void render_gate_answer(struct rich *out, const json_t *verdict)
-{
-	const char *why = field_text_or(verdict, "why", "");
-
-	rich_adds(out, FACE_TEXT, " ");
-	if (!field_given(verdict, "verdict") || field_is(verdict, "action", "refuse")) {
-		rich_adds(out, FACE_ERROR, "refused");
-		why = field_text_or(verdict, "message", why);
-	} else {
-		render_state(out, verdict, "verdict");
-	}
-	if (field_is(verdict, "action", "hold")) {
-		rich_adds(out, FACE_WARNING, ", needs approval");
-		if (!field_is(verdict, "verdict", "destructive"))
-			why = field_text_or(verdict, "message", why);
-	} else if (field_is(verdict, "action", "run") && field_bool(verdict, "guarded")) {
-		rich_adds(out, FACE_OK, ", runs guarded");
-	} else if (field_is(verdict, "action", "run") &&
-	           field_is(verdict, "verdict", "destructive")) {
-		rich_adds(out, FACE_ERROR, ", RUNS AT ONCE");
-	}
-	rich_addf(out, FACE_MUTED, "%s%s ", *why ? ": " : "", why);
-}
-
-/* Returns whether all of the command is easily read there. */
-static bool draw_line(struct view *view, struct rect line)
-{
-	struct prompt *prompt = view->state;
-	struct recall *recall = &prompt->recall;
-	bool typing = view_has_keys(view) && view->input;
-	const char *command;
-	char *targets = split_line(view, &command);
-	size_t marked = json_array_size(view->console->panes[PANE_VMS]->list.marks);
-	struct rich label = {0};
-
-	if (recall->searching)
-		rich_addf(&label, recall->found ? FACE_KEY : FACE_ERROR,
-		          "%s '%s': ", recall->found ? "recall" : "no match for",
-		          editor_text(&recall->needle));
-	else if (editor_text(&prompt->line)[0] == '@' || !*targets)
-		rich_adds(&label, FACE_KEY, "$ ");
-	else if (marked > 1 && !view->console->chosen_boxes &&
-	         (int)strlen(targets) > line.width / 3)
-		rich_addf(&label, FACE_KEY, "%zu VMs $ ", marked);
-	else
-		rich_addf(&label, FACE_KEY, "%s $ ", targets);
-
-	struct rect room = rect_take_left(&line, min_int(rich_width(&label), line.width / 2));
-
-	draw_rich(&room, &label, FACE_TEXT);
-	editor_draw(&prompt->line, line, typing, NULL);
-	rich_free(&label);
-	free(targets);
-	return (int)prompt->line.text.len < line.width && !prompt->line.shift &&
-	       !strchr(command, '\n');
-}
-
-/* Enter must not run what has scrolled out of sight. Takes its rows from the end of area. */
-static void draw_whole_command(const struct buf *command, struct rect *area)
-{
-	struct rich text = {0}, note = {0};
-
-	render_exact(&text, "$", command, NULL);
-
-	int rows = draw_wrapped((struct rect){.width = area->width}, &text);
-
-	if (rows > area->height) {
-		struct rect line = rect_take_bottom(area, 1);
-
-		rich_addf(&note, FACE_WARNING, " [the command has %d more lines]",
-		          rows - area->height);
-		draw_rich(&line, &note, FACE_TEXT);
-	}
-	draw_wrapped(rect_take_bottom(area, rows), &text);
-	draw_fill(rect_take_bottom(area, 1), FACE_BORDER, symbol("─", "-"));
-	rich_free(&text);
-	rich_free(&note);
-}
-
 static void remove_job(struct prompt *prompt, size_t index)
 {
 	job_free(prompt->jobs[index]);
@@ -175,7 +48,7 @@ static void remove_job(struct prompt *prompt, size_t index)
 }
 
 /* History keeps what is dropped here. */
-static void drop_old_jobs(struct prompt *prompt)
+void prompt_drop_old_jobs(struct prompt *prompt)
 {
 	size_t bytes = 0;
 
@@ -185,49 +58,6 @@ static void drop_old_jobs(struct prompt *prompt)
 		    (kept >= MOST_JOBS || bytes > MOST_OUTPUT_BYTES))
 			remove_job(prompt, i);
 	}
-}
-
-static void draw_welcome(struct view *view, struct rect area)
-{
-	struct rich text = {0};
-
-	rich_paragraph(&text, FACE_MUTED,
-	               "Commands run on the selected VM, or on all that are marked. Those that "
-	               "only read run at once, and unknown ones under the guard; changes wait for "
-	               "approval.");
-	if (!view_has_keys(view))
-		hint_add(&text, view->console, "Press {pane-run} to type one.");
-	draw_wrapped(area, &text);
-	rich_free(&text);
-}
-
-static void prompt_draw(struct view *view, struct rect area)
-{
-	struct prompt *prompt = view->state;
-	bool framed = area.x > view->area.x;
-	/* The verdict lies on the frame's lower edge, if there is one. */
-	struct rect below =
-		framed ? (struct rect){area.y + area.height, area.x + 1, 1, area.width - 2}
-		       : rect_take_bottom(&area, 1);
-
-	ask_for_verdict(view);
-	if (prompt->verdict) {
-		struct rich verdict = {0};
-
-		render_gate_answer(&verdict, prompt->verdict);
-		draw_rich(&below, &verdict, FACE_TEXT);
-		rich_free(&verdict);
-	}
-	area = rect_inset(area, 0, framed);
-	if (!draw_line(view, rect_take_bottom(&area, 1)) && view_has_keys(view) && view->input)
-		draw_whole_command(&prompt->line.text, &area);
-	drop_old_jobs(prompt);
-	for (size_t i = 0; i < prompt->job_count; i++)
-		job_render(prompt->jobs[i]);
-	if (!prompt->job_count && !view->text.bytes.len && !view->querying)
-		draw_welcome(view, area);
-	else
-		view_draw_content(view, area);
 }
 
 static void prompt_caption(struct view *view, struct rich *out)
@@ -368,16 +198,6 @@ bool prompt_is_empty(struct view *view)
 	return !prompt_has_text(view);
 }
 
-bool prompt_would_be_held(struct view *view)
-{
-	return field_is(((struct prompt *)view->state)->verdict, "action", "hold");
-}
-
-bool prompt_would_be_guarded(struct view *view)
-{
-	return field_bool(((struct prompt *)view->state)->verdict, "guarded");
-}
-
 void prompt_offer(struct console *console, const char *vm, const char *command)
 {
 	struct prompt *prompt = console->panes[PANE_RUN]->state;
@@ -417,59 +237,6 @@ void prompt_note(struct console *console, const char *words)
 		console_say(console, FACE_OK, "%s", words);
 	else
 		rich_paragraph(&view->text, FACE_OK, "%s", words);
-}
-
-/* The line stays in the prompt, to be mended. */
-static bool is_refused_for_marker(struct view *view)
-{
-	const struct buf *line = &((struct prompt *)view->state)->line.text;
-	const char *marker = marker_in(buf_str(line), line->len);
-
-	if (marker)
-		console_say(view->console, FACE_ERROR,
-		            "Not run: type the real text in place of %s.", marker);
-	return marker != NULL;
-}
-
-void prompt_run_line(struct view *view, json_t *params)
-{
-	struct prompt *prompt = view->state;
-	const char *command;
-	char *targets = split_line(view, &command);
-
-	if (*command && !*targets) {
-		console_say(view->console, FACE_ERROR,
-		            "There is no VM to run this on. Select or add one.");
-	} else if (*command && view->console->online) {
-		set_text(params, "targets", targets);
-		prompt->jobs =
-			xreallocarray(prompt->jobs, prompt->job_count + 1, sizeof(*prompt->jobs));
-		prompt->jobs[prompt->job_count++] = job_run(view, json_incref(params), command);
-		recall_add(&prompt->recall, editor_text(&prompt->line));
-		editor_set(&prompt->line, "");
-	}
-	pager_to_end(&view->pager);
-	json_decref(params);
-	free(targets);
-}
-
-void prompt_run(struct view *view)
-{
-	if (!is_refused_for_marker(view))
-		prompt_run_line(view, json_object());
-}
-
-void prompt_run_with(struct view *view)
-{
-	if (is_refused_for_marker(view))
-		return;
-
-	const char *command;
-	char *targets = split_line(view, &command), *title = xasprintf("%s $ %s", targets, command);
-
-	prompt_open_options(view->console, title);
-	free(targets);
-	free(title);
 }
 
 void prompt_complete(struct view *view)
