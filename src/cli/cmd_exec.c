@@ -65,6 +65,7 @@ const struct argument exec_gate_options[] = {
 	{"--timeout", "SECONDS", ARG_SECONDS, "timeout",
          .help = "The time limit, such as 90 or 5m. More than the default may need approval"},
 	{"--why", "TEXT", ARG_TEXT, "why", .help = "Your reason, for the approver and the record"},
+	{TICKET_OPTION},
 	{"--wait", NULL, ARG_FLAG, "wait",
          .help = "If it is held, stay until it is decided. Ctrl-C withdraws the request"},
 	{"--break-glass", NULL, ARG_FLAG, "break_glass",
@@ -74,6 +75,7 @@ const struct argument exec_gate_options[] = {
 };
 
 const struct argument exec_line_options[] = {
+	{CWD_OPTION},
 	{"--read-only", NULL, ARG_FLAG, "read_only",
          .help = "Refuse anything that is not known to be read-only"},
 	{"--stdin", NULL, ARG_FLAG,
@@ -98,6 +100,7 @@ static const struct argument vm_options[] = {
 };
 
 static const struct argument read_options[] = {
+	{CWD_OPTION},
 	{"--offset", "BYTES", ARG_NUMBER, "offset", .help = "Skip this many bytes"},
 	{"--length", "BYTES", ARG_NUMBER, "length", .help = "Read at most this many bytes"},
 	{"--tail", "LINES", ARG_NUMBER, "tail_lines", .help = "Read only the last lines", .min = 1},

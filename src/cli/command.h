@@ -57,6 +57,7 @@ struct argument {
 	const char *param; /* the request's parameter that it fills; NULL if the command reads it */
 	const char *help;
 	const char *no_match; /* advice for a word that is like none of the choices */
+	const char *variable; /* of an option: the environment variable that is its default */
 	enum completion complete;
 	bool optional; /* of an operand */
 	int64_t min;
@@ -66,10 +67,19 @@ struct argument {
 #define GROUP_OPERAND "GROUP", .param = "group", .complete = COMPLETE_GROUP
 #define SUBJECT_OPERAND "USER|%GROUP", .param = "subject"
 #define NAME_OPERAND(completion) "NAME", .param = "name", .complete = (completion)
+/* Options of the commands that start a run. These go between braces too. */
+#define TICKET_OPTION \
+	"--ticket", "ID", ARG_TEXT, "ticket", \
+		.variable = "SANDBOXVM_TICKET", \
+		.help = "The incident or change that this belongs to. Default: $SANDBOXVM_TICKET"
+#define CWD_OPTION \
+	"--cwd", "DIR", ARG_BYTES, "cwd", \
+		.help = "The directory to begin in. ~ and a relative one start at the account's " \
+	                "home"
 
 enum {
 	MAX_OPERANDS = 3,
-	MAX_OPTION_LISTS = 4,
+	MAX_OPTION_LISTS = 6,
 };
 
 /* A list of commands ends with one that has no name. */

@@ -313,6 +313,18 @@ static bool reject_inside_command(struct cli *cli, const char *word)
 	                   (int)strcspn(word, "="), word);
 }
 
+static void take_environment(struct cli *cli)
+{
+	const struct argument *option;
+
+	for (size_t i = 0; (option = command_option_at(cli->command, i)); i++) {
+		const char *value = option->variable ? getenv(option->variable) : NULL;
+
+		if (value && *value && !cli_text(cli, option->name))
+			set_text(cli->params, option->param, value);
+	}
+}
+
 static bool take_arguments(struct parser *parser)
 {
 	struct cli *cli = parser->cli;
@@ -339,6 +351,7 @@ static bool take_arguments(struct parser *parser)
 	for (const struct argument *operand = cli->command->operands; operand->name; operand++)
 		if (!cli->help && !operand->optional && !cli_text(cli, operand->name))
 			return reject_missing(cli, operand);
+	take_environment(cli);
 	return true;
 }
 

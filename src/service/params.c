@@ -40,6 +40,8 @@ static const char *mismatch(const json_t *params, const char *key, char type)
 		buf_free(&bytes);
 		return ok ? NULL : "text or {\"base64\": ...}";
 	}
+	case 'm':
+		return json_is_object(value) ? NULL : "an object";
 	case 'l':
 		return is_list_of(value, type) ? NULL : "a list of texts";
 	default:

@@ -27,11 +27,11 @@ enum {
 #define WATCH_PARAMS "wait:b stream:b with_output:b"
 #define ORDER_PARAMS \
 	"targets:s! timeout:i why:s break_glass:b read_only:b parallel:i " \
-	"stop_on_failure:b " WATCH_PARAMS
-#define STREAM_PARAMS "name:s! why:s break_glass:b " WATCH_PARAMS
+	"stop_on_failure:b ticket:s cwd:y cwds:m " WATCH_PARAMS
+#define STREAM_PARAMS "name:s! why:s ticket:s break_glass:b " WATCH_PARAMS
 #define RUN_FILTERS \
 	"vm:s user:s status:s trigger:s chat:s verdict:s approved_by:s approval:s kind:s since:s " \
-	"until:s search:s guarded:b"
+	"until:s search:s guarded:b ticket:s"
 #define PAGING "limit:i before:i after:i oldest_first:b count:b"
 #define BOX_TIMERS "idle_seconds:i delete_after_seconds:i"
 #define GROUP_SETTINGS \
@@ -183,7 +183,7 @@ static const struct request requests[] = {
 	{"box.unexpose", PERM_EXEC, WRITES, "name:s! port:i!", .handle = handle_box_unexpose},
 	{"box.exposed", READERS, 0, "name:s", .answer = answer_box_exposed},
 
-	{"workspace.exec", PERM_EXEC, 0, "command:y! timeout:i why:s " WATCH_PARAMS,
+	{"workspace.exec", PERM_EXEC, 0, "command:y! timeout:i why:s cwd:y ticket:s " WATCH_PARAMS,
          .handle = handle_workspace_exec},
 	{"workspace.read", PERM_EXEC, 0, "path:y! offset:i length:i tail_lines:i " WATCH_PARAMS,
          .handle = handle_workspace_file},

@@ -1,4 +1,5 @@
 #include "core/policy/order.h"
+#include "base/json.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -59,6 +60,11 @@ void order_free(struct order *order)
 	strlist_free(&order->causes);
 	strlist_free(&order->masked_causes);
 	free(order);
+}
+
+const char *order_cwd(const struct order *order, const char *target)
+{
+	return field_text_or(order->cwds, target, order->cwd);
 }
 
 void order_set_refusal(struct order *order, const struct error *why)

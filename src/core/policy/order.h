@@ -52,6 +52,9 @@ struct order_layout {
 #define ORDER_FIELDS(X) \
 	X(TEXT, text)          /* what history and the approver show */ \
 	X(TEXT, script)        /* what runs, if that is a script of ours */ \
+	X(TEXT, cwd)           /* optional: where it begins. Read it with order_cwd */ \
+	X(JSON, cwds)          /* optional: {target: directory}, for those that have their own */ \
+	X(TEXT, ticket)        /* optional */ \
 	X(BOOL, allow_markers) /* a person says that those in the input are its real text */ \
 	X(BOOL, streamed)      /* its input comes while it runs, through its job's feed */ \
 	X(INT, timeout_seconds) \
@@ -91,5 +94,7 @@ extern const struct order_layout order_layout;
 
 struct order *order_new(const struct run_kind *kind, int timeout_seconds);
 void order_free(struct order *order);
+/* Where it begins on this target, or NULL for the account's home. */
+const char *order_cwd(const struct order *order, const char *target);
 /* The first refusal stands. */
 void order_set_refusal(struct order *order, const struct error *why);

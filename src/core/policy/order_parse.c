@@ -6,6 +6,8 @@
 #include <string.h>
 
 #include "base/json.h"
+#include "protocol/directory.h"
+#include "protocol/ticket.h"
 
 bool note_parse(const json_t *params, const char *key, char **note, struct error *err)
 {
@@ -62,8 +64,47 @@ bool order_parse_count(const json_t *params, const char *key, int64_t min, int64
 	return true;
 }
 
+bool ticket_parse(const json_t *params, char **ticket, struct error *err)
+{
+	const char *text = field_text_or(params, "ticket", "");
+
+	if (!ticket_check(text, err))
+		return false;
+	*ticket = *text ? xstrdup(text) : NULL;
+	return true;
+}
+
+bool order_parse_directory(struct order *order, const json_t *params, struct error *err)
+{
+	json_t *own = json_object_get(params, "cwds"), *directory;
+	const char *target;
+
+	json_object_foreach (own, target, directory) {
+		if (!json_is_string(directory))
+			return failure(err, REASON_INVALID, "Each member of cwds must be text.");
+		if (!directory_check(json_string_value(directory), json_string_length(directory),
+		                     err))
+			return false;
+	}
+	if (json_object_size(own))
+		order->cwds = json_deep_copy(own);
+	if (!field_given(params, "cwd"))
+		return true;
+
+	struct buf bytes = {0};
+
+	field_bytes(params, "cwd", &bytes);
+
+	size_t len = bytes.len;
+
+	order->cwd = buf_take(&bytes);
+	return directory_check(order->cwd, len, err);
+}
+
 bool order_parse_purpose(struct order *order, const json_t *params, struct error *err)
 {
+	if (!ticket_parse(params, &order->ticket, err))
+		return false;
 	if (!note_parse(params, "why", &order->justification, err))
 		return false;
 	order->break_glass = field_bool(params, "break_glass");
@@ -88,6 +129,8 @@ static bool parse_params(struct order *order, const struct config *config, const
 	if (!order_parse_count(params, "parallel", 1, INT_MAX, &parallel, err))
 		return false;
 	if (!order_parse_purpose(order, params, err))
+		return false;
+	if (!order_parse_directory(order, params, err))
 		return false;
 	order->timeout_seconds = (int)timeout;
 	order->parallel = (int)parallel;

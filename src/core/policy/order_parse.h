@@ -7,8 +7,12 @@
 /* Reads the parameters that all orders share, and has the kind read the rest. */
 struct order *order_parse(const struct config *config, const struct run_kind *kind,
                           const json_t *params, struct error *err);
-/* Only why and break_glass, for an order that is made elsewhere. */
+/* Only why, ticket and break_glass, for an order that is made elsewhere. */
 bool order_parse_purpose(struct order *order, const json_t *params, struct error *err);
+/* Only cwd and cwds. On a VM, the gate then makes the script begin there. */
+bool order_parse_directory(struct order *order, const json_t *params, struct error *err);
+/* NULL if there is none. The caller frees it. */
+bool ticket_parse(const json_t *params, char **ticket, struct error *err);
 
 /* Text for a shell, which can't be empty. The caller frees *text, even after a failure. */
 bool order_parse_text(const json_t *params, const char *key, size_t max, char **text,
