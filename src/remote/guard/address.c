@@ -101,3 +101,26 @@ int socket_option(int fd, int name)
 	sys(getsockopt, fd, SOL_SOCKET, name, &value, &len);
 	return value;
 }
+
+int socket_pair_with(int theirs)
+{
+	const int own_flags = SOCK_CLOEXEC | SOCK_NONBLOCK;
+	struct address name = {sizeof(name.local), .family = AF_UNIX};
+	int listener = (int)sys(socket, AF_UNIX, SOCK_SEQPACKET | own_flags, 0);
+
+	/* The kernel picks a name. With room for one connection, ours succeeds only if first. */
+	sys(bind, listener, name.bytes, sizeof(name.family));
+	sys(listen, listener, 0);
+
+	long result = sys(getsockname, listener, name.bytes, &name.len);
+	long flags = sys(fcntl, theirs, F_GETFL);
+
+	sys(fcntl, theirs, F_SETFL, flags | O_NONBLOCK);
+	if (!result)
+		result = sys(connect, theirs, name.bytes, name.len);
+	sys(fcntl, theirs, F_SETFL, flags);
+	if (!result)
+		result = sys(accept4, listener, NULL, NULL, own_flags);
+	close_fd(listener);
+	return (int)result;
+}

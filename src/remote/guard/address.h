@@ -31,7 +31,9 @@ long address_port(const struct address *address);
 /* "10.0.0.1:80" or "[::1]:80". It lasts until the next call. */
 const char *address_text(const struct address *address);
 
-/* A descriptor for the same socket as the task's, or a negative errno. */
+/* A descriptor for the same socket or file as the task's, or a negative errno. */
 int socket_borrow(struct task *task, int fd);
+/* Connects a new Unix SEQPACKET socket, and returns the other end or a negative errno. */
+int socket_pair_with(int theirs);
 /* An int of SOL_SOCKET, or -1. */
 int socket_option(int fd, int name);

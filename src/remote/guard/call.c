@@ -8,6 +8,7 @@
 #include "remote/guard/calls.h"
 #include "remote/guard/numbers.h"
 #include "remote/guard/preview/preview.h"
+#include "remote/guard/shell/shell.h"
 #include "remote/guard/watch.h"
 
 enum {
@@ -32,10 +33,15 @@ void call_set_arg(struct call *call, int index, unsigned long value)
 	call->rewritten = true;
 }
 
+unsigned long call_stack_room(const struct call *call, size_t size)
+{
+	return (call->stack - RED_ZONE - size) & -sizeof(long);
+}
+
 bool call_set_path(struct call *call, int index, const char *path)
 {
 	size_t size = strlen(path) + 1;
-	unsigned long address = call->stack - RED_ZONE - size;
+	unsigned long address = call_stack_room(call, size);
 
 	if (!task_write(call->task, address, path, size))
 		return false;
@@ -64,6 +70,8 @@ void note_attempt(enum action action, const char *target)
 {
 	if (previewing)
 		preview_attempt(action, target);
+	else if (in_shell)
+		hint_refusal(action, target);
 	else
 		report_stop(action, target);
 }

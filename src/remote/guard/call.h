@@ -13,13 +13,15 @@ void call_proceed_then(struct call *call, call_sequel *sequel);
 void call_set_arg(struct call *call, int index, unsigned long value);
 /* The same for a short path, which it puts on the task's stack. False if it can't. */
 bool call_set_path(struct call *call, int index, const char *path);
+/* Where so many bytes can lie on the task's stack until the call returns. */
+unsigned long call_stack_room(const struct call *call, size_t size);
 /* The kernel makes this call in its place. */
 void call_replace(struct call *call, long number);
 /* For a sequel: the task makes its own call once more, and never sees this result. */
 void call_repeat(struct call *call);
 /* The call returns result, and the kernel never makes it. */
 void call_answer(struct call *call, long result);
-/* The call would change something or connect, so the run ends. A preview goes on. */
+/* The call would change something or connect, so the run ends. Previews and shells go on. */
 void call_attempt(struct call *call, enum action action, const char *target);
 /* The same, for an attempt that shows only after its call. */
 void note_attempt(enum action action, const char *target);

@@ -8,6 +8,7 @@
 #include "remote/guard/numbers.h"
 #include "remote/guard/preview/preview.h"
 #include "remote/guard/processes.h"
+#include "remote/guard/shell/shell.h"
 #include "remote/guard/signals.h"
 #include "remote/guard/sockets.h"
 
@@ -122,6 +123,8 @@ void calls_handle(struct call *call, uint32_t arch)
 		call_attempt(call, ACTION_OTHER, "run 32-bit code, which the guard can't follow");
 		return;
 	}
+	if (in_shell && handover_continues(call))
+		return;
 
 	call_handler *handle = find_handler(call->number);
 	const char *words = forbidden_words(call->number);

@@ -9,6 +9,7 @@
 #include "remote/guard/address.h"
 #include "remote/guard/preview/preview.h"
 #include "remote/guard/scratch.h"
+#include "remote/guard/shell/shell.h"
 
 /* The headers may be older than the kernel. */
 enum {
@@ -60,6 +61,9 @@ static void allow_reading_but_devices(long ruleset)
 			allow(ruleset, devices.fd, name, READING);
 	for (size_t i = 0; i < ARRAY_LEN(harmless); i++)
 		allow(ruleset, devices.fd, harmless[i], READING);
+	/* A pager reads its keys there, and can come by no terminal but the shell's own. */
+	if (in_shell)
+		allow(ruleset, devices.fd, "tty", READING);
 	close_fd(top.fd);
 	close_fd(devices.fd);
 }

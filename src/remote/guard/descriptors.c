@@ -11,6 +11,7 @@
 #include "remote/guard/place.h"
 #include "remote/guard/preview/preview.h"
 #include "remote/guard/scratch.h"
+#include "remote/guard/shell/shell.h"
 #include "remote/guard/socket_options.h"
 
 /* FICLONE needs a file that is open for writing. */
@@ -76,6 +77,8 @@ void on_ioctl(struct call *call)
 	uint32_t request = (uint32_t)call->arg[1];
 
 	if (socket_ioctl(call))
+		return;
+	if (in_shell && terminal_ioctl(call))
 		return;
 	/* It needs a capability to set anything. */
 	if (request == SIOCETHTOOL) {

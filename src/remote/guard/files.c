@@ -8,6 +8,7 @@
 #include "remote/guard/incidental.h"
 #include "remote/guard/preview/preview.h"
 #include "remote/guard/scratch.h"
+#include "remote/guard/shell/shell.h"
 #include "remote/guard/watch.h"
 
 static bool exists(const struct place *place)
@@ -244,7 +245,8 @@ static void handle(struct call *call, const struct file_call *file)
 {
 	switch (file->operation) {
 	case FILE_OPEN:
-		open_file(call, file);
+		if (!in_shell || !terminal_open(call, file))
+			open_file(call, file);
 		return;
 	case FILE_MAKE_DIRECTORY:
 	case FILE_MAKE_NODE:

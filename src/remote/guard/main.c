@@ -10,6 +10,7 @@
 #include "remote/guard/program.h"
 #include "remote/guard/scratch.h"
 #include "remote/guard/seal.h"
+#include "remote/guard/shell/shell.h"
 #include "remote/guard/tracer.h"
 #include "remote/guard/trials.h"
 
@@ -31,6 +32,7 @@ static int end_like(int status)
 int guard_main(char **arguments)
 {
 	static const char usage[] = "usage: guard run PROGRAM [ARGUMENT...] 9>REPORT\n"
+				    "       guard shell PROGRAM [ARGUMENT...] 9>REPORT\n"
 				    "       guard preview PROGRAM [ARGUMENT...] 9>REPORT\n"
 				    "       guard test 9>REPORT\n"
 				    "       guard seal SHELL [ARGUMENT...] 8<GUARD\n";
@@ -44,6 +46,10 @@ int guard_main(char **arguments)
 	sys(prctl, PR_SET_NAME, "sandboxvm-guard");
 	if (can_report && text_equal(mode, "run") && arguments[2]) {
 		status = tracer_run(program_start, arguments + 2);
+	} else if (can_report && text_equal(mode, "shell") && arguments[2]) {
+		in_shell = true;
+		if (terminals_begin())
+			status = tracer_run(program_start, arguments + 2);
 	} else if (can_report && text_equal(mode, "preview") && arguments[2]) {
 		previewing = true;
 		status = tracer_run(preview_program, arguments + 2);

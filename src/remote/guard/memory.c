@@ -9,6 +9,8 @@ enum {
 	LEAST_LIMIT = 64 * MIB,
 };
 
+static long share, limit, available_at_start;
+
 static long available_bytes(void)
 {
 	char text[256];
@@ -68,9 +70,13 @@ static long bytes_used(const struct gauge *gauge)
 	return used;
 }
 
+void memory_start_afresh(void)
+{
+	limit = 0;
+}
+
 void memory_check(void)
 {
-	static long share, limit, available_at_start;
 	long available = available_bytes(), used = bytes_used(&quick);
 	char words[64];
 

@@ -55,29 +55,13 @@ static void close_relay(struct relay *relay)
 	relay->inode = 0;
 }
 
-/* Connects theirs, and returns the other end or a negative errno. */
 static int open_channel(int theirs)
 {
-	struct address name = {sizeof(name.local), .family = AF_UNIX};
-	int listener = (int)sys(socket, AF_UNIX, SOCK_SEQPACKET | OWN_FLAGS, 0), on = 1;
+	int channel = socket_pair_with(theirs), on = 1;
 
-	/* The kernel picks a name. With room for one connection, ours succeeds only if first. */
-	sys(bind, listener, name.bytes, sizeof(name.family));
-	sys(listen, listener, 0);
-
-	long result = sys(getsockname, listener, name.bytes, &name.len);
-	long flags = sys(fcntl, theirs, F_GETFL);
-
-	sys(fcntl, theirs, F_SETFL, flags | O_NONBLOCK);
-	if (!result)
-		result = sys(connect, theirs, name.bytes, name.len);
-	sys(fcntl, theirs, F_SETFL, flags);
-	if (!result)
-		result = sys(accept4, listener, NULL, NULL, OWN_FLAGS);
-	close_fd(listener);
 	/* Each datagram then comes with MSG_CTRUNC, which tells an empty one from the end. */
-	sys(setsockopt, result, SOL_SOCKET, SO_PASSCRED, &on, sizeof(on));
-	return (int)result;
+	sys(setsockopt, channel, SOL_SOCKET, SO_PASSCRED, &on, sizeof(on));
+	return channel;
 }
 
 static bool watch(int fd, struct relay *relay)

@@ -187,7 +187,8 @@ bool scratch_admits(long bytes)
 	return false;
 }
 
-static void measure(void)
+/* Returns the bytes that it holds. */
+static long measure(void)
 {
 	struct usage usage = {0};
 	char words[80];
@@ -198,6 +199,7 @@ static void measure(void)
 	if (usage.files > MAX_FILES)
 		report_stop(ACTION_OTHER,
 		            FORMAT(words, "make more than %ld temporary files", (long)MAX_FILES));
+	return usage.bytes;
 }
 
 void scratch_check(void)
@@ -217,4 +219,12 @@ void scratch_note_file(void)
 	if (++scratch.files % (MAX_FILES / 10) == 0)
 		measure();
 	scratch_check();
+}
+
+void scratch_start_afresh(void)
+{
+
+	if (scratch.free_at_start - free_bytes(scratch.fd) <= scratch.limit / 2)
+		return;
+	scratch.free_at_start = free_bytes(scratch.fd) + measure();
 }

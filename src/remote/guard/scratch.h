@@ -25,3 +25,5 @@ bool scratch_holds(const char *path);
 void scratch_note_file(void);
 bool scratch_admits(long bytes);
 void scratch_check(void);
+/* Forgets what other programs have written to its disk. */
+void scratch_start_afresh(void);

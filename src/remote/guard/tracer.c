@@ -17,6 +17,7 @@
 #include "remote/guard/processes.h"
 #include "remote/guard/relay.h"
 #include "remote/guard/scratch.h"
+#include "remote/guard/shell/shell.h"
 #include "remote/guard/shells.h"
 #include "remote/guard/watch.h"
 
@@ -24,6 +25,7 @@
 
 enum {
 	CHECK_EVERY_MS = 10,
+	AT_PROMPT_CHECK_EVERY_MS = 100,
 	/* For what the program started to end after it. */
 	GRACE_MS = 1000,
 	AT_CALL = SIGTRAP | 0x80,
@@ -36,11 +38,16 @@ enum {
 static const unsigned long taken_signals = SIGNAL_BIT(SIGCHLD) | SIGNAL_BIT(SIGTERM) |
                                            SIGNAL_BIT(SIGHUP) | SIGNAL_BIT(SIGINT) |
                                            SIGNAL_BIT(SIGQUIT) | SIGNAL_BIT(SIGPIPE);
+/* In a shell, these are meant for what runs on the terminal. */
+static const unsigned long terminal_signals = SIGNAL_BIT(SIGINT) | SIGNAL_BIT(SIGQUIT) |
+                                              SIGNAL_BIT(SIGTSTP) | SIGNAL_BIT(SIGTTIN) |
+                                              SIGNAL_BIT(SIGTTOU);
 
 static struct {
 	unsigned long inherited_mask;
 	int signals;
 	long program;
+	int programs_started;         /* in its process */
 	struct report *start_failure; /* shared with the program's process until it starts */
 	int status;
 	long grace_ends; /* 0 while the program runs */
@@ -104,7 +111,7 @@ static void on_end(long id, int status)
 
 	if (task)
 		task->ended = true;
-	if (WIFEXITED(status) && WEXITSTATUS(status))
+	if (WIFEXITED(status) && WEXITSTATUS(status) && !in_shell)
 		incidental_note_failure(id);
 	if (id != run.program || run.grace_ends)
 		return;
@@ -149,6 +156,7 @@ static void on_exec(struct task *task)
 
 	if (former && former != task)
 		former->id = 0;
+	run.programs_started += task->id == run.program;
 	task->room = 0;
 	process_check_program(task);
 	task->call = (struct call){.task = task};
@@ -179,6 +187,8 @@ static void on_stop(struct task *task, int status)
 	/* A task that is killed in its stop never makes the call. */
 	if (report.kind == REPORT_NONE)
 		sys(ptrace, resume, task->id, NULL, pass_on);
+	else if (in_shell)
+		sys(kill, task->id, SIGKILL);
 }
 
 static void on_change(long id, int status)
@@ -229,11 +239,60 @@ static void stop_for_leftover(void)
 			                   process_title(task->id)));
 }
 
+/* The shell that we started is alone, and hasn't replaced itself with another program. */
+static bool is_at_prompt(void)
+{
+	for (struct task *task = tasks; task < tasks + MAX_TASKS; task++)
+		if (task_is_live(task) && task->id != run.program)
+			return false;
+	return in_shell && run.programs_started <= 1;
+}
+
+/* In a shell, a limit ends all that was started from it. Only if there is none does the shell end.
+ */
+static void end_shell_jobs(void)
+{
+	if (report.kind != REPORT_STOPPED || is_at_prompt() || run.programs_started > 1)
+		return;
+	for (struct task *task = tasks; task < tasks + MAX_TASKS; task++)
+		if (task_is_live(task) && task->id != run.program)
+			sys(kill, task->id, SIGKILL);
+	hint_limit(report.text);
+	report.kind = REPORT_NONE;
+}
+
+/* Returns when to do so again. */
+static long check_limits(long now)
+{
+	bool at_prompt = is_at_prompt();
+
+	/* What the VM has lost so far is none of a waiting shell's doing. */
+	if (at_prompt) {
+		memory_start_afresh();
+		scratch_start_afresh();
+	}
+	memory_check();
+	shells_check();
+	scratch_check();
+	if (run.grace_ends && now > run.grace_ends)
+		stop_for_leftover();
+	return now_ms() + (at_prompt ? AT_PROMPT_CHECK_EVERY_MS : CHECK_EVERY_MS);
+}
+
+static bool goes_on(void)
+{
+	if (in_shell && run.grace_ends)
+		return false;
+	if (in_shell)
+		end_shell_jobs();
+	return report.kind == REPORT_NONE && !run.ending_signal;
+}
+
 static void follow(void)
 {
 	long next_check = now_ms() + CHECK_EVERY_MS;
 
-	while (report.kind == REPORT_NONE && !run.ending_signal) {
+	while (goes_on()) {
 		int status = 0;
 		long id = sys(wait4, -1, &status, WNOHANG | __WALL), now = now_ms();
 
@@ -245,15 +304,12 @@ static void follow(void)
 			on_change(id, status);
 		else if (now < next_check)
 			await_news(next_check - now);
+		if (next_check > now + CHECK_EVERY_MS && !is_at_prompt())
+			next_check = now + CHECK_EVERY_MS;
 		if (now < next_check)
 			continue;
 		await_news(0);
-		memory_check();
-		shells_check();
-		scratch_check();
-		if (run.grace_ends && now > run.grace_ends)
-			stop_for_leftover();
-		next_check = now_ms() + CHECK_EVERY_MS;
+		next_check = check_limits(now);
 	}
 }
 
@@ -273,23 +329,26 @@ static void end_tasks(void)
 int tracer_run(guarded_code *code, char **words)
 {
 	const unsigned long default_action[4] = {0};
+	const unsigned long ignored = in_shell ? terminal_signals : 0;
+	const unsigned long blocked = taken_signals | ignored, taken = taken_signals & ~ignored;
 
 	/* Stops raise no SIGCHLD if it was inherited as ignored. */
 	sys(rt_sigaction, SIGCHLD, default_action, NULL, sizeof(long));
-	sys(rt_sigprocmask, SIG_BLOCK, &taken_signals, &run.inherited_mask, sizeof(long));
-	run.signals = (int)sys(signalfd4, -1, &taken_signals, sizeof(long), SFD_CLOEXEC);
+	sys(rt_sigprocmask, SIG_BLOCK, &blocked, &run.inherited_mask, sizeof(long));
+	run.signals = (int)sys(signalfd4, -1, &taken, sizeof(long), SFD_CLOEXEC);
 	/* Yama lets us read the memory only of our descendants. */
 	sys(prctl, PR_SET_CHILD_SUBREAPER, 1);
 	scratch_make(&scratch);
 	if (!previewing || preview_begin())
 		start(code, words);
 	follow();
-	if (!run.ending_signal)
+	if (!run.ending_signal && !in_shell)
 		scratch_check();
 	end_tasks();
 	if (previewing)
 		preview_end(run.grace_ends ? &run.status : NULL, run.ending_signal);
 	scratch_remove(&scratch);
+	run.inherited_mask |= ignored;
 	sys(rt_sigprocmask, SIG_SETMASK, &run.inherited_mask, NULL, sizeof(long));
 	return run.ending_signal ? run.ending_signal : run.status;
 }
