@@ -13,6 +13,7 @@
 #include "core/store/held.h"
 #include "kinds/command/command.h"
 #include "kinds/file/file.h"
+#include "kinds/file/list.h"
 #include "service/handlers.h"
 #include "service/judging.h"
 #include "service/session.h"
@@ -54,6 +55,11 @@ void handle_file_read(struct call *call)
 void handle_file_put(struct call *call)
 {
 	start(call, &put_kind);
+}
+
+void handle_file_list(struct call *call)
+{
+	start(call, &list_kind);
 }
 
 struct retry {

@@ -11,6 +11,7 @@
 #include "kinds/catalog/start.h"
 #include "kinds/command/command.h"
 #include "kinds/file/file.h"
+#include "kinds/file/list.h"
 #include "kinds/shell/shell.h"
 #include "service/handlers.h"
 #include "service/params.h"
@@ -71,10 +72,13 @@ static const struct request requests[] = {
 
 	{"exec", PERM_EXEC, 0, "command:y! input:y allow_markers:b ask:b " ORDER_PARAMS,
          .handle = handle_exec, .run = &(const struct asked_run){&command_kind, "targets", NULL}},
-	{"read", PERM_EXEC, 0, "path:y! offset:i length:i tail_bytes:i tail_lines:i " ORDER_PARAMS,
+	{"read", PERM_EXEC, 0,
+         "path:y! offset:i length:i tail_bytes:i tail_lines:i sudo:b download:b " ORDER_PARAMS,
          .handle = handle_file_read, .run = &(const struct asked_run){&read_kind, "targets", NULL}},
 	{"put", PERM_EXEC, 0, "path:y! input:y! allow_markers:b " ORDER_PARAMS,
          .handle = handle_file_put, .run = &(const struct asked_run){&put_kind, "targets", NULL}},
+	{"list", PERM_EXEC, 0, "path:y prefix:y sudo:b ask:b " ORDER_PARAMS,
+         .handle = handle_file_list, .run = &(const struct asked_run){&list_kind, "targets", NULL}},
 	{"classify", READERS, 0, "command:y! targets:s", .handle = handle_classify},
 	{"runs.get", READERS, 0, "id:i!", .handle = handle_runs_get},
 	{"runs.follow", READERS, 0, "id:i! " WATCH_PARAMS, .handle = handle_runs_follow},

@@ -42,6 +42,14 @@ static bool parse_range(const json_t *params, struct file_range *range, struct b
 	return true;
 }
 
+void file_add_title(struct buf *text, const struct order *order)
+{
+	const struct file_order *file = order->own;
+
+	buf_addf(text, "%s %s", order->kind->name, file->sudo ? "--sudo " : "");
+	shell_quote(text, file->path);
+}
+
 bool file_parse(struct order *order, const json_t *params, struct file_range *range,
                 struct error *err)
 {
@@ -50,8 +58,8 @@ bool file_parse(struct order *order, const json_t *params, struct file_range *ra
 
 	if (!order_parse_text(params, "path", PATH_MAX - 1, &file->path, err))
 		return false;
-	buf_addf(&text, "%s ", order->kind->name);
-	shell_quote(&text, file->path);
+	file->sudo = field_bool(params, "sudo");
+	file_add_title(&text, order);
 
 	bool ok = parse_range(params, range, &text, err);
 
@@ -67,8 +75,9 @@ static bool parse_read(struct order *order, const json_t *params, struct error *
 
 	if (!file_parse(order, params, &range, err))
 		return false;
-	file->has_margins = script_read(&script, file->path, &range);
-	order->script = buf_take(&script);
+	file->has_margins = script_read(&script, NULL, &range);
+	order->script = script_for_path(file->path, file->sudo, &script);
+	buf_free(&script);
 	return true;
 }
 
@@ -126,25 +135,30 @@ struct order *file_download_order(const struct config *config, const json_t *par
 	return transfer_order(config, &read_kind, params, err);
 }
 
-/* Site rules see a read as cat and a put as tee, so that a rule about a file covers both routes. */
-static void judge_as(struct order *order, const char *program, const char *path,
-                     const struct judge_site *site, struct judgement *judgement)
+void file_judge_as(struct order *order, const char *program, const char *path, bool sudo,
+                   const struct judge_site *site, struct judgement *judgement)
 {
 	struct buf line = {0};
 
-	buf_addf(&line, "%s %s", program, path[0] == '-' ? "./" : "");
+	buf_addf(&line, "%s%s %s", sudo ? "sudo " : "", program, path[0] == '-' ? "./" : "");
 	shell_quote(&line, path);
 	order_classify(order, line.data, NULL, DIALECT_SH, site, judgement);
 	buf_free(&line);
 	judgement->mark_count = 0;
-	judgement->escalates = false;
+	judgement->escalates = sudo;
+}
+
+static void judge_as_cat(struct order *order, const char *path, bool sudo,
+                         const struct judge_site *site, struct judgement *judgement)
+{
+	file_judge_as(order, "cat", path, sudo, site, judgement);
+	judgement_overrule(judgement, VERDICT_READ_ONLY, xstrdup("it only reads a file"));
 }
 
 void file_judge_reading(struct order *order, const char *path, const struct judge_site *site,
                         struct judgement *judgement)
 {
-	judge_as(order, "cat", path, site, judgement);
-	judgement_overrule(judgement, VERDICT_READ_ONLY, xstrdup("it only reads a file"));
+	judge_as_cat(order, path, false, site, judgement);
 }
 
 void file_judge_read(struct order *order, enum dialect dialect UNUSED,
@@ -152,7 +166,7 @@ void file_judge_read(struct order *order, enum dialect dialect UNUSED,
 {
 	const struct file_order *file = order->own;
 
-	file_judge_reading(order, file->path, site, judgement);
+	judge_as_cat(order, file->path, file->sudo, site, judgement);
 }
 
 void file_judge_writing(struct order *order, const char *path, const struct judge_site *site,
@@ -164,7 +178,7 @@ void file_judge_writing(struct order *order, const char *path, const struct judg
 		why = xstrdup("it replaces the file with content that is too large to show");
 	else
 		why = xasprintf("it replaces the file with %zu bytes", order->input.len);
-	judge_as(order, "tee", path, site, judgement);
+	file_judge_as(order, "tee", path, false, site, judgement);
 	judgement_overrule(judgement, VERDICT_DESTRUCTIVE, why);
 }
 
@@ -193,20 +207,32 @@ static enum gate_action decide_put(const struct gate_question *question, struct 
 	return GATE_REFUSE;
 }
 
+void file_complete_terms(const struct gate_question *question, struct permit_terms *terms)
+{
+	const struct file_order *file = question->order->own;
+
+	/* The VM's sudo password is no business of a sandbox. */
+	terms->escalates = file->sudo && !question->box_target.host;
+	box_complete_terms(question, terms);
+}
+
 void file_complete_read(const struct gate_question *question, struct permit_terms *terms)
 {
 	const struct file_order *file = question->order->own;
 
 	terms->output_of_file = xstrdup(file->path);
 	terms->has_margins = file->has_margins;
-	box_complete_terms(question, terms);
+	file_complete_terms(question, terms);
 }
 
 void file_explain_exit(const struct job *job, int exit_code, struct error *why)
 {
 	const struct file_order *file = job->batch->order->own;
 
-	if (exit_code)
+	/* What sudo complained of has been put into words already. */
+	if (exit_code == 1 && why->message[0])
+		why->reason = REASON_FAILED;
+	else if (exit_code)
 		script_file_failure(exit_code, job->run->vm, file->path, why);
 }
 

@@ -7,7 +7,9 @@
 
 #define FILE_ORDER_FIELDS(X) \
 	X(TEXT, path) \
-	X(BOOL, has_margins) /* of a read: see permit_terms */
+	X(BOOL, sudo) \
+	X(BOOL, has_margins) /* of a read: see permit_terms */ \
+	X(BOOL, may_wait)    /* of a list: it becomes a request if it needs approval */
 
 struct file_order {
 	FILE_ORDER_FIELDS(ORDER_MEMBER)
@@ -25,6 +27,11 @@ struct order *file_download_order(const struct config *config, const json_t *par
 /* For the rows of other reads and puts. This fills in the path and the text, but no script. */
 bool file_parse(struct order *order, const json_t *params, struct file_range *range,
                 struct error *err);
+/* Appends the start of the order's text, as in read --sudo /etc/hosts. */
+void file_add_title(struct buf *text, const struct order *order);
+/* Site rules see the program with the path, so that a rule about a file covers every route. */
+void file_judge_as(struct order *order, const char *program, const char *path, bool sudo,
+                   const struct judge_site *site, struct judgement *judgement);
 void file_judge_reading(struct order *order, const char *path, const struct judge_site *site,
                         struct judgement *judgement);
 void file_judge_writing(struct order *order, const char *path, const struct judge_site *site,
@@ -33,5 +40,6 @@ void file_judge_read(struct order *order, enum dialect dialect, const struct jud
                      struct judgement *judgement);
 void file_judge_put(struct order *order, enum dialect dialect, const struct judge_site *site,
                     struct judgement *judgement);
+void file_complete_terms(const struct gate_question *question, struct permit_terms *terms);
 void file_complete_read(const struct gate_question *question, struct permit_terms *terms);
 void file_explain_exit(const struct job *job, int exit_code, struct error *why);

@@ -4,10 +4,11 @@
 #include "base/bounds.h"
 #include "base/script.h"
 #include "base/text.h"
+#include "protocol/listing.h"
 #include "protocol/marker.h"
 
 enum {
-	FIRST_FAILURE_CODE = 80
+	FIRST_FAILURE_CODE = FILE_EXIT_MISSING
 };
 
 /* By exit code, from FIRST_FAILURE_CODE. */
@@ -31,6 +32,7 @@ static const struct {
 	{REASON_FAILED, "its directory can't be made. See the run's standard error."},
 	{REASON_FAILED, "writing it failed midway. Its old content is beside it, in a file whose "
                         "name starts with .sandboxvm.old."},
+	{REASON_NOT_FOUND, "no such file or directory. Check the path."},
 };
 
 static const char path_text[] =
@@ -51,6 +53,18 @@ static const char put_text[] =
 
 static const char overwrite_text[] =
 #include "remote/file/overwrite.sh.inc"
+	;
+
+static const char list_text[] =
+#include "remote/file/list.sh.inc"
+	;
+
+static const char sudo_text[] =
+#include "remote/file/sudo.sh.inc"
+	;
+
+static const char as_root_text[] =
+#include "remote/file/as_root.sh.inc"
 	;
 
 static void set_path(struct buf *script, const char *path)
@@ -96,6 +110,30 @@ void script_put(struct buf *script, const char *path, size_t size)
 	script_set(script, "overwrite", overwrite_text);
 	script_set_int(script, "size", (int64_t)size);
 	buf_adds(script, put_text);
+}
+
+void script_list(struct buf *script, const char *prefix)
+{
+	script_set(script, "prefix", prefix);
+	script_set_int(script, "most", MAX_LISTED_ENTRIES);
+	buf_adds(script, list_text);
+}
+
+char *script_for_path(const char *path, bool sudo, const struct buf *body)
+{
+	struct buf script = {0}, as_root = {0};
+
+	set_path(&script, path);
+	if (!sudo) {
+		buf_adds(&script, body->data);
+		return buf_take(&script);
+	}
+	buf_adds(&as_root, as_root_text);
+	buf_adds(&as_root, body->data);
+	script_set(&script, "as_root", as_root.data);
+	buf_adds(&script, sudo_text);
+	buf_free(&as_root);
+	return buf_take(&script);
 }
 
 void script_file_failure(int exit_code, const char *vm_name, const char *path, struct error *err)

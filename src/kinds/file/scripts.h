@@ -16,5 +16,9 @@ struct file_range {
 bool script_read(struct buf *script, const char *path, const struct file_range *range);
 /* Writes its input to path as `cat >` would, but only once all size bytes have arrived. */
 void script_put(struct buf *script, const char *path, size_t size);
-/* Explains a non-zero exit code of script_read or script_put. */
+/* For a script that has set $path. prefix may be NULL. */
+void script_list(struct buf *script, const char *prefix);
+/* A whole script that sets $path and runs body, as root if sudo is set. The caller frees it. */
+char *script_for_path(const char *path, bool sudo, const struct buf *body);
+/* Explains a non-zero exit code of any of these. */
 void script_file_failure(int exit_code, const char *vm_name, const char *path, struct error *err);
