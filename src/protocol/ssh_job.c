@@ -23,6 +23,9 @@
 	BYTES(terms->sudo_password) \
 	NUMBER(terms->guarded) \
 	NUMBER(terms->proves_guard) \
+	NUMBER(terms->terminal.on) \
+	NUMBER(terms->terminal.rows) \
+	NUMBER(terms->terminal.columns) \
 	NUMBER(plan->limits[STREAM_OUT]) \
 	NUMBER(plan->limits[STREAM_ERR]) \
 	NUMBER(plan->keeps_end_of_stdout) \

@@ -14,6 +14,7 @@
 #include "protocol/mask_spec.h"
 #include "protocol/ssh_messages.h"
 #include "protocol/ssh_result.h"
+#include "protocol/terminal.h"
 
 enum {
 	/* For the VM to say that it is stopping a job, and then that it has. */
@@ -36,6 +37,7 @@ struct ssh_terms {
 	struct buf sudo_password; /* empty if sudo gets none */
 	struct strlist tools;
 	bool guarded, proves_guard;
+	struct terminal_terms terminal;
 };
 
 /* What becomes of its output. The members are lent or owned as above. */

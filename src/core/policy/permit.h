@@ -6,6 +6,7 @@
 
 #include "base/buf.h"
 #include "protocol/scope.h"
+#include "protocol/terminal.h"
 #include "protocol/vm.h"
 
 struct permit;
@@ -36,6 +37,7 @@ struct permit_terms {
 	/* The script finds the guard on descriptor 8, and a report on 9 stops the whole job. */
 	bool guarded;
 	bool proves_guard; /* the guard is tested first, and the result tells how that went */
+	struct terminal_terms terminal;
 
 	/* What standard output will be, for masking it. Both are optional. */
 	char *output_of_command, *output_of_file;

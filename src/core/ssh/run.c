@@ -277,6 +277,7 @@ static struct ssh_terms lend_terms(const struct permit_terms *terms)
 		.escalates = terms->escalates,
 		.tools = terms->tools,
 		.guarded = terms->guarded,
+		.terminal = terms->terminal,
 		.proves_guard = terms->proves_guard || (terms->guarded && !has_guard),
 	};
 }
