@@ -9,6 +9,8 @@
 
 const char *const approval_state_names[6] = {"pending", "approved",  "denied",
                                              "expired", "withdrawn", "void"};
+const char *const standing_names[7] = {NULL,       "active",  "expired", "revoked",
+                                       "replaced", "removed", "void"};
 
 #define MEMBER(member) .name = #member, .offset = offsetof(struct approval, member)
 
@@ -42,6 +44,12 @@ static const struct field fields[] = {
 	{MEMBER(created_at), .type = FIELD_TIME},
 	{MEMBER(expires_at), .type = FIELD_TIME},
 	{MEMBER(closed_at), .type = FIELD_TIME},
+	{MEMBER(standing), .type = FIELD_ENUM, ENUM_NAMES(standing_names)},
+	{MEMBER(standing_until), .type = FIELD_TIME},
+	{MEMBER(standing_message), .type = FIELD_TEXT},
+	{MEMBER(standing_basis), .type = FIELD_JSON, .flags = NOT_IN_JSON},
+	{MEMBER(runbook), .type = FIELD_TEXT},
+	{MEMBER(runbook_terms), .type = FIELD_JSON},
 };
 
 const struct table approval_table = {"approvals", "approval", fields, ARRAY_LEN(fields)};
@@ -92,6 +100,13 @@ json_t *approval_to_json(const struct approval *approval)
 bool approval_is_open(const struct approval *approval)
 {
 	return approval->state == APPROVAL_PENDING || approval->needs_review;
+}
+
+bool approval_is_kept(const struct approval *approval)
+{
+	if (approval->standing == STANDING_REVOKED || approval->standing == STANDING_VOID)
+		return approval->runbook != NULL;
+	return approval->standing == STANDING_ACTIVE;
 }
 
 struct target approval_target(const json_t *item)

@@ -18,6 +18,19 @@ enum approval_state {
 
 extern const char *const approval_state_names[6];
 
+/* Of an approval that outlasts its run: one that may be repeated, or a runbook. */
+enum standing {
+	STANDING_NONE,
+	STANDING_ACTIVE,
+	STANDING_EXPIRED,
+	STANDING_REVOKED,
+	STANDING_REPLACED,
+	STANDING_REMOVED,
+	STANDING_VOID,
+};
+
+extern const char *const standing_names[7];
+
 /* Strings and JSON values are owned. Text is masked, except in exact. */
 struct approval {
 	char *id;   /* a-7k2q */
@@ -38,6 +51,13 @@ struct approval {
 	json_t *runs;      /* the ids of the runs that it started */
 	json_t *exact;     /* the request as made, or NULL; sealed in the store */
 	int64_t created_at, expires_at, closed_at;
+
+	enum standing standing;
+	int64_t standing_until; /* 0 for a runbook */
+	char *standing_message; /* why it ended */
+	json_t *standing_basis; /* {approved_by, rights}: see core/approvals/basis.h */
+	char *runbook;          /* the name of the one that it asks for */
+	json_t *runbook_terms;  /* {to, targets, params: [{name, pattern, warning}]} */
 };
 
 /* Pending, created now, with empty arrays and no id. */
@@ -47,5 +67,7 @@ void approval_free(struct approval *approval);
 json_t *approval_to_json(const struct approval *approval);
 /* Pending, or waiting for a review. */
 bool approval_is_open(const struct approval *approval);
+/* It stands, or is a runbook that has ended and is listed until it is removed or replaced. */
+bool approval_is_kept(const struct approval *approval);
 /* Of one item of targets. */
 struct target approval_target(const json_t *item);

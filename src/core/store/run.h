@@ -43,6 +43,8 @@ struct run {
 	char *user, *on_behalf_of, *trigger, *chat, *justification;
 	char *approval;
 	struct strlist approved_by;
+	bool repeat;   /* its approval was given for an earlier run, and still stood */
+	char *runbook; /* the name of the one that it is a run of */
 	bool break_glass;
 
 	enum run_status status;

@@ -160,6 +160,17 @@ static const char format_8[] = "ALTER TABLE runs ADD COLUMN guarded INTEGER;\n"
 			       "ALTER TABLE runs ADD COLUMN stopped TEXT;\n";
 
 static const char format_9[] =
+	/* Approvals that outlast their runs. */
+	"ALTER TABLE runs ADD COLUMN runbook TEXT;\n"
+	"ALTER TABLE runs ADD COLUMN repeat INTEGER;\n"
+	"ALTER TABLE approvals ADD COLUMN standing TEXT;\n"
+	"ALTER TABLE approvals ADD COLUMN standing_until TEXT;\n"
+	"ALTER TABLE approvals ADD COLUMN standing_message TEXT;\n"
+	"ALTER TABLE approvals ADD COLUMN standing_basis TEXT;\n"
+	"ALTER TABLE approvals ADD COLUMN runbook TEXT;\n"
+	"ALTER TABLE approvals ADD COLUMN runbook_terms TEXT;\n"
+	"CREATE INDEX approvals_standing ON approvals (number) WHERE standing IS NOT NULL;\n"
+
 	/* Where a run began, and which incident it belongs to. */
 	"ALTER TABLE runs ADD COLUMN cwd TEXT;\n"
 	"ALTER TABLE runs ADD COLUMN ticket TEXT;\n"
