@@ -297,8 +297,9 @@ static void field_read(const struct field *field, sqlite3_stmt *query, int colum
 		break;
 	case FIELD_ENUM:
 		/* Of a status, a state or a policy, the last name is the one that allows least. */
-		index = text_index(null ? NULL : db_column_text(query, column), field->names,
-		                   field->name_count);
+		index = text_index(db_column_text(query, column), field->names, field->name_count);
+		if (null && !field->names[0])
+			index = 0;
 		*(unsigned *)member = index < 0 ? (unsigned)field->name_count - 1 : (unsigned)index;
 		break;
 	case FIELD_REASON:
