@@ -44,6 +44,7 @@ enum exit_code {
 	X(INTERRUPTED, "interrupted", EXIT_FAILED) \
 	X(TIMEOUT, "timeout", EXIT_TIMEOUT) \
 	X(NOT_FOUND, "not_found", EXIT_FAILED) \
+	X(CONFLICT, "conflict", EXIT_FAILED) \
 	X(INVALID, "invalid", EXIT_USAGE) \
 	X(TOO_LARGE, "too_large", EXIT_USAGE) \
 	X(BUSY, "busy", EXIT_FAILED) \

@@ -126,6 +126,11 @@ const struct setting_spec setting_specs[SETTING_COUNT] = {
 	[SETTING_USER_PENDING_REQUESTS] =
 		{"max_pending_requests_per_user", TYPE_INT, 20, 1, 10000,
                  .help = "How many requests one user may have waiting for approval."},
+	[SETTING_UPLOAD_MIB] = {"max_upload_mib", TYPE_INT, 1024, 1, 1048576,
+                                .help = "The largest file that put takes, in MiB."},
+	[SETTING_USER_UPLOAD_MIB] =
+		{"max_upload_mib_per_user", TYPE_INT, 2048, 1, 1048576,
+                 .help = "How many MiB of one user's large files the service holds at once."},
 	[SETTING_RETENTION_DAYS] =
 		{"retention_days", TYPE_INT, 0, 0, 36500,
                  .help = "Delete history older than this many days; 0 keeps everything."},

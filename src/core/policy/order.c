@@ -1,5 +1,5 @@
-#include "base/json.h"
 #include "core/policy/order.h"
+#include "base/json.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -36,6 +36,7 @@ static void clear_fields(const struct order_layout *layout, void *base)
 			break;
 		case ORDER_BOOL:
 		case ORDER_INT:
+		case ORDER_SIZE:
 			break;
 		}
 	}
@@ -65,6 +66,11 @@ void order_free(struct order *order)
 const char *order_cwd(const struct order *order, const char *target)
 {
 	return field_text_or(order->cwds, target, order->cwd);
+}
+
+int64_t order_input_bytes(const struct order *order)
+{
+	return order->spooled_bytes + (int64_t)order->input.len;
 }
 
 void order_set_refusal(struct order *order, const struct error *why)

@@ -19,6 +19,7 @@ enum order_field_type {
 	ORDER_TEXT, /* any bytes but NUL, or NULL; wiped when freed */
 	ORDER_BOOL,
 	ORDER_INT,
+	ORDER_SIZE,
 	ORDER_LIST,
 	ORDER_JSON,
 };
@@ -26,6 +27,7 @@ enum order_field_type {
 #define ORDER_MEMBER_TEXT char *
 #define ORDER_MEMBER_BOOL bool
 #define ORDER_MEMBER_INT int
+#define ORDER_MEMBER_SIZE int64_t
 #define ORDER_MEMBER_LIST struct strlist
 #define ORDER_MEMBER_JSON json_t *
 #define ORDER_MEMBER(type, name) ORDER_MEMBER_##type name;
@@ -57,6 +59,8 @@ struct order_layout {
 	X(TEXT, ticket)        /* optional */ \
 	X(BOOL, allow_markers) /* a person says that those in the input are its real text */ \
 	X(BOOL, streamed)      /* its input comes while it runs, through its job's feed */ \
+	X(SIZE, spooled_bytes) /* of input that is too large to hold here, so its kind keeps it */ \
+	X(TEXT, spooled_sha256) \
 	X(INT, timeout_seconds) \
 	X(BOOL, timeout_asked) \
 	X(BOOL, read_only) \
@@ -96,5 +100,7 @@ struct order *order_new(const struct run_kind *kind, int timeout_seconds);
 void order_free(struct order *order);
 /* Where it begins on this target, or NULL for the account's home. */
 const char *order_cwd(const struct order *order, const char *target);
+/* The size of its input, wherever that is kept. */
+int64_t order_input_bytes(const struct order *order);
 /* The first refusal stands. */
 void order_set_refusal(struct order *order, const struct error *why);

@@ -21,6 +21,9 @@ static void store_field(json_t *stored, const struct order_field *field, const v
 	case ORDER_INT:
 		set_int(stored, field->name, *(const int *)member);
 		break;
+	case ORDER_SIZE:
+		set_int(stored, field->name, *(const int64_t *)member);
+		break;
 	case ORDER_LIST:
 		set_list(stored, field->name, member);
 		break;
@@ -45,6 +48,9 @@ static void load_field(const json_t *stored, const struct order_field *field, vo
 		break;
 	case ORDER_INT:
 		*(int *)member = (int)field_int(stored, field->name, 0);
+		break;
+	case ORDER_SIZE:
+		*(int64_t *)member = field_int(stored, field->name, 0);
 		break;
 	case ORDER_LIST:
 		field_list(stored, field->name, member);

@@ -43,6 +43,8 @@ struct approval {
 	int timeout_seconds, parallel;
 	bool stop_on_failure;
 	int64_t input_bytes;
+	char *input_sha256; /* of input that is too large to show */
+	char *diff;         /* what a put would change, once that has been read */
 	bool break_glass, needs_review, redacted;
 	int required;
 	json_t *targets;   /* [{name, target, host, port, account, fingerprint, via, binding}] */

@@ -53,6 +53,8 @@ static void redact_run(struct store *store, int64_t id, bool with_output)
 	replace_string(&run->message, NULL);
 	replace_string(&run->justification, NULL);
 	replace_string(&run->input_sha256, NULL);
+	replace_string(&run->stdout_sha256, NULL);
+	replace_string(&run->diff, NULL);
 	if (run->stopped)
 		set_text(run->stopped, "target", REDACTED_TEXT);
 	for (size_t i = 0; with_output && i < STREAM_COUNT; i++) {
@@ -135,6 +137,8 @@ static void redact_approval(struct store *store, const char *id)
 			redact_entries(store, id);
 		replace_string(&approval->command, REDACTED_TEXT);
 		replace_string(&approval->why, NULL);
+		replace_string(&approval->input_sha256, NULL);
+		replace_string(&approval->diff, NULL);
 		replace_string(&approval->justification, NULL);
 		/* Each run of a fleet leads here. */
 		if (had_notes || !approval->redacted) {

@@ -48,6 +48,8 @@ static const struct field fields[] = {
 	{MEMBER(kind), .type = FIELD_TEXT},
 	{MEMBER(input_bytes), .type = FIELD_INT64},
 	{MEMBER(input_sha256), .type = FIELD_TEXT},
+	{MEMBER(stdout_sha256), .type = FIELD_TEXT},
+	{MEMBER(diff), .type = FIELD_TEXT},
 	{MEMBER(credential), .type = FIELD_TEXT},
 	{MEMBER(target), .type = FIELD_TARGET, .flags = NOT_IN_JSON},
 	{NAMED("vm_id", target), .type = FIELD_OLD_TARGET, .flags = NOT_IN_JSON},

@@ -38,7 +38,10 @@ struct run {
 	int timeout_seconds;
 	int64_t input_bytes;
 	char *input_sha256;
-	char *credential; /* the names of those that it was given, with commas between */
+	char *stdout_sha256;  /* of a download, unless it would confirm a guess at a secret */
+	char sent_sha256[65]; /* the same in any case, for whoever got the bytes; never stored */
+	char *diff;           /* what a put changed */
+	char *credential;     /* the names of those that it was given, with commas between */
 
 	char *user, *on_behalf_of, *trigger, *chat, *justification;
 	char *approval;

@@ -160,6 +160,12 @@ static const char format_8[] = "ALTER TABLE runs ADD COLUMN guarded INTEGER;\n"
 			       "ALTER TABLE runs ADD COLUMN stopped TEXT;\n";
 
 static const char format_9[] =
+	/* What a write changes, and the hashes of files that are too large to keep. */
+	"ALTER TABLE runs ADD COLUMN diff TEXT;\n"
+	"ALTER TABLE runs ADD COLUMN stdout_sha256 TEXT;\n"
+	"ALTER TABLE approvals ADD COLUMN diff TEXT;\n"
+	"ALTER TABLE approvals ADD COLUMN input_sha256 TEXT;\n"
+
 	/* Approvals that outlast their runs. */
 	"ALTER TABLE runs ADD COLUMN runbook TEXT;\n"
 	"ALTER TABLE runs ADD COLUMN repeat INTEGER;\n"
