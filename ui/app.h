@@ -4,6 +4,7 @@
 #include "protocol/permission.h"
 #include "ui/preferences.h"
 #include "ui/text/render.h"
+#include "ui/typing.h"
 #include "ui/view.h"
 
 enum pane {
@@ -41,6 +42,7 @@ struct console {
 	 * does. */
 	bool key_is_deliberate;
 	bool key_follows_typing; /* it came soon after text that was typed at a question */
+	struct typing typing;
 	int64_t wake_at;
 	bool quitting;
 };

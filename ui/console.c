@@ -106,6 +106,8 @@ static void handle_key(struct console *console, const struct key *key)
 {
 	if (key->code == K_UNKNOWN)
 		return;
+	if (!console->too_small && !typing_admits(console, key))
+		return;
 	rich_free(&console->message);
 	link_revive(&console->link);
 	if (console->too_small)
@@ -119,6 +121,7 @@ static void handle_key(struct console *console, const struct key *key)
 		console_click(console, key);
 	else
 		press(console, *key);
+	typing_note_target(console);
 }
 
 static void handle_keys(struct loop *loop, bool timed_out)
@@ -177,6 +180,7 @@ static void turn(struct loop *loop)
 	if (is_due(clock_earlier(loop->draw_at, console->wake_at))) {
 		loop->draw_at = console->wake_at = 0;
 		console_draw(console);
+		typing_note_target(console);
 		loop->drawn_at = clock_steady_ms();
 		loop->first_drawn_at = clock_earlier(loop->first_drawn_at, loop->drawn_at);
 		loop->frames_since_key += loop->frames_since_key < QUICK_FRAMES;
@@ -193,7 +197,10 @@ static void turn(struct loop *loop)
 		read_terminal(loop, ready[0].revents);
 	else if (is_due(loop->give_up_at))
 		handle_keys(loop, true);
-	if (link_work(&console->link) && !loop->draw_at) {
+	if (!link_work(&console->link))
+		return;
+	typing_check_target(console);
+	if (!loop->draw_at) {
 		bool quick = loop->drawn_at - loop->first_drawn_at < START_UP_MS ||
 		             (loop->frames_since_key < QUICK_FRAMES && !console->link.has_more);
 
