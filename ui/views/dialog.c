@@ -2,6 +2,7 @@
 
 struct dialog {
 	dialog_answered *answered;
+	void (*then)(struct view *parent, const json_t *subject);
 	struct editor answer;
 };
 
@@ -43,6 +44,17 @@ static void dialog_draw(struct view *view, struct rect area)
 	}
 }
 
+static void close_and_go_on(struct view *view)
+{
+	struct dialog dialog = *(struct dialog *)view->state;
+	struct view *parent = view->parent;
+	json_t *subject = json_incref(view->subject);
+
+	console_close(view);
+	dialog.then(parent, subject);
+	json_decref(subject);
+}
+
 static void dialog_accept(struct view *view)
 {
 	struct dialog *dialog = view->state;
@@ -50,7 +62,9 @@ static void dialog_accept(struct view *view)
 
 	if (!view->input && !decision_is_deliberate(view))
 		return;
-	if (dialog->answered(view->parent, view->subject, editor_text(&dialog->answer), &err))
+	if (dialog->then)
+		close_and_go_on(view);
+	else if (dialog->answered(view->parent, view->subject, editor_text(&dialog->answer), &err))
 		console_close(view);
 	else
 		replace_string(&view->problem, err.message);
@@ -77,6 +91,15 @@ struct view *dialog_confirm(struct console *console, const char *title, json_t *
 
 	((struct dialog *)view->state)->answered = answered;
 	replace_string(&view->title, title);
+	return view;
+}
+
+struct view *dialog_confirm_then(struct console *console, const char *title, json_t *subject,
+                                 void (*then)(struct view *parent, const json_t *subject))
+{
+	struct view *view = dialog_confirm(console, title, subject, NULL);
+
+	((struct dialog *)view->state)->then = then;
 	return view;
 }
 

@@ -12,6 +12,9 @@ struct view *dialog_confirm(struct console *console, const char *title, json_t *
                             dialog_answered *answered);
 struct view *dialog_ask(struct console *console, const char *title, const char *suggestion,
                         json_t *subject, dialog_answered *answered);
+/* On yes, closes first, so that then may open views and close parent. */
+struct view *dialog_confirm_then(struct console *console, const char *title, json_t *subject,
+                                 void (*then)(struct view *parent, const json_t *subject));
 /* On yes, makes the call as console_request does. Takes over params. */
 struct view *dialog_confirm_request(struct console *console, const char *title, const char *method,
                                     json_t *params, const char *done);

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "ui/views/views.h"
+#include "ui/views/vm_round.h"
 
 struct test {
 	struct editor answer;
@@ -107,9 +108,14 @@ static void finish(struct view *view, json_t *vm)
 
 static void take_answer(void *owner, const struct message *message)
 {
-	struct view *view = owner;
+	struct view *view = owner, *parent = view->parent;
 
-	if (message->type == MESSAGE_REPLY) {
+	if (is_round(parent) && message_ends_call(message))
+		round_amend(parent, view_name(view), message);
+	if (is_round(parent) && message->type == MESSAGE_REPLY) {
+		console_close(view);
+		round_continue(parent);
+	} else if (message->type == MESSAGE_REPLY) {
 		finish(view, message->json);
 	} else if (message->type != MESSAGE_FAILURE) {
 		return;
@@ -218,7 +224,27 @@ static const struct view_type test_view = {
 	.accept = accept_answer,
 };
 
+static void confirm_key(struct console *console, const char *name)
+{
+	json_t *vm = list_find(&console->panes[PANE_VMS]->list, name);
+
+	if (vm)
+		console_open(console, &test_view, json_incref(vm));
+}
+
 void vm_test(struct view *view)
 {
-	console_open(view->console, &test_view, json_incref(view_subject(view)));
+	static const struct round_type testing = {"vm.test", "Test of", "ok", confirm_key};
+	json_t *vms = vms_chosen(view), *calls = json_array(), *vm;
+	size_t index;
+
+	json_array_foreach (vms, index, vm)
+		json_array_append_new(calls,
+		                      json_pack("{sO}", "name", json_object_get(vm, "name")));
+	if (json_array_size(vms) > 1)
+		round_open(view->console, &testing, json_incref(calls));
+	else if (json_array_size(vms))
+		console_open(view->console, &test_view, json_incref(json_array_get(vms, 0)));
+	json_decref(calls);
+	json_decref(vms);
 }

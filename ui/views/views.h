@@ -82,6 +82,7 @@ void vm_add(struct view *view);
 void vm_edit(struct view *view);
 void vm_test(struct view *view);
 bool vm_is_enabled(struct view *view);
+bool vm_can_be_tested(struct view *view);
 bool vm_is_disabled(struct view *view);
 bool vm_is_pinned(struct view *view);
 bool vm_is_usable(struct view *view);

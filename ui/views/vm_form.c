@@ -1,4 +1,7 @@
-/* The form that adds and edits a VM. Its subject is the VM as it was, or NULL. */
+/*
+ * The form that adds and edits a VM. Its subject is the VM as it was, or NULL. For several VMs it
+ * is what they have in common, with their names in `vms`; a field in which they differ is blank.
+ */
 #include <stdlib.h>
 #include <string.h>
 
@@ -10,6 +13,8 @@
 #include "ui/views/dialog.h"
 #include "ui/views/form.h"
 #include "ui/views/views.h"
+#include "ui/views/vm_changes.h"
+#include "ui/views/vm_round.h"
 
 enum {
 	NAME,
@@ -32,6 +37,16 @@ enum {
 static bool is_new(struct view *form)
 {
 	return !form->subject;
+}
+
+static size_t count_vms(const struct view *form)
+{
+	return json_array_size(json_object_get(form->subject, "vms"));
+}
+
+static bool is_for_one(struct view *form)
+{
+	return !count_vms(form);
 }
 
 static bool is_admin(struct view *form)
@@ -100,6 +115,10 @@ static bool check_address(UNUSED struct view *form, const char *text, struct err
 
 static bool check_login(struct view *form, UNUSED const char *text, struct error *err)
 {
+	if (form_is(form, LOGIN, "new key") && !is_for_one(form))
+		return failure(err, REASON_INVALID,
+		               "Each VM would be out of reach until it has its new key. Give them "
+		               "new keys one at a time.");
 	if (!uses_key_file(form) || is_unrestricted(form))
 		return true;
 	return failure(err, REASON_INVALID, "This console reads no files. Paste the key instead.");
@@ -167,7 +186,7 @@ static const struct form_field fields[] = {
 	[NAME] = {"Name", FIELD_TEXT, NULL, "What people and agents call it, such as web1.",
                   check_name, is_new},
 	[ADDRESS] = {"Address", FIELD_TEXT, NULL, "USER@HOST or USER@HOST:PORT.", check_address,
-                     NULL},
+                     is_for_one},
 	[LOGIN] = {"Log in with", FIELD_CHOICE, "key file|pasted key|password|new key",
                    "A new key is made by the service; you then put its public half on the VM.",
                    check_login, NULL},
@@ -212,6 +231,13 @@ static void add_secret(struct view *form, json_t *params, const char *name, size
 		set_bytes(params, name, text, strlen(text));
 }
 
+static const char *switch_text(const json_t *vm, const char *name)
+{
+	if (!field_given(vm, name))
+		return "";
+	return field_bool(vm, name) ? "on" : "off";
+}
+
 static void add_protections(struct view *form, json_t *params)
 {
 	struct error unused;
@@ -221,11 +247,14 @@ static void add_protections(struct view *form, json_t *params)
 	    duration_parse(form_get(form, STRICT_OFF_FOR), &ms, &unused))
 		set_int(params, "strict_off_seconds", ms / 1000);
 	/* Saying "off" again would lift a time limit that is running. */
-	if (ms || is_new(form) || is_strict_off(form) == field_bool(form->subject, "strict"))
+	if (ms || !form_is(form, STRICT, switch_text(form->subject, "strict")))
 		set_bool(params, "strict", !is_strict_off(form));
-	set_bool(params, "allow_sudo", allows_sudo(form));
-	set_text(params, "policy", form_get(form, POLICY));
-	set_int(params, "approvers", form_is(form, APPROVERS, "2") ? 2 : 1);
+	if (*form_get(form, SUDO))
+		set_bool(params, "allow_sudo", allows_sudo(form));
+	if (*form_get(form, POLICY))
+		set_text(params, "policy", form_get(form, POLICY));
+	if (*form_get(form, APPROVERS))
+		set_int(params, "approvers", form_is(form, APPROVERS, "2") ? 2 : 1);
 	set_text(params, "via", form_get(form, VIA));
 }
 
@@ -260,18 +289,18 @@ static void show_saved(struct view *form, json_t *vm)
 		vm_show(vms);
 }
 
-static bool send_form(struct view *form, UNUSED const json_t *subject, UNUSED const char *answer,
-                      struct error *err)
+/* Fills params with what the form sets or changes. */
+static bool read_form(struct view *form, json_t *params, struct error *err)
 {
-	json_t *params = json_object();
 	struct strlist tags = {0};
 	struct buf key = SECRET_BUF;
 	const char *path = form_get(form, KEY_FILE);
-	bool ok = add_address(form_get(form, ADDRESS), params, err);
+	bool ok = true;
 
+	if (is_for_one(form))
+		ok = add_address(form_get(form, ADDRESS), params, err);
 	if (ok && *path)
 		ok = read_key(form, path, &key, err);
-	set_text(params, "name", field_text_or(form->subject, "name", form_get(form, NAME)));
 	strlist_split(&tags, form_get(form, TAGS), ", ");
 	set_list(params, "tags", &tags);
 	if (*path)
@@ -286,20 +315,46 @@ static bool send_form(struct view *form, UNUSED const json_t *subject, UNUSED co
 		add_protections(form, params);
 	if (!is_new(form))
 		drop_untouched(form->subject, params);
+	strlist_free(&tags);
+	buf_free(&key);
+	return ok;
+}
+
+static bool send_form(struct view *form, UNUSED const json_t *subject, UNUSED const char *answer,
+                      struct error *err)
+{
+	json_t *params = json_object();
+	bool ok = read_form(form, params, err);
+
+	set_text(params, "name", field_text_or(form->subject, "name", form_get(form, NAME)));
 	if (ok)
 		form_send(form, is_new(form) ? "vm.add" : "vm.edit", json_incref(params),
 		          show_saved);
 	json_decref(params);
-	strlist_free(&tags);
-	buf_free(&key);
 	return ok;
+}
+
+static void submit_for_several(struct view *form)
+{
+	json_t *changes = json_object();
+	struct error err;
+
+	if (!read_form(form, changes, &err))
+		replace_string(&form->problem, err.message);
+	else if (!json_object_size(changes))
+		replace_string(&form->problem, "Nothing is changed yet.");
+	else
+		vms_confirm_changes(form, changes);
+	json_decref(changes);
 }
 
 static void submit(struct view *form)
 {
 	struct error err;
 
-	if (is_strict_off(form) && (is_new(form) || field_bool(form->subject, "strict"))) {
+	if (!is_for_one(form)) {
+		submit_for_several(form);
+	} else if (is_strict_off(form) && (is_new(form) || field_bool(form->subject, "strict"))) {
 		struct view *dialog =
 			dialog_confirm(form->console, "Turn strict mode off?", NULL, send_form);
 		const char *limit = form_get(form, STRICT_OFF_FOR);
@@ -329,12 +384,12 @@ void vm_add(struct view *view)
 		form_set(form, LOGIN, "pasted key");
 }
 
-void vm_edit(struct view *view)
+/* Takes over vm. */
+static void open_filled(struct console *console, const char *title, json_t *vm)
 {
-	json_t *vm = view_subject(view);
-	char *title = xasprintf("Edit %s", field_text_or(vm, "name", "")),
-	     *address = format_text(format_address, vm, "user");
-	struct view *form = form_open(view->console, &vm_form, title, json_incref(vm));
+	struct view *form = form_open(console, &vm_form, title, vm);
+	char *address = format_text(format_address, vm, "user");
+	char *approvers = format_text(format_value, vm, "approvers");
 	struct strlist tags = {0};
 
 	field_list(vm, "tags", &tags);
@@ -342,18 +397,37 @@ void vm_edit(struct view *view)
 	char *joined = strlist_join(&tags, " ");
 
 	form_set(form, ADDRESS, address);
-	if (field_is(vm, "auth", "password"))
+	if (!field_given(vm, "auth"))
+		form_set(form, LOGIN, "");
+	else if (field_is(vm, "auth", "password"))
 		form_set(form, LOGIN, "password");
 	else
 		form_set(form, LOGIN, is_unrestricted(form) ? "key file" : "pasted key");
 	form_set(form, TAGS, joined);
-	form_set(form, STRICT, field_bool(vm, "strict") ? "on" : "off");
-	form_set(form, SUDO, field_bool(vm, "allow_sudo") ? "on" : "off");
+	form_set(form, STRICT, switch_text(vm, "strict"));
+	form_set(form, SUDO, switch_text(vm, "allow_sudo"));
 	form_set(form, POLICY, field_text(vm, "policy"));
-	form_set(form, APPROVERS, field_int(vm, "approvers", 1) == 2 ? "2" : "1");
+	form_set(form, APPROVERS, approvers);
 	form_set(form, VIA, field_text(vm, "via"));
 	strlist_free(&tags);
 	free(joined);
+	free(approvers);
 	free(address);
+}
+
+void vm_edit(struct view *view)
+{
+	json_t *vms = vms_chosen(view), *first = json_array_get(vms, 0);
+	char *title = NULL;
+
+	if (json_array_size(vms) > 1) {
+		title = xasprintf("Edit %zu VMs: only what you change here is changed",
+		                  json_array_size(vms));
+		open_filled(view->console, title, vms_in_common(vms));
+	} else if (first) {
+		title = xasprintf("Edit %s", field_text_or(first, "name", ""));
+		open_filled(view->console, title, json_incref(first));
+	}
+	json_decref(vms);
 	free(title);
 }

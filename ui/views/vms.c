@@ -244,6 +244,11 @@ bool vm_is_enabled(struct view *view)
 	return has_subject(view) && !vm_is_disabled(view);
 }
 
+bool vm_can_be_tested(struct view *view)
+{
+	return json_array_size(view->list.marks) || vm_is_enabled(view);
+}
+
 bool vm_is_disabled(struct view *view)
 {
 	return field_bool(view_subject(view), "disabled");
