@@ -45,6 +45,10 @@ void wall_timer_clear(struct wall_timer *timer)
 
 void wall_timer_wake(struct wall_timer *timer)
 {
+	/* The clock may be set back before the main loop gets to it. */
+	if (!timer->has_deadlines)
+		timer->clock_offset = clock_wall_ms() - clock_steady_ms();
+	timer->has_deadlines = true;
 	evtimer_add(timer->event, &(struct timeval){0});
 }
 
