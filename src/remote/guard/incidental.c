@@ -1,5 +1,7 @@
 #include "remote/guard/incidental.h"
 
+#include "remote/guard/shell/shell.h"
+
 enum {
 	MAX_REFUSALS = 16
 };
@@ -13,6 +15,13 @@ static const char *const caches[] = {
 /* Programs make these on the way to their own settings, whether or not they save any. */
 static const char *const usual_directories[] = {
 	"~/.config", "~/.config/procps", "~/.local", "~/.local/share", "~/.local/state",
+};
+
+/* In a shell, programs do without these, and a hint would only puzzle. lnav tries the last two. */
+static const char *const shell_leftovers[] = {
+	"~/.bash_history",   "~/.ash_history",    "~/.python_history",
+	"~/.sqlite_history", "~/.lesshsQ",        "~/.viminfo",
+	"~/.config/htop",    "/tmp/customers.db", "/tmp/lnav.grep.err",
 };
 
 static struct refusal {
@@ -108,6 +117,8 @@ bool incidental_is_cache(enum action action, const char *path)
 	if (action == ACTION_DELETE)
 		return false;
 	if (is_listed(path, caches, ARRAY_LEN(caches), true))
+		return true;
+	if (in_shell && is_listed(path, shell_leftovers, ARRAY_LEN(shell_leftovers), true))
 		return true;
 	return action == ACTION_CREATE &&
 	       is_listed(path, usual_directories, ARRAY_LEN(usual_directories), false);
