@@ -95,6 +95,18 @@ def test_an_attempt_fails_with_one_hint_and_the_shell_goes_on(user):
     enclosed(user, check)
 
 
+def test_a_hint_waits_while_a_program_has_the_whole_screen(users):
+    def check(place):
+        shown = Shell(place).python(
+            "import os, termios, tty\n"
+            "modes = termios.tcgetattr(0); tty.setraw(0)\n"
+            "try: os.mkdir('new')\n"
+            "except OSError: termios.tcsetattr(0, termios.TCSANOW, modes); print('left')")
+        assert shown.startswith(f"left\nsandboxvm: Refused: it tried to create {HOME}/new.")
+
+    enclosed(users["ordinary"], check)
+
+
 def test_jobs_are_stopped_resumed_and_interrupted(user):
     def check(place):
         shell = Shell(place)

@@ -105,13 +105,24 @@ static void start(guarded_code *code, char **words)
 	close_fd(go[1]);
 }
 
+/* The shell that we started is alone, and hasn't replaced itself with another program. */
+static bool is_at_prompt(void)
+{
+	for (struct task *task = tasks; task < tasks + MAX_TASKS; task++)
+		if (task_is_live(task) && task->id != run.program)
+			return false;
+	return in_shell && run.programs_started <= 1;
+}
+
 static void on_end(long id, int status)
 {
 	struct task *task = task_find(id);
 
 	if (task)
 		task->ended = true;
-	if (WIFEXITED(status) && WEXITSTATUS(status) && !in_shell)
+	if (in_shell)
+		hints_note_end(is_at_prompt());
+	else if (WIFEXITED(status) && WEXITSTATUS(status))
 		incidental_note_failure(id);
 	if (id != run.program || run.grace_ends)
 		return;
@@ -237,15 +248,6 @@ static void stop_for_leftover(void)
 			report_stop(ACTION_OTHER,
 			            FORMAT(words, "leave %s running in the background",
 			                   process_title(task->id)));
-}
-
-/* The shell that we started is alone, and hasn't replaced itself with another program. */
-static bool is_at_prompt(void)
-{
-	for (struct task *task = tasks; task < tasks + MAX_TASKS; task++)
-		if (task_is_live(task) && task->id != run.program)
-			return false;
-	return in_shell && run.programs_started <= 1;
 }
 
 /* In a shell, a limit ends all that was started from it. Only if there is none does the shell end.

@@ -77,5 +77,12 @@ void hint_limit(const char *words)
 void hints_note_modes(void)
 {
 	quiet_until = 0;
+}
+
+void hints_note_end(bool was_last)
+{
 	show_postponed();
+	/* It came from completing a word, and would be taken for the next command's. */
+	if (was_last)
+		*postponed = '\0';
 }

@@ -24,3 +24,5 @@ void hint_refusal(enum action action, const char *target);
 void hint_limit(const char *words);
 /* A hint is given once for each line that is typed. A shell sets its terminal's modes for each. */
 void hints_note_modes(void);
+/* A task has ended, and may have given the screen back. */
+void hints_note_end(bool was_last);
