@@ -93,7 +93,8 @@ void guide_suggest(struct console *console, struct rich *out)
 		hint_add(out, console, "A request is waiting for you: {review-next} opens it.");
 	} else if (console->focus == PANE_RUN && prompt_would_be_held(console->panes[PANE_RUN])) {
 		hint_add(out, console,
-		         "{run} asks for approval. {run-with} adds a reason for the approver.");
+		         "{run} asks for your reason, and then for approval. {run-with} has more "
+		         "options.");
 	} else if (!field_bool(console->status, "tools_enabled")) {
 		rich_adds(out, FACE_WARNING, "Tools are switched off: nothing runs on any VM.");
 	} else if (!console_may(console, PERM_REGISTER) || !vm) {

@@ -21,7 +21,7 @@ struct parser {
 	unsigned depth;
 	unsigned *retries;        /* left for reading (( again as two parentheses */
 	const struct span *whole; /* in `...`, whose text is a copy: where that stands */
-	bool in_substitution;
+	bool in_substitution, in_heredoc;
 	bool unsure_quoting; /* in ${...}, arithmetic or a here-document */
 	struct heredoc *pending, *last_pending;
 };
@@ -51,6 +51,8 @@ struct span scan_span(const struct parser *p, size_t start);
 bool scan_failed(const struct parser *p);
 /* Records the first error, at start, and ends the input. */
 void scan_fail(struct parser *p, size_t start, const char *what);
+/* The same for an error that more text could mend. */
+void scan_fail_at_end(struct parser *p, size_t start, const char *what);
 void scan_unexpected(struct parser *p);
 void scan_bashism(struct parser *p, size_t start);
 void scan_ambiguity(struct parser *p, size_t start);

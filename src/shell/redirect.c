@@ -132,7 +132,7 @@ static void read_heredoc(struct parser *p, const struct heredoc *heredoc)
 {
 	struct buf delimiter = {0}, line = {0};
 	struct parser body = *p;
-	bool expands = true;
+	bool expands = true, has_end = false;
 
 	for (const struct part *part = heredoc->redirect->target->parts; part; part = part->next) {
 		if (part->kind != PART_TEXT || strpbrk(part->text, "\n\t\1\177"))
@@ -148,13 +148,17 @@ static void read_heredoc(struct parser *p, const struct heredoc *heredoc)
 			text += strspn(text, "\t");
 		if (strncmp(text, buf_str(&delimiter), delimiter.len) != 0)
 			continue;
-		if (!text[delimiter.len])
+		has_end = !text[delimiter.len];
+		if (has_end)
 			break;
 		/* Inside $(...), bash takes "EOF)" for the end of both. */
 		if (p->in_substitution && strchr(text, ')'))
 			scan_ambiguity(p, body.end);
 	}
+	if (!has_end && !scan_failed(p) && !p->whole && !p->in_heredoc)
+		p->script->is_unfinished = true;
 	body.pending = NULL;
+	body.in_heredoc = true;
 	heredoc->redirect->target = parse_heredoc_text(&body, expands);
 	buf_free(&delimiter);
 	buf_free(&line);

@@ -129,6 +129,13 @@ void scan_fail(struct parser *p, size_t start, const char *what)
 	p->pos = p->end;
 }
 
+void scan_fail_at_end(struct parser *p, size_t start, const char *what)
+{
+	if (!scan_failed(p) && !p->whole && !p->in_heredoc)
+		p->script->is_unfinished = true;
+	scan_fail(p, start, what);
+}
+
 void scan_unexpected(struct parser *p)
 {
 	if (scan_peek(p) == END) {
@@ -138,7 +145,7 @@ void scan_unexpected(struct parser *p)
 
 		while (start && !strchr(" \t\n", p->text[start - 1]))
 			start--;
-		scan_fail(p, start, "needs more after it");
+		scan_fail_at_end(p, start, "needs more after it");
 		return;
 	}
 	size_t start = p->pos++;

@@ -100,6 +100,7 @@ struct script {
 	struct remark error;     /* why it doesn't parse */
 	struct remark bashism;   /* the first construct that sh reads differently */
 	struct remark ambiguity; /* the first that versions of bash read differently */
+	bool is_unfinished;      /* a shell at a terminal would wait for another line */
 };
 
 /* The tree lives in arena. depth is the nesting around text, which counts towards the limit. */

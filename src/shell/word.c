@@ -79,7 +79,7 @@ static void read_single_quotes(struct builder *b)
 	const char *text = p->text + p->pos, *close = memchr(text, '\'', p->end - p->pos);
 
 	if (!close) {
-		scan_fail(p, start, "is never closed");
+		scan_fail_at_end(p, start, "is never closed");
 		return;
 	}
 	add_text(b, text, (size_t)(close - text), true);
@@ -96,7 +96,7 @@ static void read_ansi_quotes(struct builder *b, size_t start)
 	while (end < p->end && p->text[end] != '\'')
 		end += p->text[end] == '\\' ? 2 : 1;
 	if (end >= p->end) {
-		scan_fail(p, start, "is never closed");
+		scan_fail_at_end(p, start, "is never closed");
 		return;
 	}
 	shell_unescape(&value, p->text + p->pos, end - p->pos);
@@ -115,7 +115,7 @@ static void expect_close(struct parser *p, const char *close, size_t start, size
 		return;
 	}
 	p->pos = start + opener_len;
-	scan_fail(p, start, "is never closed");
+	scan_fail_at_end(p, start, "is never closed");
 }
 
 static void read_double_quotes(struct builder *b)

@@ -75,6 +75,8 @@ static void prompt_caption(struct view *view, struct rich *out)
 
 static void prompt_hint(struct view *view, struct rich *out)
 {
+	if (prompt_reason_hint(view, out))
+		return;
 	if (view->input && strstr(editor_text(view->input), MASK_MARKER))
 		rich_adds(out, FACE_WARNING,
 		          "History keeps no secrets: type this one again in place of " MASK_MARKER
@@ -131,6 +133,8 @@ static bool prompt_key(struct view *view, const struct key *key)
 {
 	struct prompt *prompt = view->state;
 
+	if (prompt->wants_reason)
+		return prompt_reason_key(view, key);
 	if (prompt->recall.searching &&
 	    action_for_key(view, key->code) != action_named("recall-search"))
 		return recall_search_key(&prompt->recall, &prompt->line, key);
@@ -155,6 +159,10 @@ static void prompt_close(struct view *view)
 	while (prompt->job_count)
 		remove_job(prompt, 0);
 	free(prompt->jobs);
+	prompt_drop_entries(prompt);
+	editor_free(&prompt->reason);
+	free(prompt->last_reason);
+	free(prompt->doubted);
 	editor_free(&prompt->line);
 	recall_free(&prompt->recall);
 	strlist_free(&prompt->recalled);
@@ -174,12 +182,17 @@ const struct view_type prompt_view = {
 	.caption = prompt_caption,
 	.hint = prompt_hint,
 	.key_pressed = prompt_key,
+	.accept = prompt_take_reason,
+	.reject = prompt_give_back,
 };
 
 void prompt_start_typing(struct view *view)
 {
-	view->input = &((struct prompt *)view->state)->line;
-	view->contexts = IN_PROMPT | IN_SCROLL | IN_PANES | IN_GLOBAL;
+	struct prompt *prompt = view->state;
+
+	view->input = prompt->wants_reason ? &prompt->reason : &prompt->line;
+	view->contexts = IN_SCROLL | IN_PANES | IN_GLOBAL;
+	view->contexts |= prompt->wants_reason ? IN_INPUT : IN_PROMPT;
 }
 
 void prompt_stop_typing(struct view *view)
@@ -291,14 +304,20 @@ void prompt_give_reason(struct view *view)
 
 bool prompt_is_busy(struct view *view)
 {
-	return latest_active(view->state) && (!view->input || prompt_is_empty(view));
+	const struct prompt *prompt = view->state;
+
+	if (view->input && prompt_has_text(view))
+		return false;
+	return prompt->entries || latest_active(prompt);
 }
 
 void prompt_interrupt(struct view *view)
 {
 	struct prompt *prompt = view->state;
 
-	if (prompt_is_busy(view))
+	if (prompt_is_busy(view) && prompt->entries)
+		prompt_give_back(view);
+	else if (prompt_is_busy(view))
 		calls_interrupt(&view->console->link.calls, latest_active(prompt));
 	else if (prompt_is_empty(view))
 		hint_add(&view->console->message, view->console,

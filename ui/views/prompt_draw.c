@@ -2,6 +2,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/text.h"
+#include "client/typed_line.h"
 #include "ui/views/prompt_state.h"
 
 static void render_gate_answer(struct rich *out, const json_t *verdict)
@@ -26,6 +28,60 @@ static void render_gate_answer(struct rich *out, const json_t *verdict)
 		rich_adds(out, FACE_ERROR, ", RUNS AT ONCE");
 	}
 	rich_addf(out, FACE_MUTED, "%s%s ", *why ? ": " : "", why);
+}
+
+/* What the gate would say of a line that won't be sent is of no use. */
+static void render_outlook(struct view *view, struct rich *out)
+{
+	const struct prompt *prompt = view->state;
+	const char *command;
+	char *problem;
+
+	if (prompt->wants_reason) {
+		render_gate_answer(out, prompt->entries->verdict);
+		return;
+	}
+	free(prompt_split_line(view, &command));
+	switch (line_check(command, &problem)) {
+	case LINE_WHOLE:
+		if (prompt->verdict)
+			render_gate_answer(out, prompt->verdict);
+		break;
+	case LINE_UNFINISHED:
+		rich_adds(out, FACE_MUTED, " unfinished: it continues on the next line ");
+		break;
+	case LINE_WRONG:
+		rich_adds(out, FACE_ERROR, " syntax error");
+		rich_addf(out, FACE_MUTED, ": %s ", problem);
+		free(problem);
+		break;
+	}
+}
+
+/* Where the last line of a continued command starts, if that is being edited; or 0. */
+static size_t continuation_start(const struct prompt *prompt)
+{
+	const char *text = editor_text(&prompt->line), *newline = strrchr(text, '\n');
+
+	if (!prompt->is_continued || !newline || prompt->recall.searching)
+		return 0;
+
+	size_t start = (size_t)(newline + 1 - text);
+
+	return prompt->line.cursor >= start ? start : 0;
+}
+
+static void draw_continuation(struct view *view, struct rect line, size_t start)
+{
+	struct editor *whole = &((struct prompt *)view->state)->line,
+		      last = {.shift = whole->shift};
+
+	editor_set(&last, editor_text(whole) + start);
+	last.cursor = whole->cursor - start;
+	draw_text(&line, FACE_KEY, "> ");
+	editor_draw(&last, line, view_has_keys(view) && view->input, NULL);
+	whole->shift = last.shift;
+	editor_free(&last);
 }
 
 /* Returns whether all of the command is easily read there. */
@@ -62,11 +118,11 @@ static bool draw_line(struct view *view, struct rect line)
 }
 
 /* Enter must not run what has scrolled out of sight. Takes its rows from the end of area. */
-static void draw_whole_command(const struct buf *command, struct rect *area)
+static void draw_whole_command(const char *label, const struct buf *command, struct rect *area)
 {
 	struct rich text = {0}, note = {0};
 
-	render_exact(&text, "$", command, NULL);
+	render_exact(&text, label, command, NULL);
 
 	int rows = draw_wrapped((struct rect){.width = area->width}, &text);
 
@@ -81,6 +137,45 @@ static void draw_whole_command(const struct buf *command, struct rect *area)
 	draw_fill(rect_take_bottom(area, 1), FACE_BORDER, symbol("─", "-"));
 	rich_free(&text);
 	rich_free(&note);
+}
+
+/* A line that was entered stays in sight until it is sent. */
+static void draw_entry(const struct entry *entry, struct rect *area)
+{
+	char *label = xasprintf("%s $", clip(entry->targets, 30));
+	struct buf command = {0};
+
+	buf_adds(&command, entry->command);
+	draw_whole_command(label, &command, area);
+	buf_free(&command);
+	free(label);
+}
+
+/* Takes its rows from the end of area. */
+static void draw_input(struct view *view, struct rect *area)
+{
+	struct prompt *prompt = view->state;
+	struct rect line = rect_take_bottom(area, 1);
+	size_t start = continuation_start(prompt);
+	bool typing = view_has_keys(view) && view->input;
+
+	if (prompt->wants_reason) {
+		draw_text(&line, FACE_WARNING, "Reason: ");
+		editor_draw(&prompt->reason, line, typing, "why you need this, for the approver");
+	} else if (start) {
+		struct buf earlier = {0};
+
+		draw_continuation(view, line, start);
+		buf_add(&earlier, editor_text(&prompt->line),
+		        prompt->line.shift ? prompt->line.text.len : start - 1);
+		draw_whole_command("$", &earlier, area);
+		buf_free(&earlier);
+	} else if (!draw_line(view, line) && typing) {
+		draw_whole_command("$", &prompt->line.text, area);
+	}
+	/* The verdict comes too soon for that to be read. */
+	if (prompt->entries && prompt->entries->stage != STAGE_VERDICT)
+		draw_entry(prompt->entries, area);
 }
 
 static void draw_welcome(struct view *view, struct rect area)
@@ -105,18 +200,15 @@ void prompt_draw(struct view *view, struct rect area)
 	struct rect below =
 		framed ? (struct rect){area.y + area.height, area.x + 1, 1, area.width - 2}
 		       : rect_take_bottom(&area, 1);
+	struct rich outlook = {0};
 
 	prompt_ask_for_verdict(view);
-	if (prompt->verdict) {
-		struct rich verdict = {0};
-
-		render_gate_answer(&verdict, prompt->verdict);
-		draw_rich(&below, &verdict, FACE_TEXT);
-		rich_free(&verdict);
-	}
+	prompt_ask_for_reason(view);
+	render_outlook(view, &outlook);
+	draw_rich(&below, &outlook, FACE_TEXT);
+	rich_free(&outlook);
 	area = rect_inset(area, 0, framed);
-	if (!draw_line(view, rect_take_bottom(&area, 1)) && view_has_keys(view) && view->input)
-		draw_whole_command(&prompt->line.text, &area);
+	draw_input(view, &area);
 	prompt_drop_old_jobs(prompt);
 	for (size_t i = 0; i < prompt->job_count; i++)
 		job_render(prompt->jobs[i]);

@@ -1,9 +1,153 @@
-/* What Enter does with the typed line. */
+/* What Enter does with the typed line: it is checked, and then sent in its turn. */
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/text.h"
+#include "client/typed_line.h"
 #include "protocol/marker.h"
 #include "ui/views/prompt_state.h"
+
+static void drop_oldest(struct prompt *prompt)
+{
+	struct entry *entry = prompt->entries;
+
+	prompt->entries = entry->next;
+	calls_forget(&entry->view->console->link.calls, entry);
+	free(entry->address);
+	free(entry->targets);
+	free(entry->command);
+	json_decref(entry->params);
+	json_decref(entry->verdict);
+	free(entry);
+}
+
+void prompt_drop_entries(struct prompt *prompt)
+{
+	while (prompt->entries)
+		drop_oldest(prompt);
+}
+
+/* It keeps its targets, even if another VM was selected meanwhile. */
+static void type_again(struct view *view, const struct entry *entry)
+{
+	struct prompt *prompt = view->state;
+	char *line = xasprintf("%s%s", entry->address, entry->command);
+
+	editor_set(&prompt->line, line);
+	prompt_keep_targets(view->console, entry->targets);
+	free(line);
+}
+
+void prompt_give_back(struct view *view)
+{
+	struct prompt *prompt = view->state;
+	size_t later = 0;
+
+	if (prompt_is_empty(view))
+		type_again(view, prompt->entries);
+	for (const struct entry *entry = prompt->entries->next; entry; entry = entry->next)
+		later++;
+	if (later)
+		console_say(view->console, FACE_WARNING,
+		            "Nor was what you typed after it sent (%zu line%s). Up recalls it.",
+		            later, plural((int64_t)later));
+	prompt_drop_entries(prompt);
+	prompt->wants_reason = false;
+	if (view->input)
+		prompt_start_typing(view);
+}
+
+static void take_verdict(void *owner, const struct message *message)
+{
+	struct entry *entry = owner;
+	struct view *view = entry->view;
+
+	if (field_is(message->json, "reason", "service_unavailable")) {
+		prompt_give_back(view);
+		return;
+	}
+	/* Whatever is refused is sent too, so that the refusal is recorded. */
+	bool is_held = field_is(message->json, "action", "hold");
+
+	entry->verdict = json_incref(message->json);
+	entry->stage = is_held && !entry->had_form ? STAGE_REASON : STAGE_SEND;
+	entry->is_waiting = false;
+	prompt_advance(view);
+}
+
+static void ask_for_verdict(struct entry *entry)
+{
+	json_t *params = json_object();
+
+	set_bytes(params, "command", entry->command, strlen(entry->command));
+	set_text(params, "targets", entry->targets);
+	entry->is_waiting = true;
+	calls_start(&entry->view->console->link.calls, "classify", params, take_verdict, entry);
+}
+
+static void send_oldest(struct view *view)
+{
+	struct prompt *prompt = view->state;
+	struct entry *entry = prompt->entries;
+
+	set_text(entry->params, "targets", entry->targets);
+	prompt->jobs = xreallocarray(prompt->jobs, prompt->job_count + 1, sizeof(*prompt->jobs));
+	prompt->jobs[prompt->job_count++] =
+		job_run(view, json_incref(entry->params), entry->command);
+	pager_to_end(&view->pager);
+	drop_oldest(prompt);
+}
+
+void prompt_advance(struct view *view)
+{
+	struct prompt *prompt = view->state;
+
+	while (prompt->entries && !prompt->entries->is_waiting) {
+		switch (prompt->entries->stage) {
+		case STAGE_VERDICT:
+			ask_for_verdict(prompt->entries);
+			break;
+		case STAGE_REASON:
+			return;
+		case STAGE_SEND:
+			send_oldest(view);
+			break;
+		}
+	}
+}
+
+void prompt_run_line(struct view *view, json_t *params)
+{
+	struct prompt *prompt = view->state;
+	const char *line = editor_text(&prompt->line), *command;
+	char *targets = prompt_split_line(view, &command);
+	struct entry **last = &prompt->entries;
+
+	pager_to_end(&view->pager);
+	if (*command && !*targets)
+		console_say(view->console, FACE_ERROR,
+		            "There is no VM to run this on. Select or add one.");
+	if (!*command || !*targets || !view->console->online) {
+		json_decref(params);
+		free(targets);
+		return;
+	}
+	while (*last)
+		last = &(*last)->next;
+	*last = xmalloc(sizeof(**last));
+	**last = (struct entry){
+		.view = view,
+		.address = xmemdup(line, (size_t)(command - line)),
+		.targets = targets,
+		.command = xstrdup(command),
+		.params = params ? params : json_object(),
+		.had_form = params != NULL,
+	};
+	recall_add(&prompt->recall, line);
+	editor_set(&prompt->line, "");
+	prompt->is_continued = false;
+	prompt_advance(view);
+}
 
 /* The line stays in the prompt, to be mended. */
 static bool is_refused_for_marker(struct view *view)
@@ -17,42 +161,65 @@ static bool is_refused_for_marker(struct view *view)
 	return marker != NULL;
 }
 
-void prompt_run_line(struct view *view, json_t *params)
+static void continue_line(struct prompt *prompt)
+{
+	prompt->line.cursor = prompt->line.text.len;
+	editor_replace(&prompt->line, prompt->line.cursor, "\n", 1);
+	prompt->is_continued = true;
+}
+
+static const char *typed_command(const struct view *view)
+{
+	const char *command;
+
+	free(prompt_split_line(view, &command));
+	return command;
+}
+
+/* If it is not, the line stays in the prompt. */
+static bool is_whole(struct view *view)
 {
 	struct prompt *prompt = view->state;
-	const char *command;
-	char *targets = prompt_split_line(view, &command);
+	const char *command = typed_command(view);
+	char *problem;
 
-	if (*command && !*targets) {
-		console_say(view->console, FACE_ERROR,
-		            "There is no VM to run this on. Select or add one.");
-	} else if (*command && view->console->online) {
-		set_text(params, "targets", targets);
-		prompt->jobs =
-			xreallocarray(prompt->jobs, prompt->job_count + 1, sizeof(*prompt->jobs));
-		prompt->jobs[prompt->job_count++] = job_run(view, json_incref(params), command);
-		recall_add(&prompt->recall, editor_text(&prompt->line));
-		editor_set(&prompt->line, "");
+	switch (line_check(command, &problem)) {
+	case LINE_WHOLE:
+		return true;
+	case LINE_UNFINISHED:
+		continue_line(prompt);
+		break;
+	case LINE_WRONG:
+		console_say(view->console, FACE_ERROR, "Not sent. Syntax error: %s.", problem);
+		hint_add(&view->console->message, view->console, "{run-with} sends it as it is.");
+		replace_string(&prompt->doubted, command);
+		free(problem);
+		break;
 	}
-	pager_to_end(&view->pager);
-	json_decref(params);
-	free(targets);
+	return false;
 }
 
 void prompt_run(struct view *view)
 {
-	if (!is_refused_for_marker(view))
-		prompt_run_line(view, json_object());
+	if (is_refused_for_marker(view))
+		return;
+	if (is_whole(view))
+		prompt_run_line(view, NULL);
 }
 
 void prompt_run_with(struct view *view)
 {
+	const struct prompt *prompt = view->state;
+
 	if (is_refused_for_marker(view))
+		return;
+	/* Our parser may be the one that is wrong. */
+	if (!text_equal(prompt->doubted, typed_command(view)) && !is_whole(view))
 		return;
 
 	const char *command;
-	char *targets = prompt_split_line(view, &command),
-	     *title = xasprintf("%s $ %s", targets, command);
+	char *targets = prompt_split_line(view, &command);
+	char *title = xasprintf("%s $ %s", targets, command);
 
 	prompt_open_options(view->console, title);
 	free(targets);

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "client/typed_line.h"
 #include "ui/views/prompt_state.h"
 
 static void take_verdict(void *owner, const struct message *message)
@@ -39,7 +40,12 @@ void prompt_ask_for_verdict(struct view *view)
 
 bool prompt_would_be_held(struct view *view)
 {
-	return field_is(((struct prompt *)view->state)->verdict, "action", "hold");
+	const struct prompt *prompt = view->state;
+	const char *command;
+
+	free(prompt_split_line(view, &command));
+	return field_is(prompt->verdict, "action", "hold") &&
+	       line_check(command, NULL) == LINE_WHOLE;
 }
 
 bool prompt_would_be_guarded(struct view *view)
