@@ -248,6 +248,8 @@ static const struct argument filter_options[] = {
 	{"--approved-by", "USER", ARG_TEXT, "approved_by", .help = "Approved by this user"},
 	{"--approval", "ID", ARG_TEXT, "approval", .help = "Belonging to this request",
          .complete = COMPLETE_REQUEST},
+	{"--fleet", "ID", ARG_NUMBER, "fleet", .min = 1,
+         .help = "Made by one command on several VMs, whose first run this is"},
 	{"--kind", "KIND", ARG_TEXT, "kind",
          .help = "Of this kind: command, read, put, probe, install, catalog, container, shell, "
                  "ingress, pull_request, network, preview, script"},

@@ -105,6 +105,15 @@ static void finish_output(struct watch *watch)
 	relay_finish(&watch->relays[STREAM_ERR]);
 }
 
+/* What is said about a held run depends on whether its reader can approve it. */
+static void note_decider(const struct watch *watch, json_t *run)
+{
+	const char *id = field_text_or(run, "approval", "");
+
+	set_bool(run, "can_decide",
+	         field_bool(json_object_get(watch->follower.requests, id), "can_decide"));
+}
+
 static void take_result(struct watch *watch, json_t *run)
 {
 	struct cli *cli = watch->cli;
@@ -126,6 +135,7 @@ static void take_result(struct watch *watch, json_t *run)
 		print_json(run);
 		return;
 	}
+	note_decider(watch, run);
 	if (!watch->unstarted_run && run_left_approval_unused(run))
 		watch->unstarted_run = json_incref(run);
 	if (watch->flags & WATCH_FLEET) {
@@ -166,12 +176,9 @@ static void announce_request(struct watch *watch, const struct run_event *event)
 		relay_finish(&watch->relays[STREAM_OUT]);
 		relay_finish(&watch->relays[STREAM_ERR]);
 		announce(watch, TOPIC_WAITING);
-		if (watch->flags & WATCH_ONLY) {
-			notice_about(approval, "Waiting for `sandboxvm approvals approve {id}`.");
-		} else {
-			announce(watch, TOPIC_TO_APPROVE);
+		announce(watch, TOPIC_TO_APPROVE);
+		if (!(watch->flags & WATCH_ONLY))
 			announce(watch, TOPIC_FOLLOWING);
-		}
 	}
 	for (size_t i = event->known_decisions; i < json_array_size(decisions); i++) {
 		const json_t *decision = json_array_get(decisions, i);

@@ -14,7 +14,7 @@ static const char *const columns[] = {
 			"started_at,finished_at,masked,redacted,stdout_bytes,stderr_bytes,"
 			"stdout_truncated,stderr_truncated,stdout_lossy,stderr_lossy,stdout,stderr,"
 			"credential,never_started,stdout_cut,stderr_cut,output_set,output_group,"
-			"approval_state,approved_run,guarded,stopped",
+			"approval_state,approved_run,guarded,stopped,fleet",
 	[EXPORT_APPROVALS] =
 		"id,created_at,state,kind,targets,command,verdict,why,requested_by,"
 		"on_behalf_of,trigger,chat,justification,required,decisions,runs,"

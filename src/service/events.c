@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "core/approvals/decisions.h"
 #include "core/inventory/chats.h"
 #include "core/ssh/ssh.h"
 #include "core/store/held.h"
@@ -234,14 +235,20 @@ static void announce_held_run(void *events, const struct run *run)
 
 void events_approval(struct events *events, const struct approval *approval)
 {
-	json_t *object = approval_to_json(approval);
 	struct subscriber *subscriber;
 
-	LIST_FOREACH (subscriber, &events->subscribers, link)
-		if (!subscriber->only_status &&
-		    visibility_has_approval(visibility_of(subscriber), approval))
-			push(subscriber, "approval", object);
-	json_decref(object);
+	LIST_FOREACH (subscriber, &events->subscribers, link) {
+		if (subscriber->only_status ||
+		    !visibility_has_approval(visibility_of(subscriber), approval))
+			continue;
+
+		struct rights rights = call_rights(subscriber->call);
+		json_t *object =
+			decision_describe(subscriber->call->service->approvals, &rights, approval);
+
+		push(subscriber, "approval", object);
+		json_decref(object);
+	}
 	if (approval->state != APPROVAL_PENDING && !LIST_EMPTY(&events->subscribers))
 		store_each_held_run(events->store, approval->id, announce_held_run, events);
 	events_status(events);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "core/approvals/decisions.h"
 #include "core/inventory/chats.h"
 #include "core/store/history.h"
 #include "core/store/verify.h"
@@ -162,7 +163,8 @@ static struct listing *listing_new(struct call *call, const struct list_type *ty
 	listing->page =
 		(struct history_page){.items = json_array(),
 	                              .with_output = field_bool(call->params, "with_output"),
-	                              .with_total = field_bool(call->params, "count")};
+	                              .with_total = field_bool(call->params, "count"),
+	                              .folded = field_bool(call->params, "fold")};
 	return listing;
 }
 
@@ -207,9 +209,27 @@ void handle_runs_list(struct call *call)
 	start_listing(listing_new(call, &run_list), call);
 }
 
+static void mark_decidable(struct listing *listing)
+{
+	struct approvals *approvals = listing->background.call->service->approvals;
+	struct rights rights = call_rights(listing->background.call);
+	json_t *request;
+	size_t index;
+
+	json_array_foreach (listing->page.items, index, request) {
+		set_bool(request, "can_decide", false);
+		for (size_t i = 0; i < approvals->open_count; i++)
+			if (field_is(request, "id", approvals->open[i]->id))
+				set_bool(request, "can_decide",
+				         decision_is_awaited(approvals, &rights,
+				                             approvals->open[i]));
+	}
+}
+
 void handle_approvals_list(struct call *call)
 {
-	static const struct list_type type = {.fetch = history_approvals, .see = call_visibility};
+	static const struct list_type type = {
+		.fetch = history_approvals, .see = call_visibility, .annotate = mark_decidable};
 	struct listing *listing = listing_new(call, &type);
 
 	if (listing && !field_bool(call->params, "all") && !listing->asked.store.state)

@@ -225,6 +225,9 @@ bool call_filter_read(struct call_filter *filter, const struct call *call, struc
 	if (!CHOICE(verdict, verdicts))
 		return false;
 	asked->guarded = read_guarded(params);
+	asked->fleet = field_int(params, "fleet", 0);
+	if (field_given(params, "fleet") && asked->fleet < 1)
+		return failure(err, REASON_INVALID, "fleet is the id of an order's first run.");
 	if (!read_kind(call, asked, err))
 		return false;
 	if (!CHOICE(state, approval_state_names))

@@ -32,7 +32,7 @@ enum {
 #define STREAM_PARAMS "name:s! why:s ticket:s break_glass:b " WATCH_PARAMS
 #define RUN_FILTERS \
 	"vm:s user:s status:s trigger:s chat:s verdict:s approved_by:s approval:s kind:s since:s " \
-	"until:s search:s guarded:b ticket:s"
+	"until:s search:s guarded:b ticket:s fleet:i"
 #define PAGING "limit:i before:i after:i oldest_first:b count:b"
 #define BOX_TIMERS "idle_seconds:i delete_after_seconds:i"
 #define GROUP_SETTINGS \
@@ -128,7 +128,8 @@ static const struct request requests[] = {
 	{"approvals.justify", PERM_EXEC, WRITES, "id:s! why:s!",
          .handle = handle_approvals_justify},
 
-	{"runs.list", READERS, 0, RUN_FILTERS " with_output:b " PAGING, .handle = handle_runs_list},
+	{"runs.list", READERS, 0, RUN_FILTERS " with_output:b fold:b " PAGING,
+         .handle = handle_runs_list},
 	{"runs.timeline", READERS, 0, RUN_FILTERS " buckets:i", .handle = handle_runs_timeline},
 	{"runs.redact", PERM_ADMIN, WHOLE_SERVICE | WRITES,
          "id:i ids:s note:s dry_run:b before:i " RUN_FILTERS, .handle = handle_runs_redact},

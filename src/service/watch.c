@@ -95,6 +95,14 @@ static void send_event(const struct watch *watch, const char *event, const char 
 	call_item(watch->call, json_pack("{ss so}", "event", event, key, value));
 }
 
+static void send_request(struct watch *watch, const struct approval *approval)
+{
+	struct rights rights = call_rights(watch->call);
+
+	send_event(watch, "approval", "approval",
+	           decision_describe(watch->call->service->approvals, &rights, approval));
+}
+
 /* What becomes of a held run is told by later events, and not in its fields. */
 static void send_run(struct watch *watch, const char *event, const struct run *run,
                      bool with_output)
@@ -162,7 +170,7 @@ static bool learn_request(struct watch *watch, const struct run *run)
 		watch_end(watch, NULL, &err);
 		return false;
 	}
-	send_event(watch, "approval", "approval", approval_to_json(approval));
+	send_request(watch, approval);
 	strlist_add(&watch->requests, approval->id);
 	approval_free(approval);
 	return true;
@@ -280,7 +288,7 @@ void watches_approval_changed(struct service *service, const struct approval *ap
 	EACH_WATCH (watch, service) {
 		if (!strlist_has(&watch->requests, approval->id))
 			continue;
-		send_event(watch, "approval", "approval", approval_to_json(approval));
+		send_request(watch, approval);
 		if (approval->state == APPROVAL_PENDING)
 			continue;
 		forget_request(watch, approval->id);
@@ -504,7 +512,7 @@ void watch_submission(void *call, const struct submission *submission,
 	send_targets(watch);
 	if (!approval)
 		return;
-	send_event(watch, "approval", "approval", approval_to_json(approval));
+	send_request(watch, approval);
 	if (approval->state == APPROVAL_PENDING)
 		strlist_add(&watch->requests, approval->id);
 }
@@ -533,7 +541,7 @@ static void follow_request(struct watch *watch, const struct run *held)
 		watch_end(watch, NULL, &err);
 		return;
 	}
-	send_event(watch, "approval", "approval", approval_to_json(approval));
+	send_request(watch, approval);
 	if (approval->state == APPROVAL_PENDING) {
 		strlist_add(&watch->requests, approval->id);
 		catch_up(watch, held);

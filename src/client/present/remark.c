@@ -14,6 +14,10 @@
 	" {vm} ...`: one VM by name, without --json."
 #define TO_DOWNLOAD " to run `sandboxvm workspace download {id}`, or to press E in the console."
 #define TO_APPROVE "  To approve it:   sandboxvm approvals approve {approval}"
+#define NOT_TO_APPROVE "  An approver must decide it; you can't."
+#define WHEN_FOLLOWED \
+	"Following shows the stored output, which is masked and may be cut. To get it " \
+	"whole, withdraw this and ask again with --wait, naming one VM."
 #define TO_WAIT \
 	"\n  To wait for it:  sandboxvm runs follow {id} --wait\n" \
 	"  To withdraw it:  sandboxvm approvals withdraw {approval}\n"
@@ -103,11 +107,12 @@ static const struct remark {
          .words = {"It now runs from the beginning, without the guard, so its output starts again.",
                    "[approved: it runs from the beginning, so its output starts again]"}},
 
+	{TOPIC_NEXT, "can_decide", .applies = is_held_with_output,
+         .words = {TO_APPROVE TO_WAIT WHEN_FOLLOWED}},
+	{TOPIC_NEXT, "can_decide", .applies = run_is_held, .words = {TO_APPROVE TO_WAIT}},
 	{TOPIC_NEXT, .applies = is_held_with_output,
-         .words = {TO_APPROVE TO_WAIT
-                   "Following shows the stored output, which is masked and may be cut. To get it "
-                   "whole, withdraw this and ask again with --wait, naming one VM."}},
-	{TOPIC_NEXT, .applies = run_is_held, .words = {TO_APPROVE TO_WAIT}},
+         .words = {NOT_TO_APPROVE TO_WAIT WHEN_FOLLOWED}},
+	{TOPIC_NEXT, .applies = run_is_held, .words = {NOT_TO_APPROVE TO_WAIT}},
 	{TOPIC_NEXT, "never_started", .reason = REASON_INTERRUPTED,
          .words[FOR_AGENT] = "Nothing ran. Repeat the call if it is still needed."},
 	{TOPIC_NEXT, .reason = REASON_DENIED,
@@ -155,7 +160,8 @@ static const struct remark {
          .words[FOR_AGENT] = "Request {approval} waits for approval"},
 	{TOPIC_WAITING, .given = "status",
          .words[FOR_AGENT] = "Run {id} is {status}, with {output_bytes} bytes of output so far"},
-	{TOPIC_TO_APPROVE, "held", .words = {TO_APPROVE}},
+	{TOPIC_TO_APPROVE, "can_decide", .words = {TO_APPROVE}},
+	{TOPIC_TO_APPROVE, "held", .words = {NOT_TO_APPROVE}},
 	{TOPIC_FOLLOWING, "held",
          .words = {"Waiting for the decision. Ctrl-C withdraws the request."}},
 	{TOPIC_FOLLOWING, .given = "stopped", .applies = run_is_held,
@@ -243,6 +249,7 @@ static json_t *facts_of(const struct run_follower *follower)
 		set_int(facts, "held_part", (int64_t)held_targets);
 	if (approval) {
 		set_text(facts, "approval", field_text(approval, "id"));
+		set_bool(facts, "can_decide", field_bool(approval, "can_decide"));
 		set_text(facts, "why", field_text(approval, "why"));
 	}
 	if (follower->failure.reason && !follower->results)

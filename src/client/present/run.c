@@ -159,6 +159,7 @@ const struct field run_fields[] = {
 	{"Because", .key = "why"},
 	{"Guarded", .key = "guarded", .format = format_if_true},
 	{"Stopped", .key = "stopped", .format = format_stop},
+	{"Fleet", .key = "fleet"},
 	{"Approval", .key = "approval"},
 	{"Credential", .key = "credential"},
 	{"Approved by", .key = "approved_by"},

@@ -9,6 +9,7 @@
 #include "core/inventory/question.h"
 #include "core/policy/checks.h"
 #include "core/policy/order_stored.h"
+#include "core/store/fleet.h"
 
 static const struct {
 	const char *name, *action;
@@ -155,6 +156,27 @@ bool decision_is_allowed(struct approvals *approvals, const struct rights *right
 	return refuse_tools_are_off(err);
 }
 
+json_t *decision_describe(struct approvals *approvals, const struct rights *rights,
+                          const struct approval *approval)
+{
+	json_t *object = approval_to_json(approval);
+
+	set_bool(object, "can_decide", decision_is_awaited(approvals, rights, approval));
+	return object;
+}
+
+bool decision_is_awaited(struct approvals *approvals, const struct rights *rights,
+                         const struct approval *approval)
+{
+	struct error unused;
+
+	if (approval->needs_review)
+		return decision_is_allowed(approvals, rights, approval, DECISION_REVIEW, &unused);
+	if (approval->state != APPROVAL_PENDING)
+		return false;
+	return decision_is_allowed(approvals, rights, approval, DECISION_APPROVE, &unused);
+}
+
 /* An earlier approval counts only while the person who gave it may still approve. */
 static struct strlist standing_approvers(struct approvals *approvals,
                                          const struct approval *approval)
@@ -188,6 +210,7 @@ static bool submit_if_approved(struct approvals *approvals, struct approval *app
 
 	struct actor requester = order_load_actor(approval->exact);
 	struct order *order = judged ? *judged : approvals_order(approvals, approval);
+	int64_t fleet = store_held_fleet(approvals->store, approval->id);
 	const json_t *target;
 	size_t i;
 
@@ -199,6 +222,7 @@ static bool submit_if_approved(struct approvals *approvals, struct approval *app
 		struct job *job = submission_add(submission, field_text(target, "name"));
 
 		approvals_authorise(approval, i, job);
+		job->run->fleet = fleet;
 		job->run->approved_by = strlist_copy(&approvers);
 	}
 	strlist_free(&approvers);

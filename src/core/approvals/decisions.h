@@ -21,6 +21,12 @@ bool decision_is_theirs(const struct approvals *approvals, const struct rights *
 bool decision_is_allowed(struct approvals *approvals, const struct rights *rights,
                          const struct approval *approval, enum decision decision,
                          struct error *err);
+/* Whether they could approve it now, or review it if that is what it needs. */
+bool decision_is_awaited(struct approvals *approvals, const struct rights *rights,
+                         const struct approval *approval);
+/* The request as JSON, with that as can_decide. */
+json_t *decision_describe(struct approvals *approvals, const struct rights *rights,
+                          const struct approval *approval);
 /*
  * Records the decision, and with the last approval needed starts the runs, all in one commit.
  * Returns the request as JSON. note may be NULL. So may judged: it points to the request's order as

@@ -4,6 +4,7 @@
 
 #include "core/scheduler/caps.h"
 #include "core/scheduler/queue.h"
+#include "core/store/fleet.h"
 
 struct submission submission_new(struct scheduler *scheduler, const struct actor *actor,
                                  struct order *order)
@@ -39,6 +40,18 @@ static bool is_to_start(const struct job *job)
 	return !run_is_over(job->run) && !job->held_because;
 }
 
+/* Runs that are saved again, or that an approval started, have theirs already. */
+static void form_fleet(struct submission *submission)
+{
+	if (submission->len < 2 || submission->jobs[0]->run->id || submission->jobs[0]->run->fleet)
+		return;
+
+	int64_t fleet = store_next_fleet(submission->scheduler->store);
+
+	for (size_t i = 0; i < submission->len; i++)
+		submission->jobs[i]->run->fleet = fleet;
+}
+
 bool submission_save(struct submission *submission, struct error *err)
 {
 	struct scheduler *scheduler = submission->scheduler;
@@ -52,6 +65,7 @@ bool submission_save(struct submission *submission, struct error *err)
 
 	bool ok = store_begin(scheduler->store, err);
 
+	form_fleet(submission);
 	for (size_t i = 0; ok && i < submission->len; i++) {
 		struct job *job = submission->jobs[i];
 

@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "core/store/fleet.h"
 #include "core/store/held.h"
 #include "core/store/scan.h"
 
@@ -20,6 +21,7 @@ struct filling {
 	struct history_filter filter;
 	struct history_page *page;
 	size_t bytes;
+	struct fleet_folder folder;
 };
 
 static struct reader *take_indexed_reader(struct store *store, const struct history_filter *filter)
@@ -72,7 +74,13 @@ static bool list_run(void *context, const struct run *match)
 	struct filling *filling = context;
 	bool with_output = filling->page->with_output;
 	struct run run = {0};
+	enum folding folding = FOLDING_NONE;
 
+	if (filling->page->folded)
+		folding =
+			fleet_fold(&filling->folder, filling->reader, &filling->filter, match->id);
+	if (folding == FOLDING_HIDDEN)
+		return true;
 	if (!has_room(filling))
 		return false;
 	if (record_load(&filling->reader->db, &run_table, db_number(match->id), with_output,
@@ -80,6 +88,10 @@ static bool list_run(void *context, const struct run *match)
 		json_t *item = run_to_json(&run, with_output);
 
 		held_add_outcome(&filling->reader->db, item);
+		if (folding == FOLDING_STANDS_FOR_ALL)
+			json_object_set_new(
+				item, "fleet_summary",
+				fleet_summarise(filling->reader, &filling->filter, run.fleet));
 		add_item(filling, run.id, item);
 	}
 	record_clear(&run_table, &run);
@@ -104,7 +116,12 @@ bool history_runs(struct store *store, const struct history_filter *filter,
 	struct reader *reader = take_indexed_reader(store, filter);
 	struct filling filling = start_filling(reader, filter, page, "SELECT max(id) FROM runs");
 
-	scan_runs(&(struct scan){reader, &filling.filter, &filling, list_run, NULL});
+	/* Folding scans the fleet, which can't be done within a scan of it. */
+	if (page->folded && filter->fleet)
+		list_run(&filling, &(struct run){.id = fleet_latest_match(reader, filter)});
+	else
+		scan_runs(&(struct scan){reader, &filling.filter, &filling, list_run, NULL});
+	fleet_folder_clear(&filling.folder);
 	if (page->with_total && page->more)
 		scan_runs(&(struct scan){reader, &filling.filter, &page->total, count_run,
 		                         count_runs});

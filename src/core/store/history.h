@@ -24,6 +24,7 @@ struct history_filter {
 	const char *state;        /* of an approval, or of the one that held a run */
 	const char *search;
 	enum guarded_filter guarded;
+	int64_t fleet; /* 0 for any run */
 	bool only_agents;
 	bool only_cut;         /* runs whose output was not all stored */
 	bool only_open;        /* approvals that are pending or need review */
@@ -41,6 +42,9 @@ struct history_page {
 	/* Asked for. A page may be shorter, to stay small. */
 	size_t max_items;
 	bool with_output, with_total;
+	/* Of a fleet's several matches, only the latest, with fleet_summary. The total has them
+	 * all. */
+	bool folded;
 
 	json_t *items; /* an array that the caller made */
 	int64_t total; /* of this page and all that follow */

@@ -64,6 +64,7 @@ static const struct field fields[] = {
 	{MEMBER(never_started), .type = FIELD_BOOL},
 	{NAMED("stdout_cut", cuts[STREAM_OUT]), .type = FIELD_JSON},
 	{NAMED("stderr_cut", cuts[STREAM_ERR]), .type = FIELD_JSON},
+	{MEMBER(fleet), .type = FIELD_INT64, .flags = NULL_IF_ZERO},
 	{MEMBER(output_set), .type = FIELD_INT64, .flags = NULL_IF_ZERO},
 	{MEMBER(output_group), .type = FIELD_INT64, .flags = NULL_IF_ZERO},
 	{NAMED("stdout_lossy", output[STREAM_OUT]), .type = FIELD_LOSSY},

@@ -61,6 +61,7 @@ struct run {
 	int64_t output_bytes[STREAM_COUNT]; /* the true sizes */
 	bool truncated[STREAM_COUNT];
 	json_t *cuts[STREAM_COUNT]; /* {offset, length, tail}, as in base/cut.h; or NULL */
+	int64_t fleet;              /* see fleet.h; 0 if its order had one target */
 	/* In a fleet: the ids of its first run to end, and of the first that printed the same. */
 	int64_t output_set, output_group;
 	int64_t masked; /* secrets masked in command and output */

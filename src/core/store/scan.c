@@ -8,9 +8,9 @@
 #include "core/store/schema.h"
 #include "core/store/trigram.h"
 
-#define MATCHING_RUNS \
-	"SELECT id, target, status, created_at, user, on_behalf_of, \"trigger\", chat, vm_id " \
-	"FROM runs WHERE id BETWEEN ?1 AND ?2 AND (?3 IS NULL OR among_exactly(?3, vm)) " \
+#define MATCHING_RUNS(among) \
+	"SELECT id, target, status, created_at, user, on_behalf_of, \"trigger\", chat, vm_id, " \
+	"vm, may_be_running FROM runs WHERE " among " AND (?3 IS NULL OR among_exactly(?3, vm)) " \
 	"AND (?4 IS NULL OR among(?4, user) OR among(?4, on_behalf_of)) " \
 	"AND (?5 IS NULL OR status = ?5) AND (?6 IS NULL OR \"trigger\" = ?6) " \
 	"AND (?7 IS NULL OR among(?7, chat)) AND (?8 IS NULL OR verdict = ?8) " \
@@ -26,6 +26,8 @@
 	"AND (?16 IS NULL OR holds(command) OR holds(justification) OR holds(message) " \
 	"     OR holds(stderr) OR holds(stdout) OR reason = 'needs_approval' AND " \
 	"     holds((SELECT message FROM approvals WHERE id = approval))) ORDER BY id"
+#define RUNS_IN_SPAN MATCHING_RUNS("id BETWEEN ?1 AND ?2")
+#define RUNS_IN_FLEET MATCHING_RUNS("fleet = ?1 AND id <= ?2")
 
 struct scanner {
 	const struct scan *scan;
@@ -200,13 +202,20 @@ static struct target read_target(sqlite3_stmt *query)
 	return vm_id ? schema_old_target(vm_id) : target_parse(db_column_text(query, 1));
 }
 
+static const char *choose_query(const struct history_filter *filter)
+{
+	if (filter->fleet)
+		return filter->oldest_first ? RUNS_IN_FLEET : RUNS_IN_FLEET " DESC";
+	return filter->oldest_first ? RUNS_IN_SPAN : RUNS_IN_SPAN " DESC";
+}
+
 /* Checks ids first..last against the store itself. Returns whether to go on. */
 static bool visit_span(struct scanner *scanner, int64_t first, int64_t last)
 {
 	const struct history_filter *filter = scanner->filter;
 	sqlite3_stmt *query = db_query(
-		scanner->db, filter->oldest_first ? MATCHING_RUNS : MATCHING_RUNS " DESC",
-		db_number(first), db_number(last), db_text(filter->vm), db_text(filter->user),
+		scanner->db, choose_query(filter), db_number(filter->fleet ? filter->fleet : first),
+		db_number(last), db_text(filter->vm), db_text(filter->user),
 		db_text(filter->status), db_text(filter->trigger), db_text(filter->chat),
 		db_text(filter->verdict), db_text(filter->approval), db_text(filter->kind),
 		db_text(filter->on_behalf_of), db_number(filter->only_agents),
@@ -226,10 +235,12 @@ static bool visit_span(struct scanner *scanner, int64_t first, int64_t last)
 		                  .user = borrow_text(query, 4),
 		                  .on_behalf_of = borrow_text(query, 5),
 		                  .trigger = borrow_text(query, 6),
-		                  .chat = borrow_text(query, 7)};
+		                  .chat = borrow_text(query, 7),
+		                  .vm = borrow_text(query, 9),
+		                  .may_be_running = sqlite3_column_int(query, 10)};
 
 		time_parse(db_column_text(query, 3), 0, &run.created_at, &ignored);
-		if (!visibility_has_run(&filter->visibility, &run))
+		if (run.id < first || !visibility_has_run(&filter->visibility, &run))
 			continue;
 		if (!scanner->scan->visit(scanner->scan->context, &run)) {
 			db_finish(query);
@@ -331,7 +342,10 @@ void scan_runs(const struct scan *scan)
 	int64_t first = db_get(db, next, db_number(filter->after));
 	int64_t last = db_get(db, previous, db_number(filter->before));
 
-	while (first > 0 && first <= last) {
+	/* The store's own index finds a fleet's runs. */
+	if (filter->fleet && first > 0)
+		visit_span(scanner, first, last);
+	while (!filter->fleet && first > 0 && first <= last) {
 		int64_t number = (filter->oldest_first ? first : last) / BLOCK_RUNS;
 
 		if (!visit_block(scanner, number, first, last))

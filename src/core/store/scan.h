@@ -14,8 +14,8 @@ struct scan {
 	const struct history_filter *filter;
 	void *context;
 	/*
-	 * Gets id, target, status, created_at, user, on_behalf_of, trigger and chat, all borrowed.
-	 * Returns whether to go on.
+	 * Gets id, target, vm, status, may_be_running, created_at, user, on_behalf_of, trigger and
+	 * chat, all borrowed. Returns whether to go on.
 	 */
 	bool (*visit)(void *context, const struct run *run);
 	/* Optional: offered matches that need not be read. Returns whether it has counted them. */

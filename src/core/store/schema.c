@@ -160,6 +160,9 @@ static const char format_8[] = "ALTER TABLE runs ADD COLUMN guarded INTEGER;\n"
 			       "ALTER TABLE runs ADD COLUMN stopped TEXT;\n";
 
 static const char format_9[] =
+	"ALTER TABLE runs ADD COLUMN fleet INTEGER;\n"
+	"CREATE INDEX runs_by_fleet ON runs (fleet) WHERE fleet IS NOT NULL;\n"
+
 	/* What a write changes, and the hashes of files that are too large to keep. */
 	"ALTER TABLE runs ADD COLUMN diff TEXT;\n"
 	"ALTER TABLE runs ADD COLUMN stdout_sha256 TEXT;\n"
