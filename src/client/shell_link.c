@@ -93,7 +93,8 @@ static void send_queued(struct shell_link *link)
 void shell_link_take(struct shell_link *link, const struct message *message)
 {
 	if (message->type == MESSAGE_OUTPUT) {
-		buf_add(&link->output, message->data, message->len);
+		if (message->stream == STREAM_OUT)
+			buf_add(&link->output, message->data, message->len);
 	} else if (message_ends_call(message)) {
 		link->room = 0;
 	} else if (field_is(message->json, "event", "terminal")) {

@@ -18,6 +18,7 @@
 	NUMBER(terms->streamed) \
 	TEXT(terms->resize_script) \
 	TEXT(terms->stop_script) \
+	TEXT(terms->pty_type) \
 	NUMBER(terms->timeout_seconds) \
 	NUMBER(terms->escalates) \
 	BYTES(terms->sudo_password) \
@@ -94,6 +95,7 @@ void ssh_job_clear(struct ssh_terms *terms, struct output_plan *plan)
 	buf_free(&terms->input);
 	free_wiped(terms->resize_script);
 	free_wiped(terms->stop_script);
+	free(terms->pty_type);
 	buf_free(&terms->sudo_password);
 	strlist_free(&terms->tools);
 	free(plan->trailer_mark);
@@ -279,7 +281,7 @@ static bool result_fits(const struct ssh_progress *progress, const struct ssh_re
 	switch (result->outcome) {
 	case SSH_EXITED:
 		return result->exit_code >= 0 && result->exit_code <= UINT8_MAX &&
-		       !result->may_be_running;
+		       (!result->may_be_running || progress->terms->pty_type);
 	case SSH_TOOLS_MISSING:
 		return missing->len > 0;
 	case SSH_TIMED_OUT:

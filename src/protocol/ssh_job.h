@@ -20,6 +20,7 @@ enum {
 	/* For the VM to say that it is stopping a job, and then that it has. */
 	STOP_ANSWER_MS = 3000,
 	STOP_FINISH_MS = 15000,
+	TERMINAL_OPEN_MS = 30000, /* comes before the time limit of a job with a pty_type */
 	MAX_TRAILER_BYTES = 32 * 1024,
 	SAMENESS_KEY_BYTES = 32,
 	SAMENESS_TAG_BYTES = 16,
@@ -38,6 +39,7 @@ struct ssh_terms {
 	struct strlist tools;
 	bool guarded, proves_guard;
 	struct terminal_terms terminal;
+	char *pty_type; /* with this, SSH_RUN comes with the client's socket */
 };
 
 /* What becomes of its output. The members are lent or owned as above. */

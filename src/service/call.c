@@ -1,6 +1,7 @@
 #include "service/call.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "service/connection.h"
 
@@ -19,6 +20,17 @@ void call_item(struct call *call, json_t *item)
 
 	if (!open->abandoned && !connection_send_json(open->connection, FRAME_ITEM, open->id, item))
 		open->lost_item = true;
+	json_decref(item);
+}
+
+void call_item_with_fd(struct call *call, json_t *item, int fd)
+{
+	struct open_call *open = open_call(call);
+
+	if (open->abandoned)
+		close(fd);
+	else
+		connection_send_fd(open->connection, open->id, item, fd);
 	json_decref(item);
 }
 

@@ -35,6 +35,8 @@ struct call {
 };
 
 void call_item(struct call *call, json_t *item);
+/* Also takes over fd, which the client gets with the item. */
+void call_item_with_fd(struct call *call, json_t *item, int fd);
 void call_output(struct call *call, int64_t run_id, enum stream stream, const char *data,
                  size_t len);
 /* NULL stands for an empty object. */

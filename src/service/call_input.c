@@ -29,6 +29,16 @@ static void grant(UNUSED int fd, UNUSED short what, void *context)
 	call_input->allowed = room;
 }
 
+static bool send_socket(struct call *call, struct feed *feed)
+{
+	int fd = feed_open_socket(feed);
+
+	if (fd < 0)
+		return false;
+	call_item_with_fd(call, json_pack("{ss}", "event", "terminal"), fd);
+	return true;
+}
+
 struct call_input *call_input_new(struct call *call, struct job *job)
 {
 	struct error err;
@@ -37,14 +47,23 @@ struct call_input *call_input_new(struct call *call, struct job *job)
 	if (!feed)
 		return NULL;
 
+	bool has_pty = job->attempt && attempt_terms(job->attempt)->pty_type;
+
+	if (has_pty && !send_socket(call, feed)) {
+		feed_release(feed);
+		return NULL;
+	}
+
 	struct call_input *call_input = xcalloc(1, sizeof(*call_input));
 
 	call_input->call = call;
 	call_input->feed = feed;
 	call_input->room = event_new(call->service->base, feed_room_fd(feed), EV_READ | EV_PERSIST,
 	                             grant, call_input);
-	event_add(call_input->room, NULL);
 	job->feed = feed_hold(feed);
+	if (has_pty)
+		return call_input;
+	event_add(call_input->room, NULL);
 	grant(-1, 0, call_input);
 	return call_input;
 }

@@ -8,12 +8,14 @@
 #include <event2/buffer.h>
 #include <poll.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/socket.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "protocol/descriptor.h"
 
 /* What happens as the queue for a client grows. */
 enum {
@@ -41,6 +43,7 @@ struct connection {
 	struct event *readable, *writable, *again;
 	struct buf in;
 	struct evbuffer *out;
+	struct buf fds; /* to go with the next bytes of out, one with each */
 	TAILQ_HEAD(, open_call) calls;
 	size_t call_count;
 	bool blocked;    /* the socket took less than we had */
@@ -60,16 +63,44 @@ static void schedule(struct connection *connection)
 	event_active(connection->again, EV_TIMEOUT, 0);
 }
 
+static int next_fd(const struct connection *connection)
+{
+	int fd;
+
+	memcpy(&fd, connection->fds.data, sizeof(fd));
+	return fd;
+}
+
+static void drop_next_fd(struct connection *connection)
+{
+	close(next_fd(connection));
+	buf_drop_front(&connection->fds, sizeof(int));
+}
+
 static void stop_writing(struct connection *connection)
 {
+	while (connection->fds.len)
+		drop_next_fd(connection);
 	connection->unwritable = true;
 	evbuffer_drain(connection->out, queued(connection));
 }
 
+/* A descriptor so arrives no later than its item, and in the same order. False with errno. */
+static bool write_queued(struct connection *connection)
+{
+	while (connection->fds.len) {
+		if (!send_byte_with_fd(connection->fd, (char)*evbuffer_pullup(connection->out, 1),
+		                       next_fd(connection)))
+			return false;
+		evbuffer_drain(connection->out, 1);
+		drop_next_fd(connection);
+	}
+	return evbuffer_write(connection->out, connection->fd) >= 0;
+}
+
 static void flush(struct connection *connection)
 {
-	if (queued(connection) && evbuffer_write(connection->out, connection->fd) < 0 &&
-	    errno != EAGAIN && errno != EINTR)
+	if (queued(connection) && !write_queued(connection) && errno != EAGAIN && errno != EINTR)
 		stop_writing(connection);
 	connection->blocked = queued(connection) > 0;
 	if (connection->blocked)
@@ -107,6 +138,22 @@ bool connection_send_json(struct connection *connection, enum frame_type type, u
 	}
 	buf_free(&frame);
 	return fits;
+}
+
+void connection_send_fd(struct connection *connection, uint32_t call, const json_t *item, int fd)
+{
+	struct buf frame = {0};
+
+	if (connection->unwritable) {
+		close(fd);
+		return;
+	}
+	frame_add_json(&frame, FRAME_ITEM, call, item);
+	frame_note_descriptor(frame.data);
+	evbuffer_add(connection->out, frame.data, frame.len);
+	buf_add(&connection->fds, &fd, sizeof(fd));
+	after_queueing(connection, false);
+	buf_free(&frame);
 }
 
 void connection_send_output(struct connection *connection,
@@ -372,6 +419,7 @@ static void free_connection(struct connection *connection)
 	event_free(connection->writable);
 	event_free(connection->again);
 	evbuffer_free(connection->out);
+	buf_free(&connection->fds);
 	free(connection);
 }
 

@@ -34,6 +34,8 @@ void connections_close(struct connections *connections);
 /* For call.c. None of these runs a callback. False means too large for a frame. */
 bool connection_send_json(struct connection *connection, enum frame_type type, uint32_t call,
                           const json_t *value);
+/* For a small item. Takes over fd. */
+void connection_send_fd(struct connection *connection, uint32_t call, const json_t *item, int fd);
 void connection_send_output(struct connection *connection,
                             const char header[FRAME_OUTPUT_HEADER_BYTES], const char *data,
                             size_t len);

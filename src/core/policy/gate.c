@@ -126,6 +126,7 @@ void permit_free(struct permit *permit)
 	free_wiped(permit->terms.script);
 	free(permit->terms.resize_script);
 	free(permit->terms.stop_script);
+	free(permit->terms.pty_type);
 	buf_free(&permit->terms.input);
 	strlist_free(&permit->terms.tools);
 	free_wiped(permit->terms.output_of_command);

@@ -38,6 +38,11 @@ struct permit_terms {
 	bool guarded;
 	bool proves_guard; /* the guard is tested first, and the result tells how that went */
 	struct terminal_terms terminal;
+	/*
+	 * Optional: the script runs on a terminal of this type from the server, in place of a
+	 * stream. Its time starts when that opens, and its whole session ends with it.
+	 */
+	char *pty_type;
 
 	/* What standard output will be, for masking it. Both are optional. */
 	char *output_of_command, *output_of_file;

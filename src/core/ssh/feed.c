@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/eventfd.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include "base/encode.h"
@@ -18,7 +19,7 @@ enum {
 
 struct feed {
 	atomic_uint references;
-	int room_fd, news_fd;
+	int room_fd, news_fd, socket;
 
 	pthread_mutex_t lock;
 	struct buf queued;
@@ -38,6 +39,7 @@ struct feed *feed_new(struct error *err)
 		.references = 1,
 		.room_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
 		.news_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
+		.socket = -1,
 		.queued = SECRET_BUF,
 		.hash = EVP_MD_CTX_new(),
 	};
@@ -65,10 +67,27 @@ void feed_release(struct feed *feed)
 		close(feed->room_fd);
 	if (feed->news_fd >= 0)
 		close(feed->news_fd);
+	if (feed->socket >= 0)
+		close(feed->socket);
 	pthread_mutex_destroy(&feed->lock);
 	buf_free(&feed->queued);
 	EVP_MD_CTX_free(feed->hash);
 	free(feed);
+}
+
+int feed_open_socket(struct feed *feed)
+{
+	int ends[2];
+
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
+		return -1;
+	feed->socket = ends[0];
+	return ends[1];
+}
+
+int feed_socket(const struct feed *feed)
+{
+	return feed->socket;
 }
 
 size_t feed_room(struct feed *feed)

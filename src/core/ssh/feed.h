@@ -17,6 +17,15 @@ struct feed *feed_new(struct error *err);
 struct feed *feed_hold(struct feed *feed);
 void feed_release(struct feed *feed);
 
+/*
+ * For a job with a pty, whose source and helper talk directly: makes a socket in place of all that
+ * follows, and returns the source's end, or -1. The other end is the feed's, for the worker to pass
+ * on.
+ */
+int feed_open_socket(struct feed *feed);
+/* -1 if it has none. */
+int feed_socket(const struct feed *feed);
+
 /* For the source, which should write no more than there is room for. */
 size_t feed_room(struct feed *feed);
 /* Readable when room was made, until the next feed_room. */

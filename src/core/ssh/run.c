@@ -147,13 +147,18 @@ static bool find_shell(struct run *run)
 }
 
 /* Releases the message's fields. No cancel applies, since half a message would end the helper. */
-static enum wait_result tell(struct run *run, struct message message)
+static enum wait_result tell_with_fd(struct run *run, struct message message, int fd)
 {
-	enum wait_result sent = message_send(&run->connection->helper.socket, &message,
-	                                     deadline_within(NO_DEADLINE, SEND_MS));
+	enum wait_result sent = message_send_fd(&run->connection->helper.socket, &message, fd,
+	                                        deadline_within(NO_DEADLINE, SEND_MS));
 
 	json_decref(message.fields);
 	return sent;
+}
+
+static enum wait_result tell(struct run *run, struct message message)
+{
+	return tell_with_fd(run, message, -1);
 }
 
 static enum wait_result send_input(struct run *run)
@@ -278,6 +283,7 @@ static struct ssh_terms lend_terms(const struct permit_terms *terms)
 		.tools = terms->tools,
 		.guarded = terms->guarded,
 		.terminal = terms->terminal,
+		.pty_type = terms->pty_type,
 		.proves_guard = terms->proves_guard || (terms->guarded && !has_guard),
 	};
 }
@@ -289,6 +295,9 @@ static bool send_job(struct run *run, struct ssh_terms terms)
 	struct buf data = SECRET_BUF;
 
 	terms.sudo_password = sudo_password(run);
+	/* A terminal's client has its own socket for that. */
+	if (terms.pty_type)
+		plan.is_live = false;
 	connection->had_guarded_job |= terms.guarded;
 	if (connection->masks_revision == plan.site_masks->revision)
 		plan.site_masks = NULL;
@@ -296,7 +305,9 @@ static bool send_job(struct run *run, struct ssh_terms terms)
 		connection->masks_revision = plan.site_masks->revision;
 
 	json_t *masks = ssh_job_write(&terms, &plan, &data);
-	enum wait_result sent = tell(run, (struct message){SSH_RUN, masks, data.data, data.len});
+	enum wait_result sent =
+		tell_with_fd(run, (struct message){SSH_RUN, masks, data.data, data.len},
+	                     terms.pty_type ? feed_socket(run->job->feed) : -1);
 
 	buf_free(&data);
 	wipe_credentials(run);
@@ -342,6 +353,8 @@ static void execute(struct run *run, struct output_summary *summary)
 		return;
 	run->progress = (struct ssh_progress){.terms = &terms, .plan = run->job->plan};
 	run->limit_ms = sent_ms + (int64_t)terms.timeout_seconds * 1000;
+	if (terms.pty_type)
+		run->limit_ms += TERMINAL_OPEN_MS;
 	/* From here on it carries only output, and wiping that would slow it down. */
 	socket->in.secret = false;
 

@@ -6,10 +6,11 @@
 #include "base/clock.h"
 #include "base/io.h"
 #include "base/text.h"
-#include "helpers/ssh/wrapper.h"
 
 enum {
 	WINDOW_BYTES = 4 * 1024 * 1024,
+	/* What is on its way still has to be shown after a Ctrl-C. */
+	TERMINAL_WINDOW_BYTES = 512 * 1024,
 	READ_BYTES = 64 * 1024,
 	MAX_NOISE_BYTES = 1024,
 	BLANK_LINES = 64,
@@ -39,6 +40,16 @@ struct channel *channel_new(struct link *link, enum dialect dialect)
 	return channel;
 }
 
+struct channel *channel_new_terminal(struct link *link, const struct ssh_terms *terms)
+{
+	struct channel *channel = channel_new(link, terms->dialect);
+
+	channel->is_terminal = true;
+	channel->pty_of = terms;
+	channel->streams[STREAM_OUT].starts_due = 1;
+	return channel;
+}
+
 static void send_wrapper(struct channel *channel, const struct buf *password)
 {
 	wrapper_write(&channel->outbox, channel->mark, channel->dialect, password);
@@ -62,7 +73,10 @@ static void take_noise(struct channel *channel, enum stream stream, const char *
 	}
 	if (memmem(noise->data, noise->len, WRAPPER_READY, strlen(WRAPPER_READY))) {
 		buf_free(noise);
-		send_wrapper(channel, NULL);
+		if (channel->is_terminal)
+			wrapper_write_session_question(&channel->outbox, channel->mark);
+		else
+			send_wrapper(channel, NULL);
 		channel->state = CHANNEL_WAITING;
 	} else if (noise->len > MAX_NOISE_BYTES) {
 		buf_drop_front(noise, noise->len - MAX_NOISE_BYTES);
@@ -81,9 +95,8 @@ static void take_output(void *context, const char *data, size_t len)
 		channel->output.write(channel->output.context, source->stream, data, len);
 }
 
-static void take_report(void *context, const char *words)
+static void take_words(const struct source *source, const char *words)
 {
-	const struct source *source = context;
 	struct channel *channel = source->channel;
 
 	if (text_equal(words, "start")) {
@@ -99,6 +112,16 @@ static void take_report(void *context, const char *words)
 		channel->streams[source->stream].ended = true;
 		replace_string(&channel->report, words);
 	}
+}
+
+/* A terminal puts a carriage return before the end of a line. */
+static void take_report(void *context, const char *line)
+{
+	size_t len = strlen(line);
+	char *words = xmemdup(line, len && line[len - 1] == '\r' ? len - 1 : len);
+
+	take_words(context, words);
+	free(words);
 }
 
 /* Passes on any output that was held back. */
@@ -137,14 +160,15 @@ static void receive(struct channel *channel)
 
 	do {
 		more = read_stream(channel, STREAM_OUT);
-		more |= read_stream(channel, STREAM_ERR);
+		if (!channel->is_terminal)
+			more |= read_stream(channel, STREAM_ERR);
 	} while (more);
 	if ((channel->streams[STREAM_OUT].ended && channel->streams[STREAM_ERR].ended) ||
 	    libssh2_channel_eof(channel->raw))
 		end(channel);
 }
 
-static void transmit(struct channel *channel)
+void channel_transmit(struct channel *channel)
 {
 	struct buf *outbox = &channel->outbox;
 
@@ -168,20 +192,35 @@ void channel_open(struct channel *channel)
 {
 	if (channel->state != CHANNEL_OPENING)
 		return;
-	channel->raw =
-		libssh2_channel_open_ex(channel->link->session, "session", strlen("session"),
-	                                WINDOW_BYTES, LIBSSH2_CHANNEL_PACKET_DEFAULT, NULL, 0);
+
+	unsigned window = channel->is_terminal ? TERMINAL_WINDOW_BYTES : WINDOW_BYTES;
+
+	channel->raw = libssh2_channel_open_ex(channel->link->session, "session", strlen("session"),
+	                                       window, LIBSSH2_CHANNEL_PACKET_DEFAULT, NULL, 0);
 	if (channel->raw)
 		channel->state = CHANNEL_REQUESTING;
 	else if (!link_would_block(channel->link))
 		channel->state = CHANNEL_REFUSED;
 }
 
+static void request_pty(struct channel *channel)
+{
+	const struct ssh_terms *terms = channel->pty_of;
+	int status = libssh2_channel_request_pty_ex(
+		channel->raw, terms->pty_type, (unsigned)strlen(terms->pty_type), NULL, 0,
+		terms->terminal.columns, terms->terminal.rows, 0, 0);
+
+	if (status == 0)
+		channel->pty_of = NULL;
+	else if (status != LIBSSH2_ERROR_EAGAIN)
+		end(channel);
+}
+
 static void request_bootstrap(struct channel *channel)
 {
 	struct buf command = {0};
 
-	wrapper_write_bootstrap(&command);
+	wrapper_write_bootstrap(&command, channel->is_terminal);
 
 	int status = libssh2_channel_process_startup(channel->raw, "exec", strlen("exec"),
 	                                             command.data, (unsigned)command.len);
@@ -211,13 +250,15 @@ static void close_raw(struct channel *channel)
 
 void channel_advance(struct channel *channel)
 {
-	if (channel->state == CHANNEL_REQUESTING)
+	if (channel->state == CHANNEL_REQUESTING && channel->pty_of)
+		request_pty(channel);
+	if (channel->state == CHANNEL_REQUESTING && !channel->pty_of)
 		request_bootstrap(channel);
 	if (is_live(channel)) {
-		transmit(channel);
+		channel_transmit(channel);
 		receive(channel);
 		if (is_live(channel))
-			transmit(channel);
+			channel_transmit(channel);
 	} else if (channel->state == CHANNEL_ENDED) {
 		close_raw(channel);
 	}
@@ -239,6 +280,12 @@ void channel_ping(struct channel *channel)
 {
 	channel->awaits_answer = true;
 	wrapper_write_ping(&channel->outbox, channel->mark);
+}
+
+void channel_ask_id(struct channel *channel)
+{
+	channel->awaits_answer = true;
+	wrapper_write_id_question(&channel->outbox, channel->mark);
 }
 
 void channel_suit(struct channel *channel, const struct ssh_terms *terms)
@@ -270,6 +317,23 @@ void channel_send_job(struct channel *channel, const struct ssh_terms *terms, bo
 		wrapper_write_job(&channel->outbox, terms, holds_guard, channel->forked);
 	channel->output = output;
 	channel->state = CHANNEL_RUNNING;
+}
+
+static void ignore_output(void *context UNUSED, enum stream stream UNUSED, const char *data UNUSED,
+                          size_t len UNUSED)
+{
+}
+
+void channel_send_terminal_job(struct channel *keeper, struct channel *terminal,
+                               const struct terminal_job *job, struct channel_output output)
+{
+	wrapper_write_terminal_job(&keeper->outbox, &terminal->outbox, terminal->mark, job);
+	keeper->output = (struct channel_output){.write = ignore_output};
+	terminal->output = output;
+	keeper->forked = false;
+	keeper->state = terminal->state = CHANNEL_RUNNING;
+	channel_transmit(keeper);
+	channel_transmit(terminal);
 }
 
 void channel_stop_job(struct channel *channel)

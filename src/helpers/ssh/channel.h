@@ -4,6 +4,7 @@
 #include "base/stream.h"
 #include "helpers/ssh/framing.h"
 #include "helpers/ssh/link.h"
+#include "helpers/ssh/wrapper.h"
 #include "protocol/ssh_job.h"
 
 enum channel_state {
@@ -35,6 +36,8 @@ struct channel {
 	LIBSSH2_CHANNEL *raw;
 	enum channel_state state;
 	enum dialect dialect;
+	bool is_terminal;               /* it runs terminal.sh in place of the wrapper */
+	const struct ssh_terms *pty_of; /* until the server has given these their terminal */
 	char mark[MARK_LEN + 1];
 	struct buf outbox;
 	size_t outbox_sent;
@@ -58,19 +61,28 @@ struct channel {
 
 /* A link can have only one channel in CHANNEL_OPENING. */
 struct channel *channel_new(struct link *link, enum dialect dialect);
+/* It borrows terms. Its shell answers with its id as soon as it waits. */
+struct channel *channel_new_terminal(struct link *link, const struct ssh_terms *terms);
 /* Both do what they can just now: the first in CHANNEL_OPENING, the second in later states. */
 void channel_open(struct channel *channel);
 void channel_advance(struct channel *channel);
+/* Only the sending half of that. */
+void channel_transmit(struct channel *channel);
 void channel_feed_start_up(struct channel *channel);
 /* Sends a packet that changes nothing. */
 void channel_acknowledge(struct channel *channel);
 /* Clears awaits_answer when the waiting shell answers. */
 void channel_ping(struct channel *channel);
+/* The waiting shell answers with its id, a space and its SUDO_ASKPASS. */
+void channel_ask_id(struct channel *channel);
 /* Comes before a job, and replaces the waiting shell if the job needs another. */
 void channel_suit(struct channel *channel, const struct ssh_terms *terms);
 /* From here on the job may have left. With may_reuse, the shell may serve later jobs too. */
 void channel_send_job(struct channel *channel, const struct ssh_terms *terms, bool may_reuse,
                       struct channel_output output);
+/* Sends the keeper to one waiting shell, and the job to the terminal's. */
+void channel_send_terminal_job(struct channel *keeper, struct channel *terminal,
+                               const struct terminal_job *job, struct channel_output output);
 /* After its job: makes the channel wait for another if it can, and otherwise ends it. */
 void channel_finish_job(struct channel *channel);
 /* Asks the wrapper to end the job's processes. */

@@ -152,6 +152,21 @@ void connection_advance(struct connection *connection)
 		channel_acknowledge(claimed);
 }
 
+bool connection_make_way(struct connection *connection)
+{
+	connection->spares_wanted = 0;
+	for (size_t i = 0; i < connection->channel_count; i++) {
+		struct channel *channel = connection->channels[i];
+
+		if (channel != connection->claimed &&
+		    (channel->state == CHANNEL_STARTING || channel->state == CHANNEL_WAITING)) {
+			channel_finish_job(channel);
+			channel_advance(channel);
+		}
+	}
+	return !count_up_to(connection, CHANNEL_REQUESTING) && !must_wait_to_open(connection);
+}
+
 bool connection_tend(struct connection *connection)
 {
 	struct link *link = connection->link;

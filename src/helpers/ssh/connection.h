@@ -29,6 +29,8 @@ void connection_free(struct connection *connection);
 
 /* One round of work on every channel. */
 void connection_advance(struct connection *connection);
+/* Ends the spares, and keeps none from now on. Returns whether a channel can be opened now. */
+bool connection_make_way(struct connection *connection);
 /* Work for an idle connection, without waiting. Returns whether it is still good. */
 bool connection_tend(struct connection *connection);
 

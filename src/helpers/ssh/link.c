@@ -98,7 +98,7 @@ static ssize_t read_socket(struct line *line, void *buffer, size_t length)
 	if (got <= 0)
 		return -1;
 	/* sshd leaves Nagle's algorithm on, so a delayed acknowledgement would cost 40 ms. */
-	if ((size_t)got < length)
+	if ((size_t)got < length && !line->acks_may_wait)
 		setsockopt(line->fd, IPPROTO_TCP, TCP_QUICKACK, &on, sizeof(on));
 	return got;
 }

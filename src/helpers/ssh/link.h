@@ -18,6 +18,7 @@ struct line {
 	struct deadline deadline;
 	uint64_t received; /* bytes, by any link */
 	uint64_t seen;     /* of those, when the current round of calls began */
+	bool acks_may_wait;
 };
 
 struct link {

@@ -14,6 +14,7 @@
 #include "helpers/ssh/guard_words.h"
 #include "helpers/ssh/pump.h"
 #include "helpers/ssh/sudo_hint.h"
+#include "helpers/ssh/terminal.h"
 
 enum {
 	/* A job this quick is better off without a spare starting beside it. */
@@ -334,6 +335,27 @@ static bool send_and_follow(struct run *run, struct deadline deadline)
 	return whole && !run->result.may_be_running;
 }
 
+static void run_on_terminal(struct run *run)
+{
+	struct channel *keeper = run->connection->claimed;
+	struct deadline opening = {clock_steady_ms() + TERMINAL_OPEN_MS, run->runner->hangup_fd};
+	struct terminal terminal = {
+		.runner = run->runner,
+		.terms = &run->terms,
+		.capture = &run->capture,
+		.client_fd = message_take_fd(run->runner->service),
+	};
+
+	link_begin(run->connection->link, opening);
+	if (get_ready(run, opening)) {
+		terminal_serve(&terminal, opening);
+		if (terminal.is_sent)
+			stop(run);
+		terminal_conclude(&terminal, text_equal(keeper->report, "stopped"), &run->result);
+	}
+	terminal_clear(&terminal);
+}
+
 /* Returns whether the connection is still good. */
 static bool execute(struct run *run)
 {
@@ -341,6 +363,10 @@ static bool execute(struct run *run)
 	                            run->runner->hangup_fd};
 	bool is_settled;
 
+	if (run->terms.pty_type) {
+		run_on_terminal(run);
+		return false;
+	}
 	link_begin(run->connection->link, deadline);
 	if (get_ready(run, deadline))
 		is_settled = send_and_follow(run, deadline);

@@ -35,15 +35,25 @@ static const char deliver_text[] =
 #include "remote/run/deliver.sh.inc"
 	;
 
+static const char terminal_text[] =
+#include "remote/run/terminal.sh.inc"
+	;
+
 /* Without --norc, bash sees that sshd started it and reads .bashrc once more. */
 static const char *shell_of(enum dialect dialect)
 {
 	return dialect == DIALECT_BASH ? "bash --norc" : "/bin/sh";
 }
 
-void wrapper_write_bootstrap(struct buf *out)
+void wrapper_write_bootstrap(struct buf *out, bool on_terminal)
 {
-	script_call(out, "exec", "/bin/sh", "-c", bootstrap_step, "sandboxvm", NULL);
+	struct buf line = {0};
+
+	if (on_terminal)
+		script_line_add(&line, quiet_terminal_step);
+	script_line_add(&line, bootstrap_step);
+	script_call(out, "exec", "/bin/sh", "-c", line.data, "sandboxvm", NULL);
+	buf_free(&line);
 	/* It must be one line, without its end. */
 	buf_truncate(out, out->len - 1);
 }
@@ -100,6 +110,17 @@ void wrapper_write_ping(struct buf *out, const char *mark)
 void wrapper_write_machine_question(struct buf *out, const char *mark)
 {
 	write_question(out, mark, tell_machine_step);
+}
+
+void wrapper_write_id_question(struct buf *out, const char *mark)
+{
+	write_question(out, mark, tell_id_step);
+}
+
+void wrapper_write_session_question(struct buf *out, const char *mark)
+{
+	write_question(out, mark, tell_session_step);
+	buf_adds(out, ".\n");
 }
 
 static bool mentions_any(const char *script, const char *const *signs)
@@ -290,4 +311,41 @@ void wrapper_write_job(struct buf *out, const struct ssh_terms *terms, bool hold
 	}
 	write_job(out, &job);
 	buf_free(&run);
+}
+
+static void write_keeper(struct buf *out, const struct terminal_job *terminal, unsigned tag)
+{
+	struct buf job = {0};
+
+	script_line_set_int(&job, "sv_tag", tag);
+	script_line_add(&job, describe_step);
+	script_line_set_int(&job, "sv_job", terminal->session);
+	script_line_add(&job, describe_session_step);
+	script_line_set(&job, "sv_last", keep_step);
+	script_line_add(&job,
+	                terminal->terms->escalates ? announce_escalating_step : announce_last_step);
+	write_job(out, &job);
+}
+
+void wrapper_write_terminal_job(struct buf *to_keeper, struct buf *to_terminal, const char *mark,
+                                const struct terminal_job *job)
+{
+	const struct ssh_terms *terms = job->terms;
+	unsigned tag = new_tag(terms);
+	struct buf line = SECRET_BUF;
+
+	write_keeper(to_keeper, job, tag);
+	/* As one line, since a line of the job's could be the dot that ends the text. */
+	script_line_add(&line, define_newline_step);
+	script_line_set(&line, "sv_mark", mark);
+	script_line_set_int(&line, "sv_tag", tag);
+	script_line_set(&line, "sv_run", terms->script);
+	script_line_set(&line, "sv_askpass", terms->sudo_password.len ? job->askpass : NULL);
+	if (terms->guarded)
+		script_line_set_int(&line, "sv_guard", job->keeper);
+	else
+		script_line_set(&line, "sv_guard", NULL);
+	write_line(to_terminal, &line);
+	buf_adds(to_terminal, terminal_text);
+	buf_adds(to_terminal, ".\n");
 }

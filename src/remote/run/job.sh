@@ -16,6 +16,11 @@ bootstrap() {
 	done
 }
 
+# Comes before the bootstrap on a terminal. terminal.sh brings the modes back.
+quiet_terminal() {
+	sv_modes=$(stty -g) && stty raw -echo -iexten || exit
+}
+
 # A line that the connection cut short has no newline, so read fails and nothing runs. The shell's
 # last job runs outside the loop, where break and continue mean nothing.
 wait_for_job() {
@@ -37,6 +42,16 @@ ping() {
 # $sv_job is the mark.
 tell_machine() {
 	printf '\036%s answer %s\n' "$sv_job" "$(uname -sm 2>/dev/null)" >&3
+}
+
+# $sv_job is the mark.
+tell_id() {
+	printf '\036%s answer %s %s\n' "$sv_job" $$ "$SUDO_ASKPASS" >&3
+}
+
+# The same for the shell on a terminal, which leads its session.
+tell_session() {
+	printf '\036%s answer %s\n' "$sv_job" $$
 }
 
 # $sv_delivering is deliver.sh, whose values are set already.
@@ -86,6 +101,17 @@ describe_substituting() {
 
 describe_guarded() {
 	echo guarded >&5
+}
+
+# $sv_job is a terminal's session, which is to end with this job.
+describe_session() {
+	echo session $sv_job >&5
+}
+
+# The job that goes with a terminal. It holds the guard, and outlasts `killall sleep`.
+keep() {
+	exec </dev/null 2>/dev/null 3>&- 4>&- 5>&-
+	while sleep 3600 || sleep 1; do :; done
 }
 
 # Linux ignores the limit on file locks, but hands it down and shows it to everyone. Unlike a

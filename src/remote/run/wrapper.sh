@@ -51,6 +51,7 @@ sv_identify() {
 	if [ -z "$sv_setsid" ]; then
 		sv_known="$sv_pid $(grep -l "SANDBOXVM_JOB=$sv_label" /proc/[0-9]*/environ | tr -c 0-9 ' ')"
 	fi
+	sv_known="$sv_known $sv_session"
 }
 
 # Sets sv_live to the job's processes in sv_all: its session, and all that descend from those.
@@ -76,6 +77,8 @@ sv_find() {
 sv_kill() {
 	kill "-$1" "-$sv_pid" || kill -s $1 "$sv_pid"
 	kill -s $1 $sv_live
+	# A shell on a terminal ignores TERM.
+	[ -z "$sv_session" ] || kill -s HUP $sv_live
 }
 
 # Whether the job's process group has a member, even one that we can't see or signal.
@@ -148,6 +151,8 @@ sv_stop() {
 		sv_known="$sv_known $sv_live"
 		case $sv_step in TERM | KILL)
 			sv_kill $sv_step
+			# Most shells never used sudo, and the hangup ends what they ran with it.
+			[ -z "$sv_session" ] || [ $sv_step = KILL ] || continue
 			[ -z "$sv_escalates" ] || sudo "${sv_ask:--n}" kill -s $sv_step ${sv_denied:+-- "-$sv_pid"} $sv_live
 			;;
 		esac
@@ -332,13 +337,14 @@ sv_follow_stream() {
 
 # Reads what the job's shell and its parent say. Succeeds if a job wants another kind of shell.
 sv_supervise() {
-	sv_after='' sv_hidden='' sv_tag='' sv_substitutes=''
+	sv_after='' sv_session='' sv_hidden='' sv_tag='' sv_substitutes=''
 	while read -r sv_word sv_pid sv_more; do
 		sv_escalates=
 		case $sv_word in
 		after) sv_after=$sv_more ;;
 		job) sv_tag=${sv_pid#-} sv_substitutes=$sv_more sv_guarded= ;;
 		guarded) sv_guarded=yes ;;
+		session) sv_session=$sv_pid ;;
 		fork) sv_follow "$sv_more" || break ;;
 		run)
 			sv_escalates=$sv_more

@@ -1,0 +1,342 @@
+/*
+ * A key and its echo wake this process once each, and nothing else is done between the wake-up and
+ * passing them on. The record and the other channels are seen to a moment later.
+ */
+#include "helpers/ssh/terminal.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "helpers/ssh/guard_words.h"
+#include "helpers/ssh/terminal_open.h"
+#include "protocol/frame.h"
+
+enum {
+	CHORES_AFTER_MS = 20,
+	LONGEST_WAIT_MS = 1000,
+	ASK_AFTER_SECONDS = 5, /* of silence, whether the server is still there */
+	SEEMS_FROZEN_MS = 15 * 1000,
+	GIVE_UP_MS = 60 * 1000,
+	WARNING_SECONDS = 60,
+};
+
+static struct link *link_of(const struct terminal *terminal)
+{
+	return terminal->runner->connection->link;
+}
+
+/* The service notices a client that has gone, and cancels the job. */
+static void drop_client(struct terminal *terminal)
+{
+	if (terminal->client_fd >= 0)
+		close(terminal->client_fd);
+	terminal->client_fd = -1;
+	buf_free(&terminal->unsent);
+}
+
+/* Returns how much of it needs no further sending. */
+static size_t send_some(struct terminal *terminal, const char *data, size_t len)
+{
+	ssize_t sent = send(terminal->client_fd, data, len, MSG_DONTWAIT | MSG_NOSIGNAL);
+
+	if (sent >= 0)
+		return (size_t)sent;
+	return errno == EAGAIN || errno == EINTR ? 0 : len;
+}
+
+static void send_to_client(struct terminal *terminal, const char *data, size_t len)
+{
+	size_t sent = terminal->unsent.len ? 0 : send_some(terminal, data, len);
+
+	if (sent < len)
+		buf_add(&terminal->unsent, data + sent, len - sent);
+}
+
+static void send_unsent(struct terminal *terminal)
+{
+	struct buf *unsent = &terminal->unsent;
+
+	if (unsent->len)
+		buf_drop_front(unsent, send_some(terminal, unsent->data, unsent->len));
+}
+
+static void plan_chores(struct terminal *terminal)
+{
+	terminal->chores_at_ms =
+		clock_earlier(terminal->chores_at_ms, clock_steady_ms() + CHORES_AFTER_MS);
+}
+
+/* The time limit runs from here, and the client goes raw at the byte that says so. */
+static void note_start(struct terminal *terminal)
+{
+	if (terminal->has_started || terminal->channel->streams[STREAM_OUT].starts_due)
+		return;
+	terminal->has_started = true;
+	terminal->ends_at_ms = clock_steady_ms() + (int64_t)terminal->terms->timeout_seconds * 1000;
+	send_to_client(terminal, "", 1);
+}
+
+/* The one way to the client, so all that it gets is recorded. */
+static void show(void *context, enum stream stream UNUSED, const char *data, size_t len)
+{
+	struct terminal *terminal = context;
+
+	note_start(terminal);
+	send_to_client(terminal, data, len);
+	capture_take(terminal->capture, STREAM_OUT, data, len);
+	terminal->has_shown = true;
+}
+
+static PRINTF_LIKE(2, 3) void remark(struct terminal *terminal, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	char *text = xvasprintf(format, args);
+	va_end(args);
+	char *line = xasprintf("\r\n[sandboxvm: %s]\r\n", text);
+
+	show(terminal, STREAM_OUT, line, strlen(line));
+	free(line);
+	free(text);
+}
+
+static void resize(struct terminal *terminal, unsigned rows, unsigned columns)
+{
+	libssh2_channel_request_pty_size(terminal->channel->raw, (int)columns, (int)rows);
+}
+
+static bool take_frame(struct terminal *terminal, const struct frame *frame)
+{
+	unsigned rows, columns;
+
+	if (frame->type != FRAME_INPUT)
+		return false;
+	if (frame->flag == INPUT_DATA) {
+		buf_add(&terminal->channel->outbox, frame->payload, frame->len);
+		return true;
+	}
+	if (frame->flag != INPUT_SIZE || !frame_size(frame->payload, frame->len, &rows, &columns))
+		return false;
+	if (rows && columns)
+		resize(terminal, rows, columns);
+	return true;
+}
+
+/* False if the client has gone, or sent nonsense. */
+static bool read_client(struct terminal *terminal)
+{
+	struct buf *frames = &terminal->frames;
+	ssize_t got = recv(terminal->client_fd, buf_reserve(frames, MAX_KEYS_BYTES), MAX_KEYS_BYTES,
+	                   MSG_DONTWAIT);
+	struct frame frame;
+	enum frame_status status;
+	size_t used = 0;
+
+	if (got <= 0)
+		return got < 0 && (errno == EAGAIN || errno == EINTR);
+	buf_advance(frames, (size_t)got);
+	while ((status = frame_decode(frames->data + used, frames->len - used, MAX_KEYS_BYTES,
+	                              &frame)) == FRAME_COMPLETE) {
+		if (!take_frame(terminal, &frame))
+			return false;
+		used += FRAME_HEADER_BYTES + frame.len;
+	}
+	channel_transmit(terminal->channel);
+	buf_drop_front(frames, used);
+	return status == FRAME_PARTIAL;
+}
+
+/* While the client is behind, the channel is left unread, and its window then holds the VM back. */
+static void read_vm(struct terminal *terminal)
+{
+	struct channel *channel = terminal->channel;
+
+	terminal->has_shown = false;
+	if (!terminal->unsent.len && channel->state == CHANNEL_RUNNING)
+		channel_advance(channel);
+	note_start(terminal);
+	/* What came may be another channel's. A jump host also wants its acknowledgement now. */
+	if (!terminal->has_shown || link_of(terminal)->outer) {
+		connection_advance(terminal->runner->connection);
+		channel_transmit(channel);
+	}
+	plan_chores(terminal);
+}
+
+static void lose(struct terminal *terminal, const char *how)
+{
+	terminal->end = TERMINAL_FAILED;
+	error_set(&terminal->error, REASON_CONNECTION_LOST, "The shell on %s was lost: %s.",
+	          terminal->runner->vm->name, how);
+}
+
+static void check_for_silence(struct terminal *terminal)
+{
+	struct link *link = link_of(terminal);
+	int64_t silent_ms = clock_steady_ms() - link->heard_ms;
+	bool seemed_frozen = terminal->seems_frozen;
+	int next_seconds;
+
+	if (silent_ms >= ASK_AFTER_SECONDS * 1000)
+		libssh2_keepalive_send(link->session, &next_seconds);
+	terminal->seems_frozen = silent_ms >= SEEMS_FROZEN_MS;
+	if (terminal->seems_frozen && !seemed_frozen && terminal->has_started)
+		remark(terminal, "%s has not answered for %d s, and is given up after %d s",
+		       terminal->runner->vm->name, SEEMS_FROZEN_MS / 1000, GIVE_UP_MS / 1000);
+	if (silent_ms >= GIVE_UP_MS) {
+		lose(terminal, "the VM stopped answering");
+		link->lost = true;
+	}
+}
+
+static void warn_of_end(struct terminal *terminal)
+{
+	int half = terminal->terms->timeout_seconds / 2;
+	int64_t ahead_ms = (half < WARNING_SECONDS ? half : WARNING_SECONDS) * INT64_C(1000);
+	int64_t left_ms = terminal->ends_at_ms - clock_steady_ms();
+
+	if (!terminal->has_started || terminal->was_warned || left_ms > ahead_ms || left_ms <= 0)
+		return;
+	terminal->was_warned = true;
+	remark(terminal, "this shell ends in %d s, with all that runs in it",
+	       (int)((left_ms + 999) / 1000));
+}
+
+static void do_chores(struct terminal *terminal)
+{
+	connection_advance(terminal->runner->connection);
+	check_for_silence(terminal);
+	warn_of_end(terminal);
+	capture_flush(terminal->capture);
+	terminal->chores_at_ms = clock_steady_ms() + LONGEST_WAIT_MS;
+}
+
+static void check_for_end(struct terminal *terminal)
+{
+	const struct channel *channel = terminal->channel;
+	bool is_due = clock_steady_ms() >= terminal->ends_at_ms;
+	bool is_drained = !terminal->unsent.len;
+
+	if (terminal->end)
+		return;
+	if (channel->report && is_drained)
+		terminal->end = TERMINAL_REPORTED;
+	else if (is_due && terminal->has_started)
+		terminal->end = TERMINAL_TIMED_OUT;
+	else if (is_due)
+		lose(terminal, "it never started. Check the VM's load");
+	else if (link_of(terminal)->lost)
+		lose(terminal, "the connection broke");
+	else if (channel->state != CHANNEL_RUNNING && is_drained)
+		lose(terminal, "its terminal was closed from there");
+	else if (terminal->runner->connection->claimed->state != CHANNEL_RUNNING)
+		lose(terminal, "the process that watched over it was ended");
+}
+
+static short client_events(const struct terminal *terminal)
+{
+	short events = terminal->unsent.len ? POLLOUT : 0;
+
+	if (terminal->has_started && !terminal->channel->outbox.len)
+		events |= POLLIN;
+	return events;
+}
+
+static void take_turn(struct terminal *terminal)
+{
+	struct link *link = link_of(terminal);
+	struct pollfd fds[] = {{terminal->client_fd, client_events(terminal), 0},
+	                       {link->line->fd, POLLIN, 0},
+	                       {terminal->runner->service->fd, POLLIN, 0}};
+	int64_t wait_ms =
+		clock_earlier(terminal->chores_at_ms, terminal->ends_at_ms) - clock_steady_ms();
+	/* Any call of libssh2's may have queued output. */
+	bool may_have_output = link_progressed(link);
+
+	poll(fds, ARRAY_LEN(fds), may_have_output || wait_ms < 0 ? 0 : (int)wait_ms);
+	link_begin(link,
+	           (struct deadline){clock_steady_ms() + GIVE_UP_MS, terminal->runner->hangup_fd});
+	if (fds[0].revents & ~POLLOUT && !read_client(terminal))
+		drop_client(terminal);
+	if (fds[0].revents & POLLOUT)
+		send_unsent(terminal);
+	if (may_have_output || fds[1].revents || fds[0].revents & ~POLLIN)
+		read_vm(terminal);
+	if (fds[2].revents)
+		terminal_hear_service(terminal);
+	if (clock_steady_ms() >= terminal->chores_at_ms)
+		do_chores(terminal);
+	check_for_end(terminal);
+}
+
+void terminal_serve(struct terminal *terminal, struct deadline deadline)
+{
+	struct link *link = link_of(terminal);
+
+	terminal->frames = SECRET_BUF;
+	terminal_open(terminal, deadline, (struct channel_output){show, terminal});
+	if (!terminal->is_sent)
+		return;
+	terminal->ends_at_ms = deadline.at_ms;
+	/* A server sends a terminal's packets at once, whether the last was acknowledged or not. */
+	link->line->acks_may_wait = !link->outer;
+	libssh2_keepalive_config(link->session, 1, ASK_AFTER_SECONDS);
+	while (!terminal->end)
+		take_turn(terminal);
+	link->line->acks_may_wait = false;
+	send_unsent(terminal);
+	capture_flush(terminal->capture);
+}
+
+static void take_report(const struct terminal *terminal, struct ssh_result *result)
+{
+	const char *report = terminal->channel->report, *vm = terminal->runner->vm->name;
+	int64_t code;
+
+	if (text_starts_with(report, "exit ") &&
+	    text_to_int(report + strlen("exit "), 0, UINT8_MAX, &code)) {
+		result->outcome = SSH_EXITED;
+		result->exit_code = (int)code;
+		return;
+	}
+	if (text_starts_with(report, "failed ")) {
+		error_set(&result->error, REASON_FAILED, "The shell did not open on %s: %s.", vm,
+		          report + strlen("failed "));
+		return;
+	}
+	if (terminal->terms->guarded)
+		result->outcome = guard_read_line(report, &result->guard);
+	/* The job's own limits may be the cause, so only the guard's test speaks for the VM. */
+	result->guard.is_passing = result->outcome == SSH_GUARD_UNABLE;
+	if (result->outcome == SSH_FAILED)
+		error_set(&result->error, REASON_FAILED,
+		          "The shell on %s ended without saying how. Open another.", vm);
+}
+
+void terminal_conclude(const struct terminal *terminal, bool stopped, struct ssh_result *result)
+{
+	result->may_be_running = terminal->is_sent && !stopped;
+	if (terminal->end == TERMINAL_REPORTED)
+		take_report(terminal, result);
+	else if (terminal->end == TERMINAL_TIMED_OUT)
+		result->outcome = SSH_TIMED_OUT;
+	else if (terminal->end == TERMINAL_CANCELLED)
+		result->outcome = SSH_CANCELLED;
+	else
+		result->error = terminal->error;
+}
+
+void terminal_clear(struct terminal *terminal)
+{
+	drop_client(terminal);
+	buf_free(&terminal->frames);
+	if (terminal->channel)
+		channel_forget(terminal->channel);
+}
