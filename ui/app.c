@@ -191,10 +191,17 @@ static void fit_to_rights(struct console *console, bool first, unsigned before)
 		console_say(console, FACE_WARNING, "Your roles have changed.");
 }
 
+static bool differ_in(const json_t *a, const json_t *b, const char *flag)
+{
+	return field_bool(a, flag) != field_bool(b, flag);
+}
+
 static void take_status(struct console *console, json_t *status)
 {
 	unsigned before = console->permissions;
 	bool first = !console->status, was_online = console->online;
+	bool deciders_changed = differ_in(console->status, status, "allow_self_approval") ||
+	                        differ_in(console->status, status, "tools_enabled");
 
 	json_decref(console->status);
 	console->status = json_incref(status);
@@ -206,6 +213,8 @@ static void take_status(struct console *console, json_t *status)
 		fit_to_rights(console, first, before);
 	if (!was_online || console->permissions != before)
 		refresh_views(console);
+	else if (deciders_changed && console_shows_pane(console, PANE_APPROVALS))
+		view_refresh(console->panes[PANE_APPROVALS]);
 }
 
 static void take_event(void *owner, const struct message *message)

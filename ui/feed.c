@@ -24,7 +24,8 @@ enum fetch {
 
 struct feed {
 	struct view *view;
-	json_t *filter;
+	json_t *filter, *fixed; /* the first includes the second */
+	bool folded;
 	bool refused; /* the rows are not those of the query */
 	char *caveat; /* what the service says that the filter may have missed */
 	enum fetch fetching;
@@ -53,7 +54,10 @@ struct feed *feed_new(struct view *view)
 {
 	struct feed *feed = xmalloc(sizeof(*feed));
 
-	*feed = (struct feed){.view = view, .filter = json_object(), .incoming = json_array()};
+	*feed = (struct feed){.view = view,
+	                      .filter = json_object(),
+	                      .fixed = json_object(),
+	                      .incoming = json_array()};
 	return feed;
 }
 
@@ -63,9 +67,20 @@ void feed_free(struct feed *feed)
 		return;
 	calls_forget(&feed->view->console->link.calls, feed);
 	json_decref(feed->filter);
+	json_decref(feed->fixed);
 	json_decref(feed->incoming);
 	free(feed->caveat);
 	free(feed);
+}
+
+void feed_restrict(struct feed *feed, const char *name, json_t *value)
+{
+	json_object_set(feed->fixed, name, value);
+}
+
+void feed_fold(struct feed *feed)
+{
+	feed->folded = true;
 }
 
 json_t *feed_params(const struct feed *feed)
@@ -99,7 +114,16 @@ static json_t *slim_row(const struct feed *feed, json_t *record)
 {
 	const char *kept = feed->view->type->source->kept;
 
-	return kept ? record_slimmed(record, kept, LONGEST_KEPT_TEXT) : json_incref(record);
+	if (!kept)
+		return json_incref(record);
+
+	json_t *row = record_slimmed(record, kept, LONGEST_KEPT_TEXT);
+
+	if (feed->folded)
+		json_object_set(
+			row, "key",
+			json_object_get(row, field_given(row, "fleet_summary") ? "fleet" : "id"));
+	return row;
 }
 
 /* Drops what exceeds the window, from the end that is further from the cursor. */
@@ -222,6 +246,8 @@ static void fetch(struct feed *feed, enum fetch what)
 	if (is_jumping(feed))
 		feed->owed = 0;
 	set_int(params, "limit", what == FETCH_CHANGED ? WINDOW : PAGE);
+	if (feed->folded)
+		set_bool(params, "fold", true);
 	set_bool(params, "oldest_first", what == FETCH_OLDEST || what == FETCH_NEWER);
 	if (what == FETCH_OLDER)
 		set_int(params, "before", id_of(list_row(list, list->count - 1)));
@@ -247,6 +273,7 @@ void feed_reload(struct feed *feed)
 		json_decref(filter);
 		return;
 	}
+	json_object_update(filter, feed->fixed);
 	json_decref(feed->filter);
 	feed->filter = filter;
 	fetch(feed, FETCH_NEWEST);
@@ -294,18 +321,31 @@ static void follow_cursor(struct feed *feed)
 		fetch(feed, FETCH_CHANGED);
 }
 
+static bool shows_fleet(const struct feed *feed, int64_t fleet)
+{
+	for (int i = 0; fleet && i < feed->view->list.count; i++)
+		if (field_int(list_row(&feed->view->list, i), "fleet", 0) == fleet)
+			return true;
+	return false;
+}
+
 void feed_event(struct feed *feed, const json_t *event)
 {
 	struct list *list = &feed->view->list;
 	json_t *record = json_object_get(event, feed->view->type->source->event);
-	int64_t id = id_of(record);
+	int64_t id = id_of(record), fleet = feed->folded ? field_int(record, "fleet", 0) : 0;
 	bool following = is_following(feed);
 
-	if (!record || (!feed->view->loaded && !feed->fetching) ||
-	    (feed->has_older && id < id_of(list_row(list, list->count - 1)) && !feed->fetching))
+	if (!record || (!feed->view->loaded && !feed->fetching))
 		return;
-	if (json_object_size(feed->filter) || feed->fetching) {
-		/* Only the service knows what a filter matches. */
+	if (feed->has_older && id < id_of(list_row(list, list->count - 1)) && !feed->fetching &&
+	    !shows_fleet(feed, fleet))
+		return;
+	/* A fleet's row may be at any of its runs, of which this is the first. */
+	if (fleet)
+		id = fleet;
+	if (json_object_size(feed->filter) || feed->fetching || fleet) {
+		/* Only the service knows what a filter matches, and how a fleet stands. */
 		if (!feed->changed_from || id < feed->changed_from)
 			feed->changed_from = id;
 	} else if (!feed->has_newer || id <= id_of(list_row(list, 0))) {

@@ -17,6 +17,10 @@ struct feed_source {
 
 struct feed *feed_new(struct view *view);
 void feed_free(struct feed *feed);
+/* A parameter that holds whatever the query says. */
+void feed_restrict(struct feed *feed, const char *name, json_t *value);
+/* Shows each fleet as one row. Rows then have a `key` that stays as their fleet goes on. */
+void feed_fold(struct feed *feed);
 void feed_reload(struct feed *feed);
 void feed_to_oldest(struct feed *feed);
 /* A move that outruns the window is completed when its rows have come. */

@@ -1,9 +1,15 @@
 /* The History pane: every run, live, under a timeline of activity and failures. */
+#include <stdlib.h>
+#include <string.h>
+
 #include "base/clock.h"
 #include "ui/feed.h"
+#include "ui/views/fleet.h"
 #include "ui/views/views.h"
 
 enum {
+	WIDE = 100,
+	WIDEST = 130,
 	TIMELINE_ROWS = 2,
 	TIMELINE_FROM_HEIGHT = 8,
 	TIMELINE_LABEL_WIDTH = 9,
@@ -32,6 +38,27 @@ static void render_run_command(struct rich *out, const json_t *run, const char *
 		rich_adds(out, FACE_MUTED, "(Test)");
 	else
 		render_field(out, run, field);
+	if (fleet_is_mixed(run)) {
+		rich_addf(out, FACE_MUTED, "  %s ", SYMBOL_DOT);
+		render_fleet_outcomes(out, run);
+	}
+}
+
+/* Today's times lose their seconds. */
+static void render_minute(struct rich *out, const json_t *run, const char *field)
+{
+	char *text = format_text(format_when, run, field);
+
+	if (strlen(text) == strlen("12:34:56") && text[5] == ':')
+		text[5] = '\0';
+	rich_adds(out, FACE_MUTED, text);
+	free(text);
+}
+
+static void render_took(struct rich *out, const json_t *run, const char *field)
+{
+	if (!row_is_fleet(run))
+		render_duration(out, run, field);
 }
 
 /* Whom an agent acts for has a column of its own, which gives way to the command. */
@@ -42,28 +69,30 @@ static void render_user(struct rich *out, const json_t *run, const char *field)
 		rich_adds(out, FACE_ACCENT, " (agent)");
 }
 
-static const struct column columns[] = {
-	{"RUN", "id", render_muted, .widest = 9, .shown_from = 60},
-	{"TIME", "created_at", render_clock, .widest = 12, .shown_from = 50},
-	{"VM", "vm", render_accent, .widest = 20},
+const struct column run_columns[] = {
+	{"RUN", "id", render_muted, .widest = 9, .shown_from = 60, .yields = true},
+	{"TIME", "created_at", render_minute, .widest = 12, .shown_from = 50, .shown_below = WIDE},
+	{"TIME", "created_at", render_clock, .widest = 12, .shown_from = WIDE},
+	{"VM", "vm", render_run_vms, .widest = 20},
 	{"USER", "user", render_user, .widest = 24, .shown_from = 60},
-	{"FOR", "on_behalf_of", .widest = 12, .shown_from = 100},
-	{"STATUS", "status", render_listed_outcome, .widest = 14},
-	{"TOOK", "duration_ms", render_duration, .widest = 7, .shown_from = 100},
-	{"VERDICT", "verdict", render_state, .widest = 12, .shown_from = 130},
-	{"APPROVED BY", "approved_by", .widest = 16, .shown_from = 130},
-	{"COMMAND", "command", render_run_command, .widest = 0},
+	{"FOR", "on_behalf_of", .widest = 12, .shown_from = WIDE},
+	{"OK BY", "approved_by", .widest = 16, .shown_from = 60, .shown_below = WIDEST},
+	{"STATUS", "status", render_run_status, .widest = 14},
+	{"TOOK", "duration_ms", render_took, .widest = 7, .shown_from = WIDE},
+	{"VERDICT", "verdict", render_state, .widest = 12, .shown_from = WIDEST},
+	{"APPROVED BY", "approved_by", .widest = 16, .shown_from = WIDEST},
+	{"COMMAND", "command", render_run_command, .widest = 0, .leads = true},
 	{0},
 };
 
-static const struct feed_source runs = {
+const struct feed_source run_feed = {
 	.method = "runs.list",
 	.event = "run",
 	.filters = "vm user status trigger chat verdict guarded approved_by approval kind since "
 		   "until",
 	.kept = "id created_at vm user on_behalf_of chat status reason exit_code duration_ms "
 		"verdict approved_by approval approval_state command kind redacted break_glass "
-		"never_started may_be_running guarded",
+		"never_started may_be_running guarded fleet fleet_summary",
 	.export_kind = EXPORT_RUNS,
 };
 
@@ -163,12 +192,25 @@ static void history_event(struct view *view, const json_t *event)
 	}
 }
 
+static void describe_fleet(struct view *view, struct rich *out)
+{
+	render_fleet_summary(out, view_subject(view));
+	hint_add(out, view->console, ". {run-open} shows each.");
+}
+
+static void history_open(struct view *view)
+{
+	feed_fold(view->feed);
+}
+
 static void history_hint(struct view *view, struct rich *out)
 {
 	if (view->querying)
 		rich_adds(out, FACE_MUTED,
 		          "vm:web1 user:alice status:failed since:2h, and text in commands or "
 		          "output");
+	else if (row_is_fleet(view_subject(view)))
+		describe_fleet(view, out);
 }
 
 static void history_close(struct view *view)
@@ -184,10 +226,11 @@ const struct view_type history_view = {
 	.contexts = IN_RUNS | IN_RUN | IN_PANES | LIST_CONTEXTS,
 	.needs = PERM_LOOK,
 	.state_size = sizeof(struct history),
-	.columns = columns,
-	.key = "id",
-	.source = &runs,
+	.columns = run_columns,
+	.key = "key",
+	.source = &run_feed,
 	.when_empty = "No runs yet. Every command is recorded here as it happens, whoever ran it.",
+	.open = history_open,
 	.close = history_close,
 	.event = history_event,
 	.draw = history_draw,

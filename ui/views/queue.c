@@ -36,26 +36,6 @@ static const struct column past_columns[] = {
 	{0},
 };
 
-/* A guess, to direct attention. The request's own screen asks the service. */
-static bool waits_for_user(const struct console *console, const json_t *request)
-{
-	const char *user = console_user(console);
-	bool own =
-		field_is(request, "requested_by", user) || field_is(request, "on_behalf_of", user);
-	size_t index;
-	json_t *decision;
-
-	json_array_foreach (json_object_get(request, "decisions"), index, decision)
-		if (field_is(decision, "user", user))
-			return false;
-	if (!console_may(console, PERM_APPROVE))
-		return false;
-	if (!own)
-		return true;
-	return field_bool(console->status, "allow_self_approval") &&
-	       !field_bool(request, "needs_review");
-}
-
 int queue_waiting(const struct console *console)
 {
 	if (!console_may(console, PERM_LOOK))
@@ -72,7 +52,7 @@ json_t *queue_next(const struct console *console)
 	size_t index;
 
 	json_array_foreach (console->panes[PANE_APPROVALS]->list.rows, index, request) {
-		if (!waits_for_user(console, request) || (shown && field_is(request, "id", shown)))
+		if (!field_bool(request, "can_decide") || (shown && field_is(request, "id", shown)))
 			continue;
 		/* The oldest; but at the prompt, the one that was just typed. */
 		if (!next || (active->type == &prompt_view &&
@@ -109,7 +89,7 @@ static void take_event(struct view *view, const json_t *event)
 		return;
 	}
 	if (!list_find(&view->list, field_text(request, "id")) && console->preferences.bell &&
-	    waits_for_user(console, request))
+	    field_bool(request, "can_decide"))
 		terminal_bell();
 	list_put(&view->list, request, NULL);
 }

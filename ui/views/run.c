@@ -12,6 +12,7 @@
 #include "ui/text/diff.h"
 #include "ui/text/sheet.h"
 #include "ui/views/dialog.h"
+#include "ui/views/fleet.h"
 #include "ui/views/views.h"
 
 enum {
@@ -33,9 +34,14 @@ static int64_t subject_id(const struct view *view)
 	return field_int(view_subject(view), "id", 0);
 }
 
+bool subject_is_single(struct view *view)
+{
+	return has_subject(view) && !row_is_fleet(view_subject(view));
+}
+
 bool run_is_unfinished(struct view *view)
 {
-	return run_is_active(view_subject(view));
+	return subject_is_single(view) && run_is_active(view_subject(view));
 }
 
 bool run_is_command(struct view *view)
@@ -175,6 +181,11 @@ static const struct view_type run_view = {
 
 void run_open(struct view *view)
 {
+	if (row_is_fleet(view_subject(view))) {
+		fleet_open(view->console, view_subject(view));
+		return;
+	}
+
 	struct view *opened =
 		console_open(view->console, &run_view, json_incref(view_subject(view)));
 
@@ -187,6 +198,18 @@ void run_open(struct view *view)
 	}
 }
 
+/* A fleet's row offers its command for all of its VMs. */
+static void offer_to_prompt(struct view *view, const json_t *run)
+{
+	const json_t *row = view_subject(view);
+	bool for_all =
+		row_is_fleet(row) && field_int(row, "fleet", 0) == field_int(run, "fleet", 0);
+	char *targets = for_all ? fleet_targets(row) : xstrdup(field_text_or(run, "vm", ""));
+
+	prompt_offer(view->console, targets, field_text_or(run, "command", ""));
+	free(targets);
+}
+
 static void offer_command(void *owner, const struct message *message)
 {
 	struct view *view = owner;
@@ -197,8 +220,7 @@ static void offer_command(void *owner, const struct message *message)
 		console_say(view->console, FACE_ERROR,
 		            "History doesn't have this command as it was sent. Type it again.");
 	else if (message->type == MESSAGE_REPLY && view_has_keys(view))
-		prompt_offer(view->console, field_text_or(message->json, "vm", ""),
-		             field_text_or(message->json, "command", ""));
+		offer_to_prompt(view, message->json);
 }
 
 static void fetch_command(struct view *view)
@@ -379,7 +401,9 @@ static const struct view_type comparison_view = {
 
 void run_diff(struct view *view)
 {
-	const json_t *marks = view->console->panes[PANE_HISTORY]->list.marks;
+	const struct view *lister = view->feed ? view : view->parent;
+	const json_t *marks =
+		(lister->feed ? lister : view->console->panes[PANE_HISTORY])->list.marks;
 	size_t marked = json_array_size(marks);
 	json_t *run = view_subject(view);
 	int64_t other = json_integer_value(json_array_get(marks, marked - 1));

@@ -147,6 +147,8 @@ bool render_preview_of_run(struct rich *out, const json_t *run);
 
 /* history.c, run.c */
 extern const struct view_type history_view;
+extern const struct column run_columns[];
+extern const struct feed_source run_feed;
 void history_show(struct console *console, const char *filter);
 void run_open(struct view *view);
 void run_again(struct view *view);
@@ -156,6 +158,8 @@ void run_redact(struct view *view);
 bool runs_are_chosen(struct view *view);
 void runs_redact(struct view *history);
 void run_show_request(struct view *view);
+/* There is a subject, and it doesn't stand for a fleet's runs. */
+bool subject_is_single(struct view *view);
 bool run_is_command(struct view *view);
 /* As it was sent, apart from any masked secret. */
 bool run_has_its_command(const json_t *run);

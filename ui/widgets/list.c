@@ -11,6 +11,7 @@ enum {
 	GAP = 2,
 	MARGIN = 1,
 	LEAST_FLEXIBLE_WIDTH = 12,
+	LEAST_SQUEEZED_WIDTH = 9,
 };
 
 void list_init(struct list *list, const struct column *columns, const char *key)
@@ -249,8 +250,37 @@ int list_width_of(const struct list *list, size_t columns)
 	return width;
 }
 
+/* Takes room from the other columns in the order in which that hurts least. */
+static void widen_lead(struct list *list, int width, int *widths, size_t lead)
+{
+	int wanted = min_int(list->widths[lead], width * 11 / 20);
+
+	for (size_t i = 0; list->columns[i].title && widths[lead] < wanted; i++) {
+		if (list->columns[i].yields && widths[i]) {
+			widths[lead] += widths[i] + GAP;
+			widths[i] = 0;
+		}
+	}
+	if (widths[lead] >= wanted)
+		return;
+	list->gap = 1;
+	for (size_t i = 0; list->columns[i].title; i++)
+		widths[lead] += i != lead && widths[i] ? GAP - 1 : 0;
+	while (widths[lead] < wanted) {
+		int *widest = NULL;
+
+		for (size_t i = 0; list->columns[i].title; i++)
+			if (i != lead && widths[i] > (widest ? *widest : LEAST_SQUEEZED_WIDTH))
+				widest = &widths[i];
+		if (!widest)
+			return;
+		--*widest;
+		widths[lead]++;
+	}
+}
+
 /* A column that has nothing to show gets no width, nor does one without room or a match. */
-static void fit_columns(const struct list *list, int width, int *widths)
+static void fit_columns(struct list *list, int width, int *widths)
 {
 	int left = width - GUTTER + GAP, *flexible = NULL;
 	size_t last = 0;
@@ -262,6 +292,8 @@ static void fit_columns(const struct list *list, int width, int *widths)
 		bool has_room = width >= column->shown_from || list->matched & 1U << i;
 
 		if (!has_room || !list->widths[i])
+			continue;
+		if (column->shown_below && width >= column->shown_below)
 			continue;
 		widths[i] = min_int(wanted, column->widest ? column->widest : LEAST_FLEXIBLE_WIDTH);
 		left -= widths[i] + GAP;
@@ -281,6 +313,9 @@ static void fit_columns(const struct list *list, int width, int *widths)
 				widest = &widths[i];
 		--*widest;
 	}
+	list->gap = GAP;
+	if (flexible && list->columns[flexible - widths].leads)
+		widen_lead(list, width, widths, (size_t)(flexible - widths));
 }
 
 /* The columns that the text before this offset takes. */
@@ -348,7 +383,7 @@ static unsigned hidden_columns(const struct list *list, struct rect area, const 
 	rect_take_left(&area, GUTTER);
 	for (size_t i = 0; list->columns[i].title; i++) {
 		if (is_drawn(widths[i], area))
-			rect_take_left(&area, widths[i] + GAP);
+			rect_take_left(&area, widths[i] + list->gap);
 		else if (list->widths[i] || width < list->columns[i].shown_from)
 			hidden |= 1U << i;
 	}
@@ -374,7 +409,7 @@ static void draw_cells(const struct list *list, const json_t *row, struct rect l
 		if (row)
 			reveal_match(list, &cell, room.width);
 		draw_rich(&room, &cell, face);
-		rect_take_left(&line, GAP);
+		rect_take_left(&line, list->gap);
 		rich_free(&cell);
 	}
 }

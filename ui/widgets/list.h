@@ -6,7 +6,7 @@
 #include "ui/widgets/draw.h"
 
 enum {
-	MAX_COLUMNS = 12
+	MAX_COLUMNS = 14
 };
 
 struct column {
@@ -17,6 +17,9 @@ struct column {
 	int widest;        /* 0 for the one column that takes the room left */
 	int shown_from;    /* the list's width from which there is room for it */
 	formatter *format; /* a presenter's, in place of render */
+	int shown_below;   /* if set, the width from which another column takes its place */
+	bool leads;        /* the flexible column gets most of the row, if it has use for it */
+	bool yields;       /* it goes if that takes its room */
 };
 
 struct list {
@@ -32,6 +35,7 @@ struct list {
 	int count, cursor, top;
 	int widths[MAX_COLUMNS]; /* of the contents; they only grow, so that columns don't jitter */
 	struct rect area;        /* of the rows, as last drawn */
+	int gap;                 /* between columns, likewise */
 	bool untitled;
 };
 
