@@ -70,6 +70,11 @@ const char *buf_str(const struct buf *buf)
 	return buf->data ? buf->data : "";
 }
 
+bool buf_equal(const struct buf *a, const struct buf *b)
+{
+	return a->len == b->len && memcmp(buf_str(a), buf_str(b), a->len) == 0;
+}
+
 char *buf_take(struct buf *buf)
 {
 	char *data = buf->data ? buf->data : xmemdup("", 0);

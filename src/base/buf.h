@@ -23,6 +23,7 @@ void buf_adds(struct buf *buf, const char *text);
 void buf_addf(struct buf *buf, const char *format, ...) PRINTF_LIKE(2, 3);
 /* The contents; "" when empty. */
 const char *buf_str(const struct buf *buf) NEVER_NULL;
+bool buf_equal(const struct buf *a, const struct buf *b);
 /* Hands the contents to the caller, who frees them, and leaves buf empty. */
 char *buf_take(struct buf *buf) NEVER_NULL;
 void buf_truncate(struct buf *buf, size_t len);

@@ -4,8 +4,9 @@
 #include "kinds/box/target.h"
 #include "kinds/catalog/start.h"
 #include "kinds/command/command.h"
-#include "kinds/file/file.h"
+#include "kinds/file/diff.h"
 #include "kinds/file/list.h"
+#include "kinds/file/put.h"
 #include "kinds/ingress/kind.h"
 #include "kinds/install/install.h"
 #include "kinds/preview/preview.h"
@@ -31,7 +32,10 @@ static const struct run_kind *const rows[] = {
 	&box_halt_kind,      &workspace_change_kind,
 	&pull_kind,          &host_request_kind,
 	&preview_kind,       &script_kind,
+	&diff_kind,
 };
+
+const struct reader *const kinds_readers[] = {&script_reader, &diff_reader, NULL};
 
 struct kinds kinds_table(struct kind_state *state)
 {

@@ -5,3 +5,5 @@
 #include "kinds/common/state.h"
 
 struct kinds kinds_table(struct kind_state *state);
+/* What is read for a request before it is decided. NULL ends them. */
+extern const struct reader *const kinds_readers[];

@@ -22,6 +22,7 @@ enum {
 	JUDGE_REPORT,
 	/* {command, gaps, output, is_cut} and the guard's lines -> {count, report} */
 	JUDGE_PREVIEW,
+	JUDGE_DIFF, /* {name} and two contents -> see file_diff.h */
 };
 
 /* Any request may have these. The judge keeps the first two until it is sent others. */

@@ -187,7 +187,7 @@ static void show(struct call *call, size_t note UNUSED)
 	approval_free(approval);
 }
 
-/* Scripts that could not be read before are tried again for whoever would see them. */
+/* What could not be read before is tried again for whoever would see it. */
 void handle_approvals_get(struct call *call)
 {
 	struct error err;
@@ -197,7 +197,7 @@ void handle_approvals_get(struct call *call)
 		call_fail(call, &err);
 		return;
 	}
-	if (findings_of(approval) && may_see_exact(call, approval))
+	if (may_see_exact(call, approval))
 		readings_start(call->service->kinds->readings, approval, READ_WHAT_LACKS);
 	if (field_bool(call->params, "wait"))
 		call_await_scripts(call, approval->id, SCRIPTS_BRIEF_WAIT_MS, show, 0);
@@ -250,7 +250,23 @@ static struct approval *load_approvable(const struct call *call)
 	return NULL;
 }
 
-/* unread counts the targets that had failed to give their scripts when the approval came. */
+static void refuse_unseen(struct call *call, const struct approval *approval, bool is_being_read)
+{
+	bool has_scripts = findings_of(approval);
+
+	if (is_being_read)
+		call_failf(call, REASON_BUSY,
+		           "The %s of %s %s still being read, so it is not approved. Try again.",
+		           has_scripts ? "scripts" : "file", approval->id,
+		           has_scripts ? "are" : "is");
+	else
+		call_failf(call, REASON_BUSY,
+		           "%s of %s could be read only now, so it is not approved. Read it "
+		           "with `sandboxvm approvals show %s`, and approve again.",
+		           has_scripts ? "A script" : "The file", approval->id, approval->id);
+}
+
+/* unread counts the targets that had failed to give their files when the approval came. */
 static void approve_read(struct call *call, size_t unread)
 {
 	static const struct judging_type type = {.judged = approve_judged};
@@ -259,15 +275,9 @@ static void approve_read(struct call *call, size_t unread)
 	if (!approval)
 		decide(call, DECISION_APPROVE, NULL);
 	else if (readings_are_under_way(call->service->kinds->readings, approval->id))
-		call_failf(
-			call, REASON_BUSY,
-			"The scripts of %s are still being read, so it is not approved. Try again.",
-			approval->id);
-	else if (findings_count_problems(findings_of(approval)) < unread)
-		call_failf(call, REASON_BUSY,
-		           "A script of %s could be read only now, so it is not approved. Read it "
-		           "with `sandboxvm approvals show %s`, and approve again.",
-		           approval->id, approval->id);
+		refuse_unseen(call, approval, true);
+	else if (readings_count_problems(approval) < unread)
+		refuse_unseen(call, approval, false);
 	else
 		judge_request(call, approval, &type);
 	approval_free(approval);
@@ -284,7 +294,7 @@ void handle_approvals_approve(struct call *call)
 	}
 	readings_start(call->service->kinds->readings, approval, READ_ALL_AGAIN);
 	call_await_scripts(call, approval->id, SCRIPTS_FULL_WAIT_MS, approve_read,
-	                   findings_count_problems(findings_of(approval)));
+	                   readings_count_problems(approval));
 	approval_free(approval);
 }
 

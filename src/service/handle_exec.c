@@ -12,11 +12,14 @@
 #include "core/policy/verdicts.h"
 #include "core/store/held.h"
 #include "kinds/command/command.h"
-#include "kinds/file/file.h"
+#include "kinds/common/state.h"
 #include "kinds/file/list.h"
+#include "kinds/file/put.h"
+#include "kinds/file/uploads.h"
 #include "service/handlers.h"
 #include "service/judging.h"
 #include "service/session.h"
+#include "service/upload_call.h"
 #include "service/watch.h"
 
 static bool expand_targets(const struct call *call, struct strlist *names, struct error *err)
@@ -27,39 +30,45 @@ static bool expand_targets(const struct call *call, struct strlist *names, struc
 	                       field_text(call->params, "targets"), names, err);
 }
 
-static void start(struct call *call, const struct run_kind *kind)
+typedef struct order *order_parser(const struct config *config, const struct run_kind *kind,
+                                   const json_t *params, struct error *err);
+
+static void start(struct call *call, const struct run_kind *kind, order_parser *parse)
 {
 	struct strlist targets = {0};
 	struct order *order = NULL;
 	struct error err;
 
 	if (expand_targets(call, &targets, &err))
-		order = order_parse(call->service->config, kind, call->params, &err);
-	if (order)
-		call_submit(call, order, &targets);
-	else
+		order = parse(call->service->config, kind, call->params, &err);
+	if (!order)
 		call_fail(call, &err);
+	else if (field_given(call->params, "size"))
+		call_submit_upload(call, order, &targets);
+	else
+		call_submit(call, order, &targets);
 	strlist_free(&targets);
 }
 
 void handle_exec(struct call *call)
 {
-	start(call, &command_kind);
+	start(call, &command_kind, order_parse);
 }
 
 void handle_file_read(struct call *call)
 {
-	start(call, &read_kind);
+	start(call, &read_kind,
+	      field_bool(call->params, "download") ? file_transfer_order : order_parse);
 }
 
 void handle_file_put(struct call *call)
 {
-	start(call, &put_kind);
+	start(call, &put_kind, order_parse);
 }
 
 void handle_file_list(struct call *call)
 {
-	start(call, &list_kind);
+	start(call, &list_kind, order_parse);
 }
 
 struct retry {
@@ -108,7 +117,7 @@ static void retry_judged(struct judging *judging)
 	struct approval *approval = load_retryable(call, &targets, &err);
 	bool ok = false;
 
-	if (approval) {
+	if (approval && upload_is_kept(call->service->kinds->uploads, order, &err)) {
 		judging->order = NULL;
 		ok = submit(call->service->approvals, &call->session->actor, order, &targets,
 		            watch_retry, &(struct retry){call, approval}, &err);

@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "kinds/box/access.h"
 #include "kinds/box/assets.h"
-#include "kinds/file/file.h"
+#include "kinds/file/put.h"
 #include "kinds/ingress/ingress.h"
 #include "kinds/shell/shell.h"
 #include "service/handlers.h"
@@ -54,14 +54,15 @@ void handle_box_upload(struct call *call)
 {
 	struct error err;
 
-	run_in_box(call, file_upload_order(call->service->config, call->params, &err), &err);
+	run_in_box(call, put_order_for_box(call->service->config, call->params, &err), &err);
 }
 
 void handle_box_download(struct call *call)
 {
 	struct error err;
 
-	run_in_box(call, file_download_order(call->service->config, call->params, &err), &err);
+	run_in_box(call, file_transfer_order(call->service->config, &read_kind, call->params, &err),
+	           &err);
 }
 
 void handle_box_shell(struct call *call)

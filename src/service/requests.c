@@ -10,8 +10,8 @@
 #include "kinds/box/groups.h"
 #include "kinds/catalog/start.h"
 #include "kinds/command/command.h"
-#include "kinds/file/file.h"
 #include "kinds/file/list.h"
+#include "kinds/file/put.h"
 #include "kinds/shell/shell.h"
 #include "service/handlers.h"
 #include "service/params.h"
@@ -75,7 +75,8 @@ static const struct request requests[] = {
 	{"read", PERM_EXEC, 0,
          "path:y! offset:i length:i tail_bytes:i tail_lines:i sudo:b download:b " ORDER_PARAMS,
          .handle = handle_file_read, .run = &(const struct asked_run){&read_kind, "targets", NULL}},
-	{"put", PERM_EXEC, 0, "path:y! input:y! allow_markers:b " ORDER_PARAMS,
+	{"put", PERM_EXEC, 0,
+         "path:y! input:y size:i replaces:s sudo:b allow_markers:b " ORDER_PARAMS,
          .handle = handle_file_put, .run = &(const struct asked_run){&put_kind, "targets", NULL}},
 	{"list", PERM_EXEC, 0, "path:y prefix:y sudo:b ask:b " ORDER_PARAMS,
          .handle = handle_file_list, .run = &(const struct asked_run){&list_kind, "targets", NULL}},

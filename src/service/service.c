@@ -8,6 +8,7 @@
 #include "core/helpers/judge_pool.h"
 #include "core/inventory/accounts.h"
 #include "kinds/box/box_timers.h"
+#include "kinds/file/uploads.h"
 #include "kinds/ingress/ingress.h"
 #include "kinds/kinds.h"
 #include "kinds/pull/proposal.h"
@@ -18,6 +19,7 @@
 #include "service/events.h"
 #include "service/notify.h"
 #include "service/upkeep.h"
+#include "service/upload_call.h"
 #include "service/watch.h"
 
 static void tidy_after(struct service *service, const char *name)
@@ -115,6 +117,8 @@ static void release(struct service *service)
 {
 	work_free(service->work);
 	readings_free(service->kinds->readings);
+	uploads_free(service->kinds->uploads);
+	service->kinds->uploads = NULL;
 	watches_end_all(service);
 	ingress_free(service->ingress);
 	service->ingress = NULL;
@@ -183,6 +187,7 @@ static bool load(struct service *service, struct error *err)
 	scheduler_apply_settings(service->scheduler);
 	if (!approvals_load(service->approvals, service->base, err))
 		return false;
+	service->kinds->uploads = uploads_start(service->approvals, service->home);
 	control_start(service->control);
 	if (!sandboxes_load(service->sandboxes, err))
 		return false;
@@ -209,7 +214,7 @@ bool service_start(struct service *service, struct error *err)
 	service->events = events_new(service);
 	service->kinds = xcalloc(1, sizeof(*service->kinds));
 	make_core(service);
-	service->kinds->readings = readings_new(service->approvals);
+	service->kinds->readings = readings_new(service->approvals, kinds_readers);
 	store_watch_audit(service->store, on_audit, service);
 	service->owner = accounts_owner(service->inventory);
 	service->sandboxes = xmalloc(sizeof(*service->sandboxes));
@@ -244,6 +249,7 @@ void service_stop(struct service *service)
 	proposals_cancel_all(service->pulls);
 	ingress_stop(service->ingress);
 	background_calls_stop_all();
+	upload_calls_stop_all();
 	notifier_free(service->notifier);
 	upkeep_stop(service->upkeep);
 	release(service);

@@ -110,6 +110,9 @@ static void send_run(struct watch *watch, const char *event, const struct run *r
 	json_t *object = run_to_json(run, with_output);
 
 	held_add_fields(object);
+	/* Whoever got the bytes learns nothing from their hash. */
+	if (watch->kind == WATCH_OWN && run->sent_sha256[0])
+		set_text(object, "stdout_sha256", run->sent_sha256);
 	send_event(watch, event, "run", object);
 }
 

@@ -13,7 +13,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t len)
 	const char *at = text;
 	struct found_script found;
 
-	while (found_read(&at, &found)) {
+	while (found_read(&at, MAX_SCRIPT_BYTES, &found)) {
 		if (found.text.len > MAX_SCRIPT_BYTES || found.state > FOUND_UNREADABLE)
 			abort();
 		if (found.digest[0] && strlen(found.digest) != SHA256_HEX_LEN)

@@ -18,7 +18,7 @@
 
 static const struct {
 	size_t size, alignment;
-} shapes[] = {SHAPE(TEXT), SHAPE(BOOL), SHAPE(INT), SHAPE(LIST), SHAPE(JSON)};
+} shapes[] = {SHAPE(TEXT), SHAPE(BOOL), SHAPE(INT), SHAPE(SIZE), SHAPE(LIST), SHAPE(JSON)};
 
 static struct kinds kinds;
 
@@ -82,6 +82,9 @@ static void fill(const struct order_layout *layout, void *base, int *serial)
 		case ORDER_INT:
 			*(int *)member = *serial;
 			break;
+		case ORDER_SIZE:
+			*(int64_t *)member = INT64_C(1) << 40 | *serial;
+			break;
 		case ORDER_LIST:
 			strlist_add(member, field->name);
 			break;
@@ -104,6 +107,7 @@ static void assert_same(const struct order_layout *layout, void *first, void *se
 			break;
 		case ORDER_BOOL:
 		case ORDER_INT:
+		case ORDER_SIZE:
 			assert_memory_equal(a, b, shapes[field->type].size);
 			break;
 		case ORDER_LIST:

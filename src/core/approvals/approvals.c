@@ -170,7 +170,8 @@ static struct approval *draft(const struct submission *submission, const char *c
 	approval->timeout_seconds = order->timeout_seconds;
 	approval->parallel = order->parallel;
 	approval->stop_on_failure = order->stop_on_failure;
-	approval->input_bytes = (int64_t)order->input.len;
+	approval->input_bytes = order_input_bytes(order);
+	approval->input_sha256 = xstrdup(order->spooled_sha256);
 	approval->exact = order_store(order, &submission->batch->actor);
 	if (json_object_size(findings))
 		json_object_set(approval->exact, STORED_FINDINGS, findings);

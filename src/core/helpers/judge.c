@@ -263,3 +263,29 @@ json_t *judge_preview(const struct preview_request *request, int64_t *count, str
 	json_decref(previewing.report);
 	return NULL;
 }
+
+static bool read_diff(const struct message *reply, void *diff)
+{
+	return file_diff_read(reply, diff);
+}
+
+bool judge_diff(const struct mask_spec *site, const char *path, const struct buf *old,
+                const struct buf *new, struct file_diff *diff, struct error *err)
+{
+	struct judge_call call = new_call(JUDGE_DIFF, read_diff, diff);
+	struct buf both = SECRET_BUF;
+
+	call.masks = site;
+	set_exact(call.request.fields, JUDGE_NAME, path);
+	if (old) {
+		set_int(call.request.fields, JUDGE_OLD_BYTES, (int64_t)old->len);
+		buf_add(&both, buf_str(old), old->len);
+	}
+	buf_add(&both, buf_str(new), new->len);
+	set_data(&call, &both);
+
+	bool ok = judge_call(&call, err);
+
+	buf_free(&both);
+	return ok;
+}

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "protocol/catalog/plan.h"
+#include "protocol/file_diff.h"
 #include "protocol/judge_messages.h"
 #include "protocol/mask_spec.h"
 
@@ -75,3 +76,7 @@ struct preview_request {
 
 /* As judge_read_preview. */
 json_t *judge_preview(const struct preview_request *request, int64_t *count, struct error *err);
+
+/* old is NULL for a file that doesn't exist. diff starts zeroed. */
+bool judge_diff(const struct mask_spec *site, const char *path, const struct buf *old,
+                const struct buf *new, struct file_diff *diff, struct error *err);

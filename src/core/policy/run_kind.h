@@ -86,6 +86,8 @@ struct run_kind {
 	void (*lacks_tool)(struct job *job, const char *tool);
 	/* May replace the message of a run whose script exited. */
 	void (*explain_exit)(const struct job *job, int exit_code, struct error *why);
+	/* Gets standard output as its caller does, and then NULL once the outcome is known. */
+	void (*sees_output)(struct job *job, const char *data, size_t len);
 	/* For terms with a trailer_mark: the run is over, and is yet to be saved. */
 	void (*take_trailer)(struct job *job, const struct buf *trailer);
 	/*

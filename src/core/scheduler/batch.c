@@ -1,21 +1,10 @@
 /* What the jobs of one order have in common. */
-#include <openssl/sha.h>
 #include <stdlib.h>
 
-#include "base/encode.h"
 #include "core/inventory/accounts.h"
+#include "core/policy/sha256.h"
 #include "core/scheduler/job.h"
 #include "core/store/unstarted.h"
-
-static char *sha256_of(const struct buf *input)
-{
-	unsigned char digest[SHA256_DIGEST_LENGTH];
-	struct buf hex = {0};
-
-	SHA256((const unsigned char *)buf_str(input), input->len, digest);
-	hex_encode(&hex, digest, sizeof(digest));
-	return buf_take(&hex);
-}
 
 struct batch *batch_new(struct scheduler *scheduler, const struct actor *actor, struct order *order)
 {
@@ -27,7 +16,9 @@ struct batch *batch_new(struct scheduler *scheduler, const struct actor *actor, 
 	batch->account = accounts_get(scheduler->inventory, actor->user);
 	batch->order = order;
 	if (order->has_input)
-		batch->input_sha256 = sha256_of(&order->input);
+		batch->input_sha256 = sha256_hex(&order->input);
+	else
+		batch->input_sha256 = xstrdup(order->spooled_sha256);
 	batch->store = scheduler->store;
 	if (actor->trigger == TRIGGER_MANUAL && accounts_rights(scheduler->inventory, actor).agent)
 		batch->actor.trigger = TRIGGER_CHAT;

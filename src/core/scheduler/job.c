@@ -53,8 +53,8 @@ static void describe_order(struct job *job)
 	run->chat = xstrdup(actor->chat);
 	run->destructive = order->kind->destructive;
 	run->guarded = order->kind->always_guarded;
-	if (order->has_input) {
-		run->input_bytes = (int64_t)order->input.len;
+	if (batch->input_sha256) {
+		run->input_bytes = order_input_bytes(order);
 		run->input_sha256 = xstrdup(batch->input_sha256);
 	}
 }
@@ -178,6 +178,8 @@ static void on_output(void *argument, enum output_form form, enum stream stream,
 			buf_add(&job->printed, data, len < room ? len : room);
 		return;
 	}
+	if (form == OUTPUT_LIVE && stream == STREAM_OUT && kind_of(job)->sees_output)
+		kind_of(job)->sees_output(job, data, len);
 	if (form == OUTPUT_LIVE && job->live) {
 		job->live(job, stream, data, len);
 		return;
@@ -275,6 +277,8 @@ static void on_ended(void *argument, const struct ssh_result *result)
 		return;
 	}
 	outcome_end(job, result);
+	if (kind_of(job)->sees_output)
+		kind_of(job)->sees_output(job, NULL, 0);
 	if (attempt_terms(attempt)->trailer_mark[0])
 		kind_of(job)->take_trailer(job, &output->trailer);
 	if (job->feed) {

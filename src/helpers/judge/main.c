@@ -13,6 +13,7 @@
 
 #include "catalog/report.h"
 #include "helpers/common/start.h"
+#include "helpers/judge/file_diff.h"
 #include "helpers/judge/preview.h"
 #include "judge/classify.h"
 #include "judge/workspace/cli_line.h"
@@ -247,11 +248,35 @@ static void answer_preview(struct exchange *exchange)
 	free_wiped(command);
 }
 
+static void answer_diff(struct exchange *exchange)
+{
+	const struct message *request = exchange->request;
+	size_t old_len = (size_t)field_int(request->fields, JUDGE_OLD_BYTES, 0);
+	bool exists = field_given(request->fields, JUDGE_OLD_BYTES);
+	char *path = field_exact(request->fields, JUDGE_NAME);
+	struct buf old = SECRET_BUF, new = SECRET_BUF;
+	struct file_diff diff = {0};
+
+	buf_add(&old, request->data, old_len);
+	buf_add(&new, request->data + old_len, request->len - old_len);
+	file_diff_make(exchange->masks, path, exists ? &old : NULL, &new, &diff);
+	exchange->fields = file_diff_write(&diff);
+	exchange->data = diff.text;
+	buf_free(&old);
+	buf_free(&new);
+	free(path);
+}
+
 static void (*const answers[])(struct exchange *exchange) = {
-	[JUDGE_CLASSIFY] = answer_classify,     [JUDGE_MASK] = answer_mask,
-	[JUDGE_FILTER] = answer_filter,         [JUDGE_LIST_PROGRAMS] = answer_list_programs,
-	[JUDGE_CHECK_RULE] = answer_check_rule, [JUDGE_CHECK_MASK] = answer_check_mask,
-	[JUDGE_REPORT] = answer_report,         [JUDGE_PREVIEW] = answer_preview,
+	[JUDGE_CLASSIFY] = answer_classify,
+	[JUDGE_MASK] = answer_mask,
+	[JUDGE_FILTER] = answer_filter,
+	[JUDGE_LIST_PROGRAMS] = answer_list_programs,
+	[JUDGE_CHECK_RULE] = answer_check_rule,
+	[JUDGE_CHECK_MASK] = answer_check_mask,
+	[JUDGE_REPORT] = answer_report,
+	[JUDGE_PREVIEW] = answer_preview,
+	[JUDGE_DIFF] = answer_diff,
 };
 
 /* A rule that was dropped would let through what it forbids. */

@@ -4,5 +4,6 @@
 struct kind_state {
 	struct sandboxes *sandboxes;
 	struct readings *readings;
-	struct pulls *pulls; /* NULL while the service starts or stops */
+	struct uploads *uploads; /* NULL while the service starts or stops */
+	struct pulls *pulls;     /* NULL while the service starts or stops */
 };

@@ -2,12 +2,14 @@
 
 #include <inttypes.h>
 #include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/json.h"
 #include "base/quote.h"
 #include "core/policy/checks.h"
 #include "core/policy/order_parse.h"
+#include "core/policy/sha256.h"
 #include "core/policy/verdicts.h"
 #include "core/scheduler/job.h"
 #include "kinds/box/target.h"
@@ -75,64 +77,21 @@ static bool parse_read(struct order *order, const json_t *params, struct error *
 
 	if (!file_parse(order, params, &range, err))
 		return false;
+	file->is_download = field_bool(params, "download");
 	file->has_margins = script_read(&script, NULL, &range);
 	order->script = script_for_path(file->path, file->sudo, &script);
 	buf_free(&script);
 	return true;
 }
 
-/* With a size, the content follows while it runs. */
-static bool parse_put(struct order *order, const json_t *params, struct error *err)
-{
-	const struct file_order *file = order->own;
-	int64_t size = field_int(params, "size", (int64_t)order->input.len);
-	struct file_range whole;
-	struct buf script = {0};
-
-	if (!file_parse(order, params, &whole, err))
-		return false;
-	script_put(&script, file->path, (size_t)size);
-	order->script = buf_take(&script);
-	order->streamed = field_given(params, "size");
-	if (order->streamed) {
-		char *text = xasprintf("%s (%" PRId64 " bytes)", order->text, size);
-
-		free(order->text);
-		order->text = text;
-	}
-	return true;
-}
-
-/* A transfer takes as long as its size needs, so it gets the longest time that anything may. */
-static struct order *transfer_order(const struct config *config, const struct run_kind *kind,
-                                    const json_t *params, struct error *err)
+struct order *file_transfer_order(const struct config *config, const struct run_kind *kind,
+                                  const json_t *params, struct error *err)
 {
 	struct order *order = order_parse(config, kind, params, err);
 
-	if (order)
+	if (order && !order->timeout_asked)
 		order->timeout_seconds = (int)config_int(config, SETTING_COMMAND_TIMEOUT_MAX);
 	return order;
-}
-
-struct order *file_upload_order(const struct config *config, const json_t *params,
-                                struct error *err)
-{
-	if (field_given(params, "size") == field_given(params, "input")) {
-		error_set(err, REASON_INVALID,
-		          "Give either input, or the size of what will follow.");
-		return NULL;
-	}
-	if (field_int(params, "size", 0) < 0) {
-		error_set(err, REASON_INVALID, "size can't be negative.");
-		return NULL;
-	}
-	return transfer_order(config, &put_kind, params, err);
-}
-
-struct order *file_download_order(const struct config *config, const json_t *params,
-                                  struct error *err)
-{
-	return transfer_order(config, &read_kind, params, err);
 }
 
 void file_judge_as(struct order *order, const char *program, const char *path, bool sudo,
@@ -169,16 +128,17 @@ void file_judge_read(struct order *order, enum dialect dialect UNUSED,
 	judge_as_cat(order, file->path, file->sudo, site, judgement);
 }
 
-void file_judge_writing(struct order *order, const char *path, const struct judge_site *site,
-                        struct judgement *judgement)
+void file_judge_writing(struct order *order, const char *path, bool sudo,
+                        const struct judge_site *site, struct judgement *judgement)
 {
 	char *why;
 
 	if (order->streamed)
 		why = xstrdup("it replaces the file with content that is too large to show");
 	else
-		why = xasprintf("it replaces the file with %zu bytes", order->input.len);
-	file_judge_as(order, "tee", path, false, site, judgement);
+		why = xasprintf("it replaces the file with %" PRId64 " bytes",
+		                order_input_bytes(order));
+	file_judge_as(order, "tee", path, sudo, site, judgement);
 	judgement_overrule(judgement, VERDICT_DESTRUCTIVE, why);
 }
 
@@ -187,24 +147,15 @@ void file_judge_put(struct order *order, enum dialect dialect UNUSED, const stru
 {
 	const struct file_order *file = order->own;
 
-	file_judge_writing(order, file->path, site, judgement);
+	file_judge_writing(order, file->path, file->sudo, site, judgement);
 }
 
-static enum gate_action decide_put(const struct gate_question *question, struct error *why)
+void file_note_rule_on_reading(struct order *order, const struct judgement *of_reading)
 {
-	if (!check_input_markers(question, why))
-		return GATE_REFUSE;
+	struct file_order *file = order->own;
 
-	enum gate_action action = decide_by_verdict(question, why);
-
-	if (action != GATE_HOLD || !question->order->streamed)
-		return action;
-	/* What is approved must be what runs, and a stream's content is not known yet. */
-	error_set(why, REASON_TOO_LARGE,
-	          "This needs approval: %s. An approver must see the content, so send at most 256 "
-	          "KiB, or have the sandbox fetch the file.",
-	          why->message);
-	return GATE_REFUSE;
+	if ((int)of_reading->site > file->rule_on_reading)
+		file->rule_on_reading = (int)of_reading->site;
 }
 
 void file_complete_terms(const struct gate_question *question, struct permit_terms *terms)
@@ -236,6 +187,42 @@ void file_explain_exit(const struct job *job, int exit_code, struct error *why)
 		script_file_failure(exit_code, job->run->vm, file->path, why);
 }
 
+static bool prepare_read(struct job *job, struct error *why UNUSED)
+{
+	const struct file_order *file = job->batch->order->own;
+
+	if (file->is_download)
+		job->state = sha256_begin();
+	return true;
+}
+
+static void free_hash(void *hash)
+{
+	EVP_MD_CTX_free(hash);
+}
+
+static void hash_download(struct job *job, const char *data, size_t len)
+{
+	struct run *run = job->run;
+
+	if (!job->state)
+		return;
+	if (data) {
+		EVP_DigestUpdate(job->state, data, len);
+		return;
+	}
+	/* If nobody asked for the bytes, they never came this way. */
+	if (run->status != RUN_SUCCEEDED || !job->tapped)
+		return;
+
+	char *hash = sha256_finish(job->state);
+
+	snprintf(run->sent_sha256, sizeof(run->sent_sha256), "%s", hash);
+	if (!run->masked)
+		run->stdout_sha256 = xstrdup(hash);
+	free(hash);
+}
+
 const struct run_kind read_kind = {
 	.name = "read",
 	.own = &file_order_layout,
@@ -247,19 +234,8 @@ const struct run_kind read_kind = {
 	.waits = true,
 	.complete_terms = file_complete_read,
 	.most_stored = MAX_STORED_STDOUT,
-	.explain_exit = file_explain_exit,
-};
-
-const struct run_kind put_kind = {
-	.name = "put",
-	.own = &file_order_layout,
-	.parse = parse_put,
-	.may_ask = check_may_use,
-	.check_target = check_vm_or_box,
-	.decide = decide_put,
-	.judge = file_judge_put,
-	.waits = true,
-	.complete_terms = box_complete_terms,
-	.most_stored = MAX_STORED_STDOUT,
+	.prepare = prepare_read,
+	.free_state = free_hash,
+	.sees_output = hash_download,
 	.explain_exit = file_explain_exit,
 };

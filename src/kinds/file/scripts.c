@@ -8,7 +8,11 @@
 #include "protocol/marker.h"
 
 enum {
-	FIRST_FAILURE_CODE = FILE_EXIT_MISSING
+	FIRST_FAILURE_CODE = FILE_EXIT_MISSING,
+	IS_DIRECTORY_CODE = 81,
+	IS_SPECIAL_CODE = 82,
+	NO_DIRECTORY_CODE = 84,
+	CONFLICT_CODE = 92,
 };
 
 /* By exit code, from FIRST_FAILURE_CODE. */
@@ -33,6 +37,13 @@ static const struct {
 	{REASON_FAILED, "writing it failed midway. Its old content is beside it, in a file whose "
                         "name starts with .sandboxvm.old."},
 	{REASON_NOT_FOUND, "no such file or directory. Check the path."},
+	{REASON_CONFLICT, "it has changed, appeared or gone since it was read for this write, so "
+                          "nothing was written. Read it again, and make the change anew."},
+	{REASON_TOOL_MISSING,
+         "it is unchanged, since the VM has no sha256sum, shasum or openssl to "
+         "check it with. Install one."},
+	{REASON_FAILED, "what arrived has another hash than what was sent, so it is unchanged. Run "
+                        "`sandboxvm put` again."},
 };
 
 static const char path_text[] =
@@ -53,6 +64,22 @@ static const char put_text[] =
 
 static const char overwrite_text[] =
 #include "remote/file/overwrite.sh.inc"
+	;
+
+static const char find_text[] =
+#include "remote/script/find.sh.inc"
+	;
+
+static const char read_script_text[] =
+#include "remote/script/read.sh.inc"
+	;
+
+static const char checks_text[] =
+#include "remote/file/checks.sh.inc"
+	;
+
+static const char look_text[] =
+#include "remote/file/look.sh.inc"
 	;
 
 static const char list_text[] =
@@ -104,12 +131,53 @@ bool script_read(struct buf *script, const char *path, const struct file_range *
 	return is_part;
 }
 
+static void add_put(struct buf *script, size_t size, bool is_checked)
+{
+	script_set(script, "overwrite", overwrite_text);
+	script_set_int(script, "size", (int64_t)size);
+	script_set_flag(script, "is_checked", is_checked);
+	buf_adds(script, put_text);
+}
+
 void script_put(struct buf *script, const char *path, size_t size)
 {
 	set_path(script, path);
-	script_set(script, "overwrite", overwrite_text);
-	script_set_int(script, "size", (int64_t)size);
-	buf_adds(script, put_text);
+	add_put(script, size, false);
+}
+
+static void define_reading(struct buf *script, size_t most_printed)
+{
+	script_set_int(script, "most", (int64_t)most_printed);
+	buf_adds(script, find_text);
+	buf_adds(script, read_script_text);
+}
+
+void script_put_checked(struct buf *script, size_t size, const struct put_checks *checks)
+{
+	define_reading(script, checks->most_printed);
+	script_set(script, "sha256", checks->sha256);
+	script_set(script, "expected", checks->expected);
+	buf_adds(script, checks_text);
+	add_put(script, size, true);
+}
+
+void script_look(struct buf *script, size_t most_printed)
+{
+	define_reading(script, most_printed);
+	buf_adds(script, look_text);
+}
+
+int script_put_code(int exit_code, const char *expected)
+{
+	bool is_no_file = exit_code == IS_DIRECTORY_CODE || exit_code == IS_SPECIAL_CODE;
+
+	if (!expected)
+		return exit_code;
+	if (is_no_file && !text_starts_with(expected, "special"))
+		return CONFLICT_CODE;
+	if (exit_code == NO_DIRECTORY_CODE && text_starts_with(expected, "file"))
+		return CONFLICT_CODE;
+	return exit_code;
 }
 
 void script_list(struct buf *script, const char *prefix)

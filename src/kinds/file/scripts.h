@@ -16,9 +16,22 @@ struct file_range {
 bool script_read(struct buf *script, const char *path, const struct file_range *range);
 /* Writes its input to path as `cat >` would, but only once all size bytes have arrived. */
 void script_put(struct buf *script, const char *path, size_t size);
-/* For a script that has set $path. prefix may be NULL. */
+
+struct put_checks {
+	const char *sha256; /* optional: of the input */
+	/* Optional: "STATE DIGEST" of the file that is replaced, as script/find.sh has them. */
+	const char *expected;
+	size_t most_printed; /* of that file */
+};
+
+/* These three are for a script that has set $path. The first two print a line for found_read. */
+void script_put_checked(struct buf *script, size_t size, const struct put_checks *checks);
+void script_look(struct buf *script, size_t most_printed);
+/* prefix may be NULL. */
 void script_list(struct buf *script, const char *prefix);
 /* A whole script that sets $path and runs body, as root if sudo is set. The caller frees it. */
 char *script_for_path(const char *path, bool sudo, const struct buf *body);
+/* That of a conflict, if the exit code shows that the file is not the expected one. */
+int script_put_code(int exit_code, const char *expected);
 /* Explains a non-zero exit code of any of these. */
 void script_file_failure(int exit_code, const char *vm_name, const char *path, struct error *err);

@@ -10,11 +10,12 @@
 #include "core/policy/verdicts.h"
 #include "kinds/command/command.h"
 #include "kinds/common/trailer.h"
-#include "kinds/file/file.h"
+#include "kinds/file/put.h"
 #include "kinds/preview/report.h"
 #include "protocol/guarded_line.h"
 
 #define PREVIEW_ORDER_FIELDS(X) \
+	X(BOOL, sudo) /* of a put */ \
 	X(TEXT, path) /* of a put; NULL for a command */ \
 	X(BOOL, by_decider)
 
@@ -49,6 +50,12 @@ bool preview_suits(const struct approval *approval, struct error *why)
 			"Request %s is of kind %s, and only a command or a put has a preview. "
 			"`sandboxvm approvals show %s` has all that it asks for.",
 			approval->id, approval->kind, approval->id);
+	if (approval->input_sha256)
+		return failure(
+			why, REASON_FAILED,
+			"The file of request %s is too large for a preview. Decide it by its "
+			"size and hash.",
+			approval->id);
 	json_array_foreach (approval->targets, i, target)
 		if (!target_is_box(field_text(target, "name")))
 			return true;
@@ -85,6 +92,7 @@ struct order *preview_order(const struct approvals *approvals, const struct appr
 		const struct file_order *file = asked->own;
 
 		own->path = xstrdup(file->path);
+		own->sudo = file->sudo;
 	}
 	order->text = xstrdup(asked->text);
 	order->script = own->path ? rehearsed_put(own->path) : xstrdup(asked->text);
@@ -101,7 +109,7 @@ static void judge(struct order *order, enum dialect dialect, const struct judge_
 	const struct preview_order *own = order->own;
 
 	if (own->path)
-		file_judge_writing(order, own->path, site, judgement);
+		file_judge_writing(order, own->path, own->sudo, site, judgement);
 	else
 		command_judge(order, dialect, site, judgement);
 }

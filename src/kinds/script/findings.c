@@ -93,11 +93,6 @@ bool findings_cover(const json_t *findings, const char *target)
 	return found_on(findings, target) || findings_lack(findings, target);
 }
 
-size_t findings_count_problems(const json_t *findings)
-{
-	return json_object_size(json_object_get(findings, "problems"));
-}
-
 void script_add_call(struct buf *out, const json_t *script, const char *function,
                      const char *const *arguments)
 {

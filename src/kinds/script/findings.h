@@ -23,7 +23,6 @@ bool script_can_be_found(const json_t *script);
 bool findings_cover(const json_t *findings, const char *target);
 /* Whether target is yet to tell of some script. */
 bool findings_lack(const json_t *findings, const char *target);
-size_t findings_count_problems(const json_t *findings);
 /* Appends a call of function, with these arguments, NULL at their end, and then the script's. */
 void script_add_call(struct buf *out, const json_t *script, const char *function,
                      const char *const *arguments);

@@ -34,7 +34,7 @@ static bool read_hex(const char *word, size_t most, struct buf *out)
 	return len <= 2 * most && hex_decode(out, word, len);
 }
 
-static bool read_words(char *line, struct found_script *found)
+static bool read_words(char *line, size_t most, struct found_script *found)
 {
 	char *words[WORD_COUNT];
 	int64_t size;
@@ -54,13 +54,13 @@ static bool read_words(char *line, struct found_script *found)
 		return false;
 	if (!read_hex(words[WORD_PATH], 2 * PATH_MAX, &found->path))
 		return false;
-	if (!read_hex(words[WORD_TEXT], MAX_SCRIPT_BYTES, &found->text))
+	if (!read_hex(words[WORD_TEXT], most, &found->text))
 		return false;
 	/* Otherwise it changed while it was read, or the VM lacks a program. */
-	return found->text.len == (size > MAX_SCRIPT_BYTES ? 0 : (size_t)size);
+	return found->text.len == ((size_t)size > most ? 0 : (size_t)size);
 }
 
-bool found_read(const char **text, struct found_script *found)
+bool found_read(const char **text, size_t most, struct found_script *found)
 {
 	const char *end = strchr(*text, '\n');
 	struct buf line = SECRET_BUF;
@@ -71,7 +71,7 @@ bool found_read(const char **text, struct found_script *found)
 	buf_add(&line, *text, (size_t)(end - *text));
 	*text = end + 1;
 
-	bool ok = read_words(line.data, found);
+	bool ok = read_words(line.data, most, found);
 
 	buf_free(&line);
 	return ok;

@@ -25,6 +25,9 @@ struct found_script {
 	struct buf text;                 /* all of it, unless size is over the limit */
 };
 
-/* Reads the line at *text, and moves *text past it. Either way, the caller clears found. */
-bool found_read(const char **text, struct found_script *found);
+/*
+ * Reads the line at *text, and moves *text past it. most is the limit that the VM was given. Either
+ * way, the caller clears found.
+ */
+bool found_read(const char **text, size_t most, struct found_script *found);
 void found_clear(struct found_script *found);

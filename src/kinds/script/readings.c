@@ -8,8 +8,6 @@
 #include "core/approvals/submit.h"
 #include "core/inventory/masks.h"
 #include "core/policy/order_stored.h"
-#include "kinds/script/findings.h"
-#include "kinds/script/script.h"
 
 struct waiter {
 	LIST_ENTRY(waiter) link;
@@ -21,28 +19,53 @@ struct waiter {
 struct reading {
 	LIST_ENTRY(reading) link;
 	struct readings *readings;
+	const struct reader *reader;
 	char *request;
 	struct event *step; /* starts its jobs, and later ends it */
 	enum reading_scope scope;
 	bool has_started;
 	bool is_outdated; /* someone has asked for what is there now since it started */
 	size_t jobs_left;
-	json_t *found, *problems, *texts; /* as in findings.h */
+	json_t *found, *problems, *texts; /* as in its findings */
 	enum site_action site;
 	LIST_HEAD(, waiter) waiters;
 };
 
 struct readings {
 	struct approvals *approvals;
+	const struct reader *const *readers;
 	LIST_HEAD(, reading) under_way;
 };
 
-struct readings *readings_new(struct approvals *approvals)
+struct readings *readings_new(struct approvals *approvals, const struct reader *const *readers)
 {
 	struct readings *readings = xcalloc(1, sizeof(*readings));
 
 	readings->approvals = approvals;
+	readings->readers = readers;
 	return readings;
+}
+
+/* Borrowed. NULL unless the request is pending, and has some. */
+static json_t *findings_in(const struct approval *approval)
+{
+	if (approval->state != APPROVAL_PENDING)
+		return NULL;
+	return json_object_get(approval->exact, STORED_FINDINGS);
+}
+
+const struct reader *readings_reader(const struct readings *readings,
+                                     const struct approval *approval)
+{
+	for (const struct reader *const *reader = readings->readers; *reader; reader++)
+		if (field_given(findings_in(approval), (*reader)->key))
+			return *reader;
+	return NULL;
+}
+
+size_t readings_count_problems(const struct approval *approval)
+{
+	return json_object_size(json_object_get(findings_in(approval), "problems"));
 }
 
 static void release_waiter(struct waiter *waiter)
@@ -99,20 +122,21 @@ void readings_void(struct readings *readings, const char *request, const char *c
 /* The caller frees it. */
 static char *find_cause_to_void(const struct reading *reading, const struct approval *approval)
 {
-	const json_t *findings = findings_of(approval);
+	const json_t *findings = findings_in(approval);
 	const char *target;
 	const json_t *found;
 
 	json_object_foreach (reading->found, target, found) {
-		char *difference = findings_compare(findings, target, found);
+		char *difference = reading->reader->compare(findings, target, found);
 
 		if (difference)
 			return difference;
 		/* That approval was given without seeing it. */
-		if (json_array_size(approval->decisions) && findings_lack(findings, target))
+		if (json_array_size(approval->decisions) &&
+		    reading->reader->lacks(findings, target))
 			return xasprintf(
-				"Its scripts on %s could be read only after the first approval.",
-				target);
+				"Its %s on %s could be read only after the first approval.",
+				reading->reader->subject, target);
 	}
 	return NULL;
 }
@@ -138,10 +162,12 @@ static void merge(const struct reading *reading, json_t *findings)
 static void keep_news(const struct reading *reading, struct approval *approval)
 {
 	struct approvals *approvals = reading->readings->approvals;
-	json_t *findings = findings_of(approval), *before = json_deep_copy(findings);
+	json_t *findings = findings_in(approval), *before = json_deep_copy(findings);
 	struct error unsaved; /* then it still lacks them, and is read again */
 
 	merge(reading, findings);
+	if (reading->reader->publish)
+		reading->reader->publish(approval, findings);
 	if (!json_equal(before, findings) &&
 	    store_approval_save(approvals->store, approval, &unsaved))
 		approvals_adopt(approvals, approval);
@@ -156,7 +182,7 @@ static void conclude(const struct reading *reading)
 	struct error unread;
 	struct approval *approval = approvals_get(approvals, reading->request, &unread);
 
-	if (!approval || !findings_of(approval)) {
+	if (!approval || !findings_in(approval)) {
 		approval_free(approval);
 		return;
 	}
@@ -189,7 +215,7 @@ static void finish(struct reading *reading)
 		conclude(reading);
 	if (reading->is_outdated && !is_stopping) {
 		forget_results(reading);
-		schedule(reading, READ_ALL_AGAIN);
+		schedule(reading, reading->reader->repeats_from);
 		return;
 	}
 	end(reading);
@@ -199,7 +225,7 @@ static void on_job_over(struct job *job, const struct ssh_result *result UNUSED)
 {
 	struct reading *reading = job->context;
 	struct error why;
-	json_t *found = script_found(job, reading->texts, &why);
+	json_t *found = reading->reader->found(job, reading->texts, &why);
 
 	if (found) {
 		struct gate_question question = job_question(job);
@@ -227,9 +253,10 @@ static void on_recorded(void *argument, const struct submission *submission,
 	}
 }
 
-static struct strlist targets_to_read(const struct approval *approval, enum reading_scope scope)
+static struct strlist targets_to_read(const struct reader *reader, const struct approval *approval,
+                                      enum reading_scope scope)
 {
-	const json_t *findings = findings_of(approval), *target;
+	const json_t *findings = findings_in(approval), *target;
 	struct strlist targets = {0};
 	size_t i;
 
@@ -237,7 +264,7 @@ static struct strlist targets_to_read(const struct approval *approval, enum read
 		const char *name = field_text(target, "name");
 		bool was_read = field_given(json_object_get(findings, "found"), name);
 
-		if (was_read ? scope == READ_ALL_AGAIN : findings_lack(findings, name))
+		if (was_read ? scope >= reader->repeats_from : reader->lacks(findings, name))
 			strlist_add(&targets, name);
 	}
 	return targets;
@@ -245,14 +272,14 @@ static struct strlist targets_to_read(const struct approval *approval, enum read
 
 static void start_jobs(struct reading *reading, const struct approval *approval)
 {
-	struct strlist targets = targets_to_read(approval, reading->scope);
+	struct strlist targets = targets_to_read(reading->reader, approval, reading->scope);
 	struct actor requester = order_load_actor(approval->exact);
-	struct order *order = script_order(approval->id, findings_of(approval));
+	struct order *order = reading->reader->order(approval);
 	struct error why;
 
 	reading->found = json_object();
 	reading->problems = json_object();
-	reading->texts = json_deep_copy(json_object_get(findings_of(approval), "texts"));
+	reading->texts = json_deep_copy(json_object_get(findings_in(approval), "texts"));
 	if (!submit_about(reading->readings->approvals, &requester, order, approval, &targets,
 	                  on_recorded, reading, &why)) {
 		for (size_t i = 0; i < targets.len; i++)
@@ -270,7 +297,7 @@ static void start(struct reading *reading)
 		approvals_get(reading->readings->approvals, reading->request, &unread);
 
 	reading->has_started = true;
-	if (approval && findings_of(approval))
+	if (approval && findings_in(approval))
 		start_jobs(reading, approval);
 	else
 		end(reading);
@@ -302,20 +329,23 @@ bool readings_are_under_way(const struct readings *readings, const char *request
 	return find_reading(readings, request);
 }
 
-static bool has_work(const struct approval *approval, enum reading_scope scope)
+static bool has_work(const struct reader *reader, const struct approval *approval,
+                     enum reading_scope scope)
 {
-	struct strlist targets = targets_to_read(approval, scope);
+	struct strlist targets = targets_to_read(reader, approval, scope);
 	bool any = targets.len;
 
 	strlist_free(&targets);
 	return any;
 }
 
-static struct reading *reading_new(struct readings *readings, const char *request)
+static struct reading *reading_new(struct readings *readings, const struct reader *reader,
+                                   const char *request)
 {
 	struct reading *reading = xcalloc(1, sizeof(*reading));
 
 	reading->readings = readings;
+	reading->reader = reader;
 	reading->request = xstrdup(request);
 	reading->step = evtimer_new(readings->approvals->scheduler->base, take_step, reading);
 	LIST_INSERT_HEAD(&readings->under_way, reading, link);
@@ -325,15 +355,16 @@ static struct reading *reading_new(struct readings *readings, const char *reques
 void readings_start(struct readings *readings, const struct approval *approval,
                     enum reading_scope scope)
 {
+	const struct reader *reader = readings_reader(readings, approval);
 	struct reading *reading = find_reading(readings, approval->id);
 
-	if (!has_work(approval, scope))
+	if (!reader || !has_work(reader, approval, scope))
 		return;
 	if (!reading)
-		schedule(reading_new(readings, approval->id), scope);
-	else if (scope == READ_ALL_AGAIN && reading->has_started)
+		schedule(reading_new(readings, reader, approval->id), scope);
+	else if (scope >= reader->repeats_from && reading->has_started)
 		reading->is_outdated = true;
-	else if (scope == READ_ALL_AGAIN)
+	else if (scope >= reader->repeats_from)
 		reading->scope = scope;
 }
 
@@ -370,6 +401,22 @@ static bool has_any_target(const struct approval *approval, const struct strlist
 	return false;
 }
 
+static bool asks_the_same(const struct approval *approval, const struct order *order)
+{
+	char *text = field_exact(approval->exact, "text");
+	struct buf input = SECRET_BUF;
+	bool same = text_equal(text, order->text) &&
+	            text_equal(approval->input_sha256, order->spooled_sha256);
+
+	if (same) {
+		field_bytes(approval->exact, "input", &input);
+		same = buf_equal(&input, &order->input);
+	}
+	buf_free(&input);
+	free_wiped(text);
+	return same;
+}
+
 struct strlist readings_start_like(struct readings *readings, const char *user,
                                    const struct order *order, const struct strlist *targets)
 {
@@ -379,16 +426,13 @@ struct strlist readings_start_like(struct readings *readings, const char *user,
 	for (size_t i = 0; i < approvals->open_count; i++) {
 		const struct approval *approval = approvals->open[i];
 
-		if (!findings_of(approval) || !text_equal(approval->requested_by, user))
+		if (!readings_reader(readings, approval) ||
+		    !text_equal(approval->requested_by, user))
 			continue;
-
-		char *text = field_exact(approval->exact, "text");
-
-		if (text_equal(text, order->text) && has_any_target(approval, targets)) {
-			readings_start(readings, approval, READ_ALL_AGAIN);
+		if (has_any_target(approval, targets) && asks_the_same(approval, order)) {
+			readings_start(readings, approval, READ_BEFORE_JOINING);
 			strlist_add(&ids, approval->id);
 		}
-		free_wiped(text);
 	}
 	return ids;
 }

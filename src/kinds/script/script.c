@@ -50,8 +50,10 @@ static void add_name(struct buf *out, const json_t *script)
 	shell_quote(out, name);
 }
 
-struct order *script_order(const char *request, const json_t *findings)
+static struct order *script_order(const struct approval *approval)
 {
+	const json_t *findings = findings_of(approval);
+	const char *request = approval->id;
 	struct order *order = order_new(&script_kind, READING_SECONDS);
 	struct script_order *own = order->own;
 	struct buf text = {0}, body = {0}, as_command = {0};
@@ -95,7 +97,7 @@ static bool read_printed(const struct job *job, json_t *items, json_t *texts)
 			continue;
 		}
 
-		bool ok = found_read(&at, &found);
+		bool ok = found_read(&at, MAX_SCRIPT_BYTES, &found);
 
 		if (ok)
 			json_array_append_new(items, findings_item(&found, texts));
@@ -119,6 +121,16 @@ json_t *script_found(const struct job *job, json_t *texts, struct error *why)
 	                       : "The file was being written, or the VM lacks od, tr or head.");
 	return NULL;
 }
+
+const struct reader script_reader = {
+	.key = "scripts",
+	.subject = "scripts",
+	.repeats_from = READ_ALL_AGAIN,
+	.lacks = findings_lack,
+	.order = script_order,
+	.found = script_found,
+	.compare = findings_compare,
+};
 
 static void judge(struct order *order, enum dialect dialect UNUSED, const struct judge_site *site,
                   struct judgement *judgement)

@@ -1,11 +1,11 @@
 /* The run that fetches a request's scripts from one target. Its record has none of their text. */
 #pragma once
 
-#include "core/scheduler/job.h"
+#include "kinds/script/readings.h"
 
 extern const struct run_kind script_kind;
+extern const struct reader script_reader;
 
-struct order *script_order(const char *request, const json_t *findings);
 /*
  * For a job that is over: an item for each script, as in findings.h, whose texts it adds to texts.
  * NULL, with a cause in why, if the target didn't tell.

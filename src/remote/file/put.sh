@@ -1,6 +1,7 @@
 # shellcheck shell=sh disable=SC2154
 # Gives $path the input as its content, if that has $size bytes. All else about the file ends up as
-# after `cat >`. scripts.c sets $overwrite, and explains the exit codes.
+# after `cat >`. scripts.c sets $overwrite, and explains the exit codes. With $is_checked, checks.sh
+# comes first.
 name=$path links=0
 # One at a time, because BusyBox's readlink -f gets a dangling link wrong.
 while [ -L "$path" ]; do
@@ -47,6 +48,7 @@ else
 fi
 is_whole || exit 86
 sync "$draft" 2>/dev/null
+[ -z "$is_checked" ] || (check_draft && check_file) || exit
 
 if [ -e "$path" ]; then
 	{ copy_attributes && mv -f "$draft" "$path"; } 2>/dev/null && exit 0

@@ -1,6 +1,5 @@
 # shellcheck shell=sh disable=SC2154
 # Prints a line for each script, which found.c reads: STATE SIZE DIGEST HEX(path) HEX(text).
-exec 2>/dev/null
 
 as_hex() {
 	od -A n -v -t x1 | tr -d ' \n'
@@ -15,4 +14,4 @@ read_script() {
 	printf ' '
 	[ "$state" != file ] || [ "$size" -gt "$most" ] || head -c "$most" <"$file" | as_hex
 	echo
-}
+} 2>/dev/null

@@ -1,0 +1,241 @@
+#include "kinds/file/diff.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/json.h"
+#include "base/text.h"
+#include "core/policy/checks.h"
+#include "core/policy/order_stored.h"
+#include "core/policy/verdicts.h"
+#include "kinds/file/comparison.h"
+#include "kinds/file/file.h"
+
+enum {
+	READING_SECONDS = 120, /* a large file has to be hashed */
+	/* A fleet may have another file on each VM. Past this, they get no more diffs. */
+	MOST_KEPT_BYTES = 256 * 1024,
+};
+
+#define WANTED "file"
+
+void diff_note_wanted(json_t *findings)
+{
+	json_object_update_missing_new(findings, json_pack("{sb s{} s{} s{}}", WANTED, true,
+	                                                   "found", "problems", "texts"));
+}
+
+static const json_t *found_on(const json_t *findings, const char *target)
+{
+	return json_object_get(json_object_get(findings, "found"), target);
+}
+
+static const json_t *text_for(const json_t *findings, const char *target)
+{
+	const char *version = field_text(found_on(findings, target), "version");
+
+	return version ? json_object_get(json_object_get(findings, "texts"), version) : NULL;
+}
+
+const char *diff_expected(const json_t *findings, const char *target)
+{
+	return field_text(found_on(findings, target), "expected");
+}
+
+void diff_describe(struct kind_state *state UNUSED, const struct order *order, json_t *request)
+{
+	const json_t *target;
+	bool is_whole = true;
+	size_t i;
+
+	json_array_foreach (json_object_get(request, "targets"), i, target)
+		if (!field_bool(text_for(order->findings, json_string_value(target)), "is_whole"))
+			is_whole = false;
+	set_bool(request, "diff_is_whole", is_whole);
+	set_bool(request, "diff_pending",
+	         field_given(order->findings, WANTED) && !field_given(request, "diff"));
+}
+
+static bool lacks(const json_t *findings, const char *target)
+{
+	return !found_on(findings, target);
+}
+
+/* It is the put's own order, but for what it does. */
+static struct order *reading_order(const struct approval *approval)
+{
+	struct order *order = order_load(&diff_kind, approval->exact);
+	struct buf text = {0};
+
+	buf_addf(&text, "(the service reads the file of %s) %s", approval->id, order->text);
+	free_wiped(order->text);
+	order->text = buf_take(&text);
+	order->justification = xasprintf("Request %s replaces it.", approval->id);
+	order->has_input = false;
+	order->read_only = true;
+	order->timeout_seconds = READING_SECONDS;
+	order->timeout_asked = false;
+	order->stop_on_failure = false;
+	return order;
+}
+
+static size_t count_kept_bytes(json_t *texts)
+{
+	const char *version;
+	const json_t *text;
+	size_t bytes = 0;
+
+	json_object_foreach (texts, version, text)
+		bytes += json_string_length(json_object_get(text, "diff"));
+	return bytes;
+}
+
+static json_t *take_found(const struct job *job, json_t *texts, struct error *why)
+{
+	const struct comparison *result = job->state;
+
+	if (!result) {
+		error_set(why, REASON_FAILED, "%s",
+		          job->run->message
+		                  ? job->run->message
+		                  : "The file was being written, or the VM lacks od, tr or head.");
+		return NULL;
+	}
+	if (!field_given(texts, result->version) && count_kept_bytes(texts) < MOST_KEPT_BYTES)
+		json_object_set_new(texts, result->version,
+		                    json_pack("{so sb}", "diff", json_text(result->diff.data),
+		                              "is_whole", result->is_whole));
+	return json_pack("{ss ss}", "expected", result->expected, "version", result->version);
+}
+
+static char *compare(const json_t *findings, const char *target, const json_t *found)
+{
+	const char *then = diff_expected(findings, target);
+
+	if (!then || field_is(found, "expected", then))
+		return NULL;
+	return xasprintf("The file on %s has changed, and the same write was asked for again.",
+	                 target);
+}
+
+static void add_part(struct buf *out, const json_t *findings, const char *target)
+{
+	const char *problem = field_text(json_object_get(findings, "problems"), target);
+
+	if (found_on(findings, target)) {
+		buf_adds(out, field_text_or(text_for(findings, target), "diff",
+		                            "# There is no room for another diff.\n"));
+		return;
+	}
+	buf_adds(out, "# There is no diff, since the file could not be read: ");
+	text_escape(out, problem, strlen(problem), 0);
+	buf_addc(out, '\n');
+}
+
+/* By version or by problem, the targets that have it. NULL while one is yet to tell. */
+static json_t *group_targets(const struct approval *approval, const json_t *findings)
+{
+	json_t *groups = json_object();
+	const json_t *target;
+	size_t i;
+
+	json_array_foreach (approval->targets, i, target) {
+		const char *name = field_text(target, "name");
+		const char *key =
+			field_text_or(found_on(findings, name), "version",
+		                      field_text(json_object_get(findings, "problems"), name));
+
+		if (!key) {
+			json_decref(groups);
+			return NULL;
+		}
+		if (!field_given(groups, key))
+			json_object_set_new(groups, key, json_array());
+		json_array_append_new(json_object_get(groups, key), json_string(name));
+	}
+	return groups;
+}
+
+static void publish(struct approval *approval, const json_t *findings)
+{
+	json_t *groups = group_targets(approval, findings), *group;
+	struct buf diff = {0};
+	const char *key;
+
+	if (!groups)
+		return;
+	json_object_foreach (groups, key, group) {
+		struct strlist names = {0};
+
+		json_read_list(group, &names);
+
+		char *joined = strlist_join(&names, ", ");
+
+		if (json_array_size(approval->targets) > 1)
+			buf_addf(&diff, "# On %s:\n", joined);
+		add_part(&diff, findings, names.items[0]);
+		free(joined);
+		strlist_free(&names);
+	}
+	free(approval->diff);
+	approval->diff = buf_take(&diff);
+	json_decref(groups);
+}
+
+/* A file that changes makes its run fail, so it is read again only for an order that could join. */
+const struct reader diff_reader = {
+	.key = WANTED,
+	.subject = "file",
+	.repeats_from = READ_BEFORE_JOINING,
+	.lacks = lacks,
+	.order = reading_order,
+	.found = take_found,
+	.compare = compare,
+	.publish = publish,
+};
+
+static void judge(struct order *order, enum dialect dialect, const struct judge_site *site,
+                  struct judgement *judgement)
+{
+	file_judge_read(order, dialect, site, judgement);
+	file_note_rule_on_reading(order, judgement);
+}
+
+static void complete_terms(const struct gate_question *question, struct permit_terms *terms)
+{
+	const struct file_order *file = question->order->own;
+	struct buf body = {0};
+
+	script_look(&body, comparison_most_bytes(question));
+	free_wiped(terms->script);
+	terms->script = script_for_path(file->path, file->sudo, &body);
+	/* Nothing of the new content goes to the VM before it is approved. */
+	buf_free(&terms->input);
+	file_complete_terms(question, terms);
+	buf_free(&body);
+}
+
+static void keep(struct job *job, struct comparison *result)
+{
+	job->state = result;
+}
+
+static void digest(struct job *job, const struct buf *printed UNUSED)
+{
+	comparison_start(job, keep);
+}
+
+const struct run_kind diff_kind = {
+	.name = "diff",
+	.own = &file_order_layout,
+	.may_ask = check_may_use,
+	.check_target = check_vm_or_box,
+	.decide = decide_to_run,
+	.judge = judge,
+	.complete_terms = complete_terms,
+	.most_stored = MAX_STORED_STDOUT,
+	.free_state = comparison_free,
+	.digest = digest,
+	.digests_later = true,
+	.most_digested = MOST_PRINTED_OF_FILE,
+};
