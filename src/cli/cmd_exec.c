@@ -4,24 +4,22 @@
 #include <unistd.h>
 
 #include "base/bounds.h"
-#include "base/text.h"
 #include "cli/output.h"
 #include "cli/watch.h"
 
-/* By how the targets are written, so that a script's output doesn't change with a tag's size. */
-static unsigned fleet_flag(const struct cli *cli)
+unsigned fleet_flag(const struct cli *cli)
 {
 	return strpbrk(field_text_or(cli->params, "targets", ""), "@,") ? WATCH_FLEET : 0;
 }
 
-static bool attach_input(struct cli *cli, const char *path)
+static bool attach_input(struct cli *cli)
 {
 	struct buf input = SECRET_BUF;
 
-	if (text_equal(path, "-") && isatty(STDIN_FILENO))
+	if (isatty(STDIN_FILENO))
 		notice("Type the input, and end it with Ctrl-D.");
 
-	bool ok = cli_read_file(cli, path, "Standard input", MAX_INPUT_BYTES, &input);
+	bool ok = cli_read_file(cli, "-", "Standard input", MAX_INPUT_BYTES, &input);
 
 	if (ok)
 		set_bytes(cli->params, "input", input.data, input.len);
@@ -36,29 +34,9 @@ bool exec_run(struct cli *cli)
 	cli_command_line(cli, &line);
 	set_bytes(cli->params, "command", line.data, line.len);
 	buf_free(&line);
-	if (cli_text(cli, "--stdin") && !attach_input(cli, "-"))
+	if (cli_text(cli, "--stdin") && !attach_input(cli))
 		return false;
 	return watch_request(cli, WATCH_REMOTE_CODE | fleet_flag(cli));
-}
-
-static bool run_read(struct cli *cli)
-{
-	if (!cli_at_most_one(cli, (const char *[]){"--offset", "--tail", "--tail-bytes", NULL}))
-		return false;
-	if (!cli_at_most_one(cli, (const char *[]){"--length", "--tail", "--tail-bytes", NULL}))
-		return false;
-	return watch_request(cli, fleet_flag(cli));
-}
-
-static bool run_put(struct cli *cli)
-{
-	if (!attach_input(cli, cli_text(cli, "FILE")))
-		return false;
-	if (!watch_request(cli, fleet_flag(cli)))
-		return false;
-	if (!cli->json && !fleet_flag(cli) && cli->exit_code == EXIT_DONE)
-		say("Wrote %s on %s.", cli_text(cli, "PATH"), cli_text(cli, "VM"));
-	return true;
 }
 
 const struct argument exec_gate_options[] = {
@@ -99,16 +77,6 @@ static const struct argument vm_options[] = {
 	{0},
 };
 
-static const struct argument read_options[] = {
-	{CWD_OPTION},
-	{"--offset", "BYTES", ARG_NUMBER, "offset", .help = "Skip this many bytes"},
-	{"--length", "BYTES", ARG_NUMBER, "length", .help = "Read at most this many bytes"},
-	{"--tail", "LINES", ARG_NUMBER, "tail_lines", .help = "Read only the last lines", .min = 1},
-	{"--tail-bytes", "BYTES", ARG_NUMBER, "tail_bytes", .help = "Read only the last bytes",
-         .min = 1},
-	{0},
-};
-
 const struct command exec_commands[] = {
 	{
 		.name = "exec",
@@ -132,32 +100,6 @@ const struct command exec_commands[] = {
 		.run = exec_run,
 		.request = "exec",
 		.passes_exit_code = true,
-	},
-	{
-		.name = "read",
-		.summary = "Print a file from a VM",
-		.details = "Into a pipe or a file, the bytes are exact. The read is recorded as a "
-			   "run.",
-		.example = "read web1 /etc/resolv.conf\nread web1 /var/log/syslog --tail 100",
-		.operands = {{"VM", .param = "targets", .complete = COMPLETE_TARGETS},
-                             {"PATH", .type = ARG_BYTES, .param = "path"}},
-		.options = {read_options, exec_gate_options},
-		.run = run_read,
-		.request = "read",
-	},
-	{
-		.name = "put",
-		.summary = "Write a file on a VM",
-		.details = "Replaces PATH in one step with FILE, which holds up to 256 KiB; - is "
-			   "standard input. This counts as destructive, and the approver sees the "
-			   "content.",
-		.example = "put web1 check.sh /tmp/check.sh --wait --why 'INC-204'",
-		.operands = {{"VM", .param = "targets", .complete = COMPLETE_TARGETS},
-                             {"FILE", .complete = COMPLETE_FILE},
-                             {"PATH", .type = ARG_BYTES, .param = "path"}},
-		.options = {exec_input_options, exec_gate_options},
-		.run = run_put,
-		.request = "put",
 	},
 	{0},
 };

@@ -98,7 +98,7 @@ static bool run_put(struct cli *cli)
 	return ok;
 }
 
-static bool keep_download(struct cli *cli, struct local_stream *local, const json_t *run)
+bool download_keep(struct cli *cli, struct local_stream *local, const json_t *run)
 {
 	if (local->moved != field_int(run, "stdout_bytes", -1))
 		return failure(
@@ -106,12 +106,7 @@ static bool keep_download(struct cli *cli, struct local_stream *local, const jso
 			"What arrived is not the file's size, so %s was not written. An agent "
 			"gets secrets masked; otherwise try again.",
 			local->name);
-	if (!local_stream_commit(local, &cli->error))
-		return false;
-	if (!cli->json)
-		say("Wrote %s (%lld byte%s).", local->name, (long long)local->moved,
-		    plural(local->moved));
-	return true;
+	return local_stream_commit(local, &cli->error);
 }
 
 bool download_to_output(struct cli *cli)
@@ -122,18 +117,24 @@ bool download_to_output(struct cli *cli)
 	return watch_request(cli, 0);
 }
 
-bool download_to_file(struct cli *cli, struct local_stream *local)
+bool download_unless_held(struct cli *cli, struct local_stream *local)
 {
 	json_t *run = NULL;
-
-	set_bool(cli->params, "wait", true);
-
 	bool ok = watch_local_stream(cli, 0, local, &run);
 
 	if (ok && cli->exit_code == EXIT_DONE)
-		ok = keep_download(cli, local, run);
+		ok = download_keep(cli, local, run);
+	if (ok && cli->exit_code == EXIT_DONE && !cli->json)
+		say("Wrote %s (%lld byte%s).", local->name, (long long)local->moved,
+		    plural(local->moved));
 	json_decref(run);
 	return ok;
+}
+
+bool download_to_file(struct cli *cli, struct local_stream *local)
+{
+	set_bool(cli->params, "wait", true);
+	return download_unless_held(cli, local);
 }
 
 static bool run_get(struct cli *cli)

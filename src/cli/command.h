@@ -75,7 +75,7 @@ struct argument {
 #define CWD_OPTION \
 	"--cwd", "DIR", ARG_BYTES, "cwd", \
 		.help = "The directory to begin in. ~ and a relative one start at the account's " \
-	                "home"
+			"home"
 
 enum {
 	MAX_OPERANDS = 3,
@@ -123,6 +123,7 @@ extern const struct command exec_commands[], classify_commands[], vm_commands[],
 	catalog_commands[], scope_commands[];
 extern const struct command box_commands[], box_stream_commands[], image_import_commands[],
 	group_commands[], asset_commands[];
+extern const struct command files_commands[];
 extern const struct command workspace_commands[], pull_commands[];
 extern const struct command egress_commands[], credential_commands[];
 

@@ -132,9 +132,12 @@ static void take_result(struct watch *watch, json_t *run)
 	}
 	note_masking(watch, run);
 	if (cli->json) {
-		print_json(run);
+		if (!(watch->flags & WATCH_NO_JSON))
+			print_json(run);
 		return;
 	}
+	if (watch->flags & WATCH_MAY_BE_MISSING && field_is(run, "reason", "not_found"))
+		return;
 	note_decider(watch, run);
 	if (!watch->unstarted_run && run_left_approval_unused(run))
 		watch->unstarted_run = json_incref(run);

@@ -5,10 +5,12 @@
 #include "cli/local_stream.h"
 
 enum watch_flags {
-	WATCH_FLEET = 1,       /* label and fold the results instead of streaming one */
-	WATCH_REMOTE_CODE = 2, /* pass the VM's exit code on */
-	WATCH_ONLY = 4,        /* someone else started it: leaving does not stop it */
-	WATCH_REPLY = 8,       /* the call answers with its reply, and has no results */
+	WATCH_FLEET = 1,        /* label and fold the results instead of streaming one */
+	WATCH_REMOTE_CODE = 2,  /* pass the VM's exit code on */
+	WATCH_ONLY = 4,         /* someone else started it: leaving does not stop it */
+	WATCH_REPLY = 8,        /* the call answers with its reply, and has no results */
+	WATCH_NO_JSON = 1 << 8, /* with --json, the caller prints the result, if it wants to */
+	WATCH_MAY_BE_MISSING = 1 << 9, /* that there is no such file goes unmentioned */
 };
 
 /* Sends the command's request, prints what comes of it and sets cli->exit_code. */
