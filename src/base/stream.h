@@ -10,6 +10,7 @@ enum stream {
 enum output_form {
 	OUTPUT_LIVE,   /* all of it, for whoever started the run */
 	OUTPUT_STORED, /* what the record gains */
+	OUTPUT_TIMED,  /* whole events of a terminal's recording */
 };
 
 /* What a client can send to a run that is under way. The values are the protocol's. */

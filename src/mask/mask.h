@@ -43,3 +43,11 @@ void masker_free(struct masker *masker);
 unsigned mask_text(struct mask_rules *rules, const char *text, size_t len, struct buf *out);
 /* The same for a command line, where a secret ends at shell syntax so as not to hide the rest. */
 unsigned mask_command(struct mask_rules *rules, const char *text, size_t len, struct buf *out);
+
+/* For a terminal. What a command line is known to print, in a form that only the next one reads. */
+unsigned mask_source_of(const char *command);
+/* Each fills marks, which has a byte for each of the text's, with 1 for a secret and 0 otherwise.
+ */
+void mask_find_on_screen(struct mask_rules *rules, unsigned source, const char *text, size_t len,
+                         char *marks);
+void mask_find_in_command(struct mask_rules *rules, const char *text, size_t len, char *marks);

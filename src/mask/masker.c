@@ -313,3 +313,44 @@ unsigned mask_command(struct mask_rules *rules, const char *text, size_t len, st
 	free_wiped(cut);
 	return count;
 }
+
+/* Other programs may follow in a shell, so nothing is trusted to be source code. */
+unsigned mask_source_of(const char *command)
+{
+	unsigned source = source_of_command(command) & ~(unsigned)SOURCE_CODE;
+
+	return source == SOURCE_MIXED ? 0 : source;
+}
+
+static void find_and_free(struct masker *masker, const char *text, size_t len, char *marks)
+{
+	buf_add(&masker->text, text, len);
+	clear_new_marks(masker);
+	for (enum finder finder = 0; finder < FINDER_COUNT; finder++)
+		run_finder(masker, finder, true);
+	memcpy(marks, masker->marks.data, len);
+	masker_free(masker);
+}
+
+void mask_find_on_screen(struct mask_rules *rules, unsigned source, const char *text, size_t len,
+                         char *marks)
+{
+	struct masker *masker = masker_new(rules);
+
+	masker->context.source = source;
+	find_and_free(masker, text, len, marks);
+	mark_headless_keys((struct slice){text, len}, marks);
+}
+
+void mask_find_in_command(struct mask_rules *rules, const char *text, size_t len, char *marks)
+{
+	if (!len)
+		return;
+
+	struct masker *masker = masker_new(rules);
+	char *cut = cut_at_operators(text, len);
+
+	masker->command = cut;
+	find_and_free(masker, text, len, marks);
+	free_wiped(cut);
+}

@@ -305,6 +305,9 @@ struct key_state {
 	bool joined; /* the previous byte is marked as part of this key */
 };
 
+/* In a whole text, marks each line that may be one of a private key. */
+void mark_headless_keys(struct slice text, char *marks);
+
 /* The finders. Each goes as far as it can, and leaves the position there. */
 void scan_patterns(struct scan *scan, const struct mask_rules *rules);
 void scan_stored(struct scan *scan, const struct mask_rules *rules);

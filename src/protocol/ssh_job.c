@@ -323,6 +323,22 @@ static bool take_stored(struct ssh_progress *progress, enum stream stream, size_
 	return true;
 }
 
+static bool take_timed(struct ssh_progress *progress, const struct message *message)
+{
+	struct wire data = wire_of(message->data, message->len);
+	struct terminal_event event;
+
+	if (!progress->terms->terminal.on || progress->timed_bytes >= MAX_RECORDING_BYTES)
+		return false;
+	if (!terminal_event_read(&data, &event) || data.len)
+		return false;
+	if (event.at_ms < progress->timed_to_ms || (!progress->timed_bytes && !event.rows))
+		return false;
+	progress->timed_bytes += message->len;
+	progress->timed_to_ms = event.at_ms;
+	return true;
+}
+
 bool ssh_progress_take(struct ssh_progress *progress, const struct message *message)
 {
 	if (progress->ended)
@@ -335,6 +351,8 @@ bool ssh_progress_take(struct ssh_progress *progress, const struct message *mess
 		return take_stored(progress, STREAM_OUT, message->len);
 	case SSH_STORED_ERR:
 		return take_stored(progress, STREAM_ERR, message->len);
+	case SSH_TIMED:
+		return take_timed(progress, message);
 	case SSH_TAKE_INPUT:
 		return progress->terms->streamed;
 	case SSH_CHECKED:

@@ -1,7 +1,8 @@
 /*
  * One job, between the service and sandboxvm-ssh. After SSH_RUN the helper sends output as raw
  * data, SSH_CHECKED once a script that checks first has passed, SSH_STOPPING once the VM has begun
- * to stop the job, and SSH_ENDED last. The service may send SSH_CANCEL.
+ * to stop the job, and SSH_ENDED last. The service may send SSH_CANCEL. For a terminal, what is
+ * stored is its transcript, and each SSH_TIMED has one event of its recording.
  *
  * A stream's input is fetched, so that the two are never both stuck in a long send: each
  * SSH_TAKE_INPUT is answered by one SSH_INPUT. After an NEWS_NOTHING the helper asks again only
@@ -115,6 +116,8 @@ struct ssh_progress {
 	bool cancelled;
 
 	size_t stored[STREAM_COUNT];
+	size_t timed_bytes;
+	int64_t timed_to_ms;
 	bool checked, stopping;
 	bool ended;
 	struct ssh_end end;

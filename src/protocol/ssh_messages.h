@@ -40,6 +40,7 @@ enum ssh_message {
 	SSH_CHECKED,
 	SSH_STOPPING,
 	SSH_ENDED,
+	SSH_TIMED,
 };
 
 /* Each type uses some of the members. The service lends them, and the helper owns them. */

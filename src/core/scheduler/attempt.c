@@ -109,7 +109,7 @@ static void on_output(void *argument, enum output_form form, enum stream stream,
 	int timed_out = 0;
 
 	pthread_mutex_lock(&attempt->lock);
-	if (form == OUTPUT_STORED || attempt->pending.len < MOST_WHILE_STOPPING)
+	if (form != OUTPUT_LIVE || attempt->pending.len < MOST_WHILE_STOPPING)
 		add_piece(attempt, form, stream, data, len);
 
 	bool wake = attempt->pending.len && !attempt->relay_posted;

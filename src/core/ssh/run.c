@@ -179,11 +179,13 @@ static void pass_output(const struct run *run, const struct message *message)
 {
 	unsigned type = message->type;
 	bool is_live = type == SSH_LIVE_OUT || type == SSH_LIVE_ERR;
-	bool is_out = type == SSH_LIVE_OUT || type == SSH_STORED_OUT;
+	bool is_out = type == SSH_LIVE_OUT || type == SSH_STORED_OUT || type == SSH_TIMED;
+	enum output_form form = is_live ? OUTPUT_LIVE : OUTPUT_STORED;
 
-	run->job->output(run->job->context, is_live ? OUTPUT_LIVE : OUTPUT_STORED,
-	                 is_out ? STREAM_OUT : STREAM_ERR, message->data, message->len,
-	                 run->limit_ms);
+	if (type == SSH_TIMED)
+		form = OUTPUT_TIMED;
+	run->job->output(run->job->context, form, is_out ? STREAM_OUT : STREAM_ERR, message->data,
+	                 message->len, run->limit_ms);
 }
 
 /* Handles the helper's next message. WAIT_TIMED_OUT if there is none yet. */

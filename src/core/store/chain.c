@@ -225,7 +225,8 @@ struct head link_head(const struct link *link)
 
 const struct table *link_table(const struct link *link)
 {
-	const struct table *const tables[] = {&run_table, &approval_table, &audit_table};
+	const struct table *const tables[] = {&run_table, &approval_table, &audit_table,
+	                                      &recording_table};
 
 	for (size_t i = 0; i < ARRAY_LEN(tables); i++)
 		if (strcmp(tables[i]->kind, link->kind) == 0)

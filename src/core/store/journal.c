@@ -9,6 +9,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "core/policy/run_kind.h"
+#include "core/store/recordings.h"
 
 #define EXACT_FIELD "request"
 
@@ -132,6 +133,20 @@ static void interrupt(struct run *run, bool is_current, const char *after_crash)
 	run->finished_at = clock_wall_ms();
 }
 
+/* A terminal's transcript was saved with its recording. */
+static void recover_transcript(struct store *store, struct run *run)
+{
+	if (!parts_read_text(store, run->id, &run->output[STREAM_OUT]))
+		return;
+
+	char *message =
+		xasprintf("%s The last few seconds of its recording may be missing.", run->message);
+
+	free(run->message);
+	run->message = message;
+	run->output_bytes[STREAM_OUT] = (int64_t)run->output[STREAM_OUT].len;
+}
+
 void store_interrupt_runs(struct store *store, const struct kinds *kinds)
 {
 	struct db *db = &store->db;
@@ -144,6 +159,7 @@ void store_interrupt_runs(struct store *store, const struct kinds *kinds)
 
 		record_load(db, &run_table, db_number(id), true, run);
 		interrupt(run, store->is_current, kinds_after_crash(kinds, run->kind));
+		recover_transcript(store, run);
 		if (chain_is_intact(store->chain, db, &run_table, db_number(id))) {
 			chain_save(store->chain, db, &run_table, run, false);
 		} else {

@@ -52,7 +52,7 @@ struct table {
 	size_t field_count;
 };
 
-extern const struct table run_table, approval_table, audit_table;
+extern const struct table run_table, approval_table, audit_table, recording_table;
 
 /* What a record's fields are stored as. */
 struct row {

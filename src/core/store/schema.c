@@ -160,6 +160,11 @@ static const char format_8[] = "ALTER TABLE runs ADD COLUMN guarded INTEGER;\n"
 			       "ALTER TABLE runs ADD COLUMN stopped TEXT;\n";
 
 static const char format_9[] =
+	"CREATE TABLE recordings (\n"
+	"  number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, link INTEGER, run INTEGER,\n"
+	"  part INTEGER, text TEXT, events BLOB);\n"
+	"CREATE INDEX recordings_by_run ON recordings (run, part);\n"
+
 	"ALTER TABLE runs ADD COLUMN fleet INTEGER;\n"
 	"CREATE INDEX runs_by_fleet ON runs (fleet) WHERE fleet IS NOT NULL;\n"
 

@@ -23,7 +23,7 @@ struct walk {
 	struct db *db;
 	struct chain *chain;
 	int64_t retained_through;
-	struct table_walk tables[3];
+	struct table_walk tables[4];
 	struct link previous;
 	bool head_found;
 };
@@ -32,11 +32,20 @@ static void report(struct walk *walk, const char *kind, const char *record, cons
 {
 	if (db_failed(walk->db))
 		return;
-	snprintf(walk->result->record, sizeof(walk->result->record), "%s %s", kind, record);
+
+	/* A part of a recording is known by its run. */
+	bool is_part = text_equal(kind, recording_table.kind);
+
+	if (is_part)
+		snprintf(walk->result->record, sizeof(walk->result->record), "%s %.*s",
+		         run_table.kind, (int)strcspn(record, "/"), record);
+	else
+		snprintf(walk->result->record, sizeof(walk->result->record), "%s %s", kind, record);
 	db_fail(walk->db, REASON_CHAIN_BROKEN,
-	        "The chain is broken: %s %s. Keep a copy of the store as evidence, and compare it "
+	        "The chain is broken: %s%s %s. Keep a copy of the store as evidence, and compare "
+	        "it "
 	        "with a backup or the event log.",
-	        walk->result->record, finding);
+	        is_part ? "the recording of " : "", walk->result->record, finding);
 }
 
 static void report_number(struct walk *walk, const char *kind, int64_t number, const char *finding)
@@ -191,7 +200,8 @@ bool store_verify(struct store *store, struct verification *verification, struct
 	                    .db = &reader->db,
 	                    .tables = {{.table = &run_table},
 	                               {.table = &approval_table},
-	                               {.table = &audit_table}},
+	                               {.table = &audit_table},
+	                               {.table = &recording_table}},
 	                    .head_found = !head};
 
 	verification->records = 0;

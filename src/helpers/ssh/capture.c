@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/io.h"
 #include "helpers/common/start.h"
 #include "helpers/ssh/guard_words.h"
@@ -92,7 +93,7 @@ void capture_start(struct capture *capture, struct message_socket *service,
 		masker_expect_file(masker, plan->path);
 }
 
-void capture_flush(struct capture *capture)
+static void send_outbox(struct capture *capture)
 {
 	struct buf *outbox = &capture->outbox;
 
@@ -106,11 +107,80 @@ static void send_piece(struct capture *capture, unsigned type, const char *data,
 	struct message piece = {type, NULL, data, len};
 
 	if (len >= LARGE_PIECE) {
-		capture_flush(capture);
+		send_outbox(capture);
 		helper_send(capture->service, &piece);
 	} else if (len) {
 		message_encode(&capture->outbox, &piece);
 	}
+}
+
+static void send_transcript(void *capture, const char *text, size_t len)
+{
+	send_piece(capture, SSH_STORED_OUT, text, len);
+}
+
+static void send_event(void *capture, const char *event, size_t len)
+{
+	send_piece(capture, SSH_TIMED, event, len);
+}
+
+static int64_t terminal_time(const struct capture *capture)
+{
+	return clock_steady_ms() - capture->started_ms;
+}
+
+void capture_start_terminal(struct capture *capture, const struct terminal_terms *terminal)
+{
+	struct recording_sink sink = {send_transcript, send_event, capture,
+	                              capture->plan->limits[STREAM_OUT]};
+
+	capture->started_ms = clock_steady_ms();
+	capture->recording = recording_new(capture->rules, terminal->rows, terminal->columns, sink);
+}
+
+void capture_resize(struct capture *capture, unsigned rows, unsigned columns)
+{
+	if (capture->recording)
+		recording_resize(capture->recording, terminal_time(capture), (int)rows,
+		                 (int)columns);
+}
+
+bool capture_admit_keys(struct capture *capture, const char *keys, size_t len)
+{
+	if (!capture->recording)
+		return true;
+	recording_note_keys(capture->recording, keys, len);
+	return !recording_is_full(capture->recording);
+}
+
+void capture_flush(struct capture *capture)
+{
+	if (capture->recording) {
+		int64_t due_ms = recording_release(capture->recording, terminal_time(capture));
+
+		capture->flush_at_ms = due_ms < 0 ? 0 : capture->started_ms + due_ms;
+	}
+	send_outbox(capture);
+}
+
+/* The person at the terminal doesn't wait for the masking. */
+static void record_terminal(struct capture *capture, const char *data, size_t len)
+{
+	if (capture->plan->is_live && !capture->plan->masks_live) {
+		send_piece(capture, SSH_LIVE_OUT, data, len);
+		send_outbox(capture);
+	}
+	recording_write(capture->recording, terminal_time(capture), data, len);
+}
+
+static void end_terminal(struct capture *capture, struct output_summary *summary)
+{
+	struct recording_totals totals = recording_end(capture->recording, terminal_time(capture));
+
+	capture->recording = NULL;
+	summary->streams[STREAM_OUT].bytes = (int64_t)totals.text_bytes;
+	summary->streams[STREAM_OUT].truncated = totals.was_cut;
+	summary->masked += totals.secrets;
 }
 
 /* Passes on raw bytes, and the masked text, of which the record gains the first kept bytes. */
@@ -142,6 +212,10 @@ void capture_take(struct capture *capture, enum stream stream, const char *data,
 {
 	struct buf output = SECRET_BUF;
 
+	if (stream == STREAM_OUT && capture->recording) {
+		record_terminal(capture, data, len);
+		return;
+	}
 	if (stream == STREAM_OUT && capture->plan->has_margins)
 		len = margins_take(&capture->margins, capture->streams[stream].recorder.masker,
 		                   &data, len);
@@ -210,6 +284,8 @@ void capture_end(struct capture *capture, const struct ssh_result *result, bool 
 	end_trailer(capture, &end.summary);
 	for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
 		end_stream(capture, stream, &end.summary);
+	if (capture->recording)
+		end_terminal(capture, &end.summary);
 	mask_report(capture, &end.result.guard);
 	ssh_end_write(&end, &data);
 	send_piece(capture, SSH_ENDED, data.data, data.len);

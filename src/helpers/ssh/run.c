@@ -83,6 +83,11 @@ static void fetch_input(struct run *run)
 	struct ssh_input input = ssh_input_read(message.fields);
 
 	run->input_waits = input.news != NEWS_NOTHING;
+	if (input.news == NEWS_SIZE)
+		capture_resize(&run->capture, input.rows, input.columns);
+	if (input.news == NEWS_DATA &&
+	    !capture_admit_keys(&run->capture, message.data, message.len))
+		return;
 	pump_send(run->connection->claimed, &input, message.data, message.len);
 }
 
@@ -105,7 +110,7 @@ static enum wait_result await_work(struct run *run, struct deadline deadline)
 	if (link_progressed(link))
 		return link_wait(link, deadline);
 
-	int64_t left = deadline.at_ms - clock_steady_ms();
+	int64_t left = clock_earlier(deadline.at_ms, run->capture.flush_at_ms) - clock_steady_ms();
 	struct pollfd fds[] = {{link->line->fd, POLLIN, 0}, {run->runner->service->fd, POLLIN, 0}};
 
 	/* The next call reports the deadline. */
@@ -395,6 +400,8 @@ bool run_job(struct runner *runner, const struct message *job)
 		runner->site_masks = mask_rules_from_spec(run.plan.site_masks, NULL);
 	}
 	capture_start(&run.capture, runner->service, &run.plan, runner->site_masks);
+	if (run.terms.terminal.on)
+		capture_start_terminal(&run.capture, &run.terms.terminal);
 
 	bool reusable = execute(&run);
 	uint64_t moved =

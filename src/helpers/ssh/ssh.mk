@@ -1,1 +1,1 @@
-HELPER_PACKAGES_ssh = libssh2 libcrypto
+HELPER_PACKAGES_ssh = libssh2 libcrypto vterm

@@ -110,6 +110,7 @@ static PRINTF_LIKE(2, 3) void remark(struct terminal *terminal, const char *form
 static void resize(struct terminal *terminal, unsigned rows, unsigned columns)
 {
 	libssh2_channel_request_pty_size(terminal->channel->raw, (int)columns, (int)rows);
+	capture_resize(terminal->capture, rows, columns);
 }
 
 static bool take_frame(struct terminal *terminal, const struct frame *frame)
@@ -119,7 +120,8 @@ static bool take_frame(struct terminal *terminal, const struct frame *frame)
 	if (frame->type != FRAME_INPUT)
 		return false;
 	if (frame->flag == INPUT_DATA) {
-		buf_add(&terminal->channel->outbox, frame->payload, frame->len);
+		if (capture_admit_keys(terminal->capture, frame->payload, frame->len))
+			buf_add(&terminal->channel->outbox, frame->payload, frame->len);
 		return true;
 	}
 	if (frame->flag != INPUT_SIZE || !frame_size(frame->payload, frame->len, &rows, &columns))
@@ -215,7 +217,8 @@ static void do_chores(struct terminal *terminal)
 	check_for_silence(terminal);
 	warn_of_end(terminal);
 	capture_flush(terminal->capture);
-	terminal->chores_at_ms = clock_steady_ms() + LONGEST_WAIT_MS;
+	terminal->chores_at_ms =
+		clock_earlier(clock_steady_ms() + LONGEST_WAIT_MS, terminal->capture->flush_at_ms);
 }
 
 static void check_for_end(struct terminal *terminal)
