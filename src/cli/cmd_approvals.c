@@ -5,6 +5,7 @@
 #include "cli/table.h"
 #include "cli/watch.h"
 #include "client/present/approval.h"
+#include "client/present/directory.h"
 #include "client/present/preview.h"
 #include "client/present/script.h"
 
@@ -16,7 +17,7 @@ static const struct field approval_columns[] = {
 	{"ASKED", .key = "created_at", .format = format_when, .spare = 1},
 	{"BY", .key = "requested_by", .format = format_person},
 	{"TARGETS", .key = "targets", .elastic = true},
-	{"COMMAND", .key = "command", .elastic = true},
+	{"COMMAND", .key = "command", .format = format_command, .elastic = true},
 	{0},
 };
 

@@ -10,17 +10,21 @@
 #include "cli/output.h"
 #include "client/present/format.h"
 #include "judge/classify.h"
+#include "protocol/directory.h"
 
 enum {
 	READ_BYTES = 64 * 1024,
 };
 
-static json_t *judge_here(const char *line, size_t len)
+static json_t *judge_here(const struct cli *cli, const char *line, size_t len)
 {
 	json_t *answer = json_object(), *marks = json_array();
+	char *start = directory_resolve(cli_text(cli, "--cwd"), ".");
 	struct judgement judgement;
 
-	classify(line, len, DIALECT_BASH, NULL, &judgement);
+	classify_in(&(struct strlist){.items = &start, .len = 1}, line, len, DIALECT_BASH, NULL,
+	            &judgement);
+	free(start);
 	set_text(answer, "verdict", verdict_name(judgement.verdict));
 	set_text(answer, "why", judgement.why);
 	for (size_t i = 0; i < judgement.mark_count; i++)
@@ -36,7 +40,7 @@ static json_t *judge_here(const char *line, size_t len)
 static json_t *judge(struct cli *cli, const char *line, size_t len)
 {
 	if (!cli_text(cli, "--vm"))
-		return judge_here(line, len);
+		return judge_here(cli, line, len);
 	set_bytes(cli->params, "command", line, len);
 
 	json_t *answer = cli_request(cli, NULL);
@@ -46,7 +50,7 @@ static json_t *judge(struct cli *cli, const char *line, size_t len)
 	if (answer || !cli_text(cli, "--lines") ||
 	    (reason != REASON_INVALID && reason != REASON_TOO_LARGE))
 		return answer;
-	answer = judge_here(line, len);
+	answer = judge_here(cli, line, len);
 	set_text(answer, "action", "refuse");
 	set_bool(answer, "guarded", false);
 	set_text(answer, "reason", reason_name(reason));
@@ -162,6 +166,7 @@ static bool run_classify(struct cli *cli)
 static const struct argument classify_options[] = {
 	{"--vm", "VM", ARG_TEXT, "targets", .complete = COMPLETE_TARGETS,
          .help = "Ask the service what its gate would do on this VM"},
+	{CWD_OPTION},
 	{"--lines", NULL, ARG_FLAG, .help = "Judge each line of standard input"},
 	{0},
 };

@@ -7,6 +7,7 @@
 #include "cli/table.h"
 #include "cli/watch.h"
 #include "client/ending.h"
+#include "client/present/directory.h"
 #include "client/present/preview.h"
 #include "client/present/pull.h"
 
@@ -19,7 +20,7 @@ static const struct field list_columns[] = {
 	{"USER", .key = "user", .format = format_person, .spare = 1},
 	{"STATUS", .format = format_outcome},
 	{"TOOK", .key = "duration_ms", .format = format_duration, .spare = 2},
-	{"COMMAND", .key = "command", .elastic = true},
+	{"COMMAND", .key = "command", .format = format_command, .elastic = true},
 	{0},
 };
 
@@ -245,6 +246,7 @@ static const struct argument filter_options[] = {
                  "--guarded"},
 	{"--guarded", NULL, ARG_FLAG, "guarded",
          .help = "Run under the guard, so they changed nothing"},
+	{"--ticket", "ID", ARG_TEXT, "ticket", .help = "Started with this ticket"},
 	{"--approved-by", "USER", ARG_TEXT, "approved_by", .help = "Approved by this user"},
 	{"--approval", "ID", ARG_TEXT, "approval", .help = "Belonging to this request",
          .complete = COMPLETE_REQUEST},

@@ -15,6 +15,9 @@ void site_rules_free(struct site_rules *rules);
 /* rules may be NULL. A line that doesn't parse, or is past a limit, is destructive. */
 void classify(const char *line, size_t len, enum dialect dialect, const struct site_rules *rules,
               struct judgement *out);
+/* The same for a line that may start in any of these, each as directory_resolve gives it. */
+void classify_in(const struct strlist *directories, const char *line, size_t len,
+                 enum dialect dialect, const struct site_rules *rules, struct judgement *out);
 /* If the judged line runs its input, adds the escalation and the site rules found in it. */
-void classify_input(const char *input, size_t len, const struct site_rules *rules,
-                    struct judgement *judgement);
+void classify_input(const struct strlist *directories, const char *input, size_t len,
+                    const struct site_rules *rules, struct judgement *judgement);

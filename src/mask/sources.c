@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "mask/scan.h"
+#include "protocol/directory.h"
 
 enum {
 	MAX_COMMAND_WORDS = 64,
@@ -90,6 +91,7 @@ struct command {
 	struct slice words[MAX_COMMAND_WORDS];
 	size_t len;
 	bool in_secret_directory; /* after a cd */
+	struct slice directory;   /* where the last cd led, if any did */
 };
 
 static bool is_secret_directory(struct slice path)
@@ -193,6 +195,26 @@ static bool names_secret_variable(const struct command *command, size_t first, b
 	return false;
 }
 
+/* The directory can only add to what a name says: /usr/x/db.password stays a secret as db.password.
+ */
+static unsigned source_of_operand(const struct command *command, struct slice word)
+{
+	unsigned source = source_of_path(word);
+
+	if (source || !command->directory.len || word.text[0] == '/')
+		return source;
+
+	char *directory = xmemdup(command->directory.text, command->directory.len);
+	char *name = xmemdup(word.text, word.len);
+	char *path = directory_resolve(directory, name);
+
+	source = source_of_path(slice_of(path));
+	free_wiped(path);
+	free_wiped(name);
+	free(directory);
+	return source;
+}
+
 static unsigned source_of_files(const struct command *command, size_t first)
 {
 	unsigned source = 0, all = SOURCE_CODE;
@@ -203,7 +225,7 @@ static unsigned source_of_files(const struct command *command, size_t first)
 		if (!word.len || word.text[0] == '-' || is_number(word) || slice_has_any(word, ">"))
 			continue;
 
-		unsigned own = source_of_path(word);
+		unsigned own = source_of_operand(command, word);
 
 		if (!own && command->in_secret_directory && word.text[0] != '/')
 			own = SOURCE_LINES;
@@ -228,7 +250,8 @@ static unsigned source_of_search(const struct command *command, size_t first)
 			continue;
 		if (has_pattern && i + 1 == command->len &&
 		    !slice_is(command->words[i - 1], "-e") &&
-		    (slice_has_any(word, "/.") || command->in_secret_directory))
+		    (slice_has_any(word, "/.") || command->in_secret_directory ||
+		     command->directory.len))
 			return source_of_files(command, i);
 		has_pattern = true;
 	}
@@ -300,6 +323,9 @@ static bool reads_log(const struct command *command)
 	if (slice_contains(command->text, "temporary") ||
 	    slice_contains(command->text, "generated"))
 		return false;
+	if (slice_contains(command->directory, "/log/") ||
+	    slice_ends_with(command->directory, "/log"))
+		return true;
 	return has_words(command, 0, "*.log*") || has_words(command, 0, "*/log/*") ||
 	       has_words(command, 0, "Failed");
 }
@@ -394,6 +420,8 @@ static unsigned source_of_words(struct command *command)
 
 	struct slice program = slice_after(command->words[at], "/");
 
+	if (slice_is(program, "cd"))
+		command->directory = command->words[command->len - 1];
 	if (is_among(program, "cd for") && is_secret_directory(command->words[command->len - 1]))
 		command->in_secret_directory = true;
 	if (is_among(program, "cd for export set source . true test [ done fi } sleep") ||

@@ -41,6 +41,7 @@ const struct property run_properties[] = {
 	{"id", "integer", "The run_id for other tools; null if there is no run", .nullable = true},
 	{"vm", "string", .nullable = true},
 	{"command", "string", .nullable = true},
+	{"cwd", "string", .nullable = true},
 	{"status", "string", .required = true,
          .choices = "queued|running|succeeded|failed|timeout|blocked"},
 	{"reason", "string", "Why it has not run to its end, such as needs_approval or denied",

@@ -18,6 +18,8 @@
 static const struct property exec_input[] = {
 	{VM_ID},
 	{"command", "string", "A shell command line", .required = true},
+	{"cwd", "string",
+         .description = "The directory to begin in. The default is the account's home."},
 	{"justification", "string",
          .description = "Why this is needed, in a sentence or two. If the command is held, "
                         "the approver reads it as your words.",

@@ -1,5 +1,7 @@
 #include "protocol/directory.h"
 
+#include <ctype.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/buf.h"
@@ -70,4 +72,54 @@ char *directory_resolve(const char *directory, const char *path)
 	if (!place.len)
 		buf_addc(&place, '/');
 	return buf_take(&place);
+}
+
+char *directory_before_line(const char *directory, const char *line)
+{
+	if (!directory)
+		return xstrdup(line);
+
+	char *word = directory_resolve(directory, ".");
+
+	for (char *at = word; *at; at++)
+		if (!isalnum((unsigned char)*at) && !strchr("/._-~", *at))
+			*at = '_';
+
+	char *whole = xasprintf("cd %s\n%s", word, line);
+
+	free(word);
+	return whole;
+}
+
+void directory_describe(struct buf *out, const json_t *record)
+{
+	const json_t *targets = json_object_get(record, "target_details"), *target;
+	bool has_own = false;
+	size_t i;
+
+	buf_adds(out, field_text_or(record, "cwd", ""));
+	json_array_foreach (targets, i, target)
+		has_own |= field_given(target, "cwd");
+	if (!has_own || field_given(record, "cwd"))
+		return;
+	json_array_foreach (targets, i, target)
+		buf_addf(out, "%s%s on %s", i ? ", " : "", field_text_or(target, "cwd", "~"),
+		         field_text_or(target, "name", ""));
+}
+
+void directory_shorten(struct buf *out, const char *directory, size_t max)
+{
+	static const char gap[] = "...";
+	size_t len = strlen(directory);
+
+	if (len <= max) {
+		buf_adds(out, directory);
+		return;
+	}
+
+	size_t room = max > strlen(gap) ? max - strlen(gap) : 0;
+	const char *tail = directory + len - utf8_suffix(directory, len, room);
+	const char *slash = strchr(tail, '/');
+
+	buf_addf(out, "%s%s", gap, slash && slash[1] ? slash : tail);
 }

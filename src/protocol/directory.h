@@ -4,7 +4,7 @@
 
 #include <stddef.h>
 
-#include "base/error.h"
+#include "base/json.h"
 
 enum {
 	MAX_DIRECTORY_BYTES = 1024
@@ -16,3 +16,9 @@ bool directory_check(const char *text, size_t len, struct error *err);
  * starts at the home begins with ~. directory is NULL for the home. The caller frees it.
  */
 char *directory_resolve(const char *directory, const char *path);
+/* For masking, and never to be run: the line as it would read after a cd. The caller frees it. */
+char *directory_before_line(const char *directory, const char *line);
+/* Appends a run's or a request's directory, if it has one. Where they differ: "/a on web1, ...". */
+void directory_describe(struct buf *out, const json_t *record);
+/* Appends it in at most max bytes, of which the last names get most. */
+void directory_shorten(struct buf *out, const char *directory, size_t max);

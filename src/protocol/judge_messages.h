@@ -10,7 +10,8 @@
 #include "protocol/workspace_line.h"
 
 enum {
-	/* {line, dialect, and optionally command and justification} and its input -> a judgement */
+	/* {line, dialect, and optionally directories, command and justification} and its input -> a
+	 * judgement */
 	JUDGE_CLASSIFY = MESSAGE_FIRST_OWN,
 	JUDGE_MASK,          /* {form, name} and text -> {count} and text */
 	JUDGE_FILTER,        /* {line, added, denied} -> a workspace line */
@@ -31,6 +32,7 @@ enum {
 #define JUDGE_RUN_MASKS "run_masks"
 
 #define JUDGE_LINE "line"
+#define JUDGE_DIRECTORIES "directories"
 #define JUDGE_DIALECT "dialect"
 #define JUDGE_COMMAND "command"
 #define JUDGE_JUSTIFICATION "justification"

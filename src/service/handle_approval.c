@@ -19,6 +19,18 @@
 #include "service/script_wait.h"
 #include "service/session.h"
 
+static void add_exact_directories(json_t *object, const struct order *order)
+{
+	json_t *target;
+	size_t i;
+
+	set_text(object, "cwd", order->cwd);
+	json_array_foreach (json_object_get(object, "target_details"), i, target)
+		if (order->cwds)
+			set_text(target, "cwd",
+			         order_cwd(order, field_text_or(target, "name", "")));
+}
+
 /* Whoever decides must see exactly what would run, so nothing here is masked. */
 static void add_exact(json_t *object, struct service *service, const struct approval *approval,
                       struct order *order)
@@ -30,6 +42,7 @@ static void add_exact(json_t *object, struct service *service, const struct appr
 	struct error why;
 
 	set_text(object, "command", order->text);
+	add_exact_directories(object, order);
 	set_bytes(object, "exact_command", order->text, strlen(order->text));
 	json_object_set_new(object, "marks", marks_to_json(gate_judgement(&question)));
 	if (gate_decide(&question, &why) == GATE_HOLD)

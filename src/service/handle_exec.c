@@ -8,6 +8,7 @@
 #include "core/approvals/justify.h"
 #include "core/approvals/retry.h"
 #include "core/inventory/question.h"
+#include "core/policy/order_directory.h"
 #include "core/policy/order_parse.h"
 #include "core/policy/verdicts.h"
 #include "core/store/held.h"
@@ -240,9 +241,25 @@ static void classify_judged(struct judging *judging)
 		           ask_gate(judging->call, judging->order, &judging->targets));
 }
 
-void handle_classify(struct call *call)
+/* Takes over line. */
+static void start_classifying(struct call *call, char *line, const struct strlist *targets)
 {
 	static const struct judging_type type = {.only_judges = true, .judged = classify_judged};
+	struct order *order = order_new(&command_kind, 0);
+	struct error err;
+
+	order->text = line;
+	if (!order_parse_directory(order, call->params, &err)) {
+		order_free(order);
+		call_fail(call, &err);
+		return;
+	}
+	order_settle_directories(order, targets);
+	judging_start(NULL, &type, call, order, targets);
+}
+
+void handle_classify(struct call *call)
+{
 	struct strlist targets = {0};
 	struct buf line = SECRET_BUF;
 	struct error err;
@@ -254,10 +271,7 @@ void handle_classify(struct call *call)
 	} else if (field_given(call->params, "targets") && !expand_targets(call, &targets, &err)) {
 		call_fail(call, &err);
 	} else {
-		struct order *order = order_new(&command_kind, 0);
-
-		order->text = buf_take(&line);
-		judging_start(NULL, &type, call, order, &targets);
+		start_classifying(call, buf_take(&line), &targets);
 	}
 	buf_free(&line);
 	strlist_free(&targets);

@@ -207,6 +207,7 @@ bool call_filter_read(struct call_filter *filter, const struct call *call, struc
 		{"approved_by", &asked->approved_by},
 		{"approval", &asked->approval},
 		{"action", &asked->action},
+		{"ticket", &asked->ticket},
 	};
 
 	*filter = (struct call_filter){.store = HISTORY_FILTER,

@@ -4,6 +4,7 @@
 
 #include "core/approvals/submit.h"
 #include "core/inventory/question.h"
+#include "core/policy/order_directory.h"
 #include "kinds/common/state.h"
 #include "kinds/script/readings.h"
 #include "service/script_wait.h"
@@ -196,6 +197,7 @@ void call_submit(struct call *call, struct order *order, const struct strlist *t
 	struct rights rights = call_rights(call);
 	struct error why;
 
+	order_settle_directories(order, targets);
 	if (rights_anywhere(&rights) & PERM_EXEC) {
 		judging_start(NULL, &type, call, order, targets);
 		return;

@@ -1,4 +1,5 @@
 #include "service/notify.h"
+#include "protocol/directory.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -176,6 +177,22 @@ static void add_quoted(struct buf *text, const char *quoted)
 		buf_addf(text, " [and %zu more bytes]", len - shown);
 }
 
+static void add_places(struct buf *text, const json_t *request)
+{
+	struct buf directories = {0};
+
+	directory_describe(&directories, request);
+	if (directories.len) {
+		buf_adds(text, " in ");
+		add_quoted(text, directories.data);
+	}
+	if (field_given(request, "ticket")) {
+		buf_adds(text, " for ");
+		add_quoted(text, field_text_or(request, "ticket", ""));
+	}
+	buf_free(&directories);
+}
+
 /* One line for a person, under the name that chat webhooks show. */
 static void summarise(struct buf *text, const struct approval *approval, const json_t *request)
 {
@@ -189,6 +206,7 @@ static void summarise(struct buf *text, const struct approval *approval, const j
 	add_quoted(text, field_text_or(request, "requested_by", ""));
 	buf_adds(text, approval->break_glass ? " broke the glass on " : " asks for approval on ");
 	add_quoted(text, targets);
+	add_places(text, request);
 	buf_adds(text, " to run: ");
 	add_quoted(text, field_text_or(request, "command", ""));
 	free(targets);

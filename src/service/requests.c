@@ -80,7 +80,7 @@ static const struct request requests[] = {
          .handle = handle_file_put, .run = &(const struct asked_run){&put_kind, "targets", NULL}},
 	{"list", PERM_EXEC, 0, "path:y prefix:y sudo:b ask:b " ORDER_PARAMS,
          .handle = handle_file_list, .run = &(const struct asked_run){&list_kind, "targets", NULL}},
-	{"classify", READERS, 0, "command:y! targets:s", .handle = handle_classify},
+	{"classify", READERS, 0, "command:y! targets:s cwd:y cwds:m", .handle = handle_classify},
 	{"runs.get", READERS, 0, "id:i!", .handle = handle_runs_get},
 	{"runs.follow", READERS, 0, "id:i! " WATCH_PARAMS, .handle = handle_runs_follow},
 	{"runs.cancel", OWNERS_OR_APPROVERS, WRITES, "id:i!", .handle = handle_runs_cancel},

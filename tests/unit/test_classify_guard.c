@@ -124,9 +124,9 @@ static void input_can_keep_a_line_from_the_guard(void **state UNUSED)
 {
 	struct judgement got = judged("bash");
 
-	classify_input("ls", 2, NULL, &got);
+	classify_input(NULL, "ls", 2, NULL, &got);
 	assert_int_equal(fate_of(&got), TRIED);
-	classify_input("sudo ls", 7, NULL, &got);
+	classify_input(NULL, "sudo ls", 7, NULL, &got);
 	assert_int_equal(fate_of(&got), HELD);
 	judgement_free(&got);
 }

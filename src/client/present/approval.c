@@ -7,6 +7,7 @@
 #include "client/present/preview.h"
 #include "client/present/pull.h"
 #include "client/present/script.h"
+#include "protocol/directory.h"
 
 enum {
 	MOST_WORDS_LISTED = 12,
@@ -182,6 +183,17 @@ static void present_targets(const json_t *approval, struct sheet *sheet)
 	sheet_add_list(sheet, "Targets", details, format_target);
 }
 
+/* It stands by the command, whose meaning depends on it. */
+static void present_directory(const json_t *approval, struct sheet *sheet)
+{
+	struct buf directory = {0};
+
+	directory_describe(&directory, approval);
+	if (directory.len)
+		sheet_addf(sheet, "Directory", TONE_WARNING, "%s", directory.data);
+	buf_free(&directory);
+}
+
 static void present_command(const json_t *approval, struct sheet *sheet)
 {
 	struct exact_command exact = {.is_question = approval_is_for_host(approval)};
@@ -196,6 +208,7 @@ static void present_command(const json_t *approval, struct sheet *sheet)
 	if (!exact.input.bytes.len && input_bytes > 0)
 		exact.input_note = xasprintf("With %lld byte%s of input.", (long long)input_bytes,
 		                             plural(input_bytes));
+	present_directory(approval, sheet);
 	sheet->command(sheet, &exact);
 	exact_text_free(&exact.command);
 	exact_text_free(&exact.input);
@@ -210,6 +223,7 @@ static const struct field request_fields[] = {
 	{"Never started", .key = "retry_targets", .format = format_unstarted},
 	{"Requested by", .key = "requested_by", .format = format_person},
 	{"Chat", .key = "chat"},
+	{"Ticket", .key = "ticket"},
 	{"Cause", .key = "justification", .format = format_cause},
 	{"Justification", .key = "justification", .format = format_justification},
 	{"Asked", .key = "created_at", .format = format_time},

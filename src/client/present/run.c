@@ -148,6 +148,8 @@ const struct field run_fields[] = {
 	{"Message", .key = "message"},
 	{"May be running", .key = "may_be_running", .format = format_if_true},
 	{"VM", .key = "vm"},
+	{"Directory", .key = "cwd"},
+	{"Ticket", .key = "ticket"},
 	{"Address", .key = "account", .format = format_address},
 	{"Host key", .key = "fingerprint"},
 	{"User", .key = "user", .format = format_person},

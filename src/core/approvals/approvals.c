@@ -135,6 +135,9 @@ static void add_target(struct approval *approval, const struct job *job, json_t 
 	                                "fingerprint", vm->fingerprint, "via", vm->via, "binding",
 	                                binding));
 	free(binding);
+	if (question.order->cwds)
+		set_text(json_array_get(approval->targets, json_array_size(approval->targets) - 1),
+		         "cwd", job->run->cwd);
 	if (vm->approvers > approval->required)
 		approval->required = vm->approvers;
 	if (question.order->kind->note_target)
@@ -160,6 +163,8 @@ static struct approval *draft(const struct submission *submission, const char *c
 			continue;
 		approval->kind = xstrdup(run->kind);
 		approval->command = xstrdup(run->command);
+		approval->cwd = order->cwds ? NULL : xstrdup(run->cwd);
+		approval->ticket = xstrdup(run->ticket);
 		approval->why = job_mask_cause(job, cause);
 		approval->requested_by = xstrdup(run->user);
 		approval->on_behalf_of = xstrdup(run->on_behalf_of);

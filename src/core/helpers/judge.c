@@ -68,6 +68,8 @@ bool judge_classify(const struct classify_request *request, struct judgement *ju
 	call.most = JSON_GROWTH * strlen(request->line);
 	set_exact(fields, JUDGE_LINE, request->line);
 	set_int(fields, JUDGE_DIALECT, request->dialect);
+	if (request->directories && request->directories->len)
+		set_list(fields, JUDGE_DIRECTORIES, request->directories);
 	if (request->masks) {
 		set_exact(fields, JUDGE_COMMAND, request->command);
 		set_exact(fields, JUDGE_JUSTIFICATION, request->justification);

@@ -12,7 +12,8 @@
 
 struct classify_request {
 	const char *line;
-	const struct buf *input; /* or NULL */
+	const struct buf *input;           /* or NULL */
+	const struct strlist *directories; /* in which it may start; or NULL */
 	enum dialect dialect;
 	const struct site_spec *rules;
 	/* Optional: to be masked in the same round trip. */

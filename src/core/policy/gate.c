@@ -3,7 +3,9 @@
 #include <stdlib.h>
 
 #include "core/policy/checks.h"
+#include "core/policy/enter.h"
 #include "core/policy/run_kind.h"
+#include "protocol/directory.h"
 
 static bool may_wait(const struct gate_question *question, struct error *why)
 {
@@ -72,6 +74,19 @@ struct permit {
 	struct permit_terms terms;
 };
 
+/* A secret's file may be known by its directory alone. */
+static void locate_output(struct permit_terms *terms)
+{
+	char *command = terms->output_of_command, *file = terms->output_of_file;
+
+	if (command)
+		terms->output_of_command = directory_before_line(terms->cwd, command);
+	if (file)
+		terms->output_of_file = directory_resolve(terms->cwd, file);
+	free_wiped(command);
+	free(file);
+}
+
 static void write_terms(const struct gate_question *question, struct permit_terms *terms)
 {
 	const struct order *order = question->order;
@@ -91,8 +106,15 @@ static void write_terms(const struct gate_question *question, struct permit_term
 	terms->input = SECRET_BUF;
 	buf_add(&terms->input, order->input.data, order->input.len);
 	terms->streamed = order->streamed;
+	terms->cwd = xstrdup(order_cwd(order, question->target));
+	if (terms->cwd)
+		trailer_draw_mark(terms);
 	if (order->kind->complete_terms)
 		order->kind->complete_terms(question, terms);
+	if (!question->box_target.host)
+		enter_first(terms);
+	if (terms->cwd)
+		locate_output(terms);
 }
 
 struct permit *gate_permit(const struct gate_question *question, struct error *why)
@@ -124,6 +146,7 @@ void permit_free(struct permit *permit)
 	free(permit->terms.route);
 	scope_free(permit->terms.scope);
 	free_wiped(permit->terms.script);
+	free(permit->terms.cwd);
 	free(permit->terms.resize_script);
 	free(permit->terms.stop_script);
 	free(permit->terms.pty_type);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "core/helpers/judge.h"
+#include "core/policy/order_directory.h"
 #include "core/policy/run_kind.h"
 #include "protocol/marker.h"
 
@@ -55,8 +56,10 @@ void order_classify(struct order *order, const char *line, const struct buf *inp
                     enum dialect dialect, const struct judge_site *site,
                     struct judgement *judgement)
 {
+	struct strlist directories = {0};
 	struct classify_request request = {
 		.line = line,
+		.directories = &directories,
 		.input = input,
 		.dialect = dialect,
 		.rules = site->rules,
@@ -66,8 +69,10 @@ void order_classify(struct order *order, const char *line, const struct buf *inp
 	};
 	struct error err;
 
+	order_list_directories(order, &directories);
 	if (!order->judge_failed && !judge_classify(&request, judgement, &order->summary, &err))
 		order_judge_failed(order, &err);
+	strlist_free(&directories);
 	if (order->judge_failed)
 		judgement_overrule(judgement, VERDICT_DESTRUCTIVE, xstrdup(no_verdict));
 	else if (request.masks)
@@ -155,6 +160,24 @@ const char *order_mask_cause(struct order *order, const struct mask_spec *masks,
 	return kept;
 }
 
+const char *order_mask_label(struct order *order, const struct mask_spec *masks, const char *label)
+{
+	if (!label || order->is_unread || order->judge_failed)
+		return NULL;
+	return order_mask_cause(order, masks, label);
+}
+
+static void mask_labels(struct order *order, const struct mask_spec *masks)
+{
+	const char *target;
+	json_t *directory;
+
+	order_mask_label(order, masks, order->ticket);
+	order_mask_label(order, masks, order->cwd);
+	json_object_foreach (order->cwds, target, directory)
+		order_mask_label(order, masks, json_string_value(directory));
+}
+
 void order_judge_ahead(struct order *order, unsigned dialects, const struct judge_site *site)
 {
 	struct error err;
@@ -169,4 +192,5 @@ void order_judge_ahead(struct order *order, unsigned dialects, const struct judg
 	for (size_t i = 0; i < ARRAY_LEN(order->judgements) && !order->judge_failed; i++)
 		if (order->judgements[i].why)
 			order_mask_cause(order, site->masks, order->judgements[i].why);
+	mask_labels(order, site->masks);
 }

@@ -33,3 +33,5 @@ void judgement_overrule(struct judgement *judgement, enum verdict verdict, char 
 const struct summary *order_summary(struct order *order, const struct mask_spec *masks);
 /* Masks a sentence that may quote the order's text. The result lives as long as the order. */
 const char *order_mask_cause(struct order *order, const struct mask_spec *masks, const char *cause);
+/* The same for its ticket or a directory. NULL if there is none, or it must not be recorded. */
+const char *order_mask_label(struct order *order, const struct mask_spec *masks, const char *label);

@@ -21,6 +21,7 @@ struct permit_terms {
 	 * may match.
 	 */
 	char *script;
+	char *cwd; /* optional: where the script begins, as enter.h arranges */
 	enum dialect dialect;
 	struct buf input;    /* the script's standard input; without any it gets end of file */
 	bool streamed;       /* further input follows while it runs */

@@ -46,6 +46,9 @@ static void describe_order(struct job *job)
 	run->command = xstrdup(summary->command);
 	run->masked = summary->masked;
 	run->justification = xstrdup(summary->justification);
+	run->cwd =
+		xstrdup(order_mask_label(batch->order, site_masks(job), order_cwd(order, run->vm)));
+	run->ticket = xstrdup(order_mask_label(batch->order, site_masks(job), order->ticket));
 	run->timeout_seconds = order->timeout_seconds;
 	run->user = xstrdup(actor->user);
 	run->on_behalf_of = xstrdup(actor->on_behalf_of);
@@ -279,8 +282,7 @@ static void on_ended(void *argument, const struct ssh_result *result)
 	outcome_end(job, result);
 	if (kind_of(job)->sees_output)
 		kind_of(job)->sees_output(job, NULL, 0);
-	if (attempt_terms(attempt)->trailer_mark[0])
-		kind_of(job)->take_trailer(job, &output->trailer);
+	outcome_take_trailer(job, attempt_terms(attempt), &output->trailer);
 	if (job->feed) {
 		char *sha256 = feed_digest(job->feed, &job->run->input_bytes);
 

@@ -6,6 +6,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "core/inventory/vms.h"
+#include "core/policy/enter.h"
 #include "core/policy/verdicts.h"
 
 enum {
@@ -168,6 +169,21 @@ void outcome_end(struct job *job, const struct ssh_result *result)
 		error_set(&why, why.reason, "%s%s%s", job->batch->order->notice,
 		          why.message[0] ? " " : "", why.message);
 	job_set_end(job, status, &why);
+}
+
+void outcome_take_trailer(struct job *job, const struct permit_terms *terms,
+                          const struct buf *trailer)
+{
+	const struct run_kind *kind = job->batch->order->kind;
+	struct run *run = job->run;
+	struct error why;
+
+	if (enter_failed(terms, trailer, run->cwd ? run->cwd : "that was named", run->vm, &why)) {
+		run->exit_code = -1;
+		job_set_end(job, RUN_FAILED, &why);
+	} else if (terms->trailer_mark[0] && kind->take_trailer) {
+		kind->take_trailer(job, trailer);
+	}
 }
 
 static enum vm_health health_after(const struct ssh_result *result, bool pinned)

@@ -17,3 +17,6 @@ void outcome_note_health(struct scheduler *scheduler, const struct permit_terms 
 /* Keeps in the VM's facts what a guarded job found out about its guard. */
 void outcome_note_guard(struct scheduler *scheduler, const struct permit_terms *terms,
                         const struct ssh_result *result);
+/* After outcome_end, which it may overrule. */
+void outcome_take_trailer(struct job *job, const struct permit_terms *terms,
+                          const struct buf *trailer);

@@ -49,6 +49,7 @@ static void redact_run(struct store *store, int64_t id, bool with_output)
 		        name, name);
 	refuse_if_altered(store, &run_table, name);
 	replace_string(&run->command, REDACTED_TEXT);
+	replace_string(&run->cwd, NULL);
 	replace_string(&run->why, NULL);
 	replace_string(&run->message, NULL);
 	replace_string(&run->justification, NULL);
@@ -102,6 +103,16 @@ static void redact_entries(struct store *store, const char *approval_id)
 	record_clear(&audit_table, &entry);
 }
 
+static void redact_directories(struct approval *approval)
+{
+	json_t *target;
+	size_t i;
+
+	replace_string(&approval->cwd, NULL);
+	json_array_foreach (approval->targets, i, target)
+		json_object_del(target, "cwd");
+}
+
 /* People quote the command when they say why they refuse it. Returns whether there was a note. */
 static bool redact_notes(struct approval *approval)
 {
@@ -136,6 +147,7 @@ static void redact_approval(struct store *store, const char *id)
 		if (had_notes || approval->break_glass)
 			redact_entries(store, id);
 		replace_string(&approval->command, REDACTED_TEXT);
+		redact_directories(approval);
 		replace_string(&approval->why, NULL);
 		replace_string(&approval->input_sha256, NULL);
 		replace_string(&approval->diff, NULL);

@@ -278,6 +278,8 @@ static void add_terms(struct batch *batch, const struct run *run)
 		add_term(batch, run->id, terms[i][0], terms[i][1]);
 	add_name(batch, run->id, "chat", run->chat);
 	add_name(batch, run->id, "approval", run->approval);
+	if (run->ticket)
+		add_name(batch, run->id, "ticket", run->ticket);
 	add_name(batch, run->id, "person", run->user);
 	add_name(batch, run->id, "person", run->on_behalf_of);
 	if (run->reason == REASON_NEEDS_APPROVAL)
@@ -294,7 +296,8 @@ static void add_terms(struct batch *batch, const struct run *run)
 static void add_text(struct batch *batch, const struct run *run)
 {
 	struct buf *text = &batch->scratch;
-	const char *const fields[] = {run->command, run->justification, run->message};
+	const char *const fields[] = {run->command, run->justification, run->message, run->cwd,
+	                              run->ticket};
 
 	buf_truncate(text, 0);
 	for (size_t i = 0; i < ARRAY_LEN(fields); i++) {

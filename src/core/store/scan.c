@@ -23,7 +23,9 @@
 	"     ?17 = (SELECT state FROM approvals WHERE id = approval)) " \
 	"AND (NOT ?18 OR NOT redacted AND (stdout_truncated OR stderr_truncated)) " \
 	"AND (NOT ?19 OR guarded) AND (NOT ?20 OR guarded IS NOT 1) " \
+	"AND (?21 IS NULL OR ticket IS NOT NULL AND among(?21, ticket)) " \
 	"AND (?16 IS NULL OR holds(command) OR holds(justification) OR holds(message) " \
+	"     OR holds(cwd) OR holds(ticket) " \
 	"     OR holds(stderr) OR holds(stdout) OR reason = 'needs_approval' AND " \
 	"     holds((SELECT message FROM approvals WHERE id = approval))) ORDER BY id"
 #define RUNS_IN_SPAN MATCHING_RUNS("id BETWEEN ?1 AND ?2")
@@ -134,6 +136,7 @@ static void narrow_by_index(struct scanner *scanner)
 	struct bitmap found = {0};
 
 	narrow_to_names(scanner, "approval", filter->approval, term_format_folded);
+	narrow_to_names(scanner, "ticket", filter->ticket, term_format_folded);
 	narrow_to_names(scanner, "chat", filter->chat, term_format_folded);
 	narrow_to_names(scanner, "approved_by", filter->approved_by, term_format_folded);
 	narrow_to_names(scanner, "vm", filter->vm, term_format);
@@ -223,7 +226,7 @@ static bool visit_span(struct scanner *scanner, int64_t first, int64_t last)
 		db_text(filter->until < INT64_MAX ? scanner->until.text : NULL),
 		db_text(filter->approved_by), scanner->search, db_text(filter->state),
 		db_number(filter->only_cut), db_number(filter->guarded == GUARDED_ONLY),
-		db_number(filter->guarded == GUARDED_NEVER));
+		db_number(filter->guarded == GUARDED_NEVER), db_text(filter->ticket));
 	struct error ignored;
 
 	while (db_next(scanner->db, query)) {

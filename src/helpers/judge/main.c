@@ -66,14 +66,17 @@ static void answer_classify(struct exchange *exchange)
 	bool summarises = field_given(request->fields, JUDGE_COMMAND);
 	struct judgement judgement;
 	struct summary summary = {0};
+	struct strlist directories = {0};
 
-	classify(line, strlen(line), dialect, exchange->rules, &judgement);
-	classify_input(request->data, request->len, exchange->rules, &judgement);
+	field_list(request->fields, JUDGE_DIRECTORIES, &directories);
+	classify_in(&directories, line, strlen(line), dialect, exchange->rules, &judgement);
+	classify_input(&directories, request->data, request->len, exchange->rules, &judgement);
 	if (summarises)
 		summarise(exchange, judgement.why, &summary);
 	exchange->fields = judge_write_judgement(&judgement, summarises ? &summary : NULL);
 	summary_clear(&summary);
 	judgement_free(&judgement);
+	strlist_free(&directories);
 	free_wiped(line);
 }
 

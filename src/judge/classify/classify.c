@@ -62,6 +62,10 @@ static void judge_line(struct judge *j)
 		j->deferred = false;
 		j->directory = (struct vm_path){SCRIPT_FROM_START, ""};
 		j->fuel = BASE_FUEL + FUEL_PER_BYTE * j->len;
+		places_begin_round(&j->places);
+		/* As after a cd, it is not the VM's environment that chose this. */
+		if (places_include_other_start(j))
+			variable_assign(j, "PWD", 3, VALUE_TEXT | VALUE_PATH, (struct span){0});
 		judge_script(j, j->line, j->len, (struct flow){0});
 	}
 }
@@ -109,7 +113,14 @@ static void decide_on_guard(struct judge *j)
 void classify(const char *line, size_t len, enum dialect dialect, const struct site_rules *rules,
               struct judgement *out)
 {
+	classify_in(NULL, line, len, dialect, rules, out);
+}
+
+void classify_in(const struct strlist *directories, const char *line, size_t len,
+                 enum dialect dialect, const struct site_rules *rules, struct judgement *out)
+{
 	struct judge j = {
+		.places.starts = directories,
 		.line = line,
 		.len = len,
 		.site = rules,
@@ -126,6 +137,11 @@ void classify(const char *line, size_t len, enum dialect dialect, const struct s
 	} else {
 		judge_line(&j);
 	}
+	/* A loop or a function may run a command after a cd that is written later. */
+	if (j.places.has_moved) {
+		j.places.is_complete = true;
+		judge_line(&j);
+	}
 	if (!out->why && j.vouched)
 		out->why = j.calls == 1 ? xasprintf("a site rule declares `%s` read-only",
 		                                    j.only_program)
@@ -139,20 +155,21 @@ void classify(const char *line, size_t len, enum dialect dialect, const struct s
 	decide_on_guard(&j);
 	merge_marks(out);
 	drop_optional_programs(&j);
+	strlist_free(&j.places.visited);
 	strlist_free(&j.probed);
 	strlist_free(&j.functions);
 	arena_free(&j.arena);
 }
 
-void classify_input(const char *input, size_t len, const struct site_rules *rules,
-                    struct judgement *judgement)
+void classify_input(const struct strlist *directories, const char *input, size_t len,
+                    const struct site_rules *rules, struct judgement *judgement)
 {
 	struct judgement script;
 
 	if (!judgement->runs_input || !len)
 		return;
 	/* Which shell reads it is not known; as sh, anything doubtful is searched word by word. */
-	classify(input, len, DIALECT_SH, rules, &script);
+	classify_in(directories, input, len, DIALECT_SH, rules, &script);
 	judgement->escalates |= script.escalates;
 	if (script.site > judgement->site) {
 		free(judgement->site_why);

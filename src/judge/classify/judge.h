@@ -83,6 +83,17 @@ struct vm_path {
 
 #define NOWHERE ((struct vm_path){SCRIPT_UNKNOWN, ""})
 
+/* The directories in which a line may be, each as directory_resolve gives it. */
+struct places {
+	const struct strlist *starts; /* NULL or empty for the home alone */
+	struct strlist visited;
+	bool has_moved;
+	bool is_complete;     /* visited has those of the whole line */
+	bool is_lost;         /* some cd leads where the text doesn't show */
+	bool may_have_stayed; /* the line goes on here even if a cd failed */
+	bool wanders;         /* a loop has a cd */
+};
+
 enum {
 	VARIABLE_BUCKETS = 64,
 	MAX_VARIABLES = 1024,
@@ -109,6 +120,7 @@ struct judge {
 	struct steps *steps;
 	struct strlist functions;
 	struct vm_path directory;
+	struct places places;
 
 	unsigned escalated; /* inside sudo */
 	unsigned elsewhere; /* on another host, or in a container */
@@ -163,6 +175,16 @@ void note_script(struct call *call, const struct arg *file);
 void doubt_scripts(struct judge *j, size_t first);
 /* Follows a cd; NULL is the home directory. */
 void note_directory(struct judge *j, const struct arg *directory);
+
+/* places.c */
+void places_begin_round(struct places *places);
+/* Call it before j->directory changes. NULL is a directory that is not known. */
+void places_note_move(struct judge *j, const struct arg *target);
+/* Adds each directory in which the command in hand may run. */
+void places_list(const struct judge *j, struct strlist *directories);
+/* Whether it may run in yet another. */
+bool places_are_unknown(const struct judge *j);
+bool places_include_other_start(const struct judge *j);
 
 /* interpreters.c */
 void judge_interpreter(struct call *call);

@@ -452,8 +452,12 @@ void match_run(struct match *m, struct args words)
 	/* These run their own versions of programs, but on the VM. */
 	unsigned elsewhere = remote && !words_have("busybox|toybox", m->call->name);
 
-	if (moves_command(m))
+	if (moves_command(m)) {
+		const struct given_option *chdir = match_option(m, "CD", "chdir");
+
+		places_note_move(j, chdir ? &chdir->value : &(struct arg){.text = "~"});
 		j->directory = NOWHERE;
+	}
 	j->elsewhere += elsewhere;
 	j->optional += remote;
 	if (m->flags & RULE_SHELL) {

@@ -152,10 +152,22 @@ void doubt_scripts(struct judge *j, size_t first)
 
 void note_directory(struct judge *j, const struct arg *directory)
 {
-	if (!directory)
+	bool is_searched = variable_is_assigned(j, "CDPATH");
+
+	if (!directory) {
+		places_note_move(j, &(struct arg){.text = "~"});
 		j->directory = home(j);
-	else if (words_have("-*|+*", directory->text) || variable_is_assigned(j, "CDPATH"))
+	} else if (words_have("-*|+*", directory->text) || is_searched) {
+		/* cd - leads to where the line has been. */
+		if (!arg_is(directory, "-"))
+			places_note_move(j, NULL);
 		j->directory = NOWHERE;
-	else
-		j->directory = locate(j, directory);
+	} else {
+		struct vm_path target = locate(j, directory);
+
+		/* $HOME is the one computed word that can be followed. */
+		if (target.place != SCRIPT_FROM_HOME || !directory->computed)
+			places_note_move(j, directory);
+		j->directory = target;
+	}
 }

@@ -8,6 +8,7 @@
 #include "judge/classify/rules.h"
 #include "judge/classify/verbs.h"
 #include "judge/classify/words.h"
+#include "protocol/directory.h"
 
 struct site_rule {
 	enum site_action action;
@@ -172,14 +173,34 @@ static bool vouches(const struct site_rule *rule, struct args args)
 	return true;
 }
 
+/* Its author meant the file of that name in the home, and not one in any directory. */
+static bool may_name_relative_file(const struct site_rule *rule)
+{
+	for (size_t i = 1; i < rule->count; i++) {
+		const char *word = rule->words.items[i], *value = strchr(word, '=');
+
+		if (value)
+			word = value + 1;
+		if (words_have("/*|*://*|*.service|*.timer|*.socket", word) || *word == '~')
+			continue;
+		if (strpbrk(word, "./"))
+			return true;
+	}
+	return false;
+}
+
 bool site_vouches(const struct call *call)
 {
 	const struct site_rules *rules = call->judge->site;
 
-	for (size_t i = 0; rules && i < rules->len; i++)
-		if (rules->items[i].action == SITE_READ_ONLY &&
-		    vouches(&rules->items[i], call->args))
+	for (size_t i = 0; rules && i < rules->len; i++) {
+		const struct site_rule *rule = &rules->items[i];
+
+		if (rule->action != SITE_READ_ONLY || !vouches(rule, call->args))
+			continue;
+		if (!places_include_other_start(call->judge) || !may_name_relative_file(rule))
 			return true;
+	}
 	return false;
 }
 
@@ -210,6 +231,84 @@ static bool word_fits(const char *pattern, const struct arg *arg)
 
 	free(plain);
 	return fits;
+}
+
+static bool path_fits(const char *pattern, const char *path)
+{
+	size_t known = strcspn(path, HOLE), fixed = strcspn(pattern, "*?[\\");
+
+	if (path[known])
+		return strncmp(pattern, path, known < fixed ? known : fixed) == 0;
+	return fnmatch(pattern, path, 0) == 0;
+}
+
+static const char *skip_parents(const char *path)
+{
+	while (text_starts_with(path, "/../") || text_equal(path, "/.."))
+		path += strlen("/..");
+	return *path ? path : "/";
+}
+
+static bool fits_from(const char *pattern, const char *directory, const char *relative)
+{
+	char *path = directory_resolve(directory, relative);
+	bool fits = path_fits(pattern, path);
+
+	/* How deep the home lies is not known, so what leaves it may have reached the root. */
+	if (!fits && text_starts_with(path, "~/.."))
+		fits = path_fits(pattern, skip_parents(path + 1));
+	free(path);
+	return fits;
+}
+
+/* Whether it fits from any directory that the pattern itself passes through. */
+static bool fits_from_somewhere(const char *pattern, const char *relative)
+{
+	char *path = directory_resolve("/", relative);
+	bool fits = text_equal(path, "/");
+
+	for (const char *rest = pattern; !fits && (rest = strchr(rest, '/')); rest++)
+		fits = path_fits(rest, path);
+	free(path);
+	return fits;
+}
+
+/* Whether arg, as a relative path, may lead to what the pattern names. */
+static bool leads_to(struct judge *j, const char *pattern, const struct arg *arg)
+{
+	struct strlist directories = {0};
+
+	if (j->elsewhere || !strchr(pattern, '/') || !*arg->text || strchr("/-", *arg->text))
+		return false;
+
+	bool fits = places_are_unknown(j) && fits_from_somewhere(pattern, arg->text);
+
+	places_list(j, &directories);
+	for (size_t i = 0; i < directories.len && !fits; i++)
+		fits = fits_from(pattern, directories.items[i], arg->text);
+	strlist_free(&directories);
+	return fits;
+}
+
+static bool operand_fits(struct judge *j, const char *pattern, const struct arg *arg)
+{
+	const char *value = *arg->text == '-' ? strchr(arg->text, '=') : NULL;
+	struct arg tail = arg_tail(arg, value ? value + 1 : arg->text);
+
+	if (word_fits(pattern, arg) || (value && word_fits(pattern, &tail)))
+		return true;
+	return leads_to(j, pattern, &tail);
+}
+
+/* Without operands, ls and its like work on the directory. */
+static bool directory_fits(struct judge *j, const char *pattern, struct args args)
+{
+	for (size_t i = 0; i < args.len; i++)
+		if (*args.items[i].text != '-')
+			return false;
+	if (!j->places.has_moved && !places_include_other_start(j))
+		return false;
+	return !places_are_unknown(j) && leads_to(j, pattern, &(struct arg){.text = "."});
 }
 
 static bool has_letter(struct args args, char letter)
@@ -250,7 +349,7 @@ static bool has_option(struct args args, const char *pattern)
 }
 
 /* The operands must come in order, among any others; options may stand anywhere. */
-static bool has_words(const struct site_rule *rule, struct args args)
+static bool has_words(struct judge *j, const struct site_rule *rule, struct args args)
 {
 	size_t next = 0;
 
@@ -262,23 +361,17 @@ static bool has_words(const struct site_rule *rule, struct args args)
 				return false;
 			continue;
 		}
-		for (; next < args.len; next++) {
-			const struct arg *arg = &args.items[next];
-			const char *value = *arg->text == '-' ? strchr(arg->text, '=') : NULL;
-			struct arg tail = arg_tail(arg, value ? value + 1 : arg->text);
-
-			if (word_fits(pattern, arg) || (value && word_fits(pattern, &tail)))
-				break;
-		}
+		while (next < args.len && !operand_fits(j, pattern, &args.items[next]))
+			next++;
 		if (next == args.len)
-			return false;
+			return i + 1 == rule->count && directory_fits(j, pattern, args);
 		next += !args.items[next].splits;
 	}
 	return true;
 }
 
-static const struct arg *restricted_word(const struct site_rule *rule, struct args args,
-                                         bool anywhere)
+static const struct arg *restricted_word(struct judge *j, const struct site_rule *rule,
+                                         struct args args, bool anywhere)
 {
 	const char *pattern = path_name(rule->words.items[0]);
 
@@ -286,8 +379,9 @@ static const struct arg *restricted_word(const struct site_rule *rule, struct ar
 		struct arg name = arg_tail(&args.items[i], path_name(args.items[i].text));
 
 		if (word_fits(pattern, &name))
-			return has_words(rule, args_from(args, i + !name.splits)) ? &args.items[i]
-			                                                          : NULL;
+			return has_words(j, rule, args_from(args, i + !name.splits))
+			               ? &args.items[i]
+			               : NULL;
 	}
 	return NULL;
 }
@@ -298,7 +392,7 @@ void site_restrict(struct judge *j, struct args args, bool anywhere)
 		const struct site_rule *rule = &j->site->items[i];
 
 		if (rule->action < SITE_HOLD || rule->action <= j->out->site ||
-		    !restricted_word(rule, args, anywhere))
+		    !restricted_word(j, rule, args, anywhere))
 			continue;
 		j->out->site = rule->action;
 		replace_string(&j->out->site_why, rule->why);

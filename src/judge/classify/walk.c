@@ -229,7 +229,11 @@ static void settle_directory(struct frame *f, const struct node *child, enum chi
 		j->directory = before;
 		return;
 	}
-	if (j->directory.path == before.path || role == RUNS_IN_TURN)
+	if (j->directory.path == before.path)
+		return;
+	j->places.may_have_stayed |= !f->node->chained || f->node->kind == NODE_FALLBACK;
+	j->places.wanders |= role == RUNS_REPEATEDLY || role == RUNS_FOR_EACH_VALUE;
+	if (role == RUNS_IN_TURN)
 		return;
 	/* As in "cd DIR || exit". */
 	if (is_first && f->node->kind == NODE_FALLBACK)

@@ -5,6 +5,7 @@
 
 #include "base/io.h"
 #include "base/script.h"
+#include "core/policy/enter.h"
 #include "kinds/box/describe.h"
 #include "kinds/box/owner.h"
 
@@ -92,6 +93,7 @@ void inside_wrap_command(const struct box *box, struct permit_terms *terms)
 {
 	char *mark = random_hex(MARK_BYTES);
 
+	enter_first(terms);
 	put_script_before_input(terms);
 	wrap(terms, box, mark, "box_pipe", box->has_bash ? "bash" : "/bin/sh", start_text);
 	free(mark);
@@ -102,6 +104,7 @@ void inside_wrap_terminal(const struct box *box, struct permit_terms *terms)
 	char *mark = random_hex(MARK_BYTES);
 	struct buf resize = {0};
 
+	enter_first(terms);
 	wrap(terms, box, mark, "box_terminal", "/bin/sh", terms->script);
 	box_script_attach(&resize, box);
 	buf_adds(&resize, control_text);

@@ -99,6 +99,7 @@ static struct order *install_order(struct job *job, const char *tool, struct err
 	} else if (script_install(&script, tool, route_target(&question.route)->facts, &package,
 	                          why)) {
 		order->script = buf_take(&script);
+		order->ticket = xstrdup(job->batch->order->ticket);
 		order->text = xasprintf("install %s", package);
 		order->justification = xasprintf("Run %" PRId64 " needs %s.", job->run->id, tool);
 		return order;

@@ -7,9 +7,10 @@
 #include "base/text.h"
 #include "core/inventory/question.h"
 #include "core/policy/checks.h"
+#include "core/policy/enter.h"
+#include "core/policy/order_directory.h"
 #include "core/policy/verdicts.h"
 #include "kinds/command/command.h"
-#include "kinds/common/trailer.h"
 #include "kinds/file/put.h"
 #include "kinds/preview/report.h"
 #include "protocol/guarded_line.h"
@@ -94,6 +95,7 @@ struct order *preview_order(const struct approvals *approvals, const struct appr
 		own->path = xstrdup(file->path);
 		own->sudo = file->sudo;
 	}
+	order_inherit(order, asked);
 	order->text = xstrdup(asked->text);
 	order->script = own->path ? rehearsed_put(own->path) : xstrdup(asked->text);
 	order->has_input = asked->has_input;

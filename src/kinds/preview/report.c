@@ -7,11 +7,13 @@
 #include "core/helpers/judge.h"
 #include "core/inventory/masks.h"
 #include "kinds/preview/preview.h"
+#include "protocol/directory.h"
 
 struct reporting {
 	struct job *job;
 	enum run_status status; /* how the run ended, before its report */
 	struct mask_spec *masks;
+	char *command; /* with its directory */
 	struct preview_request request;
 	json_t *report; /* NULL if the judge failed */
 	int64_t masked;
@@ -80,6 +82,7 @@ static void on_reported(void *argument)
 	}
 	strlist_free(&reporting->request.gaps);
 	mask_spec_release(reporting->masks);
+	free_wiped(reporting->command);
 	free(reporting);
 	job_digested(job, NULL);
 }
@@ -132,11 +135,13 @@ void preview_digest(struct job *job, const struct buf *printed)
 	*reporting = (struct reporting){
 		.job = job,
 		.status = run->status,
+		.command = directory_before_line(order_cwd(job->batch->order, run->vm),
+	                                         job->batch->order->text),
 		.masks = mask_spec_hold(masks_site(job->scheduler->inventory->masks)),
 	};
 	reporting->request = (struct preview_request){
 		.site = reporting->masks,
-		.command = job->batch->order->text,
+		.command = reporting->command,
 		.printed = printed,
 		.output = &state->output,
 		.output_is_cut = trim_if_cut(&state->output),

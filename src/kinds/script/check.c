@@ -5,9 +5,9 @@
 #include "base/json.h"
 #include "base/script.h"
 #include "base/text.h"
+#include "core/policy/enter.h"
 #include "core/scheduler/queue.h"
 #include "kinds/common/state.h"
-#include "kinds/common/trailer.h"
 #include "kinds/script/findings.h"
 #include "kinds/script/readings.h"
 

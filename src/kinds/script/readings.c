@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "core/approvals/submit.h"
 #include "core/inventory/masks.h"
+#include "core/policy/order_directory.h"
 #include "core/policy/order_stored.h"
 
 struct waiter {
@@ -275,8 +276,11 @@ static void start_jobs(struct reading *reading, const struct approval *approval)
 	struct strlist targets = targets_to_read(reading->reader, approval, reading->scope);
 	struct actor requester = order_load_actor(approval->exact);
 	struct order *order = reading->reader->order(approval);
+	struct order *asked = approvals_order(reading->readings->approvals, approval);
 	struct error why;
 
+	order_inherit(order, asked);
+	order_free(asked);
 	reading->found = json_object();
 	reading->problems = json_object();
 	reading->texts = json_deep_copy(json_object_get(findings_in(approval), "texts"));

@@ -11,11 +11,11 @@
 #include "core/approvals/approvals.h"
 #include "core/approvals/submit.h"
 #include "core/policy/checks.h"
+#include "core/policy/enter.h"
 #include "engines/replies.h"
 #include "kinds/box/describe.h"
 #include "kinds/box/egress/network.h"
 #include "kinds/common/state.h"
-#include "kinds/common/trailer.h"
 #include "kinds/workspace/hosts.h"
 #include "kinds/workspace/workspace.h"
 

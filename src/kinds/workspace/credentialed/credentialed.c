@@ -1,4 +1,5 @@
 #include "kinds/workspace/credentialed/credentialed.h"
+#include "core/policy/enter.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -79,6 +80,21 @@ static void write_steps(struct buf *script, const char *mark, unsigned uid, int 
 	free(agent);
 }
 
+/* Only the agent's own part works among its files. */
+static void add_agent_text(struct buf *script, const struct workspace_command *command,
+                           const struct permit_terms *terms)
+{
+	struct buf text = SECRET_BUF;
+
+	if (terms->cwd && *command->as_agent) {
+		script_set(&text, "sandboxvm_start", WORKSPACE_ROOT);
+		enter_write(&text, terms);
+	}
+	buf_adds(&text, command->as_agent);
+	script_set(script, "agent_text", buf_str(&text));
+	buf_free(&text);
+}
+
 void credentialed_wrap(const struct box *box, const struct workspace_command *command,
                        struct permit_terms *terms)
 {
@@ -88,7 +104,7 @@ void credentialed_wrap(const struct box *box, const struct workspace_command *co
 
 	box_script_start(&script, box);
 	write_steps(&script, mark, uid, terms->timeout_seconds);
-	script_set(&script, "agent_text", command->as_agent);
+	add_agent_text(&script, command, terms);
 	script_call(&script, command->step, NULL);
 
 	box_script_attach(&stop, box);

@@ -1,0 +1,1 @@
+$(BUILD)/src/core/policy/enter.o: $(BUILD)/generated/remote/run/enter.sh.steps

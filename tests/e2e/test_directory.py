@@ -1,0 +1,140 @@
+"""--cwd and --ticket: where a line runs, and all that must know it."""
+
+import csv
+import io
+import json
+
+from mcp_client import Agent
+from support import wait_until
+from test_notify import pager
+
+RULES = """rules = (
+  { action = "forbid"; pattern = "rm -r /var/lib/*"; },
+  { action = "forbid"; pattern = "* /srv/private*"; },
+  { action = "read-only"; pattern = "acmectl check.conf"; },
+  { action = "read-only"; pattern = "acmectl status"; }
+);
+"""
+
+
+def test_the_directory_is_text_and_a_missing_one_runs_nothing(service, web1):
+    odd = web1.dir / "a b'$(touch made)\n-x"
+    odd.mkdir()
+    (odd / "notes").write_text("here\n")
+    run = service.exec("web1", "pwd; cat notes", "--cwd", odd)
+    assert (run["stdout"], run["stderr"], run["cwd"]) == (f"{odd}\nhere\n", "", str(odd))
+    assert service.run("read", "web1", "notes", "--cwd", odd).out == "here\n"
+
+    home = service.exec("web1", "pwd")
+    assert home["cwd"] is None and home["ticket"] is None
+    for directory in ("~", ".", "~/"):
+        assert service.exec("web1", "pwd", "--cwd", directory)["stdout"] == home["stdout"]
+
+    for missing in (web1.dir / "absent", odd / "notes", "-", "$HOME"):
+        run = service.exec("web1", "echo ran", f"--cwd={missing}", code=125)
+        assert (run["status"], run["reason"], run["exit_code"]) == ("failed", "not_found", None)
+        assert run["stdout"] == run["stderr"] == "" and "Nothing ran" in run["message"]
+    own = service.exec("web1", "exit 125", "--cwd", odd, code=125)
+    assert (own["reason"], own["exit_code"]) == (None, 125)
+    assert "empty" in service.run("exec", "web1", "--cwd=", "--", "pwd", code=125).err
+
+    agent = Agent.launch(service)
+    answer = agent.exec("cat notes", cwd=str(odd))
+    assert (answer["stdout"], answer["cwd"]) == ("here\n", str(odd))
+
+
+def test_site_rules_and_masking_know_the_directory(lab, sshd):
+    service = lab.service(config=RULES)
+    service.add_vm("web1", sshd)
+    caller = service.connect()
+
+    def judge(cwd, line):
+        return caller.call("classify", targets="web1", cwd=cwd, command=line).reply
+
+    for cwd, line in (("/var/lib", "rm -r app"), ("/var/lib", "rm -r ./app"),
+                      ("/var/log", "rm -r ../lib/app"), ("/var/lib/app", "rm -rf ."),
+                      ("/var/log/../lib/", "sh -c 'rm -r app'"), ("../../var", "rm -r lib/a*"),
+                      (None, "cd /var/lib && rm -r app"), ("/var", "cd lib; rm -r app"),
+                      ("/var/lib", "cd /absent; rm -r app"), ("/var/lib", "cd /x || rm -r app"),
+                      (None, "f() { rm -r app; }; cd /var/lib; f"),
+                      (None, "for i in 1 2; do rm -r app; cd /var/lib; done"),
+                      (None, 'cd "$D" && rm -r app'), (None, "env -C /var/lib rm -r app"),
+                      ("/srv/private", "ls"), ("/srv", "cat private/key")):
+        assert judge(cwd, line)["reason"] == "forbidden", (cwd, line)
+    for cwd, line in (("/tmp", "rm -r app"), (None, "rm -r app"), ("/var/lib", "rm -r /tmp/app"),
+                      ("/var/lib", "cd /tmp && rm -r app"), (None, "f() { rm -r app; }; f")):
+        assert judge(cwd, line)["action"] == "hold", (cwd, line)
+    assert judge(None, "acmectl check.conf")["verdict"] == "read-only"
+    assert judge("/tmp", "acmectl check.conf")["verdict"] != "read-only"
+    assert judge("/tmp", "acmectl status")["verdict"] == "read-only"
+    assert judge("/usr/bin", "./ls")["verdict"] == "destructive"
+    assert service.json("classify", "--cwd", "/tmp", "--", "./ls")["verdict"] == "destructive"
+    refused = service.json("read", "web1", "key", "--cwd", "/srv/private", code=77)
+    assert refused["reason"] == "forbidden"
+
+    secrets = sshd.dir / "secrets"
+    secrets.mkdir()
+    (secrets / "db").write_text("tulipgarden\n")
+    assert "[masked]" in service.exec("web1", "cat db", "--cwd", secrets)["stdout"]
+    assert "[masked]" in service.json("read", "web1", "db", "--cwd", secrets)["stdout"]
+
+
+def test_an_approver_sees_and_approves_the_directory(lab, sshd):
+    notify, out = pager(lab, "cat > part; mv part request")
+    service = lab.service(config=notify)
+    service.add_vm("web1", sshd)
+    here, there = sshd.dir / "here", sshd.dir / "there"
+    for directory in (here, there):
+        directory.mkdir()
+        (directory / "fix.sh").write_text(f"touch made-{directory.name}\n")
+
+    def ask(directory):
+        return service.exec("web1", "sh fix.sh", "--ask", "--cwd", directory, "--ticket", "INC-7",
+                            code=75)["approval"]
+
+    first = ask(here)
+    wait_until((out / "request").exists, "the notification")
+    assert f"in {here} for INC-7 to run" in json.loads((out / "request").read_text())["text"]
+    second = ask(there)
+    assert second != first and ask(here) == first
+    request = service.request(first)
+    assert (request["cwd"], request["ticket"]) == (str(here), "INC-7")
+    shown = service.run("approvals", "show", first).out
+    assert str(here) in shown and "INC-7" in shown and "touch made-here" in shown
+    assert "here $ sh fix.sh" in service.run("approvals", "list").out
+    if service.json("vm", "show", "web1")["guard"]:
+        [effect] = service.json("approvals", "preview", first)["effects"]
+        assert effect["target"] == str(here / "made-here")
+
+    (there / "fix.sh").write_text("touch changed\n")
+    service.run("approvals", "approve", second, "--yes", code=None)
+    service.approve(first)
+    wait_until((here / "made-here").exists, "the approved run")
+    wait_until(lambda: service.request(second)["state"] == "void", "the other to be void")
+    assert [path.name for path in there.iterdir()] == ["fix.sh"]
+
+    service.run("put", "web1", here / "fix.sh", "copy", "--cwd", there, code=75)
+    service.approve(service.json("approvals", "list")["id"])
+    wait_until((there / "copy").exists, "the put")
+
+
+def test_history_is_found_by_ticket_and_by_directory(service, web1):
+    def ids(*filters):
+        return [run["id"] for run in service.objects("runs", "list", *filters)]
+
+    def with_default(*words):
+        return json.loads(service.run(*words, env={"SANDBOXVM_TICKET": "INC-1"}).out)
+
+    default = with_default("exec", "web1", "--json", "--cwd", "/usr/share", "--", "true")
+    given = with_default("exec", "web1", "--json", "--ticket", "INC-12", "--", "true")
+    none = with_default("exec", "web1", "--json", "--ticket=", "--", "true")
+    assert [run["ticket"] for run in (default, given, none)] == ["INC-1", "INC-12", None]
+    assert ids("--ticket", "inc-1") == ids("--search", "usr/share") == [default["id"]]
+    assert ids("--ticket", "INC-1,INC-12") == [given["id"], default["id"]]
+    [row] = csv.DictReader(io.StringIO(
+        service.run("runs", "export", "--format", "csv", "--ticket", "INC-1").out))
+    assert (row["cwd"], row["ticket"]) == ("/usr/share", "INC-1")
+    assert "one word" in service.run("exec", "web1", "--ticket", "a b", "--", "true",
+                                     code=125).err
+    service.run("runs", "redact", default["id"])
+    assert ids("--search", "usr/share") == []
