@@ -24,6 +24,12 @@ const char *console_user(const struct console *console)
 	return field_text_or(console->status, "user", "");
 }
 
+void console_add_ticket(const struct console *console, json_t *params)
+{
+	if (console->ticket)
+		set_text(params, "ticket", console->ticket);
+}
+
 struct view *console_active_view(const struct console *console)
 {
 	return console->depth ? console->stack[console->depth - 1] : console->panes[console->focus];
@@ -241,10 +247,11 @@ static void take_event(void *owner, const struct message *message)
 
 void console_init(struct console *console)
 {
+	const char *ticket = getenv("SANDBOXVM_TICKET");
 	struct error err;
 	struct theme theme;
 
-	*console = (struct console){0};
+	*console = (struct console){.ticket = ticket && *ticket ? xstrdup(ticket) : NULL};
 	if (!preferences_load(&console->preferences, &err))
 		rich_paragraph(&console->message, FACE_ERROR, "%s Using the default preferences.",
 		               err.message);
@@ -274,5 +281,6 @@ void console_free(struct console *console)
 	rich_free(&console->message);
 	json_decref(console->status);
 	json_decref(console->known_boxes);
+	free(console->ticket);
 	free(console->chosen_boxes);
 }

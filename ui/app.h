@@ -35,6 +35,7 @@ struct console {
 	size_t depth;
 	bool too_small;
 	char *chosen_boxes;  /* the prompt's targets, until a VM is chosen again */
+	char *ticket;        /* optional: for all that it starts */
 	json_t *known_boxes; /* has each sandbox's target as a key */
 
 	struct rich message; /* until the next key */
@@ -52,6 +53,8 @@ void console_free(struct console *console);
 /* Whether the user holds any of these permissions. The service checks again. */
 bool console_may(const struct console *console, unsigned permissions);
 const char *console_user(const struct console *console);
+/* For the parameters of anything that starts a run. */
+void console_add_ticket(const struct console *console, json_t *params);
 
 struct view *console_active_view(const struct console *console);
 bool console_shows_pane(const struct console *console, enum pane pane);

@@ -13,7 +13,6 @@ enum {
 	/* Past this, each further kind of result in a fleet keeps only its ends. */
 	FLEET_BYTES = 384 * 1024,
 	FLEET_EXCERPT_BYTES = 640,
-	LONGEST_TARGETS = 120,
 };
 
 #define FLEET_FIELDS \
@@ -243,17 +242,33 @@ static void start(struct job *job, const char *method, json_t *params)
 	show_progress(job, NULL);
 }
 
-struct job *job_run(struct view *view, json_t *params, const char *command)
+static void write_title(struct job *job, const char *label, const char *command)
+{
+	rich_adds(&job->title, FACE_ACCENT, label);
+	rich_hang(&job->title, false);
+	rich_adds(&job->title, FACE_COMMAND, command);
+	write_head(job);
+}
+
+struct job *job_note(struct view *view, const char *label, const char *command, const char *problem)
+{
+	struct job *job = job_new(view);
+
+	write_title(job, label, command);
+	if (problem) {
+		rich_adds(begin_footer(job), FACE_ERROR, problem);
+		rich_newline(&job->footer);
+	}
+	return job;
+}
+
+struct job *job_run(struct view *view, json_t *params, const char *label, const char *command)
 {
 	struct job *job = job_new(view);
 	const char *targets = field_text_or(params, "targets", "");
 
 	job->is_fleet = strpbrk(targets, ",@");
-	rich_addf(&job->title, FACE_ACCENT, "%.*s%s $ ", LONGEST_TARGETS, targets,
-	          strlen(targets) > LONGEST_TARGETS ? "..." : "");
-	rich_hang(&job->title, false);
-	rich_adds(&job->title, FACE_COMMAND, command);
-	write_head(job);
+	write_title(job, label, command);
 	set_bytes(params, "command", command, strlen(command));
 	set_bool(params, "wait", true);
 	run_follower_begin(&job->follower, params,

@@ -19,8 +19,11 @@ struct job {
 };
 
 /* Both add the job's text at the end of the view's pager. job_run takes over the params of exec. */
-struct job *job_run(struct view *view, json_t *params, const char *command);
+struct job *job_run(struct view *view, json_t *params, const char *label, const char *command);
 struct job *job_follow(struct view *view, int64_t run_id);
+/* The same for a command that made no run to show. problem may be NULL. */
+struct job *job_note(struct view *view, const char *label, const char *command,
+                     const char *problem);
 /* Takes up a job that a lost connection cut off. */
 void job_resume(struct job *job);
 /* Brings the text up to date; call it before drawing. */

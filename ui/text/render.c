@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "client/present/directory.h"
 #include "client/present/run.h"
 
 enum face tone_face(enum tone tone)
@@ -189,6 +190,21 @@ void render_exact(struct rich *out, const char *lead, const struct buf *text, co
 	} while (at < text->len);
 }
 
+static void render_directory(struct rich *out, const json_t *record)
+{
+	struct buf label = {0};
+
+	directory_add_label(&label, record);
+	rich_add(out, FACE_MUTED, buf_str(&label), label.len);
+	buf_free(&label);
+}
+
+void render_located(struct rich *out, const json_t *record, const char *field)
+{
+	render_directory(out, record);
+	render_field(out, record, field);
+}
+
 void render_command_start(struct rich *out, const json_t *record)
 {
 	enum {
@@ -197,6 +213,7 @@ void render_command_start(struct rich *out, const json_t *record)
 	const char *command = field_text_or(record, "command", "");
 	size_t len = strlen(command), shown = utf8_prefix(command, len, SHOWN_BYTES);
 
+	render_directory(out, record);
 	rich_add(out, FACE_COMMAND, command, shown);
 	if (shown < len)
 		rich_adds(out, FACE_WARNING, " [and more]");

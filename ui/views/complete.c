@@ -1,5 +1,4 @@
-/* Completion at the prompt. It draws on what is known already, and never runs anything to find out.
- */
+/* Completes targets, programs and earlier arguments from what the console knows already. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -40,8 +39,7 @@ static void add_earlier_words(const struct strlist *commands, bool programs, str
 	}
 }
 
-/* Whether a program's name belongs at start: first, after the targets, or after an operator. */
-static bool expects_program(const char *text, size_t start)
+bool complete_expects_program(const char *text, size_t start)
 {
 	while (start && text[start - 1] == ' ')
 		start--;
@@ -49,7 +47,7 @@ static bool expects_program(const char *text, size_t start)
 	       (text[0] == '@' && start == strcspn(text, " "));
 }
 
-void complete_command(struct console *console, struct editor *line, const struct strlist *earlier)
+bool complete_command(struct console *console, struct editor *line, const struct strlist *earlier)
 {
 	const struct list *vms = &console->panes[PANE_VMS]->list;
 	const char *text = editor_text(line);
@@ -63,7 +61,7 @@ void complete_command(struct console *console, struct editor *line, const struct
 		for (void *box = json_object_iter(console->known_boxes); box;
 		     box = json_object_iter_next(console->known_boxes, box))
 			strlist_add(&words, json_object_iter_key(box));
-	} else if (expects_program(text, start)) {
+	} else if (complete_expects_program(text, start)) {
 		strlist_split(&words, common_programs, " ");
 		field_list(json_object_get(list_selected(vms), "facts"), "tools", &words);
 		add_earlier_words(earlier, true, &words);
@@ -78,6 +76,10 @@ void complete_command(struct console *console, struct editor *line, const struct
 		            clip(*all ? all : "Nothing to complete this with.", 300));
 		free(all);
 	}
+
+	bool found = matches.len;
+
 	strlist_free(&words);
 	strlist_free(&matches);
+	return found;
 }

@@ -37,7 +37,7 @@ static void render_run_command(struct rich *out, const json_t *run, const char *
 	else if (field_is(run, "kind", "probe"))
 		rich_adds(out, FACE_MUTED, "(Test)");
 	else
-		render_field(out, run, field);
+		render_located(out, run, field);
 	if (fleet_is_mixed(run)) {
 		rich_addf(out, FACE_MUTED, "  %s ", SYMBOL_DOT);
 		render_fleet_outcomes(out, run);
@@ -89,10 +89,10 @@ const struct feed_source run_feed = {
 	.method = "runs.list",
 	.event = "run",
 	.filters = "vm user status trigger chat verdict guarded approved_by approval kind since "
-		   "until",
+		   "until ticket",
 	.kept = "id created_at vm user on_behalf_of chat status reason exit_code duration_ms "
 		"verdict approved_by approval approval_state command kind redacted break_glass "
-		"never_started may_be_running guarded fleet fleet_summary",
+		"cwd never_started may_be_running guarded fleet fleet_summary",
 	.export_kind = EXPORT_RUNS,
 };
 

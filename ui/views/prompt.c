@@ -40,6 +40,13 @@ char *prompt_split_line(const struct view *view, const char **command)
 	return buf_take(&targets);
 }
 
+void prompt_add_job(struct prompt *prompt, struct job *job)
+{
+	prompt->jobs = xreallocarray(prompt->jobs, prompt->job_count + 1, sizeof(*prompt->jobs));
+	prompt->jobs[prompt->job_count++] = job;
+	pager_to_end(&job->view->pager);
+}
+
 static void remove_job(struct prompt *prompt, size_t index)
 {
 	job_free(prompt->jobs[index]);
@@ -67,6 +74,9 @@ static void prompt_caption(struct view *view, struct rich *out)
 
 	for (size_t i = 0; i < prompt->job_count; i++)
 		active += prompt->jobs[i]->follower.active;
+	if (view->console->ticket)
+		rich_addf(out, FACE_KEY, "ticket %s%s", clip(view->console->ticket, 24),
+		          prompt->job_count ? " " : "");
 	if (prompt->job_count)
 		pager_describe(&view->pager, out);
 	if (active)
@@ -148,6 +158,10 @@ static bool prompt_key(struct view *view, const struct key *key)
 
 static void prompt_open(struct view *view)
 {
+	struct prompt *prompt = view->state;
+
+	prompt->directories = json_object();
+	prompt->earlier_directories = json_object();
 	view->pager.live = view->pager.follow = true;
 	prompt_start_typing(view);
 }
@@ -160,6 +174,9 @@ static void prompt_close(struct view *view)
 		remove_job(prompt, 0);
 	free(prompt->jobs);
 	prompt_drop_entries(prompt);
+	prompt_drop_completion(prompt);
+	json_decref(prompt->directories);
+	json_decref(prompt->earlier_directories);
 	editor_free(&prompt->reason);
 	free(prompt->last_reason);
 	free(prompt->doubted);
@@ -256,7 +273,8 @@ void prompt_complete(struct view *view)
 {
 	struct prompt *prompt = view->state;
 
-	complete_command(view->console, &prompt->line, &prompt->recall.commands);
+	if (!prompt_complete_path(view))
+		complete_command(view->console, &prompt->line, &prompt->recall.commands);
 }
 
 void prompt_older(struct view *view)

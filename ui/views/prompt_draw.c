@@ -84,6 +84,27 @@ static void draw_continuation(struct view *view, struct rect line, size_t start)
 	editor_free(&last);
 }
 
+static void render_place(struct view *view, const char *targets, int width, struct rich *out)
+{
+	const struct prompt *prompt = view->state;
+	size_t marked = json_array_size(view->console->panes[PANE_VMS]->list.marks);
+	bool is_addressed = editor_text(&prompt->line)[0] == '@';
+	struct buf label = {0};
+	char *name = xstrdup(is_addressed ? "" : targets);
+
+	prompt_add_label(view, name, targets, width, &label);
+	if (marked > 1 && *name && !view->console->chosen_boxes &&
+	    ((int)strlen(name) > width * 2 / 3 || (int)label.len > width)) {
+		free(name);
+		name = xasprintf("%zu VMs", marked);
+		buf_truncate(&label, 0);
+		prompt_add_label(view, name, targets, width, &label);
+	}
+	rich_adds(out, FACE_KEY, label.data);
+	buf_free(&label);
+	free(name);
+}
+
 /* Returns whether all of the command is easily read there. */
 static bool draw_line(struct view *view, struct rect line)
 {
@@ -92,22 +113,16 @@ static bool draw_line(struct view *view, struct rect line)
 	bool typing = view_has_keys(view) && view->input;
 	const char *command;
 	char *targets = prompt_split_line(view, &command);
-	size_t marked = json_array_size(view->console->panes[PANE_VMS]->list.marks);
 	struct rich label = {0};
 
 	if (recall->searching)
 		rich_addf(&label, recall->found ? FACE_KEY : FACE_ERROR,
 		          "%s '%s': ", recall->found ? "recall" : "no match for",
 		          editor_text(&recall->needle));
-	else if (editor_text(&prompt->line)[0] == '@' || !*targets)
-		rich_adds(&label, FACE_KEY, "$ ");
-	else if (marked > 1 && !view->console->chosen_boxes &&
-	         (int)strlen(targets) > line.width / 3)
-		rich_addf(&label, FACE_KEY, "%zu VMs $ ", marked);
 	else
-		rich_addf(&label, FACE_KEY, "%s $ ", targets);
+		render_place(view, targets, line.width / 2, &label);
 
-	struct rect room = rect_take_left(&line, min_int(rich_width(&label), line.width / 2));
+	struct rect room = rect_take_left(&line, min_int(rich_width(&label), line.width * 2 / 3));
 
 	draw_rich(&room, &label, FACE_TEXT);
 	editor_draw(&prompt->line, line, typing, NULL);
@@ -142,13 +157,14 @@ static void draw_whole_command(const char *label, const struct buf *command, str
 /* A line that was entered stays in sight until it is sent. */
 static void draw_entry(const struct entry *entry, struct rect *area)
 {
-	char *label = xasprintf("%s $", clip(entry->targets, 30));
-	struct buf command = {0};
+	struct buf label = {0}, command = {0};
 
 	buf_adds(&command, entry->command);
-	draw_whole_command(label, &command, area);
+	entry_add_label(entry, &label);
+	buf_truncate(&label, label.len - 1);
+	draw_whole_command(label.data, &command, area);
 	buf_free(&command);
-	free(label);
+	buf_free(&label);
 }
 
 /* Takes its rows from the end of area. */

@@ -7,17 +7,25 @@
 #include "protocol/marker.h"
 #include "ui/views/prompt_state.h"
 
+enum {
+	LONGEST_TARGETS = 120
+};
+
 static void drop_oldest(struct prompt *prompt)
 {
 	struct entry *entry = prompt->entries;
 
 	prompt->entries = entry->next;
+	calls_interrupt(&entry->view->console->link.calls, entry);
 	calls_forget(&entry->view->console->link.calls, entry);
 	free(entry->address);
 	free(entry->targets);
 	free(entry->command);
 	json_decref(entry->params);
 	json_decref(entry->verdict);
+	json_decref(entry->results);
+	run_follower_clear(&entry->follower);
+	strlist_free(&entry->programs);
 	free(entry);
 }
 
@@ -43,13 +51,13 @@ void prompt_give_back(struct view *view)
 	struct prompt *prompt = view->state;
 	size_t later = 0;
 
-	if (prompt_is_empty(view))
+	if (prompt_is_empty(view) && *prompt->entries->command)
 		type_again(view, prompt->entries);
 	for (const struct entry *entry = prompt->entries->next; entry; entry = entry->next)
 		later++;
 	if (later)
 		console_say(view->console, FACE_WARNING,
-		            "Nor was what you typed after it sent (%zu line%s). Up recalls it.",
+		            "What you typed after it was not sent (%zu line%s). Up recalls it.",
 		            later, plural((int64_t)later));
 	prompt_drop_entries(prompt);
 	prompt->wants_reason = false;
@@ -57,21 +65,81 @@ void prompt_give_back(struct view *view)
 		prompt_start_typing(view);
 }
 
+void entry_add_label(const struct entry *entry, struct buf *out)
+{
+	bool is_cut = strlen(entry->targets) > LONGEST_TARGETS;
+	char *name = xasprintf("%s%s", clip(entry->targets, LONGEST_TARGETS), is_cut ? "..." : "");
+
+	prompt_add_label(entry->view, name, entry->targets, entry->view->area.width / 2, out);
+	free(name);
+}
+
+static bool finish_read(struct entry *entry)
+{
+	const struct error *failure = &entry->follower.failure;
+
+	if (entry->stage == STAGE_PROGRAMS)
+		return entry_finish_lookup(entry);
+	if (!failure->reason)
+		return entry_finish_cd(entry);
+	console_say(entry->view->console, FACE_ERROR, "%s", failure->message);
+	return false;
+}
+
+static void take_read(void *owner, const struct message *message)
+{
+	struct entry *entry = owner;
+	struct view *view = entry->view;
+	struct run_event event = run_follower_take(&entry->follower, message);
+
+	if (event.type == RUN_EVENT_RESULT)
+		json_array_append(entry->results, event.run);
+	if (!message_ends_call(message))
+		return;
+	entry->is_waiting = false;
+	/* What was typed ahead counted on this, and must not run in the wrong directory. */
+	if (finish_read(entry))
+		prompt_advance(view);
+	else
+		prompt_give_back(view);
+}
+
+void entry_read(struct entry *entry, const char *command, json_t *params)
+{
+	struct console *console = entry->view->console;
+
+	set_text(params, "targets", entry->targets);
+	set_bytes(params, "command", command, strlen(command));
+	set_bool(params, "read_only", true);
+	console_add_ticket(console, params);
+	json_decref(entry->results);
+	entry->results = json_array();
+	entry->is_waiting = true;
+	run_follower_clear(&entry->follower);
+	run_follower_begin(&entry->follower, params, RUN_OUTPUT_STORED);
+	calls_start(&console->link.calls, "exec", params, take_read, entry);
+}
+
 static void take_verdict(void *owner, const struct message *message)
 {
 	struct entry *entry = owner;
 	struct view *view = entry->view;
+	const struct prompt *prompt = view->state;
 
 	if (field_is(message->json, "reason", "service_unavailable")) {
 		prompt_give_back(view);
 		return;
 	}
-	/* Whatever is refused is sent too, so that the refusal is recorded. */
-	bool is_held = field_is(message->json, "action", "hold");
-
 	entry->verdict = json_incref(message->json);
-	entry->stage = is_held && !entry->had_form ? STAGE_REASON : STAGE_SEND;
 	entry->is_waiting = false;
+	/* Whatever is refused is sent too, so that the refusal is recorded. */
+	entry->stage = STAGE_SEND;
+	if (field_is(entry->verdict, "action", "hold") || field_bool(entry->params, "ask")) {
+		entry->stage = STAGE_PROGRAMS;
+		if (!entry->had_form || !text_equal(prompt->doubted, entry->command))
+			line_list_unknown_programs(entry->command, &entry->programs,
+			                           &entry->escalates);
+	}
 	prompt_advance(view);
 }
 
@@ -81,36 +149,50 @@ static void ask_for_verdict(struct entry *entry)
 
 	set_bytes(params, "command", entry->command, strlen(entry->command));
 	set_text(params, "targets", entry->targets);
+	prompt_add_place(entry->view, params);
 	entry->is_waiting = true;
 	calls_start(&entry->view->console->link.calls, "classify", params, take_verdict, entry);
 }
 
-static void send_oldest(struct view *view)
+static void send_entry(struct entry *entry)
 {
-	struct prompt *prompt = view->state;
-	struct entry *entry = prompt->entries;
+	struct view *view = entry->view;
+	struct buf label = {0};
 
+	entry_add_label(entry, &label);
 	set_text(entry->params, "targets", entry->targets);
-	prompt->jobs = xreallocarray(prompt->jobs, prompt->job_count + 1, sizeof(*prompt->jobs));
-	prompt->jobs[prompt->job_count++] =
-		job_run(view, json_incref(entry->params), entry->command);
-	pager_to_end(&view->pager);
-	drop_oldest(prompt);
+	prompt_add_place(view, entry->params);
+	console_add_ticket(view->console, entry->params);
+	prompt_add_job(view->state,
+	               job_run(view, json_incref(entry->params), label.data, entry->command));
+	buf_free(&label);
 }
 
 void prompt_advance(struct view *view)
 {
 	struct prompt *prompt = view->state;
 
-	while (prompt->entries && !prompt->entries->is_waiting) {
-		switch (prompt->entries->stage) {
+	for (struct entry *entry; (entry = prompt->entries) && !entry->is_waiting;) {
+		/* A cd may have been all of it. */
+		if (!*entry->command) {
+			drop_oldest(prompt);
+			continue;
+		}
+		switch (entry->stage) {
+		case STAGE_DIRECTORY:
+			entry_start_cd(entry);
+			break;
 		case STAGE_VERDICT:
-			ask_for_verdict(prompt->entries);
+			ask_for_verdict(entry);
+			break;
+		case STAGE_PROGRAMS:
+			entry_start_lookup(entry);
 			break;
 		case STAGE_REASON:
 			return;
 		case STAGE_SEND:
-			send_oldest(view);
+			send_entry(entry);
+			drop_oldest(prompt);
 			break;
 		}
 	}
@@ -201,6 +283,12 @@ static bool is_whole(struct view *view)
 
 void prompt_run(struct view *view)
 {
+	/* Half a name may be another file's. */
+	if (prompt_drop_completion(view->state)) {
+		hint_add(&view->console->message, view->console,
+		         "The path is not complete yet. {run} again sends the line as it is.");
+		return;
+	}
 	if (is_refused_for_marker(view))
 		return;
 	if (is_whole(view))

@@ -7,7 +7,9 @@
 
 /* In the order in which a line passes them. */
 enum stage {
+	STAGE_DIRECTORY,
 	STAGE_VERDICT,
+	STAGE_PROGRAMS,
 	STAGE_REASON,
 	STAGE_SEND,
 };
@@ -22,7 +24,25 @@ struct entry {
 	bool is_waiting; /* for the answer to a call */
 	bool had_form;   /* which asked for the reason */
 	json_t *verdict;
+
+	/* Of the read that its stage makes on the targets. */
+	struct run_follower follower;
+	json_t *results;
+	struct strlist programs; /* to be looked for */
+	size_t found_programs;
+	bool escalates;
+
 	struct entry *next;
+};
+
+/* A Tab that waits for a VM. It owns its call. */
+struct completion {
+	struct view *view;
+	struct run_follower follower;
+	char *line; /* as it was, with the cursor */
+	size_t cursor;
+	struct buf listing;
+	bool only_directories;
 };
 
 struct prompt {
@@ -41,10 +61,14 @@ struct prompt {
 	struct editor reason;
 	char *last_reason;
 	char *doubted; /* the last command that was taken for a typo */
+
+	json_t *directories, *earlier_directories; /* by target; one that is absent is the home */
+	struct completion completion;
 };
 
 /* "@web1,@db uptime" names its own targets. Returns them, for the caller to free. */
 char *prompt_split_line(const struct view *view, const char **command);
+void prompt_add_job(struct prompt *prompt, struct job *job);
 void prompt_drop_old_jobs(struct prompt *prompt);
 
 /* prompt_verdict.c */
@@ -56,6 +80,34 @@ void prompt_advance(struct view *view);
 /* Sends none of the entries. The oldest is typed again, if nothing else is. */
 void prompt_give_back(struct view *view);
 void prompt_drop_entries(struct prompt *prompt);
+/* Runs a proven read on the entry's targets, which can't become a request. Takes over params. */
+void entry_read(struct entry *entry, const char *command, json_t *params);
+void entry_add_label(const struct entry *entry, struct buf *out);
+
+/* prompt_cd.c */
+/* Adds each target's directory to the parameters of a run. */
+void prompt_add_place(const struct view *view, json_t *params);
+/* Appends "web1:/etc $ ", in about so many columns. name stands for the targets, and may be empty.
+ */
+void prompt_add_label(const struct view *view, const char *name, const char *targets, int width,
+                      struct buf *out);
+/* Adds the VMs and sandboxes among targets, with each tag's VMs. */
+void prompt_expand_targets(const struct console *console, const char *targets,
+                           struct strlist *names);
+/* Each stage has a function that starts its read or passes it, and one that takes the results. */
+void entry_start_cd(struct entry *entry);
+/* False if the entry can't go on. */
+bool entry_finish_cd(struct entry *entry);
+
+/* prompt_typos.c */
+void entry_start_lookup(struct entry *entry);
+bool entry_finish_lookup(struct entry *entry);
+
+/* prompt_paths.c */
+/* Returns whether the word at the cursor is one to ask the VM about. */
+bool prompt_complete_path(struct view *view);
+/* Returns whether one was under way for the line as it is now. */
+bool prompt_drop_completion(struct prompt *prompt);
 
 /* prompt_reason.c */
 /* Call it while drawing, so that no key that was typed ahead can be taken for the answer. */

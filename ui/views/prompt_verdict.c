@@ -24,6 +24,7 @@ void prompt_ask_for_verdict(struct view *view)
 
 	set_bytes(params, "command", command, strlen(command));
 	set_text(params, "targets", *targets ? targets : NULL);
+	prompt_add_place(view, params);
 	if (!*command) {
 		json_decref(prompt->verdict);
 		json_decref(prompt->asked);

@@ -14,7 +14,7 @@ static void render_command(struct rich *out, const json_t *request, const char *
 {
 	if (field_bool(request, "needs_review"))
 		rich_adds(out, FACE_ERROR, "BREAK-GLASS ");
-	render_field(out, request, field);
+	render_located(out, request, field);
 }
 
 static const struct column open_columns[] = {

@@ -205,8 +205,10 @@ static void offer_to_prompt(struct view *view, const json_t *run)
 	bool for_all =
 		row_is_fleet(row) && field_int(row, "fleet", 0) == field_int(run, "fleet", 0);
 	char *targets = for_all ? fleet_targets(row) : xstrdup(field_text_or(run, "vm", ""));
+	char *line = prompt_line_for(view->console, targets, run);
 
-	prompt_offer(view->console, targets, field_text_or(run, "command", ""));
+	prompt_offer(view->console, targets, line);
+	free(line);
 	free(targets);
 }
 

@@ -117,7 +117,18 @@ void prompt_run_line(struct view *view, json_t *params);
 /* prompt_forms.c */
 void prompt_open_options(struct console *console, const char *title);
 void prompt_open_reason(struct console *console, const json_t *request);
-void complete_command(struct console *console, struct editor *line, const struct strlist *earlier);
+/* prompt_cd.c */
+/* Where the prompt is on this VM or sandbox, or NULL for the home. */
+const char *prompt_directory(const struct console *console, const char *target);
+/* What to type for targets to repeat a run where it was made. The caller frees it. */
+char *prompt_line_for(const struct console *console, const char *targets, const json_t *run);
+/* ticket.c */
+void ticket_open(struct view *view);
+/* complete.c */
+/* Whether a program's name belongs at start: first, after the targets, or after an operator. */
+bool complete_expects_program(const char *text, size_t start);
+/* Returns whether any word matched. */
+bool complete_command(struct console *console, struct editor *line, const struct strlist *earlier);
 
 /* queue.c, request.c */
 extern const struct view_type queue_view, request_view;
