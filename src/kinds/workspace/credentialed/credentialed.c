@@ -1,5 +1,5 @@
-#include "kinds/workspace/credentialed/credentialed.h"
 #include "core/policy/enter.h"
+#include "kinds/workspace/credentialed/credentialed.h"
 
 #include <stdlib.h>
 #include <string.h>
