@@ -144,6 +144,8 @@ json_t *fleet_summarise(struct reader *reader, const struct history_filter *filt
 	whole.fleet = fleet;
 	whole.visibility = filter->visibility;
 	scan_runs(&(struct scan){reader, &whole, &census, count_vm, NULL});
+	/* The scan that this interrupts shares the reader's search. */
+	reader_look_for(reader, filter->search);
 	json_decref(census.seen);
 	return json_pack("{soso}", "vms", census.vms, "outcomes", census.outcomes);
 }
