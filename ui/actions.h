@@ -13,6 +13,12 @@ struct view;
 	X(CONFIRM, "A question") \
 	X(INPUT, "An answer") \
 	X(WAITING, "While waiting") \
+	X(OFFER, "A line that needs a terminal") \
+	X(SHELL, "A shell, which gets every other key") \
+	X(SHELL_MENU, "A shell's menu") \
+	X(SHELL_HELD, "A shell that waits for approval") \
+	X(SHELL_OVER, "A shell that has ended") \
+	X(REPLAY, "Replaying or watching a shell") \
 	X(FORM, "A form") \
 	X(QUERY, "A filter or search") \
 	X(PROMPT, "The prompt") \

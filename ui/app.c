@@ -276,6 +276,7 @@ void console_free(struct console *console)
 		console_close(console->stack[0]);
 	for (enum pane pane = 0; pane < PANE_COUNT; pane++)
 		view_free(console->panes[pane]);
+	shells_free(&console->shells);
 	link_close(&console->link);
 	preferences_free(&console->preferences);
 	rich_free(&console->message);

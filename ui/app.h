@@ -3,6 +3,7 @@
 
 #include "protocol/permission.h"
 #include "ui/preferences.h"
+#include "ui/shells.h"
 #include "ui/text/render.h"
 #include "ui/typing.h"
 #include "ui/view.h"
@@ -34,6 +35,7 @@ struct console {
 	struct view *stack[MAX_OPEN_VIEWS]; /* screens and dialogs, above the panes */
 	size_t depth;
 	bool too_small;
+	struct shells shells;
 	char *chosen_boxes;  /* the prompt's targets, until a VM is chosen again */
 	char *ticket;        /* optional: for all that it starts */
 	json_t *known_boxes; /* has each sandbox's target as a key */

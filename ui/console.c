@@ -1,4 +1,5 @@
-/* The loop: one poll over the terminal, the service and signals, and no timer while idle. */
+/* The loop: one poll over the terminal, the service, shells and signals, and no timer while idle.
+ */
 #include "ui/console.h"
 
 #include <errno.h>
@@ -80,9 +81,18 @@ static void handle_signals(struct loop *loop)
 	loop->draw_at = clock_steady_ms();
 }
 
+static bool shell_has_keys(const struct console *console)
+{
+	return console_active_view(console)->contexts & IN_SHELL;
+}
+
 static bool is_unused_alt_key(struct view *view, uint32_t code)
 {
-	if (!(code & K_ALT) || !key_is_printable(code & ~(uint32_t)K_ALT))
+	if (!(code & K_ALT))
+		return false;
+	if (view->contexts & IN_SHELL)
+		return action_for_key(view, code & ~(uint32_t)K_ALT);
+	if (!key_is_printable(code & ~(uint32_t)K_ALT))
 		return false;
 	if (view->contexts & IN_FORM || action_for_key(view, code))
 		return false;
@@ -96,7 +106,7 @@ static void press(struct console *console, struct key key)
 
 	if (is_unused_alt_key(view, key.code)) {
 		console->key_is_deliberate = false;
-		view_handle_key(view, &(struct key){.code = K_ESCAPE});
+		view_handle_key(view, &(struct key){.code = K_ESCAPE, .text = "\033", .len = 1});
 		key.code &= ~(uint32_t)K_ALT;
 	}
 	view_handle_key(console_active_view(console), &key);
@@ -104,7 +114,7 @@ static void press(struct console *console, struct key key)
 
 static void handle_key(struct console *console, const struct key *key)
 {
-	if (key->code == K_UNKNOWN)
+	if (key->code == K_UNKNOWN && !shell_has_keys(console))
 		return;
 	if (!console->too_small && !typing_admits(console, key))
 		return;
@@ -140,6 +150,9 @@ static void handle_keys(struct loop *loop, bool timed_out)
 
 	int wait_ms = key_decoder_wait_ms(&loop->decoder, console->preferences.escape_delay_ms);
 
+	/* The program in a shell does its own waiting for what follows Esc. */
+	if (wait_ms > 0 && loop->decoder.input.len == 1 && shell_has_keys(console))
+		wait_ms = 0;
 	loop->give_up_at = wait_ms < 0 ? 0 : clock_steady_ms() + wait_ms;
 }
 
@@ -172,10 +185,25 @@ static int poll_timeout(int64_t until)
 	return left > 0 ? (int)left : 0;
 }
 
+static void plan_frame(struct loop *loop)
+{
+	struct console *console = &loop->console;
+	bool answers_key = loop->frames_since_key < QUICK_FRAMES && !console->link.has_more;
+	bool quick = answers_key || loop->drawn_at - loop->first_drawn_at < START_UP_MS;
+
+	/* A key's echo waits for nothing. */
+	if (answers_key && console->shells.has_output)
+		loop->draw_at = clock_steady_ms();
+	else if (!loop->draw_at)
+		loop->draw_at = loop->drawn_at + (quick ? QUICK_INTERVAL_MS : FRAME_INTERVAL_MS);
+	console->shells.has_output = false;
+}
+
 static void turn(struct loop *loop)
 {
 	struct console *console = &loop->console;
-	struct pollfd ready[3] = {{STDIN_FILENO, POLLIN, 0}, {loop->signal_fd, POLLIN, 0}};
+	struct pollfd ready[3 + MAX_SHELLS] = {{STDIN_FILENO, POLLIN, 0},
+	                                       {loop->signal_fd, POLLIN, 0}};
 
 	if (is_due(clock_earlier(loop->draw_at, console->wake_at))) {
 		loop->draw_at = console->wake_at = 0;
@@ -189,7 +217,9 @@ static void turn(struct loop *loop)
 	int64_t until = clock_earlier(
 		clock_earlier(link_prepare(&console->link, &ready[2]), loop->give_up_at),
 		clock_earlier(loop->draw_at, console->wake_at));
-	if (poll(ready, ARRAY_LEN(ready), poll_timeout(until)) < 0)
+	size_t watched = 3 + shells_prepare(&console->shells, ready + 3);
+
+	if (poll(ready, watched, poll_timeout(until)) < 0)
 		return;
 	if (ready[1].revents)
 		handle_signals(loop);
@@ -197,15 +227,12 @@ static void turn(struct loop *loop)
 		read_terminal(loop, ready[0].revents);
 	else if (is_due(loop->give_up_at))
 		handle_keys(loop, true);
-	if (!link_work(&console->link))
-		return;
-	typing_check_target(console);
-	if (!loop->draw_at) {
-		bool quick = loop->drawn_at - loop->first_drawn_at < START_UP_MS ||
-		             (loop->frames_since_key < QUICK_FRAMES && !console->link.has_more);
-
-		loop->draw_at = loop->drawn_at + (quick ? QUICK_INTERVAL_MS : FRAME_INTERVAL_MS);
+	if (link_work(&console->link)) {
+		typing_check_target(console);
+		plan_frame(loop);
 	}
+	if (shells_work(&console->shells))
+		plan_frame(loop);
 }
 
 static bool start(struct loop *loop, struct error *err)

@@ -11,10 +11,21 @@ enum {
 	ALL_PANES_HEIGHT = 24,
 	WIDE = 140,
 	SESSIONS_FROM_WIDTH = 60,
+	SHELLS_WIDTH = 40,
 	DIALOG_WIDTH = 78,
 	MOST_MESSAGE_ROWS = 5,
 	WHEEL_ROWS = 3,
 };
+
+static void add_shells(struct console *console, struct rich *out)
+{
+	struct buf keys = {0};
+
+	action_key_names(action_named("shell-return"), console_active_view(console), &keys);
+	rich_addf(out, FACE_HEADER, "%zu shell%s (%s)  ", console->shells.count,
+	          plural((int64_t)console->shells.count), buf_str(&keys));
+	buf_free(&keys);
+}
 
 static void add_service_state(struct console *console, int width, struct rich *out)
 {
@@ -32,7 +43,9 @@ static void add_service_state(struct console *console, int width, struct rich *o
 		rich_addf(out, FACE_ALERT, " %d waiting ", waiting);
 		rich_adds(out, FACE_HEADER, "  ");
 	}
-	if (width >= SESSIONS_FROM_WIDTH)
+	if (console->shells.count)
+		add_shells(console, out);
+	if (width >= SESSIONS_FROM_WIDTH + (console->shells.count ? SHELLS_WIDTH : 0))
 		rich_addf(out, FACE_HEADER, "sessions %d/%d  queue %d  ",
 		          (int)field_int(status, "sessions_running", 0),
 		          (int)field_int(status, "sessions_max", 0),
@@ -227,13 +240,70 @@ static void compose_hint(struct console *console, struct rich *out)
 		guide_suggest(console, out);
 }
 
+static size_t find_first_dialog(const struct console *console)
+{
+	size_t first = console->depth;
+
+	while (first && console->stack[first - 1]->type->height)
+		first--;
+	return first;
+}
+
+static void draw_status_line(struct view *view, struct rect line)
+{
+	struct rich status = {0}, keys = {0};
+
+	view_caption(view, &status);
+	rich_adds(&keys, FACE_TEXT, " ");
+	view->type->hint(view, &keys);
+	rich_adds(&keys, FACE_TEXT, " ");
+	draw_fill(line, FACE_HEADER, " ");
+	/* Someone who is typing in a shell has no other way out. */
+	if (view->contexts & IN_SHELL)
+		draw_rich_right(&line, &keys, FACE_HEADER);
+	draw_rich(&line, &status, FACE_TEXT);
+	if (!(view->contexts & IN_SHELL) && rich_width(&keys) <= line.width)
+		draw_rich_right(&line, &keys, FACE_HEADER);
+	else if (!(view->contexts & IN_SHELL))
+		draw_rich(&line, &keys, FACE_HEADER);
+	rich_free(&status);
+	rich_free(&keys);
+}
+
+/* Messages and dialogs lie over a terminal, whose size they must not change. */
+static void draw_terminal(struct console *console, size_t first_dialog, struct rect screen)
+{
+	struct view *view = console->stack[first_dialog - 1],
+		    *active = console_active_view(console);
+	struct rect line = rect_take_bottom(&screen, 1);
+	struct rich problem = {0},
+		    *words = console->message.bytes.len ? &console->message : &problem;
+
+	view->area = screen;
+	view_draw(view, screen);
+	if (active == view)
+		draw_status_line(view, line);
+	else
+		draw_key_bar(active, line);
+	if (active->problem)
+		rich_paragraph(&problem, FACE_ERROR, "%s", active->problem);
+	if (words->bytes.len) {
+		int rows = draw_wrapped((struct rect){.width = screen.width - 2}, words);
+		struct rect below = rect_take_bottom(&screen, min_int(rows, MOST_MESSAGE_ROWS));
+
+		draw_fill(below, FACE_TEXT, " ");
+		draw_wrapped(rect_inset(below, 0, 1), words);
+	}
+	for (size_t i = first_dialog; i < console->depth; i++)
+		draw_dialog(console->stack[i], screen);
+	rich_free(&problem);
+}
+
 static void draw_body(struct console *console, struct rect screen, bool roomy)
 {
 	struct rich hint = {0}, *words = console->message.bytes.len ? &console->message : &hint;
-	size_t first_dialog = console->depth;
+	size_t first_dialog = find_first_dialog(console);
 
-	while (first_dialog && console->stack[first_dialog - 1]->type->height)
-		first_dialog--;
 	compose_hint(console, &hint);
 
 	int rows = draw_wrapped((struct rect){.width = screen.width - 2}, words);
@@ -257,6 +327,7 @@ void console_draw(struct console *console)
 {
 	struct rect screen = terminal_begin_frame();
 	bool roomy = screen.width >= ALL_PANES_WIDTH && screen.height >= ALL_PANES_HEIGHT;
+	size_t first_dialog = find_first_dialog(console);
 
 	for (enum pane pane = 0; pane < PANE_COUNT; pane++)
 		console->panes[pane]->area = (struct rect){0};
@@ -269,6 +340,8 @@ void console_draw(struct console *console)
 		               LEAST_HEIGHT);
 		draw_wrapped(screen, &notice);
 		rich_free(&notice);
+	} else if (first_dialog && console->stack[first_dialog - 1]->type->is_terminal) {
+		draw_terminal(console, first_dialog, screen);
 	} else {
 		struct rect bar = rect_take_bottom(&screen, 1);
 

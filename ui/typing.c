@@ -4,8 +4,6 @@
 #include "ui/app.h"
 
 enum {
-	/* After this long without a key, a person has looked at the screen. */
-	PAUSE_MS = 1000,
 	/* The longest gap between the letters of one word. */
 	LETTER_GAP_MS = 500,
 };
@@ -52,7 +50,7 @@ static bool is_left_over(struct console *console, uint32_t code)
 		return true;
 	if (!is_text(code) && code != K_ENTER && code != K_TAB)
 		return false;
-	typing->drop_until = clock_steady_ms() + PAUSE_MS;
+	typing->drop_until = clock_steady_ms() + TYPING_DROP_MS;
 	if (!typing->explained) {
 		rich_end_line(&console->message);
 		rich_paragraph(
@@ -110,6 +108,6 @@ void typing_check_target(struct console *console)
 	/* Someone who lost their line may come back to it much later, without looking. */
 	if (before.takes_text && !now.takes_text && !expected)
 		typing->drop_until = INT64_MAX;
-	else if (typing->typed_at && typing->drop_until < typing->typed_at + PAUSE_MS)
-		typing->drop_until = typing->typed_at + PAUSE_MS;
+	else if (typing->typed_at && typing->drop_until < typing->typed_at + TYPING_DROP_MS)
+		typing->drop_until = typing->typed_at + TYPING_DROP_MS;
 }

@@ -7,6 +7,11 @@
 
 #include "ui/view.h"
 
+enum {
+	/* After this long without a key, a person has looked at the screen. */
+	TYPING_DROP_MS = 1000
+};
+
 /* What the next key would reach. The view may be gone, and is only compared. */
 struct key_target {
 	const struct view *view;

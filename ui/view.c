@@ -157,6 +157,8 @@ bool view_follow_subject(struct view *view, const json_t *event, const char *kin
 
 uint64_t view_contexts(const struct view *view)
 {
+	if (view->contexts & IN_SHELL)
+		return view->contexts;
 	return IN_ALWAYS | (view->querying ? IN_QUERY | IN_SCROLL : view->contexts);
 }
 
@@ -182,6 +184,10 @@ bool view_has_keys(const struct view *view)
 
 void view_move(struct view *view, int rows)
 {
+	if (view->type->scroll) {
+		view->type->scroll(view, rows);
+		return;
+	}
 	if (!view->type->columns) {
 		pager_scroll(&view->pager, rows);
 		return;
@@ -225,8 +231,8 @@ void view_handle_key(struct view *view, const struct key *key)
 
 	const struct action *action = action_for_key(view, key->code);
 	struct editor *input = view_input(view);
-	bool is_stray = !action && view->contexts & IN_CONFIRM && key_is_printable(key->code) &&
-	                view->drawn;
+	bool is_stray = !action && view->contexts & (IN_CONFIRM | IN_OFFER) &&
+	                key_is_printable(key->code) && view->drawn;
 
 	/* The y in a command that is typed into the wrong place is no answer. */
 	view->console->key_follows_typing = clock_steady_ms() < view->typing_until;

@@ -20,6 +20,8 @@ struct view_type {
 	uint64_t contexts;
 	unsigned needs; /* as for an action */
 	size_t state_size;
+	/* It has the whole screen, but for one line with its caption and its hint. */
+	bool is_terminal;
 
 	/* For a list. Its rows are all that method gives, or a window on a feed. */
 	const struct column *columns;
@@ -48,6 +50,7 @@ struct view_type {
 	/* Sees each key first, and returns whether that was all. */
 	bool (*key_pressed)(struct view *view, const struct key *key);
 	void (*edited)(struct view *view);
+	void (*scroll)(struct view *view, int rows); /* in place of the pager */
 	void (*moved)(struct view *view);
 	/* Enter on a row or an input, or yes to a question; and Esc or no, which else closes it. */
 	void (*accept)(struct view *view);

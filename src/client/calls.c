@@ -18,8 +18,8 @@ static void send_call(struct calls *calls, struct open_call *call)
 	call->params = NULL;
 }
 
-void calls_start(struct calls *calls, const char *method, json_t *params, call_handler *handler,
-                 void *owner)
+uint32_t calls_start(struct calls *calls, const char *method, json_t *params, call_handler *handler,
+                     void *owner)
 {
 	struct open_call call = {
 		.method = xstrdup(method), .params = params, .handler = handler, .owner = owner};
@@ -28,6 +28,7 @@ void calls_start(struct calls *calls, const char *method, json_t *params, call_h
 		send_call(calls, &call);
 	calls->open = xreallocarray(calls->open, calls->len + 1, sizeof(call));
 	calls->open[calls->len++] = call;
+	return call.id;
 }
 
 static void abort_calls(struct calls *calls, const void *owner, bool interrupt)

@@ -13,9 +13,12 @@ struct calls {
 	size_t len;
 };
 
-/* Takes over params, which may be NULL. The handler is never called before this returns. */
-void calls_start(struct calls *calls, const char *method, json_t *params, call_handler *handler,
-                 void *owner);
+/*
+ * Takes over params, which may be NULL. The handler is never called before this returns. Returns
+ * the call's id, or 0 if it is not sent yet.
+ */
+uint32_t calls_start(struct calls *calls, const char *method, json_t *params, call_handler *handler,
+                     void *owner);
 /* Cancels the runs of the owner's calls, and withdraws their requests. The results still come. */
 void calls_interrupt(struct calls *calls, const void *owner);
 /* Nothing more of the owner's calls is delivered. Their runs go on. */

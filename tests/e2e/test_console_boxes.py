@@ -53,7 +53,7 @@ def test_a_sandbox_from_creation_to_deletion(lab):
     step(terminal, "M-Down", "vm $")
 
 
-def test_the_shell_files_and_ports_borrow_the_terminal(lab):
+def test_the_shell_is_drawn_and_files_and_ports_borrow_the_terminal(lab):
     cli = Site(lab).cli
     cli.user.write("note", "from-the-jump-host\n")
     terminal = open_console(cli, "4 History", size=(100, 30))
@@ -65,7 +65,9 @@ def test_the_shell_files_and_ports_borrow_the_terminal(lab):
     step(terminal, "Enter", "Snapshot")
     step(terminal, "s", "/ #")
     enter(terminal, "cat /tmp/note", "from-the-jump-host")
-    enter(terminal, "exit", "Snapshot")
+    assert "box:b · write · recorded" in terminal.screen()
+    enter(terminal, "exit", "The shell has ended")
+    step(terminal, "Enter", "Snapshot")
 
     step(terminal, "p", "Expose a port")
     screen = enter(terminal, "8080", re.compile("Port 8080 .* to go back", re.DOTALL))

@@ -247,7 +247,11 @@ bool key_decoder_next(struct key_decoder *decoder, bool timed_out, struct key *k
 		size = input->len;
 		key->code = size == 1 && input->data[0] == K_ESCAPE ? K_ESCAPE : K_UNKNOWN;
 	}
+	if (key->code != K_PASTE)
+		buf_add(&decoder->paste, input->data, size);
 	buf_drop_front(input, size);
+	key->text = buf_str(&decoder->paste);
+	key->len = decoder->paste.len;
 	if (key->code != K_PASTE)
 		return true;
 	decoder->pasting = true;
@@ -313,6 +317,8 @@ uint32_t key_parse(const char *name)
 	/* A terminal sends Ctrl-H, -I, -J and -M for Backspace, Tab and Enter. */
 	if (strncasecmp(name, "ctrl-", 5) == 0 && isalpha((unsigned char)name[5]) && !name[6])
 		return strchr("hijmHIJM", name[5]) ? 0 : alt | K_CTRL((uint32_t)name[5]);
+	if (strncasecmp(name, "ctrl-", 5) == 0 && name[5] >= '\\' && name[5] <= '_' && !name[6])
+		return alt | K_CTRL((uint32_t)name[5]);
 	if (tolower((unsigned char)name[0]) == 'f' && text_to_int(name + 1, 1, 12, &number))
 		return alt | (K_F1 + (uint32_t)number - 1);
 	if (*name && utf8_decode(name, strlen(name), &code) == strlen(name) &&

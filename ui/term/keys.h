@@ -39,8 +39,10 @@ enum {
 
 struct key {
 	uint32_t code;
-	int y, x;         /* of the mouse, from 0 */
-	const char *text; /* of a paste, with \n for line ends; valid until the next key */
+	int y, x; /* of the mouse, from 0 */
+	/* The bytes that were sent; of a paste, its text with \n for line ends. Until the next key.
+	 */
+	const char *text;
 	size_t len;
 };
 

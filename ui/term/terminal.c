@@ -294,6 +294,11 @@ static void make_cell(cchar_t *cell, const wchar_t *text, struct style style)
 	setcchar(cell, text, attributes, 0, &pair);
 }
 
+struct rect terminal_area(void)
+{
+	return (struct rect){0, 0, LINES, COLS};
+}
+
 struct rect terminal_begin_frame(void)
 {
 	cchar_t blank;
@@ -302,7 +307,7 @@ struct rect terminal_begin_frame(void)
 	bkgrndset(&blank);
 	erase();
 	terminal.cursor_placed = false;
-	return (struct rect){0, 0, LINES, COLS};
+	return terminal_area();
 }
 
 void terminal_put(int y, int x, const struct glyph *glyph)

@@ -30,6 +30,7 @@ void terminal_bell(void);
 /* Asks the terminal to set the clipboard (OSC 52); there is no telling whether it did. */
 void terminal_copy(const char *text, size_t len);
 
+struct rect terminal_area(void);
 /* A frame is drawn whole, from blank, and only its differences are sent. */
 struct rect terminal_begin_frame(void);
 void terminal_put(int y, int x, const struct glyph *glyph);

@@ -30,6 +30,11 @@ void rich_allow_unicode(bool allow)
 	unicode_allowed = allow;
 }
 
+bool rich_allows_unicode(void)
+{
+	return unicode_allowed;
+}
+
 const char *symbol(const char *unicode, const char *ascii)
 {
 	return unicode_allowed ? unicode : ascii;

@@ -19,6 +19,7 @@ struct rich {
 
 /* Until this is called with true, everything outside ASCII is escaped. */
 void rich_allow_unicode(bool allow);
+bool rich_allows_unicode(void);
 /* One of the console's own symbols, for this terminal. */
 const char *symbol(const char *unicode, const char *ascii);
 #define SYMBOL_DOT symbol("·", "-")

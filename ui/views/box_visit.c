@@ -1,9 +1,12 @@
-/* A sandbox's shell, files and ports. The command line does these, on the console's terminal. */
+/* A sandbox's shell, files and ports. The command line does the last two, on the console's
+ * terminal. */
 #include <stdlib.h>
 
 #include "base/text.h"
+#include "protocol/target.h"
 #include "ui/views/boxes.h"
 #include "ui/views/form.h"
+#include "ui/views/shell.h"
 #include "ui/views/views.h"
 
 enum {
@@ -24,13 +27,17 @@ static void run_box_command(struct view *view, const char *verb, const char *fir
 	                             first,       second, NULL};
 	struct error err;
 
-	if (!terminal_lend(words, !text_equal(verb, "shell"), &err))
+	if (!terminal_lend(words, true, &err))
 		console_say(view->console, FACE_ERROR, "%s", err.message);
 }
 
 void box_open_shell(struct view *view)
 {
-	run_box_command(view, "shell", NULL, NULL);
+	char *target = xasprintf(BOX_PREFIX "%s", view_name(view));
+
+	if (!shell_resume(view->console, target, false))
+		shell_open(view->console, json_pack("{ss}", "name", target));
+	free(target);
 }
 
 static bool check_path(UNUSED struct view *form, const char *text, struct error *err)

@@ -2,6 +2,7 @@
 #include <limits.h>
 
 #include "ui/feed.h"
+#include "ui/views/dialog.h"
 #include "ui/views/views.h"
 
 enum {
@@ -10,6 +11,8 @@ enum {
 
 static int page_rows(const struct view *view)
 {
+	if (view->type->is_terminal)
+		return max_int(1, view->area.height - 1);
 	return max_int(1, view->type->columns ? view->list.area.height : view->pager.height - 1);
 }
 
@@ -45,6 +48,8 @@ void go_half_down(struct view *view)
 
 void go_first(struct view *view)
 {
+	if (view->type->scroll)
+		view_move(view, -INT_MAX / 2);
 	view_move_to(view, 0);
 	pager_to_start(&view->pager);
 	if (view->feed)
@@ -53,6 +58,8 @@ void go_first(struct view *view)
 
 void go_last(struct view *view)
 {
+	if (view->type->scroll)
+		view_move(view, INT_MAX / 2);
 	view_move_to(view, view->list.count - 1);
 	pager_to_end(&view->pager);
 	if (view->feed)
@@ -238,9 +245,26 @@ void suspend_console(UNUSED struct view *view)
 	terminal_suspend();
 }
 
-void quit_console(struct view *view)
+static void quit(struct view *view, UNUSED const json_t *subject)
 {
 	view->console->quitting = true;
+}
+
+void quit_console(struct view *view)
+{
+	const struct shells *shells = &view->console->shells;
+
+	if (!shells->count) {
+		quit(view, NULL);
+		return;
+	}
+
+	struct view *dialog =
+		dialog_confirm_then(view->console, "Quit, and end your shells?", NULL, quit);
+
+	for (size_t i = 0; i < shells->count; i++)
+		dialog_say(dialog, "A shell on %s %s.", shell_target(shells->open[i]),
+		           shell_is_held(shells->open[i]) ? "waits for approval" : "is open");
 }
 
 bool has_subject(struct view *view)

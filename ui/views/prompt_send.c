@@ -6,6 +6,7 @@
 #include "client/typed_line.h"
 #include "protocol/marker.h"
 #include "ui/views/prompt_state.h"
+#include "ui/views/shell.h"
 
 enum {
 	LONGEST_TARGETS = 120
@@ -281,6 +282,22 @@ static bool is_whole(struct view *view)
 	return false;
 }
 
+static bool goes_to_shell(struct view *view)
+{
+	struct prompt *prompt = view->state;
+	const char *command;
+	char *targets = prompt_split_line(view, &command);
+	enum line_taken taken = shell_take_line(view->console, targets, command);
+
+	if (taken == LINE_TAKEN) {
+		recall_add(&prompt->recall, editor_text(&prompt->line));
+		editor_set(&prompt->line, "");
+		prompt->is_continued = false;
+	}
+	free(targets);
+	return taken != LINE_NOT_TAKEN;
+}
+
 void prompt_run(struct view *view)
 {
 	/* Half a name may be another file's. */
@@ -291,7 +308,7 @@ void prompt_run(struct view *view)
 	}
 	if (is_refused_for_marker(view))
 		return;
-	if (is_whole(view))
+	if (is_whole(view) && !goes_to_shell(view))
 		prompt_run_line(view, NULL);
 }
 
