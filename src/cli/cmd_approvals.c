@@ -5,6 +5,7 @@
 #include "cli/table.h"
 #include "cli/watch.h"
 #include "client/present/approval.h"
+#include "client/present/comment.h"
 #include "client/present/directory.h"
 #include "client/present/preview.h"
 #include "client/present/script.h"
@@ -151,6 +152,8 @@ static bool is_as_shown(struct cli *cli, const json_t *shown)
 		news = "the scripts";
 	else if (field_given(approval, "justification") && !field_given(shown, "justification"))
 		news = "the justification";
+	else if (comment_count(approval) > comment_count(shown))
+		news = "the comments";
 	json_decref(approval);
 	if (!news)
 		return true;
@@ -201,6 +204,9 @@ static void show_approved(const json_t *approval)
 	if (field_is(approval, "state", "pending"))
 		say_about(approval,
 		          "Recorded your approval of {id}. It runs once one more person approves.");
+	else if (field_is(approval, "kind", "forward"))
+		say_about(approval,
+		          "Approved {id}. To close the tunnel: sandboxvm runs cancel {runs}");
 	else if (json_array_size(runs) == 1)
 		say("Approved %s. To see its output: sandboxvm runs follow %lld", id,
 		    (long long)json_integer_value(json_array_get(runs, 0)));
@@ -351,6 +357,16 @@ const struct command approvals_commands[] = {
 		.options = {note_options},
 		.show = show_closed,
 		.request = "approvals.deny",
+	},
+	{
+		.name = "approvals comment",
+		.summary = "Ask a question about a request, or answer one",
+		.details = "For its approvers and its requester. The request goes on waiting, and "
+			   "keeps the approvals that it has. The other side is told at once.",
+		.example = "approvals comment a-7k2q 'is the replica in sync?'",
+		.operands = {{REQUEST_ID}, {"TEXT", .param = "text"}},
+		.says = "Added your comment to {id}, which goes on waiting.",
+		.request = "approvals.comment",
 	},
 	{
 		.name = "approvals withdraw",

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "cli/announce.h"
 #include "cli/fleet.h"
 #include "cli/outcome.h"
 #include "cli/relay.h"
@@ -157,42 +158,16 @@ static void take_result(struct watch *watch, json_t *run)
 		outcome_explain_gaps(run, NULL);
 }
 
-static void announce(const struct watch *watch, enum topic topic)
+static void take_request(struct watch *watch, const struct run_event *event)
 {
-	char *text = remark_on_follower(topic, FOR_CLI, &watch->follower);
-
-	notice("%s", text);
-	free(text);
-}
-
-static void announce_request(struct watch *watch, const struct run_event *event)
-{
-	const json_t *approval = event->request;
-	const json_t *decisions = json_object_get(approval, "decisions");
-	bool is_pending = field_is(approval, "state", "pending");
-	const char *remaining = is_pending ? ", with one more to go" : "";
-
-	if (!field_bool(watch->cli->params, "wait") || field_is(approval, "state", "denied"))
+	if (!field_bool(watch->cli->params, "wait"))
 		return;
+	/* The guard may have stopped it within a character or a colour. */
 	if (event->newly_held) {
-		/* The guard may have stopped it within a character or a colour. */
 		relay_finish(&watch->relays[STREAM_OUT]);
 		relay_finish(&watch->relays[STREAM_ERR]);
-		announce(watch, TOPIC_WAITING);
-		announce(watch, TOPIC_TO_APPROVE);
-		if (!(watch->flags & WATCH_ONLY))
-			announce(watch, TOPIC_FOLLOWING);
 	}
-	for (size_t i = event->known_decisions; i < json_array_size(decisions); i++) {
-		const json_t *decision = json_array_get(decisions, i);
-		const char *user = field_text_or(decision, "user", "?");
-
-		if (field_given(decision, "note"))
-			notice("Approved by %s%s: %s", user, remaining,
-			       field_text_or(decision, "note", ""));
-		else
-			notice("Approved by %s%s.", user, remaining);
-	}
+	announce_request(&watch->follower, event, !(watch->flags & WATCH_ONLY));
 }
 
 static void take_message(struct watch *watch, const struct message *message)
@@ -205,7 +180,7 @@ static void take_message(struct watch *watch, const struct message *message)
 		outcome_remark(event.run, TOPIC_RESTART);
 	switch (event.type) {
 	case RUN_EVENT_REQUEST:
-		announce_request(watch, &event);
+		take_request(watch, &event);
 		break;
 	case RUN_EVENT_NOTICE:
 		notice("%s: %s", event.vm, event.text);

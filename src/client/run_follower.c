@@ -81,6 +81,7 @@ static struct run_event take_request(struct run_follower *follower, json_t *requ
 		.request = request,
 		.newly_held = is_pending && !known,
 		.known_decisions = json_array_size(json_object_get(known, "decisions")),
+		.known_comments = json_array_size(json_object_get(known, "comments")),
 	};
 
 	if (!follower->requests)

@@ -44,6 +44,7 @@ struct run_event {
 	bool newly_held;        /* this is the first word of a pending request */
 	bool restarts;          /* run takes over from a try that had printed something */
 	size_t known_decisions; /* how many of the request's came with earlier events */
+	size_t known_comments;
 };
 
 enum run_output {

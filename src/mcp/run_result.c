@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "client/compare.h"
 #include "client/ending.h"
+#include "client/present/format.h"
 #include "client/present/remark.h"
 #include "mcp/schema.h"
 #include "protocol/marker.h"
@@ -15,6 +16,7 @@ enum {
 	ECHO_ROOM = 1500,
 	/* For the cuts and the advice on them, which are known only after cutting. */
 	CUTS_ROOM = 900,
+	LATEST_COMMENTS = 3,
 };
 
 static const char untrusted_notice[] =
@@ -33,6 +35,13 @@ static const struct property stop_properties[] = {
 	{"action", "string", .required = true,
          .choices = "create|change|delete|rename|metadata|signal|connect|other"},
 	{"target", "string", "Untrusted data from the VM", .required = true},
+	{0},
+};
+
+static const struct property comment_properties[] = {
+	{"user", "string", .required = true},
+	{"time", "string", .required = true},
+	{"text", "string", .required = true},
 	{0},
 };
 
@@ -62,6 +71,7 @@ const struct property run_properties[] = {
 	{"on_behalf_of", "string", .nullable = true},
 	{"approval", "string", "The request that people decide", .nullable = true},
 	{"approved_by", "array", .required = true},
+	{"comments", "array", "The latest on its request", .members = comment_properties},
 	{"kind", "string", .nullable = true},
 	{"credential", "string", "The name of the one that it was given", .nullable = true},
 	{"host", "string", .nullable = true},
@@ -211,6 +221,31 @@ static void add_output(json_t *result, struct buf *next, const struct tracked_ru
 		                         FOR_AGENT, run));
 }
 
+static void add_comments(json_t *result, struct buf *next, const struct run_follower *follower)
+{
+	const json_t *all = json_object_get(follower->approval, "comments");
+	size_t count = json_array_size(all);
+
+	if (!count)
+		return;
+
+	json_t *latest = json_array();
+
+	for (size_t i = count > LATEST_COMMENTS ? count - LATEST_COMMENTS : 0; i < count; i++) {
+		json_t *comment = json_deep_copy(json_array_get(all, i));
+
+		shorten(comment, "text");
+		json_array_append_new(latest, comment);
+	}
+	json_object_set_new(result, "comments", latest);
+	if (follower->held)
+		format_sentence(next,
+		                "People have commented on the request. Show that to the person you "
+		                "are working for, who can answer with `sandboxvm approvals comment "
+		                "{id} TEXT`. ",
+		                follower->approval);
+}
+
 json_t *run_result(const struct tracked_run *tracked)
 {
 	json_t *result = outline(tracked->follower.run, lost_because(tracked));
@@ -221,6 +256,7 @@ json_t *run_result(const struct tracked_run *tracked)
 		set_int(result, "stdout_bytes", tracked->output[STREAM_OUT].total);
 		json_object_del(result, "masked");
 	}
+	add_comments(result, &next, &tracked->follower);
 	add_sentence(&next, remark_on_follower(next_topic(tracked), FOR_AGENT, &tracked->follower));
 	add_sentence(&next, remark_text(TOPIC_HINDERED, FOR_AGENT, tracked->follower.run));
 	add_sentence(&next, remark_text(TOPIC_REDACTED, FOR_AGENT, tracked->follower.run));

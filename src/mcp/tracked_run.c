@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "client/ending.h"
+#include "client/present/comment.h"
 #include "client/present/remark.h"
 #include "mcp/run_result.h"
 
@@ -109,6 +110,7 @@ static void answer(struct task *task, struct tracked_run *tracked)
 	json_t *result = run_result(tracked);
 
 	tracked->delivered = is_over(tracked);
+	tracked->has_new_comment = false;
 	task_answer(task, result, field_given(result, "reason"));
 }
 
@@ -141,7 +143,7 @@ static bool is_ready(const struct waiter *waiter)
 
 	if (is_over(tracked) || tracked->follower.failure.reason)
 		return true;
-	if (waiter->is_due && tracked->follower.run)
+	if ((waiter->is_due || tracked->has_new_comment) && tracked->follower.run)
 		return true;
 	return waiter->started_it && is_held(tracked) && !tracked->awaits_scripts;
 }
@@ -234,6 +236,8 @@ static void on_message(void *context, const struct message *message)
 		capture_clear(&tracked->output[stream]);
 	if (event.run)
 		note_run(tracked, event.run);
+	if (event.request && !event.newly_held && tracked->follower.held)
+		tracked->has_new_comment |= comment_count(event.request) > event.known_comments;
 	answer_those_ready(tracked->server, tracked);
 }
 
@@ -280,7 +284,7 @@ void tracked_run_wait(struct task *task, int64_t run_id)
 		            run_follower_join(&tracked->follower, run_id), on_message, tracked);
 	}
 	attach(task, (struct waiter){.tracked = tracked});
-	if (is_over(tracked))
+	if (is_over(tracked) || (tracked->has_new_comment && tracked->follower.held))
 		answer(task, tracked);
 }
 

@@ -18,6 +18,7 @@ struct tracked_run {
 	bool in_workspace;
 	bool awaits_scripts; /* it is held, and its request is yet to read them */
 	bool interrupted, delivered;
+	bool has_new_comment; /* on its request, since the last answer */
 };
 
 /* Makes a request that starts one run, and answers the task with that. Takes over params. */

@@ -40,6 +40,10 @@ enum ssh_message {
 	SSH_CHECKED,
 	SSH_STOPPING,
 	SSH_ENDED,
+
+	/* See tunnel.h. */
+	SSH_TUNNEL, /* {host, port} */
+	SSH_CARRIED,
 	SSH_TIMED,
 };
 

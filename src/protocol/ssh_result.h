@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/strlist.h"
 #include "protocol/guard.h"
+#include "protocol/tunnel.h"
 #include "protocol/vm.h"
 
 enum ssh_outcome {
@@ -38,6 +39,7 @@ struct ssh_result {
 	bool guard_proven;            /* it passed the test that proves_guard asks for */
 	/* For SSH_GUARD_STOPPED and SSH_GUARD_UNABLE, and after that test failed. */
 	struct guard_report guard;
+	struct tunnel_totals tunnel;
 };
 
 /* Whether it shows that the VM has a guard, or that it has none. */

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/text.h"
+#include "client/present/comment.h"
 #include "client/present/format.h"
 #include "client/present/preview.h"
 #include "client/present/pull.h"
@@ -86,6 +87,12 @@ static enum tone format_limits(struct buf *out, const json_t *approval, const ch
 	buf_adds(out, field_bool(approval, "stop_on_failure") ? ", stops on the first failure"
 	                                                      : ", goes on after a failure");
 	return TONE_PLAIN;
+}
+
+static enum tone format_warning(struct buf *out, const json_t *approval, const char *key)
+{
+	format_value(out, approval, key);
+	return TONE_BAD;
 }
 
 static enum tone format_expiry(struct buf *out, const json_t *approval, const char *key)
@@ -228,6 +235,7 @@ static const struct field request_fields[] = {
 	{"Justification", .key = "justification", .format = format_justification},
 	{"Asked", .key = "created_at", .format = format_time},
 	{"Expires", .key = "expires_at", .format = format_expiry},
+	{"Destination", .key = "destination"},
 	{"Time limit", .key = "timeout_seconds", .format = format_limits},
 	{"Runs", .key = "runs"},
 	{"Scripts", .key = "scripts_recorded", .format = format_script_record},
@@ -235,6 +243,7 @@ static const struct field request_fields[] = {
 };
 
 static const struct field judgement_fields[] = {
+	{"WARNING", .key = "destination_warning", .format = format_warning},
 	{"Verdict", .key = "verdict", .format = format_state},
 	{"Held because", .key = "why"},
 	{"Marked words", .key = "marks", .format = format_marked_words},
@@ -250,6 +259,7 @@ void approval_present(const json_t *approval, struct sheet *about, struct sheet 
 		sheet_add_fields(about, request_fields, approval);
 		sheet_add_list(about, "Decisions", json_object_get(approval, "decisions"),
 		               format_decision);
+		comments_present(approval, about);
 	}
 	if (proposal) {
 		if (content)

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "client/ending.h"
 #include "client/present/format.h"
+#include "client/present/tunnel.h"
 #include "protocol/guard.h"
 
 void run_link_approved(json_t *started, json_t *run)
@@ -162,6 +163,7 @@ const struct field run_fields[] = {
 	{"Guarded", .key = "guarded", .format = format_if_true},
 	{"Stopped", .key = "stopped", .format = format_stop},
 	{"Fleet", .key = "fleet"},
+	{"Carried", .key = "tunnel", .format = format_traffic},
 	{"Approval", .key = "approval"},
 	{"Credential", .key = "credential"},
 	{"Approved by", .key = "approved_by"},

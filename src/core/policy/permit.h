@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/buf.h"
+#include "protocol/destination.h"
 #include "protocol/scope.h"
 #include "protocol/terminal.h"
 #include "protocol/vm.h"
@@ -15,10 +16,11 @@ struct permit_terms {
 	struct vm **route;   /* the jump hosts, outermost first, then the target */
 	size_t route_len;    /* 0 where the service does the work itself */
 	struct scope *scope; /* in place of a route and a script: leave to read from the cloud */
+	struct destination tunnel; /* with a port, in place of a script: leave to connect there */
 	/*
-	 * Shell text. NULL permits only fetching the target's host key. For a first Test the
-	 * target's fingerprint is the confirmed one, and its host_key_type may be NULL: any type
-	 * may match.
+	 * Shell text. NULL, without a tunnel, permits only fetching the host key. For a first Test
+	 * the target's fingerprint is the confirmed one, and its host_key_type may be NULL: any
+	 * type may match.
 	 */
 	char *script;
 	char *cwd; /* optional: where the script begins, as enter.h arranges */
@@ -49,6 +51,11 @@ struct permit_terms {
 	char *output_of_command, *output_of_file;
 	bool has_margins; /* it comes with text around it: see helpers/ssh/margins.h */
 };
+
+static inline bool terms_log_in(const struct permit_terms *terms)
+{
+	return terms->script || terms->tunnel.port;
+}
 
 const struct permit_terms *permit_terms(const struct permit *permit);
 void permit_free(struct permit *permit);

@@ -195,7 +195,7 @@ static bool unseal(struct attempt *attempt, struct store *store, struct error *e
 		                               &credentials[0].secrets[SECRET_PASSWORD], err);
 	for (size_t i = 0; i < terms->route_len; i++) {
 		/* Fetching a host key needs no secret of the target's. */
-		if (i + 1 == terms->route_len && !terms->script)
+		if (i + 1 == terms->route_len && !terms_log_in(terms))
 			break;
 		if (!store_credential_load(store, terms->route[i]->id, &credentials[i], err))
 			return false;

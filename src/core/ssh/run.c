@@ -8,6 +8,7 @@
 #include "core/ssh/pool.h"
 #include "core/ssh/route.h"
 #include "core/ssh/ssh.h"
+#include "core/ssh/tunnel.h"
 
 enum {
 	MAX_LOGINS = 2,
@@ -62,7 +63,7 @@ static bool connect_anew(struct run *run)
 		.route = run->terms->route,
 		.route_len = run->terms->route_len,
 		.credentials = run->job->credentials,
-		.host_key_only = !run->terms->script,
+		.host_key_only = !terms_log_in(run->terms),
 		.cancel_fd = run->job->cancel_fd,
 	};
 	struct route_report report;
@@ -387,6 +388,16 @@ static void run_script(struct run *run, struct output_summary *summary)
 	pool_return(run->pool, run->lease, run->connection);
 }
 
+/* Its helper serves nothing else, before or after. */
+static void run_tunnel(struct run *run)
+{
+	if (!connect_anew(run))
+		return;
+	wipe_credentials(run);
+	ssh_tunnel_run(run->connection, run->job, run->result);
+	drop_connection(run);
+}
+
 static void fetch_host_key(struct run *run)
 {
 	if (connect_anew(run))
@@ -410,6 +421,8 @@ void ssh_run(struct ssh_pool *pool, const struct ssh_job *job, struct ssh_result
 		.outcome = SSH_FAILED, .duration_ms = -1, .failed_hop = terms->route_len - 1};
 	if (terms->script)
 		run_script(&run, summary);
+	else if (terms->tunnel.port)
+		run_tunnel(&run);
 	else
 		fetch_host_key(&run);
 	if (result->outcome == SSH_FAILED && result->duration_ms < 0 && is_cancelled(&run)) {

@@ -350,7 +350,8 @@ bool history_approvals(struct store *store, const struct history_filter *filter,
 	               "     WHERE among_exactly(?8, json_extract(value, '$.name')))) "
 	               "AND (?5 IS NULL OR holds(command) OR holds(justification) OR holds(why) "
 	               "     OR holds(cwd) OR holds(ticket) "
-	               "     OR holds(message) OR holds(approvals.id) OR holds_json(decisions))");
+	               "     OR holds(message) OR holds(approvals.id) OR holds_json(decisions) "
+	               "     OR (comments IS NOT NULL AND holds_json(comments)))");
 	if (filter->only_open)
 		buf_adds(&sql, " AND (state = 'pending' OR needs_review)");
 

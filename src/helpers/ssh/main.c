@@ -15,6 +15,7 @@
 #include "helpers/ssh/hops.h"
 #include "helpers/ssh/key.h"
 #include "helpers/ssh/run.h"
+#include "helpers/ssh/tunnel.h"
 #include "protocol/ssh_job.h"
 
 static struct message_socket service;
@@ -181,6 +182,10 @@ static void serve(void)
 	struct message message;
 
 	while (await_message(&message)) {
+		if (message.type == SSH_TUNNEL && hops.entered) {
+			tunnel_serve(hops.entered, &service, hops.hangup_fd, &message);
+			return;
+		}
 		if (message.type == SSH_RUN) {
 			if (!run_job(&runner, &message))
 				return;
