@@ -84,6 +84,28 @@ static void suggest_demo_step(struct console *console, struct rich *out, const c
 		         "quits.");
 }
 
+/* The latest in History that someone else has open. */
+static const json_t *open_shell(const struct console *console)
+{
+	const struct list *runs = &console->panes[PANE_HISTORY]->list;
+
+	for (int i = 0; console_may(console, PERM_APPROVE) && i < runs->count; i++) {
+		const json_t *run = list_row(runs, i);
+
+		if (field_is(run, "kind", "shell") && field_is(run, "status", "running") &&
+		    !field_is(run, "user", console_user(console)))
+			return run;
+	}
+	return NULL;
+}
+
+static void suggest_watching(struct console *console, struct rich *out, const json_t *run)
+{
+	rich_addf(out, FACE_TEXT, "%s has a shell on %s. ", field_text_or(run, "user", ""),
+	          field_text_or(run, "vm", ""));
+	hint_add(out, console, "{open-shells} lists open shells, and {replay} watches one.");
+}
+
 void guide_suggest(struct console *console, struct rich *out)
 {
 	const json_t *vm = view_subject(console->panes[PANE_VMS]);
@@ -97,6 +119,8 @@ void guide_suggest(struct console *console, struct rich *out)
 		         "options.");
 	} else if (!field_bool(console->status, "tools_enabled")) {
 		rich_adds(out, FACE_WARNING, "Tools are switched off: nothing runs on any VM.");
+	} else if (console->focus != PANE_RUN && open_shell(console)) {
+		suggest_watching(console, out, open_shell(console));
 	} else if (!console_may(console, PERM_REGISTER) || !vm) {
 		return;
 	} else if (field_is(vm, "state", "untested")) {

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "client/typed_line.h"
 #include "ui/views/prompt_state.h"
+#include "ui/views/shell.h"
 
 static void render_gate_answer(struct rich *out, const json_t *verdict)
 {
@@ -44,7 +45,7 @@ static void render_outlook(struct view *view, struct rich *out)
 	free(prompt_split_line(view, &command));
 	switch (line_check(command, &problem)) {
 	case LINE_WHOLE:
-		if (prompt->verdict)
+		if (!shell_foresee_line(out, command) && prompt->verdict)
 			render_gate_answer(out, prompt->verdict);
 		break;
 	case LINE_UNFINISHED:

@@ -31,6 +31,8 @@ enum line_taken {
 	LINE_TO_MEND, /* the user has been told why */
 };
 
+/* Says what will become of such a line, and returns whether it is one. */
+bool shell_foresee_line(struct rich *out, const char *line);
 /* Takes a line of the prompt that asks for a shell, or needs one. */
 enum line_taken shell_take_line(struct console *console, const char *targets, const char *line);
 void offer_accept(struct view *view);

@@ -106,21 +106,25 @@ static const struct terminal_use *use_of(const struct view *offer)
 	return offer->state;
 }
 
-static bool is_in_sandbox(const struct view *offer)
+/* A sandbox, or a VM that is not strict, has no read-only shell. */
+static bool is_unguarded(const struct view *offer)
 {
-	return text_starts_with(field_text_or(offer->subject, "name", ""), BOX_PREFIX);
+	const char *name = field_text_or(offer->subject, "name", "");
+	const json_t *vm = list_find(&offer->console->panes[PANE_VMS]->list, name);
+
+	return text_starts_with(name, BOX_PREFIX) || json_is_false(json_object_get(vm, "strict"));
 }
 
 bool offer_has_read_only(struct view *view)
 {
 	const struct terminal_use *use = use_of(view);
 
-	return use->need != NEEDS_WRITE_SHELL && !use->sudo && !is_in_sandbox(view);
+	return use->need != NEEDS_WRITE_SHELL && !use->sudo && !is_unguarded(view);
 }
 
 bool offer_has_write(struct view *view)
 {
-	return !is_in_sandbox(view);
+	return !is_unguarded(view);
 }
 
 static void take_offer(struct view *view, bool write)
@@ -151,7 +155,7 @@ void offer_write(struct view *view)
 
 void offer_accept(struct view *view)
 {
-	take_offer(view, use_of(view)->need != NEEDS_READING_SHELL && !is_in_sandbox(view));
+	take_offer(view, use_of(view)->need != NEEDS_READING_SHELL && !is_unguarded(view));
 }
 
 static void add_choice(struct view *view, const char *key, const char *words)
@@ -177,13 +181,14 @@ static void describe_offer(struct view *view, const char *line)
 	rich_hang(out, false);
 	rich_adds(out, FACE_COMMAND, line);
 	rich_newline(out);
-	if (use->why && !is_in_sandbox(view))
+	if (use->why && !is_unguarded(view))
 		dialog_say(view, "Nothing was sent. Note that %s.", use->why);
 	else
 		dialog_say(view, "Nothing was sent.");
 	rich_newline(out);
-	if (is_in_sandbox(view)) {
-		add_choice(view, "{offer-accept}", "Run it in the sandbox's shell");
+	if (is_unguarded(view)) {
+		add_choice(view, "{offer-accept}",
+		           "Run it in a shell, which can change things there");
 	} else if (use->need == NEEDS_READING_SHELL) {
 		add_choice(view, "{offer-accept}", "Run it in a read-only shell");
 		add_choice(view, "{offer-write}", write);
@@ -256,6 +261,22 @@ static bool is_one_target(struct console *console, const char *targets)
 	console_say(console, FACE_ERROR,
 	            "Not sent: that needs a terminal, and so one VM. Name it, as in @web1.");
 	return false;
+}
+
+bool shell_foresee_line(struct rich *out, const char *line)
+{
+	struct terminal_use use = terminal_use_of(line);
+	struct shell_line typed;
+	struct error unused;
+
+	shell_line_read(line, &typed, &unused);
+	if (typed.is_shell)
+		rich_addf(out, FACE_MUTED, " opens a %sshell ", typed.write ? "write " : "");
+	else if (use.need != NEEDS_NO_TERMINAL)
+		rich_adds(out, FACE_MUTED, " needs a terminal, so a shell will be offered ");
+	free(typed.why);
+	free(use.file);
+	return typed.is_shell || use.need != NEEDS_NO_TERMINAL;
 }
 
 enum line_taken shell_take_line(struct console *console, const char *targets, const char *line)
