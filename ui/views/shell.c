@@ -84,6 +84,7 @@ void shell_open(struct console *console, json_t *params)
 
 	if (directory)
 		set_bytes(params, "cwd", directory, strlen(directory));
+	console_add_ticket(console, params);
 
 	struct shell *shell = shell_start(console, params);
 
