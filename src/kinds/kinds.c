@@ -32,7 +32,7 @@ static const struct run_kind *const rows[] = {
 	&box_halt_kind,      &workspace_change_kind,
 	&pull_kind,          &host_request_kind,
 	&preview_kind,       &script_kind,
-	&diff_kind,
+	&check_kind,         &diff_kind,
 };
 
 const struct reader *const kinds_readers[] = {&script_reader, &diff_reader, NULL};

@@ -13,6 +13,7 @@
 #define MASKED_WHY "masked_why"
 #define MARKS "marks"
 #define ESCALATES "escalates"
+#define GOES_ON "goes_on"
 #define SITE "site"
 #define SITE_WHY "site_why"
 #define SITE_LIMITS_READS "site_limits_reads"
@@ -97,6 +98,7 @@ json_t *judge_write_judgement(const struct judgement *judgement, const struct su
 	set_int(reply, VERDICT, judgement->verdict);
 	set_exact(reply, WHY, judgement->why);
 	set_bool(reply, ESCALATES, judgement->escalates);
+	set_bool(reply, GOES_ON, judgement->goes_on);
 	set_int(reply, SITE, judgement->site);
 	set_exact(reply, SITE_WHY, judgement->site_why);
 	set_bool(reply, SITE_LIMITS_READS, judgement->site_limits_reads);
@@ -147,6 +149,7 @@ static bool read_verdict(const json_t *reply, size_t line_len, struct judgement 
 	judgement->verdict = (enum verdict)verdict;
 	judgement->site = (enum site_action)site;
 	judgement->escalates = field_bool(reply, ESCALATES);
+	judgement->goes_on = field_bool(reply, GOES_ON);
 	judgement->site_limits_reads = field_bool(reply, SITE_LIMITS_READS);
 	judgement->why = field_exact(reply, WHY);
 	judgement->site_why = field_exact(reply, SITE_WHY);

@@ -49,6 +49,7 @@ struct judgement {
 	struct span *marks; /* in order: the words that hold the line, or else those not proven */
 	size_t mark_count;
 	bool escalates;        /* sudo, su, doas, pkexec or run0, at any depth */
+	bool goes_on;          /* it has a program that runs until it is stopped, as tail -f does */
 	bool runs_input;       /* what the line is fed may be run as code */
 	enum site_action site; /* SITE_HOLD or SITE_FORBID if such a rule matched, else SITE_NONE */
 	char *site_why;        /* names that rule; NULL without one */

@@ -47,6 +47,8 @@ static void add_exact(json_t *object, struct service *service, const struct appr
 	json_object_set_new(object, "marks", marks_to_json(gate_judgement(&question)));
 	if (gate_decide(&question, &why) == GATE_HOLD)
 		set_text(object, "why", why.message);
+	if (order->check)
+		set_bytes(object, "exact_check", order->check, strlen(order->check));
 	if (order->has_input)
 		set_bytes(object, "input", order->input.data, order->input.len);
 	if (order->kind->describe)
@@ -127,6 +129,7 @@ static json_t *describe(const struct call *call, const struct approval *approval
 	set_text(object, "cannot_decide", can_decide ? NULL : why_not.message);
 	add_retry(object, call->service->approvals, &rights, approval);
 	add_preview(object, call, approval);
+	add_rollout(object, call->service, 0, approval->id);
 	set_bool(object, "scripts_recorded",
 	         store_count_vms_about(call->service->store, approval->id, script_kind.name));
 	return object;

@@ -17,6 +17,7 @@
 #include "kinds/file/list.h"
 #include "kinds/file/put.h"
 #include "kinds/file/uploads.h"
+#include "service/cancel.h"
 #include "service/handlers.h"
 #include "service/judging.h"
 #include "service/session.h"
@@ -313,6 +314,7 @@ void handle_runs_get(struct call *call)
 	json_t *object = run_to_json(job ? job->run : run, true);
 
 	store_add_outcome(call->service->store, object);
+	add_rollout(object, call->service, run->id, run->approval);
 	reply_with_pulls_of_run(call, object, run);
 	run_free(run);
 }
@@ -336,7 +338,7 @@ void handle_runs_cancel(struct call *call)
 
 	if (!run)
 		goto refused;
-	if (!watch_cancel(call, run, &err))
+	if (!cancel_run(call->service, &call->session->actor, run, &err))
 		goto refused;
 	/* A queued run is over by now. */
 	run_free(run);

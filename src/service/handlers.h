@@ -48,6 +48,12 @@ request_handler handle_classify;
 request_handler handle_runs_get;
 request_handler handle_runs_follow;
 request_handler handle_runs_cancel;
+request_handler handle_runs_pause;
+request_handler handle_runs_resume;
+
+/* Adds how far the change of this run or request is, while some of it is queued. */
+void add_rollout(json_t *object, const struct service *service, int64_t run_id,
+                 const char *approval);
 
 /* Pairs of byte offsets. */
 json_t *marks_to_json(const struct judgement *judgement);

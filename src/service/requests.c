@@ -25,7 +25,7 @@ enum {
 	ADMINS_OR_APPROVERS = PERM_ADMIN | PERM_APPROVE,
 };
 
-#define WATCH_PARAMS "wait:b stream:b with_output:b"
+#define WATCH_PARAMS "wait:b stream:b stream_follows:b with_output:b"
 #define ORDER_PARAMS \
 	"targets:s! timeout:i why:s break_glass:b read_only:b parallel:i " \
 	"stop_on_failure:b ticket:s cwd:y cwds:m " WATCH_PARAMS
@@ -70,7 +70,8 @@ static const struct request requests[] = {
 	{"vm.test", PERM_REGISTER, WRITES, "name:s! fingerprint:s known_hosts:y",
          .handle = handle_vm_test},
 
-	{"exec", PERM_EXEC, 0, "command:y! input:y allow_markers:b ask:b " ORDER_PARAMS,
+	{"exec", PERM_EXEC, 0,
+         "command:y! input:y allow_markers:b ask:b follow:b pause:i check:y " ORDER_PARAMS,
          .handle = handle_exec, .run = &(const struct asked_run){&command_kind, "targets", NULL}},
 	{"read", PERM_EXEC, 0,
          "path:y! offset:i length:i tail_bytes:i tail_lines:i sudo:b download:b " ORDER_PARAMS,
@@ -84,6 +85,8 @@ static const struct request requests[] = {
 	{"runs.get", READERS, 0, "id:i!", .handle = handle_runs_get},
 	{"runs.follow", READERS, 0, "id:i! " WATCH_PARAMS, .handle = handle_runs_follow},
 	{"runs.cancel", OWNERS_OR_APPROVERS, WRITES, "id:i!", .handle = handle_runs_cancel},
+	{"runs.pause", OWNERS_OR_APPROVERS, WRITES, "id:s!", .handle = handle_runs_pause},
+	{"runs.resume", OWNERS_OR_APPROVERS, WRITES, "id:s!", .handle = handle_runs_resume},
 
 	{"catalog.list", READERS, 0, "", .answer = answer_catalog_list},
 	{"catalog.run", PERM_EXEC, 0, "scope:s plan:y! " WATCH_PARAMS, .handle = handle_catalog_run,

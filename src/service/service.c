@@ -48,6 +48,16 @@ static void on_run_output(void *service, const struct run *run, enum output_form
 	watches_run_output(service, run, form, stream, data, len);
 }
 
+static void on_rollout_changed(void *service, const struct run *next, json_t *progress)
+{
+	watches_rollout_changed(service, next, progress);
+}
+
+static bool is_watched(void *service, const struct run *run)
+{
+	return watches_include(service, run);
+}
+
 static void on_run_notice(void *service, const struct run *run, const char *message)
 {
 	watches_run_notice(service, run, message);
@@ -159,7 +169,8 @@ static void make_core(struct service *service)
 		.store = service->store,
 		.config = service->config,
 		.inventory = service->inventory,
-		.listener = {on_run_changed, on_run_output, on_run_notice, service},
+		.listener = {on_run_changed, on_run_output, on_run_notice, on_rollout_changed,
+	                     is_watched, service},
 	};
 	service->approvals = xmalloc(sizeof(*service->approvals));
 	*service->approvals = (struct approvals){

@@ -1,6 +1,5 @@
 #include "service/watch.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -11,6 +10,7 @@
 #include "core/store/held.h"
 #include "kinds/box/access.h"
 #include "service/call_input.h"
+#include "service/cancel.h"
 #include "service/script_wait.h"
 #include "service/session.h"
 
@@ -24,13 +24,14 @@ struct watched_run {
 	char *vm;
 	int64_t run_id; /* the held run, until its request is approved */
 	bool done;
+	bool is_check; /* of another of the watch's runs */
 };
 
 struct watch {
 	LIST_ENTRY(watch) link;
 	struct call *call;
 	enum watch_kind kind;
-	bool wait, stream, with_output;
+	bool wait, stream, stream_follows, with_output;
 	bool feeds; /* its one run takes input from the call, and can't go on without it */
 	struct call_input *call_input;
 	struct strlist requests; /* the pending ones that hold its runs, oldest first */
@@ -43,9 +44,14 @@ struct watch {
 	for (struct watch * (watch) = LIST_FIRST(&(service)->watches), *next_watch; \
 	     (watch) && (next_watch = LIST_NEXT(watch, link), true); (watch) = next_watch)
 
+static bool streams(const struct watch *watch, const struct run *run)
+{
+	return watch->stream || (watch->stream_follows && run->follow);
+}
+
 static void resume_runs(const struct watch *watch)
 {
-	for (size_t i = 0; watch->kind == WATCH_OWN && watch->stream && i < watch->count; i++) {
+	for (size_t i = 0; watch->kind == WATCH_OWN && i < watch->count; i++) {
 		struct job *job = watch->targets[i].done ? NULL
 		                                         : job_find(watch->call->service->scheduler,
 		                                                    watch->targets[i].run_id);
@@ -127,23 +133,22 @@ static bool send_result(struct watch *watch, struct watched_run *target, const s
 		watch_end(watch, summary, NULL);
 		return false;
 	}
-	send_run(watch, "result", run, watch->with_output);
+	if (target->is_check)
+		send_run(watch, "check", run, true);
+	else
+		send_run(watch, "result", run,
+		         watch->with_output && !(run->follow && watch->stream_follows));
 	if (--watch->remaining)
 		return true;
 	watch_end(watch, NULL, NULL);
 	return false;
 }
 
-static bool is_held(const struct run *run)
-{
-	return run->status == RUN_BLOCKED && run->reason == REASON_NEEDS_APPROVAL && run->approval;
-}
-
 static void report(struct watch *watch, struct watched_run *target, const struct run *run)
 {
-	if (run_is_over(run) && !(is_held(run) && watch->wait))
+	if (run_is_over(run) && !(run_awaits_approval(run) && watch->wait))
 		send_result(watch, target, run);
-	else if (watch->kind != WATCH_UNTIL_OVER)
+	else if (watch->kind != WATCH_UNTIL_OVER && !target->is_check)
 		send_run(watch, "run", run, false);
 }
 
@@ -158,7 +163,7 @@ static struct watched_run *find_target(struct watch *watch, int64_t run_id)
 /* A run that the guard stopped gets its request only as it ends. */
 static bool lacks_request(const struct watch *watch, const struct run *run)
 {
-	return is_held(run) && watch->kind != WATCH_UNTIL_OVER &&
+	return run_awaits_approval(run) && watch->kind != WATCH_UNTIL_OVER &&
 	       !strlist_has(&watch->requests, run->approval);
 }
 
@@ -179,8 +184,33 @@ static bool learn_request(struct watch *watch, const struct run *run)
 	return true;
 }
 
+static void add_target(struct watch *watch, const struct run *run)
+{
+	watch->targets[watch->count++] =
+		(struct watched_run){.vm = xstrdup(run->vm), .run_id = run->id};
+	watch->remaining++;
+}
+
+/* A check is queued before the result of the run that it checks is told. */
+static void adopt_check(struct service *service, const struct run *run)
+{
+	const struct job *job =
+		run->status == RUN_QUEUED ? job_find(service->scheduler, run->id) : NULL;
+	struct watch *watch;
+
+	if (!job || !job->checked_run)
+		return;
+	LIST_FOREACH (watch, &service->watches, link) {
+		if (watch->kind != WATCH_OWN || !find_target(watch, job->checked_run))
+			continue;
+		add_target(watch, run);
+		watch->targets[watch->count - 1].is_check = true;
+	}
+}
+
 void watches_run_changed(struct service *service, const struct run *run)
 {
+	adopt_check(service, run);
 	EACH_WATCH (watch, service) {
 		struct watched_run *target = find_target(watch, run->id);
 
@@ -188,7 +218,8 @@ void watches_run_changed(struct service *service, const struct run *run)
 			continue;
 		if (lacks_request(watch, run) && !learn_request(watch, run))
 			continue;
-		if (watch->kind == WATCH_OWN && watch->stream && !run_is_over(run))
+		if (watch->kind == WATCH_OWN && streams(watch, run) && !target->is_check &&
+		    !run_is_over(run))
 			job_tap(job_find(service->scheduler, run->id), true);
 		if (watch->feeds && !watch->call_input && run->status == RUN_RUNNING)
 			watch->call_input =
@@ -203,7 +234,7 @@ void watches_run_output(struct service *service, const struct run *run, enum out
 	struct watch *watch;
 
 	LIST_FOREACH (watch, &service->watches, link) {
-		if (!watch->stream || (watch->kind == WATCH_OWN) != (form == OUTPUT_LIVE) ||
+		if (!streams(watch, run) || (watch->kind == WATCH_OWN) != (form == OUTPUT_LIVE) ||
 		    !find_target(watch, run->id))
 			continue;
 		call_output(watch->call, run->id, stream, data, len);
@@ -220,6 +251,25 @@ void watches_run_notice(struct service *service, const struct run *run, const ch
 		if (watch->kind != WATCH_UNTIL_OVER && find_target(watch, run->id))
 			call_item(watch->call, json_pack("{ss ss so}", "event", "notice", "vm",
 			                                 run->vm, "message", json_text(message)));
+}
+
+void watches_rollout_changed(struct service *service, const struct run *next, json_t *progress)
+{
+	struct watch *watch;
+
+	LIST_FOREACH (watch, &service->watches, link)
+		if (watch->kind != WATCH_UNTIL_OVER && find_target(watch, next->id))
+			send_event(watch, "rollout", "rollout", json_incref(progress));
+}
+
+bool watches_include(const struct service *service, const struct run *run)
+{
+	struct watch *watch;
+
+	LIST_FOREACH (watch, &service->watches, link)
+		if (find_target(watch, run->id))
+			return true;
+	return false;
 }
 
 /* The place of vm among the request's targets, or SIZE_MAX. */
@@ -371,50 +421,6 @@ void watches_end_all(struct service *service)
 		watch_end(watch, NULL, &err);
 }
 
-static bool withdraw(struct approvals *approvals, const struct actor *actor, const char *id,
-                     struct error *err)
-{
-	json_t *withdrawn = decision_make(approvals, actor, id, DECISION_WITHDRAW, NULL, NULL, err);
-
-	json_decref(withdrawn);
-	return withdrawn != NULL;
-}
-
-static bool cancel(struct approvals *approvals, const struct actor *actor, const struct run *run,
-                   struct error *err)
-{
-	struct rights rights = accounts_rights(approvals->inventory, actor);
-	const struct vm *vm = inventory_host(approvals->inventory, run->vm);
-	const struct scope *scope = scopes_find(&approvals->inventory->scopes, run->vm);
-	unsigned held = 0;
-	struct job *job = job_find(approvals->scheduler, run->id);
-	bool own = text_equal(run->user, actor->user) ||
-	           (!rights.agent && text_equal(run->on_behalf_of, actor->user));
-	struct error why;
-
-	if (vm)
-		held = rights_on(&rights, vm);
-	else if (scope)
-		held = rights_in(&rights, scope);
-	if (is_held(run))
-		return withdraw(approvals, actor, run->approval, err);
-	if (!own && !(held & PERM_APPROVE))
-		return rights_refuse(&rights, PERM_APPROVE, "cancelling someone else's run", err);
-	if (!job)
-		return failure(err, REASON_NOT_PENDING,
-		               "Run %" PRId64 " is over already. `sandboxvm runs show %" PRId64
-		               "` has its result.",
-		               run->id, run->id);
-	error_set(&why, REASON_CANCELLED, "Cancelled by %s.", actor->user);
-	job_stop(job, &why);
-	return true;
-}
-
-bool watch_cancel(const struct call *call, const struct run *run, struct error *err)
-{
-	return cancel(call->service->approvals, &call->session->actor, run, err);
-}
-
 /* Ending a run may end the watch, so this works from copies. */
 static void interrupt(const struct watch *watch)
 {
@@ -431,12 +437,12 @@ static void interrupt(const struct watch *watch)
 	if (watch->wait)
 		requests = strlist_copy(&watch->requests);
 	for (size_t i = 0; i < requests.len; i++)
-		withdraw(service->approvals, &actor, requests.items[i], &refused);
+		cancel_request(service, &actor, requests.items[i], &refused);
 	for (size_t i = 0; i < count; i++) {
-		const struct job *job = job_find(service->scheduler, run_ids[i]);
+		struct job *job = job_find(service->scheduler, run_ids[i]);
 
 		if (job)
-			cancel(service->approvals, &actor, job->run, &refused);
+			cancel_by_interrupt(service, &actor, job);
 	}
 	free(run_ids);
 	strlist_free(&requests);
@@ -473,6 +479,7 @@ static struct watch *watch_new(struct call *call, enum watch_kind kind, size_t c
 	watch->kind = kind;
 	watch->wait = field_bool(call->params, "wait");
 	watch->stream = field_bool(call->params, "stream");
+	watch->stream_follows = field_bool(call->params, "stream_follows");
 	watch->with_output = field_bool(call->params, "with_output");
 	call->data = watch;
 	call->on_abort = on_abort;
@@ -480,13 +487,6 @@ static struct watch *watch_new(struct call *call, enum watch_kind kind, size_t c
 	call->on_input = on_input;
 	LIST_INSERT_HEAD(&call->service->watches, watch, link);
 	return watch;
-}
-
-static void add_target(struct watch *watch, const struct run *run)
-{
-	watch->targets[watch->count++] =
-		(struct watched_run){.vm = xstrdup(run->vm), .run_id = run->id};
-	watch->remaining++;
 }
 
 static void send_targets(const struct watch *watch)
@@ -506,7 +506,8 @@ void watch_submission(void *call, const struct submission *submission,
 		return;
 	}
 
-	struct watch *watch = watch_new(call, WATCH_OWN, submission->len);
+	size_t runs_each = submission->batch->order->check ? 2 : 1;
+	struct watch *watch = watch_new(call, WATCH_OWN, submission->len * runs_each);
 
 	watch->feeds = submission->batch->order->streamed;
 	watch->wait |= watch->feeds;
@@ -571,7 +572,7 @@ void watch_follow(struct call *call, const struct run *run)
 
 	add_target(watch, run);
 	send_targets(watch);
-	if (is_held(run))
+	if (run_awaits_approval(run))
 		follow_request(watch, run);
 	else
 		catch_up(watch, run);

@@ -12,14 +12,14 @@ void watch_follow(struct call *call, const struct run *run);
 /* Replies with the run's summary once it is over. */
 void watch_until_over(struct call *call, const struct run *run);
 
-/* Cancels a run for the caller, if they may. A held one's request is withdrawn. */
-bool watch_cancel(const struct call *call, const struct run *run, struct error *err);
+bool watches_include(const struct service *service, const struct run *run);
 
 /* News of runs and requests. */
 void watches_run_changed(struct service *service, const struct run *run);
 void watches_run_output(struct service *service, const struct run *run, enum output_form form,
                         enum stream stream, const char *data, size_t len);
 void watches_run_notice(struct service *service, const struct run *run, const char *message);
+void watches_rollout_changed(struct service *service, const struct run *next, json_t *progress);
 void watches_approval_changed(struct service *service, const struct approval *approval);
 /* Ends the calls of those who may no longer see what they watch. */
 void watches_check_rights(struct service *service);

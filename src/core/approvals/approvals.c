@@ -12,6 +12,7 @@
 #include "core/approvals/stops.h"
 #include "core/inventory/accounts.h"
 #include "core/inventory/question.h"
+#include "core/policy/order_pace.h"
 #include "core/policy/order_stored.h"
 #include "core/store/unstarted.h"
 
@@ -144,6 +145,14 @@ static void add_target(struct approval *approval, const struct job *job, json_t 
 		question.order->kind->note_target(&question, findings);
 }
 
+static char *mask_check(const struct submission *submission)
+{
+	const struct mask_spec *masks = masks_site(submission->scheduler->inventory->masks);
+	struct order *check = order_check(submission->batch->order);
+
+	return check ? xstrdup(order_summary(check, masks)->command) : NULL;
+}
+
 static struct approval *draft(const struct submission *submission, const char *cause)
 {
 	const struct order *order = submission->batch->order;
@@ -159,6 +168,8 @@ static struct approval *draft(const struct submission *submission, const char *c
 		add_target(approval, job, findings);
 		if (!approval->verdict || run->destructive)
 			replace_string(&approval->verdict, run->verdict);
+		if (run->timeout_seconds > approval->timeout_seconds)
+			approval->timeout_seconds = run->timeout_seconds;
 		if (approval->kind)
 			continue;
 		approval->kind = xstrdup(run->kind);
@@ -172,7 +183,8 @@ static struct approval *draft(const struct submission *submission, const char *c
 		approval->chat = xstrdup(run->chat);
 		approval->justification = xstrdup(run->justification);
 	}
-	approval->timeout_seconds = order->timeout_seconds;
+	approval->pause_seconds = order->pause_seconds;
+	approval->check_command = mask_check(submission);
 	approval->parallel = order->parallel;
 	approval->stop_on_failure = order->stop_on_failure;
 	approval->input_bytes = order_input_bytes(order);

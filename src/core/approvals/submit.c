@@ -7,6 +7,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "core/inventory/accounts.h"
+#include "core/policy/order_pace.h"
 #include "core/policy/verdicts.h"
 #include "core/scheduler/aside.h"
 #include "core/scheduler/caps.h"
@@ -44,7 +45,7 @@ static bool is_held_only_where_guard_lacks(const struct submission *submission)
 	const struct order *order = submission->batch->order;
 	size_t guarded = 0;
 
-	if (!order->kind->tries_guard || order->stop_on_failure)
+	if (!order->kind->tries_guard || order_goes_in_turn(order))
 		return false;
 	for (size_t i = 0; i < submission->len; i++) {
 		struct gate_question question = job_question(submission->jobs[i]);

@@ -98,9 +98,11 @@ const struct setting_spec setting_specs[SETTING_COUNT] = {
                  .help = "The longest time that a person's proven read gets without approval."},
 	[SETTING_MAX_SESSIONS] = {"sandbox_max_sessions", TYPE_INT, 4, 1, 256,
                                   .help = "How many commands run at once on VMs; the rest queue."},
-	[SETTING_MAX_FOLLOWS] =
-		{"max_follows", TYPE_INT, 128, 0, 256,
-                 .help = "How many follows and long reads may run; they take no session."},
+	[SETTING_MAX_FOLLOWS] = {"max_follows", TYPE_INT, 128, 0, 256,
+                                 .help = "How many follows may run at once; they take no session."},
+	[SETTING_UNWATCHED_FOLLOW] =
+		{"unwatched_follow_seconds", TYPE_INT, 30, 1, 7 * DAY,
+                 .help = "How long a follow goes on once nobody is watching it."},
 	[SETTING_MAX_SHELLS] =
 		{"max_shells", TYPE_INT, 32, 0, 256,
                  .help = "How many shells may be open on VMs; they take no session."},

@@ -78,6 +78,7 @@ struct gate_question inventory_question_by(struct inventory *inventory, const st
 		.tools_enabled = config_bool(config, SETTING_TOOLS_ENABLED),
 		.auto_install = config_bool(config, SETTING_AUTO_INSTALL),
 		.usual_timeout_seconds = (int)config_int(config, SETTING_COMMAND_TIMEOUT),
+		.read_timeout_seconds = (int)config_int(config, SETTING_READ_TIMEOUT_MAX),
 		.max_timeout_seconds = (int)config_int(config, SETTING_COMMAND_TIMEOUT_MAX),
 		.rules = config_site_rules(config),
 		.now_ms = clock_wall_ms(),

@@ -92,7 +92,7 @@ static void write_terms(const struct gate_question *question, struct permit_term
 	const struct order *order = question->order;
 	const struct route *route = &question->route;
 
-	terms->timeout_seconds = order->timeout_seconds;
+	terms->timeout_seconds = gate_timeout_seconds(question);
 	if (question->scope)
 		terms->scope = scope_copy(question->scope);
 	if (order->kind->perform)

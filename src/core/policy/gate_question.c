@@ -1,5 +1,7 @@
 #include "core/policy/gate_question.h"
 
+#include "core/policy/run_kind.h"
+
 const struct vm *route_target(const struct route *route)
 {
 	return route->len ? route->hops[route->len - 1] : NULL;
@@ -29,4 +31,33 @@ enum dialect gate_dialect(const struct gate_question *question)
 const struct judgement *gate_judgement(const struct gate_question *question)
 {
 	return order_judge(question->order, gate_dialect(question), question->rules);
+}
+
+bool is_persons_read(const struct gate_question *question)
+{
+	if (question->rights.agent || question->rights.actor->trigger != TRIGGER_MANUAL)
+		return false;
+
+	const struct judgement *judgement = gate_judgement(question);
+
+	return judgement && judgement->verdict == VERDICT_READ_ONLY;
+}
+
+bool runs_as_follow(const struct gate_question *question)
+{
+	const struct order *order = question->order;
+
+	/* Targets that take turns can't all go on for ever. */
+	if (!order->kind->may_follow || order->parallel || !is_persons_read(question))
+		return false;
+	return order->follow || gate_judgement(question)->goes_on;
+}
+
+int gate_timeout_seconds(const struct gate_question *question)
+{
+	const struct order *order = question->order;
+
+	if (!order->timeout_asked && (order->follow || runs_as_follow(question)))
+		return question->max_timeout_seconds;
+	return order->timeout_seconds;
 }

@@ -31,7 +31,7 @@ struct gate_question {
 	bool chat_stopped;
 	bool tools_enabled;
 	bool auto_install;
-	int usual_timeout_seconds, max_timeout_seconds;
+	int usual_timeout_seconds, read_timeout_seconds, max_timeout_seconds;
 	const struct site_spec *rules;
 	int64_t now_ms;
 };
@@ -40,5 +40,11 @@ bool question_is_read_only(const struct gate_question *question);
 /* The stricter of the VM's and the caller's. */
 enum vm_policy question_policy(const struct gate_question *question);
 enum dialect gate_dialect(const struct gate_question *question);
+/* Whether it is a person's proven read that goes on until it is stopped. */
+bool runs_as_follow(const struct gate_question *question);
+/* Whether a person asks, and the judge has proven that it only reads. */
+bool is_persons_read(const struct gate_question *question);
+/* The time that the run gets. */
+int gate_timeout_seconds(const struct gate_question *question);
 /* The order's judgement in the target's dialect; NULL for the kinds that get none. */
 const struct judgement *gate_judgement(const struct gate_question *question);

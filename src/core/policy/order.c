@@ -1,5 +1,5 @@
-#include "base/json.h"
 #include "core/policy/order.h"
+#include "base/json.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -54,6 +54,7 @@ void order_free(struct order *order)
 	free(order->justification);
 	free(order->held_because);
 	json_decref(order->findings);
+	order_free(order->check_order);
 	free(order->refusal);
 	for (size_t i = 0; i < ARRAY_LEN(order->judgements); i++)
 		judgement_free(&order->judgements[i]);

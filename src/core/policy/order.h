@@ -66,6 +66,10 @@ struct order_layout {
 	X(BOOL, read_only) \
 	X(INT, parallel) /* 0: no limit of its own */ \
 	X(BOOL, stop_on_failure) \
+	X(BOOL, follow) /* it asks to go on until it is stopped */ \
+	X(BOOL, rolls)  /* parallel is the size of a step: see scheduler/rollout.h */ \
+	X(INT, pause_seconds) \
+	X(TEXT, check)       /* optional: a command line that must succeed after each step */ \
 	X(LIST, credentials) /* the names of those that it is given */ \
 	X(TEXT, notice)      /* optional: added to the message of a run that started */
 
@@ -83,6 +87,9 @@ struct order {
 	bool skips_guard;
 	char *held_because; /* optional: why it was held before */
 	json_t *findings;   /* optional: what its request has learned of the targets */
+
+	struct order *check_order; /* see order_pace.h */
+	bool is_check;
 
 	struct error *refusal; /* optional: why the gate is to refuse it, on the record */
 

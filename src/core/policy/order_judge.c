@@ -5,6 +5,7 @@
 
 #include "core/helpers/judge.h"
 #include "core/policy/order_directory.h"
+#include "core/policy/order_pace.h"
 #include "core/policy/run_kind.h"
 #include "protocol/marker.h"
 
@@ -178,7 +179,7 @@ static void mask_labels(struct order *order, const struct mask_spec *masks)
 		order_mask_label(order, masks, json_string_value(directory));
 }
 
-void order_judge_ahead(struct order *order, unsigned dialects, const struct judge_site *site)
+static void judge_ahead(struct order *order, unsigned dialects, const struct judge_site *site)
 {
 	struct error err;
 
@@ -193,4 +194,16 @@ void order_judge_ahead(struct order *order, unsigned dialects, const struct judg
 		if (order->judgements[i].why)
 			order_mask_cause(order, site->masks, order->judgements[i].why);
 	mask_labels(order, site->masks);
+}
+
+void order_judge_ahead(struct order *order, unsigned dialects, const struct judge_site *site)
+{
+	struct order *check = order_check(order);
+
+	judge_ahead(order, dialects, site);
+	if (!check)
+		return;
+	judge_ahead(check, dialects, site);
+	if (check->judge_failed)
+		order_judge_failed(order, check->refusal);
 }

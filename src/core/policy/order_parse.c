@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/json.h"
+#include "core/policy/order_pace.h"
 #include "protocol/directory.h"
 #include "protocol/ticket.h"
 
@@ -135,6 +136,8 @@ static bool parse_params(struct order *order, const struct config *config, const
 	order->timeout_seconds = (int)timeout;
 	order->parallel = (int)parallel;
 	order->stop_on_failure = field_bool(params, "stop_on_failure");
+	if (!order_parse_pace(order, config, params, err))
+		return false;
 	order->read_only = field_bool(params, "read_only");
 	order->allow_markers = field_bool(params, "allow_markers");
 	order->has_input = field_bytes(params, "input", &order->input);

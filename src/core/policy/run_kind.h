@@ -53,6 +53,10 @@ struct run_kind {
 	bool waits;
 	/* It is tried under the guard where its judgement allows, and a stop makes it a request. */
 	bool tries_guard;
+	/* A person's proven read may go on until it is stopped: see runs_as_follow. */
+	bool may_follow;
+	/* Optional: that of the runs which check a rolling change of this kind. */
+	const struct run_kind *check_kind;
 	/* For each target of a new request: adds to its findings, which are sealed with it. */
 	void (*note_target)(const struct gate_question *question, json_t *findings);
 	/* Adds to what an approver is shown, which has the order's text and input already. */

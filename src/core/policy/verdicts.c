@@ -99,11 +99,29 @@ static bool may_try_under_guard(const struct gate_question *question, struct err
 	return true;
 }
 
+/* The most time that it gets on a strict VM without approval. */
+static int unapproved_seconds(const struct gate_question *question)
+{
+	if (runs_as_follow(question))
+		return question->max_timeout_seconds;
+	if (is_persons_read(question) &&
+	    question->read_timeout_seconds > question->usual_timeout_seconds)
+		return question->read_timeout_seconds;
+	return question->usual_timeout_seconds;
+}
+
+static bool asks_for_more_time(const struct gate_question *question)
+{
+	if (!question->order->timeout_asked && !question->order->follow)
+		return false;
+	return gate_timeout_seconds(question) > unapproved_seconds(question);
+}
+
 /* Once approved it runs as written, so the approver must hear of what is not proven. */
 static bool hold_for_time(const struct gate_question *question, struct error *why)
 {
 	error_set(why, REASON_NEEDS_APPROVAL, "it asks for %d s, more than the usual limit of %d s",
-	          question->order->timeout_seconds, question->usual_timeout_seconds);
+	          gate_timeout_seconds(question), unapproved_seconds(question));
 	if (needs_guard(question))
 		error_set(why, why->reason, "%s, and %s", gate_judgement(question)->why,
 		          why->message);
@@ -114,7 +132,6 @@ static bool runs_unasked(const struct gate_question *question, struct error *why
 {
 	const struct judgement *judgement = gate_judgement(question);
 	const struct vm *vm = route_target(&question->route);
-	const struct order *order = question->order;
 	bool strict = vm_is_strict(vm, question->now_ms);
 
 	if (judgement->site == SITE_HOLD)
@@ -133,8 +150,7 @@ static bool runs_unasked(const struct gate_question *question, struct error *why
 	if (strict && judgement->beyond_guard)
 		return failure(why, REASON_NEEDS_APPROVAL,
 		               "%s, and the guard can't confine it there", judgement->why);
-	if (strict && order->timeout_asked &&
-	    order->timeout_seconds > question->usual_timeout_seconds)
+	if (strict && asks_for_more_time(question))
 		return hold_for_time(question, why);
 	return !needs_guard(question) || may_try_under_guard(question, why);
 }

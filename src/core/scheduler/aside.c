@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
+#include "core/policy/order_pace.h"
 #include "core/scheduler/queue.h"
 #include "core/scheduler/submission.h"
 
@@ -12,7 +13,7 @@ enum {
 
 static bool has_work_left(const struct batch *batch)
 {
-	return batch->running || !TAILQ_EMPTY(&batch->waiting);
+	return batch->running || batch->rollout.checks || !TAILQ_EMPTY(&batch->waiting);
 }
 
 void aside_enter_untried(struct job *job, char *cause)
@@ -30,7 +31,7 @@ void aside_enter(struct job *job, char *cause)
 
 	aside_enter_untried(job, cause);
 	/* Such an order goes through its targets in turn, so the rest wait too. */
-	while (batch->order->stop_on_failure && !TAILQ_EMPTY(&batch->waiting))
+	while (order_goes_in_turn(batch->order) && !TAILQ_EMPTY(&batch->waiting))
 		aside_enter_untried(TAILQ_FIRST(&batch->waiting),
 		                    xasprintf("on %s, %s", job->run->vm, cause));
 	/* The others may take long, and a crash must not lose what is known of this one. */

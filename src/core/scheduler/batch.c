@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "core/inventory/accounts.h"
+#include "core/policy/order_pace.h"
 #include "core/policy/sha256.h"
 #include "core/scheduler/job.h"
 #include "core/store/unstarted.h"
@@ -25,6 +26,21 @@ struct batch *batch_new(struct scheduler *scheduler, const struct actor *actor, 
 	return batch;
 }
 
+struct batch *batch_of_checks(struct scheduler *scheduler, struct batch *batch)
+{
+	struct batch *checks = batch->rollout.checks;
+
+	if (checks) {
+		checks->references++;
+		return checks;
+	}
+	checks = batch_new(scheduler, &batch->actor, order_check(batch->order));
+	checks->checked = batch;
+	batch->references++;
+	batch->rollout.checks = checks;
+	return checks;
+}
+
 void batch_release(struct batch *batch)
 {
 	if (--batch->references)
@@ -33,7 +49,13 @@ void batch_release(struct batch *batch)
 		store_drop_spent_texts(batch->store);
 	sameness_clear(&batch->sameness);
 	actor_clear(&batch->actor);
-	order_free(batch->order);
+	if (batch->checked) {
+		batch->checked->rollout.checks = NULL;
+		batch_release(batch->checked);
+	} else {
+		order_free(batch->order);
+	}
+	free(batch->rollout.paused_by);
 	free(batch->failed_vm);
 	free(batch->input_sha256);
 	free(batch);

@@ -49,7 +49,6 @@ static void describe_order(struct job *job)
 	run->cwd =
 		xstrdup(order_mask_label(batch->order, site_masks(job), order_cwd(order, run->vm)));
 	run->ticket = xstrdup(order_mask_label(batch->order, site_masks(job), order->ticket));
-	run->timeout_seconds = order->timeout_seconds;
 	run->user = xstrdup(actor->user);
 	run->on_behalf_of = xstrdup(actor->on_behalf_of);
 	run->trigger = xstrdup(trigger_names[actor->trigger]);
@@ -68,6 +67,8 @@ static void describe_target(struct job *job, const struct gate_question *questio
 	const struct vm *vm = route_target(&question->route);
 	struct run *run = job->run;
 
+	run->timeout_seconds = gate_timeout_seconds(question);
+	run->follow = job->cap == RUN_CAP_FOLLOWS;
 	if (judgement) {
 		free(run->why);
 		run->why = job_mask_cause(job, judgement->why);
@@ -254,6 +255,12 @@ static struct recording recording_for(const struct job *job)
 	};
 }
 
+/* A check that the guard stops has simply failed. */
+static bool may_become_request(const struct job *job)
+{
+	return kind_of(job)->tries_guard && !job->checked_run && !job->stop;
+}
+
 static void on_ended(void *argument, const struct ssh_result *result)
 {
 	struct job *job = argument;
@@ -275,7 +282,7 @@ static void on_ended(void *argument, const struct ssh_result *result)
 	if (recording_for(job).sameness && !output->lost)
 		sameness_assign(&job->batch->sameness, output, job->run);
 	outcome_record(job, result, output);
-	if (kind_of(job)->tries_guard && outcome_needs_approval(result) && !job->stop) {
+	if (may_become_request(job) && outcome_needs_approval(result)) {
 		aside_enter(job, outcome_guard_cause(job, result));
 		return;
 	}
@@ -555,12 +562,10 @@ static void announce_unsaved(struct job *job, const struct error *unsaved)
 void job_conclude(struct job *job, const struct ssh_result *result)
 {
 	struct scheduler *scheduler = job->scheduler;
-	struct batch *batch = job->batch;
 	struct error unsaved;
 	bool had_record = job->run->id != 0, saved = job_save(job, &unsaved);
 
-	if (batch->order->stop_on_failure && job->run->status != RUN_SUCCEEDED && !batch->failed_vm)
-		batch->failed_vm = xstrdup(job->run->vm);
+	rollout_note_end(job);
 	queue_leave(job);
 	if (saved)
 		announce(job);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/scheduler/attempt.h"
+#include "core/scheduler/rollout.h"
 
 struct batch {
 	TAILQ_ENTRY(batch) link;
@@ -14,6 +15,8 @@ struct batch {
 	struct account *account;
 	struct order *order;
 	char *failed_vm; /* the first failure, once stop_on_failure has seen one */
+	struct rollout rollout;
+	struct batch *checked; /* for checks: a reference to the batch that owns their order */
 	size_t targets;
 	char *input_sha256; /* or NULL without input */
 	struct sameness sameness;
@@ -30,6 +33,8 @@ struct job {
 	char *tried_binding;            /* the route on which the guard tried it, or NULL */
 	char *held_because;             /* while it is set aside: see aside.h */
 	int64_t host_id, box_target_id; /* 0 where there is none */
+	int64_t checked_run;            /* for a check: the run that it follows */
+	int64_t watched_ms;             /* for a follow: when it last had someone watching */
 
 	bool parked; /* prepared, and waiting for its sandbox */
 	bool listed, waiting, has_session;
@@ -57,6 +62,8 @@ struct job {
 /* Takes over order. The caller and each job hold a reference. */
 struct batch *batch_new(struct scheduler *scheduler, const struct actor *actor,
                         struct order *order);
+/* A reference to the batch that has the checks of this one's step. */
+struct batch *batch_of_checks(struct scheduler *scheduler, struct batch *batch);
 void batch_release(struct batch *batch);
 
 /* With a queued run that is not saved yet. */

@@ -83,6 +83,33 @@ static enum run_status explain_exit(const struct job *job, const struct ssh_resu
 	return result->exit_code ? RUN_FAILED : RUN_SUCCEEDED;
 }
 
+static void explain_timeout(const struct job *job, struct error *why)
+{
+	int seconds = job->run->timeout_seconds;
+
+	if (job->run->follow)
+		error_set(why, REASON_TIMEOUT,
+		          "Timed out after %d s of following. Run it again to go on.", seconds);
+	else
+		error_set(why, REASON_TIMEOUT,
+		          "Timed out after %d s. Narrow the command, or ask for more time with "
+		          "--timeout.",
+		          seconds);
+}
+
+/* A stop without a reason is a run's normal end. */
+static enum run_status explain_stop(const struct job *job, const struct ssh_result *result,
+                                    struct error *why)
+{
+	*why = *job->stop;
+	if (why->reason)
+		return RUN_FAILED;
+	if (result->duration_ms >= 0)
+		return RUN_SUCCEEDED;
+	why->reason = REASON_CANCELLED;
+	return RUN_FAILED;
+}
+
 static enum run_status explain(const struct job *job, const struct ssh_result *result,
                                struct error *why)
 {
@@ -92,15 +119,11 @@ static enum run_status explain(const struct job *job, const struct ssh_result *r
 	case SSH_EXITED:
 		return explain_exit(job, result, why);
 	case SSH_TIMED_OUT:
-		error_set(why, REASON_TIMEOUT,
-		          "Timed out after %d s. Narrow the command, or ask for more time with "
-		          "--timeout.",
-		          job->run->timeout_seconds);
+		explain_timeout(job, why);
 		return RUN_TIMEOUT;
 	case SSH_CANCELLED:
 	case SSH_TOOLS_MISSING:
-		*why = *job->stop;
-		return RUN_FAILED;
+		return explain_stop(job, result, why);
 	case SSH_GUARD_STOPPED:
 	case SSH_GUARD_UNABLE:
 		return explain_guard(job, result, why);

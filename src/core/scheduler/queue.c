@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "core/inventory/accounts.h"
 #include "core/inventory/question.h"
+#include "core/scheduler/patrol.h"
 
 static const enum setting limit_settings[LANE_COUNT] = {
 	[LANE_VM] = SETTING_MAX_SESSIONS,
@@ -62,9 +63,10 @@ static size_t share_left(const struct job *job)
 	size_t parallel = batch->order->parallel ? (size_t)batch->order->parallel : SIZE_MAX;
 	struct share_claim claim = claim_of(job);
 	struct share_counts held = count_sessions(job);
-	size_t room = 0;
+	size_t paced = rollout_room(batch), room = 0;
 
-	while (batch->running + room < parallel && share_allows(&claim, &held, limit)) {
+	while (room < paced && batch->running + room < parallel &&
+	       share_allows(&claim, &held, limit)) {
 		share_add_own(&claim, &held);
 		room++;
 	}
@@ -148,6 +150,7 @@ void queue_take_session(struct job *job)
 	if (job->cap) {
 		job->is_counted = true;
 		TAILQ_INSERT_TAIL(&job->scheduler->capped, job, queue_link);
+		patrol_wake(job->scheduler);
 		return;
 	}
 	if (batch->order->kind->interactive)
@@ -155,6 +158,7 @@ void queue_take_session(struct job *job)
 	job->has_session = true;
 	TAILQ_INSERT_TAIL(&job->scheduler->holders[lane_of(job)], job, queue_link);
 	batch->running++;
+	batch->rollout.started++;
 	batch->account->sessions++;
 	batch->last_start = batch->account->last_start = ++job->scheduler->starts;
 }
@@ -204,9 +208,17 @@ static struct job *next_to_skip(const struct scheduler *scheduler)
 
 void queue_explain_skip(const struct batch *batch, struct error *why)
 {
-	error_set(why, REASON_CANCELLED,
-	          "Not started, because %s failed and --stop-on-failure was given.",
-	          batch->failed_vm);
+	const char *vm = batch->failed_vm;
+
+	if (batch->rollout.check_failed)
+		error_set(why, REASON_CANCELLED, "Not started, because the check failed on %s.",
+		          vm);
+	else if (batch->order->check)
+		error_set(why, REASON_CANCELLED, "Not started, because the command failed on %s.",
+		          vm);
+	else
+		error_set(why, REASON_CANCELLED,
+		          "Not started, because %s failed and --stop-on-failure was given.", vm);
 }
 
 void queue_pump(struct scheduler *scheduler)

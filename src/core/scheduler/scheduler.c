@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "core/scheduler/aside.h"
+#include "core/scheduler/patrol.h"
 #include "core/scheduler/queue.h"
 #include "core/ssh/keys.h"
 #include "core/ssh/ssh.h"
@@ -59,6 +60,7 @@ void scheduler_save_later(struct scheduler *scheduler, struct run *run)
 static void on_pump(evutil_socket_t fd UNUSED, short what UNUSED, void *scheduler)
 {
 	aside_pump(scheduler);
+	rollouts_pump(scheduler);
 	queue_pump(scheduler);
 }
 
@@ -74,6 +76,8 @@ void scheduler_start(struct scheduler *scheduler)
 	ssh_keys_start();
 	scheduler->pump = evtimer_new(scheduler->base, on_pump, scheduler);
 	scheduler->aside_due = evtimer_new(scheduler->base, on_pump, scheduler);
+	scheduler->rollout_due = evtimer_new(scheduler->base, on_pump, scheduler);
+	patrol_start(scheduler);
 	scheduler->save_again = evtimer_new(scheduler->base, on_save_again, scheduler);
 }
 
@@ -84,6 +88,7 @@ void scheduler_stop(struct scheduler *scheduler)
 	scheduler->stopping = true;
 	error_set(&why, REASON_INTERRUPTED, "The service was stopped during this run.");
 	queue_stop_matching(scheduler, NULL, NULL, &why);
+	patrol_stop(scheduler);
 	ssh_keys_stop();
 }
 
@@ -98,6 +103,8 @@ void scheduler_clear(struct scheduler *scheduler)
 	ssh_pool_free(scheduler->pool);
 	event_free(scheduler->pump);
 	event_free(scheduler->aside_due);
+	event_free(scheduler->rollout_due);
+	patrol_clear(scheduler);
 	event_free(scheduler->save_again);
 }
 

@@ -11,6 +11,9 @@ struct run_listener {
 	void (*run_output)(void *context, const struct run *run, enum output_form form,
 	                   enum stream stream, const char *data, size_t len);
 	void (*run_notice)(void *context, const struct run *run, const char *message);
+	/* next is one of the change's runs that has not started. */
+	void (*rollout_changed)(void *context, const struct run *next, json_t *progress);
+	bool (*is_watched)(void *context, const struct run *run);
 	void *context;
 };
 
@@ -43,7 +46,8 @@ struct scheduler {
 	TAILQ_HEAD(, job) aside;               /* see aside.h */
 	size_t queued;
 	uint64_t starts;
-	struct event *pump, *aside_due;
+	struct event *pump, *aside_due, *rollout_due;
+	struct patrol *patrol;
 	LIST_HEAD(, unsaved_run) unsaved_runs;
 	struct event *save_again;
 	bool stopping;

@@ -109,6 +109,11 @@ void submission_release(struct submission *submission)
 	struct job **jobs = submission->jobs;
 	size_t late = 0;
 
+	/* Runs that are saved together have consecutive ids. */
+	if (submission->len && !submission->batch->rollout.first_run) {
+		submission->batch->rollout.first_run = jobs[0]->run->id;
+		submission->batch->rollout.last_run = jobs[submission->len - 1]->run->id;
+	}
 	for (size_t i = 0; i < submission->len; i++) {
 		if (goes_last(submission, jobs[i]))
 			jobs[late++] = jobs[i];

@@ -42,6 +42,8 @@ struct approval {
 	char *requested_by, *on_behalf_of, *trigger, *chat, *justification;
 	int timeout_seconds, parallel;
 	bool stop_on_failure;
+	int pause_seconds;
+	char *check_command;
 	int64_t input_bytes;
 	char *input_sha256; /* of input that is too large to show */
 	char *diff;         /* what a put would change, once that has been read */

@@ -148,6 +148,8 @@ static void redact_approval(struct store *store, const char *id)
 			redact_entries(store, id);
 		replace_string(&approval->command, REDACTED_TEXT);
 		redact_directories(approval);
+		if (approval->check_command)
+			replace_string(&approval->check_command, REDACTED_TEXT);
 		replace_string(&approval->why, NULL);
 		replace_string(&approval->input_sha256, NULL);
 		replace_string(&approval->diff, NULL);

@@ -34,6 +34,7 @@ static const struct field fields[] = {
 	{MEMBER(why), .type = FIELD_TEXT},
 	{MEMBER(destructive), .type = FIELD_BOOL},
 	{MEMBER(guarded), .type = FIELD_BOOL},
+	{MEMBER(follow), .type = FIELD_BOOL},
 	{MEMBER(stopped), .type = FIELD_JSON},
 	{MEMBER(trigger), .type = FIELD_TEXT},
 	{MEMBER(chat), .type = FIELD_TEXT},
@@ -94,6 +95,11 @@ void run_free(struct run *run)
 bool run_is_over(const struct run *run)
 {
 	return run->status != RUN_QUEUED && run->status != RUN_RUNNING;
+}
+
+bool run_awaits_approval(const struct run *run)
+{
+	return run->status == RUN_BLOCKED && run->reason == REASON_NEEDS_APPROVAL && run->approval;
 }
 
 void run_set_never_started(struct run *run)

@@ -34,6 +34,7 @@ struct run {
 	char *verdict, *why;
 	bool destructive; /* it counts among changes, which a guarded run never does */
 	bool guarded;
+	bool follow;     /* a read that goes on until it is stopped */
 	json_t *stopped; /* {action, target}: the attempt at which the guard ended it; or NULL */
 	int timeout_seconds;
 	int64_t input_bytes;
@@ -74,6 +75,8 @@ struct run {
 struct run *run_new(void);
 void run_free(struct run *run);
 bool run_is_over(const struct run *run);
+/* Whether it ended as a request, whatever has become of that. */
+bool run_awaits_approval(const struct run *run);
 /* For one that the service's end interrupted. */
 void run_set_never_started(struct run *run);
 /* Without output, stdout and stderr are left out. */

@@ -160,6 +160,10 @@ static const char format_8[] = "ALTER TABLE runs ADD COLUMN guarded INTEGER;\n"
 			       "ALTER TABLE runs ADD COLUMN stopped TEXT;\n";
 
 static const char format_9[] =
+	/* Follows, and rolling changes. */
+	"ALTER TABLE runs ADD COLUMN follow INTEGER;\n"
+	"ALTER TABLE approvals ADD COLUMN pause_seconds INTEGER;\n"
+	"ALTER TABLE approvals ADD COLUMN check_command TEXT;\n"
 	"CREATE TABLE recordings (\n"
 	"  number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, link INTEGER, run INTEGER,\n"
 	"  part INTEGER, text TEXT, events BLOB);\n"

@@ -86,6 +86,7 @@ static void judge_program(struct call *call)
 	struct vm_path directory = j->directory;
 
 	j->out->escalates |= escalates != 0;
+	j->out->goes_on |= call_goes_on(call);
 	j->escalated += escalates;
 	if (words_have("su|pkexec", call->name))
 		j->directory = NOWHERE;

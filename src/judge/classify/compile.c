@@ -9,15 +9,15 @@ static const struct {
 	char name[9];
 	unsigned flags;
 } keywords[] = {
-	{"bare", RULE_BARE},        {"long", RULE_LONG},       {"abbrev", RULE_ABBREV},
-	{"anycase", RULE_ANY_CASE}, {"ordered", RULE_ORDERED}, {"local", RULE_LOCAL},
-	{"same", RULE_SAME},        {"last", RULE_LAST},       {"run", RULE_RUN},
-	{"shell", RULE_SHELL},      {"assigns", RULE_ASSIGNS}, {"remote", RULE_REMOTE},
-	{"opaque", RULE_OPAQUE},    {"silent", RULE_SILENT},   {"installs", RULE_INSTALLS},
-	{"builtin", RULE_BUILTIN},  {"help", RULE_HELP},       {"deaf", RULE_DEAF},
-	{"raw", RULE_RAW},          {"reads", RULE_OPEN},      {"anywhere", RULE_ANYWHERE},
-	{"counted", RULE_COUNTED},  {"named", RULE_NAMED},     {"script", RULE_SCRIPT},
-	{"code", RULE_CODE},
+	{"bare", RULE_BARE},        {"long", RULE_LONG},         {"abbrev", RULE_ABBREV},
+	{"anycase", RULE_ANY_CASE}, {"ordered", RULE_ORDERED},   {"local", RULE_LOCAL},
+	{"same", RULE_SAME},        {"last", RULE_LAST},         {"run", RULE_RUN},
+	{"shell", RULE_SHELL},      {"assigns", RULE_ASSIGNS},   {"remote", RULE_REMOTE},
+	{"opaque", RULE_OPAQUE},    {"silent", RULE_SILENT},     {"installs", RULE_INSTALLS},
+	{"builtin", RULE_BUILTIN},  {"help", RULE_HELP},         {"deaf", RULE_DEAF},
+	{"raw", RULE_RAW},          {"reads", RULE_OPEN},        {"anywhere", RULE_ANYWHERE},
+	{"counted", RULE_COUNTED},  {"named", RULE_NAMED},       {"script", RULE_SCRIPT},
+	{"code", RULE_CODE},        {"interval", RULE_INTERVAL},
 };
 
 struct compiler {

@@ -241,6 +241,9 @@ void judge_arithmetic(struct judge *j, const struct arg *expression);
 /* call.c */
 void judge_one_call(struct judge *j, struct args args, struct flow input);
 
+/* follows.c */
+bool call_goes_on(const struct call *call);
+
 /* unknown.c */
 void judge_unknown(struct call *call);
 

@@ -128,7 +128,7 @@ const struct rule *rule_find(const char *program)
 	size_t len = strlen(program);
 	struct error err;
 
-	if (!len || len > LONGEST_NAME || strpbrk(program, "$*#"))
+	if (!len || len > LONGEST_NAME || strpbrk(program, "$*#&"))
 		return NULL;
 	pthread_once(&indexed, build_index);
 	const struct slot *slot = find_slot(program, len);
@@ -140,6 +140,21 @@ const struct rule *rule_find(const char *program)
 	const struct rule *rule = compile(&entries[slot->entry], &err);
 
 	return rule ? rule : &faulty;
+}
+
+const struct rule *rule_find_follow(const char *program)
+{
+	char name[LONGEST_NAME + 1] = "&";
+	size_t len = strlen(program);
+	struct error err;
+
+	if (len >= LONGEST_NAME)
+		return NULL;
+	memcpy(name + 1, program, len);
+	pthread_once(&indexed, build_index);
+	const struct slot *slot = find_slot(name, len + 1);
+
+	return slot->len ? compile(&entries[slot->entry], &err) : NULL;
 }
 
 bool rule_names(const char *program)
@@ -163,7 +178,8 @@ bool rules_check(struct strlist *programs, struct error *err)
 		       slot->len < LONGEST_NAME ? slot->len : LONGEST_NAME);
 		if (!compile(&entries[slot->entry], err))
 			return failure(err, err->reason, "the rule for %s: %s", name, err->message);
-		strlist_add(programs, name);
+		if (*name != '&')
+			strlist_add(programs, name);
 	}
 	return true;
 }

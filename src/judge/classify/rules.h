@@ -35,9 +35,10 @@ enum rule_flag {
 	RULE_NAMED = 1 << 23,    /* every word that is not an option is the value of one */
 	RULE_SCRIPT = 1 << 24,   /* runs its first operand as a script, or else its input */
 	RULE_CODE = 1 << 25,     /* what it does is up to code, which is left to the guard */
+	RULE_INTERVAL = 1 << 26, /* in a follow rule: it goes on if given one number, and not two */
 	/* These follow from the options. */
-	RULE_GUARDED = 1 << 26, /* some option or value writes */
-	RULE_MODES = 1 << 27,   /* some option makes it read */
+	RULE_GUARDED = 1 << 27, /* some option or value writes */
+	RULE_MODES = 1 << 28,   /* some option makes it read */
 };
 
 enum arity {
@@ -88,6 +89,9 @@ struct rule {
 
 /* NULL for a program that has none. The rule lasts as long as the process. */
 const struct rule *rule_find(const char *program);
+
+/* The rule that says when it goes on until it is stopped, or NULL. */
+const struct rule *rule_find_follow(const char *program);
 
 /* Whether a rule names this very program, and not just its family. */
 bool rule_names(const char *program);

@@ -4,6 +4,8 @@
 #include "core/policy/run_kind.h"
 
 extern const struct run_kind command_kind;
+/* What follows each step of a rolling change. */
+extern const struct run_kind check_kind;
 
 /* For the rows of other commands. */
 bool command_parse(struct order *order, const json_t *params, struct error *err);

@@ -51,7 +51,8 @@ void script_check_first(const struct gate_question *question, struct permit_term
 	buf_adds(&check, find_text);
 	buf_adds(&check, check_text);
 	json_array_foreach (json_object_get(findings, "scripts"), i, script)
-		if (script_can_be_found(script))
+		if (script_can_be_found(script) &&
+		    field_bool(script, "of_check") == question->order->is_check)
 			add_check(&check, script, i, json_array_get(found, i));
 	script_call_with(&check, "announce_pass", NULL);
 	script_line_set_bytes(&whole, "sv_check", &check);
@@ -65,7 +66,7 @@ void script_check_first(const struct gate_question *question, struct permit_term
 
 static bool waits_in_batch(const struct job *job, const void *batch)
 {
-	return job->batch == batch && job->waiting;
+	return rollout_batch(job) == batch && job->waiting;
 }
 
 static char *explain(const struct job *job, size_t index)
@@ -99,6 +100,6 @@ void script_check_conclude(struct job *job, const struct buf *trailer)
 	run->duration_ms = -1;
 	job_set_end(job, RUN_BLOCKED, &why);
 	readings_void(job_kind_state(job)->readings, run->approval, cause);
-	queue_stop_matching(job->scheduler, waits_in_batch, job->batch, &why);
+	queue_stop_matching(job->scheduler, waits_in_batch, rollout_batch(job), &why);
 	free(cause);
 }

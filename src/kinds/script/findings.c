@@ -52,6 +52,8 @@ void findings_note_scripts(const struct gate_question *question, json_t *finding
 		set_text(script, "name", file->path);
 		set_text(script, "place", place_names[file->place]);
 		set_bool(script, "executed", file->executed);
+		if (question->order->is_check)
+			set_bool(script, "of_check", true);
 		if (!find_equal(scripts, script))
 			json_array_append(scripts, script);
 		json_decref(script);

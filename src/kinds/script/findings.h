@@ -1,7 +1,7 @@
 /*
  * What a request knows of the scripts that its line runs. It is sealed with the request:
  *
- *   scripts   [{path, name, place, executed}], as the judge listed them
+ *   scripts   [{path, name, place, executed, of_check}], as the judge listed them
  *   found     by target, one {state, path, size, sha256, checkable, binary} for each script
  *   problems  by target, why it could not be asked
  *   texts     by SHA-256

@@ -1,0 +1,103 @@
+#include "service/cancel.h"
+
+#include <inttypes.h>
+
+#include "base/text.h"
+#include "core/approvals/decisions.h"
+#include "core/inventory/question.h"
+
+static bool may_end(const struct service *service, const struct actor *actor, const struct run *run,
+                    const char *what, struct error *err)
+{
+	struct rights rights = accounts_rights(service->inventory, actor);
+	const struct vm *vm = inventory_host(service->inventory, run->vm);
+	const struct scope *scope = scopes_find(&service->inventory->scopes, run->vm);
+	unsigned held = 0;
+
+	if (text_equal(run->user, actor->user))
+		return true;
+	if (!rights.agent && text_equal(run->on_behalf_of, actor->user))
+		return true;
+	if (vm)
+		held = rights_on(&rights, vm);
+	else if (scope)
+		held = rights_in(&rights, scope);
+	if (held & PERM_APPROVE)
+		return true;
+	return rights_refuse(&rights, PERM_APPROVE, what, err);
+}
+
+bool may_steer_change(struct service *service, const struct actor *actor, const struct batch *batch,
+                      struct error *err)
+{
+	const struct job *job;
+
+	TAILQ_FOREACH (job, &service->scheduler->jobs, link)
+		if (job->waiting && rollout_batch(job) == batch &&
+		    !may_end(service, actor, job->run, "steering someone else's change", err))
+			return false;
+	return true;
+}
+
+bool cancel_request(struct service *service, const struct actor *actor, const char *id,
+                    struct error *err)
+{
+	json_t *withdrawn =
+		decision_make(service->approvals, actor, id, DECISION_WITHDRAW, NULL, NULL, err);
+
+	json_decref(withdrawn);
+	return withdrawn != NULL;
+}
+
+/* The rolling or paused change that the run stands for, if some of it has yet to start. */
+static struct batch *find_paced(const struct service *service, const struct run *run)
+{
+	const struct job *queued = rollout_find(service->scheduler, run->id, run->approval);
+
+	if (!queued || !rollout_is_paced(rollout_batch(queued)))
+		return NULL;
+	return rollout_batch(queued);
+}
+
+bool cancel_run(struct service *service, const struct actor *actor, const struct run *run,
+                struct error *err)
+{
+	struct job *job = job_find(service->scheduler, run->id);
+	struct batch *change = find_paced(service, run);
+	struct error why;
+
+	error_set(&why, REASON_CANCELLED, "Cancelled by %s.", actor->user);
+	if (run_awaits_approval(run) && !change)
+		return cancel_request(service, actor, run->approval, err);
+	if (!may_end(service, actor, run, "cancelling someone else's run", err))
+		return false;
+	if (change && may_steer_change(service, actor, change, err)) {
+		if (job && !job->waiting)
+			job_stop(job, &why);
+		rollout_call_off(service->scheduler, change, &why);
+		return true;
+	}
+	if (job) {
+		job_stop(job, &why);
+		return true;
+	}
+	if (change)
+		return false;
+	return failure(err, REASON_NOT_PENDING,
+	               "Run %" PRId64 " is over already. `sandboxvm runs show %" PRId64
+	               "` has its result.",
+	               run->id, run->id);
+}
+
+void cancel_by_interrupt(struct service *service, const struct actor *actor, struct job *job)
+{
+	struct error why;
+
+	if (!job->run->follow || !text_equal(job->run->user, actor->user)) {
+		/* If it is refused, the call simply goes on. */
+		cancel_run(service, actor, job->run, &why);
+		return;
+	}
+	error_set(&why, REASON_NONE, "Stopped by %s.", actor->user);
+	job_stop(job, &why);
+}
