@@ -2,6 +2,7 @@
 
 #include "ui/views/boxes.h"
 #include "ui/views/catalog.h"
+#include "ui/views/files.h"
 #include "ui/views/shell.h"
 #include "ui/views/views.h"
 
@@ -108,6 +109,8 @@ const struct action actions[] = {
 
 	{"vm-use", "Enter", IN_VM, PERM_EXEC, "Run",
 	 "Open the prompt on this VM, or on the marked ones", vm_use, vm_is_usable},
+	{"vm-files", "f", IN_VM, PERM_EXEC, "Files",
+	 "Browse, read, copy and edit its files", browser_open, vm_is_usable},
 	{"vm-test", "t Enter", IN_VM, PERM_REGISTER, "Test",
 	 "Test this VM or the marked ones, and confirm new host keys", vm_test, vm_can_be_tested},
 	{"vm-shell", "s", IN_VMS, PERM_EXEC, "Shell",
@@ -215,6 +218,39 @@ const struct action actions[] = {
 	 "Grant a role", role_grant, NULL},
 	{"role-revoke", "D", IN_ROLES, PERM_ADMIN, "Revoke",
 	 "Revoke the role", role_revoke, has_subject},
+
+	{"files-open", "Enter Right l", IN_FILES, PERM_EXEC, "Open",
+	 "Enter the directory, or read the file", browser_enter, has_subject},
+	{"files-up", "- Backspace Left h", IN_FILES, PERM_EXEC, "Up",
+	 "Go to the directory above", browser_go_up, NULL},
+	{"files-edit", "e", IN_FILES, PERM_EXEC, "Edit",
+	 "Edit the file in your editor", browser_edit, browser_can_copy_file},
+	{"files-download", "d", IN_FILES, PERM_EXEC, "Download",
+	 "Copy the file to this host", browser_download, browser_can_copy_file},
+	{"files-upload", "u", IN_FILES, PERM_EXEC, "Upload",
+	 "Copy a file from this host into the directory", browser_upload, browser_can_write},
+	{"files-sudo", "#", IN_FILES, PERM_EXEC, "Sudo",
+	 "Switch sudo on or off", browser_toggle_sudo, NULL},
+	{"files-go-to", "o", IN_FILES, PERM_EXEC, "Go to",
+	 "Go to a directory by its path", browser_go_to, NULL},
+	{"files-new", "n", IN_FILES, PERM_EXEC, NULL,
+	 "Write a new file in your editor", browser_create, browser_can_write},
+	{"files-reload", "r", IN_FILES, PERM_EXEC, NULL,
+	 "List the directory again", browser_reload, NULL},
+	{"file-edit", "e", IN_FILE, PERM_EXEC, "Edit",
+	 "Edit it in your editor", file_read_edit, is_unrestricted},
+	{"file-sudo", "#", IN_FILE, PERM_EXEC, "Sudo",
+	 "Read it again, with sudo or without", file_read_toggle_sudo, NULL},
+	{"file-reload", "r", IN_FILE, PERM_EXEC, NULL,
+	 "Read it again", view_refresh, NULL},
+	{"edit-send", "Enter", IN_EDIT, PERM_EXEC, "Send",
+	 "Give a reason, and write your version", file_edit_send, file_edit_has_changes},
+	{"edit-again", "e", IN_EDIT, PERM_EXEC, "Edit",
+	 "Go back to your editor", file_edit_again, file_edit_is_idle},
+	{"edit-sudo", "#", IN_EDIT, PERM_EXEC, "Sudo",
+	 "Switch sudo on or off", file_edit_toggle_sudo, file_edit_is_idle},
+	{"edit-discard", "D", IN_EDIT, PERM_EXEC, "Discard",
+	 "Throw your version away", file_edit_discard, file_edit_has_changes},
 
 	{"filter", "/", IN_LIST, ANYONE, "Filter",
 	 "Narrow the list", query_start, NULL},

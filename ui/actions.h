@@ -37,6 +37,9 @@ struct view;
 	X(CHAT, "One chat") \
 	X(SETTINGS, "Settings") \
 	X(ROLES, "Roles") \
+	X(FILES, "The files of a VM") \
+	X(FILE, "A file") \
+	X(EDIT, "An edited file") \
 	X(CATALOG, "The catalog") \
 	X(LIST, "Any list") \
 	X(TEXT, "Any text") \

@@ -14,6 +14,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "ui/app.h"
+#include "ui/views/file_draft.h"
 
 enum {
 	/* What the service sends is drawn at most this often, but for its first answers to a key.
@@ -266,5 +267,6 @@ int console_main(void)
 	console_free(&loop.console);
 	key_decoder_free(&loop.decoder);
 	terminal_close();
+	file_drafts_close();
 	return loop.exit_code;
 }

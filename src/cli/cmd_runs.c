@@ -8,6 +8,7 @@
 #include "cli/watch.h"
 #include "client/ending.h"
 #include "client/present/directory.h"
+#include "client/present/file.h"
 #include "client/present/preview.h"
 #include "client/present/pull.h"
 
@@ -39,6 +40,7 @@ static void show_record(const json_t *run)
 	print(STREAM_OUT, TONE_FAINT, "Command\n");
 	view_exact(STREAM_OUT, &command);
 	exact_text_free(&command);
+	diff_present(run, view_sheet(STREAM_OUT));
 }
 
 static void show_output(const char *title, const struct buf *output)

@@ -165,32 +165,50 @@ static int run_ourselves(const char *const *words, int *status)
 	return waitpid(child, status, 0) < 0 ? errno : 0;
 }
 
-bool terminal_lend(const char *const *words, bool linger, struct error *err)
+bool terminal_lend_to(bool (*use)(void *context, struct error *err), void *context,
+                      struct error *err)
 {
 	static const int typed[] = {SIGINT, SIGQUIT, SIGTSTP};
 	struct sigaction ignore = {.sa_handler = SIG_IGN}, ours[ARRAY_LEN(typed)];
-	int status = 0;
-	char byte = 0;
 
 	for (size_t i = 0; i < ARRAY_LEN(typed); i++)
 		sigaction(typed[i], &ignore, &ours[i]);
 	set_modes(false);
 	endwin();
 
-	int problem = run_ourselves(words, &status);
+	bool ok = use(context, err);
 
-	if (!problem && (linger || status)) {
+	terminal_reset();
+	for (size_t i = 0; i < ARRAY_LEN(typed); i++)
+		sigaction(typed[i], &ours[i], NULL);
+	return ok;
+}
+
+struct own_command {
+	const char *const *words;
+	bool linger;
+};
+
+static bool run_own_command(void *context, struct error *err)
+{
+	const struct own_command *command = context;
+	int status = 0, problem = run_ourselves(command->words, &status);
+	char byte = 0;
+
+	if (problem)
+		return failure(err, REASON_FAILED, "sandboxvm could not be started again: %s.",
+		               strerror(problem));
+	if (command->linger || status) {
 		send_text("\nPress Enter to go back to the console. ");
 		while (byte != '\n' && read(STDIN_FILENO, &byte, 1) == 1)
 			continue;
 	}
-	terminal_reset();
-	for (size_t i = 0; i < ARRAY_LEN(typed); i++)
-		sigaction(typed[i], &ours[i], NULL);
-	if (problem)
-		return failure(err, REASON_FAILED, "sandboxvm could not be started again: %s.",
-		               strerror(problem));
 	return true;
+}
+
+bool terminal_lend(const char *const *words, bool linger, struct error *err)
+{
+	return terminal_lend_to(run_own_command, &(struct own_command){words, linger}, err);
 }
 
 void terminal_reset(void)

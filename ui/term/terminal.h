@@ -18,6 +18,9 @@ void terminal_suspend(void);
  * stay on the screen until Enter if it failed, or if linger is set.
  */
 bool terminal_lend(const char *const *words, bool linger, struct error *err);
+/* Hands the terminal to whatever use starts, and gives its result. */
+bool terminal_lend_to(bool (*use)(void *context, struct error *err), void *context,
+                      struct error *err);
 /* Takes note of the terminal's size, sets its modes again and has the next frame sent whole. */
 void terminal_reset(void);
 

@@ -33,7 +33,7 @@ enum stage {
 struct request {
 	enum stage stage;
 	struct rich exact, earlier; /* offsets into exact hold until it is written anew */
-	json_t *scripts;            /* as exact has them */
+	json_t *scripts, *diff;     /* as exact has them */
 	bool has_exact, asked_for_earlier;
 	int64_t seen_at;
 	struct editor note;
@@ -83,6 +83,8 @@ static void write_exact(struct view *view, const json_t *approval)
 	request->has_exact = field_given(approval, "exact_command");
 	json_decref(request->scripts);
 	request->scripts = json_incref(json_object_get(approval, "scripts"));
+	json_decref(request->diff);
+	request->diff = json_incref(json_object_get(approval, "diff"));
 	view->pager.seen = 0;
 	request->seen_at = 0;
 }
@@ -95,7 +97,8 @@ static void take_earlier_run(void *owner, const struct message *message)
 	const json_t *run = message->json;
 
 	if (message->type != MESSAGE_ITEM || request->job_count || field_is(run, "kind", "probe") ||
-	    field_is(run, "kind", "script") || field_is(run, "kind", "preview") ||
+	    field_is(run, "kind", "script") || field_is(run, "kind", "diff") ||
+	    field_is(run, "kind", "preview") ||
 	    field_is(run, "approval", field_text(view->subject, "id")))
 		return;
 	if (!out->bytes.len)
@@ -155,6 +158,16 @@ static bool has_new_scripts(const struct view *view)
 	return scripts && request->has_exact && !json_equal(scripts, request->scripts);
 }
 
+static bool has_new_diff(const struct view *view)
+{
+	const struct request *request = view->state;
+
+	if (request->has_exact && !field_given(view->subject, "exact_command"))
+		return false;
+	return field_given(view->subject, "diff") &&
+	       !json_equal(json_object_get(view->subject, "diff"), request->diff);
+}
+
 /* The record must not pair an approval with a reason that its approver never saw. */
 static void show_late_reason(struct view *view)
 {
@@ -182,7 +195,7 @@ static void take_approval(void *owner, const struct message *message)
 	if (!request->exact.bytes.len ||
 	    (!request->has_exact && field_given(view->subject, "exact_command")))
 		write_exact(view, view->subject);
-	if (has_new_scripts(view)) {
+	if (has_new_scripts(view) || has_new_diff(view)) {
 		write_exact(view, view->subject);
 		/* The question was about less than there is to see now. */
 		if (request->stage != STAGE_SENDING && request->stage != STAGE_DENYING)
@@ -234,6 +247,8 @@ static const char *name_content(const struct view *view)
 {
 	if (approval_is_for_pull(view->subject))
 		return "change";
+	if (field_given(view->subject, "diff"))
+		return "change";
 	return json_array_size(json_object_get(view->subject, "scripts")) ? "command and its script"
 	                                                                  : "command";
 }
@@ -241,7 +256,10 @@ static const char *name_content(const struct view *view)
 static void hint_at_unseen(struct view *view, struct rich *out)
 {
 	if (scripts_are_being_read(view->subject)) {
-		hint_add(out, view->console, "Its script is being read from the VM.");
+		hint_add(out, view->console,
+		         field_bool(view->subject, "diff_pending")
+		                 ? "The file is being read from the VM."
+		                 : "Its script is being read from the VM.");
 		return;
 	}
 
@@ -408,6 +426,7 @@ static void request_close(struct view *view)
 		job_free(request->jobs[--request->job_count]);
 	rich_free(&request->exact);
 	rich_free(&request->earlier);
+	json_decref(request->diff);
 	json_decref(request->scripts);
 	editor_free(&request->note);
 }
@@ -472,8 +491,8 @@ bool request_is_asking(struct view *view)
 void request_approve(struct view *view)
 {
 	if (scripts_are_being_read(view->subject)) {
-		console_say(view->console, FACE_WARNING,
-		            "Not yet: its script is still being read.");
+		console_say(view->console, FACE_WARNING, "Not yet: its %s is still being read.",
+		            field_bool(view->subject, "diff_pending") ? "file" : "script");
 	} else if (!was_seen_whole(view)) {
 		pager_to_unseen(&view->pager);
 		console_say(view->console, FACE_WARNING,

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "client/compare.h"
 #include "client/ending.h"
+#include "client/present/file.h"
 #include "client/present/pull.h"
 #include "client/present/run.h"
 #include "ui/feed.h"
@@ -77,9 +78,9 @@ static void write_record(struct rich *out, const json_t *run)
 	render_fields(out, run_fields, run);
 	for (const struct field *field = run_fields; field->title; field++)
 		json_object_del(rest, field->key);
-	render_other_fields(
-		out, rest,
-		"status host port on_behalf_of command stdout stderr pull_request pull_requests");
+	render_other_fields(out, rest,
+	                    "status host port on_behalf_of command diff stdout stderr pull_request "
+	                    "pull_requests");
 	json_decref(rest);
 }
 
@@ -106,6 +107,7 @@ static void describe(struct view *view)
 	render_moment(out, run, "created_at");
 	rich_newline(out);
 	pull_present_links(run, rich_sheet_begin(&links, out, SHEET_EXACT));
+	diff_present(run, &links.sheet);
 	rich_sheet_end(&links);
 	write_record(&screen->record, run);
 	if (render_preview_of_run(out, run))

@@ -49,8 +49,10 @@ void quote_text(struct sheet *sheet, enum tone tone, const json_t *object, const
 /* Within a hunk, "--- x" is a removed line and no file's name. */
 static enum tone tone_in_diff(const char *line, bool *in_hunk)
 {
-	if (text_starts_with(line, "diff "))
+	if (text_starts_with(line, "diff ") || line[0] == '#')
 		*in_hunk = false;
+	if (line[0] == '#')
+		return TONE_WARNING;
 	if (line[0] == '@') {
 		*in_hunk = true;
 		return TONE_HUNK;

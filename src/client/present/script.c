@@ -97,5 +97,5 @@ bool scripts_are_being_read(const json_t *approval)
 	json_array_foreach (json_object_get(approval, "scripts"), i, script)
 		if (field_is(script, "state", "reading"))
 			return true;
-	return false;
+	return field_bool(approval, "diff_pending");
 }

@@ -5,4 +5,5 @@
 
 void scripts_present(const json_t *approval, struct sheet *sheet);
 /* Whether some target has yet to say what one holds. */
+/* Or the file that it would replace. */
 bool scripts_are_being_read(const json_t *approval);
