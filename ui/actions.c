@@ -2,8 +2,10 @@
 
 #include "ui/views/boxes.h"
 #include "ui/views/catalog.h"
+#include "ui/views/comments.h"
 #include "ui/views/files.h"
 #include "ui/views/shell.h"
+#include "ui/views/tunnels.h"
 #include "ui/views/views.h"
 
 enum {
@@ -123,6 +125,8 @@ const struct action actions[] = {
 	 "Edit this VM, or the marked ones", vm_edit, has_subject},
 	{"vm-show", "i Enter", IN_VMS, PERM_LOOK, "Info",
 	 "Show everything about the VM", vm_show, has_subject},
+	{"vm-forward", "p", IN_VM, PERM_EXEC, NULL,
+	 "Forward a port through the VM, after approval", tunnel_ask, vm_can_forward},
 	{"vm-runs", "h", IN_VM, PERM_LOOK, NULL,
 	 "Show the VM's history", vm_show_runs, has_subject},
 	{"vm-mark-all", "*", IN_VMS, PERM_EXEC, NULL,
@@ -165,6 +169,11 @@ const struct action actions[] = {
 	{"export-download", "Enter", IN_EXPORTS, PERM_LOOK, "Download",
 	 "Save the file that an agent has handed to you", export_save, export_can_be_saved},
 
+	{"tunnel-close", "x", IN_TUNNELS, PERM_EXEC, "Close",
+	 "Close the tunnel, or withdraw its request", tunnel_close, tunnel_is_going},
+	{"tunnel-request", "Enter", IN_TUNNELS, PERM_EXEC, "Request",
+	 "Show the tunnel's approval request", tunnel_show_request, tunnel_has_request},
+
 	{"request-open", "Enter", IN_QUEUE, PERM_LOOK, "Review",
 	 "Read the whole request, to decide it", accept_view, has_subject},
 	{"approve", "a", IN_REQUEST, PERM_APPROVE, "Approve",
@@ -173,6 +182,8 @@ const struct action actions[] = {
 	 "Deny, with a note", request_deny, request_can_be_decided},
 	{"preview", "p", IN_REQUEST, PERM_APPROVE | PERM_EXEC, "Preview",
 	 "Rehearse the request, to see what it would do", request_preview, request_can_be_previewed},
+	{"comment", "m", IN_REQUEST, PERM_APPROVE | PERM_EXEC, "Comment",
+	 "Ask a question or answer one, without deciding", comment_write, comment_is_possible},
 	{"acknowledge", "a", IN_REQUEST, PERM_APPROVE, "Mark reviewed",
 	 "Mark a break-glass run as reviewed", request_approve, request_can_be_reviewed},
 	{"withdraw", "W", IN_QUEUE | IN_REQUEST, PERM_EXEC, "Withdraw",
@@ -310,6 +321,8 @@ const struct action actions[] = {
 	 "Show past approval requests too", queue_show_all, NULL},
 	{"sandboxes", "B", IN_GLOBAL, PERM_LOOK, NULL,
 	 "Show the sandboxes", boxes_open, NULL},
+	{"tunnels", "L", IN_GLOBAL, PERM_EXEC, NULL,
+	 "Show this console's tunnels", tunnels_open, NULL},
 	{"catalog", "O", IN_GLOBAL, PERM_EXEC, NULL,
 	 "Run a fixed diagnostic on the marked VMs, or in a cloud scope", catalog_open, NULL},
 	{"chats", "C", IN_GLOBAL, PERM_LOOK, NULL,

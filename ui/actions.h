@@ -28,6 +28,7 @@ struct view;
 	X(BOX, "A sandbox") \
 	X(BOXES, "The list of sandboxes") \
 	X(EXPORTS, "Exports from agents") \
+	X(TUNNELS, "Tunnels") \
 	X(QUEUE, "The list of requests") \
 	X(REQUEST, "A request") \
 	X(RUNS, "A list of runs") \

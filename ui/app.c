@@ -266,6 +266,7 @@ void console_init(struct console *console)
 		terminal_set_mouse(true);
 	for (enum pane pane = 0; pane < PANE_COUNT; pane++)
 		console->panes[pane] = view_new(console, pane_types[pane], NULL);
+	console->tunnels = tunnels_new();
 	link_open(&console->link, take_event, console);
 }
 
@@ -277,6 +278,7 @@ void console_free(struct console *console)
 	for (enum pane pane = 0; pane < PANE_COUNT; pane++)
 		view_free(console->panes[pane]);
 	shells_free(&console->shells);
+	tunnels_free(console->tunnels);
 	link_close(&console->link);
 	preferences_free(&console->preferences);
 	rich_free(&console->message);

@@ -5,6 +5,7 @@
 #include "ui/preferences.h"
 #include "ui/shells.h"
 #include "ui/text/render.h"
+#include "ui/tunnels.h"
 #include "ui/typing.h"
 #include "ui/view.h"
 
@@ -25,6 +26,7 @@ enum {
 struct console {
 	struct preferences preferences;
 	struct link link;
+	struct tunnels *tunnels;
 	json_t *status; /* NULL until the service has answered */
 	unsigned permissions;
 	bool online;

@@ -15,6 +15,7 @@
 #include "base/text.h"
 #include "ui/app.h"
 #include "ui/views/file_draft.h"
+#include "ui/views/tunnels.h"
 
 enum {
 	/* What the service sends is drawn at most this often, but for its first answers to a key.
@@ -203,7 +204,7 @@ static void plan_frame(struct loop *loop)
 static void turn(struct loop *loop)
 {
 	struct console *console = &loop->console;
-	struct pollfd ready[3 + MAX_SHELLS] = {{STDIN_FILENO, POLLIN, 0},
+	struct pollfd ready[4 + MAX_SHELLS] = {{STDIN_FILENO, POLLIN, 0},
 	                                       {loop->signal_fd, POLLIN, 0}};
 
 	if (is_due(clock_earlier(loop->draw_at, console->wake_at))) {
@@ -218,8 +219,9 @@ static void turn(struct loop *loop)
 	int64_t until = clock_earlier(
 		clock_earlier(link_prepare(&console->link, &ready[2]), loop->give_up_at),
 		clock_earlier(loop->draw_at, console->wake_at));
-	size_t watched = 3 + shells_prepare(&console->shells, ready + 3);
+	size_t watched = 4 + shells_prepare(&console->shells, ready + 4);
 
+	ready[3] = (struct pollfd){tunnels_news_fd(console->tunnels), POLLIN, 0};
 	if (poll(ready, watched, poll_timeout(until)) < 0)
 		return;
 	if (ready[1].revents)
@@ -230,6 +232,10 @@ static void turn(struct loop *loop)
 		handle_keys(loop, true);
 	if (link_work(&console->link)) {
 		typing_check_target(console);
+		plan_frame(loop);
+	}
+	if (ready[3].revents) {
+		tunnels_tell_news(console);
 		plan_frame(loop);
 	}
 	if (shells_work(&console->shells))

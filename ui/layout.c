@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "ui/app.h"
+#include "ui/views/tunnels.h"
 #include "ui/views/views.h"
 
 enum {
@@ -12,6 +13,7 @@ enum {
 	WIDE = 140,
 	SESSIONS_FROM_WIDTH = 60,
 	SHELLS_WIDTH = 40,
+	TUNNELS_WIDTH = 30,
 	DIALOG_WIDTH = 78,
 	MOST_MESSAGE_ROWS = 5,
 	WHEEL_ROWS = 3,
@@ -45,6 +47,9 @@ static void add_service_state(struct console *console, int width, struct rich *o
 	}
 	if (console->shells.count)
 		add_shells(console, out);
+	tunnels_summarise(console, out);
+	if (tunnels_count(console->tunnels))
+		width -= TUNNELS_WIDTH;
 	if (width >= SESSIONS_FROM_WIDTH + (console->shells.count ? SHELLS_WIDTH : 0))
 		rich_addf(out, FACE_HEADER, "sessions %d/%d  queue %d  ",
 		          (int)field_int(status, "sessions_running", 0),

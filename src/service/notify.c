@@ -1,5 +1,5 @@
-#include "protocol/directory.h"
 #include "service/notify.h"
+#include "protocol/directory.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -213,6 +213,48 @@ static void summarise(struct buf *text, const struct approval *approval, const j
 	strlist_free(&names);
 }
 
+static bool is_asking(const struct approval *approval, const char *user)
+{
+	return text_equal(user, approval->requested_by) || text_equal(user, approval->on_behalf_of);
+}
+
+/* A question is for the requester, and an answer for those who have asked. */
+static struct strlist addressees(const struct approval *approval, const char *author)
+{
+	struct strlist users = {0};
+	const json_t *comment;
+	size_t i;
+
+	if (!is_asking(approval, author)) {
+		strlist_add(&users, approval->on_behalf_of ? approval->on_behalf_of
+		                                           : approval->requested_by);
+		return users;
+	}
+	json_array_foreach (approval->comments, i, comment)
+		if (!is_asking(approval, field_text(comment, "user")))
+			strlist_add_once(&users, field_text(comment, "user"));
+	return users;
+}
+
+static void summarise_comment(struct buf *text, const struct approval *approval, json_t *request)
+{
+	const json_t *last =
+		json_array_get(approval->comments, json_array_size(approval->comments) - 1);
+	const char *author = field_text_or(last, "user", "");
+	struct strlist users = addressees(approval, author);
+	char *names = strlist_join(&users, ", ");
+
+	set_list(request, "to", &users);
+	buf_addf(text, "sandboxvm %s: ", approval->id);
+	add_quoted(text, author);
+	buf_adds(text, " comments, for ");
+	add_quoted(text, users.len ? names : "the approvers");
+	buf_adds(text, ": ");
+	add_quoted(text, field_text_or(last, "text", ""));
+	free(names);
+	strlist_free(&users);
+}
+
 /* Chat services read <...> as a mention or a disguised link. */
 static void escape_markup(struct buf *text)
 {
@@ -236,7 +278,10 @@ static char *compose(const char *event, const struct approval *approval, bool fo
 	json_t *request = approval_to_json(approval);
 	struct buf text = {0}, json = {0};
 
-	summarise(&text, approval, request);
+	if (text_equal(event, NOTIFY_COMMENT))
+		summarise_comment(&text, approval, request);
+	else
+		summarise(&text, approval, request);
 	if (for_chat)
 		escape_markup(&text);
 	set_text(request, "event", event);

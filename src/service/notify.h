@@ -3,6 +3,9 @@
 
 #include "service/service.h"
 
+/* The event that is about a request's last comment. */
+#define NOTIFY_COMMENT "approval.comment"
+
 struct notifier *notifier_new(struct service *service);
 /* event is "approval.request" or "approval.break_glass". */
 void notifier_send(struct notifier *notifier, const char *event, const struct approval *approval);

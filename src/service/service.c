@@ -63,6 +63,13 @@ static void on_run_notice(void *service, const struct run *run, const char *mess
 	watches_run_notice(service, run, message);
 }
 
+static void on_approval_commented(void *argument, const struct approval *approval)
+{
+	struct service *service = argument;
+
+	notifier_send(service->notifier, NOTIFY_COMMENT, approval);
+}
+
 static void on_approval_changed(void *argument, const struct approval *approval, bool is_new)
 {
 	struct service *service = argument;
@@ -178,7 +185,7 @@ static void make_core(struct service *service)
 		.config = service->config,
 		.inventory = service->inventory,
 		.scheduler = service->scheduler,
-		.listener = {on_approval_changed, service},
+		.listener = {on_approval_changed, on_approval_commented, service},
 	};
 	service->control = xmalloc(sizeof(*service->control));
 	*service->control = (struct control){

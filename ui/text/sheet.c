@@ -55,6 +55,8 @@ static void add_detail(struct sheet *sheet, const char *label, enum tone tone, c
 		rich_addf(&value, tone_face(tone), "%s%s%s", quote, text, quote);
 	/* Long words would push the facts off the screen. */
 	if (tone == TONE_PERSON || tone == TONE_AGENT) {
+		if (rich->words.bytes.len)
+			rich_newline(&rich->words);
 		render_label(&rich->words, label);
 		rich_append(&rich->words, &value);
 	} else if (!add_as_second(rich, label, &value)) {

@@ -1,6 +1,7 @@
 /* Actions that mean the same in every view. */
 #include <limits.h>
 
+#include "client/present/format.h"
 #include "ui/feed.h"
 #include "ui/views/dialog.h"
 #include "ui/views/views.h"
@@ -253,18 +254,23 @@ static void quit(struct view *view, UNUSED const json_t *subject)
 void quit_console(struct view *view)
 {
 	const struct shells *shells = &view->console->shells;
+	size_t tunnels = tunnels_count(view->console->tunnels);
 
-	if (!shells->count) {
+	if (!shells->count && !tunnels) {
 		quit(view, NULL);
 		return;
 	}
 
-	struct view *dialog =
-		dialog_confirm_then(view->console, "Quit, and end your shells?", NULL, quit);
+	const char *title =
+		shells->count ? "Quit, and end your shells?" : "Quit, and close your tunnels?";
+	struct view *dialog = dialog_confirm_then(view->console, title, NULL, quit);
 
 	for (size_t i = 0; i < shells->count; i++)
 		dialog_say(dialog, "A shell on %s %s.", shell_target(shells->open[i]),
 		           shell_is_held(shells->open[i]) ? "waits for approval" : "is open");
+	if (tunnels)
+		dialog_say(dialog, "Quitting closes %zu tunnel%s. Another needs a new approval.",
+		           tunnels, plural((int64_t)tunnels));
 }
 
 bool has_subject(struct view *view)

@@ -1,4 +1,7 @@
 /* The pane of open approval requests, and the list of past ones. */
+#include "client/present/comment.h"
+#include "client/present/format.h"
+#include "ui/views/comments.h"
 #include "ui/views/views.h"
 
 enum {
@@ -12,6 +15,10 @@ static bool is_open(const json_t *request)
 
 static void render_command(struct rich *out, const json_t *request, const char *field)
 {
+	int64_t comments = (int64_t)comment_count(request);
+
+	if (comments && is_open(request))
+		rich_addf(out, FACE_WARNING, "[%d comment%s] ", (int)comments, plural(comments));
 	if (field_bool(request, "needs_review"))
 		rich_adds(out, FACE_ERROR, "BREAK-GLASS ");
 	render_located(out, request, field);
@@ -91,6 +98,7 @@ static void take_event(struct view *view, const json_t *event)
 	if (!list_find(&view->list, field_text(request, "id")) && console->preferences.bell &&
 	    field_bool(request, "can_decide"))
 		terminal_bell();
+	comment_announce(console, list_find(&view->list, field_text(request, "id")), request);
 	list_put(&view->list, request, NULL);
 }
 

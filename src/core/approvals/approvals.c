@@ -61,6 +61,22 @@ static int64_t expire(void *argument, int64_t now_ms, int64_t setback_ms)
 	return next;
 }
 
+static void close_abandoned(struct approvals *approvals)
+{
+	struct error unsaved; /* if it is approved all the same, nothing starts */
+
+	for (size_t i = approvals->open_count; i--;) {
+		const struct approval *approval = approvals->open[i];
+		const struct run_kind *kind = approvals_kind(approvals, approval);
+
+		if (approval->state == APPROVAL_PENDING && kind && kind->needs_its_caller)
+			approvals_close(
+				approvals, approval->id, APPROVAL_WITHDRAWN,
+				"The service was restarted, so nobody waits for it any more.",
+				&unsaved);
+	}
+}
+
 bool approvals_load(struct approvals *approvals, struct event_base *base, struct error *err)
 {
 	approvals->expiry = (struct wall_timer){.due = expire, .context = approvals};
@@ -81,6 +97,7 @@ bool approvals_load(struct approvals *approvals, struct event_base *base, struct
 		json_array_foreach (approval->decisions, d, decision)
 			accounts_look_up_now(approvals->inventory, field_text(decision, "user"));
 	}
+	close_abandoned(approvals);
 	wall_timer_run(&approvals->expiry);
 	return true;
 }

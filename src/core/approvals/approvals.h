@@ -8,6 +8,8 @@
 /* News for the service. */
 struct approval_listener {
 	void (*changed)(void *context, const struct approval *approval, bool is_new);
+	/* Comes before changed. The comment is its last. */
+	void (*commented)(void *context, const struct approval *approval);
 	void *context;
 };
 

@@ -31,23 +31,34 @@ static bool is_on_vm(const struct job *job, const void *argument)
 	return job_involves(job, vm->id);
 }
 
+static bool is_bound_to_vm(const struct job *job, const void *argument)
+{
+	return job->batch->order->kind->ends_with_route && is_on_vm(job, argument);
+}
+
 static void adopt(struct control *control, struct vm *vm)
 {
 	const struct vm *old = registry_find(&control->inventory->registry, vm->name);
+	bool is_revised = old && old->revision != vm->revision;
 	bool newly_disabled = old && vm->disabled && !old->disabled;
 	struct error why;
 
-	if (old && old->revision != vm->revision)
+	if (is_revised)
 		ssh_pool_close_vm(control->scheduler->pool, vm->id);
 	if (old && old->updated_at != vm->updated_at)
 		review_runs_soon(control);
 	if (vm->strict_off_until)
 		wall_timer_wake(&control->strict_timer);
 	inventory_adopt(control->inventory, vm);
-	if (!newly_disabled)
-		return;
-	error_set(&why, REASON_VM_DISABLED, "Stopped because %s was disabled.", vm->name);
-	queue_stop_matching(control->scheduler, is_on_vm, vm, &why);
+	if (newly_disabled) {
+		error_set(&why, REASON_VM_DISABLED, "Stopped because %s was disabled.", vm->name);
+		queue_stop_matching(control->scheduler, is_on_vm, vm, &why);
+	} else if (is_revised) {
+		error_set(&why, REASON_VM_CHANGED,
+		          "Stopped because the address, credential or protections of %s changed.",
+		          vm->name);
+		queue_stop_matching(control->scheduler, is_bound_to_vm, vm, &why);
+	}
 }
 
 void control_adopt_vm(struct control *control, struct vm *vm)

@@ -8,6 +8,7 @@
 
 struct job;
 struct local_work;
+struct ssh_result;
 
 enum {
 	MAX_DIGESTED_BYTES = 2 * 1024 * 1024
@@ -51,6 +52,7 @@ struct run_kind {
 
 	/* It may wait for approval, stored by its layout. At most one row of a name does. */
 	bool waits;
+	bool needs_its_caller; /* so its request is withdrawn when the service starts again */
 	/* It is tried under the guard where its judgement allows, and a stop makes it a request. */
 	bool tries_guard;
 	/* A person's proven read may go on until it is stopped: see runs_as_follow. */
@@ -77,6 +79,7 @@ struct run_kind {
 	 * also stopped when its VM refuses a fresh login.
 	 */
 	enum run_cap (*cap)(const struct gate_question *question);
+	bool ends_with_route; /* it is stopped when a VM on its route gets a new revision */
 	/* A limit of its own, past which it is blocked. */
 	bool (*has_room)(const struct job *job, struct error *why);
 	size_t most_stored; /* bytes of standard output in its record */
@@ -92,6 +95,8 @@ struct run_kind {
 	void (*explain_exit)(const struct job *job, int exit_code, struct error *why);
 	/* Gets standard output as its caller does, and then NULL once the outcome is known. */
 	void (*sees_output)(struct job *job, const char *data, size_t len);
+	/* The attempt has its outcome, which this may add to or replace before it is saved. */
+	void (*conclude)(struct job *job, const struct ssh_result *result);
 	/* For terms with a trailer_mark: the run is over, and is yet to be saved. */
 	void (*take_trailer)(struct job *job, const struct buf *trailer);
 	/*

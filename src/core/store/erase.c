@@ -118,13 +118,15 @@ static bool redact_notes(struct approval *approval)
 {
 	bool refused = approval->state == APPROVAL_DENIED || approval->state == APPROVAL_WITHDRAWN;
 	bool found = refused && approval->message;
-	json_t *decision;
+	json_t *decision, *comment;
 	size_t i;
 
 	if (refused)
 		replace_string(&approval->message, NULL);
 	json_array_foreach (approval->decisions, i, decision)
 		found |= redact_field(decision, "note");
+	json_array_foreach (approval->comments, i, comment)
+		found |= redact_field(comment, "text");
 	return found;
 }
 

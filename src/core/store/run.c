@@ -36,6 +36,7 @@ static const struct field fields[] = {
 	{MEMBER(guarded), .type = FIELD_BOOL},
 	{MEMBER(follow), .type = FIELD_BOOL},
 	{MEMBER(stopped), .type = FIELD_JSON},
+	{MEMBER(tunnel), .type = FIELD_JSON},
 	{MEMBER(trigger), .type = FIELD_TEXT},
 	{MEMBER(chat), .type = FIELD_TEXT},
 	{MEMBER(user), .type = FIELD_TEXT},

@@ -36,6 +36,7 @@ struct run {
 	bool guarded;
 	bool follow;     /* a read that goes on until it is stopped */
 	json_t *stopped; /* {action, target}: the attempt at which the guard ended it; or NULL */
+	json_t *tunnel;  /* what it carried: see TUNNEL_TOTALS; or NULL */
 	int timeout_seconds;
 	int64_t input_bytes;
 	char *input_sha256;

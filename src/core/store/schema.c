@@ -160,6 +160,10 @@ static const char format_8[] = "ALTER TABLE runs ADD COLUMN guarded INTEGER;\n"
 			       "ALTER TABLE runs ADD COLUMN stopped TEXT;\n";
 
 static const char format_9[] =
+	/* What a tunnel carried, and questions on a request. */
+	"ALTER TABLE runs ADD COLUMN tunnel TEXT;\n"
+	"ALTER TABLE approvals ADD COLUMN comments TEXT;\n"
+
 	/* Follows, and rolling changes. */
 	"ALTER TABLE runs ADD COLUMN follow INTEGER;\n"
 	"ALTER TABLE approvals ADD COLUMN pause_seconds INTEGER;\n"
@@ -192,7 +196,6 @@ static const char format_9[] =
 	/* Where a run began, and which incident it belongs to. */
 	"ALTER TABLE runs ADD COLUMN cwd TEXT;\n"
 	"ALTER TABLE runs ADD COLUMN ticket TEXT;\n"
-	"ALTER TABLE approvals ADD COLUMN comments TEXT;\n"
 	"ALTER TABLE approvals ADD COLUMN cwd TEXT;\n"
 	"ALTER TABLE approvals ADD COLUMN ticket TEXT;\n";
 
