@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "client/present/comment.h"
+#include "client/present/file.h"
 #include "client/present/format.h"
 #include "client/present/preview.h"
 #include "client/present/pull.h"
@@ -212,7 +213,10 @@ static void present_command(const json_t *approval, struct sheet *sheet)
 	else
 		exact_text_read(&exact.command, approval, "command", NULL);
 	exact_text_read(&exact.input, approval, "input", NULL);
-	if (!exact.input.bytes.len && input_bytes > 0)
+	/* The rest of the file would only push its diff off the screen. */
+	if (field_bool(approval, "diff_is_whole") && !exact.input.warning)
+		buf_free(&exact.input.bytes);
+	else if (!exact.input.bytes.len && input_bytes > 0)
 		exact.input_note = xasprintf("With %lld byte%s of input.", (long long)input_bytes,
 		                             plural(input_bytes));
 	present_directory(approval, sheet);
@@ -237,6 +241,7 @@ static const struct field request_fields[] = {
 	{"Expires", .key = "expires_at", .format = format_expiry},
 	{"Destination", .key = "destination"},
 	{"Time limit", .key = "timeout_seconds", .format = format_limits},
+	{"Input SHA-256", .key = "input_sha256"},
 	{"Runs", .key = "runs"},
 	{"Scripts", .key = "scripts_recorded", .format = format_script_record},
 	{0},
@@ -250,6 +255,12 @@ static const struct field judgement_fields[] = {
 	{"Last preview", .key = "preview", .format = format_latest_preview},
 	{0},
 };
+
+static void present_files(const json_t *approval, struct sheet *sheet)
+{
+	scripts_present(approval, sheet);
+	diff_present(approval, sheet);
+}
 
 void approval_present(const json_t *approval, struct sheet *about, struct sheet *content)
 {
@@ -270,11 +281,11 @@ void approval_present(const json_t *approval, struct sheet *about, struct sheet 
 		present_targets(approval, about);
 	/* On a sheet that scrolls away, the command must come last. */
 	if (content && content == about)
-		scripts_present(approval, content);
+		present_files(approval, content);
 	if (content)
 		present_command(approval, content);
 	if (content && content != about)
-		scripts_present(approval, content);
+		present_files(approval, content);
 	if (about)
 		sheet_add_fields(about, judgement_fields, approval);
 }

@@ -63,10 +63,11 @@ enum tone format_outcome(struct buf *out, const json_t *run, const char *key UNU
 	return state_tone(field_given(run, "approved_run") ? "approved" : status);
 }
 
-/* A read or a put exits with a code of ours, which stands for the reason. */
+/* A read, a put or a list exits with a code of ours, which stands for the reason. */
 static bool has_own_exit_code(const json_t *run)
 {
-	bool is_transfer = field_is(run, "kind", "read") || field_is(run, "kind", "put");
+	bool is_transfer = field_is(run, "kind", "read") || field_is(run, "kind", "put") ||
+	                   field_is(run, "kind", "list");
 
 	return is_transfer && field_int(run, "exit_code", 0) && field_given(run, "reason");
 }
@@ -170,6 +171,7 @@ const struct field run_fields[] = {
 	{"Break-glass", .key = "break_glass", .format = format_if_true},
 	{"Input bytes", .key = "input_bytes", .format = format_nonzero},
 	{"Input SHA-256", .key = "input_sha256"},
+	{"Output SHA-256", .key = "stdout_sha256"},
 	{"Secrets masked", .key = "masked", .format = format_nonzero},
 	{"Created", .key = "created_at", .format = format_time},
 	{"Took", .key = "duration_ms", .format = format_duration},

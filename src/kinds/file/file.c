@@ -218,7 +218,8 @@ static void hash_download(struct job *job, const char *data, size_t len)
 	char *hash = sha256_finish(job->state);
 
 	snprintf(run->sent_sha256, sizeof(run->sent_sha256), "%s", hash);
-	if (!run->masked)
+	/* With all the rest on record, the hash would confirm a guess at what is masked. */
+	if (!run->masked || run->truncated[STREAM_OUT])
 		run->stdout_sha256 = xstrdup(hash);
 	free(hash);
 }
