@@ -5,6 +5,7 @@
 
 #include "base/bounds.h"
 #include "cli/output.h"
+#include "cli/unread_input.h"
 #include "cli/watch.h"
 
 unsigned fleet_flag(const struct cli *cli)
@@ -27,6 +28,26 @@ static bool attach_input(struct cli *cli)
 	return ok;
 }
 
+static bool hint_at_stdin(void)
+{
+	if (!input_is_unread())
+		return false;
+	notice("The command gets no input from here. Add --stdin to send it, or </dev/null if it "
+	       "is not meant for the command.");
+	return true;
+}
+
+static bool run_without_input(struct cli *cli)
+{
+	bool has_hinted = hint_at_stdin();
+	bool ok = watch_request(cli, WATCH_REMOTE_CODE | fleet_flag(cli));
+
+	/* What writes to the pipe may have been slow to start. */
+	if (!has_hinted)
+		hint_at_stdin();
+	return ok;
+}
+
 bool exec_run(struct cli *cli)
 {
 	struct buf line = {0};
@@ -34,7 +55,9 @@ bool exec_run(struct cli *cli)
 	cli_command_line(cli, &line);
 	set_bytes(cli->params, "command", line.data, line.len);
 	buf_free(&line);
-	if (cli_text(cli, "--stdin") && !attach_input(cli))
+	if (!cli_text(cli, "--stdin"))
+		return run_without_input(cli);
+	if (!attach_input(cli))
 		return false;
 	return watch_request(cli, WATCH_REMOTE_CODE | fleet_flag(cli));
 }
@@ -92,6 +115,7 @@ const struct command exec_commands[] = {
 			   "SSH failed, and 125 for any other failure. Ctrl-C stops the command on "
 			   "the VM.",
 		.example = "exec web1 -- uptime\n"
+			   "exec web1 --cwd /var/log --ticket INC-204 -- ls -lt\n"
 			   "exec @web -- 'df -h / | tail -1'\n"
 			   "exec web1 --wait --why 'disk is full' -- rm /var/tmp/core.1234",
 		.operands = {{"TARGETS", .param = "targets", .complete = COMPLETE_TARGETS},

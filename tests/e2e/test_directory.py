@@ -3,9 +3,11 @@
 import csv
 import io
 import json
+import subprocess
 
 from mcp_client import Agent
 from support import wait_until
+from support.service import program
 from test_notify import pager
 
 RULES = """rules = (
@@ -138,3 +140,18 @@ def test_history_is_found_by_ticket_and_by_directory(service, web1):
                                      code=125).err
     service.run("runs", "redact", default["id"])
     assert ids("--search", "usr/share") == []
+
+
+def test_input_that_is_piped_without_stdin_gets_a_hint_and_is_left_alone(service, web1):
+    hosts = service.user.write("hosts", "web1\nweb1\n")
+    run = f"{program()} exec web1 -- true"
+    for script, hints, left in (
+            (f"{run} <{hosts}", 1, ""),
+            (f"{{ {run}; cat; }} <{hosts}", 1, "web1\nweb1\n"),
+            (f"{run} <<END\ntext\nEND", 1, ""),
+            (f"{run} </dev/null; true | {run}", 0, ""),
+            (f"while read vm; do {run}; echo $vm; done <{hosts}", 0, "web1\nweb1\n"),
+            (f"cat {hosts} | while read vm; do {run}; echo $vm; done", 0, "web1\nweb1\n")):
+        done = subprocess.run(["bash", "-c", script], env=service.env, capture_output=True,
+                              text=True, check=True, **service.user.popen_options())
+        assert (done.stderr.count("--stdin"), done.stdout) == (hints, left), script

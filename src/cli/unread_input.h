@@ -1,0 +1,7 @@
+/* Noticing input that was meant for a command, without taking any of it. */
+#pragma once
+
+#include <stdbool.h>
+
+/* Whether bytes wait on standard input that were piped or redirected to this very process. */
+bool input_is_unread(void);
