@@ -234,6 +234,11 @@ static void take_page(void *owner, const struct message *message)
 		follow_cursor(feed);
 }
 
+static const char *hidden_kind(const struct feed *feed)
+{
+	return json_object_size(feed->filter) ? NULL : feed->view->type->source->minor_kind;
+}
+
 static void fetch(struct feed *feed, enum fetch what)
 {
 	const struct list *list = &feed->view->list;
@@ -248,6 +253,8 @@ static void fetch(struct feed *feed, enum fetch what)
 	set_int(params, "limit", what == FETCH_CHANGED ? WINDOW : PAGE);
 	if (feed->folded)
 		set_bool(params, "fold", true);
+	if (hidden_kind(feed))
+		set_text(params, "except_kind", hidden_kind(feed));
 	set_bool(params, "oldest_first", what == FETCH_OLDEST || what == FETCH_NEWER);
 	if (what == FETCH_OLDER)
 		set_int(params, "before", id_of(list_row(list, list->count - 1)));
@@ -337,6 +344,8 @@ void feed_event(struct feed *feed, const json_t *event)
 	bool following = is_following(feed);
 
 	if (!record || (!feed->view->loaded && !feed->fetching))
+		return;
+	if (hidden_kind(feed) && field_is(record, "kind", hidden_kind(feed)))
 		return;
 	if (feed->has_older && id < id_of(list_row(list, list->count - 1)) && !feed->fetching &&
 	    !shows_fleet(feed, fleet))

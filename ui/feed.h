@@ -10,8 +10,9 @@
 struct feed_source {
 	const char *method;
 	const char *event;
-	const char *filters; /* the parameters that a query may name, between spaces */
-	const char *kept;    /* likewise the fields that a row keeps, or NULL for all */
+	const char *filters;    /* the parameters that a query may name, between spaces */
+	const char *kept;       /* likewise the fields that a row keeps, or NULL for all */
+	const char *minor_kind; /* optional: its records show only when a filter finds them */
 	enum export_kind export_kind;
 };
 

@@ -100,6 +100,8 @@ static const struct argument suspend_options[] = {
 	{0},
 };
 
+static const struct argument ticket_options[] = {{TICKET_OPTION}, {0}};
+
 const struct command box_commands[] = {
 	{
 		.name = "box create",
@@ -109,7 +111,7 @@ const struct command box_commands[] = {
 		.example = "box create try --group lab --image debian\nbox create copy --group lab "
 			   "--snapshot built --tier L --volume cache:/cache",
 		.operands = {{"NAME", .param = "name"}},
-		.options = {create_options, timer_options},
+		.options = {create_options, timer_options, ticket_options},
 		.prepare = prepare_create,
 		.show = show_created,
 		.request = "box.create",
@@ -150,7 +152,7 @@ const struct command box_commands[] = {
 			   "the sandbox in place.",
 		.example = "box suspend try\nbox suspend try --mode memory",
 		.operands = {{NAME_OPERAND(COMPLETE_BOX)}},
-		.options = {suspend_options},
+		.options = {suspend_options, ticket_options},
 		.show = show_suspended,
 		.request = "box.suspend",
 	},
@@ -159,6 +161,7 @@ const struct command box_commands[] = {
 		.summary = "Start a suspended sandbox again",
 		.example = "box resume try",
 		.operands = {{NAME_OPERAND(COMPLETE_BOX)}},
+		.options = {ticket_options},
 		.says = "{name} is running.",
 		.request = "box.resume",
 	},
@@ -168,6 +171,7 @@ const struct command box_commands[] = {
 		.details = "Volumes and processes are not part of a snapshot.",
 		.example = "box snapshot try built",
 		.operands = {{NAME_OPERAND(COMPLETE_BOX)}, {"SNAPSHOT", .param = "snapshot"}},
+		.options = {ticket_options},
 		.says = "Took the snapshot {name}. To clone it: sandboxvm box create NAME --group "
 			"{group} --snapshot {name}",
 		.request = "box.snapshot",
@@ -178,6 +182,7 @@ const struct command box_commands[] = {
 		.summary = "Delete a sandbox and its files",
 		.example = "box rm try",
 		.operands = {{NAME_OPERAND(COMPLETE_BOX)}},
+		.options = {ticket_options},
 		.says = "Deleted {name}. Its history, snapshots and volumes are kept.",
 		.request = "box.delete",
 	},

@@ -253,6 +253,8 @@ static bool attach_plan(struct cli *cli)
 
 static bool request_preview(struct cli *cli)
 {
+	json_object_del(cli->params, "ticket");
+
 	json_t *answer = cli_call(cli, "catalog.preview", json_incref(cli->params), NULL);
 
 	return cli_present_reply(cli, answer, show_preview);
@@ -307,6 +309,7 @@ static const struct argument format_options[] = {
 };
 
 static const struct argument run_options[] = {
+	{TICKET_OPTION},
 	{"--scope", "NAME", ARG_TEXT, "scope", .help = "A VM, several, @tag, or a cloud scope",
          .complete = COMPLETE_ANY_SCOPE},
 	{"--plan", "FILE", ARG_TEXT, .help = "Read the plan as JSON; - is standard input",

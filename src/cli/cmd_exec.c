@@ -32,8 +32,7 @@ static bool hint_at_stdin(void)
 {
 	if (!input_is_unread())
 		return false;
-	notice("The command gets no input from here. Add --stdin to send it, or </dev/null if it "
-	       "is not meant for the command.");
+	notice("The input that was piped here is not sent to the command. Add --stdin to send it.");
 	return true;
 }
 

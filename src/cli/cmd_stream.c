@@ -207,6 +207,7 @@ static const struct field exposed_columns[] = {
 
 static const struct argument approval_options[] = {
 	{"--why", "TEXT", ARG_TEXT, "why", .help = "Your reason, for the approver and the record"},
+	{TICKET_OPTION},
 	{"--break-glass", NULL, ARG_FLAG, "break_glass",
          .help = "For an admin, with --why: go ahead without approval, to be reviewed later"},
 	{0},

@@ -21,6 +21,7 @@ const struct argument vm_test_options[] = {
          .help = "Confirm the host key if it has this fingerprint"},
 	{"--known-hosts", "FILE", .complete = COMPLETE_FILE,
          .help = "Confirm each host key that this known_hosts file lists"},
+	{TICKET_OPTION},
 	{0},
 };
 
@@ -223,7 +224,9 @@ static void ask_about(struct tester *tester, json_t *key)
 	show_new_key(key);
 	if (person_confirms(fingerprint)) {
 		vm = cli_call(cli, "vm.test",
-		              json_pack("{ss ss}", "name", name, "fingerprint", fingerprint), NULL);
+		              json_pack("{ss ss ss*}", "name", name, "fingerprint", fingerprint,
+		                        "ticket", field_text(cli->params, "ticket")),
+		              NULL);
 	} else {
 		set_text(
 			key, "message",

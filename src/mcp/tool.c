@@ -1,5 +1,7 @@
 #include "mcp/tool.h"
 
+#include <stdlib.h>
+
 #include "base/text.h"
 #include "mcp/schema.h"
 #include "mcp/tracked_run.h"
@@ -83,7 +85,12 @@ json_t *tool_params(const struct task *task)
 
 void tool_start_run(struct task *task)
 {
-	tracked_run_start(task, task->tool->request, tool_params(task));
+	const char *ticket = getenv("SANDBOXVM_TICKET");
+	json_t *params = tool_params(task);
+
+	if (ticket && *ticket)
+		set_text(params, "ticket", ticket);
+	tracked_run_start(task, task->tool->request, params);
 }
 
 bool tool_needs_exec(const json_t *status, struct error *why_not)

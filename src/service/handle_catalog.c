@@ -68,10 +68,14 @@ void handle_catalog_run(struct call *call)
 	struct plan plan;
 	struct error err;
 
-	if (read_request(call, &plan, &targets, &err))
-		call_submit(call, catalog_order(service->config, &plan), &targets);
-	else
+	if (read_request(call, &plan, &targets, &err)) {
+		struct order *order = catalog_order(service->config, &plan);
+
+		order->ticket = xstrdup(call_ticket(call));
+		call_submit(call, order, &targets);
+	} else {
 		call_fail(call, &err);
+	}
 	strlist_free(&targets);
 }
 

@@ -86,7 +86,8 @@ struct asker call_asker(struct call *call)
 	                      .done = on_done,
 	                      .recorded = on_recorded,
 	                      .progress = on_progress,
-	                      .context = pending};
+	                      .context = pending,
+	                      .ticket = call_ticket(call)};
 }
 
 void call_operate(struct call *call, sandbox_operation *operate)

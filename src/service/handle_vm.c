@@ -301,6 +301,7 @@ static void start_test(struct call *call, const struct known_host *confirmed)
 		.name = field_text(call->params, "name"),
 		.fingerprint = confirmed->fingerprint[0] ? confirmed->fingerprint : NULL,
 		.key_type = confirmed->type[0] ? confirmed->type : NULL,
+		.ticket = call_ticket(call),
 		.done = on_tested,
 		.context = call,
 	};

@@ -225,6 +225,7 @@ bool call_filter_read(struct call_filter *filter, const struct call *call, struc
 		return false;
 	if (!CHOICE(verdict, verdicts))
 		return false;
+	asked->except_kind = field_text(params, "except_kind");
 	asked->guarded = read_guarded(params);
 	asked->fleet = field_int(params, "fleet", 0);
 	if (field_given(params, "fleet") && asked->fleet < 1)

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "protocol/ticket.h"
 
 static bool is_text(const json_t *value)
 {
@@ -29,6 +30,7 @@ static const char *mismatch(const json_t *params, const char *key, char type)
 
 	switch (type) {
 	case 's':
+	case 't':
 		return is_text(value) ? NULL : "text without NUL";
 	case 'i':
 		return json_is_integer(value) ? NULL : "a whole number";
@@ -81,6 +83,8 @@ bool params_check(const char *spec, const json_t *params, struct error *err)
 		expected = json_is_null(value) ? NULL : mismatch(params, key, *type);
 		if (expected)
 			return failure(err, REASON_INVALID, "\"%s\" must be %s.", key, expected);
+		if (*type == 't' && !ticket_check(field_text_or(params, key, ""), err))
+			return false;
 	}
 	for (const char *entry = spec; *entry; entry = next_entry(entry)) {
 		size_t len = strcspn(entry, ":");

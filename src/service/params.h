@@ -4,8 +4,8 @@
 
 /*
  * Checks an object against "name:type name:type! ...", where ! means required and the types are
- * s (text), y (bytes), i (integer), b (boolean), l (list of texts), o (list of objects) and
- * m (object).
+ * s (text), t (ticket), y (bytes), i (integer), b (boolean), l (list of texts), o (list of objects)
+ * and m (object).
  */
 bool params_check(const char *spec, const json_t *params, struct error *err);
 

@@ -62,5 +62,7 @@ void call_end(struct call *call, json_t *result, const struct error *err);
 /* Whether the caller holds the permission that the request's row names. */
 bool call_is_permitted(const struct call *call, struct error *err);
 const char *call_user(const struct call *call);
+/* NULL if it names none. */
+const char *call_ticket(const struct call *call);
 struct rights call_rights(const struct call *call);
 void call_visibility(const struct call *call, struct visibility *visibility);

@@ -194,6 +194,11 @@ const char *call_user(const struct call *call)
 	return call->session->actor.user;
 }
 
+const char *call_ticket(const struct call *call)
+{
+	return field_is(call->params, "ticket", "") ? NULL : field_text(call->params, "ticket");
+}
+
 struct rights call_rights(const struct call *call)
 {
 	return session_rights(call->session);

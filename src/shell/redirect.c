@@ -100,6 +100,9 @@ struct redirect *parse_redirect(struct parser *p)
 	} else if (redirect->kind != REDIRECT_COPY && read_descriptor(p, &(struct redirect){0})) {
 		scan_unexpected(p);
 	}
+	/* No further line could give the file's name. */
+	if (scan_peek(p) == END)
+		scan_fail(p, start, "needs more after it");
 	redirect->target = parse_word(p, WORD_PLAIN);
 	redirect->span = scan_span(p, start);
 	if (redirect->kind == REDIRECT_TEXT && !operators[op].bash_only)

@@ -152,6 +152,6 @@ def test_input_that_is_piped_without_stdin_gets_a_hint_and_is_left_alone(service
             (f"{run} </dev/null; true | {run}", 0, ""),
             (f"while read vm; do {run}; echo $vm; done <{hosts}", 0, "web1\nweb1\n"),
             (f"cat {hosts} | while read vm; do {run}; echo $vm; done", 0, "web1\nweb1\n")):
-        done = subprocess.run(["bash", "-c", script], env=service.env, capture_output=True,
+        done = subprocess.run(["bash", "-c", script], env=service.environment(None), capture_output=True,
                               text=True, check=True, **service.user.popen_options())
         assert (done.stderr.count("--stdin"), done.stdout) == (hints, left), script

@@ -41,6 +41,7 @@ static void submit(struct view *form)
 	strlist_split(&volumes, form_get(form, VOLUMES), ", ");
 	set_list(params, "volumes", &volumes);
 	set_bool(params, "shared", form_is(form, ACCESS, "shared"));
+	console_add_ticket(form->console, params);
 	form_send(form, "box.create", params, created);
 	strlist_free(&volumes);
 }
@@ -103,10 +104,10 @@ static bool snapshot_named(struct view *parent, const json_t *box, const char *n
 	if (!name_check("snapshot name", name, err))
 		return false;
 	console_say(parent->console, FACE_MUTED, "Taking the snapshot...");
-	console_request(
-		parent->console, "box.snapshot",
-		json_pack("{ss ss}", "name", field_text_or(box, "name", ""), "snapshot", name),
-		"The snapshot %s is taken.", name);
+	console_request(parent->console, "box.snapshot",
+	                json_pack("{ss ss ss*}", "name", field_text_or(box, "name", ""), "snapshot",
+	                          name, "ticket", parent->console->ticket),
+	                "The snapshot %s is taken.", name);
 	return true;
 }
 

@@ -179,7 +179,8 @@ void box_show_runs(struct view *view)
 
 static json_t *naming(const struct view *view, const char *mode)
 {
-	return json_pack("{ss ss*}", "name", view_name(view), "mode", mode);
+	return json_pack("{ss ss* ss*}", "name", view_name(view), "mode", mode, "ticket",
+	                 view->console->ticket);
 }
 
 void box_suspend_on_disk(struct view *view)

@@ -151,6 +151,7 @@ static void report_open(struct view *view)
 	struct report_screen *screen = view->state;
 
 	screen->runs = json_array();
+	console_add_ticket(view->console, view->subject);
 	run_follower_begin(&screen->follower, view->subject, RUN_OUTPUT_STORED);
 	view_call(view, "catalog.run", json_incref(view->subject), take_message);
 }

@@ -139,7 +139,8 @@ static void send_test(struct view *view)
 	view->contexts = IN_WAITING;
 	rich_paragraph(&view->text, FACE_TEXT, "Connecting to %s...", address);
 	view_call(view, "vm.test",
-	          json_pack("{ssss*}", "name", view_name(view), "fingerprint", test->fingerprint),
+	          json_pack("{ssss*ss*}", "name", view_name(view), "fingerprint", test->fingerprint,
+	                    "ticket", view->console->ticket),
 	          take_answer);
 	free(address);
 }
@@ -240,7 +241,8 @@ void vm_test(struct view *view)
 
 	json_array_foreach (vms, index, vm)
 		json_array_append_new(calls,
-		                      json_pack("{sO}", "name", json_object_get(vm, "name")));
+		                      json_pack("{sO ss*}", "name", json_object_get(vm, "name"),
+		                                "ticket", view->console->ticket));
 	if (json_array_size(vms) > 1)
 		round_open(view->console, &testing, json_incref(calls));
 	else if (json_array_size(vms))

@@ -1,6 +1,8 @@
 /* The ticket that the console's runs are recorded under. */
 #include "protocol/ticket.h"
 
+#include <stdlib.h>
+
 #include "ui/views/form.h"
 #include "ui/views/views.h"
 
@@ -15,6 +17,8 @@ static void take_ticket(struct view *form)
 	const char *ticket = form_get(form, 0);
 
 	replace_string(&console->ticket, *ticket ? ticket : NULL);
+	/* For the commands that borrow the terminal. */
+	setenv("SANDBOXVM_TICKET", ticket, 1);
 	if (*ticket)
 		console_say(console, FACE_OK, "What you start from now on belongs to %s.", ticket);
 	else

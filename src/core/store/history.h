@@ -19,7 +19,7 @@ struct history_filter {
 	 * is the target. user is who asked, or the person whose agent did.
 	 */
 	const char *vm, *user, *chat, *approved_by, *approval, *action, *ticket;
-	const char *status, *trigger, *verdict, *kind;
+	const char *status, *trigger, *verdict, *kind, *except_kind;
 	const char *on_behalf_of; /* "" for nobody */
 	const char *state;        /* of an approval, or of the one that held a run */
 	const char *search;

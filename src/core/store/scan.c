@@ -23,6 +23,7 @@
 	"     ?17 = (SELECT state FROM approvals WHERE id = approval)) " \
 	"AND (NOT ?18 OR NOT redacted AND (stdout_truncated OR stderr_truncated)) " \
 	"AND (NOT ?19 OR guarded) AND (NOT ?20 OR guarded IS NOT 1) " \
+	"AND (?22 IS NULL OR kind != ?22) " \
 	"AND (?21 IS NULL OR ticket IS NOT NULL AND among(?21, ticket)) " \
 	"AND (?16 IS NULL OR holds(command) OR holds(justification) OR holds(message) " \
 	"     OR holds(cwd) OR holds(ticket) " \
@@ -143,6 +144,8 @@ static void narrow_by_index(struct scanner *scanner)
 	narrow_to_names(scanner, "person", filter->user, term_format_folded);
 	if (filter->state)
 		narrow(scanner, &scanner->likely, "held", NULL, false);
+	if (filter->except_kind)
+		narrow(scanner, &scanner->likely, "kind", filter->except_kind, true);
 	if (filter->only_cut)
 		narrow(scanner, &scanner->likely, "cut", NULL, false);
 	if (filter->guarded != GUARDED_OR_NOT)
@@ -226,7 +229,8 @@ static bool visit_span(struct scanner *scanner, int64_t first, int64_t last)
 		db_text(filter->until < INT64_MAX ? scanner->until.text : NULL),
 		db_text(filter->approved_by), scanner->search, db_text(filter->state),
 		db_number(filter->only_cut), db_number(filter->guarded == GUARDED_ONLY),
-		db_number(filter->guarded == GUARDED_NEVER), db_text(filter->ticket));
+		db_number(filter->guarded == GUARDED_NEVER), db_text(filter->ticket),
+		db_text(filter->except_kind));
 	struct error ignored;
 
 	while (db_next(scanner->db, query)) {

@@ -44,6 +44,10 @@ struct task *task_new(struct sandboxes *sandboxes, const struct asker *asker,
 	task->order->justification = xstrdup(asker->why);
 	task->asker.actor = &task->actor;
 	task->asker.why = NULL;
+	/* A task that follows from this one has it too. */
+	task->ticket = xstrdup(asker->ticket);
+	task->asker.ticket = task->ticket;
+	task->order->ticket = xstrdup(task->ticket);
 	return task;
 }
 
@@ -51,6 +55,7 @@ void task_free(struct task *task)
 {
 	actor_clear(&task->actor);
 	order_free(task->order);
+	free(task->ticket);
 	buf_free(&task->script);
 	buf_free(&task->printed);
 	buf_free(&task->errors);

@@ -25,7 +25,7 @@ struct asker {
 	void *context;
 	/* Gets the job before it leaves, as to note its id or give it a feed. */
 	void (*recorded)(void *context, struct job *job);
-	const char *why; /* for the record of the run */
+	const char *why, *ticket; /* for the record of the run */
 };
 
 /* Every request about sandboxes has this shape. params are as in doc/dev/protocol.md. */
@@ -38,7 +38,7 @@ struct task {
 	struct actor actor;
 	struct order *order; /* until it starts; it runs on the VM itself */
 	struct buf script;
-	char *text;
+	char *text, *ticket;
 	int64_t group_id, box_id, asset_id; /* those that are not 0 count as busy */
 	uint64_t clock;                     /* of the sandboxes, when it was made */
 

@@ -274,6 +274,7 @@ void vm_test_start(struct control *control, const struct actor *actor, const str
 	script_probe(&script);
 	order->script = buf_take(&script);
 	order->text = xstrdup("probe");
+	order->ticket = xstrdup(test->ticket);
 	confirmed->fingerprint = xstrdup(test->fingerprint);
 	confirmed->key_type = xstrdup(test->key_type);
 

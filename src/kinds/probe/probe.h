@@ -10,6 +10,7 @@ struct vm_test {
 	const char *name;
 	const char *fingerprint; /* the one confirmed, or NULL */
 	const char *key_type;    /* its type, if that is known */
+	const char *ticket;      /* optional */
 	/* Called once, perhaps at once, and takes over details. err is NULL after a success. */
 	void (*done)(void *context, json_t *details, const struct error *err);
 	void *context;
