@@ -10,7 +10,7 @@ enum {
 	MAX_SECRET_BYTES = 64 * 1024,
 	MAX_STORED_STDOUT = 200000,
 	MAX_STORED_STDERR = 8000,
-	MAX_STORED_SHELL = 1000000,
+	MAX_STORED_SHELL = 3000000,
 	MAX_PREVIEW_BYTES = 1000000,
 	/* The text around a part of a file, which only the masker sees. */
 	MARGIN_BYTES_BEFORE = 32 * 1024,

@@ -4,6 +4,7 @@
 #include "cli/outcome.h"
 #include "cli/prompt.h"
 #include "cli/relay.h"
+#include "cli/replay.h"
 #include "cli/table.h"
 #include "cli/watch.h"
 #include "client/ending.h"
@@ -138,6 +139,12 @@ static bool run_show(struct cli *cli)
 
 static bool run_follow(struct cli *cli)
 {
+	bool is_done = false;
+
+	if (!replay_follow_shell(cli, &is_done))
+		return false;
+	if (is_done)
+		return true;
 	return watch_request(cli, WATCH_ONLY | WATCH_REMOTE_CODE);
 }
 
@@ -296,7 +303,8 @@ const struct command runs_commands[] = {
 	{
 		.name = "runs follow",
 		.summary = "Print a run's output from its start until it ends",
-		.details = "Exits as the run did. Ctrl-C stops following and leaves the run going.",
+		.details = "Exits as the run did. Ctrl-C stops following and leaves the run going. "
+			   "On a terminal, an open shell is shown as its present screen.",
 		.example = "runs follow 41",
 		.operands = {{RUN_ID}},
 		.options = {follow_options},
@@ -304,8 +312,20 @@ const struct command runs_commands[] = {
 		.request = "runs.follow",
 	},
 	{
+		.name = "runs replay",
+		.summary = "Play a shell's recording, or watch a shell that is open",
+		.details = "Secrets are masked. Space pauses, + and - change the speed, n goes to "
+			   "the next output, i keeps or skips idle time, and q quits. Without a "
+			   "terminal, it prints the transcript.",
+		.example = "runs replay 41\nruns replay 41 --format asciicast > 41.cast",
+		.operands = {{RUN_ID}},
+		.options = {replay_options},
+		.run = replay_run,
+		.request = "runs.replay",
+	},
+	{
 		.name = "runs cancel",
-		.summary = "Stop a queued or running command",
+		.summary = "Stop a queued or running command, or end a shell",
 		.details = "For a held run, this withdraws its request.",
 		.example = "runs cancel 41",
 		.operands = {{RUN_ID}},

@@ -353,6 +353,11 @@ bool ssh_progress_take(struct ssh_progress *progress, const struct message *mess
 		return take_stored(progress, STREAM_ERR, message->len);
 	case SSH_TIMED:
 		return take_timed(progress, message);
+	case SSH_RECORD_FULL:
+		if (progress->is_full || !progress->terms->terminal.on)
+			return false;
+		progress->is_full = true;
+		return true;
 	case SSH_TAKE_INPUT:
 		return progress->terms->streamed;
 	case SSH_CHECKED:

@@ -2,7 +2,8 @@
  * One job, between the service and sandboxvm-ssh. After SSH_RUN the helper sends output as raw
  * data, SSH_CHECKED once a script that checks first has passed, SSH_STOPPING once the VM has begun
  * to stop the job, and SSH_ENDED last. The service may send SSH_CANCEL. For a terminal, what is
- * stored is its transcript, and each SSH_TIMED has one event of its recording.
+ * stored is its transcript, and each SSH_TIMED has one event of its recording. After
+ * SSH_RECORD_FULL the helper sends the VM no more keys, and the service has to stop the job.
  *
  * A stream's input is fetched, so that the two are never both stuck in a long send: each
  * SSH_TAKE_INPUT is answered by one SSH_INPUT. After an NEWS_NOTHING the helper asks again only
@@ -118,7 +119,7 @@ struct ssh_progress {
 	size_t stored[STREAM_COUNT];
 	size_t timed_bytes;
 	int64_t timed_to_ms;
-	bool checked, stopping;
+	bool checked, stopping, is_full;
 	bool ended;
 	struct ssh_end end;
 };

@@ -45,6 +45,7 @@ enum ssh_message {
 	SSH_TUNNEL, /* {host, port} */
 	SSH_CARRIED,
 	SSH_TIMED,
+	SSH_RECORD_FULL,
 };
 
 /* Each type uses some of the members. The service lends them, and the helper owns them. */

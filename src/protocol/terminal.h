@@ -9,8 +9,9 @@ enum {
 	MOST_RECORDED_ROWS = 256,
 	FEWEST_RECORDED_COLUMNS = 8,
 	MOST_RECORDED_COLUMNS = 512,
-	/* The event that reaches this is a recording's last. */
+	/* The event that reaches either is a recording's last. */
 	MAX_RECORDING_BYTES = 64 * 1000 * 1000,
+	MAX_RECORDING_LINES = 3 * 1000 * 1000,
 	MAX_EVENT_BYTES = 128 * 1024,
 };
 

@@ -335,15 +335,32 @@ static void an_hour_of_top_fits(void **state)
 	assert_int_equal(shell.sizes, 2);
 }
 
-static void endless_output_fills_the_record(void **state)
+static void a_flood_loses_its_middle_only_in_the_transcript(void **state)
 {
 	(void)state;
+	press("\r", "\r\n");
 	for (int i = 0; i < 30000; i++)
-		show("123456789 123456789\r\n");
+		show(i == 20000 ? "the middle\r\n" : "123456789 123456789\r\n");
+	show("the end\r\n" PROMPT);
+	run("id", "");
+	assert_false(recording_is_full(shell.recording));
+	close_shell();
+	assert_has(&shell.text, " bytes cut ...]\n123456789 123456789\n");
+	assert_has(&shell.text, "the end\n" PROMPT "id\n");
+	assert_int_equal(count("the middle"), 0);
+	assert_has(&shell.output, "the middle");
+	assert_true(shell.totals.was_cut);
+}
+
+static void endless_commands_fill_the_record(void **state)
+{
+	(void)state;
+	for (int i = 0; i < 7000; i++)
+		show("echo 123456789 123456789 123456789 123456789 123456789\r\n" PROMPT);
+	pause_long();
 	assert_true(recording_is_full(shell.recording));
 	close_shell();
 	assert_int_equal(shell.text.len, 400000);
-	assert_true(shell.totals.was_cut);
 }
 
 static void only_drawing_passes_the_filter(void **state)
@@ -379,7 +396,8 @@ int main(void)
 		SHELL_TEST(a_command_that_wipes_itself_stays_in_the_transcript),
 		SHELL_TEST(the_replay_draws_the_same_screen),
 		SHELL_TEST(an_hour_of_top_fits),
-		SHELL_TEST(endless_output_fills_the_record),
+		SHELL_TEST(a_flood_loses_its_middle_only_in_the_transcript),
+		SHELL_TEST(endless_commands_fill_the_record),
 		cmocka_unit_test(only_drawing_passes_the_filter),
 	};
 

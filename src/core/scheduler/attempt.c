@@ -139,6 +139,20 @@ static void on_checked(void *argument)
 	work_post(attempt->work, relay_check, attempt);
 }
 
+static void relay_fullness(void *argument)
+{
+	struct attempt *attempt = argument;
+
+	attempt->hooks.record_is_full(attempt->hooks.context);
+}
+
+static void on_record_full(void *argument)
+{
+	struct attempt *attempt = argument;
+
+	work_post(attempt->work, relay_fullness, attempt);
+}
+
 static void end(void *argument)
 {
 	struct attempt *attempt = argument;
@@ -179,6 +193,7 @@ static void run_on_vm(void *argument)
 		.plan = &attempt->plan,
 		.output = on_output,
 		.checked = on_checked,
+		.record_is_full = on_record_full,
 		.context = attempt,
 	};
 

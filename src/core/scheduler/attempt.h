@@ -10,7 +10,8 @@ struct attempt;
 struct attempt_hooks {
 	void (*output)(void *context, enum output_form form, enum stream stream, const char *data,
 	               size_t len);
-	void (*checked)(struct job *context); /* for terms that check first */
+	void (*checked)(struct job *context);        /* for terms that check first */
+	void (*record_is_full)(struct job *context); /* for a terminal */
 	/* The last call. The attempt is freed when it returns. */
 	void (*ended)(void *context, const struct ssh_result *result);
 	struct job *context;

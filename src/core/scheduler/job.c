@@ -9,6 +9,7 @@
 #include "core/scheduler/aside.h"
 #include "core/scheduler/outcome.h"
 #include "core/scheduler/queue.h"
+#include "core/scheduler/terminal_log.h"
 
 struct gate_question job_question(const struct job *job)
 {
@@ -125,6 +126,7 @@ void job_free(struct job *job)
 		TAILQ_REMOVE(&job->scheduler->jobs, job, link);
 	attempt_free(job->attempt);
 	feed_release(job->feed);
+	terminal_log_free(job->terminal_log);
 	if (job->state)
 		kind_of(job)->free_state(job->state);
 	batch_release(job->batch);
@@ -156,25 +158,16 @@ bool job_involves(const struct job *job, int64_t vm_id)
 	return job->host_id == vm_id;
 }
 
-static bool must_record_all(const struct job *job)
-{
-	return kind_of(job)->record_is_full && job->approved_binding;
-}
-
-static void check_record_has_room(struct job *job)
-{
-	size_t len = job->run->output[STREAM_OUT].len;
-
-	if (must_record_all(job) && len + UTF8_MAX_BYTES > kind_of(job)->most_stored)
-		kind_of(job)->record_is_full(job);
-}
-
 static void on_output(void *argument, enum output_form form, enum stream stream, const char *data,
                       size_t len)
 {
 	struct job *job = argument;
 	const struct run_listener *listener = &job->scheduler->listener;
 
+	if (form == OUTPUT_TIMED) {
+		terminal_log_add_events(job, data, len);
+		return;
+	}
 	if (kind_of(job)->digest && (stream == STREAM_OUT || form == OUTPUT_LIVE)) {
 		size_t room = kind_of(job)->most_digested - job->printed.len;
 
@@ -191,7 +184,8 @@ static void on_output(void *argument, enum output_form form, enum stream stream,
 	if (form == OUTPUT_STORED) {
 		buf_add(&job->run->output[stream], data, len);
 		job->run->output_bytes[stream] += (int64_t)len;
-		check_record_has_room(job);
+		if (attempt_terms(job->attempt)->terminal.on)
+			terminal_log_plan_save(job);
 	}
 	listener->run_output(listener->context, job->run, form, stream, data, len);
 }
@@ -250,7 +244,7 @@ static struct recording recording_for(const struct job *job)
 	bool records_stdout = !kind_of(job)->digest && kind_of(job)->most_stored;
 
 	return (struct recording){
-		.keeps_end_of_stdout = records_stdout && !must_record_all(job),
+		.keeps_end_of_stdout = records_stdout,
 		.sameness = records_stdout && batch->targets > 1 ? &batch->sameness : NULL,
 	};
 }
@@ -268,6 +262,7 @@ static void on_ended(void *argument, const struct ssh_result *result)
 	const struct output_summary *output = attempt_output(attempt);
 	const struct kinds *kinds = &job->scheduler->inventory->kinds;
 
+	terminal_log_save(job);
 	job->attempt = NULL;
 	if (job->box_target_id)
 		kinds->box_targets->leave(kinds->state, job, result);
@@ -366,7 +361,9 @@ static bool make_attempt(struct job *job, const struct gate_question *question,
 
 	job->attempt = attempt_new(
 		job->scheduler, question->order, permit, question->rights.agent && !kind->digest,
-		(struct attempt_hooks){on_output, on_checked, on_ended, job}, why);
+		(struct attempt_hooks){on_output, on_checked, terminal_log_close_as_full, on_ended,
+	                               job},
+		why);
 	if (!job->attempt)
 		return false;
 	if (job->run->id)

@@ -46,7 +46,8 @@ struct job {
 	struct attempt *attempt;
 	struct feed *feed;  /* a reference; a streamed job that starts without one is stopped */
 	struct buf printed; /* standard output, for its kind's digest */
-	struct error *stop; /* why it was told to stop */
+	struct terminal_log *terminal_log; /* or NULL */
+	struct error *stop;                /* why it was told to stop */
 
 	void *state;          /* optional, and its kind's own */
 	struct job *delegate; /* at work on this job's behalf, in its session */

@@ -207,6 +207,8 @@ static enum wait_result hear(struct run *run)
 			return WAIT_LOST;
 	} else if (message.type == SSH_CHECKED) {
 		run->job->checked(run->job->context);
+	} else if (message.type == SSH_RECORD_FULL) {
+		run->job->record_is_full(run->job->context);
 	} else if (message.type != SSH_STOPPING && message.type != SSH_ENDED) {
 		pass_output(run, &message);
 	}

@@ -33,7 +33,8 @@ struct ssh_job {
 	/* May block to slow the command down, but not past a cancel or deadline (steady clock). */
 	void (*output)(void *context, enum output_form form, enum stream stream, const char *data,
 	               size_t len, int64_t deadline_ms);
-	void (*checked)(void *context); /* for a plan that checks first */
+	void (*checked)(void *context);        /* for a plan that checks first */
+	void (*record_is_full)(void *context); /* for a terminal */
 	void *context;
 };
 

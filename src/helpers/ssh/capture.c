@@ -159,6 +159,11 @@ void capture_flush(struct capture *capture)
 		int64_t due_ms = recording_release(capture->recording, terminal_time(capture));
 
 		capture->flush_at_ms = due_ms < 0 ? 0 : capture->started_ms + due_ms;
+		if (recording_is_full(capture->recording) && !capture->told_full) {
+			message_encode(&capture->outbox,
+			               &(struct message){.type = SSH_RECORD_FULL});
+			capture->told_full = true;
+		}
 	}
 	send_outbox(capture);
 }

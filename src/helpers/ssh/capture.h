@@ -25,6 +25,7 @@ struct capture {
 
 	/* For a terminal, this takes the place of standard output's recorder. */
 	struct recording *recording;
+	bool told_full;
 	int64_t started_ms;
 	int64_t flush_at_ms; /* when the recording has more to send, or 0 */
 };

@@ -13,7 +13,8 @@ enum {
 
 bool painter_is_full(const struct painter *painter)
 {
-	return painter->sent_bytes >= MAX_RECORDING_BYTES;
+	return painter->sent_bytes >= MAX_RECORDING_BYTES ||
+	       painter->scrolled >= MAX_RECORDING_LINES;
 }
 
 static void send_event(struct painter *painter, struct terminal_event event)
@@ -154,6 +155,7 @@ void painter_scroll(struct painter *painter, int top, int bottom, int count)
 	struct buf *out = &painter->output;
 
 	shift_rows(painter, top, bottom, count);
+	painter->scrolled += (size_t)abs(count);
 	if (count > 0 && !top && bottom == painter->height) {
 		if (painter->y != bottom - 1)
 			move(painter, bottom - 1, 0);

@@ -12,7 +12,7 @@ struct painter {
 	void (*send)(void *context, const char *event, size_t len);
 	void *context;
 
-	size_t sent_bytes;
+	size_t sent_bytes, scrolled;
 	size_t sent_at_size; /* sent_bytes when the last size was sent */
 	int64_t at_ms;
 	struct buf output; /* of the event for at_ms */

@@ -5,7 +5,6 @@
  */
 #include "helpers/ssh/recording/recording.h"
 
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -177,7 +176,12 @@ static void write_line(struct recording *recording, struct span line, bool is_wh
 		is_due |= rows[i]->is_unwritten;
 	if (!is_due)
 		return;
-	step.text.is_redrawn = rows[line.first]->is_redrawn && !rows[line.first]->has_prompt;
+	if (rows[line.first]->has_prompt)
+		step.text.kind = LINE_COMMAND;
+	else if (rows[line.first]->is_redrawn)
+		step.text.kind = LINE_REDRAWN;
+	else if (rows[line.first]->is_typed)
+		step.text.kind = LINE_COMMAND;
 	for (size_t i = line.first; i < line.end; i++) {
 		add_masked_text(rows[i], &in_secret, &step.text.line);
 		hid_input |= rows[i]->hid_input;
@@ -197,14 +201,14 @@ static void keep_suspects_secret(struct row *row)
 
 static void review_closed(struct recording *recording, struct span line, bool is_whole)
 {
+	write_line(recording, line, is_whole);
 	for (size_t i = line.first; i < line.end; i++) {
 		struct row *row = recording->rows[i];
 
 		row->was_open = row->is_typed = row->had_secret = false;
-		keep_suspects_secret(row);
 		take_picture(recording, row, row->cells.len);
+		keep_suspects_secret(row);
 	}
-	write_line(recording, line, is_whole);
 }
 
 /* Where the last word of a line starts: returns the row, and sets the column. */
@@ -617,10 +621,10 @@ struct recording_totals recording_end(struct recording *recording, int64_t now_m
 
 	recording->now_ms = now_ms;
 	close_all(recording);
-	steps_release(&recording->steps, INT64_MAX, (struct typed_line){0});
+	steps_finish(&recording->steps);
 
 	struct recording_totals totals = {transcript->bytes, transcript->secrets,
-	                                  recording_is_full(recording)};
+	                                  transcript->was_cut || recording_is_full(recording)};
 
 	drop_scrolled(recording, 0);
 	steps_clear(&recording->steps);

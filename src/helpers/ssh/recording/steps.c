@@ -74,7 +74,7 @@ static void record(struct steps *steps, struct step *step)
 		painter_draw(painter, step->picture.y, &step->picture.cells);
 		break;
 	case STEP_TEXT:
-		transcript_add(&steps->transcript, &step->text.line, step->text.is_redrawn);
+		transcript_add(&steps->transcript, &step->text.line, step->text.kind);
 		break;
 	case STEP_SCROLL:
 		painter_scroll(painter, step->scroll.top, step->scroll.bottom, step->scroll.count);
@@ -133,8 +133,19 @@ int64_t steps_release(struct steps *steps, int64_t now_ms, struct typed_line typ
 		steps->released++;
 	}
 	painter_flush(&steps->painter);
-	transcript_flush(&steps->transcript);
-	return due_ms;
+
+	int64_t text_due_ms = transcript_flush(&steps->transcript, now_ms);
+
+	return due_ms < 0 || (text_due_ms >= 0 && text_due_ms < due_ms) ? text_due_ms : due_ms;
+}
+
+void steps_finish(struct steps *steps)
+{
+	const struct step *last = steps_find(steps, steps->added);
+
+	if (last)
+		steps_release(steps, last->at_ms + HOLD_MS, (struct typed_line){0});
+	transcript_finish(&steps->transcript);
 }
 
 void steps_clear(struct steps *steps)

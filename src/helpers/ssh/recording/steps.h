@@ -28,7 +28,7 @@ struct step {
 		} picture;
 		struct {
 			struct buf line;
-			bool is_redrawn;
+			enum line_kind kind;
 		} text;
 		struct {
 			int top, bottom, count;
@@ -70,4 +70,6 @@ struct typed_line {
 
 /* Records the steps that have waited enough. Returns when to call it again, or -1. */
 int64_t steps_release(struct steps *steps, int64_t now_ms, struct typed_line typed);
+/* Records all the rest. */
+void steps_finish(struct steps *steps);
 void steps_clear(struct steps *steps);

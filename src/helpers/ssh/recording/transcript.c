@@ -3,12 +3,17 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/bounds.h"
+#include "base/cut.h"
 #include "base/text.h"
 #include "protocol/marker.h"
 
 enum {
 	SEEN_PLACES = 1 << 16,
 	LARGE_PIECE = 64 * 1024,
+	/* Once a command has printed much, this much is kept of what it prints in that time. */
+	FLOOD_END_BYTES = 32 * 1024,
+	FLOOD_MS = 2000,
 };
 
 /* FNV-1a. */
@@ -52,34 +57,93 @@ static bool is_distinct(struct transcript *transcript, const struct buf *line)
 	return true;
 }
 
-void transcript_add(struct transcript *transcript, const struct buf *line, bool is_redrawn)
+static void send_unsent(struct transcript *transcript)
+{
+	struct buf *unsent = &transcript->unsent;
+
+	if (unsent->len)
+		transcript->send(transcript->context, unsent->data, unsent->len);
+	buf_truncate(unsent, 0);
+}
+
+static void add_text(struct transcript *transcript, const struct buf *text)
 {
 	if (transcript->is_full)
 		return;
-	if (is_redrawn && !is_distinct(transcript, line))
-		return;
 
-	size_t len = utf8_prefix(buf_str(line), line->len, transcript->limit - transcript->bytes);
+	size_t len = utf8_prefix(buf_str(text), text->len, transcript->limit - transcript->bytes);
 
-	for (const char *at = buf_str(line); (at = strstr(at, MASK_MARKER)); at++)
+	for (const char *at = buf_str(text); (at = strstr(at, MASK_MARKER)); at++)
 		transcript->secrets++;
-	buf_add(&transcript->unsent, buf_str(line), len);
+	buf_add(&transcript->unsent, buf_str(text), len);
 	transcript->bytes += len;
-	transcript->is_full = len < line->len;
+	transcript->is_full = len < text->len;
 	if (transcript->unsent.len >= LARGE_PIECE)
-		transcript_flush(transcript);
+		send_unsent(transcript);
 }
 
-void transcript_flush(struct transcript *transcript)
+static void add_to_flood(struct transcript *transcript, const struct buf *line)
 {
-	if (transcript->unsent.len)
-		transcript->send(transcript->context, transcript->unsent.data,
-		                 transcript->unsent.len);
-	buf_truncate(&transcript->unsent, 0);
+	struct buf *flood = &transcript->flood;
+
+	buf_add(flood, buf_str(line), line->len);
+	if (flood->len <= 2 * FLOOD_END_BYTES)
+		return;
+
+	size_t lost = flood->len - cut_tail_length(flood->data, flood->len, FLOOD_END_BYTES);
+
+	buf_drop_front(flood, lost);
+	transcript->flood_lost += (int64_t)lost;
+	transcript->was_cut = true;
+}
+
+static void end_flood(struct transcript *transcript)
+{
+	struct buf note = {0};
+
+	if (transcript->flood_lost)
+		cut_add_note(&note, transcript->flood_lost);
+	add_text(transcript, &note);
+	add_text(transcript, &transcript->flood);
+	buf_free(&note);
+	buf_free(&transcript->flood);
+	transcript->flood_lost = transcript->flood_due_ms = 0;
+}
+
+void transcript_add(struct transcript *transcript, const struct buf *line, enum line_kind kind)
+{
+	if (kind == LINE_REDRAWN && !is_distinct(transcript, line))
+		return;
+	if (kind == LINE_COMMAND) {
+		end_flood(transcript);
+		transcript->output_bytes = 0;
+	}
+	if (transcript->output_bytes < MAX_STORED_STDOUT)
+		add_text(transcript, line);
+	else
+		add_to_flood(transcript, line);
+	transcript->output_bytes += line->len;
+}
+
+int64_t transcript_flush(struct transcript *transcript, int64_t now_ms)
+{
+	if (transcript->flood.len && !transcript->flood_due_ms)
+		transcript->flood_due_ms = now_ms + FLOOD_MS;
+	if (transcript->flood.len && now_ms >= transcript->flood_due_ms)
+		end_flood(transcript);
+	send_unsent(transcript);
+	return transcript->flood.len ? transcript->flood_due_ms : -1;
+}
+
+void transcript_finish(struct transcript *transcript)
+{
+	end_flood(transcript);
+	send_unsent(transcript);
 }
 
 void transcript_clear(struct transcript *transcript)
 {
 	free(transcript->seen);
 	buf_free(&transcript->unsent);
+	buf_free(&transcript->flood);
 }
