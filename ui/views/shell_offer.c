@@ -7,6 +7,7 @@
 #include "protocol/target.h"
 #include "ui/needs_terminal.h"
 #include "ui/views/dialog.h"
+#include "ui/views/files.h"
 #include "ui/views/form.h"
 #include "ui/views/shell.h"
 #include "ui/views/views.h"
@@ -115,6 +116,13 @@ static bool is_unguarded(const struct view *offer)
 	return text_starts_with(name, BOX_PREFIX) || json_is_false(json_object_get(vm, "strict"));
 }
 
+static bool can_edit_here(struct view *view)
+{
+	const char *name = field_text_or(view->subject, "name", "");
+
+	return use_of(view)->file && is_unrestricted(view) && !text_starts_with(name, BOX_PREFIX);
+}
+
 bool offer_has_read_only(struct view *view)
 {
 	const struct terminal_use *use = use_of(view);
@@ -124,7 +132,7 @@ bool offer_has_read_only(struct view *view)
 
 bool offer_has_write(struct view *view)
 {
-	return !is_unguarded(view);
+	return !is_unguarded(view) || can_edit_here(view);
 }
 
 static void take_offer(struct view *view, bool write)
@@ -153,9 +161,29 @@ void offer_write(struct view *view)
 	take_offer(view, true);
 }
 
+static void edit_here(struct view *view)
+{
+	struct console *console = view->console;
+	struct terminal_use *use = view->state;
+
+	if (!decision_is_deliberate(view))
+		return;
+
+	char *vm = xstrdup(field_text(view->subject, "name")), *file = xstrdup(use->file);
+	bool sudo = use->sudo;
+
+	console_close(view);
+	file_edit_open(console, vm, file, prompt_directory(console, vm), sudo);
+	free(file);
+	free(vm);
+}
+
 void offer_accept(struct view *view)
 {
-	take_offer(view, use_of(view)->need != NEEDS_READING_SHELL && !is_unguarded(view));
+	if (can_edit_here(view))
+		edit_here(view);
+	else
+		take_offer(view, use_of(view)->need != NEEDS_READING_SHELL && !is_unguarded(view));
 }
 
 static void add_choice(struct view *view, const char *key, const char *words)
@@ -186,7 +214,13 @@ static void describe_offer(struct view *view, const char *line)
 	else
 		dialog_say(view, "Nothing was sent.");
 	rich_newline(out);
-	if (is_unguarded(view)) {
+	if (can_edit_here(view)) {
+		add_choice(view, "{offer-accept}",
+		           "Edit the file in your own editor, and send the change");
+		add_choice(view, "{offer-write}", write);
+		if (offer_has_read_only(view))
+			add_choice(view, "{offer-read-only}", "Run it in a read-only shell");
+	} else if (is_unguarded(view)) {
 		add_choice(view, "{offer-accept}",
 		           "Run it in a shell, which can change things there");
 	} else if (use->need == NEEDS_READING_SHELL) {

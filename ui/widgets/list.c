@@ -11,7 +11,6 @@ enum {
 	GAP = 2,
 	MARGIN = 1,
 	LEAST_FLEXIBLE_WIDTH = 12,
-	LEAST_SQUEEZED_WIDTH = 9,
 };
 
 void list_init(struct list *list, const struct column *columns, const char *key)
@@ -266,16 +265,12 @@ static void widen_lead(struct list *list, int width, int *widths, size_t lead)
 	list->gap = 1;
 	for (size_t i = 0; list->columns[i].title; i++)
 		widths[lead] += i != lead && widths[i] ? GAP - 1 : 0;
-	while (widths[lead] < wanted) {
-		int *widest = NULL;
+	for (size_t i = 0; list->columns[i].title; i++) {
+		int spare = list->columns[i].least ? widths[i] - list->columns[i].least : 0;
+		int taken = clamp_int(wanted - widths[lead], 0, spare);
 
-		for (size_t i = 0; list->columns[i].title; i++)
-			if (i != lead && widths[i] > (widest ? *widest : LEAST_SQUEEZED_WIDTH))
-				widest = &widths[i];
-		if (!widest)
-			return;
-		--*widest;
-		widths[lead]++;
+		widths[i] -= taken;
+		widths[lead] += taken;
 	}
 }
 

@@ -20,6 +20,7 @@ struct column {
 	int shown_below;   /* if set, the width from which another column takes its place */
 	bool leads;        /* the flexible column gets most of the row, if it has use for it */
 	bool yields;       /* it goes if that takes its room */
+	int least;         /* if set, the width to which it may be cut for that */
 };
 
 struct list {
