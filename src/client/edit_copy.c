@@ -45,7 +45,7 @@ bool edit_copy_open(struct edit_copy *copy, const char *remote_path, struct erro
 		               clip(remote_path, 600));
 	if (!find_editor())
 		return failure(err, REASON_INVALID,
-		               "There is no terminal for an editor. Set VISUAL or EDITOR, or use "
+		               "An editor needs a terminal. Set VISUAL or EDITOR, or use "
 		               "`sandboxvm put`.");
 
 	char *directory = xasprintf("%s/sandboxvm-edit.XXXXXX", parent);
