@@ -10,6 +10,7 @@
 #include "base/io.h"
 #include "base/text.h"
 #include "cli/cmd_exec.h"
+#include "cli/cmd_shell.h"
 #include "cli/table.h"
 #include "cli/watch.h"
 #include "protocol/marker.h"
@@ -153,27 +154,6 @@ static bool run_get(struct cli *cli)
 	return ok;
 }
 
-static bool run_shell(struct cli *cli)
-{
-	struct local_stream local;
-
-	if (cli->json)
-		return cli_invalid(cli,
-		                   "A shell has no JSON form. Use `sandboxvm box exec --json`.");
-
-	bool ok = local_stream_open_terminal(&local, &cli->error);
-
-	if (ok) {
-		set_text(cli->params, "term", getenv("TERM"));
-		set_int(cli->params, "rows", local.rows);
-		set_int(cli->params, "columns", local.columns);
-		set_bool(cli->params, "wait", true);
-		ok = watch_local_stream(cli, WATCH_REMOTE_CODE, &local, NULL);
-	}
-	local_stream_close(&local);
-	return ok;
-}
-
 static void show_exposed(const json_t *exposure)
 {
 	const char *url = field_text_or(exposure, "url", ""),
@@ -249,7 +229,7 @@ const struct command box_stream_commands[] = {
 		.example = "box shell build1",
 		.operands = {{NAME_OPERAND(COMPLETE_BOX)}},
 		.options = {approval_options},
-		.run = run_shell,
+		.run = shell_run_in_box,
 		.request = "box.shell",
 		.passes_exit_code = true,
 	},

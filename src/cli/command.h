@@ -124,6 +124,7 @@ extern const struct command exec_commands[], classify_commands[], vm_commands[],
 extern const struct command box_commands[], box_stream_commands[], image_import_commands[],
 	group_commands[], asset_commands[];
 extern const struct command files_commands[];
+extern const struct command shell_commands[];
 extern const struct command workspace_commands[], pull_commands[];
 extern const struct command egress_commands[], credential_commands[];
 

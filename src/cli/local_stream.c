@@ -6,7 +6,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -104,38 +103,6 @@ bool local_stream_open_sink(struct local_stream *local, const char *path, const 
 	return true;
 }
 
-/* Returns whether it has changed. */
-static bool measure(struct local_stream *local)
-{
-	struct winsize size;
-
-	if (ioctl(local->in, TIOCGWINSZ, &size) < 0 ||
-	    (size.ws_row == local->rows && size.ws_col == local->columns))
-		return false;
-	local->rows = size.ws_row;
-	local->columns = size.ws_col;
-	return true;
-}
-
-static void wake_up(UNUSED int number)
-{
-}
-
-bool local_stream_open_terminal(struct local_stream *local, struct error *err)
-{
-	init(local, "the terminal");
-	if (tcgetattr(STDIN_FILENO, &local->cooked) < 0)
-		return failure(err, REASON_INVALID,
-		               "A shell needs a terminal. In a script, use `sandboxvm box exec`; "
-		               "through ssh, add -t.");
-	local->is_terminal = true;
-	local->in = STDIN_FILENO;
-	local->out = STDOUT_FILENO;
-	measure(local);
-	sigaction(SIGWINCH, &(struct sigaction){.sa_handler = wake_up}, NULL);
-	return true;
-}
-
 bool local_stream_commit(struct local_stream *local, struct error *err)
 {
 	if (!local->draft.path)
@@ -145,7 +112,7 @@ bool local_stream_commit(struct local_stream *local, struct error *err)
 
 void local_stream_close(struct local_stream *local)
 {
-	local_stream_finish(local);
+	progress_clear();
 	if (local->in > STDERR_FILENO)
 		close(local->in);
 	if (local->out > STDERR_FILENO)
@@ -156,15 +123,7 @@ void local_stream_close(struct local_stream *local)
 
 void local_stream_allow(struct local_stream *local, size_t bytes)
 {
-	struct termios raw = local->cooked;
-
 	local->room += bytes;
-	/* Not before, so that Ctrl-C can withdraw a request. */
-	if (local->is_terminal && !local->started) {
-		cfmakeraw(&raw);
-		local->is_raw = tcsetattr(local->in, TCSADRAIN, &raw) == 0;
-	}
-	local->started = true;
 }
 
 static void count(struct local_stream *local, size_t len)
@@ -174,7 +133,7 @@ static void count(struct local_stream *local, size_t len)
 	if (!local->started_ms)
 		local->started_ms = now_ms;
 	local->moved += (int64_t)len;
-	if (local->is_terminal || !progress_is_due())
+	if (!progress_is_due())
 		return;
 
 	double moved = (double)local->moved / MIB;
@@ -190,51 +149,9 @@ static void count(struct local_stream *local, size_t len)
 
 int local_stream_source_fd(const struct local_stream *local, const struct client *client)
 {
-	/* With room for one, a tilde that was held back could be one too many. */
-	bool may_send = local->room > 1 && !local->in_ended && !local->error.reason;
+	bool may_send = local->room && !local->in_ended && !local->error.reason;
 
 	return may_send && !(client_pollfd(client).events & POLLOUT) ? local->in : -1;
-}
-
-/* As in ssh, ~. at the start of a line hangs up, and ~~ there is one tilde. */
-static void take_keys(struct local_stream *local, const char *keys, size_t len, struct buf *out)
-{
-	/* A terminal's report of its cursor, which some prompts ask for, is not typing. */
-	if (len > 2 && memcmp(keys, "\033[", 2) == 0 && keys[len - 1] == 'R') {
-		buf_add(out, keys, len);
-		return;
-	}
-	for (size_t i = 0; i < len; i++) {
-		if (local->typing == AT_LINE_START && keys[i] == '~') {
-			local->typing = AFTER_TILDE;
-			continue;
-		}
-		if (local->typing == AFTER_TILDE && keys[i] == '.') {
-			error_set(&local->error, REASON_CANCELLED, "Hung up.");
-			return;
-		}
-		if (local->typing == AFTER_TILDE && keys[i] != '~')
-			buf_addc(out, '~');
-		buf_addc(out, keys[i]);
-		local->typing = keys[i] == '\r' || keys[i] == '\n' ? AT_LINE_START : WITHIN_LINE;
-	}
-}
-
-static void send_piece(struct local_stream *local, struct client *client, uint32_t call,
-                       const char *data, size_t len)
-{
-	struct buf keys = SECRET_BUF;
-
-	if (local->is_terminal) {
-		take_keys(local, data, len, &keys);
-		data = keys.data;
-		len = keys.len;
-	}
-	if (len)
-		client_input(client, call, data, len);
-	local->room -= len;
-	count(local, len);
-	buf_free(&keys);
 }
 
 void local_stream_send(struct local_stream *local, struct client *client, uint32_t call)
@@ -242,13 +159,11 @@ void local_stream_send(struct local_stream *local, struct client *client, uint32
 	struct pollfd source = {.fd = local_stream_source_fd(local, client), .events = POLLIN};
 	char piece[PIECE_BYTES];
 
-	if (local->is_raw && measure(local))
-		client_resize(client, call, local->rows, local->columns);
 	if (source.fd < 0 || poll(&source, 1, 0) <= 0)
 		return;
 
-	ssize_t got = read(local->in, piece,
-	                   local->room - 1 < sizeof(piece) ? local->room - 1 : sizeof(piece));
+	ssize_t got =
+		read(local->in, piece, local->room < sizeof(piece) ? local->room : sizeof(piece));
 	int64_t total = local->moved + got;
 
 	if (got < 0) {
@@ -259,7 +174,9 @@ void local_stream_send(struct local_stream *local, struct client *client, uint32
 		          "%s changed while it was being sent. Try again once it is complete.",
 		          local->name);
 	} else if (got) {
-		send_piece(local, client, call, piece, (size_t)got);
+		client_input(client, call, piece, (size_t)got);
+		local->room -= (size_t)got;
+		count(local, (size_t)got);
 	} else {
 		client_input(client, call, NULL, 0);
 		local->in_ended = true;
@@ -271,12 +188,4 @@ void local_stream_receive(struct local_stream *local, const char *data, size_t l
 	if (!local->error.reason && !write_all(local->out, data, len))
 		cannot("write", local->name, &local->error);
 	count(local, len);
-}
-
-void local_stream_finish(struct local_stream *local)
-{
-	progress_clear();
-	if (local->is_raw)
-		tcsetattr(local->in, TCSADRAIN, &local->cooked);
-	local->is_raw = false;
 }

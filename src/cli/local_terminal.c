@@ -119,11 +119,12 @@ static bool pass_output(struct local_terminal *terminal)
 	struct buf *output = &terminal->output;
 	bool has_output = shell_link_exchange(&terminal->link, output);
 
-	if (terminal->link.is_open && !terminal->is_started)
+	if (terminal->link.is_open && !terminal->is_started && !terminal->is_finished)
 		start(terminal);
 	if (!has_output)
 		return false;
-	output_write(terminal->out, output->data, output->len);
+	if (!terminal->is_finished)
+		output_write(terminal->out, output->data, output->len);
 	output_flush();
 	note_screen(terminal);
 	buf_truncate(output, 0);
@@ -259,6 +260,9 @@ void local_terminal_serve(struct local_terminal *terminal, int most_ms)
 			pass_keys(terminal);
 		if (fds[1].revents)
 			pass_output(terminal);
+		/* The stop may take a while, and Ctrl-C should work meanwhile. */
+		if (terminal->error.reason)
+			local_terminal_finish(terminal);
 		if (fds[2].revents)
 			return;
 	} while (!terminal->error.reason && clock_steady_ms() < until_ms);
@@ -278,9 +282,9 @@ void local_terminal_finish(struct local_terminal *terminal)
 {
 	if (terminal->is_finished)
 		return;
-	terminal->is_finished = true;
 	while (!terminal->error.reason && pass_output(terminal))
 		continue;
+	terminal->is_finished = true;
 
 	bool ended_itself = field_given(terminal->run, "exit_code") && !terminal->on_other_screen;
 

@@ -27,7 +27,8 @@ struct watch {
 	uint32_t call;
 	struct run_follower follower;
 	struct relay relays[STREAM_COUNT];
-	struct local_stream *local; /* optional */
+	struct local_stream *local;      /* optional */
+	struct local_terminal *terminal; /* optional */
 	json_t *answer;
 	struct fleet fleet;
 	json_t *collected;     /* the results, if they are not to be printed */
@@ -69,7 +70,7 @@ static bool is_streaming(const struct watch *watch)
 
 static bool has_sink(const struct watch *watch)
 {
-	return watch->local && watch->local->out >= 0;
+	return watch->terminal || (watch->local && watch->local->out >= 0);
 }
 
 static enum run_output wanted_output(const struct watch *watch)
@@ -79,9 +80,14 @@ static enum run_output wanted_output(const struct watch *watch)
 	return is_streaming(watch) || has_sink(watch) ? RUN_OUTPUT_LIVE : RUN_OUTPUT_STORED;
 }
 
-static bool local_stream_failed(const struct watch *watch)
+/* Why the near end wants the run stopped, or NULL. */
+static const struct error *local_failure(const struct watch *watch)
 {
-	return watch->local && watch->local->error.reason;
+	if (watch->terminal && watch->terminal->error.reason)
+		return &watch->terminal->error;
+	if (watch->local && watch->local->error.reason)
+		return &watch->local->error;
+	return NULL;
 }
 
 static void keep_answer(struct watch *watch, json_t *answer)
@@ -101,7 +107,9 @@ static void note_masking(struct watch *watch, json_t *run)
 static void finish_output(struct watch *watch)
 {
 	if (watch->local)
-		local_stream_finish(watch->local);
+		progress_clear();
+	if (watch->terminal)
+		local_terminal_finish(watch->terminal);
 	relay_finish(&watch->relays[STREAM_OUT]);
 	relay_finish(&watch->relays[STREAM_ERR]);
 }
@@ -125,8 +133,13 @@ static void take_result(struct watch *watch, json_t *run)
 		cli->exit_code = code;
 	watch->failures += code != EXIT_DONE;
 	keep_answer(watch, run);
-	if (local_stream_failed(watch))
+	if (watch->terminal)
+		local_terminal_finish(watch->terminal);
+	if (local_failure(watch)) {
+		if (watch->terminal && field_bool(run, "may_be_running"))
+			outcome_remark(run, TOPIC_MAY_BE_RUNNING);
 		return;
+	}
 	if (watch->collected) {
 		json_array_append(watch->collected, run);
 		return;
@@ -153,8 +166,8 @@ static void take_result(struct watch *watch, json_t *run)
 	if (output_is_terminal(STREAM_ERR))
 		outcome_remark(run, TOPIC_HINDERED);
 	/* Live output was whole, and a script may depend on standard error being so too. */
-	if (watch->flags & WATCH_ONLY ||
-	    (output_is_terminal(STREAM_ERR) && !watch->stopped_ms && !watch->local))
+	if (watch->flags & WATCH_ONLY || (output_is_terminal(STREAM_ERR) && !watch->stopped_ms &&
+	                                  !watch->local && !watch->terminal))
 		outcome_explain_gaps(run, NULL);
 }
 
@@ -174,6 +187,8 @@ static void take_message(struct watch *watch, const struct message *message)
 {
 	struct run_event event = run_follower_take(&watch->follower, message);
 
+	if (watch->terminal)
+		local_terminal_take(watch->terminal, message);
 	if (event.type != RUN_EVENT_OUTPUT)
 		watch->changed_ms = clock_steady_ms();
 	if (event.restarts && !field_bool(event.run, "never_started"))
@@ -190,6 +205,8 @@ static void take_message(struct watch *watch, const struct message *message)
 			local_stream_allow(watch->local, event.len);
 		break;
 	case RUN_EVENT_OUTPUT:
+		if (event.stream == STREAM_OUT && watch->terminal)
+			break;
 		if (event.stream == STREAM_OUT && has_sink(watch))
 			local_stream_receive(watch->local, event.text, event.len);
 		else if (!watch->cli->json)
@@ -264,7 +281,7 @@ static bool keep_waiting(struct watch *watch)
 
 	bool unread = watch->reader_left_ms && now - watch->reader_left_ms >= READER_GRACE_MS;
 
-	if (!watch->stopped_ms && (interruption || unread || local_stream_failed(watch))) {
+	if (!watch->stopped_ms && (interruption || unread || local_failure(watch))) {
 		watch->stopped_ms = now;
 		/* A terminal that went away is a hangup, even if no signal said so. */
 		bool hung_up = !interruption && unread && output_is_terminal(STREAM_OUT);
@@ -293,7 +310,9 @@ static void wait_for_input(struct watch *watch)
 	};
 
 	output_flush();
-	if (poll(fds, ARRAY_LEN(fds), TICK_MS) > 0 && fds[1].revents)
+	if (watch->terminal)
+		local_terminal_serve(watch->terminal, TICK_MS);
+	else if (poll(fds, ARRAY_LEN(fds), TICK_MS) > 0 && fds[1].revents)
 		watch->reader_left_ms = clock_steady_ms();
 }
 
@@ -311,10 +330,9 @@ static void follow_call(struct watch *watch)
 		}
 		if (got)
 			take_message(watch, &message);
-		/* Also amid a flood of output, which Ctrl-C in a shell must be able to end. */
 		if (watch->local && watch->follower.active)
 			local_stream_send(watch->local, cli->client, watch->call);
-		if (got || (local_stream_failed(watch) && !watch->stopped_ms))
+		if (got || (local_failure(watch) && !watch->stopped_ms))
 			continue;
 		show_waiting(watch);
 		wait_for_input(watch);
@@ -337,8 +355,8 @@ static bool conclude(struct watch *watch)
 {
 	struct cli *cli = watch->cli;
 
-	if (local_stream_failed(watch)) {
-		cli->error = watch->local->error;
+	if (local_failure(watch)) {
+		cli->error = *local_failure(watch);
 		return false;
 	}
 	if (needs_next_step(watch)) {
@@ -362,13 +380,14 @@ static bool conclude(struct watch *watch)
 }
 
 static bool send_and_watch(struct cli *cli, unsigned flags, struct local_stream *local,
-                           json_t *collected, json_t **answer)
+                           struct local_terminal *terminal, json_t *collected, json_t **answer)
 {
 	struct watch watch = {
 		.cli = cli,
 		.flags = flags,
 		.collected = collected,
 		.local = local,
+		.terminal = terminal,
 		.relays = {{.stream = STREAM_OUT}, {.stream = STREAM_ERR}},
 		.started_ms = clock_steady_ms(),
 	};
@@ -378,6 +397,8 @@ static bool send_and_watch(struct cli *cli, unsigned flags, struct local_stream 
 	run_follower_begin(&watch.follower, cli->params, wanted_output(&watch));
 	catch_interruptions();
 	watch.call = client_send(cli->client, cli->command->request, json_incref(cli->params));
+	if (terminal)
+		shell_link_begin(&terminal->link, cli->client, watch.call);
 	follow_call(&watch);
 	finish_output(&watch);
 	fleet_finish(&watch.fleet, watch.follower.targets, clock_steady_ms() - watch.started_ms);
@@ -399,12 +420,17 @@ static bool send_and_watch(struct cli *cli, unsigned flags, struct local_stream 
 bool watch_local_stream(struct cli *cli, unsigned flags, struct local_stream *local,
                         json_t **answer)
 {
-	return send_and_watch(cli, flags, local, NULL, answer);
+	return send_and_watch(cli, flags, local, NULL, NULL, answer);
+}
+
+bool watch_terminal(struct cli *cli, struct local_terminal *terminal)
+{
+	return send_and_watch(cli, WATCH_REMOTE_CODE, NULL, terminal, NULL, NULL);
 }
 
 bool watch_collect(struct cli *cli, json_t *runs)
 {
-	return send_and_watch(cli, 0, NULL, runs, NULL);
+	return send_and_watch(cli, 0, NULL, NULL, runs, NULL);
 }
 
 bool watch_request(struct cli *cli, unsigned flags)

@@ -3,6 +3,7 @@
 
 #include "cli/cli.h"
 #include "cli/local_stream.h"
+#include "cli/local_terminal.h"
 
 enum watch_flags {
 	WATCH_FLEET = 1,        /* label and fold the results instead of streaming one */
@@ -21,5 +22,7 @@ bool watch_request(struct cli *cli, unsigned flags);
  */
 bool watch_local_stream(struct cli *cli, unsigned flags, struct local_stream *local,
                         json_t **answer);
+/* The same for a shell, whose exit code is passed on. */
+bool watch_terminal(struct cli *cli, struct local_terminal *terminal);
 /* The same, but adds each finished run to the array instead of printing it. */
 bool watch_collect(struct cli *cli, json_t *runs);

@@ -7,7 +7,6 @@
 #include "kinds/box/assets.h"
 #include "kinds/file/put.h"
 #include "kinds/ingress/ingress.h"
-#include "kinds/shell/shell.h"
 #include "service/handlers.h"
 #include "service/judging.h"
 #include "service/session.h"
@@ -63,13 +62,6 @@ void handle_box_download(struct call *call)
 
 	run_in_box(call, file_transfer_order(call->service->config, &read_kind, call->params, &err),
 	           &err);
-}
-
-void handle_box_shell(struct call *call)
-{
-	struct error err;
-
-	run_in_box(call, shell_order(call->service->config, call->params, &err), &err);
 }
 
 static struct box *find_box(const struct call *call, struct error *err)

@@ -147,6 +147,7 @@ request_handler handle_key_rotate;
 request_handler handle_image_import;
 request_handler handle_box_upload;
 request_handler handle_box_download;
+request_handler handle_shell;
 request_handler handle_box_shell;
 request_handler handle_box_expose;
 request_handler handle_box_unexpose;

@@ -96,6 +96,11 @@ const struct setting_spec setting_specs[SETTING_COUNT] = {
 	[SETTING_READ_TIMEOUT_MAX] =
 		{"unapproved_read_seconds", TYPE_INT, 600, 1, 7 * DAY,
                  .help = "The longest time that a person's proven read gets without approval."},
+	[SETTING_WRITE_SHELL_SECONDS] =
+		{"write_shell_timeout_seconds", TYPE_INT, 1800, 1, 7 * DAY,
+                 .help = "How long a shell with --write stays open, unless it asks with --for."},
+	[SETTING_SHELL_SECONDS_MAX] = {"shell_timeout_max_seconds", TYPE_INT, 4 * 3600, 1, 7 * DAY,
+                                       .help = "The longest that a shell on a VM may stay open."},
 	[SETTING_MAX_SESSIONS] = {"sandbox_max_sessions", TYPE_INT, 4, 1, 256,
                                   .help = "How many commands run at once on VMs; the rest queue."},
 	[SETTING_MAX_FOLLOWS] = {"max_follows", TYPE_INT, 128, 0, 256,

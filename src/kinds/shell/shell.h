@@ -1,4 +1,4 @@
-/* A person's terminal in a sandbox. */
+/* A person's terminal on a VM or in a sandbox. */
 #pragma once
 
 #include "core/config/config.h"
@@ -6,5 +6,6 @@
 
 extern const struct run_kind shell_kind;
 
-/* From the parameters of box.shell. */
-struct order *shell_order(const struct config *config, const json_t *params, struct error *err);
+/* From the parameters of the request `shell`. */
+struct order *shell_order(const struct config *config, bool in_box, const json_t *params,
+                          struct error *err);

@@ -1,7 +1,13 @@
 # shellcheck shell=sh disable=SC2154
-# Starts a person's shell on a VM, on a terminal. shell.c sets sv_line, a line to run in place of
-# the prompt, and sv_shell, the shell for that; sv_guarded; sv_sudo, if the VM allows sudo; and
-# sv_functions, which is functions.sh.
+# Starts a person's shell on a VM, on a terminal. terms.c sets sv_line, a line to run in place of
+# the prompt, and sv_shell, the shell for that; sv_guarded; sv_sudo, if the VM allows sudo;
+# sv_functions, which is functions.sh; and sv_enter, which enters sv_directory.
+
+if ! (eval "$sv_enter") 2>/dev/null; then
+	printf 'failed the account can not enter the directory %s\n' "$sv_directory" >&9
+	exit
+fi
+eval "$sv_enter"
 
 # The VM may not know a rare terminal, and a login may set no locale.
 if command -v tput >/dev/null && ! tput cols >/dev/null 2>&1; then
