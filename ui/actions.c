@@ -4,6 +4,7 @@
 #include "ui/views/catalog.h"
 #include "ui/views/comments.h"
 #include "ui/views/files.h"
+#include "ui/views/rollout.h"
 #include "ui/views/shell.h"
 #include "ui/views/tunnels.h"
 #include "ui/views/views.h"
@@ -48,12 +49,16 @@ const struct action actions[] = {
 	 "Run the command; start it with @tag or @vm for other targets", prompt_run, NULL},
 	{"stop", "Ctrl-C", IN_PROMPT | IN_OUTPUT, PERM_EXEC, "Stop",
 	 "Stop the latest command, or withdraw it if it is held", prompt_interrupt, prompt_is_busy},
+	{"pause-own", "Ctrl-S", IN_PROMPT | IN_OUTPUT, PERM_EXEC, "Pause",
+	 "Start the latest fleet command on no further VM for now", rollout_toggle, rollout_can_pause},
+	{"resume-own", "Ctrl-S", IN_PROMPT | IN_OUTPUT, PERM_EXEC, "Resume",
+	 "Let the paused fleet command go on", rollout_toggle, rollout_can_resume},
 	{"discard", "Ctrl-C", IN_PROMPT, PERM_EXEC, NULL,
 	 "Discard what is typed", prompt_interrupt, NULL},
 	{"complete", "Tab", IN_PROMPT, PERM_EXEC, "Complete",
 	 "Complete a target, a program, or a path on the VM", prompt_complete, prompt_has_text},
 	{"run-with", "Ctrl-X", IN_PROMPT, PERM_EXEC, "Options",
-	 "Run with a reason, a time limit, or as break-glass", prompt_run_with, prompt_has_text},
+	 "Run with a reason or a time limit, in batches, or as a follow", prompt_run_with, prompt_has_text},
 	{"give-reason", "Ctrl-X", IN_PROMPT, PERM_EXEC, "Reason",
 	 "Give the reason for a command that is held without one", prompt_give_reason,
 	 prompt_lacks_reason},
@@ -201,6 +206,12 @@ const struct action actions[] = {
 	 "Compare with the marked run, or the same command's last", run_diff, subject_is_single},
 	{"run-cancel", "x", IN_RUN, PERM_EXEC | PERM_APPROVE, "Cancel",
 	 "Cancel the run", run_cancel, run_is_unfinished},
+	{"pause", "=", IN_RUN | IN_REQUEST, PERM_EXEC | PERM_APPROVE, "Pause",
+	 "Start the change on no further VM for now, or resume it", rollout_toggle, rollout_can_pause},
+	{"resume", "=", IN_RUN | IN_REQUEST, PERM_EXEC | PERM_APPROVE, "Resume",
+	 "Let the paused change go on", rollout_toggle, rollout_can_resume},
+	{"call-off", "x", IN_RUN | IN_REQUEST, PERM_EXEC | PERM_APPROVE, "Call off",
+	 "Start the rolling or paused change on no further VM", rollout_cancel, rollout_can_cancel},
 	{"run-request", "a", IN_RUN, PERM_LOOK, "Request",
 	 "Show the run's approval request", run_show_request, run_has_request},
 	{"run-redact", "R", IN_RUN, PERM_ADMIN, NULL,

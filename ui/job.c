@@ -4,6 +4,9 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "client/ending.h"
+#include "client/present/format.h"
+#include "client/present/rollout.h"
 #include "client/present/run.h"
 #include "ui/app.h"
 #include "ui/feed.h"
@@ -13,6 +16,8 @@ enum {
 	/* Past this, each further kind of result in a fleet keeps only its ends. */
 	FLEET_BYTES = 384 * 1024,
 	FLEET_EXCERPT_BYTES = 640,
+	LONGEST_LIVE_LINE = 16 * 1024,
+	FAILED_CHECKS_BYTES = 64 * 1024,
 };
 
 #define FLEET_FIELDS \
@@ -92,6 +97,18 @@ static void add_hindrance(struct rich *out, const json_t *run)
 		rich_addf(out, FACE_MUTED, " %s %s", SYMBOL_DOT, words);
 }
 
+static void add_rollout(struct rich *out, const struct run_follower *follower)
+{
+	if (!follower->active || !follower->rollout)
+		return;
+
+	char *text = format_text(format_rollout, follower->rollout, NULL);
+
+	rich_addf(out, rollout_is_paused(follower->rollout) ? FACE_WARNING : FACE_TEXT, " %s %s",
+	          SYMBOL_DOT, text);
+	free(text);
+}
+
 static void show_progress(struct job *job, const json_t *run)
 {
 	const struct run_follower *follower = &job->follower;
@@ -100,6 +117,9 @@ static void show_progress(struct job *job, const json_t *run)
 	if (follower->held) {
 		add_remark(job, FACE_WARNING, TOPIC_WAITING);
 		rich_addf(footer, FACE_TEXT, ": %s", field_text_or(follower->approval, "why", ""));
+	} else if (job->lines.count && follower->results < follower->targets) {
+		rich_addf(footer, FACE_ACCENT, "following %zu of %zu VMs",
+		          follower->targets - follower->results, follower->targets);
 	} else if (job->is_fleet) {
 		rich_addf(footer, follower->active ? FACE_ACCENT : FACE_MUTED, "%zu of %zu done",
 		          follower->results, follower->targets);
@@ -112,6 +132,7 @@ static void show_progress(struct job *job, const json_t *run)
 	} else {
 		rich_adds(footer, FACE_ACCENT, "starting");
 	}
+	add_rollout(footer, follower);
 	rich_newline(footer);
 }
 
@@ -132,6 +153,27 @@ static void end_output(struct job *job)
 		rich_end_output(&job->output, &job->streams[i]);
 }
 
+static void limit_output(struct job *job)
+{
+	if (job->output.bytes.len <= KEPT_OUTPUT_BYTES + KEPT_OUTPUT_BYTES / 8)
+		return;
+	rich_trim(&job->output, KEPT_OUTPUT_BYTES);
+	job->outdated = true;
+}
+
+static void take_line(void *context, const struct live_line *line)
+{
+	struct job *job = context;
+	struct output_stream *stream = &job->streams[line->stream];
+	int padding = (int)(job->lines.widest_name - strlen(line->vm));
+
+	rich_addf(&job->output, FACE_ACCENT, "%s:%*s ", line->vm, padding, "");
+	rich_hang(&job->output, false);
+	rich_add_output(&job->output, stream, line->text, line->len);
+	rich_end_output(&job->output, stream);
+	limit_output(job);
+}
+
 static void take_output(struct job *job, const struct run_event *event)
 {
 	enum {
@@ -141,10 +183,7 @@ static void take_output(struct job *job, const struct run_event *event)
 	for (size_t at = 0; at < event->len; at += SLICE) {
 		rich_add_output(&job->output, &job->streams[event->stream], event->text + at,
 		                event->len - at < SLICE ? event->len - at : SLICE);
-		if (job->output.bytes.len > KEPT_OUTPUT_BYTES + KEPT_OUTPUT_BYTES / 8) {
-			rich_trim(&job->output, KEPT_OUTPUT_BYTES);
-			job->outdated = true;
-		}
+		limit_output(job);
 	}
 }
 
@@ -163,6 +202,30 @@ static void take_fleet_result(struct job *job, const json_t *whole)
 		set_bool(run, "excerpt", true);
 	}
 	json_decref(run);
+}
+
+static void take_live_result(struct job *job, const json_t *run)
+{
+	json_t *ending = run_without_output(run);
+
+	line_splitter_end(&job->lines, field_int(run, "id", 0));
+	take_fleet_result(job, ending);
+	json_decref(ending);
+}
+
+static void take_check(struct job *job, const json_t *run)
+{
+	struct rich *out = &job->failed_checks;
+
+	if (field_is(run, "status", "succeeded"))
+		return;
+	rich_adds(out, FACE_MUTED, symbol("├ ", "+ "));
+	rich_hang(out, true);
+	rich_addf(out, FACE_ERROR, "check on %s ", field_text_or(run, "vm", ""));
+	render_verdict_line(out, run);
+	rich_newline(out);
+	if (out->bytes.len < FAILED_CHECKS_BYTES)
+		render_output(out, run);
 }
 
 static void show_failure(struct job *job)
@@ -196,7 +259,18 @@ static void take_message(void *owner, const struct message *message)
 		mark_restart(job, event.run);
 	switch (event.type) {
 	case RUN_EVENT_OUTPUT:
-		take_output(job, &event);
+		if (job->is_fleet)
+			line_splitter_feed(&job->lines, message->run_id, event.stream, event.text,
+			                   event.len);
+		else
+			take_output(job, &event);
+		return;
+	case RUN_EVENT_STATUS:
+		if (job->has_live_fleet || (job->is_fleet && field_bool(event.run, "follow")))
+			line_splitter_add(&job->lines, event.run);
+		break;
+	case RUN_EVENT_CHECK:
+		take_check(job, event.run);
 		return;
 	case RUN_EVENT_FAILED:
 		show_failure(job);
@@ -212,7 +286,9 @@ static void take_message(void *owner, const struct message *message)
 			end_output(job);
 		break;
 	case RUN_EVENT_RESULT:
-		if (job->is_fleet)
+		if (line_splitter_has(&job->lines, field_int(event.run, "id", 0)))
+			take_live_result(job, event.run);
+		else if (job->is_fleet)
 			take_fleet_result(job, event.run);
 		else
 			end_output(job);
@@ -222,6 +298,8 @@ static void take_message(void *owner, const struct message *message)
 	}
 	if (event.run || job->follower.held || job->is_fleet)
 		show_progress(job, event.run);
+	else if (job->follower.rollout)
+		show_progress(job, job->follower.run);
 }
 
 static struct job *job_new(struct view *view)
@@ -230,8 +308,12 @@ static struct job *job_new(struct view *view)
 
 	job->view = view;
 	job->streams[STREAM_ERR].style.face = FACE_STDERR;
+	job->lines = (struct line_splitter){
+		.take = take_line, .context = job, .longest = LONGEST_LIVE_LINE};
 	pager_add(&view->pager, &job->head);
 	pager_add(&view->pager, &job->output);
+	pager_add(&view->pager, &job->groups);
+	pager_add(&view->pager, &job->failed_checks);
 	pager_add(&view->pager, &job->footer);
 	return job;
 }
@@ -271,8 +353,11 @@ struct job *job_run(struct view *view, json_t *params, const char *label, const 
 	write_title(job, label, command);
 	set_bytes(params, "command", command, strlen(command));
 	set_bool(params, "wait", true);
+	set_bool(params, "stream_follows", true);
+	job->has_live_fleet = job->is_fleet && field_bool(params, "follow");
 	run_follower_begin(&job->follower, params,
-	                   job->is_fleet ? RUN_OUTPUT_STORED : RUN_OUTPUT_LIVE);
+	                   job->is_fleet && !job->has_live_fleet ? RUN_OUTPUT_STORED
+	                                                         : RUN_OUTPUT_LIVE);
 	start(job, "exec", params);
 	return job;
 }
@@ -333,16 +418,16 @@ void job_render(struct job *job)
 	write_head(job);
 	if (!job->is_fleet)
 		return;
-	rich_free(&job->output);
+	rich_free(&job->groups);
 	fold_sort(&job->fold);
 	for (size_t i = 0; i < job->fold.len; i++)
-		render_group(&job->output, &job->fold, i);
+		render_group(&job->groups, &job->fold, i);
 }
 
 size_t job_size(const struct job *job)
 {
-	return job->head.bytes.len * 2 + job->output.bytes.len + job->fold_bytes +
-	       job->fold.len * 2048;
+	return job->head.bytes.len * 2 + job->output.bytes.len + job->groups.bytes.len +
+	       job->failed_checks.bytes.len + job->fold_bytes + job->fold.len * 2048;
 }
 
 void job_free(struct job *job)
@@ -350,7 +435,8 @@ void job_free(struct job *job)
 	if (!job)
 		return;
 
-	struct rich *parts[] = {&job->head, &job->output, &job->footer, &job->title};
+	struct rich *parts[] = {&job->head,          &job->output, &job->groups,
+	                        &job->failed_checks, &job->footer, &job->title};
 
 	calls_forget(&job->view->console->link.calls, job);
 	for (size_t i = 0; i < ARRAY_LEN(parts); i++) {
@@ -358,6 +444,7 @@ void job_free(struct job *job)
 		rich_free(parts[i]);
 	}
 	fold_free(&job->fold);
+	line_splitter_clear(&job->lines);
 	run_follower_clear(&job->follower);
 	free(job);
 }

@@ -2,12 +2,13 @@
 #pragma once
 
 #include "client/fold.h"
+#include "client/line_splitter.h"
 #include "client/run_follower.h"
 #include "ui/view.h"
 
 struct job {
 	struct view *view;
-	struct rich head, output, footer; /* parts of the view's pager */
+	struct rich head, output, groups, footer; /* parts of the view's pager */
 	struct rich title;
 	struct output_stream streams[STREAM_COUNT];
 	struct run_follower follower;
@@ -16,6 +17,9 @@ struct job {
 
 	struct fold fold;
 	size_t fold_bytes;
+	struct line_splitter lines; /* has a fleet's runs whose lines go to output as they come */
+	bool has_live_fleet;        /* all of them do, and not only follows */
+	struct rich failed_checks;
 };
 
 /* Both add the job's text at the end of the view's pager. job_run takes over the params of exec. */

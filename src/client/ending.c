@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "client/compare.h"
 #include "protocol/marker.h"
 
@@ -53,4 +54,15 @@ bool run_output_is_masked(const json_t *run)
 	if (!field_int(run, "stdout_bytes", 0) && !field_int(run, "stderr_bytes", 0))
 		return false;
 	return masked > count_markers(field_text_or(run, "command", ""));
+}
+
+json_t *run_without_output(const json_t *run)
+{
+	json_t *rest = json_object(), *value;
+	const char *key;
+
+	json_object_foreach ((json_t *)run, key, value)
+		if (!text_starts_with(key, "std") && !text_starts_with(key, "output_"))
+			json_object_set(rest, key, value);
+	return rest;
 }

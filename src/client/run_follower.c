@@ -114,6 +114,13 @@ static struct run_event take_item(struct run_follower *follower, const json_t *i
 		event.type = RUN_EVENT_NOTICE;
 		event.vm = field_text_or(item, "vm", "sandboxvm");
 		event.text = field_text_or(item, "message", "");
+	} else if (text_equal(name, "check")) {
+		event.type = RUN_EVENT_CHECK;
+		event.run = json_object_get(item, "run");
+	} else if (text_equal(name, "rollout")) {
+		event.type = RUN_EVENT_ROLLOUT;
+		json_decref(follower->rollout);
+		follower->rollout = json_incref(json_object_get(item, "rollout"));
 	} else if (text_equal(name, "input")) {
 		event.type = RUN_EVENT_INPUT;
 		event.len = (size_t)field_int(item, "bytes", 0);
@@ -172,5 +179,6 @@ void run_follower_clear(struct run_follower *follower)
 	json_decref(follower->approval);
 	json_decref(follower->requests);
 	json_decref(follower->open_runs);
+	json_decref(follower->rollout);
 	*follower = (struct run_follower){0};
 }

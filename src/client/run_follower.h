@@ -12,12 +12,13 @@ struct run_follower {
 	bool held;   /* some of its runs are, by a request that is still open */
 	size_t targets, results;
 	int64_t output_bytes;
-	int64_t run_id;       /* the latest that was heard of, or 0 */
-	int64_t began_at;     /* when the earliest was created */
-	json_t *run;          /* its summary or result; NULL before the first */
-	json_t *approval;     /* the latest to change, or one that is still open; or NULL */
-	json_t *requests;     /* each as it stood last, by id. A fleet's stops can make two. */
-	json_t *open_runs;    /* the status of each that has no result yet, by VM */
+	int64_t run_id;    /* the latest that was heard of, or 0 */
+	int64_t began_at;  /* when the earliest was created */
+	json_t *run;       /* its summary or result; NULL before the first */
+	json_t *approval;  /* the latest to change, or one that is still open; or NULL */
+	json_t *requests;  /* each as it stood last, by id. A fleet's stops can make two. */
+	json_t *open_runs; /* the status of each that has no result yet, by VM */
+	json_t *rollout;   /* how far a rolling or paused change is; NULL before the first word */
 	struct error failure; /* has a reason if the call failed, or the service was lost */
 };
 
@@ -30,6 +31,8 @@ enum run_event_type {
 	RUN_EVENT_INPUT,   /* len more bytes may be sent */
 	RUN_EVENT_OUTPUT,  /* len bytes of text, on stream */
 	RUN_EVENT_RESULT,  /* run is the last word on its target */
+	RUN_EVENT_CHECK,   /* run checked a target of a rolling change, and is over */
+	RUN_EVENT_ROLLOUT, /* the follower's rollout has changed */
 	RUN_EVENT_DONE,
 	RUN_EVENT_FAILED,
 };

@@ -1,9 +1,12 @@
 /* The Run pane's forms: options for the typed line, and the reason for one that is held. */
+#include <limits.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/clock.h"
+#include "base/text.h"
 #include "ui/views/form.h"
-#include "ui/views/views.h"
+#include "ui/views/prompt_state.h"
 
 #define REASON_HELP "Why you need this. An approver reads it, and History keeps it."
 
@@ -13,6 +16,11 @@ enum option {
 	OPTION_MODE,
 	OPTION_BREAK_GLASS,
 	OPTION_ASK,
+	OPTION_FOLLOW,
+	OPTION_BATCH,
+	OPTION_PAUSE,
+	OPTION_CHECK,
+	OPTION_ON_FAILURE,
 };
 
 static bool check_reason(struct view *form, const char *text, struct error *err)
@@ -30,6 +38,52 @@ static bool may_break_glass(struct view *form)
 static bool has_guard_to_skip(struct view *form)
 {
 	return prompt_would_be_guarded(form->console->panes[PANE_RUN]);
+}
+
+static bool comes_to_an_end(struct view *form)
+{
+	return !form_is(form, OPTION_FOLLOW, "yes");
+}
+
+static bool can_roll(struct view *form)
+{
+	const char *command;
+	char *targets = prompt_split_line(form->console->panes[PANE_RUN], &command);
+	bool is_fleet = strpbrk(targets, ",@");
+
+	free(targets);
+	return is_fleet && comes_to_an_end(form);
+}
+
+/* With a check, a failure always stops the rest. */
+static bool may_go_on_after_failure(struct view *form)
+{
+	return can_roll(form) && !*form_get(form, OPTION_CHECK);
+}
+
+static bool check_batch(UNUSED struct view *form, const char *text, struct error *err)
+{
+	int64_t size;
+
+	if (!*text || text_to_int(text, 1, INT_MAX, &size))
+		return true;
+	return failure(err, REASON_INVALID, "Give a number of VMs, from 1 up.");
+}
+
+static void set_pace(json_t *params, struct view *form)
+{
+	const char *check = form_get(form, OPTION_CHECK);
+	struct error unused;
+	int64_t number;
+
+	set_bool(params, "follow", form_is(form, OPTION_FOLLOW, "yes"));
+	if (text_to_int(form_get(form, OPTION_BATCH), 1, INT_MAX, &number))
+		set_int(params, "parallel", number);
+	if (duration_parse(form_get(form, OPTION_PAUSE), &number, &unused))
+		set_int(params, "pause", number / 1000);
+	if (*check)
+		set_bytes(params, "check", check, strlen(check));
+	set_bool(params, "stop_on_failure", form_is(form, OPTION_ON_FAILURE, "stop"));
 }
 
 static void run_with_options(struct view *form)
@@ -51,6 +105,7 @@ static void run_with_options(struct view *form)
 	set_bool(params, "read_only", form_is(form, OPTION_MODE, "yes"));
 	set_bool(params, "break_glass", form_is(form, OPTION_BREAK_GLASS, "yes"));
 	set_bool(params, "ask", form_is(form, OPTION_ASK, "yes"));
+	set_pace(params, form);
 	console_close(form);
 	prompt_run_line(view, params);
 }
@@ -59,11 +114,10 @@ void prompt_open_options(struct console *console, const char *title)
 {
 	static const struct form_field fields[] = {
 		[OPTION_REASON] = {"Reason", FIELD_TEXT, NULL, REASON_HELP, check_reason, NULL},
-		[OPTION_TIME_LIMIT] =
-			{"Time limit", FIELD_TEXT, NULL,
-	                 "Such as 90s or 10m. More than the default needs approval on a "
-	                 "strict VM.",
-	                 form_check_duration, NULL},
+		[OPTION_TIME_LIMIT] = {"Time limit", FIELD_TEXT, NULL,
+	                               "Such as 90s or 10m. On a strict VM, only a proven read "
+	                               "gets more than the default without approval.",
+	                               form_check_duration, NULL},
 		[OPTION_MODE] = {"Read-only", FIELD_CHOICE, "no|yes",
 	                         "Refuse the command unless it is known to change nothing.", NULL,
 	                         NULL},
@@ -75,6 +129,22 @@ void prompt_open_options(struct console *console, const char *title)
 		[OPTION_ASK] = {"Ask first", FIELD_CHOICE, "no|yes",
 	                        "Ask for approval instead of trying it under the guard.", NULL,
 	                        has_guard_to_skip},
+		[OPTION_FOLLOW] = {"Follow", FIELD_CHOICE, "no|yes",
+	                           "Go on until it is stopped, as tail -f does by itself.", NULL,
+	                           NULL},
+		[OPTION_BATCH] = {"Batch size", FIELD_TEXT, NULL,
+	                          "How many VMs at once. With a pause or a check, 1 if blank.",
+	                          check_batch, can_roll},
+		[OPTION_PAUSE] = {"Pause", FIELD_TEXT, NULL,
+	                          "How long to wait after each batch, such as 30s.",
+	                          form_check_duration, can_roll},
+		[OPTION_CHECK] = {"Check", FIELD_TEXT, NULL,
+	                          "A command to run on each batch after the pause. If it or the "
+	                          "change fails, the rest is left alone.",
+	                          NULL, comes_to_an_end},
+		[OPTION_ON_FAILURE] = {"On failure", FIELD_CHOICE, "go on|stop",
+	                               "Whether further VMs are started once one has failed.", NULL,
+	                               may_go_on_after_failure},
 	};
 	static const struct form_type options = {fields, ARRAY_LEN(fields), run_with_options};
 

@@ -229,8 +229,9 @@ static void request_event(struct view *view, const json_t *event)
 	const json_t *run = json_object_get(event, "run");
 	bool was_previewed = field_is(run, "kind", "preview") && field_is(run, "approval", id) &&
 	                     field_given(run, "finished_at");
+	bool has_moved_on = field_given(view->subject, "rollout") && field_is(run, "approval", id);
 
-	if (was_previewed || field_is(json_object_get(event, "approval"), "id", id))
+	if (was_previewed || has_moved_on || field_is(json_object_get(event, "approval"), "id", id))
 		request_refresh(view);
 }
 

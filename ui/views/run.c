@@ -7,6 +7,7 @@
 #include "client/ending.h"
 #include "client/present/file.h"
 #include "client/present/pull.h"
+#include "client/present/rollout.h"
 #include "client/present/run.h"
 #include "ui/feed.h"
 #include "ui/job.h"
@@ -69,6 +70,14 @@ static void render_result(struct rich *out, const json_t *run, UNUSED const char
 	render_verdict_line(out, run);
 }
 
+static void render_rollout(struct rich *out, const json_t *run, const char *field)
+{
+	char *text = format_text(format_rollout, run, field);
+
+	rich_adds(out, FACE_WARNING, text);
+	free(text);
+}
+
 static void write_record(struct rich *out, const json_t *run)
 {
 	json_t *rest = json_copy((json_t *)run);
@@ -98,6 +107,8 @@ static void describe(struct view *view)
 	render_exact(out, "$", &command, NULL);
 	buf_free(&command);
 	render_detail(out, "Result", run, "status", render_result);
+	if (field_given(run, "rollout"))
+		render_detail(out, "Progress", run, "rollout", render_rollout);
 	render_label(out, has_started ? "Ran" : "Asked");
 	rich_adds(out, FACE_MUTED, "on ");
 	render_accent(out, run, "vm");
@@ -148,7 +159,11 @@ static void run_refresh(struct view *view)
 
 static void run_event(struct view *view, const json_t *event)
 {
-	if (field_int(json_object_get(event, "run"), "id", 0) == subject_id(view))
+	const json_t *run = json_object_get(event, "run");
+	int64_t id = field_int(run, "id", 0);
+	int64_t next = field_int(json_object_get(view->subject, "rollout"), "run", 0);
+
+	if (id == subject_id(view) || (next && id == next))
 		run_refresh(view);
 }
 

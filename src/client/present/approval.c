@@ -8,6 +8,7 @@
 #include "client/present/format.h"
 #include "client/present/preview.h"
 #include "client/present/pull.h"
+#include "client/present/rollout.h"
 #include "client/present/script.h"
 #include "protocol/directory.h"
 
@@ -94,6 +95,22 @@ static enum tone format_warning(struct buf *out, const json_t *approval, const c
 {
 	format_value(out, approval, key);
 	return TONE_BAD;
+}
+
+static enum tone format_rolling(struct buf *out, const json_t *approval, const char *key)
+{
+	bool has_check = field_given(approval, "check_command");
+
+	if (!has_check && !field_int(approval, key, 0))
+		return TONE_PLAIN;
+	format_sentence(out, "batches of {parallel}, each followed by ", approval);
+	if (field_int(approval, key, 0)) {
+		buf_adds(out, "a pause of ");
+		format_seconds(out, approval, key);
+		buf_adds(out, has_check ? " and " : "");
+	}
+	buf_adds(out, has_check ? "the check" : "");
+	return TONE_PLAIN;
 }
 
 static enum tone format_expiry(struct buf *out, const json_t *approval, const char *key)
@@ -202,6 +219,18 @@ static void present_directory(const json_t *approval, struct sheet *sheet)
 	buf_free(&directory);
 }
 
+static void present_check(const json_t *approval, struct sheet *sheet)
+{
+	const char *key = field_given(approval, "exact_check") ? "exact_check" : "check_command";
+	struct exact_text check;
+
+	if (!field_given(approval, key))
+		return;
+	exact_text_read(&check, approval, key, NULL);
+	sheet->file(sheet, "Check, which runs on each VM after the command", &check, NULL);
+	exact_text_free(&check);
+}
+
 static void present_command(const json_t *approval, struct sheet *sheet)
 {
 	struct exact_command exact = {.is_question = approval_is_for_host(approval)};
@@ -230,6 +259,7 @@ static const struct field request_fields[] = {
 	{"Request", .key = "id"},
 	{"State", .key = "state", .format = format_approval_state},
 	{"Message", .key = "message"},
+	{"Progress", .key = "rollout", .format = format_rollout},
 	{"Break-glass", .key = "break_glass", .format = format_break_glass},
 	{"Never started", .key = "retry_targets", .format = format_unstarted},
 	{"Requested by", .key = "requested_by", .format = format_person},
@@ -242,6 +272,7 @@ static const struct field request_fields[] = {
 	{"Destination", .key = "destination"},
 	{"Time limit", .key = "timeout_seconds", .format = format_limits},
 	{"Input SHA-256", .key = "input_sha256"},
+	{"Rolling", .key = "pause_seconds", .format = format_rolling},
 	{"Runs", .key = "runs"},
 	{"Scripts", .key = "scripts_recorded", .format = format_script_record},
 	{0},
@@ -282,8 +313,12 @@ void approval_present(const json_t *approval, struct sheet *about, struct sheet 
 	/* On a sheet that scrolls away, the command must come last. */
 	if (content && content == about)
 		present_files(approval, content);
+	if (content && content == about)
+		present_check(approval, content);
 	if (content)
 		present_command(approval, content);
+	if (content && content != about)
+		present_check(approval, content);
 	if (content && content != about)
 		present_files(approval, content);
 	if (about)

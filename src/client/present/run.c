@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "client/ending.h"
 #include "client/present/format.h"
+#include "client/present/rollout.h"
 #include "client/present/tunnel.h"
 #include "protocol/guard.h"
 
@@ -148,6 +149,7 @@ const struct field run_fields[] = {
 	{"Run", .key = "id"},
 	{"Status", .format = format_outcome},
 	{"Message", .key = "message"},
+	{"Progress", .key = "rollout", .format = format_rollout},
 	{"May be running", .key = "may_be_running", .format = format_if_true},
 	{"VM", .key = "vm"},
 	{"Directory", .key = "cwd"},
@@ -162,6 +164,7 @@ const struct field run_fields[] = {
 	{"Verdict", .key = "verdict", .format = format_state},
 	{"Because", .key = "why"},
 	{"Guarded", .key = "guarded", .format = format_if_true},
+	{"Follow", .key = "follow", .format = format_if_true},
 	{"Stopped", .key = "stopped", .format = format_stop},
 	{"Fleet", .key = "fleet"},
 	{"Carried", .key = "tunnel", .format = format_traffic},
