@@ -9,6 +9,7 @@
 #include "client/present/directory.h"
 #include "client/present/preview.h"
 #include "client/present/script.h"
+#include "client/present/standing.h"
 
 #define REQUEST_ID "ID", .param = "id", .complete = COMPLETE_REQUEST
 
@@ -19,6 +20,15 @@ static const struct field approval_columns[] = {
 	{"BY", .key = "requested_by", .format = format_person},
 	{"TARGETS", .key = "targets", .elastic = true},
 	{"COMMAND", .key = "command", .format = format_command, .elastic = true},
+	{0},
+};
+
+static const struct field standing_columns[] = {
+	{"ID", .key = "id"},
+	{"BY", .key = "requested_by", .format = format_person},
+	{"STANDS", .key = "standing", .format = format_standing, .elastic = true},
+	{"TARGETS", .key = "targets", .elastic = true},
+	{"COMMAND", .key = "command", .elastic = true},
 	{0},
 };
 
@@ -54,6 +64,16 @@ static bool run_list(struct cli *cli)
 		"Nothing is waiting. `sandboxvm approvals list --all` shows past requests.");
 }
 
+static bool run_standing(struct cli *cli)
+{
+	set_bool(cli->params, "standing", true);
+	if (cli_text(cli, "--all"))
+		return table_history(cli, standing_columns,
+		                     "No approval was ever given for a while.");
+	return table_list(cli, standing_columns,
+	                  "No approval stands. Add --all for those that have ended, and why.");
+}
+
 static bool run_export(struct cli *cli)
 {
 	return table_export(cli, EXPORT_APPROVALS);
@@ -73,7 +93,10 @@ static void show_request(const json_t *approval)
 		notice_about(approval, "To decide: sandboxvm approvals approve {id}, or deny {id}");
 	else if (field_is(approval, "state", "pending") && field_given(approval, "cannot_decide"))
 		notice("%s", field_text_or(approval, "cannot_decide", ""));
-	else if (retried && field_is(approval, "state", "approved"))
+	else if (field_is(approval, "standing", "active"))
+		notice_about(approval, "To end it: sandboxvm approvals revoke {id}");
+	else if (retried && field_is(approval, "state", "approved") &&
+	         !field_given(approval, "standing"))
 		notice("It never started on %zu VM%s. Its requester can ask again for just %s: "
 		       "sandboxvm approvals retry %s",
 		       retried, plural((int64_t)retried), retried == 1 ? "that one" : "those", id);
@@ -170,6 +193,9 @@ static bool ask_to_approve(struct cli *cli, const json_t *approval)
 	if (!field_is(approval, "state", "pending") ||
 	    (prompt_is_possible() && !field_bool(approval, "can_decide")))
 		return true;
+	if (cli_text(cli, "--for") && !field_bool(approval, "can_repeat") &&
+	    field_bool(approval, "can_decide"))
+		return cli_invalid(cli, "%s can't be repeated, so approve it without --for.", id);
 	if (!prompt_is_possible())
 		return cli_invalid(
 			cli,
@@ -182,8 +208,10 @@ static bool ask_to_approve(struct cli *cli, const json_t *approval)
 	approval_view(STREAM_ERR, approval);
 
 	char *where = name_destination(approval);
-	char *question = xasprintf("\nApprove %s, by %s, on %s?", id,
-	                           field_text_or(approval, "requested_by", ""), where);
+	const char *time = cli_text(cli, "--for");
+	char *question = xasprintf("\nApprove %s, by %s, on %s%s%s?", id,
+	                           field_text_or(approval, "requested_by", ""), where,
+	                           time ? ", and its repeats for " : "", time ? time : "");
 	bool agreed = prompt_confirm(question);
 
 	free(question);
@@ -194,6 +222,19 @@ static bool ask_to_approve(struct cli *cli, const json_t *approval)
 		               "approvals deny %s",
 		               id, id);
 	return is_as_shown(cli, approval);
+}
+
+static void show_repeats(const json_t *approval)
+{
+	const json_t *decisions = json_object_get(approval, "decisions");
+	const json_t *last = json_array_get(decisions, json_array_size(decisions) - 1);
+
+	if (field_given(approval, "standing_until"))
+		say_about(approval,
+		          "{requested_by} may repeat it until {standing_until}. To end that: "
+		          "sandboxvm approvals revoke {id}");
+	else if (field_given(last, "for_seconds") && field_is(approval, "state", "approved"))
+		notice("It runs only once, since another approver gave no time.");
 }
 
 static void show_approved(const json_t *approval)
@@ -207,12 +248,16 @@ static void show_approved(const json_t *approval)
 	else if (field_is(approval, "kind", "forward"))
 		say_about(approval,
 		          "Approved {id}. To close the tunnel: sandboxvm runs cancel {runs}");
+	else if (approval_is_for_runbook(approval))
+		say_about(approval,
+		          "Approved {id}. Nothing ran, and the runbook {runbook} is in force.");
 	else if (json_array_size(runs) == 1)
 		say("Approved %s. To see its output: sandboxvm runs follow %lld", id,
 		    (long long)json_integer_value(json_array_get(runs, 0)));
 	else
 		say_about(approval,
 		          "Approved {id}. To see its runs: sandboxvm runs list --approval {id}");
+	show_repeats(approval);
 	if (field_given(approval, "unchecked_runs"))
 		notice_about(approval, "Its scripts are yet to be checked for {unchecked_runs} "
 		                       "run{unchecked_runs:s}. "
@@ -286,7 +331,14 @@ static const struct argument note_options[] = {
 	{0},
 };
 
+static const struct argument standing_options[] = {
+	{"--all", NULL, ARG_FLAG, "all", .help = "Those that have ended too, with the cause"},
+	{0},
+};
+
 static const struct argument approve_options[] = {
+	{"--for", "TIME", ARG_SECONDS, "for_seconds",
+         .help = "Let its requester repeat exactly this on these VMs for so long, such as 2h"},
 	{"--yes", NULL, ARG_FLAG, .help = "Don't ask. Needed where there is no terminal"},
 	{0},
 };
@@ -342,12 +394,31 @@ const struct command approvals_commands[] = {
 			"What you see is what runs: that text and input, on those hosts, once. "
 			"Hidden characters are shown as escapes, and the words that made the gate "
 			"hold it are marked.",
-		.example = "approvals approve a-7k2q --note 'checked with the owner'",
+		.example = "approvals approve a-7k2q --note 'checked with the owner'\n"
+			   "approvals approve a-7k2q --for 2h",
 		.operands = {{REQUEST_ID}},
 		.options = {approve_options, note_options},
 		.prepare = confirm_approval,
 		.show = show_approved,
 		.request = "approvals.approve",
+	},
+	{
+		.name = "approvals standing",
+		.summary = "List the approvals that may be repeated",
+		.example = "approvals standing\napprovals standing --all",
+		.options = {standing_options, limit_options},
+		.run = run_standing,
+		.request = "approvals.list",
+	},
+	{
+		.name = "approvals revoke",
+		.summary = "End an approval that may be repeated, or a runbook's",
+		.details = "Its requester, an approver or an admin can do this. Runs that have "
+			   "started go on.",
+		.example = "approvals revoke a-7k2q",
+		.operands = {{REQUEST_ID}},
+		.says = "Revoked {id}. Nothing more runs under it.",
+		.request = "approvals.revoke",
 	},
 	{
 		.name = "approvals deny",

@@ -249,6 +249,8 @@ static const struct argument filter_options[] = {
                      "--status failed --limit 0 | grep interrupted`."},
 	{"--trigger", "manual|chat|investigation", ARG_CHOICE, "trigger",
          .help = "Started by a person, or by an agent"},
+	{"--runbook", "NAME", ARG_TEXT, "runbook", .help = "Runs of this runbook",
+         .complete = COMPLETE_RUNBOOK},
 	{"--chat", "CHAT", ARG_TEXT, "chat", .help = "From this chat", .complete = COMPLETE_CHAT},
 	{"--verdict", "read-only|unrecognized|destructive", ARG_CHOICE, "verdict",
          .help = "With this verdict. destructive leaves out guarded runs, unless you add "

@@ -46,6 +46,7 @@ enum completion {
 	COMPLETE_VOLUME,
 	COMPLETE_WORKSPACE,
 	COMPLETE_EXPORT,
+	COMPLETE_RUNBOOK,
 	COMPLETION_COUNT,
 };
 
@@ -126,7 +127,7 @@ extern const struct command box_commands[], box_stream_commands[], image_import_
 extern const struct command files_commands[];
 extern const struct command shell_commands[];
 extern const struct command workspace_commands[], pull_commands[];
-extern const struct command egress_commands[], credential_commands[];
+extern const struct command egress_commands[], credential_commands[], runbook_commands[];
 
 /* Each gives NULL past the last. */
 const struct command *command_at(size_t index);

@@ -79,6 +79,7 @@ static const struct listing {
 	[COMPLETE_CHAT] = {"chats.list", "chat", "user", true},
 	[COMPLETE_SETTING] = {"settings.list", "name", "help", false},
 	[COMPLETE_CREDENTIAL] = {"credential.list", "name", "kind", false},
+	[COMPLETE_RUNBOOK] = {"runbook.list", "name", "command", false},
 	[COMPLETE_CLOUD_SCOPE] = {"scope.list", "name", "resource_group", false},
 };
 

@@ -13,6 +13,7 @@
 #include "kinds/probe/probe.h"
 #include "kinds/pull/clone.h"
 #include "kinds/pull/kind.h"
+#include "kinds/runbook/runbook.h"
 #include "kinds/script/script.h"
 #include "kinds/shell/shell.h"
 #include "kinds/workspace/command.h"
@@ -33,6 +34,7 @@ static const struct run_kind *const rows[] = {
 	&pull_kind,          &host_request_kind,
 	&preview_kind,       &script_kind,
 	&check_kind,         &diff_kind,
+	&runbook_kind,
 };
 
 const struct reader *const kinds_readers[] = {&script_reader, &diff_reader, NULL};

@@ -22,6 +22,9 @@ static json_t *property_schema(const struct property *property)
 		set_text(schema, "description", property->description);
 	if (text_equal(property->type, "integer"))
 		set_int(schema, "minimum", property->minimum);
+	if (property->is_map)
+		json_object_set_new(schema, "additionalProperties",
+		                    json_pack("{ss}", "type", "string"));
 	if (property->choices) {
 		struct strlist choices = {0};
 
@@ -139,6 +142,8 @@ static bool check_members(const json_t *schema, json_t *object, const char *name
 		const json_t *member_schema = json_object_get(properties, key);
 
 		if (!member_schema)
+			member_schema = json_object_get(schema, "additionalProperties");
+		if (!json_is_object(member_schema))
 			return refuse_unknown(properties, key, name, err);
 		if (json_is_real(member) && schema_integer(member, &number))
 			set_int(object, key, number);

@@ -10,6 +10,7 @@ struct property {
 	const char *description;
 	bool required;
 	bool nullable;
+	bool is_map;         /* an object of strings, under any names */
 	int64_t minimum;     /* of an integer */
 	const char *choices; /* a|b|c */
 	const char *param;   /* of an argument: its name in the request, if that differs */
@@ -23,7 +24,8 @@ json_t *schema_select(const struct property *properties, const json_t *source);
 
 /*
  * Knows type, enum, minimum, maximum, items, properties and required, and refuses every property
- * that is not listed. Rewrites 5.0 as 5 in an object, since JSON Schema calls both integers.
+ * that is neither listed nor has a schema in additionalProperties.
+ * Rewrites 5.0 as 5 in an object, since JSON Schema calls both integers.
  */
 bool schema_check(const json_t *schema, json_t *value, const char *name, struct error *err);
 bool schema_integer(const json_t *value, int64_t *number);

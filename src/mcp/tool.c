@@ -11,7 +11,8 @@ enum {
 	FILE_PAGE_BYTES = 16000
 };
 
-static const struct tool *const groups[] = {vm_tools, catalog_tools, workspace_tools, pull_tools};
+static const struct tool *const groups[] = {vm_tools, runbook_tools, catalog_tools, workspace_tools,
+                                            pull_tools};
 
 const struct tool *tool_at(size_t index)
 {

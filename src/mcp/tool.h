@@ -30,7 +30,8 @@ struct tool {
 	json_t *(*describe_failure)(const struct task *task, const struct error *err);
 };
 
-extern const struct tool vm_tools[], catalog_tools[], workspace_tools[], pull_tools[];
+extern const struct tool vm_tools[], runbook_tools[], catalog_tools[], workspace_tools[],
+	pull_tools[];
 
 /* NULL past the last. */
 const struct tool *tool_at(size_t index);

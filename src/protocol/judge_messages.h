@@ -23,7 +23,8 @@ enum {
 	JUDGE_REPORT,
 	/* {command, gaps, output, is_cut} and the guard's lines -> {count, report} */
 	JUDGE_PREVIEW,
-	JUDGE_DIFF, /* {name} and two contents -> see file_diff.h */
+	JUDGE_RUNBOOK, /* {command, params} -> {line, warnings} or {error}: see runbook.h */
+	JUDGE_DIFF,    /* {name} and two contents -> see file_diff.h */
 };
 
 /* Any request may have these. The judge keeps the first two until it is sent others. */
@@ -55,6 +56,7 @@ enum {
 #define JUDGE_EXIT_CODE "exit_code"
 #define JUDGE_TIMED_OUT "timed_out"
 #define JUDGE_IS_CUT "is_cut"
+#define JUDGE_PARAMS "params"
 #define JUDGE_GAPS "gaps"
 #define JUDGE_OUTPUT "output"
 #define JUDGE_PREVIEW_REPORT "report"

@@ -43,7 +43,7 @@ bool cancel_request(struct service *service, const struct actor *actor, const ch
                     struct error *err)
 {
 	json_t *withdrawn =
-		decision_make(service->approvals, actor, id, DECISION_WITHDRAW, NULL, NULL, err);
+		decision_make(service->approvals, actor, id, DECISION_WITHDRAW, NULL, 0, NULL, err);
 
 	json_decref(withdrawn);
 	return withdrawn != NULL;

@@ -4,6 +4,7 @@
 
 #include "core/approvals/decisions.h"
 #include "core/approvals/retry.h"
+#include "core/approvals/standing.h"
 #include "core/inventory/question.h"
 #include "core/policy/order_parse.h"
 #include "core/policy/order_stored.h"
@@ -127,6 +128,9 @@ static json_t *describe(const struct call *call, const struct approval *approval
 		          approval->needs_review ? "review" : "decide");
 	set_bool(object, "can_decide", can_decide);
 	set_text(object, "cannot_decide", can_decide ? NULL : why_not.message);
+	set_bool(object, "can_repeat",
+	         can_decide &&
+	                 standing_check_time(call->service->approvals, approval, 1, &why_not));
 	add_retry(object, call->service->approvals, &rights, approval);
 	add_preview(object, call, approval);
 	add_rollout(object, call->service, 0, approval->id);
@@ -229,9 +233,9 @@ static void decide(struct call *call, enum decision decision, struct order **jud
 	struct error err;
 
 	if (note_parse(call->params, "note", &note, &err))
-		result =
-			decision_make(call->service->approvals, &call->session->actor,
-		                      field_text(call->params, "id"), decision, note, judged, &err);
+		result = decision_make(call->service->approvals, &call->session->actor,
+		                       field_text(call->params, "id"), decision, note,
+		                       field_int(call->params, "for_seconds", 0), judged, &err);
 	if (result && decision == DECISION_APPROVE)
 		call_reply_once_checked(call, result);
 	else if (result)
@@ -303,9 +307,17 @@ static void approve_read(struct call *call, size_t unread)
 void handle_approvals_approve(struct call *call)
 {
 	struct approval *approval = load_approvable(call);
+	struct error err;
 
 	if (!approval) {
 		decide(call, DECISION_APPROVE, NULL);
+		return;
+	}
+	if (field_given(call->params, "for_seconds") &&
+	    !standing_check_time(call->service->approvals, approval,
+	                         field_int(call->params, "for_seconds", 0), &err)) {
+		call_fail(call, &err);
+		approval_free(approval);
 		return;
 	}
 	readings_start(call->service->kinds->readings, approval, READ_ALL_AGAIN);

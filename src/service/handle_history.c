@@ -232,8 +232,12 @@ void handle_approvals_list(struct call *call)
 		.fetch = history_approvals, .see = call_visibility, .annotate = mark_decidable};
 	struct listing *listing = listing_new(call, &type);
 
-	if (listing && !field_bool(call->params, "all") && !listing->asked.store.state)
+	if (listing && field_bool(call->params, "standing")) {
+		listing->asked.store.only_repeatable = true;
+		listing->asked.store.only_standing = !field_bool(call->params, "all");
+	} else if (listing && !field_bool(call->params, "all") && !listing->asked.store.state) {
 		listing->asked.store.only_open = listing->asked.store.oldest_first = true;
+	}
 	start_listing(listing, call);
 }
 

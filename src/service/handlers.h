@@ -65,6 +65,14 @@ request_handler handle_approvals_deny;
 request_handler handle_approvals_review;
 request_handler handle_approvals_withdraw;
 
+/* handle_runbook.c */
+request_handler handle_runbook_add;
+request_handler handle_runbook_run;
+request_answer answer_runbook_list;
+request_answer answer_runbook_get;
+request_answer answer_runbook_delete;
+request_answer answer_approvals_revoke;
+
 /* handle_preview.c */
 struct approval;
 

@@ -202,11 +202,9 @@ bool call_filter_read(struct call_filter *filter, const struct call *call, struc
 	const struct {
 		const char *key, **value;
 	} lists[] = {
-		{"user", &asked->user},
-		{"chat", &asked->chat},
-		{"approved_by", &asked->approved_by},
-		{"approval", &asked->approval},
-		{"action", &asked->action},
+		{"user", &asked->user},         {"chat", &asked->chat},
+		{"runbook", &asked->runbook},   {"approved_by", &asked->approved_by},
+		{"approval", &asked->approval}, {"action", &asked->action},
 		{"ticket", &asked->ticket},
 	};
 

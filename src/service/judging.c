@@ -29,6 +29,8 @@ static void ask(void *argument)
 
 	if (judging->is_skipped)
 		return;
+	if (judging->type->draft && !judging->type->draft(judging))
+		return;
 	order_judge_ahead(judging->order, judging->dialects,
 	                  &(struct judge_site){judging->rules, judging->masks});
 	if (judging->type->ask && !judging->order->judge_failed)

@@ -13,6 +13,8 @@ struct judging;
 struct judging_type {
 	bool only_judges; /* nothing is recorded, so nothing is masked */
 	bool may_join;    /* the order may join an equal request that is pending */
+	/* Optional: has the judge write or check the order first. False leaves it unjudged. */
+	bool (*draft)(struct judging *judging);
 	/* Optional: more for the worker to ask the judge. */
 	void (*ask)(struct judging *judging);
 	/* Ends the call, and may take the order. Anything may have changed meanwhile. */

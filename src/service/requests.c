@@ -29,10 +29,12 @@ enum {
 #define ORDER_PARAMS \
 	"targets:s! timeout:i why:s break_glass:b read_only:b parallel:i " \
 	"stop_on_failure:b ticket:s cwd:y cwds:m " WATCH_PARAMS
+#define RUNBOOK_PARAMS \
+	"name:s! targets:s! timeout:i why:s ticket:s parallel:i stop_on_failure:b " WATCH_PARAMS
 #define STREAM_PARAMS "name:s! why:s ticket:s break_glass:b " WATCH_PARAMS
 #define RUN_FILTERS \
 	"vm:s user:s status:s trigger:s chat:s verdict:s approved_by:s approval:s kind:s since:s " \
-	"until:s search:s guarded:b ticket:s fleet:i"
+	"until:s search:s guarded:b runbook:s ticket:s fleet:i"
 #define PAGING "limit:i before:i after:i oldest_first:b count:b"
 #define BOX_TIMERS "idle_seconds:i delete_after_seconds:i"
 #define GROUP_SETTINGS \
@@ -118,12 +120,13 @@ static const struct request requests[] = {
 	{"credential.delete", PERM_ADMIN, WHOLE_SERVICE | WRITES, "name:s!",
          .answer = answer_credential_delete},
 
-	{"approvals.list", READERS, 0, "all:b state:s user:s vm:s since:s until:s search:s limit:i",
+	{"approvals.list", READERS, 0,
+         "all:b standing:b state:s user:s vm:s since:s until:s search:s limit:i",
          .handle = handle_approvals_list},
 	{"approvals.get", READERS, 0, "id:s! wait:b", .handle = handle_approvals_get},
 	{"approvals.preview", OWNERS_OR_APPROVERS, WRITES, "id:s! vms:l",
          .handle = handle_approvals_preview, .refusal_action = "approval.refused"},
-	{"approvals.approve", PERM_APPROVE, WRITES | STARTS_OTHERS, "id:s! note:s",
+	{"approvals.approve", PERM_APPROVE, WRITES | STARTS_OTHERS, "id:s! note:s for_seconds:i",
          .handle = handle_approvals_approve, .refusal_action = "approval.refused"},
 	{"approvals.deny", PERM_APPROVE, WRITES, "id:s! note:s", .handle = handle_approvals_deny,
          .refusal_action = "approval.refused"},
@@ -134,6 +137,16 @@ static const struct request requests[] = {
 	{"approvals.retry", PERM_EXEC, 0, "id:s! " WATCH_PARAMS, .handle = handle_approvals_retry},
 	{"approvals.justify", PERM_EXEC, WRITES, "id:s! why:s!",
          .handle = handle_approvals_justify},
+	{"approvals.revoke", OWNERS_OR_APPROVERS, WRITES, "id:s!",
+         .answer = answer_approvals_revoke, .refusal_action = "approval.refused"},
+
+	{"runbook.add", PERM_EXEC, WRITES, "command:y! to:l! params:o cwd:y " RUNBOOK_PARAMS,
+         .handle = handle_runbook_add},
+	{"runbook.run", PERM_EXEC, WRITES, "values:o read_only:b pause:i " RUNBOOK_PARAMS,
+         .handle = handle_runbook_run},
+	{"runbook.list", READERS, 0, "", .answer = answer_runbook_list},
+	{"runbook.get", READERS, 0, "name:s!", .answer = answer_runbook_get},
+	{"runbook.delete", OWNERS_OR_APPROVERS, WRITES, "name:s!", .answer = answer_runbook_delete},
 
 	{"runs.list", READERS, 0, RUN_FILTERS " with_output:b fold:b " PAGING,
          .handle = handle_runs_list},

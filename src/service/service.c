@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "core/approvals/standing.h"
 #include "core/helpers/helper.h"
 #include "core/helpers/judge_pool.h"
 #include "core/inventory/accounts.h"
@@ -209,6 +210,7 @@ static bool load(struct service *service, struct error *err)
 	control_start(service->control);
 	if (!sandboxes_load(service->sandboxes, err))
 		return false;
+	standing_end_outdated(service->approvals);
 	service->pulls = pulls_start(service->approvals, service->home, service->config_path, err);
 	return service->pulls != NULL;
 }

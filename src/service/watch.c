@@ -297,7 +297,7 @@ static bool waits_for(const struct watched_run *target, const struct approval *a
 }
 
 /* The stored run goes on saying that it was held, so the answer takes its end from the request. */
-static void report_refusal(struct watch *watch, const struct approval *approval)
+static void report_unrun(struct watch *watch, const struct approval *approval)
 {
 	const struct approvals *approvals = watch->call->service->approvals;
 	struct error why, err;
@@ -313,10 +313,15 @@ static void report_refusal(struct watch *watch, const struct approval *approval)
 			watch_end(watch, NULL, &err);
 			return;
 		}
-		if (run->guarded)
+		if (approval->standing) {
+			run->status = RUN_SUCCEEDED;
+			error_set(&why, REASON_NONE, "The runbook %s was approved. Nothing ran.",
+			          approval->runbook);
+		} else if (run->guarded) {
 			approvals_explain_end_of_try(approvals, approval, &why);
-		else
+		} else {
 			approvals_explain_end(approvals, approval, &why);
+		}
 		run->reason = why.reason;
 		replace_string(&run->message, why.message);
 
@@ -345,8 +350,8 @@ void watches_approval_changed(struct service *service, const struct approval *ap
 		if (approval->state == APPROVAL_PENDING)
 			continue;
 		forget_request(watch, approval->id);
-		if (approval->state != APPROVAL_APPROVED) {
-			report_refusal(watch, approval);
+		if (!json_array_size(approval->runs)) {
+			report_unrun(watch, approval);
 			continue;
 		}
 		for (size_t i = 0; i < watch->count; i++)
@@ -549,8 +554,8 @@ static void follow_request(struct watch *watch, const struct run *held)
 	if (approval->state == APPROVAL_PENDING) {
 		strlist_add(&watch->requests, approval->id);
 		catch_up(watch, held);
-	} else if (approval->state != APPROVAL_APPROVED && !json_array_size(approval->runs)) {
-		report_refusal(watch, approval);
+	} else if (!json_array_size(approval->runs)) {
+		report_unrun(watch, approval);
 	} else if ((started = store_run_load(service->store, approved_run(approval, held->vm),
 	                                     &err))) {
 		catch_up(watch, started);

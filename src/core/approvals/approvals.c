@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "core/approvals/justify.h"
 #include "core/approvals/retry.h"
+#include "core/approvals/standing.h"
 #include "core/approvals/stops.h"
 #include "core/inventory/accounts.h"
 #include "core/inventory/question.h"
@@ -97,6 +98,8 @@ bool approvals_load(struct approvals *approvals, struct event_base *base, struct
 		json_array_foreach (approval->decisions, d, decision)
 			accounts_look_up_now(approvals->inventory, field_text(decision, "user"));
 	}
+	if (!standing_load(approvals, base, err))
+		return false;
 	close_abandoned(approvals);
 	wall_timer_run(&approvals->expiry);
 	return true;
@@ -108,11 +111,13 @@ void approvals_clear(struct approvals *approvals)
 		approval_free(approvals->open[--approvals->open_count]);
 	free(approvals->open);
 	wall_timer_clear(&approvals->expiry);
+	standing_clear(approvals);
 }
 
 bool approvals_are_idle(const struct approvals *approvals)
 {
-	return wall_timer_is_idle(&approvals->expiry);
+	return wall_timer_is_idle(&approvals->expiry) &&
+	       wall_timer_is_idle(&approvals->standing_expiry);
 }
 
 struct approval *approvals_get(struct approvals *approvals, const char *id, struct error *err)
@@ -199,6 +204,10 @@ static struct approval *draft(const struct submission *submission, const char *c
 		approval->trigger = xstrdup(run->trigger);
 		approval->chat = xstrdup(run->chat);
 		approval->justification = xstrdup(run->justification);
+	}
+	if (order->kind->only_grants) {
+		approval->runbook = xstrdup(order->runbook);
+		approval->runbook_terms = json_deep_copy(order->runbook_terms);
 	}
 	approval->pause_seconds = order->pause_seconds;
 	approval->check_command = mask_check(submission);
@@ -399,7 +408,7 @@ void approvals_adopt(struct approvals *approvals, struct approval *approval)
 	}
 	approvals->listener.changed(approvals->listener.context, approval, false);
 	if (!stays)
-		approval_free(approval);
+		standing_adopt(approvals, approval);
 }
 
 bool approvals_close(struct approvals *approvals, const char *id, enum approval_state state,
@@ -489,6 +498,7 @@ void approvals_void_outdated(struct approvals *approvals)
 			approvals_close(approvals, approval->id, APPROVAL_VOID, why.message,
 			                &unsaved);
 	}
+	standing_end_outdated(approvals);
 }
 
 static void explain_end(const struct approvals *approvals, const struct approval *approval,

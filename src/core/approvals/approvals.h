@@ -25,6 +25,10 @@ struct approvals {
 	struct approval **open; /* pending or needing review, oldest first */
 	size_t open_count;
 	struct wall_timer expiry;
+
+	struct approval **kept; /* see standing.h; oldest first */
+	size_t kept_count;
+	struct wall_timer standing_expiry;
 };
 
 /* Expires what fell due while the service was stopped. */

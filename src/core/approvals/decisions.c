@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "core/approvals/standing.h"
 #include "core/inventory/accounts.h"
 #include "core/inventory/question.h"
 #include "core/policy/checks.h"
@@ -196,7 +197,7 @@ static struct strlist standing_approvers(struct approvals *approvals,
 	return approvers;
 }
 
-/* Leaves submission->batch NULL if more approvals are needed. */
+/* Leaves submission->batch NULL if more approvals are needed, or if nothing is to run. */
 static bool submit_if_approved(struct approvals *approvals, struct approval *approval,
                                struct order **judged, struct submission *submission,
                                struct error *err)
@@ -204,6 +205,15 @@ static bool submit_if_approved(struct approvals *approvals, struct approval *app
 	struct strlist approvers = standing_approvers(approvals, approval);
 
 	if (approvers.len < (size_t)approval->required) {
+		strlist_free(&approvers);
+		return true;
+	}
+	if (!standing_begin(approvals, approval, &approvers, err)) {
+		strlist_free(&approvers);
+		return false;
+	}
+	if (approval->runbook) {
+		approvals_set_closed(approvals, approval, APPROVAL_APPROVED, NULL);
 		strlist_free(&approvers);
 		return true;
 	}
@@ -236,7 +246,7 @@ static bool submit_if_approved(struct approvals *approvals, struct approval *app
 }
 
 static void apply(const struct approvals *approvals, struct approval *approval, const char *user,
-                  enum decision decision, const char *note)
+                  enum decision decision, const char *note, int64_t for_seconds)
 {
 	char *message =
 		xasprintf("%s by %s%s%s", decision == DECISION_DENY ? "Denied" : "Withdrawn", user,
@@ -249,6 +259,8 @@ static void apply(const struct approvals *approvals, struct approval *approval, 
 		set_text(entry, "decision", decisions[decision].name);
 		set_time(entry, "time", clock_wall_ms());
 		set_text(entry, "note", note);
+		if (for_seconds)
+			set_int(entry, "for_seconds", for_seconds);
 		json_array_append_new(approval->decisions, entry);
 	}
 	if (decision == DECISION_DENY || decision == DECISION_WITHDRAW)
@@ -261,15 +273,15 @@ static void apply(const struct approvals *approvals, struct approval *approval, 
 
 /* Takes over approval. */
 static json_t *commit(struct approvals *approvals, struct approval *approval, const char *user,
-                      enum decision decision, const char *note, struct order **judged,
-                      struct error *err)
+                      enum decision decision, const char *note, int64_t for_seconds,
+                      struct order **judged, struct error *err)
 {
 	struct store *store = approvals->store;
 	const char *before = approval_state_names[approval->state];
 	struct submission submission = {0};
 	json_t *result = NULL;
 
-	apply(approvals, approval, user, decision, note);
+	apply(approvals, approval, user, decision, note, for_seconds);
 
 	bool ok = store_begin(store, err);
 
@@ -311,8 +323,8 @@ static void audit_refusal(struct approvals *approvals, const char *user, const c
 }
 
 json_t *decision_make(struct approvals *approvals, const struct actor *actor, const char *id,
-                      enum decision decision, const char *note, struct order **judged,
-                      struct error *err)
+                      enum decision decision, const char *note, int64_t for_seconds,
+                      struct order **judged, struct error *err)
 {
 	struct approval *approval = approvals_get(approvals, id, err);
 	struct rights rights = accounts_rights(approvals->inventory, actor);
@@ -330,7 +342,7 @@ json_t *decision_make(struct approvals *approvals, const struct actor *actor, co
 		          approval->id, err->message);
 	} else if (masks_apply(approvals->inventory->masks, note, &masked_note, err)) {
 		json_t *result = commit(approvals, approval, actor->user, decision, masked_note,
-		                        judged, err);
+		                        for_seconds, judged, err);
 
 		free(masked_note);
 		return result;

@@ -30,8 +30,9 @@ json_t *decision_describe(struct approvals *approvals, const struct rights *righ
 /*
  * Records the decision, and with the last approval needed starts the runs, all in one commit.
  * Returns the request as JSON. note may be NULL. So may judged: it points to the request's order as
- * the judge has seen it, which becomes NULL if it is taken.
+ * the judge has seen it, which becomes NULL if it is taken. for_seconds is 0, or has passed
+ * standing_check_time.
  */
 json_t *decision_make(struct approvals *approvals, const struct actor *actor, const char *id,
-                      enum decision decision, const char *note, struct order **judged,
-                      struct error *err);
+                      enum decision decision, const char *note, int64_t for_seconds,
+                      struct order **judged, struct error *err);

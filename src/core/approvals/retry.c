@@ -11,6 +11,8 @@ bool retry_needs_text(const struct approvals *approvals, const struct approval *
 
 	if (!kind || kind->no_retry)
 		return false;
+	if (approval->standing)
+		return true;
 	if (approval->state == APPROVAL_APPROVED)
 		return !approval->break_glass;
 	return approval->state == APPROVAL_EXPIRED;
@@ -20,13 +22,16 @@ bool retry_targets(struct approvals *approvals, const struct approval *approval,
                    struct strlist *targets, struct error *err)
 {
 	const struct run_kind *kind = approvals_kind(approvals, approval);
-	bool expired = approval->state == APPROVAL_EXPIRED;
+	bool expired = approval->state == APPROVAL_EXPIRED || approval->standing;
 	struct strlist unstarted = {0};
 	const json_t *target;
 	size_t i;
 
 	if (kind && kind->no_retry)
 		return failure(err, REASON_INVALID, "Request %s %s", approval->id, kind->no_retry);
+	if (approval->standing == STANDING_ACTIVE)
+		return failure(err, REASON_INVALID, "Request %s still stands, so just run it.",
+		               approval->id);
 	if (approval->state == APPROVAL_APPROVED &&
 	    !store_unstarted_targets(approvals->store, approval->id, &unstarted, err)) {
 		strlist_free(&unstarted);
@@ -63,6 +68,6 @@ bool retry_is_allowed(const struct rights *rights, const struct approval *approv
 /* A second retry would name VMs on which the first has run since. */
 void retry_note_made(struct approvals *approvals, const struct approval *approval)
 {
-	if (approval->state == APPROVAL_APPROVED)
+	if (approval->state == APPROVAL_APPROVED && !approval->standing)
 		store_drop_request_text(approvals->store, approval->id);
 }

@@ -6,6 +6,8 @@
 
 #include "base/json.h"
 #include "base/text.h"
+#include "core/approvals/cover.h"
+#include "core/approvals/runbooks.h"
 #include "core/inventory/accounts.h"
 #include "core/policy/order_pace.h"
 #include "core/policy/verdicts.h"
@@ -31,8 +33,9 @@ static size_t judge(struct submission *submission, struct error *held)
 
 		if (action == GATE_REFUSE)
 			job_set_end(submission->jobs[i], RUN_BLOCKED, &why);
-		else
-			left++;
+		if (run_is_over(submission->jobs[i]->run))
+			continue;
+		left++;
 		if (action == GATE_HOLD && held->reason == REASON_NONE)
 			*held = why;
 	}
@@ -133,6 +136,15 @@ static bool within_limits(const struct submission *submission, size_t runnable, 
 	return true;
 }
 
+static void check_runbook_name(struct approvals *approvals, const struct batch *batch)
+{
+	struct rights rights = accounts_rights(approvals->inventory, &batch->actor);
+	struct error why;
+
+	if (!runbook_may_ask(approvals, &rights, batch->order->runbook, &why))
+		order_set_refusal(batch->order, &why);
+}
+
 static void tie(struct job *job, const struct approval *request)
 {
 	const json_t *target;
@@ -159,6 +171,9 @@ bool submit_about(struct approvals *approvals, const struct actor *actor, struct
 		if (request)
 			tie(job, request);
 	}
+	if (order->kind->only_grants)
+		check_runbook_name(approvals, submission.batch);
+	cover_submission(approvals, &submission);
 
 	size_t left = judge(&submission, &held);
 
@@ -187,6 +202,9 @@ bool submit_about(struct approvals *approvals, const struct actor *actor, struct
 		return false;
 	}
 	recorded(context, &submission, approval);
+	cover_announce(approvals, &submission);
+	if (is_new && approval->runbook)
+		runbook_note_request(approvals, approval);
 	if (is_new)
 		approvals->listener.changed(approvals->listener.context, approval, true);
 	submission_release(&submission);

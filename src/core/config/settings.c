@@ -122,6 +122,9 @@ const struct setting_spec setting_specs[SETTING_COUNT] = {
 	[SETTING_APPROVAL_TTL] =
 		{"approval_ttl_seconds", TYPE_INT, 3600, 1, 30 * DAY,
                  .help = "How long a request waits for a decision before it expires."},
+	[SETTING_APPROVAL_REPEAT_MAX] =
+		{"approval_repeat_max_seconds", TYPE_INT, DAY, 0, 30 * DAY,
+                 .help = "The longest that an approval may be repeated for; 0 allows no repeats."},
 	[SETTING_ALLOW_SELF_APPROVAL] =
 		{"allow_self_approval", TYPE_BOOL, true,
                  .help = "Let people approve their own requests; never on a shared service."},

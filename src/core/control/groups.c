@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "core/approvals/basis.h"
 #include "core/inventory/accounts.h"
 
 enum {
@@ -59,7 +60,8 @@ static void add_name(struct strlist *names, const char *name)
 		strlist_add_once(names, name);
 }
 
-/* Everyone with a run or a request open, and the people whom they act for. */
+/* Everyone with a run or a request open, the people whom they act for, and those on whose rights an
+ * approval stands. */
 static void list_requesters(const struct control *control, struct strlist *names)
 {
 	const struct job *job;
@@ -75,7 +77,12 @@ static void list_requesters(const struct control *control, struct strlist *names
 			continue;
 		add_name(names, approval->requested_by);
 		add_name(names, approval->on_behalf_of);
+		if (approval->runbook)
+			basis_list_people(control->approvals, approval, names);
 	}
+	for (size_t i = 0; i < control->approvals->kept_count; i++)
+		if (control->approvals->kept[i]->standing == STANDING_ACTIVE)
+			basis_list_people(control->approvals, control->approvals->kept[i], names);
 }
 
 static struct lookup *lookup_new(struct control *control, bool requesters, bool connected)

@@ -198,6 +198,36 @@ bool judge_check_mask(const char *pattern, struct error *err)
 	return check(JUDGE_CHECK_MASK, SITE_NONE, pattern, err);
 }
 
+struct filling {
+	size_t count;
+	struct runbook_line *line;
+	struct error refusal;
+};
+
+static bool read_runbook_line(const struct message *reply, void *context)
+{
+	struct filling *filling = context;
+
+	return runbook_read_reply(reply->fields, filling->count, filling->line, &filling->refusal);
+}
+
+bool judge_runbook(const struct runbook_form *form, struct runbook_line *line, struct error *err)
+{
+	struct filling filling = {form->count, line, {0}};
+	struct judge_call call = new_call(JUDGE_RUNBOOK, read_runbook_line, &filling);
+
+	*line = (struct runbook_line){0};
+	set_exact(call.request.fields, JUDGE_COMMAND, form->command);
+	json_object_set_new(call.request.fields, JUDGE_PARAMS, runbook_form_params(form));
+	if (!judge_call(&call, err)) {
+		runbook_line_clear(line);
+		return false;
+	}
+	if (filling.refusal.reason)
+		*err = filling.refusal;
+	return !filling.refusal.reason;
+}
+
 struct reporting {
 	struct buf *out;
 	int64_t *count;

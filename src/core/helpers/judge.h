@@ -9,6 +9,7 @@
 #include "protocol/file_diff.h"
 #include "protocol/judge_messages.h"
 #include "protocol/mask_spec.h"
+#include "protocol/runbook.h"
 
 struct classify_request {
 	const char *line;
@@ -50,6 +51,9 @@ bool judge_list_programs(struct program_settings settings, struct strlist *names
 /* These are also false, with REASON_INVALID, for a pattern that can't be used. */
 bool judge_check_rule(enum site_action action, const char *pattern, struct error *err);
 bool judge_check_mask(const char *pattern, struct error *err);
+
+/* As template_fill, whose refusals come in err. After a failure there is nothing to clear. */
+bool judge_runbook(const struct runbook_form *form, struct runbook_line *line, struct error *err);
 
 struct report_request {
 	const struct plan *plan;

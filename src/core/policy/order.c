@@ -1,5 +1,5 @@
-#include "base/json.h"
 #include "core/policy/order.h"
+#include "base/json.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -52,6 +52,7 @@ void order_free(struct order *order)
 	clear_fields(&order_layout, order);
 	buf_free(&order->input);
 	free(order->justification);
+	free(order->runbook_version);
 	free(order->held_because);
 	json_decref(order->findings);
 	order_free(order->check_order);

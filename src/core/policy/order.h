@@ -57,6 +57,8 @@ struct order_layout {
 	X(TEXT, cwd)           /* optional: where it begins. Read it with order_cwd */ \
 	X(JSON, cwds)          /* optional: {target: directory}, for those that have their own */ \
 	X(TEXT, ticket)        /* optional */ \
+	X(TEXT, runbook)       /* optional: the name of the one that it runs, or asks for */ \
+	X(JSON, runbook_terms) /* of the one that it asks for, as its request records them */ \
 	X(BOOL, allow_markers) /* a person says that those in the input are its real text */ \
 	X(BOOL, streamed)      /* its input comes while it runs, through its job's feed */ \
 	X(SIZE, spooled_bytes) /* of input that is too large to hold here, so its kind keeps it */ \
@@ -91,6 +93,7 @@ struct order {
 	struct order *check_order; /* see order_pace.h */
 	bool is_check;
 
+	char *runbook_version; /* for a run of one: the approval from which its line was written */
 	struct error *refusal; /* optional: why the gate is to refuse it, on the record */
 
 	/* What the judge has said so far: see order_judge.h. */

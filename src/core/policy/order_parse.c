@@ -145,15 +145,26 @@ static bool parse_params(struct order *order, const struct config *config, const
 		return failure(err, REASON_TOO_LARGE,
 		               "The input has %zu bytes, and the limit is %d (256 KiB). Send less.",
 		               order->input.len, MAX_INPUT_BYTES);
-	return order->kind->parse(order, params, err);
+	return true;
+}
+
+struct order *order_parse_common(const struct config *config, const struct run_kind *kind,
+                                 const json_t *params, struct error *err)
+{
+	struct order *order = order_new(kind, (int)config_int(config, SETTING_COMMAND_TIMEOUT));
+
+	if (parse_params(order, config, params, err))
+		return order;
+	order_free(order);
+	return NULL;
 }
 
 struct order *order_parse(const struct config *config, const struct run_kind *kind,
                           const json_t *params, struct error *err)
 {
-	struct order *order = order_new(kind, (int)config_int(config, SETTING_COMMAND_TIMEOUT));
+	struct order *order = order_parse_common(config, kind, params, err);
 
-	if (parse_params(order, config, params, err))
+	if (!order || kind->parse(order, params, err))
 		return order;
 	order_free(order);
 	return NULL;

@@ -7,6 +7,9 @@
 /* Reads the parameters that all orders share, and has the kind read the rest. */
 struct order *order_parse(const struct config *config, const struct run_kind *kind,
                           const json_t *params, struct error *err);
+/* The same without the kind's own, for an order whose text is written elsewhere. */
+struct order *order_parse_common(const struct config *config, const struct run_kind *kind,
+                                 const json_t *params, struct error *err);
 /* Only why, ticket and break_glass, for an order that is made elsewhere. */
 bool order_parse_purpose(struct order *order, const json_t *params, struct error *err);
 /* Only cwd and cwds. On a VM, the gate then makes the script begin there. */

@@ -52,6 +52,8 @@ struct run_kind {
 
 	/* It may wait for approval, stored by its layout. At most one row of a name does. */
 	bool waits;
+	bool repeats;     /* an approver may let it be run again for a while */
+	bool only_grants; /* approving it runs nothing, and puts the order's runbook in force */
 	bool needs_its_caller; /* so its request is withdrawn when the service starts again */
 	/* It is tried under the guard where its judgement allows, and a stop makes it a request. */
 	bool tries_guard;

@@ -44,6 +44,8 @@ static void describe_order(struct job *job)
 	const struct summary *summary = order_summary(batch->order, site_masks(job));
 
 	run->kind = xstrdup(order->kind->name);
+	if (!order->kind->only_grants)
+		run->runbook = xstrdup(order->runbook);
 	run->command = xstrdup(summary->command);
 	run->masked = summary->masked;
 	run->justification = xstrdup(summary->justification);

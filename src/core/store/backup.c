@@ -16,6 +16,7 @@
 #include "core/store/files.h"
 #include "core/store/reader.h"
 #include "core/store/schema.h"
+#include "core/store/standing.h"
 #include "core/store/verify.h"
 
 static bool read_head(const char *path, struct backup *backup, struct error *err)
@@ -165,6 +166,17 @@ static void void_if_pending(void *store, struct approval *approval)
 	approval_free(approval);
 }
 
+/* It may have ended since the backup, and the store that knew so may be lost. */
+static void void_if_standing(void *store, struct approval *approval)
+{
+	struct error ignored;
+
+	if (approval->standing == STANDING_ACTIVE)
+		store_standing_end(store, approval, STANDING_VOID, NULL,
+		                   "The store was restored from a backup.", &ignored);
+	approval_free(approval);
+}
+
 /*
  * Since the backup, what was being made may have been finished and filled with work, and a
  * suspended sandbox may have been used. Neither may be deleted on the backup's word.
@@ -223,6 +235,7 @@ static bool adopt(struct restore *restore, struct store *store, struct error *er
 	spare_sandboxes(&store->db);
 	carry_over(store, &restore->carry);
 	store_approvals_load_open(store, void_if_pending, store, err);
+	store_standing_load(store, void_if_standing, store, err);
 	set_text(details, "head", restore->verification.head);
 	set_int(details, "records", restore->verification.records);
 	note_left_behind(details, restore);

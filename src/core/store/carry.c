@@ -268,15 +268,26 @@ static void skip_used_ids(struct source *source)
 	was_read(source, "sqlite_sequence");
 }
 
+/* One that is kept needs its text, to be asked for again. */
+static void take_version(struct store *store, struct approval *later)
+{
+	struct error ignored;
+	struct approval *ours = store_approval_load(store, later->id, &ignored);
+
+	if (ours && approval_is_kept(later))
+		later->exact = json_incref(ours->exact);
+	store_approval_save(store, later, &ignored);
+	approval_free(ours);
+}
+
 static void take_decision(struct source *source, struct chain *chain, const char *id)
 {
 	struct approval *later = approval_new();
-	struct error ignored;
 	bool found = record_load(&source->db, &approval_table, db_text(id), false, later);
 
 	if (found && !approval_is_open(later) &&
 	    chain_is_intact(chain, &source->db, &approval_table, db_text(id)))
-		store_approval_save(source->store, later, &ignored);
+		take_version(source->store, later);
 	was_read(source, "approvals");
 	approval_free(later);
 }
@@ -286,7 +297,8 @@ static void take_decisions(struct source *source)
 	struct db *db = &source->store->db;
 	struct chain *chain = chain_load(&source->db, &source->store->master);
 	sqlite3_stmt *query =
-		db_query(db, "SELECT id FROM approvals WHERE state = 'pending' OR needs_review");
+		db_query(db, "SELECT id FROM approvals WHERE state = 'pending' OR needs_review OR "
+	                     "standing IN ('active', 'revoked', 'void')");
 	struct strlist ids = {0};
 
 	while (db_next(db, query))

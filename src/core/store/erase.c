@@ -142,6 +142,13 @@ static void redact_approval(struct store *store, const char *id)
 			        "Request %s still needs its text: it is waiting for %s. Settle it, "
 			        "then redact again.",
 			        id, approval->needs_review ? "a review" : "a decision");
+		if (approval_is_kept(approval))
+			db_fail(db, REASON_BUSY,
+			        "Request %s still needs its text. End it with `sandboxvm %s %s`, "
+			        "then "
+			        "redact again.",
+			        id, approval->runbook ? "runbook rm" : "approvals revoke",
+			        approval->runbook ? approval->runbook : id);
 		refuse_if_altered(store, &approval_table, id);
 
 		bool had_notes = redact_notes(approval);
@@ -149,6 +156,7 @@ static void redact_approval(struct store *store, const char *id)
 		if (had_notes || approval->break_glass)
 			redact_entries(store, id);
 		replace_string(&approval->command, REDACTED_TEXT);
+		json_object_del(approval->runbook_terms, "params");
 		redact_directories(approval);
 		if (approval->check_command)
 			replace_string(&approval->check_command, REDACTED_TEXT);
@@ -177,6 +185,12 @@ static bool was_guarded_on(struct db *db, int64_t id, const char *vm)
 	              db_text(vm));
 }
 
+static bool is_runbook(struct db *db, const char *approval_id)
+{
+	return db_get(db, "SELECT 1 FROM approvals WHERE id = ? AND runbook NOT NULL",
+	              db_text(approval_id));
+}
+
 json_t *store_redact(struct store *store, int64_t id, const char *user, const char *note,
                      struct error *err)
 {
@@ -189,14 +203,17 @@ json_t *store_redact(struct store *store, int64_t id, const char *user, const ch
 	json_t *changed = json_pack("[I]", (json_int_t)id), *details = json_object();
 	char *target = xasprintf("run %lld", (long long)id);
 
+	/* Each run of a runbook has a line of its own, so the others keep theirs. */
+	const char *request = is_runbook(db, run->approval) && run->runbook ? NULL : run->approval;
+
 	redact_run(store, id, true);
-	if (run->approval)
-		redact_approval(store, run->approval);
+	if (request)
+		redact_approval(store, request);
 	for (int64_t other = 0;
 	     (other = db_get(db,
 	                     "SELECT id FROM runs WHERE approval = ? AND id > ? "
 	                     "AND id != ? AND NOT redacted ORDER BY id",
-	                     db_text(run->approval), db_number(other), db_number(id)));) {
+	                     db_text(request), db_number(other), db_number(id)));) {
 		redact_run(store, other, was_guarded_on(db, other, run->vm));
 		json_array_append_new(changed, json_integer(other));
 	}
@@ -247,7 +264,9 @@ static bool keep_if_open(struct store *store, const struct table *table, struct 
 	bool open = false;
 
 	if (table != &audit_table && record_load(db, table, id, false, record))
-		open = table == &run_table ? !run_is_over(run) : approval_is_open(approval);
+		open = table == &run_table
+		               ? !run_is_over(run)
+		               : approval_is_open(approval) || approval_is_kept(approval);
 	if (open && chain_is_intact(store->chain, db, table, id)) {
 		if (record_load(db, table, id, true, record))
 			chain_save(store->chain, db, table, record, false);

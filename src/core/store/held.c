@@ -27,6 +27,12 @@ static void add_approved(struct db *db, json_t *run, const char *id)
 	int64_t started = find_approved(db, run, id);
 
 	set_text(run, "reason", "approved");
+	if (field_is(run, "kind", "runbook")) {
+		json_object_set_new(
+			run, "message",
+			json_sprintf("Request %s was approved, which ran nothing.", id));
+		return;
+	}
 	/* A restore keeps the decision, but not the runs made since the backup. */
 	if (!started) {
 		json_object_set_new(

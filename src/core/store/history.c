@@ -352,6 +352,10 @@ bool history_approvals(struct store *store, const struct history_filter *filter,
 	               "     OR holds(cwd) OR holds(ticket) "
 	               "     OR holds(message) OR holds(approvals.id) OR holds_json(decisions) "
 	               "     OR (comments IS NOT NULL AND holds_json(comments)))");
+	if (filter->only_repeatable)
+		buf_adds(&sql, " AND standing IS NOT NULL AND runbook IS NULL");
+	if (filter->only_standing)
+		buf_adds(&sql, " AND standing = 'active'");
 	if (filter->only_open)
 		buf_adds(&sql, " AND (state = 'pending' OR needs_review)");
 

@@ -26,6 +26,9 @@ struct history_filter {
 	enum guarded_filter guarded;
 	int64_t fleet; /* 0 for any run */
 	bool only_agents;
+	const char *runbook;   /* as chat */
+	bool only_repeatable;  /* approvals that were given for a while */
+	bool only_standing;    /* approvals that still stand */
 	bool only_cut;         /* runs whose output was not all stored */
 	bool only_open;        /* approvals that are pending or need review */
 	int64_t since, until;  /* both included */

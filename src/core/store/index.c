@@ -277,6 +277,7 @@ static void add_terms(struct batch *batch, const struct run *run)
 	for (size_t i = 0; i < ARRAY_LEN(terms); i++)
 		add_term(batch, run->id, terms[i][0], terms[i][1]);
 	add_name(batch, run->id, "chat", run->chat);
+	add_name(batch, run->id, "runbook", run->runbook);
 	add_name(batch, run->id, "approval", run->approval);
 	if (run->ticket)
 		add_name(batch, run->id, "ticket", run->ticket);

@@ -25,6 +25,7 @@
 	"AND (NOT ?19 OR guarded) AND (NOT ?20 OR guarded IS NOT 1) " \
 	"AND (?22 IS NULL OR kind != ?22) " \
 	"AND (?21 IS NULL OR ticket IS NOT NULL AND among(?21, ticket)) " \
+	"AND (?23 IS NULL OR runbook IS NOT NULL AND among(?23, runbook)) " \
 	"AND (?16 IS NULL OR holds(command) OR holds(justification) OR holds(message) " \
 	"     OR holds(cwd) OR holds(ticket) " \
 	"     OR holds(stderr) OR holds(stdout) OR reason = 'needs_approval' AND " \
@@ -139,6 +140,7 @@ static void narrow_by_index(struct scanner *scanner)
 	narrow_to_names(scanner, "approval", filter->approval, term_format_folded);
 	narrow_to_names(scanner, "ticket", filter->ticket, term_format_folded);
 	narrow_to_names(scanner, "chat", filter->chat, term_format_folded);
+	narrow_to_names(scanner, "runbook", filter->runbook, term_format_folded);
 	narrow_to_names(scanner, "approved_by", filter->approved_by, term_format_folded);
 	narrow_to_names(scanner, "vm", filter->vm, term_format);
 	narrow_to_names(scanner, "person", filter->user, term_format_folded);
@@ -230,7 +232,7 @@ static bool visit_span(struct scanner *scanner, int64_t first, int64_t last)
 		db_text(filter->approved_by), scanner->search, db_text(filter->state),
 		db_number(filter->only_cut), db_number(filter->guarded == GUARDED_ONLY),
 		db_number(filter->guarded == GUARDED_NEVER), db_text(filter->ticket),
-		db_text(filter->except_kind));
+		db_text(filter->except_kind), db_text(filter->runbook));
 	struct error ignored;
 
 	while (db_next(scanner->db, query)) {

@@ -33,7 +33,7 @@ void store_drop_spent_texts(struct store *store)
 	db_run(db, "DELETE FROM secrets WHERE owner GLOB 'approval:*' AND EXISTS ("
 	           "  SELECT 1 FROM approvals WHERE approvals.id = substr(owner, "
 	           "length('approval:') + 1)"
-	           "  AND state = 'approved' AND NOT EXISTS ("
+	           "  AND state = 'approved' AND standing IS NULL AND NOT EXISTS ("
 	           "    SELECT 1 FROM runs WHERE approval = approvals.id"
 	           "    AND (" UNFINISHED " OR " UNSTARTED ")))");
 	store_leave(store, &ignored);

@@ -16,6 +16,7 @@
 #include "helpers/judge/file_diff.h"
 #include "helpers/judge/preview.h"
 #include "judge/classify.h"
+#include "judge/runbook/template.h"
 #include "judge/workspace/cli_line.h"
 #include "judge/workspace/programs.h"
 #include "protocol/judge_messages.h"
@@ -270,16 +271,33 @@ static void answer_diff(struct exchange *exchange)
 	free(path);
 }
 
+static void answer_runbook(struct exchange *exchange)
+{
+	const json_t *fields = exchange->request->fields;
+	char *command = field_exact(fields, JUDGE_COMMAND);
+	struct runbook_form form;
+	struct runbook_line line;
+	struct error why;
+
+	/* The service has checked it. */
+	if (!command ||
+	    !runbook_form_read(&form, command, json_object_get(fields, JUDGE_PARAMS), &why))
+		_exit(EXIT_USAGE);
+
+	bool is_filled = template_fill(&form, &line, &why);
+
+	exchange->fields = runbook_write_reply(&line, is_filled ? NULL : &why);
+	runbook_line_clear(&line);
+	runbook_form_clear(&form);
+	free_wiped(command);
+}
+
 static void (*const answers[])(struct exchange *exchange) = {
-	[JUDGE_CLASSIFY] = answer_classify,
-	[JUDGE_MASK] = answer_mask,
-	[JUDGE_FILTER] = answer_filter,
-	[JUDGE_LIST_PROGRAMS] = answer_list_programs,
-	[JUDGE_CHECK_RULE] = answer_check_rule,
-	[JUDGE_CHECK_MASK] = answer_check_mask,
-	[JUDGE_REPORT] = answer_report,
-	[JUDGE_PREVIEW] = answer_preview,
-	[JUDGE_DIFF] = answer_diff,
+	[JUDGE_CLASSIFY] = answer_classify,     [JUDGE_MASK] = answer_mask,
+	[JUDGE_FILTER] = answer_filter,         [JUDGE_LIST_PROGRAMS] = answer_list_programs,
+	[JUDGE_CHECK_RULE] = answer_check_rule, [JUDGE_CHECK_MASK] = answer_check_mask,
+	[JUDGE_REPORT] = answer_report,         [JUDGE_PREVIEW] = answer_preview,
+	[JUDGE_RUNBOOK] = answer_runbook,       [JUDGE_DIFF] = answer_diff,
 };
 
 /* A rule that was dropped would let through what it forbids. */

@@ -108,6 +108,8 @@ void judge_one_call(struct judge *j, struct args args, struct flow input)
 		return;
 	if (!judge_descend(j, program->span))
 		return;
+	if (j->observer)
+		j->observer->call(j->observer->context, j, args);
 	step_note_call(j, args);
 	site_restrict(j, args, false);
 	if (program->computed)

@@ -161,6 +161,26 @@ void classify_in(const struct strlist *directories, const char *line, size_t len
 	arena_free(&j.arena);
 }
 
+bool classify_observed(const char *line, const struct observer *observer, struct judgement *out)
+{
+	size_t len = strlen(line);
+	struct judge j = {
+		.line = line,
+		.len = len,
+		.out = out,
+		.observer = observer,
+		.source = {line, DIALECT_BASH, {0, len}, .verbatim = true, .serial = 1},
+		.sources = 1,
+	};
+
+	*out = (struct judgement){0};
+	judge_line(&j);
+	strlist_free(&j.probed);
+	strlist_free(&j.functions);
+	arena_free(&j.arena);
+	return j.fuel > 0;
+}
+
 void classify_input(const struct strlist *directories, const char *input, size_t len,
                     const struct site_rules *rules, struct judgement *judgement)
 {

@@ -83,6 +83,13 @@ struct vm_path {
 
 #define NOWHERE ((struct vm_path){SCRIPT_UNKNOWN, ""})
 
+/* Hears of each program, outermost first, and of each text that another shell will read. */
+struct observer {
+	void (*call)(void *context, const struct judge *j, struct args args);
+	void (*code)(void *context, const char *code, bool is_computed);
+	void *context;
+};
+
 /* The directories in which a line may be, each as directory_resolve gives it. */
 struct places {
 	const struct strlist *starts; /* NULL or empty for the home alone */
@@ -106,6 +113,7 @@ struct judge {
 	size_t len;
 	const struct site_rules *site;
 	struct judgement *out;
+	const struct observer *observer; /* optional */
 	struct source source;
 	unsigned sources, depth;
 	size_t fuel; /* bytes that expansion and nested code may still produce */
@@ -131,6 +139,9 @@ struct judge {
 	const char *only_program;
 	size_t calls;
 };
+
+/* classify.c: reads a line as bash would. False if it gave up before the end. */
+bool classify_observed(const char *line, const struct observer *observer, struct judgement *out);
 
 /* findings.c. What is flagged as destructive holds the line, and what is unrecognized runs. */
 void judge_flag(struct judge *j, enum verdict verdict, struct span span, const char *format, ...)

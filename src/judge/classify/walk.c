@@ -350,6 +350,9 @@ void judge_shell_code(struct call *call, const struct arg *code, enum dialect di
 	j->out->runs_input |= (code->value & VALUE_CHOSEN) != 0;
 	if (!judge_spend(j, len))
 		return;
+	if (j->observer)
+		j->observer->code(j->observer->context, text, code->computed);
+
 	const char *found = memmem(j->line + code->span.start, room, text, len);
 
 	j->source = (struct source){text, dialect, code->span, found != NULL, ++j->sources};

@@ -180,6 +180,7 @@ const struct run_kind command_kind = {
 	.decide = decide,
 	.judge = command_judge,
 	.waits = true,
+	.repeats = true,
 	.tries_guard = true,
 	.may_follow = true,
 	.check_kind = &check_kind,

@@ -233,6 +233,7 @@ const struct run_kind read_kind = {
 	.decide = decide_by_verdict,
 	.judge = file_judge_read,
 	.waits = true,
+	.repeats = true,
 	.complete_terms = file_complete_read,
 	.most_stored = MAX_STORED_STDOUT,
 	.prepare = prepare_read,

@@ -92,10 +92,10 @@ void script_check_conclude(struct job *job, const struct buf *trailer)
 
 	char *cause = explain(job, (size_t)index);
 
-	error_set(&why, REASON_VM_CHANGED,
-	          "Request %s is void, and nothing ran here. %s Run the command again if it "
-	          "is still needed.",
-	          run->approval, cause);
+	error_set(&why, REASON_VM_CHANGED, "Request %s is void, and nothing ran here. %s %s",
+	          run->approval, cause,
+	          run->runbook ? "The runbook needs approval again."
+	                       : "Run the command again if it is still needed.");
 	run->exit_code = -1;
 	run->duration_ms = -1;
 	job_set_end(job, RUN_BLOCKED, &why);

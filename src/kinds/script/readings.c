@@ -5,6 +5,7 @@
 
 #include "base/json.h"
 #include "base/text.h"
+#include "core/approvals/standing.h"
 #include "core/approvals/submit.h"
 #include "core/inventory/masks.h"
 #include "core/policy/order_directory.h"
@@ -114,6 +115,10 @@ void readings_void(struct readings *readings, const char *request, const char *c
 	if (approval && approval->state != APPROVAL_VOID) {
 		char *masked = masks_apply_or_withhold(approvals->inventory->masks, cause);
 
+		struct approval *kept = standing_find(approvals, request);
+
+		if (kept && kept->standing == STANDING_ACTIVE)
+			standing_end(approvals, kept, STANDING_VOID, NULL, masked, &unsaved);
 		approvals_close(approvals, request, APPROVAL_VOID, masked, &unsaved);
 		free(masked);
 	}

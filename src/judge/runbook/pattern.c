@@ -1,0 +1,394 @@
+#include "judge/runbook/pattern.h"
+
+#include <ctype.h>
+#include <limits.h>
+#include <regex.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/alloc.h"
+
+enum {
+	MAX_STEPS = 8192,
+	MAX_DEPTH = 32,
+	UNBOUNDED = -1,
+};
+
+enum operation {
+	TAKE_BYTE,
+	FORK, /* to the next step, and to the one at offset */
+	JUMP,
+	AT_START,
+	AT_END,
+};
+
+/* Offsets are relative, so a run of steps can be copied. Past the last step is a match. */
+struct step {
+	enum operation operation;
+	int offset;
+	uint8_t bytes[(UCHAR_MAX + 1) / CHAR_BIT];
+};
+
+struct pattern {
+	int len;
+	struct step steps[MAX_STEPS];
+};
+
+struct compiler {
+	struct pattern *pattern;
+	const char *at;
+	int depth;
+	struct error *err;
+};
+
+static void step_allow(struct step *step, unsigned char byte)
+{
+	step->bytes[byte / CHAR_BIT] |= (uint8_t)(1U << byte % CHAR_BIT);
+}
+
+static bool step_takes(const struct step *step, unsigned char byte)
+{
+	return step->bytes[byte / CHAR_BIT] & 1U << byte % CHAR_BIT;
+}
+
+static bool refuse(const struct compiler *c, const char *cause)
+{
+	return failure(c->err, REASON_INVALID, "%s", cause);
+}
+
+static bool insert(struct compiler *c, int place, const struct step *steps, int count)
+{
+	struct pattern *pattern = c->pattern;
+	struct step *gap = pattern->steps + place;
+
+	if (count > MAX_STEPS - pattern->len)
+		return refuse(c, "it repeats too much; use smaller counts, or + or *");
+	memmove(gap + count, gap, (size_t)(pattern->len - place) * sizeof(*gap));
+	memcpy(gap, steps, (size_t)count * sizeof(*gap));
+	pattern->len += count;
+	return true;
+}
+
+static bool append(struct compiler *c, enum operation operation, int offset)
+{
+	return insert(c, c->pattern->len, &(struct step){operation, offset, {0}}, 1);
+}
+
+static bool add_byte(struct compiler *c)
+{
+	struct step step = {TAKE_BYTE};
+
+	step_allow(&step, (unsigned char)*c->at++);
+	return insert(c, c->pattern->len, &step, 1);
+}
+
+/* The C library says which bytes the next len bytes of the pattern stand for. */
+static bool add_class(struct compiler *c, size_t len)
+{
+	char *text = xmemdup(c->at, len);
+	struct step step = {TAKE_BYTE};
+	regex_t class;
+	int code = regcomp(&class, text, REG_EXTENDED | REG_NOSUB);
+
+	free(text);
+	if (code)
+		return refuse(c, "a [ ] has a bad range or an unknown class");
+	for (int byte = 1; byte <= UCHAR_MAX; byte++)
+		if (regexec(&class, (char[]){(char)byte, '\0'}, 0, NULL, 0) == 0)
+			step_allow(&step, (unsigned char)byte);
+	regfree(&class);
+	c->at += len;
+	return insert(c, c->pattern->len, &step, 1);
+}
+
+static bool add_bracket(struct compiler *c)
+{
+	const char *end = c->at + 1;
+
+	end += *end == '^';
+	end += *end == ']';
+	while (end && *end && *end != ']') {
+		if (*end == '[' && end[1] && strchr(":.=", end[1])) {
+			end = strstr(end + 2, (char[]){end[1], ']', '\0'});
+			end = end ? end + 2 : NULL;
+		} else {
+			end++;
+		}
+	}
+	if (!end || !*end)
+		return refuse(c, "a [ is not closed");
+	return add_class(c, (size_t)(end + 1 - c->at));
+}
+
+static bool add_escape(struct compiler *c)
+{
+	char letter = c->at[1];
+
+	if (!letter)
+		return refuse(c, "it ends in a backslash");
+	if (strchr("wWsS", letter))
+		return add_class(c, 2);
+	if (letter == 'd')
+		return refuse(c, "POSIX has no \\d; write [0-9]");
+	if (isalnum((unsigned char)letter) || strchr("<>`'", letter))
+		return failure(c->err, REASON_INVALID, "POSIX has no \\%c", letter);
+	c->at++;
+	return add_byte(c);
+}
+
+static bool add_alternatives(struct compiler *c);
+
+static bool add_group(struct compiler *c)
+{
+	if (++c->depth > MAX_DEPTH)
+		return refuse(c, "it is nested too deeply");
+	c->at++;
+	if (!add_alternatives(c))
+		return false;
+	if (*c->at != ')')
+		return refuse(c, "a ( is not closed");
+	c->at++;
+	c->depth--;
+	return true;
+}
+
+static bool add_atom(struct compiler *c)
+{
+	switch (*c->at) {
+	case '(':
+		return add_group(c);
+	case '[':
+		return add_bracket(c);
+	case '\\':
+		return add_escape(c);
+	case '.':
+		return add_class(c, 1);
+	case '^':
+	case '$':
+		return append(c, *c->at++ == '^' ? AT_START : AT_END, 0);
+	case '*':
+		return refuse(c, "a * follows nothing; for any text, write .*");
+	case '+':
+	case '?':
+	case '{':
+		return failure(c->err, REASON_INVALID, "a %c follows nothing", *c->at);
+	default:
+		return add_byte(c);
+	}
+}
+
+static int read_count(struct compiler *c, int if_none)
+{
+	int count = isdigit((unsigned char)*c->at) ? 0 : if_none;
+
+	for (; isdigit((unsigned char)*c->at); c->at++)
+		if (count <= MAX_STEPS)
+			count = count * 10 + *c->at - '0';
+	return count;
+}
+
+static bool read_bounds(struct compiler *c, int *least, int *most)
+{
+	char sign = *c->at++;
+
+	*least = sign == '+';
+	*most = sign == '?' ? 1 : UNBOUNDED;
+	if (sign != '{')
+		return true;
+
+	bool is_empty = *c->at == '}';
+
+	*least = *most = read_count(c, 0);
+	if (*c->at == ',') {
+		c->at++;
+		*most = read_count(c, UNBOUNDED);
+	}
+	if (is_empty || *c->at != '}' || (*most != UNBOUNDED && *most < *least))
+		return refuse(c, "a count must read {3}, {3,} or {3,5}");
+	c->at++;
+	return true;
+}
+
+static bool add_copies(struct compiler *c, const struct step *body, int len, int least, int most)
+{
+	int copies = most == UNBOUNDED ? least + 1 : most;
+
+	for (int i = 0; i < copies; i++) {
+		if (i >= least && !append(c, FORK, 1 + len + (most == UNBOUNDED)))
+			return false;
+		if (!insert(c, c->pattern->len, body, len))
+			return false;
+	}
+	return most != UNBOUNDED || append(c, JUMP, -1 - len);
+}
+
+/* Of the steps from start on. */
+static bool add_repetition(struct compiler *c, int start)
+{
+	int len = c->pattern->len - start, least, most;
+
+	if (!read_bounds(c, &least, &most))
+		return false;
+	if (!len)
+		return true;
+
+	size_t size = (size_t)len * sizeof(struct step);
+	struct step *body = memcpy(xmalloc(size), c->pattern->steps + start, size);
+
+	c->pattern->len = start;
+
+	bool ok = add_copies(c, body, len, least, most);
+
+	free(body);
+	return ok;
+}
+
+static bool add_sequence(struct compiler *c)
+{
+	while (*c->at && *c->at != '|' && *c->at != ')') {
+		int start = c->pattern->len;
+
+		if (!add_atom(c))
+			return false;
+		while (*c->at && strchr("*+?{", *c->at))
+			if (!add_repetition(c, start))
+				return false;
+	}
+	return true;
+}
+
+static bool add_alternatives(struct compiler *c)
+{
+	struct pattern *pattern = c->pattern;
+	int start = pattern->len;
+
+	if (!add_sequence(c))
+		return false;
+	while (*c->at == '|') {
+		c->at++;
+		if (!insert(c, start, &(struct step){FORK, pattern->len - start + 2, {0}}, 1))
+			return false;
+
+		int jump = pattern->len;
+
+		if (!append(c, JUMP, 0))
+			return false;
+		if (!add_sequence(c))
+			return false;
+		pattern->steps[jump].offset = pattern->len - jump;
+	}
+	return true;
+}
+
+struct pattern *pattern_compile(const char *text, struct error *err)
+{
+	struct compiler c = {.pattern = xmalloc(sizeof(*c.pattern)), .at = text, .err = err};
+
+	c.pattern->len = 0;
+	if (!add_alternatives(&c))
+		goto failed;
+	if (!*c.at)
+		return c.pattern;
+	refuse(&c, "a ) closes nothing");
+failed:
+	free(c.pattern);
+	return NULL;
+}
+
+void pattern_free(struct pattern *pattern)
+{
+	free(pattern);
+}
+
+/* The steps that the automaton is at. */
+struct states {
+	int len;
+	short items[MAX_STEPS + 1];
+	bool has[MAX_STEPS + 1];
+};
+
+static void states_add(struct states *states, int step)
+{
+	if (states->has[step])
+		return;
+	states->has[step] = true;
+	states->items[states->len++] = (short)step;
+}
+
+/* Adds all that can be reached without taking a byte. */
+static void spread(const struct pattern *pattern, struct states *states, bool at_start, bool at_end)
+{
+	for (int i = 0; i < states->len; i++) {
+		int at = states->items[i];
+
+		if (at == pattern->len)
+			continue;
+
+		enum operation operation = pattern->steps[at].operation;
+
+		if (operation == FORK || operation == JUMP)
+			states_add(states, at + pattern->steps[at].offset);
+		if (operation == FORK || (operation == AT_START && at_start) ||
+		    (operation == AT_END && at_end))
+			states_add(states, at + 1);
+	}
+}
+
+static void feed(const struct pattern *pattern, struct states *states, const char *text)
+{
+	for (const char *byte = text; *byte && states->len; byte++) {
+		struct states next = {0};
+
+		spread(pattern, states, byte == text, false);
+		for (int i = 0; i < states->len; i++) {
+			int at = states->items[i];
+
+			if (at < pattern->len &&
+			    step_takes(&pattern->steps[at], (unsigned char)*byte))
+				states_add(&next, at + 1);
+		}
+		*states = next;
+	}
+}
+
+bool pattern_matches(const struct pattern *pattern, const char *value)
+{
+	struct states states = {0};
+
+	states_add(&states, 0);
+	feed(pattern, &states, value);
+	spread(pattern, &states, !*value, true);
+	return states.has[pattern->len];
+}
+
+bool pattern_admits_start(const struct pattern *pattern, const char *start)
+{
+	struct states states = {0};
+
+	states_add(&states, 0);
+	feed(pattern, &states, start);
+	return states.len > 0;
+}
+
+bool pattern_admits_within(const struct pattern *pattern, const char *text)
+{
+	struct states states = {0};
+
+	for (int at = 0; at < pattern->len; at++)
+		states_add(&states, at);
+	feed(pattern, &states, text);
+	return states.len > 0;
+}
+
+bool pattern_admits_only(const struct pattern *pattern, const char *bytes)
+{
+	for (int byte = 1; byte <= UCHAR_MAX; byte++) {
+		if (strchr(bytes, byte))
+			continue;
+		for (int at = 0; at < pattern->len; at++)
+			if (step_takes(&pattern->steps[at], (unsigned char)byte))
+				return false;
+	}
+	return true;
+}
