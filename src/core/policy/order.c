@@ -1,5 +1,5 @@
-#include "core/policy/order.h"
 #include "base/json.h"
+#include "core/policy/order.h"
 
 #include <stdlib.h>
 #include <string.h>
