@@ -20,6 +20,7 @@
 #include "service/cancel.h"
 #include "service/handlers.h"
 #include "service/judging.h"
+#include "service/replay.h"
 #include "service/session.h"
 #include "service/upload_call.h"
 #include "service/watch.h"
@@ -324,11 +325,22 @@ void handle_runs_follow(struct call *call)
 	struct error err;
 	struct run *run = load_visible_run(call, &err);
 
-	if (run)
+	if (run && audit_open_terminal(call, run, "shell.watch", &err))
 		watch_follow(call, run);
 	else
 		call_fail(call, &err);
 	run_free(run);
+}
+
+void handle_runs_replay(struct call *call)
+{
+	struct error err;
+	struct run *run = load_visible_run(call, &err);
+
+	if (run)
+		replay_start(call, run);
+	else
+		call_fail(call, &err);
 }
 
 void handle_runs_cancel(struct call *call)
@@ -339,6 +351,8 @@ void handle_runs_cancel(struct call *call)
 	if (!run)
 		goto refused;
 	if (!cancel_run(call->service, &call->session->actor, run, &err))
+		goto refused;
+	if (!audit_open_terminal(call, run, "shell.end", &err))
 		goto refused;
 	/* A queued run is over by now. */
 	run_free(run);

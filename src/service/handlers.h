@@ -47,6 +47,7 @@ request_handler handle_approvals_justify;
 request_handler handle_classify;
 request_handler handle_runs_get;
 request_handler handle_runs_follow;
+request_handler handle_runs_replay;
 request_handler handle_runs_cancel;
 request_handler handle_runs_pause;
 request_handler handle_runs_resume;

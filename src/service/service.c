@@ -19,6 +19,7 @@
 #include "service/event_log.h"
 #include "service/events.h"
 #include "service/notify.h"
+#include "service/replay.h"
 #include "service/upkeep.h"
 #include "service/upload_call.h"
 #include "service/watch.h"
@@ -138,6 +139,7 @@ static void release(struct service *service)
 	uploads_free(service->kinds->uploads);
 	service->kinds->uploads = NULL;
 	watches_end_all(service);
+	replays_end_all(service);
 	ingress_free(service->ingress);
 	service->ingress = NULL;
 	sandboxes_clear(service->sandboxes);

@@ -37,6 +37,7 @@ struct service {
 	struct account *owner;
 	LIST_HEAD(, session) sessions;
 	LIST_HEAD(, watch) watches;
+	LIST_HEAD(, replay) replays;
 	TAILQ_HEAD(, judging) judgings; /* each session's first, in the order of their turns */
 	int64_t started_at;
 };

@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "core/store/recordings.h"
 #include "core/store/state.h"
 
 enum {
@@ -63,6 +64,8 @@ static void redact_run(struct store *store, int64_t id, bool with_output)
 		json_decref(run->cuts[i]);
 		run->cuts[i] = NULL;
 	}
+	if (with_output)
+		parts_redact(store, id);
 	run->redacted = true;
 	chain_save(store->chain, db, &run_table, run, false);
 	note_erasure(db, id, id);
@@ -288,13 +291,15 @@ static void remove_record(struct store *store, struct retention *retention, cons
 	struct db_value id = db_text(link->record);
 	int64_t run_id = 0;
 
-	if (!table || chain_link_of(db, table, id) != link->id)
+	/* A recording goes with its run, whose last link is later than any of its parts'. */
+	if (!table || table == &recording_table || chain_link_of(db, table, id) != link->id)
 		return;
 	if (keep_if_open(store, table, id))
 		return;
 	if (table == &run_table) {
 		db_run(db, "DELETE FROM runs WHERE id = ?", id);
 		text_to_int(link->record, 1, INT64_MAX, &run_id);
+		parts_remove(db, run_id);
 		removed->first = MIN(run_id, removed->first);
 		removed->last = MAX(run_id, removed->last);
 		retention->runs++;
