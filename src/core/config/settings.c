@@ -113,6 +113,10 @@ const struct setting_spec setting_specs[SETTING_COUNT] = {
                  .help = "How many shells may be open on VMs; they take no session."},
 	[SETTING_MAX_FORWARDS] = {"max_forwards", TYPE_INT, 32, 0, 256,
                                   .help = "How many tunnels may be open; they take no session."},
+	[SETTING_FORWARD_SECONDS] = {"forward_seconds", TYPE_INT, 1800, 1, 7 * DAY,
+                                     .help = "How long a tunnel stays open, unless it asks."},
+	[SETTING_FORWARD_MAX_SECONDS] = {"forward_max_seconds", TYPE_INT, 4 * 3600, 1, 7 * DAY,
+                                         .help = "The longest time that a tunnel may ask for."},
 	[SETTING_IDLE_CONNECTION] =
 		{"idle_connection_seconds", TYPE_INT, 300, 0, DAY,
                  .help = "How long an unused SSH connection is kept; 0 keeps none."},

@@ -294,6 +294,8 @@ static void on_ended(void *argument, const struct ssh_result *result)
 		replace_string(&job->run->input_sha256, kind_of(job)->interactive ? NULL : sha256);
 		free(sha256);
 	}
+	if (kind_of(job)->conclude)
+		kind_of(job)->conclude(job, result);
 	if (!kind_of(job)->digest) {
 		job_conclude(job, result);
 		return;
