@@ -28,6 +28,13 @@ static bool attach_input(struct cli *cli)
 	return ok;
 }
 
+static unsigned lines_flag(const struct cli *cli)
+{
+	bool follows_fleet = field_bool(cli->params, "follow") && fleet_flag(cli) && !cli->json;
+
+	return follows_fleet || cli_text(cli, "--lines") ? WATCH_LINES : 0;
+}
+
 static bool hint_at_stdin(void)
 {
 	if (!input_is_unread())
@@ -39,7 +46,7 @@ static bool hint_at_stdin(void)
 static bool run_without_input(struct cli *cli)
 {
 	bool has_hinted = hint_at_stdin();
-	bool ok = watch_request(cli, WATCH_REMOTE_CODE | fleet_flag(cli));
+	bool ok = watch_request(cli, WATCH_REMOTE_CODE | fleet_flag(cli) | lines_flag(cli));
 
 	/* What writes to the pipe may have been slow to start. */
 	if (!has_hinted)
@@ -58,7 +65,7 @@ bool exec_run(struct cli *cli)
 		return run_without_input(cli);
 	if (!attach_input(cli))
 		return false;
-	return watch_request(cli, WATCH_REMOTE_CODE | fleet_flag(cli));
+	return watch_request(cli, WATCH_REMOTE_CODE | fleet_flag(cli) | lines_flag(cli));
 }
 
 const struct argument exec_gate_options[] = {
@@ -92,8 +99,17 @@ const struct argument exec_input_options[] = {
 static const struct argument vm_options[] = {
 	{"--ask", NULL, ARG_FLAG, "ask",
          .help = "Ask for approval instead of trying the command under the guard"},
-	{"--parallel", "N", ARG_NUMBER, "parallel", .help = "Run on at most N VMs at once",
+	{"--follow", NULL, ARG_FLAG, "follow",
+         .help = "Go on until stopped, as tail -f does by itself. A proven read needs no approval"},
+	{"--lines", NULL, ARG_FLAG,
+         .help = "Print each line as it comes, with its VM's name; with --json, as an object"},
+	{"--parallel", "N", ARG_NUMBER, "parallel",
+         .help = "Run on at most N VMs at once. With --pause or --check, the batch size (1)",
          .min = 1},
+	{"--pause", "TIME", ARG_SECONDS, "pause", .help = "Wait this long after each batch"},
+	{"--check", "COMMAND", ARG_BYTES, "check",
+         .help = "Run this on each batch's VMs after the pause, and stop the rest if it or the "
+                 "command fails"},
 	{"--stop-on-failure", NULL, ARG_FLAG, "stop_on_failure",
          .help = "Start on no further VM once one has failed"},
 	{0},
@@ -116,6 +132,8 @@ const struct command exec_commands[] = {
 		.example = "exec web1 -- uptime\n"
 			   "exec web1 --cwd /var/log --ticket INC-204 -- ls -lt\n"
 			   "exec @web -- 'df -h / | tail -1'\n"
+			   "exec @web -- journalctl -fu nginx\n"
+			   "exec @web --pause 30s --check 'pgrep nginx' -- sudo nginx -s reload\n"
 			   "exec web1 --wait --why 'disk is full' -- rm /var/tmp/core.1234",
 		.operands = {{"TARGETS", .param = "targets", .complete = COMPLETE_TARGETS},
                              {"COMMAND", .type = ARG_COMMAND}},

@@ -265,7 +265,7 @@ static const struct argument filter_options[] = {
          .help = "Made by one command on several VMs, whose first run this is"},
 	{"--kind", "KIND", ARG_TEXT, "kind",
          .help = "Of this kind: command, read, put, probe, install, catalog, container, shell, "
-                 "ingress, pull_request, network, preview, script"},
+                 "ingress, pull_request, network, preview, script, check"},
 	{0},
 };
 
@@ -328,7 +328,8 @@ const struct command runs_commands[] = {
 	{
 		.name = "runs cancel",
 		.summary = "Stop a queued or running command, or end a shell",
-		.details = "For a held run, this withdraws its request.",
+		.details = "For a held run, this withdraws its request. For any run of a rolling "
+			   "or paused change, no further VM is started.",
 		.example = "runs cancel 41",
 		.operands = {{RUN_ID}},
 		.show = show_cancelled,

@@ -10,7 +10,7 @@ const struct section command_sections[] = {
 	{"Catalog", {catalog_commands, scope_commands}},
 	{"VMs", {vm_commands}},
 	{"Approvals", {approvals_commands, runbook_commands}},
-	{"History", {runs_commands, audit_commands}},
+	{"History", {runs_commands, rollout_commands, audit_commands}},
 	{"Agents",
          {mcp_commands, chats_commands, workspace_commands, pull_commands, credential_commands}},
 	{"Sandboxes",

@@ -126,6 +126,7 @@ extern const struct command box_commands[], box_stream_commands[], image_import_
 	group_commands[], asset_commands[];
 extern const struct command files_commands[];
 extern const struct command shell_commands[];
+extern const struct command rollout_commands[];
 extern const struct command workspace_commands[], pull_commands[];
 extern const struct command egress_commands[], credential_commands[], runbook_commands[];
 

@@ -12,7 +12,7 @@ enum {
 	NAMES_IN_A_PREFIX = 3,
 };
 
-void fleet_add(struct fleet *fleet, json_t *run)
+static void count(struct fleet *fleet, json_t *run)
 {
 	const char *status = field_text_or(run, "status", "failed");
 
@@ -30,10 +30,26 @@ void fleet_add(struct fleet *fleet, json_t *run)
 	if (!fleet->tally)
 		fleet->tally = json_object();
 	set_int(fleet->tally, status, field_int(fleet->tally, status, 0) + 1);
-	fold_add(&fleet->fold, run);
 	fleet->finished++;
 	fleet->guarded += field_bool(run, "guarded");
 	fleet->stopped += field_given(run, "stopped");
+}
+
+void fleet_add(struct fleet *fleet, json_t *run)
+{
+	count(fleet, run);
+	fold_add(&fleet->fold, run);
+}
+
+void fleet_add_ending(struct fleet *fleet, const json_t *run)
+{
+	json_t *ending = run_without_output(run);
+
+	if (field_is(run, "status", "succeeded"))
+		count(fleet, ending);
+	else
+		fleet_add(fleet, ending);
+	json_decref(ending);
 }
 
 static void print_heading(const struct fold_group *group)
@@ -102,6 +118,23 @@ void fleet_print(struct fleet *fleet)
 	for (size_t i = 0; i < fleet->fold.len; i++)
 		print_group(&fleet->fold, i);
 	fold_free(&fleet->fold);
+}
+
+void fleet_print_check(const json_t *run)
+{
+	char *label = xasprintf("check on %s", field_text_or(run, "vm", ""));
+	char *prefix = xasprintf("%s: ", label);
+	char *outcome = format_text(format_outcome, run, NULL);
+
+	print(STREAM_OUT, TONE_STRONG, "--- %s", prefix);
+	print(STREAM_OUT, TONE_BAD, "%s", outcome);
+	print(STREAM_OUT, TONE_PLAIN, "\n");
+	print_lines(STREAM_OUT, "  ", run, "stdout");
+	print_lines(STREAM_ERR, prefix, run, "stderr");
+	outcome_explain(run, label);
+	free(outcome);
+	free(prefix);
+	free(label);
 }
 
 static void print_summary(const struct fleet *fleet, size_t targets, int64_t elapsed_ms)

@@ -12,7 +12,11 @@ struct fleet {
 };
 
 void fleet_add(struct fleet *fleet, json_t *run);
+/* For a run whose output has been shown already. Only a failure is printed. */
+void fleet_add_ending(struct fleet *fleet, const json_t *run);
 /* Prints the results so far, identical ones folded. */
 void fleet_print(struct fleet *fleet);
+/* A check of a rolling change that did not succeed. */
+void fleet_print_check(const json_t *run);
 /* Prints the rest and a summary of all targets, and frees the fleet. */
 void fleet_finish(struct fleet *fleet, size_t targets, int64_t elapsed_ms);

@@ -7,9 +7,11 @@
 #include "base/clock.h"
 #include "cli/announce.h"
 #include "cli/fleet.h"
+#include "cli/live_lines.h"
 #include "cli/outcome.h"
 #include "cli/relay.h"
 #include "client/ending.h"
+#include "client/present/rollout.h"
 #include "client/run_follower.h"
 
 enum {
@@ -34,7 +36,9 @@ struct watch {
 	json_t *collected;     /* the results, if they are not to be printed */
 	json_t *masked_run;    /* the first whose stored output was shown, and hides a secret */
 	json_t *unstarted_run; /* the first that was shown, and left its approval unused */
-	size_t failures;
+	struct line_splitter lines; /* has the runs whose lines are labelled as they come */
+	size_t failures, checks_passed;
+	bool follow_announced;
 	bool queue_announced;
 	int64_t started_ms, changed_ms, reader_left_ms, stopped_ms;
 	bool left; /* without stopping anything */
@@ -65,7 +69,18 @@ static void catch_interruptions(void)
 
 static bool is_streaming(const struct watch *watch)
 {
-	return !watch->cli->json && !watch->collected && !(watch->flags & WATCH_FLEET);
+	return !watch->cli->json && !watch->collected &&
+	       !(watch->flags & (WATCH_FLEET | WATCH_LINES));
+}
+
+static bool labels_follows(const struct watch *watch)
+{
+	return watch->flags & WATCH_FLEET && !watch->cli->json && !watch->collected;
+}
+
+static bool has_live_lines(const struct watch *watch, const json_t *run)
+{
+	return watch->flags & WATCH_LINES || (labels_follows(watch) && field_bool(run, "follow"));
 }
 
 static bool has_sink(const struct watch *watch)
@@ -77,6 +92,8 @@ static enum run_output wanted_output(const struct watch *watch)
 {
 	if (watch->flags & WATCH_REPLY)
 		return RUN_OUTPUT_NONE;
+	if (watch->flags & WATCH_LINES && !watch->cli->json)
+		return RUN_OUTPUT_LIVE;
 	return is_streaming(watch) || has_sink(watch) ? RUN_OUTPUT_LIVE : RUN_OUTPUT_STORED;
 }
 
@@ -100,7 +117,8 @@ static void note_masking(struct watch *watch, json_t *run)
 {
 	bool is_live = !(watch->flags & WATCH_ONLY) && field_bool(watch->cli->params, "stream");
 
-	if (!is_live && !watch->masked_run && run_output_is_masked(run))
+	if (!is_live && !has_live_lines(watch, run) && !watch->masked_run &&
+	    run_output_is_masked(run))
 		watch->masked_run = json_incref(run);
 }
 
@@ -123,7 +141,7 @@ static void note_decider(const struct watch *watch, json_t *run)
 	         field_bool(json_object_get(watch->follower.requests, id), "can_decide"));
 }
 
-static void take_result(struct watch *watch, json_t *run)
+static void note_exit_code(struct watch *watch, const json_t *run)
 {
 	struct cli *cli = watch->cli;
 	int code = outcome_exit_code(run, watch->flags & WATCH_REMOTE_CODE,
@@ -132,6 +150,14 @@ static void take_result(struct watch *watch, json_t *run)
 	if (code > cli->exit_code)
 		cli->exit_code = code;
 	watch->failures += code != EXIT_DONE;
+}
+
+static void take_result(struct watch *watch, json_t *run)
+{
+	struct cli *cli = watch->cli;
+
+	line_splitter_end(&watch->lines, field_int(run, "id", 0));
+	note_exit_code(watch, run);
 	keep_answer(watch, run);
 	if (watch->terminal)
 		local_terminal_finish(watch->terminal);
@@ -155,12 +181,21 @@ static void take_result(struct watch *watch, json_t *run)
 	note_decider(watch, run);
 	if (!watch->unstarted_run && run_left_approval_unused(run))
 		watch->unstarted_run = json_incref(run);
+	if (has_live_lines(watch, run)) {
+		fleet_add_ending(&watch->fleet, run);
+		return;
+	}
 	if (watch->flags & WATCH_FLEET) {
 		fleet_add(&watch->fleet, run);
 		return;
 	}
 	finish_output(watch);
-	if (!watch->reader_left_ms || field_bool(run, "may_be_running"))
+	/* The stop that was asked for here is a follow's normal end. */
+	bool is_expected = watch->reader_left_ms ||
+	                   (watch->stopped_ms && field_is(run, "status", "succeeded") &&
+	                    field_bool(run, "follow"));
+
+	if (!is_expected || field_bool(run, "may_be_running"))
 		outcome_explain(run, NULL);
 	outcome_remark(run, TOPIC_NEXT);
 	if (output_is_terminal(STREAM_ERR))
@@ -183,6 +218,46 @@ static void take_request(struct watch *watch, const struct run_event *event)
 	announce_request(&watch->follower, event, !(watch->flags & WATCH_ONLY));
 }
 
+static void take_check(struct watch *watch, json_t *run)
+{
+	note_exit_code(watch, run);
+	if (field_is(run, "status", "succeeded")) {
+		watch->checks_passed++;
+	} else if (watch->cli->json) {
+		print_json(run);
+	} else {
+		fleet_print(&watch->fleet);
+		fleet_print_check(run);
+	}
+}
+
+static void announce_rollout(struct watch *watch)
+{
+	char *text = format_text(format_rollout, watch->follower.rollout, NULL);
+
+	fleet_print(&watch->fleet);
+	notice("%s", text);
+	if (rollout_is_paused(watch->follower.rollout))
+		notice_about(watch->follower.rollout, "To go on: sandboxvm runs resume {run}");
+	free(text);
+}
+
+static void take_status(struct watch *watch, const json_t *run)
+{
+	if (has_live_lines(watch, run))
+		line_splitter_add(&watch->lines, run);
+	if (!field_bool(run, "follow") || !field_is(run, "status", "running"))
+		return;
+	if (watch->follow_announced || watch->flags & WATCH_ONLY || !output_is_terminal(STREAM_ERR))
+		return;
+
+	char *limit = format_text(format_seconds, run, "timeout_seconds");
+
+	notice("Following for up to %s. Ctrl-C stops.", limit);
+	watch->follow_announced = true;
+	free(limit);
+}
+
 static void take_message(struct watch *watch, const struct message *message)
 {
 	struct run_event event = run_follower_take(&watch->follower, message);
@@ -194,6 +269,15 @@ static void take_message(struct watch *watch, const struct message *message)
 	if (event.restarts && !field_bool(event.run, "never_started"))
 		outcome_remark(event.run, TOPIC_RESTART);
 	switch (event.type) {
+	case RUN_EVENT_STATUS:
+		take_status(watch, event.run);
+		break;
+	case RUN_EVENT_CHECK:
+		take_check(watch, event.run);
+		break;
+	case RUN_EVENT_ROLLOUT:
+		announce_rollout(watch);
+		break;
 	case RUN_EVENT_REQUEST:
 		take_request(watch, &event);
 		break;
@@ -207,7 +291,10 @@ static void take_message(struct watch *watch, const struct message *message)
 	case RUN_EVENT_OUTPUT:
 		if (event.stream == STREAM_OUT && watch->terminal)
 			break;
-		if (event.stream == STREAM_OUT && has_sink(watch))
+		if (line_splitter_has(&watch->lines, message->run_id))
+			line_splitter_feed(&watch->lines, message->run_id, event.stream, event.text,
+			                   event.len);
+		else if (event.stream == STREAM_OUT && has_sink(watch))
 			local_stream_receive(watch->local, event.text, event.len);
 		else if (!watch->cli->json)
 			relay_write(&watch->relays[event.stream], event.text, event.len);
@@ -248,7 +335,8 @@ static void announce_queue(struct watch *watch)
 	size_t queued = run_follower_count(&watch->follower, "queued", NULL);
 	bool is_paced = field_given(watch->cli->params, "parallel");
 
-	if (!queued || (is_paced && run_follower_count(&watch->follower, "running", NULL)))
+	if (watch->follower.rollout || !queued ||
+	    (is_paced && run_follower_count(&watch->follower, "running", NULL)))
 		return;
 	if (watch->follower.targets > 1)
 		notice("%zu of %zu runs %s queued, and will start as sessions come free. "
@@ -265,7 +353,7 @@ static void show_waiting(struct watch *watch)
 {
 	int64_t quiet_ms = clock_steady_ms() - watch->changed_ms;
 
-	if (watch->flags & WATCH_FLEET && progress_is_due())
+	if (watch->flags & WATCH_FLEET && !watch->lines.count && progress_is_due())
 		show_fleet_progress(watch, quiet_ms);
 	if (!watch->queue_announced && quiet_ms >= QUEUE_NOTICE_MS)
 		announce_queue(watch);
@@ -301,7 +389,7 @@ static bool keep_waiting(struct watch *watch)
 static void wait_for_input(struct watch *watch)
 {
 	struct client *client = watch->cli->client;
-	bool has_reader = is_streaming(watch) && !watch->reader_left_ms;
+	bool has_reader = (is_streaming(watch) || watch->lines.count) && !watch->reader_left_ms;
 	struct pollfd fds[] = {
 		client_pollfd(client),
 		{.fd = has_reader ? STDOUT_FILENO : -1},
@@ -332,6 +420,10 @@ static void follow_call(struct watch *watch)
 			take_message(watch, &message);
 		if (watch->local && watch->follower.active)
 			local_stream_send(watch->local, cli->client, watch->call);
+		/* A VM that drops out of a follow must be told of while the others go on. */
+		if (watch->lines.count && watch->fleet.fold.len &&
+		    clock_steady_ms() - watch->changed_ms >= TICK_MS)
+			fleet_print(&watch->fleet);
 		if (got || (local_failure(watch) && !watch->stopped_ms))
 			continue;
 		show_waiting(watch);
@@ -395,13 +487,22 @@ static bool send_and_watch(struct cli *cli, unsigned flags, struct local_stream 
 	if (!cli_connect(cli))
 		return false;
 	run_follower_begin(&watch.follower, cli->params, wanted_output(&watch));
+	live_lines_begin(&watch.lines, cli->json);
+	if (flags & WATCH_LINES)
+		set_bool(cli->params, "stream", true);
+	else if (labels_follows(&watch))
+		set_bool(cli->params, "stream_follows", true);
 	catch_interruptions();
 	watch.call = client_send(cli->client, cli->command->request, json_incref(cli->params));
 	if (terminal)
 		shell_link_begin(&terminal->link, cli->client, watch.call);
 	follow_call(&watch);
 	finish_output(&watch);
+	line_splitter_finish(&watch.lines);
 	fleet_finish(&watch.fleet, watch.follower.targets, clock_steady_ms() - watch.started_ms);
+	if (watch.checks_passed && !cli->json)
+		notice("The check passed on %zu VM%s.", watch.checks_passed,
+		       plural((int64_t)watch.checks_passed));
 	outcome_remark(watch.masked_run, TOPIC_MASKED);
 	if (!watch.follower.active)
 		outcome_explain_unstarted(cli->client, watch.unstarted_run);
