@@ -204,7 +204,8 @@ static bool ask_to_approve(struct cli *cli, const json_t *approval)
 			id);
 	if (scripts_are_being_read(approval))
 		return failure(&cli->error, REASON_BUSY,
-		               "The scripts of %s are still being read. Try again shortly.", id);
+		               "The %s of %s are still being read. Try again shortly.",
+		               field_bool(approval, "diff_pending") ? "files" : "scripts", id);
 	approval_view(STREAM_ERR, approval);
 
 	char *where = name_destination(approval);

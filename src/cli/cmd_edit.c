@@ -86,11 +86,10 @@ static void say_where_it_is(struct cli *cli, const struct edit_copy *copy, json_
 	};
 	char *advice = edit_copy_advice(copy, &to, field_is(run, "reason", "conflict"));
 
-	if (cli->exit_code == EXIT_WAITING)
-		notice("Should the request fail, your work is not lost. Otherwise delete the "
-		       "copy.");
 	/* Not wrapped, so that the commands can be copied. */
 	print(STREAM_ERR, TONE_PLAIN, "%s\n", advice);
+	if (cli->exit_code == EXIT_WAITING)
+		notice("You need that only if the request fails. Otherwise delete the copy.");
 	free(advice);
 }
 

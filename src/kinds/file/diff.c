@@ -61,21 +61,24 @@ static bool lacks(const json_t *findings, const char *target)
 	return !found_on(findings, target);
 }
 
-/* It is the put's own order, but for what it does. */
+/* It has the put's file and content, and nothing else that the put asks for. */
 static struct order *reading_order(const struct approval *approval)
 {
-	struct order *order = order_load(&diff_kind, approval->exact);
-	struct buf text = {0};
+	struct order *put = order_load(&diff_kind, approval->exact);
+	struct order *order = order_new(&diff_kind, READING_SECONDS);
+	const struct file_order *asked = put->own;
+	struct file_order *file = order->own;
 
-	buf_addf(&text, "(the service reads the file of %s) %s", approval->id, order->text);
-	free_wiped(order->text);
-	order->text = buf_take(&text);
+	file->path = xstrdup(asked->path);
+	file->sudo = asked->sudo;
+	file->expected = xstrdup(asked->expected);
+	buf_add(&order->input, put->input.data, put->input.len);
+	order->spooled_bytes = put->spooled_bytes;
+	order->spooled_sha256 = xstrdup(put->spooled_sha256);
+	order->text = xasprintf("(the service reads the file of %s) %s", approval->id, put->text);
 	order->justification = xasprintf("Request %s replaces it.", approval->id);
-	order->has_input = false;
 	order->read_only = true;
-	order->timeout_seconds = READING_SECONDS;
-	order->timeout_asked = false;
-	order->stop_on_failure = false;
+	order_free(put);
 	return order;
 }
 

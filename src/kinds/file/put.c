@@ -155,8 +155,17 @@ static bool prepare(struct job *job, struct error *why)
 static void explain_exit(const struct job *job, int exit_code, struct error *why)
 {
 	struct gate_question question = job_question(job);
+	const struct buf *said = &job->run->output[STREAM_ERR];
 
 	file_explain_exit(job, script_put_code(exit_code, expected_on(&question)), why);
+	/* With a digest, none of its output reaches the caller live. This is masked. */
+	if (!exit_code || !said->len)
+		return;
+
+	const char *start = clip(said->data, 200);
+
+	error_set(why, why->reason, "%s The VM said: %.*s", why->message, (int)strcspn(start, "\n"),
+	          start);
 }
 
 static void record_diff(struct job *job, struct comparison *result)
