@@ -6,6 +6,7 @@
 #include "ui/views/files.h"
 #include "ui/views/rollout.h"
 #include "ui/views/shell.h"
+#include "ui/views/standing.h"
 #include "ui/views/tunnels.h"
 #include "ui/views/views.h"
 
@@ -183,6 +184,8 @@ const struct action actions[] = {
 	 "Read the whole request, to decide it", accept_view, has_subject},
 	{"approve", "a", IN_REQUEST, PERM_APPROVE, "Approve",
 	 "Approve, once you have seen all of it", request_approve, request_can_be_decided},
+	{"approve-for", "f", IN_REQUEST, PERM_APPROVE, "For a while",
+	 "Approve, and let the requester repeat it for a while", request_approve_for, request_can_be_repeated},
 	{"deny", "d", IN_REQUEST, PERM_APPROVE, "Deny",
 	 "Deny, with a note", request_deny, request_can_be_decided},
 	{"preview", "p", IN_REQUEST, PERM_APPROVE | PERM_EXEC, "Preview",
@@ -195,6 +198,29 @@ const struct action actions[] = {
 	 "Withdraw your own request", request_withdraw, request_can_be_withdrawn},
 	{"ask-again", "r", IN_REQUEST, PERM_EXEC, "Ask again",
 	 "Ask again where your request expired or never started", request_retry, request_can_be_retried},
+	{"standing-open", "Enter", IN_STANDING, PERM_LOOK, "Open",
+	 "Show the request", accept_view, has_subject},
+	{"revoke", "D", IN_STANDING | IN_REQUEST, PERM_EXEC | PERM_APPROVE, "Revoke",
+	 "End the approval, so that nothing more runs under it", standing_revoke_chosen, standing_is_active},
+
+	{"runbook-run", "Enter", IN_RUNBOOK, PERM_EXEC, "Run",
+	 "Fill in its parameters, and run it on the marked VMs", runbook_run, runbook_can_run},
+	{"runbook-run-again", "r", IN_RUNBOOK_RUN, PERM_EXEC, "Run again",
+	 "Open the form again, with what you typed", runbook_run, NULL},
+	{"runbook-show", "i Enter", IN_RUNBOOKS, PERM_LOOK, "Info",
+	 "Show everything about the runbook", runbook_show, has_subject},
+	{"runbook-add", "a", IN_RUNBOOKS, PERM_EXEC, "Add",
+	 "Ask for a new runbook", runbook_add, NULL},
+	{"runbook-edit", "e", IN_RUNBOOK, PERM_EXEC, "Edit",
+	 "Ask to change the runbook", runbook_edit, has_subject},
+	{"runbook-ask-again", "r", IN_RUNBOOK, PERM_EXEC, "Ask again",
+	 "Ask again for your runbook that has ended", runbook_ask_again, runbook_can_be_asked_again},
+	{"runbook-request", "v", IN_RUNBOOK, PERM_LOOK, NULL,
+	 "Show the runbook's request", runbook_show_request, has_subject},
+	{"runbook-runs", "h", IN_RUNBOOKS, PERM_LOOK, NULL,
+	 "Show the runbook's history", runbook_show_runs, has_subject},
+	{"runbook-remove", "D", IN_RUNBOOKS, PERM_EXEC | PERM_APPROVE, "Remove",
+	 "Remove the runbook; its history stays", runbook_remove_chosen, has_subject},
 
 	{"run-open", "Enter", IN_RUNS, PERM_LOOK, "Open",
 	 "Show the run's output and record, or a fleet's runs", run_open, has_subject},
@@ -330,6 +356,10 @@ const struct action actions[] = {
 	 "List everyone's open shells, to watch or end one", replay_list_open_shells, NULL},
 	{"requests", "P", IN_GLOBAL, PERM_LOOK, NULL,
 	 "Show past approval requests too", queue_show_all, NULL},
+	{"standing", "", IN_GLOBAL, PERM_LOOK, NULL,
+	 "Show the approvals that may be repeated", standing_open, NULL},
+	{"runbooks", "", IN_GLOBAL, PERM_LOOK, NULL,
+	 "Show the runbooks, to run or add one", runbooks_open, NULL},
 	{"sandboxes", "B", IN_GLOBAL, PERM_LOOK, NULL,
 	 "Show the sandboxes", boxes_open, NULL},
 	{"tunnels", "L", IN_GLOBAL, PERM_EXEC, NULL,

@@ -31,6 +31,10 @@ struct view;
 	X(TUNNELS, "Tunnels") \
 	X(QUEUE, "The list of requests") \
 	X(REQUEST, "A request") \
+	X(STANDING, "Standing approvals") \
+	X(RUNBOOKS, "The list of runbooks") \
+	X(RUNBOOK, "A runbook") \
+	X(RUNBOOK_RUN, "A runbook's output") \
 	X(RUNS, "A list of runs") \
 	X(RUN, "A run") \
 	X(AUDIT, "The audit log") \

@@ -46,7 +46,7 @@ static bool take_value(json_t *params, const char *name, const char *value, stru
 	const char *earlier = field_text(params, name);
 
 	if (field_given(params, name) &&
-	    !is_one_of(name, "vm user chat approved_by approval action target ticket"))
+	    !is_one_of(name, "vm user chat approved_by approval action target ticket runbook"))
 		return failure(err, REASON_INVALID, "\"%s:\" is there twice. Keep one.", name);
 	if (earlier) {
 		char *both = xasprintf("%s,%s", earlier, value);

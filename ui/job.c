@@ -49,6 +49,8 @@ void render_verdict_line(struct rich *out, const json_t *run)
 		rich_addf(out, FACE_MUTED, " %s approved by ", SYMBOL_DOT);
 		render_muted(out, run, "approved_by");
 	}
+	if (field_bool(run, "repeat"))
+		rich_addf(out, FACE_MUTED, " %s repeat", SYMBOL_DOT);
 	if (field_bool(run, "guarded"))
 		rich_addf(out, FACE_MUTED, " %s guarded", SYMBOL_DOT);
 	if (field_bool(run, "break_glass"))
@@ -344,22 +346,28 @@ struct job *job_note(struct view *view, const char *label, const char *command, 
 	return job;
 }
 
-struct job *job_run(struct view *view, json_t *params, const char *label, const char *command)
+struct job *job_request(struct view *view, const char *method, json_t *params, const char *label,
+                        const char *command)
 {
 	struct job *job = job_new(view);
 	const char *targets = field_text_or(params, "targets", "");
 
 	job->is_fleet = strpbrk(targets, ",@");
 	write_title(job, label, command);
-	set_bytes(params, "command", command, strlen(command));
 	set_bool(params, "wait", true);
 	set_bool(params, "stream_follows", true);
 	job->has_live_fleet = job->is_fleet && field_bool(params, "follow");
 	run_follower_begin(&job->follower, params,
 	                   job->is_fleet && !job->has_live_fleet ? RUN_OUTPUT_STORED
 	                                                         : RUN_OUTPUT_LIVE);
-	start(job, "exec", params);
+	start(job, method, params);
 	return job;
+}
+
+struct job *job_run(struct view *view, json_t *params, const char *label, const char *command)
+{
+	set_bytes(params, "command", command, strlen(command));
+	return job_request(view, "exec", params, label, command);
 }
 
 struct job *job_follow(struct view *view, int64_t run_id)

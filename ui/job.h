@@ -25,6 +25,9 @@ struct job {
 /* Both add the job's text at the end of the view's pager. job_run takes over the params of exec. */
 struct job *job_run(struct view *view, json_t *params, const char *label, const char *command);
 struct job *job_follow(struct view *view, int64_t run_id);
+/* As job_run, for another request that starts runs. command is only shown. */
+struct job *job_request(struct view *view, const char *method, json_t *params, const char *label,
+                        const char *command);
 /* The same for a command that made no run to show. problem may be NULL. */
 struct job *job_note(struct view *view, const char *label, const char *command,
                      const char *problem);

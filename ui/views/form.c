@@ -23,8 +23,11 @@ struct form {
 
 static bool is_shown(struct view *view, size_t index)
 {
-	const struct form_field *field = &((struct form *)view->state)->type->fields[index];
+	const struct form *form = view->state;
+	const struct form_field *field = &form->type->fields[index];
 
+	if (field->kind == FIELD_MORE)
+		return form->values[index].text.len || form->values[index - 1].text.len;
 	return !field->is_shown || field->is_shown(view);
 }
 

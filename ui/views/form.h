@@ -7,6 +7,7 @@ enum field_kind {
 	FIELD_TEXT,
 	FIELD_SECRET,
 	FIELD_CHOICE,
+	FIELD_MORE, /* text, shown only once it or the field before it is filled */
 };
 
 struct form_field {

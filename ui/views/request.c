@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "client/present/approval.h"
 #include "client/present/script.h"
+#include "client/present/standing.h"
 #include "ui/job.h"
 #include "ui/text/sheet.h"
 #include "ui/views/dialog.h"
@@ -26,6 +27,7 @@ enum stage {
 	STAGE_PAUSING,
 	STAGE_ASKING,
 	STAGE_NOTING,
+	STAGE_TIMING,
 	STAGE_DENYING,
 	STAGE_SENDING,
 };
@@ -37,6 +39,8 @@ struct request {
 	bool has_exact, asked_for_earlier;
 	int64_t seen_at;
 	struct editor note;
+	struct editor time;  /* for which it may be repeated */
+	int64_t for_seconds; /* the same, once it is accepted; otherwise 0 */
 	struct job *jobs[WATCHED_RUNS];
 	size_t job_count;
 };
@@ -52,12 +56,17 @@ static void enter(struct view *view, enum stage stage)
 		[STAGE_READING] = IN_REQUEST | TEXT_CONTEXTS, [STAGE_PAUSING] = IN_WAITING,
 		[STAGE_ASKING] = IN_CONFIRM | IN_SCROLL,      [STAGE_NOTING] = IN_INPUT | IN_SCROLL,
 		[STAGE_DENYING] = IN_INPUT | IN_SCROLL,       [STAGE_SENDING] = IN_WAITING,
+		[STAGE_TIMING] = IN_INPUT | IN_SCROLL,
 	};
 	struct request *request = view->state;
 
 	request->stage = stage;
 	view->contexts = contexts[stage];
 	view->input = view->contexts & IN_INPUT ? &request->note : NULL;
+	if (stage == STAGE_TIMING)
+		view->input = &request->time;
+	if (stage == STAGE_READING)
+		request->for_seconds = 0;
 	view->drawn = false;
 }
 
@@ -277,6 +286,11 @@ static void draw_question(struct view *view, struct rect area)
 	struct rich question = {0};
 
 	draw_fill(rect_take_top(&area, 1), FACE_FOCUS, symbol("━", "="));
+	if (request->stage == STAGE_TIMING) {
+		draw_text(&area, FACE_TITLE, " Let them repeat it for how long? ");
+		editor_draw(view->input, area, true, NULL);
+		return;
+	}
 	if (view->input) {
 		draw_text(&area, FACE_TITLE,
 		          request->stage == STAGE_DENYING ? " Deny, with this note: "
@@ -286,6 +300,9 @@ static void draw_question(struct view *view, struct rect area)
 	}
 	rich_addf(&question, FACE_TITLE, " %s %s%s? [y/N] ", is_pending(view) ? "Approve" : "Mark",
 	          field_text_or(view->subject, "id", ""), is_pending(view) ? "" : " as reviewed");
+	if (request->for_seconds)
+		rich_addf(&question, FACE_WARNING, " With repeats for %s.",
+		          editor_text(&request->time));
 	if (request->note.text.len) {
 		rich_addf(&question, FACE_TEXT, " Note: %s", editor_text(&request->note));
 	} else if (approval_is_for_pull(view->subject)) {
@@ -294,6 +311,8 @@ static void draw_question(struct view *view, struct rect area)
 		              "repository");
 		rich_addf(&question, FACE_TEXT, " for %s.",
 		          field_text_or(view->subject, "requested_by", ""));
+	} else if (approval_is_for_runbook(view->subject)) {
+		rich_adds(&question, FACE_TEXT, " Nothing runs now; from then on it runs unasked.");
 	} else if (approval_is_for_host(view->subject)) {
 		rich_adds(&question, FACE_TEXT, " It holds for as long as the workspace exists.");
 	} else if (is_pending(view)) {
@@ -357,6 +376,8 @@ static void request_hint(struct view *view, struct rich *out)
 			         "{acknowledge} records that you have reviewed this.");
 	} else if (is_pending(view) || field_bool(view->subject, "needs_review")) {
 		rich_adds(out, FACE_WARNING, field_text(view->subject, "cannot_decide"));
+	} else if (request_can_be_retried(view) && field_given(view->subject, "standing")) {
+		hint_add(out, console, "It has ended. {ask-again} asks again.");
 	} else if (request_can_be_retried(view) && field_is(view->subject, "state", "approved")) {
 		hint_add(out, console,
 		         "{ask-again} asks again for just the VMs where it never started.");
@@ -393,8 +414,26 @@ static void decide(struct view *view, const char *method)
 
 	if (request->note.text.len)
 		set_text(params, "note", editor_text(&request->note));
+	if (request->for_seconds)
+		set_int(params, "for_seconds", request->for_seconds);
 	enter(view, STAGE_SENDING);
 	view_call(view, method, params, take_outcome);
+}
+
+static void accept_time(struct view *view)
+{
+	struct request *request = view->state;
+	struct error err;
+	int64_t ms;
+
+	if (!duration_parse(editor_text(&request->time), &ms, &err)) {
+		console_say(view->console, FACE_ERROR, "%s", err.message);
+	} else if (ms < 1000) {
+		console_say(view->console, FACE_ERROR, "Give a time such as 30m or 2h.");
+	} else {
+		request->for_seconds = ms / 1000;
+		enter(view, STAGE_PAUSING);
+	}
 }
 
 static void request_accept(struct view *view)
@@ -403,6 +442,8 @@ static void request_accept(struct view *view)
 
 	if (request->stage == STAGE_NOTING)
 		enter(view, STAGE_ASKING);
+	else if (request->stage == STAGE_TIMING)
+		accept_time(view);
 	else if (request->stage == STAGE_DENYING)
 		decide(view, "approvals.deny");
 	else if (request->stage == STAGE_ASKING && decision_is_deliberate(view))
@@ -430,6 +471,7 @@ static void request_close(struct view *view)
 	json_decref(request->diff);
 	json_decref(request->scripts);
 	editor_free(&request->note);
+	editor_free(&request->time);
 }
 
 const struct view_type request_view = {
@@ -502,6 +544,20 @@ void request_approve(struct view *view)
 	} else if (decision_is_deliberate(view)) {
 		enter(view, STAGE_PAUSING);
 	}
+}
+
+bool request_can_be_repeated(struct view *view)
+{
+	return request_can_be_decided(view) && field_bool(view->subject, "can_repeat");
+}
+
+void request_approve_for(struct view *view)
+{
+	struct request *request = view->state;
+
+	request_approve(view);
+	if (request->stage == STAGE_PAUSING)
+		enter(view, STAGE_TIMING);
 }
 
 void request_deny(struct view *view)

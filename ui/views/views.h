@@ -140,6 +140,8 @@ void queue_show_all(struct view *view);
 bool queue_has_next(struct view *view);
 void request_open(struct console *console, const char *id);
 void request_approve(struct view *view);
+void request_approve_for(struct view *view);
+bool request_can_be_repeated(struct view *view);
 void request_deny(struct view *view);
 void request_add_note(struct view *view);
 void request_withdraw(struct view *view);

@@ -10,6 +10,7 @@
 #include "client/present/pull.h"
 #include "client/present/rollout.h"
 #include "client/present/script.h"
+#include "client/present/standing.h"
 #include "protocol/directory.h"
 
 enum {
@@ -36,6 +37,8 @@ enum tone format_approval_state(struct buf *out, const json_t *approval, const c
 		buf_adds(out, ", needs review");
 		return TONE_BAD;
 	}
+	if (field_is(approval, "standing", "active"))
+		buf_adds(out, ", standing");
 	if (field_is(approval, key, "pending") && required > 1)
 		buf_addf(out, ", %zu of %lld",
 		         json_array_size(json_object_get(approval, "decisions")), required);
@@ -124,7 +127,7 @@ static enum tone format_unstarted(struct buf *out, const json_t *approval, const
 {
 	size_t count = json_array_size(json_object_get(approval, key));
 
-	if (count && field_is(approval, "state", "approved"))
+	if (count && field_is(approval, "state", "approved") && !field_given(approval, "standing"))
 		buf_addf(out, "on %zu of %zu VMs", count,
 		         json_array_size(json_object_get(approval, "targets")));
 	return TONE_WARNING;
@@ -156,6 +159,10 @@ static enum tone format_decision(struct buf *out, const json_t *decision, const 
 	buf_addf(out, "%s: %s at ", field_text_or(decision, "user", ""),
 	         field_text_or(decision, "decision", ""));
 	format_time(out, decision, "time");
+	if (field_given(decision, "for_seconds")) {
+		buf_adds(out, ", for ");
+		format_seconds(out, decision, "for_seconds");
+	}
 	if (field_given(decision, "note"))
 		buf_addf(out, ": %s", field_text_or(decision, "note", ""));
 	return TONE_PLAIN;
@@ -260,6 +267,7 @@ static const struct field request_fields[] = {
 	{"State", .key = "state", .format = format_approval_state},
 	{"Message", .key = "message"},
 	{"Progress", .key = "rollout", .format = format_rollout},
+	{"Stands", .key = "standing", .format = format_standing},
 	{"Break-glass", .key = "break_glass", .format = format_break_glass},
 	{"Never started", .key = "retry_targets", .format = format_unstarted},
 	{"Requested by", .key = "requested_by", .format = format_person},
@@ -310,6 +318,9 @@ void approval_present(const json_t *approval, struct sheet *about, struct sheet 
 	}
 	if (about)
 		present_targets(approval, about);
+	/* Its patterns are as much what is approved as its command. */
+	if (content && approval_is_for_runbook(approval))
+		runbook_request_present(approval, content);
 	/* On a sheet that scrolls away, the command must come last. */
 	if (content && content == about)
 		present_files(approval, content);

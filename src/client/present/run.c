@@ -171,6 +171,8 @@ const struct field run_fields[] = {
 	{"Approval", .key = "approval"},
 	{"Credential", .key = "credential"},
 	{"Approved by", .key = "approved_by"},
+	{"Repeat", .key = "repeat", .format = format_if_true},
+	{"Runbook", .key = "runbook"},
 	{"Break-glass", .key = "break_glass", .format = format_if_true},
 	{"Input bytes", .key = "input_bytes", .format = format_nonzero},
 	{"Input SHA-256", .key = "input_sha256"},
