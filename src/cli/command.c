@@ -6,7 +6,8 @@
 #include "base/text.h"
 
 const struct section command_sections[] = {
-	{"Run", {exec_commands, shell_commands, files_commands, classify_commands}},
+	{"Run",
+         {exec_commands, shell_commands, files_commands, forward_commands, classify_commands}},
 	{"Catalog", {catalog_commands, scope_commands}},
 	{"VMs", {vm_commands}},
 	{"Approvals", {approvals_commands, runbook_commands}},

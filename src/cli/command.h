@@ -121,7 +121,7 @@ extern const struct argument common_options[];
 extern const struct command exec_commands[], classify_commands[], vm_commands[], runs_commands[],
 	chats_commands[], mcp_commands[], approvals_commands[], audit_commands[], admin_commands[],
 	backup_commands[], service_commands[], help_commands[], completion_commands[],
-	catalog_commands[], scope_commands[];
+	catalog_commands[], scope_commands[], forward_commands[];
 extern const struct command box_commands[], box_stream_commands[], image_import_commands[],
 	group_commands[], asset_commands[];
 extern const struct command files_commands[];

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/approvals/comments.h"
 #include "core/approvals/decisions.h"
 #include "core/approvals/retry.h"
 #include "core/approvals/standing.h"
@@ -131,6 +132,8 @@ static json_t *describe(const struct call *call, const struct approval *approval
 	set_bool(object, "can_repeat",
 	         can_decide &&
 	                 standing_check_time(call->service->approvals, approval, 1, &why_not));
+	set_bool(object, "can_comment",
+	         comment_is_allowed(call->service->approvals, &rights, approval, &why_not));
 	add_retry(object, call->service->approvals, &rights, approval);
 	add_preview(object, call, approval);
 	add_rollout(object, call->service, 0, approval->id);

@@ -158,6 +158,12 @@ request_handler handle_box_upload;
 request_handler handle_box_download;
 request_handler handle_shell;
 request_handler handle_box_shell;
+
+/* handle_forward.c */
+request_handler handle_forward;
+
+/* handle_comment.c */
+json_t *answer_approvals_comment(struct call *call, struct error *err);
 request_handler handle_box_expose;
 request_handler handle_box_unexpose;
 request_answer answer_box_exposed;

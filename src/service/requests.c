@@ -12,6 +12,7 @@
 #include "kinds/command/command.h"
 #include "kinds/file/list.h"
 #include "kinds/file/put.h"
+#include "kinds/forward/forward.h"
 #include "kinds/shell/shell.h"
 #include "service/handlers.h"
 #include "service/params.h"
@@ -121,6 +122,9 @@ static const struct request requests[] = {
 	{"credential.delete", PERM_ADMIN, WHOLE_SERVICE | WRITES, "name:s!",
          .answer = answer_credential_delete},
 
+	{"forward", PERM_EXEC, 0, "destination:s! seconds:i read_only:b " STREAM_PARAMS,
+         .handle = handle_forward, .run = &(const struct asked_run){&forward_kind, "name", ""}},
+
 	{"approvals.list", READERS, 0,
          "all:b standing:b state:s user:s vm:s since:s until:s search:s limit:i",
          .handle = handle_approvals_list},
@@ -136,6 +140,8 @@ static const struct request requests[] = {
 	{"approvals.withdraw", OWNERS_OR_APPROVERS, WRITES, "id:s! note:s",
          .handle = handle_approvals_withdraw, .refusal_action = "approval.refused"},
 	{"approvals.retry", PERM_EXEC, 0, "id:s! " WATCH_PARAMS, .handle = handle_approvals_retry},
+	{"approvals.comment", OWNERS_OR_APPROVERS, WRITES, "id:s! text:s!",
+         .answer = answer_approvals_comment, .refusal_action = "approval.refused"},
 	{"approvals.justify", PERM_EXEC, WRITES, "id:s! why:s!",
          .handle = handle_approvals_justify},
 	{"approvals.revoke", OWNERS_OR_APPROVERS, WRITES, "id:s!",
