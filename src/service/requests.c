@@ -29,10 +29,10 @@ enum {
 #define WATCH_PARAMS "wait:b stream:b stream_follows:b with_output:b"
 #define ORDER_PARAMS \
 	"targets:s! timeout:i why:s break_glass:b read_only:b parallel:i " \
-	"stop_on_failure:b ticket:s cwd:y cwds:m " WATCH_PARAMS
+	"stop_on_failure:b ticket:t cwd:y cwds:m " WATCH_PARAMS
 #define RUNBOOK_PARAMS \
-	"name:s! targets:s! timeout:i why:s ticket:s parallel:i stop_on_failure:b " WATCH_PARAMS
-#define STREAM_PARAMS "name:s! why:s ticket:s break_glass:b " WATCH_PARAMS
+	"name:s! targets:s! timeout:i why:s ticket:t parallel:i stop_on_failure:b " WATCH_PARAMS
+#define STREAM_PARAMS "name:s! why:s ticket:t break_glass:b " WATCH_PARAMS
 #define RUN_FILTERS \
 	"vm:s user:s status:s trigger:s chat:s verdict:s approved_by:s approval:s kind:s since:s " \
 	"until:s search:s guarded:b runbook:s ticket:s fleet:i"
@@ -70,7 +70,7 @@ static const struct request requests[] = {
 	{"vm.delete", PERM_ADMIN, WRITES, "name:s!", .answer = answer_vm_delete},
 	{"vm.import", PERM_REGISTER, WRITES, "credentials:o vms:o! dry_run:b update:b",
          .handle = handle_vm_import},
-	{"vm.test", PERM_REGISTER, WRITES, "name:s! fingerprint:s known_hosts:y",
+	{"vm.test", PERM_REGISTER, WRITES, "name:s! fingerprint:s known_hosts:y ticket:t",
          .handle = handle_vm_test},
 
 	{"exec", PERM_EXEC, 0,
@@ -96,7 +96,8 @@ static const struct request requests[] = {
 	{"runs.resume", OWNERS_OR_APPROVERS, WRITES, "id:s!", .handle = handle_runs_resume},
 
 	{"catalog.list", READERS, 0, "", .answer = answer_catalog_list},
-	{"catalog.run", PERM_EXEC, 0, "scope:s plan:y! " WATCH_PARAMS, .handle = handle_catalog_run,
+	{"catalog.run", PERM_EXEC, 0, "scope:s plan:y! ticket:t " WATCH_PARAMS,
+         .handle = handle_catalog_run,
          .run = &(const struct asked_run){&catalog_vm_kind, "scope", NULL}},
 	{"catalog.preview", READERS, 0, "scope:s! plan:y!", .answer = answer_catalog_preview},
 	{"scope.list", READERS, 0, "", .answer = answer_scope_list},
@@ -155,7 +156,7 @@ static const struct request requests[] = {
 	{"runbook.get", READERS, 0, "name:s!", .answer = answer_runbook_get},
 	{"runbook.delete", OWNERS_OR_APPROVERS, WRITES, "name:s!", .answer = answer_runbook_delete},
 
-	{"runs.list", READERS, 0, RUN_FILTERS " with_output:b fold:b " PAGING,
+	{"runs.list", READERS, 0, RUN_FILTERS " with_output:b fold:b except_kind:s " PAGING,
          .handle = handle_runs_list},
 	{"runs.timeline", READERS, 0, RUN_FILTERS " buckets:i", .handle = handle_runs_timeline},
 	{"runs.redact", PERM_ADMIN, WHOLE_SERVICE | WRITES,
@@ -196,12 +197,13 @@ static const struct request requests[] = {
 	{"box.list", READERS, 0, "group:s", .answer = answer_box_list},
 	{"box.get", READERS, 0, "name:s!", .answer = answer_box_get},
 	{"box.create", PERM_EXEC, WRITES,
-         "name:s! group:s! image:s snapshot:s tier:s volumes:l shared:b " BOX_TIMERS,
+         "name:s! group:s! image:s snapshot:s tier:s volumes:l shared:b ticket:t " BOX_TIMERS,
          .operate = box_create},
-	{"box.suspend", PERM_EXEC, WRITES, "name:s! mode:s", .operate = box_suspend},
-	{"box.resume", PERM_EXEC, WRITES, "name:s!", .operate = box_resume},
-	{"box.snapshot", PERM_EXEC, WRITES, "name:s! snapshot:s!", .operate = box_snapshot},
-	{"box.delete", PERM_EXEC, WRITES, "name:s!", .operate = box_delete},
+	{"box.suspend", PERM_EXEC, WRITES, "name:s! mode:s ticket:t", .operate = box_suspend},
+	{"box.resume", PERM_EXEC, WRITES, "name:s! ticket:t", .operate = box_resume},
+	{"box.snapshot", PERM_EXEC, WRITES, "name:s! snapshot:s! ticket:t",
+         .operate = box_snapshot},
+	{"box.delete", PERM_EXEC, WRITES, "name:s! ticket:t", .operate = box_delete},
 	{"box.upload", PERM_EXEC, 0, "path:y! input:y size:i allow_markers:b " STREAM_PARAMS,
          .handle = handle_box_upload,
          .run = &(const struct asked_run){&put_kind, "name", BOX_PREFIX}},
@@ -215,11 +217,12 @@ static const struct request requests[] = {
 	{"box.unexpose", PERM_EXEC, WRITES, "name:s! port:i!", .handle = handle_box_unexpose},
 	{"box.exposed", READERS, 0, "name:s", .answer = answer_box_exposed},
 
-	{"workspace.exec", PERM_EXEC, 0, "command:y! timeout:i why:s cwd:y ticket:s " WATCH_PARAMS,
+	{"workspace.exec", PERM_EXEC, 0, "command:y! timeout:i why:s cwd:y ticket:t " WATCH_PARAMS,
          .handle = handle_workspace_exec},
-	{"workspace.read", PERM_EXEC, 0, "path:y! offset:i length:i tail_lines:i " WATCH_PARAMS,
+	{"workspace.read", PERM_EXEC, 0,
+         "path:y! offset:i length:i tail_lines:i ticket:t " WATCH_PARAMS,
          .handle = handle_workspace_file},
-	{"workspace.write", PERM_EXEC, 0, "path:y! input:y! " WATCH_PARAMS,
+	{"workspace.write", PERM_EXEC, 0, "path:y! input:y! ticket:t " WATCH_PARAMS,
          .handle = handle_workspace_file},
 	{"workspace.export", PERM_EXEC, 0, "path:s!", .handle = handle_workspace_export},
 	{"workspace.list", READERS, 0, "", .answer = answer_workspace_list},

@@ -41,6 +41,8 @@ def test_cd_sticks_for_each_vm_and_paths_complete(service, sshd):
     terminal.wait_for("\\$\\(id\\)")
     step(terminal, "Enter", "hostile")
     assert b"z\x1b[2J" not in terminal.raw_output()
+    assert "--prefix" not in terminal.wait_for(re.compile(r"History.*cat app\.log", re.S))
+    assert len(service.objects("runs", "list", "--kind", "list")) == 3
 
     enter(terminal, "cd absent\recho typed ahead", "was not sent")
     assert "There is no directory" in typed(terminal, r"/old logs \$")

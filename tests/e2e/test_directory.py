@@ -138,6 +138,10 @@ def test_history_is_found_by_ticket_and_by_directory(service, web1):
     assert (row["cwd"], row["ticket"]) == ("/usr/share", "INC-1")
     assert "one word" in service.run("exec", "web1", "--ticket", "a b", "--", "true",
                                      code=125).err
+    with_default("vm", "test", "web1", "--json")
+    with_default("catalog", "run", "--scope", "web1", "host.triage", "--json")
+    assert [run["kind"] for run in service.objects("runs", "list", "--ticket", "INC-1")] == [
+        "catalog", "probe", "command"]
     service.run("runs", "redact", default["id"])
     assert ids("--search", "usr/share") == []
 

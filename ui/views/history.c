@@ -93,6 +93,7 @@ const struct feed_source run_feed = {
 	.kept = "id created_at vm user on_behalf_of chat status reason exit_code duration_ms "
 		"verdict approved_by approval approval_state command kind redacted break_glass "
 		"cwd never_started may_be_running guarded fleet fleet_summary",
+	.minor_kind = "list",
 	.export_kind = EXPORT_RUNS,
 };
 
