@@ -234,6 +234,21 @@ def test_sudo_and_site_rules(lab, accounts):
     assert answer.results[0]["reason"] == "forbidden" and not alice.objects("approvals", "list")
     alice.run("ls", "web1", guarded, "--sudo", code=75)
 
+    terminal = open_console(alice)
+    step(terminal, "f", "../")
+    step(terminal, "o", "A directory.")
+    enter(terminal, str(private), "# tries it with sudo")
+    step(terminal, "#", "guarded")
+    step(terminal, "u", "On this host")
+    enter(terminal, str(alice.user.write("notes", "new\n")), "Press Enter")
+    step(terminal, "Enter", "MODIFIED")
+    terminal.press("G")
+    step(terminal, "Enter", "An approver must agree")
+    enter(terminal, "to compare", "Waiting for someone to approve")
+    assert {(item["command"].split()[0], item["justification"])
+            for item in alice.objects("approvals", "list")} == {
+        ("list", None), ("put", None), ("read", "to compare")}
+
 
 def test_each_version_in_a_fleet_has_its_diff(lab, service, accounts):
     servers = {name: lab.sshd(user=accounts.add(name)) for name in ("web1", "web2", "web3")}
