@@ -23,4 +23,5 @@ size_t comparison_most_bytes(const struct gate_question *question);
  * NULL if the VM gave none, and then the job is concluded.
  */
 void comparison_start(struct job *job, void (*take)(struct job *job, struct comparison *result));
-void comparison_free(void *comparison);
+/* Frees a comparison, as a kind's free_state. */
+void comparison_free(void *argument);

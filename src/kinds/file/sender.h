@@ -8,4 +8,5 @@ struct sender;
 
 /* For a job that is about to start. It takes over spool, also if it fails. */
 struct sender *sender_start(struct job *job, struct cipher_file *spool, struct error *err);
-void sender_free(void *sender);
+/* Frees a sender, as a kind's free_state. */
+void sender_free(void *argument);
