@@ -46,6 +46,8 @@ static bool could_start_again(const struct job *job, struct error *why)
 
 	if (action == GATE_HOLD)
 		error_set(why, REASON_VM_CHANGED, "It needs approval now: %s.", why->message);
+	if (action == GATE_RUN && question.order->kind->may_go_on)
+		return question.order->kind->may_go_on(job, &question, why);
 	/* Its time was settled when it began. */
 	return action == GATE_RUN || why->reason == REASON_INVALID;
 }

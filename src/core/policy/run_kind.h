@@ -9,6 +9,7 @@
 struct job;
 struct local_work;
 struct ssh_result;
+struct ssh_result;
 
 enum {
 	MAX_DIGESTED_BYTES = 2 * 1024 * 1024
@@ -82,8 +83,9 @@ struct run_kind {
 	 */
 	enum run_cap (*cap)(const struct gate_question *question);
 	bool ends_with_route; /* it is stopped when a VM on its route gets a new revision */
-	/* A limit of its own, past which it is blocked. */
-	bool (*has_room)(const struct job *job, struct error *why);
+	/* For a capped job that the gate would start again: whether its terms still fit. */
+	bool (*may_go_on)(const struct job *job, const struct gate_question *question,
+	                  struct error *why);
 	size_t most_stored; /* bytes of standard output in its record */
 	/* With this, no output may displace any in the record of an approved run. It must stop. */
 	void (*record_is_full)(struct job *job);
@@ -95,6 +97,9 @@ struct run_kind {
 	void (*lacks_tool)(struct job *job, const char *tool);
 	/* May replace the message of a run whose script exited. */
 	void (*explain_exit)(const struct job *job, int exit_code, struct error *why);
+	/* May replace the reason and message of a run that ended in any other way. */
+	void (*explain_end)(const struct job *job, const struct ssh_result *result,
+	                    struct error *why);
 	/* Gets standard output as its caller does, and then NULL once the outcome is known. */
 	void (*sees_output)(struct job *job, const char *data, size_t len);
 	/* The attempt has its outcome, which this may add to or replace before it is saved. */

@@ -352,8 +352,6 @@ static struct permit *get_permit(const struct job *job, const struct gate_questi
 {
 	if (!is_still_that_vm(job, question, why))
 		return NULL;
-	if (kind_of(job)->has_room && !kind_of(job)->has_room(job, why))
-		return NULL;
 	return gate_permit(question, why);
 }
 

@@ -173,7 +173,10 @@ void outcome_end(struct job *job, const struct ssh_result *result)
 {
 	struct error why = {0};
 	enum run_status status = explain(job, result, &why);
+	const struct run_kind *kind = job->batch->order->kind;
 
+	if (kind->explain_end && result->outcome != SSH_EXITED)
+		kind->explain_end(job, result, &why);
 	if (result->left_background)
 		error_set(
 			&why, why.reason,
@@ -186,8 +189,10 @@ void outcome_end(struct job *job, const struct ssh_result *result)
 		          "guarded run.",
 		          why.message, *why.message ? " " : "");
 	if (result->may_be_running)
-		error_set(&why, why.reason, "%s The command may still be running on %s.",
-		          why.message, job->run->vm);
+		error_set(&why, why.reason, "%s%s%s may still be running on %s.", why.message,
+		          *why.message ? " " : "",
+		          kind->interactive ? "Something that it started" : "The command",
+		          job->run->vm);
 	if (job->batch->order->notice)
 		error_set(&why, why.reason, "%s%s%s", job->batch->order->notice,
 		          why.message[0] ? " " : "", why.message);

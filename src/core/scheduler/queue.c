@@ -109,17 +109,6 @@ size_t queue_room_for(const struct job *job)
 	return share_left(job);
 }
 
-struct share_counts queue_count_kind(const struct job *job)
-{
-	struct share_counts held = {0};
-	const struct job *other;
-
-	TAILQ_FOREACH (other, &job->scheduler->jobs, link)
-		if (other != job && other->batch->order->kind == job->batch->order->kind)
-			count_holder(&held, job->batch, other->batch);
-	return held;
-}
-
 struct share_counts queue_count_capped(const struct job *job)
 {
 	struct share_counts held = {0};

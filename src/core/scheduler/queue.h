@@ -6,9 +6,7 @@
 
 /* How many new jobs like this one may start without waiting. */
 size_t queue_room_for(const struct job *job);
-/* The other jobs of this one's kind, counted as if each held a session. */
-struct share_counts queue_count_kind(const struct job *job);
-/* Likewise those that count against its cap. */
+/* The jobs that count against this one's cap, as if each held a session. */
 struct share_counts queue_count_capped(const struct job *job);
 void queue_enter(struct job *job);
 void queue_take_session(struct job *job);

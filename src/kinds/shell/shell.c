@@ -6,6 +6,7 @@
 
 #include "base/io.h"
 #include "base/json.h"
+#include "base/text.h"
 #include "core/policy/checks.h"
 #include "core/policy/order_parse.h"
 #include "core/policy/verdicts.h"
@@ -116,6 +117,20 @@ static void judge(struct order *order, enum dialect dialect, const struct judge_
 	                                        : "anything can be typed in an interactive shell"));
 }
 
+static bool refuse_for_lack_of_guard(const char *vm, const char *cause, struct error *why)
+{
+	struct buf line = {0};
+	struct error lack;
+
+	text_escape(&line, cause, strlen(cause), 0);
+	hold_for_lack_of_guard("A read-only shell needs the guard", vm, clip(buf_str(&line), 500),
+	                       &lack);
+	buf_free(&line);
+	return failure(why, REASON_FORBIDDEN,
+	               "%s. To ask for a shell without it: sandboxvm shell %s --write --why TEXT",
+	               lack.message, vm);
+}
+
 static bool check_can_be_guarded(const struct gate_question *question, struct error *why)
 {
 	const struct vm *vm = route_target(&question->route);
@@ -126,11 +141,7 @@ static bool check_can_be_guarded(const struct gate_question *question, struct er
 		               "The command escalates privileges, which a read-only shell can't. "
 		               "Add --write --why TEXT to ask for one that can.");
 	if (vm_guard(vm, &absent) == GUARD_ABSENT)
-		return failure(
-			why, REASON_FORBIDDEN,
-			"No read-only shell can open, since %s has no guard. %s To ask for one "
-			"without it: sandboxvm shell %s --write --why TEXT",
-			vm->name, absent, vm->name);
+		return refuse_for_lack_of_guard(vm->name, absent, why);
 	return true;
 }
 
@@ -187,6 +198,29 @@ static enum run_cap cap(const struct gate_question *question)
 	return question->box_target.host ? RUN_CAP_BOX_SHELLS : RUN_CAP_SHELLS;
 }
 
+static bool may_go_on(const struct job *job, const struct gate_question *question,
+                      struct error *why)
+{
+	const struct vm *vm = route_target(&question->route);
+
+	if (!job->attempt || attempt_terms(job->attempt)->guarded)
+		return true;
+	if (shell_is_guarded(question))
+		return failure(why, REASON_VM_CHANGED, "%s is strict again.", vm->name);
+	if (attempt_terms(job->attempt)->escalates && !vm->allow_sudo)
+		return failure(why, REASON_VM_CHANGED, "%s no longer allows sudo.", vm->name);
+	return true;
+}
+
+static void explain_end(const struct job *job, const struct ssh_result *result, struct error *why)
+{
+	if (result->outcome == SSH_TIMED_OUT)
+		error_set(why, REASON_TIMEOUT,
+		          "The shell's time is up. Open another, perhaps with a longer --for.");
+	if (result->outcome == SSH_GUARD_UNABLE && !job->stop)
+		refuse_for_lack_of_guard(job->run->vm, result->guard.text, why);
+}
+
 /* Its record is all that shows what an approved shell was used for. */
 static void record_is_full(struct job *job)
 {
@@ -214,6 +248,8 @@ const struct run_kind shell_kind = {
 	.complete_terms = shell_complete_terms,
 	.interactive = true,
 	.cap = cap,
+	.may_go_on = may_go_on,
+	.explain_end = explain_end,
 	.most_stored = MAX_STORED_SHELL,
 	.record_is_full = record_is_full,
 };
