@@ -39,6 +39,7 @@ REQUESTS = {
     "vm.delete": (ADMIN, {"name": "spare"}),
     "exec": (RUNNERS, {"targets": "web1", "command": "true"}),
     "read": (RUNNERS, {"targets": "web1", "path": "/etc/passwd"}),
+    "list": (RUNNERS, {"targets": "web1", "path": "/etc"}),
     "put": (RUNNERS, {"targets": "web1", "path": "/nonexistent/file", "input": "x"}),
     "classify": (ROLES, {"targets": "web1", "command": "true"}),
     "catalog.list": (ROLES, {}),
