@@ -53,7 +53,7 @@ def play(lab: Lab) -> dict[str, str]:
     screens["request"] = step(deciding, "a", "[y/N]")
     step(deciding, "y", "succeeded in")
     deciding.press("4", "z")
-    enter(deciding, "/user:alice since:1h app", "6 found")
+    enter(deciding, "/user:alice since:1h app", "4 found")
     deciding.wait_for(re.compile("runs .* 6 "))
     screens["history"] = deciding.screen()
     return screens

@@ -8,9 +8,9 @@
 #include "base/text.h"
 #include "shell/syntax.h"
 
-#define CONNECTS "it connects to a server, which a read-only shell refuses"
-#define ESCALATES "it takes another account's rights, which a read-only shell refuses"
-#define SAVES "a read-only shell can show the file, but not save it"
+#define CONNECTS "It connects to a server, which a read-only shell refuses"
+#define ESCALATES "It takes another account's rights, which a read-only shell refuses"
+#define SAVES "A read-only shell can show the file, but not save it"
 
 enum {
 	ANY = 1000
@@ -61,7 +61,7 @@ static const struct program {
          "-h -p -s -a -u -n --user --pass --cacert --cert --key", .most_operands = 0},
 	{"mongosh mongo", NEEDS_WRITE_SHELL, CONNECTS, "--eval -f --file",
          "-u -p --host --port --username --password", .most_operands = 1},
-	{"tmux screen", NEEDS_WRITE_SHELL, "it outlives the shell, which a read-only one refuses",
+	{"tmux screen", NEEDS_WRITE_SHELL, "It outlives the shell, which a read-only one refuses",
          "-V -v -ls -list -d", .most_operands = 0},
 	{"su", NEEDS_WRITE_SHELL, ESCALATES, "-c --command -h -V", "-s -g", .most_operands = 1},
 	{"sudo doas", NEEDS_WRITE_SHELL, ESCALATES, "-l -v -k -K -V -h --list",

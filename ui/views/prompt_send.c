@@ -169,6 +169,27 @@ static void send_entry(struct entry *entry)
 	buf_free(&label);
 }
 
+/* Lines that were typed ahead were meant for the shell or its program, and are not sent. */
+static bool goes_to_shell(struct entry *entry)
+{
+	struct view *view = entry->view;
+
+	if (entry->had_form)
+		return false;
+
+	enum line_taken taken = shell_take_line(view->console, entry->targets, entry->command);
+
+	if (taken == LINE_TO_MEND)
+		prompt_give_back(view);
+	if (taken != LINE_TAKEN)
+		return taken == LINE_TO_MEND;
+	if (entry->next)
+		console_say(view->console, FACE_WARNING,
+		            "What you typed after that line was not sent. Up recalls it.");
+	prompt_drop_entries(view->state);
+	return true;
+}
+
 void prompt_advance(struct view *view)
 {
 	struct prompt *prompt = view->state;
@@ -184,7 +205,8 @@ void prompt_advance(struct view *view)
 			entry_start_cd(entry);
 			break;
 		case STAGE_VERDICT:
-			ask_for_verdict(entry);
+			if (!goes_to_shell(entry))
+				ask_for_verdict(entry);
 			break;
 		case STAGE_PROGRAMS:
 			entry_start_lookup(entry);
@@ -282,22 +304,6 @@ static bool is_whole(struct view *view)
 	return false;
 }
 
-static bool goes_to_shell(struct view *view)
-{
-	struct prompt *prompt = view->state;
-	const char *command;
-	char *targets = prompt_split_line(view, &command);
-	enum line_taken taken = shell_take_line(view->console, targets, command);
-
-	if (taken == LINE_TAKEN) {
-		recall_add(&prompt->recall, editor_text(&prompt->line));
-		editor_set(&prompt->line, "");
-		prompt->is_continued = false;
-	}
-	free(targets);
-	return taken != LINE_NOT_TAKEN;
-}
-
 void prompt_run(struct view *view)
 {
 	/* Half a name may be another file's. */
@@ -308,7 +314,7 @@ void prompt_run(struct view *view)
 	}
 	if (is_refused_for_marker(view))
 		return;
-	if (is_whole(view) && !goes_to_shell(view))
+	if (is_whole(view))
 		prompt_run_line(view, NULL);
 }
 

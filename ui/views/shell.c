@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "client/present/comment.h"
 #include "protocol/target.h"
 #include "ui/views/dialog.h"
 #include "ui/views/views.h"
@@ -119,12 +120,16 @@ static void draw_waiting(const struct shell *shell, struct rect area)
 	render_detail(&text, "Held because", request, "why", render_field);
 	render_detail(&text, "Your reason", request, "justification", render_field);
 	render_detail(&text, "Expires", request, "expires_at", render_clock);
+	render_detail(&text, "Latest comment", comment_latest(request), "text", render_field);
 	rich_newline(&text);
 	rich_hang(&text, true);
-	if (field_bool(request, "can_decide"))
-		hint_add(&text, shell->console, "{review-next} opens the request. ");
+	hint_add(
+		&text, shell->console,
+		"The shell opens here once it is approved. Until then, what you type is ignored. ");
 	hint_add(&text, shell->console,
-	         "It opens here once it is approved. Until then, what you type is ignored.");
+	         field_bool(request, "can_decide")
+	                 ? "{shell-request} opens the request, to decide it."
+	                 : "{shell-request} shows the request and any comments.");
 	draw_wrapped(rect_inset(area, 1, 2), &text);
 	rich_free(&text);
 }
@@ -226,7 +231,7 @@ static bool shell_key(struct view *view, const struct key *key)
 	const struct action *action = action_for_key(view, key->code);
 
 	/* Whoever goes on typing at a shell that has ended must not end up in the console. */
-	if (view->contexts & IN_SHELL_OVER && !action)
+	if (view->contexts & IN_SHELL_OVER && !action && key_is_printable(key->code))
 		view->console->typing.drop_until = clock_steady_ms() + TYPING_DROP_MS;
 	if (action || !(view->contexts & IN_SHELL))
 		return false;
@@ -317,6 +322,11 @@ void shell_end(struct view *view)
 	struct view *dialog = dialog_confirm(view->console, "End this shell?", NULL, end_shell);
 
 	dialog_say(dialog, "Whatever runs in it on %s is stopped.", shell_target(shell_of(view)));
+}
+
+void shell_show_request(struct view *view)
+{
+	request_open(view->console, field_text(shell_of(view)->follower.approval, "id"));
 }
 
 void shell_withdraw(struct view *view)

@@ -15,6 +15,7 @@ void shell_type(struct view *view);
 void shell_send_escape(struct view *view);
 void shell_show_next(struct view *view);
 void shell_end(struct view *view);
+void shell_show_request(struct view *view);
 void shell_withdraw(struct view *view);
 void shell_return(struct view *view);
 bool shell_has_others(struct view *view);

@@ -210,7 +210,7 @@ static void describe_offer(struct view *view, const char *line)
 	rich_adds(out, FACE_COMMAND, line);
 	rich_newline(out);
 	if (use->why && !is_unguarded(view))
-		dialog_say(view, "Nothing was sent. Note that %s.", use->why);
+		dialog_say(view, "Nothing was sent. %s.", use->why);
 	else
 		dialog_say(view, "Nothing was sent.");
 	rich_newline(out);
