@@ -31,6 +31,6 @@ enum tone format_traffic(struct buf *out, const json_t *run, const char *key)
 		format_sentence(out, "; {prohibited} prohibited by the VM", totals);
 	if (!field_int(totals, "turned_away", 0))
 		return TONE_PLAIN;
-	format_sentence(out, "; {turned_away} refused as not the requester's", totals);
+	format_sentence(out, "; {turned_away} turned away on this host", totals);
 	return TONE_WARNING;
 }
