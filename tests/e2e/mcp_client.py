@@ -18,7 +18,7 @@ Json = dict[str, Any]
 META = "io.modelcontextprotocol/"
 STATELESS = {META + "protocolVersion": "2026-07-28", META + "clientCapabilities": {}}
 TOOLS = ["vm_list", "vm_exec", "vm_read_file", "vm_wait", "vm_output", "vm_cancel",
-         "catalog_list", "catalog_run"]
+         "runbook_list", "runbook_run", "catalog_list", "catalog_run"]
 CHANGED = "notifications/tools/list_changed"
 SDK_DIRECTORY = BUILD / "mcp_sdk"
 

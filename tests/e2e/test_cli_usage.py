@@ -135,7 +135,7 @@ def test_completion_knows_the_service(service, sshd):
     assert complete(service, "exec", "db1,w") == ["db1,web1"]
     assert complete(service, "exec", "web1", "--", "--t") == []
     assert complete(service, "approvals", "approve", "") == [request]
-    assert complete(service, "settings", "set", "approval_") == ["approval_ttl_seconds"]
+    assert complete(service, "settings", "set", "approval_t") == ["approval_ttl_seconds"]
 
 
 @pytest.mark.parametrize("shell, start, load", [

@@ -228,6 +228,12 @@ def test_an_agent_needs_a_grant_of_its_own(team):
     agent.call("runbook_run", name="agents", vm_id="web1", params={"n": "2"})
     assert (team.home / "log").read_text() == "2\n"
 
+    held = agent.exec("touch mark", error=True)
+    team.bob.ok("approvals", "approve", held["approval"], "--yes", "--for", "1h")
+    assert Agent.launch(bot).exec("touch mark")["approval"] == held["approval"]
+    team.admin.ok("chats", "stop", team.admin.request(held["approval"])["chat"])
+    assert Agent.launch(bot).exec("touch mark", error=True)["reason"] == "needs_approval"
+
 
 def test_the_console_approves_for_a_while_and_adds_runs_and_removes_a_runbook(team):
     def go(terminal, action, then):

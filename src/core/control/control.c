@@ -1,6 +1,7 @@
 #include "core/control/control.h"
 
 #include "base/clock.h"
+#include "core/approvals/standing.h"
 #include "core/control/groups.h"
 #include "core/control/revocation.h"
 #include "core/scheduler/queue.h"
@@ -149,6 +150,14 @@ static void end_chat_work(struct control *control, struct chat_change *change, c
 		                       approval->on_behalf_of))
 			change->withdrawn += approvals_close(
 				approvals, approval->id, APPROVAL_WITHDRAWN, why.message, &unsaved);
+	}
+	/* The agent could use these from a new chat. */
+	for (size_t i = approvals->kept_count; i--;) {
+		struct approval *kept = approvals->kept[i];
+
+		if (kept->standing_until &&
+		    chat_change_covers(change, kept->chat, kept->requested_by, kept->on_behalf_of))
+			standing_end(approvals, kept, STANDING_REVOKED, by, why.message, &unsaved);
 	}
 }
 
