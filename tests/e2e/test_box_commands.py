@@ -9,6 +9,8 @@ def test_filters_are_waited_for_and_daemons_are_stopped(lab, service):
     make_box(lab, service, ["bash"])
     run = service.exec("box:b1", "exec > >(sleep 1; tee /log); sleep 300 & echo one; exit 3")
     assert (run["exit_code"], run["stdout"], inside(service, "cat /log")) == (3, "one\n", "one\n")
+    assert service.ok("box", "exec", "b1", "--cwd", "/bin", "--", "pwd").out == "/bin\n"
+    assert service.exec("box:b1", "pwd", "--cwd", "/absent")["reason"] == "not_found"
 
     process = service.spawn("exec", "--json", "box:b1", "--",
                             "(env -i /bin/setsid /bin/sleep 301 &); sleep 302")

@@ -74,6 +74,9 @@ def test_clone_fetch_pull_and_ls_remote(lab, kind):
     assert chat.sh("git -C 'a copy' rev-list --count HEAD") == "1\n"
     scene.git("-C 'a copy' fetch --unshallow")
     assert chat.sh("git -C 'a copy' rev-list --count HEAD") == "2\n"
+    inside = chat.run("git ls-remote origin", cwd="a copy")
+    assert inside["credential"] and first in inside["stdout"]
+    assert chat.run("git fetch", cwd="absent")["reason"] == "not_found"
 
     scene.person.git("tag", "v1")
     second = scene.push("Second", {"new": "text\n"})

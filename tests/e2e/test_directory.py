@@ -103,7 +103,7 @@ def test_an_approver_sees_and_approves_the_directory(lab, sshd):
     assert (request["cwd"], request["ticket"]) == (str(here), "INC-7")
     shown = service.run("approvals", "show", first).out
     assert str(here) in shown and "INC-7" in shown and "touch made-here" in shown
-    assert "here $ sh fix.sh" in service.run("approvals", "list").out
+    assert f"sh fix.sh  (in {here})" in service.run("approvals", "list").out
     if service.json("vm", "show", "web1")["guard"]:
         [effect] = service.json("approvals", "preview", first)["effects"]
         assert effect["target"] == str(here / "made-here")
@@ -115,9 +115,30 @@ def test_an_approver_sees_and_approves_the_directory(lab, sshd):
     wait_until(lambda: service.request(second)["state"] == "void", "the other to be void")
     assert [path.name for path in there.iterdir()] == ["fix.sh"]
 
-    service.run("put", "web1", here / "fix.sh", "copy", "--cwd", there, code=75)
-    service.approve(service.json("approvals", "list")["id"])
-    wait_until((there / "copy").exists, "the put")
+    put = service.json("put", "web1", here / "fix.sh", "fix.sh", "--cwd", there, code=75)
+    assert "-touch changed" in service.request(put["approval"])["diff"]
+    service.approve(put["approval"])
+    wait_until(lambda: (there / "fix.sh").read_text() == "touch made-here\n", "the put")
+
+
+def test_a_stop_a_check_and_a_repeat_keep_to_the_directory(service, web1):
+    service.add_vm("web2", web1)
+    (web1.dir / "old").touch()
+    checked = service.objects("exec", "web1,web2", "--cwd", web1.dir, "--parallel", "1",
+                              "--check", "test -e old", "--", "true")
+    assert [run["status"] for run in checked if run["command"] == "true"] == ["succeeded"] * 2
+
+    line = "python3 -c 'import os; os.remove(\"old\")'"
+    held = service.exec("web1", line, "--cwd", web1.dir, code=75)
+    service.approve(held["approval"])
+    wait_until(lambda: not (web1.dir / "old").exists(), "the approved run")
+
+    held = service.exec("web1", "rm -f old", "--cwd", web1.dir, "--ticket", "A", code=75)
+    service.ok("approvals", "approve", held["approval"], "--yes", "--for", "10m")
+    repeated = service.exec("web1", "rm -f old", "--cwd", web1.dir, "--ticket", "B", code=0)
+    assert repeated["ticket"] == "B"
+    service.exec("web1", "rm -f old", "--cwd", web1.dir / "other", code=75)
+    service.exec("web1", "rm -f old", code=75)
 
 
 def test_history_is_found_by_ticket_and_by_directory(service, web1):
@@ -156,6 +177,6 @@ def test_input_that_is_piped_without_stdin_gets_a_hint_and_is_left_alone(service
             (f"{run} </dev/null; true | {run}", 0, ""),
             (f"while read vm; do {run}; echo $vm; done <{hosts}", 0, "web1\nweb1\n"),
             (f"cat {hosts} | while read vm; do {run}; echo $vm; done", 0, "web1\nweb1\n")):
-        done = subprocess.run(["bash", "-c", script], env=service.environment(None), capture_output=True,
-                              text=True, check=True, **service.user.popen_options())
+        done = subprocess.run(["bash", "-c", script], env=service.environment(None), text=True,
+                              capture_output=True, check=True, **service.user.popen_options())
         assert (done.stderr.count("--stdin"), done.stdout) == (hints, left), script

@@ -58,6 +58,9 @@ def test_it_is_made_once_and_outlasts_connections_suspension_and_the_service(ser
     assert len({chat.finish(call)["vm"] for call in calls}) == len(vm.containers()) == 1
     assert chat.sh("id -u; pwd; grep CapEff /proc/self/status").split() == [
         "1000", "/workspace", "CapEff:", "0" * 16]
+    chat.sh("mkdir sub")
+    assert chat.run("pwd", cwd="sub")["stdout"] == "/workspace/sub\n"
+    assert chat.run("pwd", cwd="absent")["reason"] == "not_found"
     assert chat.run("touch /bin/git")["exit_code"] == 1
     chat.sh("git init -q . && git add . && git commit -qm first")
     chat.close()

@@ -201,8 +201,8 @@ static void render_directory(struct rich *out, const json_t *record)
 
 void render_located(struct rich *out, const json_t *record, const char *field)
 {
-	render_directory(out, record);
 	render_field(out, record, field);
+	render_directory(out, record);
 }
 
 void render_command_start(struct rich *out, const json_t *record)
@@ -213,10 +213,10 @@ void render_command_start(struct rich *out, const json_t *record)
 	const char *command = field_text_or(record, "command", "");
 	size_t len = strlen(command), shown = utf8_prefix(command, len, SHOWN_BYTES);
 
-	render_directory(out, record);
 	rich_add(out, FACE_COMMAND, command, shown);
 	if (shown < len)
 		rich_adds(out, FACE_WARNING, " [and more]");
+	render_directory(out, record);
 }
 
 void render_remark(struct rich *out, enum topic topic, const json_t *run)

@@ -46,5 +46,5 @@ void render_command_start(struct rich *out, const json_t *record);
 void render_remark(struct rich *out, enum topic topic, const json_t *run);
 /* The stored output of a run. */
 void render_output(struct rich *out, const json_t *run);
-/* A command, after its directory. */
+/* A command, and then its directory. */
 void render_located(struct rich *out, const json_t *record, const char *field);

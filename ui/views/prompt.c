@@ -74,13 +74,13 @@ static void prompt_caption(struct view *view, struct rich *out)
 
 	for (size_t i = 0; i < prompt->job_count; i++)
 		active += prompt->jobs[i]->follower.active;
-	if (view->console->ticket)
-		rich_addf(out, FACE_KEY, "ticket %s%s", clip(view->console->ticket, 24),
-		          prompt->job_count ? " " : "");
 	if (prompt->job_count)
 		pager_describe(&view->pager, out);
 	if (active)
 		rich_addf(out, FACE_ACCENT, "%s%zu in flight", out->bytes.len ? ", " : "", active);
+	if (view->console->ticket)
+		rich_addf(out, FACE_KEY, "%sticket %s", out->bytes.len ? ", " : "",
+		          clip(view->console->ticket, 24));
 }
 
 static void prompt_hint(struct view *view, struct rich *out)
@@ -101,7 +101,7 @@ static void take_earlier_command(void *owner, const struct message *message)
 	const char *command = field_text(message->json, "command");
 
 	if (message->type == MESSAGE_ITEM && run_has_its_command(message->json) &&
-	    strlen(command) < 4096)
+	    strlen(command) < 4096 && !text_starts_with(command, LOOKUP_WORDS))
 		strlist_add_once(&prompt->recalled, command);
 	if (!message_ends_call(message))
 		return;

@@ -100,6 +100,7 @@ void entry_start_cd(struct entry *entry);
 bool entry_finish_cd(struct entry *entry);
 
 /* prompt_typos.c */
+#define LOOKUP_WORDS "command -v " /* how its reads begin, which nobody typed */
 void entry_start_lookup(struct entry *entry);
 bool entry_finish_lookup(struct entry *entry);
 

@@ -8,7 +8,7 @@
 
 static void add_question(struct buf *command, const char *directory, const char *program)
 {
-	buf_addf(command, "%scommand -v %s", command->len ? " || " : "", directory);
+	buf_addf(command, "%s" LOOKUP_WORDS "%s", command->len ? " || " : "", directory);
 	shell_quote(command, program);
 }
 
