@@ -1,0 +1,155 @@
+"""Reads that go on: their time, their cap, their lines, and what ends them."""
+
+import os
+import select
+import signal
+
+from console_driver import enter, open_console, step, to_prompt, unwrapped
+from support import wait_until
+
+HOUR = 3600
+
+
+def append(path, text):
+    with path.open("a") as file:
+        file.write(text)
+
+
+def read_until(process, wanted):
+    """Reads a running client's standard output until it holds all that is wanted."""
+    seen = bytearray()
+
+    def has_all():
+        while select.select([process.stdout], [], [], 0.05)[0]:
+            data = os.read(process.stdout.fileno(), 1 << 20)
+            assert data, f"it ended after {bytes(seen[-500:])}"
+            seen.extend(data)
+            if all(text.encode() in seen for text in wanted):
+                return True
+        return False
+
+    wait_until(has_all, lambda: f"{wanted} after {bytes(seen[-500:])}")
+    return seen.decode()
+
+
+def running(service):
+    return service.objects("runs", "list", "--status=running")
+
+
+def test_a_follow_needs_no_approval_and_no_session(lab, service, web1):
+    log = web1.dir / "log"
+    log.write_text("old match\nnoise\n")
+    service.ok("settings", "set", "sandbox_max_sessions", 1)
+    follow = service.spawn("exec", "web1", "--", f"tail -f {log} | grep match | cut -c1-60")
+    read_until(follow, ["old match\n"])
+    append(log, "new match password=hunter2hunter2\n")
+    read_until(follow, ["new match password=hunter2hunter2\n"])
+    [run] = running(service)
+    assert (run["follow"], run["timeout_seconds"], run["approval"]) == (True, HOUR, None)
+    assert service.exec("web1", "uptime", code=0)["follow"] is False
+    wait_until(lambda: "new match password=[masked]\n" in
+               service.json("runs", "show", run["id"])["stdout"], "an onlooker to see the line")
+
+    follow.send_signal(signal.SIGINT)
+    assert service.finish(follow, code=130).err == ""
+    run = service.wait_run(run["id"])
+    assert (run["status"], run["reason"]) == ("succeeded", None)
+    assert run["stdout"] == "old match\nnew match password=[masked]\n"
+
+    assert service.exec("web1", "uptime", "--follow", code=0)["timeout_seconds"] == HOUR
+    assert service.exec("web1", "uptime", "--follow", "--timeout=20m", code=0)["timeout_seconds"] == 1200
+    assert service.exec("web1", "uptime", "--timeout=10m", code=0)["follow"] is False
+    for command, flag in [("uptime", "--timeout=601"), ("python3 -c 1", "--timeout=2m"),
+                          ("python3 -c 1", "--follow"), (f"tail -f {log} >{log}.2", "--follow")]:
+        assert service.exec("web1", command, flag, code=75)["follow"] is False
+    assert service.exec("web1", "uptime", "--follow", "--pause=1", code=125)["reason"] == "invalid"
+
+    agent = service.connect()
+    agent.ok("chat.open")
+    [run] = agent.call("exec", targets="web1", command="tail -f /no/such/file").results
+    assert (run["follow"], run["timeout_seconds"]) == (False, 60)
+    for params in {"follow": True}, {"timeout": 600}:
+        [run] = agent.call("exec", targets="web1", command="uptime", **params).results
+        assert run["reason"] == "needs_approval"
+
+
+def test_a_fleet_follows_whole_or_not_at_all(lab, service, sshd):
+    for name in "web1", "web2":
+        (sshd.dir / name).mkdir()
+        (sshd.dir / name / "log").write_text(f"from {name}\n")
+        service.add_vm(name, sshd, "--tag=web")
+    tail = f"tail -f {sshd.dir}/web1/log"
+
+    service.ok("settings", "set", "max_follows", 1)
+    refused = service.objects("exec", "@web", "--", tail, code=None)
+    assert [(run["reason"], run["never_started"]) for run in refused] == [("busy", True)] * 2
+    assert "max_follows" in refused[0]["message"]
+    service.ok("settings", "set", "max_follows", 2)
+
+    count = 60000
+    flood = f"seq -f 'line %g of a flood' {count}; printf 'no break'; {tail} >/dev/null"
+    follow = service.spawn("exec", "@web", "--", flood)
+    seen = read_until(follow, [f"{name}: line {count} of a flood\n" for name in ("web1", "web2")])
+    assert service.exec("web1", tail, code=None)["reason"] == "busy"
+    runs = running(service)
+    follow.send_signal(signal.SIGINT)
+    rest = service.finish(follow, code=130)
+    assert "2 succeeded" in rest.err
+    lines = (seen + rest.out).splitlines()
+    for run in runs:
+        own = [line for line in lines if line.startswith(run["vm"])]
+        assert own[:count] == [f"{run['vm']}: line {n + 1} of a flood" for n in range(count)]
+        assert own[count:] in ([], [f"{run['vm']}: no break"])
+        stored = service.wait_run(run["id"])
+        assert stored["stdout_truncated"] and f"line {count} of a flood\n" in stored["stdout"]
+
+    *lines, run = service.objects("exec", "--lines", "web1", "--", "printf 'a\\nb'")
+    assert lines == [{"run": run["id"], "vm": "web1", "stream": "stdout", "line": text} for text in "ab"]
+    assert run["stdout"] == "a\nb"
+
+    console = open_console(service)
+    to_prompt(console)
+    enter(console, f"@web {tail}", "following 2 of 2 VMs")
+    append(sshd.dir / "web1" / "log", "later\n")
+    console.wait_for(lambda screen: "web1: later" in screen and "web2: later" in screen)
+    assert "succeeded" in unwrapped(step(console, "C-c", "2 of 2 done"))
+
+
+def test_a_follow_ends_with_its_access_or_its_client(lab, service, sshd):
+    def follow(name):
+        log = sshd.dir / name
+        log.write_text("begun\n")
+        client = service.spawn("exec", name, "--", f"tail -f {log}")
+        read_until(client, ["begun"])
+        return client, service.objects("runs", "list", "--vm", name)[0]["id"]
+
+    proxy, closed, revoked = lab.proxy(sshd), lab.sshd(), lab.sshd()
+    closed.stop()
+    service.ok("settings", "set", "unwatched_follow_seconds", 1)
+    service.add_vm("down", proxy)
+    for name in "left", "limited":
+        service.add_vm(name, sshd)
+
+    # These two begin on the connection that a command has left, so they need no login.
+    service.exec("down", "true", code=0)
+    proxy.server, accepted = closed, proxy.accepted
+    down, down_run = follow("down")
+    service.add_vm("gone", revoked)
+    service.exec("gone", "true", code=0)
+    revoked.authorized_keys.write_text("")
+    gone, gone_run = follow("gone")
+
+    left, left_run = follow("left")
+    left.kill()
+    limited, limited_run = follow("limited")
+    service.ok("vm", "edit", "limited", "--policy=catalog")
+    assert service.wait_run(limited_run)["reason"] == "catalog_only"
+    assert "nobody was watching" in service.wait_run(left_run)["message"]
+    assert "a fresh login was refused" in service.finish(gone, code=255).err
+    assert service.wait_run(gone_run)["reason"] == "auth_failed"
+
+    wait_until(lambda: proxy.accepted > accepted, "a fresh login to be tried")
+    append(sshd.dir / "down", "still here\n")
+    read_until(down, ["still here"])
+    service.ok("settings", "set", "sandbox_tools_enabled", "false")
+    assert service.wait_run(down_run)["reason"] == "tools_disabled"
