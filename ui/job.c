@@ -134,7 +134,9 @@ static void show_progress(struct job *job, const json_t *run)
 	} else {
 		rich_adds(footer, FACE_ACCENT, "starting");
 	}
-	add_rollout(footer, follower);
+	/* A paused run says so itself. */
+	if (job->is_fleet || !field_given(run, "message"))
+		add_rollout(footer, follower);
 	rich_newline(footer);
 }
 

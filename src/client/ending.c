@@ -64,5 +64,7 @@ json_t *run_without_output(const json_t *run)
 	json_object_foreach ((json_t *)run, key, value)
 		if (!text_starts_with(key, "std") && !text_starts_with(key, "output_"))
 			json_object_set(rest, key, value);
+	for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
+		set_text(rest, output_fields[stream], "");
 	return rest;
 }

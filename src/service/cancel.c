@@ -52,11 +52,18 @@ bool cancel_request(struct service *service, const struct actor *actor, const ch
 /* The rolling or paused change that the run stands for, if some of it has yet to start. */
 static struct batch *find_paced(const struct service *service, const struct run *run)
 {
-	const struct job *queued = rollout_find(service->scheduler, run->id, run->approval);
+	const struct job *queued = rollout_of_run(service->scheduler, run);
 
 	if (!queued || !rollout_is_paced(rollout_batch(queued)))
 		return NULL;
 	return rollout_batch(queued);
+}
+
+int64_t cancel_subject(const struct service *service, const struct run *run)
+{
+	if (!run_is_over(run) || !find_paced(service, run))
+		return run->id;
+	return rollout_of_run(service->scheduler, run)->run->id;
 }
 
 bool cancel_run(struct service *service, const struct actor *actor, const struct run *run,

@@ -136,7 +136,7 @@ static json_t *describe(const struct call *call, const struct approval *approval
 	         comment_is_allowed(call->service->approvals, &rights, approval, &why_not));
 	add_retry(object, call->service->approvals, &rights, approval);
 	add_preview(object, call, approval);
-	add_rollout(object, call->service, 0, approval->id);
+	add_rollout(object, rollout_of_request(call->service->scheduler, approval->id));
 	set_bool(object, "scripts_recorded",
 	         store_count_vms_about(call->service->store, approval->id, script_kind.name));
 	return object;

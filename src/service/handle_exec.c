@@ -315,7 +315,7 @@ void handle_runs_get(struct call *call)
 	json_t *object = run_to_json(job ? job->run : run, true);
 
 	store_add_outcome(call->service->store, object);
-	add_rollout(object, call->service, run->id, run->approval);
+	add_rollout(object, rollout_of_run(call->service->scheduler, run));
 	reply_with_pulls_of_run(call, object, run);
 	run_free(run);
 }
@@ -350,13 +350,16 @@ void handle_runs_cancel(struct call *call)
 
 	if (!run)
 		goto refused;
+
+	int64_t id = cancel_subject(call->service, run);
+
 	if (!cancel_run(call->service, &call->session->actor, run, &err))
 		goto refused;
 	if (!audit_open_terminal(call, run, "shell.end", &err))
 		goto refused;
 	/* A queued run is over by now. */
 	run_free(run);
-	run = load_visible_run(call, &err);
+	run = store_run_load(call->service->store, id, &err);
 	if (!run)
 		goto refused;
 	watch_until_over(call, run);

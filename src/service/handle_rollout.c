@@ -8,16 +8,8 @@
 #include "service/handlers.h"
 #include "service/session.h"
 
-/* A held run stands for its request. */
-static struct job *find_by_run(const struct service *service, const struct run *run)
+void add_rollout(json_t *object, const struct job *job)
 {
-	return rollout_find(service->scheduler, run->id, run->approval);
-}
-
-void add_rollout(json_t *object, const struct service *service, int64_t run_id,
-                 const char *approval)
-{
-	const struct job *job = rollout_find(service->scheduler, run_id, approval);
 	const struct batch *batch = job ? rollout_batch(job) : NULL;
 
 	if (batch && batch->targets > 1)
@@ -36,14 +28,14 @@ static struct job *find_change(const struct call *call, struct error *err)
 
 		if (!run)
 			return NULL;
-		job = find_by_run(service, run);
+		job = rollout_of_run(service->scheduler, run);
 		run_free(run);
 	} else {
 		struct approval *approval = approvals_get(service->approvals, id, err);
 
 		if (!approval)
 			return NULL;
-		job = rollout_find(service->scheduler, 0, approval->id);
+		job = rollout_of_request(service->scheduler, approval->id);
 		approval_free(approval);
 	}
 	if (job && !TAILQ_EMPTY(&rollout_batch(job)->waiting))

@@ -52,9 +52,8 @@ request_handler handle_runs_cancel;
 request_handler handle_runs_pause;
 request_handler handle_runs_resume;
 
-/* Adds how far the change of this run or request is, while some of it is queued. */
-void add_rollout(json_t *object, const struct service *service, int64_t run_id,
-                 const char *approval);
+/* Adds how far the change of this queued job is. job may be NULL. */
+void add_rollout(json_t *object, const struct job *job);
 
 /* Pairs of byte offsets. */
 json_t *marks_to_json(const struct judgement *judgement);

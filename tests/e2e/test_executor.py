@@ -39,10 +39,12 @@ def test_a_command_may_be_64_kib_and_no_more(service, web1):
 
 def test_more_time_is_held_on_a_strict_vm_up_to_the_maximum(service, web1):
     assert service.exec("web1", "true", code=0)["timeout_seconds"] == 60
-    service.exec("web1", "true", "--timeout", 60, code=0)
-    [approved] = service.approve(service.hold("web1", "true", "--timeout", 61))
-    assert approved["timeout_seconds"] == 61
-    assert service.exec("web1", "true", "--timeout", 61, "--read-only", code=77)["approval"] is None
+    service.exec("web1", "true", "--timeout", 600, code=0)
+    service.hold("web1", "frob", "--timeout", 61)
+    [approved] = service.approve(service.hold("web1", "true", "--timeout", 601))
+    assert approved["timeout_seconds"] == 601
+    refused = service.exec("web1", "true", "--timeout", 601, "--read-only", code=77)
+    assert refused["approval"] is None
     service.ok("vm", "edit", "web1", "--strict", "off")
     service.exec("web1", "true", "--timeout", 3600, code=0)
     assert "3600" in service.exec("web1", "true", "--timeout", 3601, code=125)["message"]

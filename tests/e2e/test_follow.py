@@ -57,7 +57,8 @@ def test_a_follow_needs_no_approval_and_no_session(lab, service, web1):
     assert run["stdout"] == "old match\nnew match password=[masked]\n"
 
     assert service.exec("web1", "uptime", "--follow", code=0)["timeout_seconds"] == HOUR
-    assert service.exec("web1", "uptime", "--follow", "--timeout=20m", code=0)["timeout_seconds"] == 1200
+    limited = service.exec("web1", "uptime", "--follow", "--timeout=20m", code=0)
+    assert limited["timeout_seconds"] == 1200
     assert service.exec("web1", "uptime", "--timeout=10m", code=0)["follow"] is False
     for command, flag in [("uptime", "--timeout=601"), ("python3 -c 1", "--timeout=2m"),
                           ("python3 -c 1", "--follow"), (f"tail -f {log} >{log}.2", "--follow")]:
@@ -103,8 +104,13 @@ def test_a_fleet_follows_whole_or_not_at_all(lab, service, sshd):
         stored = service.wait_run(run["id"])
         assert stored["stdout_truncated"] and f"line {count} of a flood\n" in stored["stdout"]
 
+    ended = service.run("exec", "@web", "--", "tail -f /no/such/file", code=1)
+    assert "failed (exit 1)" in ended.out
+    assert ended.err.count("web2: tail: cannot open") == 1 and "looks like" not in ended.err
+
     *lines, run = service.objects("exec", "--lines", "web1", "--", "printf 'a\\nb'")
-    assert lines == [{"run": run["id"], "vm": "web1", "stream": "stdout", "line": text} for text in "ab"]
+    assert lines == [{"run": run["id"], "vm": "web1", "stream": "stdout", "line": text}
+                     for text in "ab"]
     assert run["stdout"] == "a\nb"
 
     console = open_console(service)

@@ -105,7 +105,7 @@ def test_a_waiting_change_can_be_called_off_and_does_not_wait_for_ever(service, 
 
     first = start()
     assert service.json("runs", "show", first)["rollout"]["state"] == "waiting"
-    service.ok("runs", "cancel", first)
+    assert service.json("runs", "cancel", first)["id"] == first + 1
     assert [service.wait_run(first + n)["reason"] for n in (1, 2)] == ["cancelled"] * 2
 
     service.ok("settings", "set", "approval_ttl_seconds", 1)

@@ -28,6 +28,8 @@ static void render_run_command(struct rich *out, const json_t *run, const char *
 {
 	if (field_bool(run, "break_glass"))
 		rich_adds(out, FACE_ERROR, "BREAK-GLASS ");
+	if (field_is(run, "kind", "check"))
+		rich_adds(out, FACE_MUTED, "(check) ");
 	if (field_is(run, "kind", "preview"))
 		rich_adds(out, FACE_MUTED, "(preview) ");
 	else if (field_bool(run, "guarded"))

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "client/ending.h"
 #include "client/present/format.h"
 #include "client/present/rollout.h"
 #include "ui/views/dialog.h"
@@ -52,7 +53,7 @@ bool rollout_can_pause(struct view *view)
 		return unfinished_fleet(view) != NULL;
 	/* A row of History doesn't tell how its change stands. */
 	if (view->feed)
-		return field_given(subject, "fleet");
+		return field_given(subject, "fleet") && run_is_active(subject);
 	return field_int(progress_of(view), "left", 0) > 0;
 }
 

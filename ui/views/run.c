@@ -288,6 +288,9 @@ void run_cancel(struct view *view)
 	                               naming(subject_id(view)), "The run has ended.");
 
 	name_run(dialog, view_subject(view));
+	if (field_given(view_subject(view), "fleet"))
+		dialog_say(dialog,
+		           "In a rolling or paused change, no further VM is started either.");
 }
 
 void run_redact(struct view *view)

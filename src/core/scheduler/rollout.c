@@ -6,6 +6,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "core/scheduler/queue.h"
+#include "core/store/fleet.h"
 
 static struct batch *paced_batch(struct batch *batch)
 {
@@ -112,6 +113,9 @@ static void queue_check(const struct job *job)
 	struct error unsaved;
 
 	batch_release(checks);
+	if (batch->targets > 1 && !batch->rollout.fleet_of_checks)
+		batch->rollout.fleet_of_checks = store_next_fleet(batch->store);
+	check->run->fleet = batch->rollout.fleet_of_checks;
 	check->checked_run = job->run->id;
 	check->approved_binding = xstrdup(job->approved_binding);
 	check->run->approval = xstrdup(job->run->approval);
@@ -227,30 +231,47 @@ void rollouts_pump(struct scheduler *scheduler)
 	}
 }
 
-static bool is_part_of(const struct job *job, int64_t run_id, const char *approval)
+static bool has_run(const struct job *job, const void *argument)
 {
 	const struct rollout *rollout = &rollout_batch(job)->rollout;
+	const struct run *run = argument;
 
-	if (run_id && job->run->id == run_id)
+	if (job->run->id == run->id || (run->fleet && run->fleet == rollout->fleet_of_checks))
 		return true;
-	if (run_id && run_id >= rollout->first_run && run_id <= rollout->last_run)
-		return true;
-	return approval && job->approved_binding && text_equal(job->run->approval, approval);
+	return run->id >= rollout->first_run && run->id <= rollout->last_run;
 }
 
-struct job *rollout_find(const struct scheduler *scheduler, int64_t run_id, const char *approval)
+static bool is_approved_by(const struct job *job, const void *id)
+{
+	return job->approved_binding && text_equal(job->run->approval, id);
+}
+
+static struct job *find_queued(const struct scheduler *scheduler,
+                               bool (*belongs)(const struct job *job, const void *argument),
+                               const void *argument)
 {
 	struct job *job;
 
 	TAILQ_FOREACH (job, &scheduler->jobs, link) {
-		struct job *queued = NULL;
+		struct job *queued = first_queued(rollout_batch(job));
 
-		if (is_part_of(job, run_id, approval))
-			queued = first_queued(rollout_batch(job));
-		if (queued)
+		if (queued && belongs(job, argument))
 			return queued;
 	}
 	return NULL;
+}
+
+struct job *rollout_of_request(const struct scheduler *scheduler, const char *id)
+{
+	return find_queued(scheduler, is_approved_by, id);
+}
+
+/* Any other run's approval may be one that stands, and so be shared with other changes. */
+struct job *rollout_of_run(const struct scheduler *scheduler, const struct run *run)
+{
+	if (run_awaits_approval(run))
+		return rollout_of_request(scheduler, run->approval);
+	return find_queued(scheduler, has_run, run);
 }
 
 /* History shows the message of a queued run, so that everyone can see why it waits. */

@@ -29,6 +29,7 @@ struct rollout {
 	struct batch *checks; /* borrowed, while any of this step's is not over */
 	bool check_failed;    /* on the batch's failed_vm */
 	int64_t first_run, last_run;
+	int64_t fleet_of_checks;
 };
 
 /* How many more of the batch's jobs its pace lets start now. */
@@ -38,11 +39,9 @@ void rollout_note_end(struct job *job);
 /* Moves every change on as far as is due. */
 void rollouts_pump(struct scheduler *scheduler);
 
-/*
- * A queued job of the change that this run, or else this request, belongs to. Either may be absent.
- * NULL if none of it is left to start.
- */
-struct job *rollout_find(const struct scheduler *scheduler, int64_t run_id, const char *approval);
+/* Each gives the change's next queued job, or NULL. A held run stands for its request. */
+struct job *rollout_of_run(const struct scheduler *scheduler, const struct run *run);
+struct job *rollout_of_request(const struct scheduler *scheduler, const char *id);
 /* The batch whose pace the job keeps: for a check, that of the run which it checks. */
 struct batch *rollout_batch(const struct job *job);
 /* Whether it is a rolling change, or is paused. */
