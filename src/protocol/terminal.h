@@ -11,7 +11,7 @@ enum {
 	MOST_RECORDED_COLUMNS = 512,
 	/* The event that reaches either is a recording's last. */
 	MAX_RECORDING_BYTES = 64 * 1000 * 1000,
-	MAX_RECORDING_LINES = 3 * 1000 * 1000,
+	MAX_RECORDING_LINES = 2 * 1000 * 1000,
 	MAX_EVENT_BYTES = 128 * 1024,
 };
 

@@ -112,7 +112,8 @@ def test_who_gets_a_shell(lab, shared):
     terminal.wait_for(PROMPT)
     enter(terminal, "touch /host/a && rm /host/a && echo $((1+1))nd", "2nd")
     assert last_shell(carol)["approved_by"] == ["carol"]
-    terminal.type("yes\r")
+    # Lines that pass for commands are never cut, so they fill the record soonest.
+    terminal.type(f"yes '$ {'word ' * 40}'\r")
     assert terminal.wait_exit() == 125 and "record is full" in last_shell(carol)["message"]
 
     terminal = open_shell(alice)

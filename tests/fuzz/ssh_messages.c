@@ -60,7 +60,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		return 0;
 
 	char key[SAMENESS_KEY_BYTES] = "", mark[] = "\036mark";
-	struct ssh_terms terms = {.streamed = data[0] & 1};
+	struct ssh_terms terms = {.streamed = data[0] & 1, .terminal.on = data[0] & 32};
 	struct output_plan plan = {
 		.limits = {LIMIT, LIMIT},
 		.is_live = data[0] & 2,

@@ -257,6 +257,29 @@ static void a_full_screen_is_masked_and_its_text_is_kept_once(void **state)
 	assert_int_equal(count(PROMPT "id\n"), 2);
 }
 
+static void an_editor_with_a_margin_and_a_ruler_splits_no_secret(void **state)
+{
+	(void)state;
+	press("\r", "\r\n\033[?1049h");
+	show("\033[1;73Hghp_QZ1QZ\033[2;1H    ");
+	show(&TOKEN "\033[3;1H"[8]);
+	press("ghp_QZ1", "  2 ghp_QZ1\033[10;1H2,1\r2,8\033[3;12H");
+	for (int i = 7; TOKEN[i]; i++) {
+		struct buf echo = {0};
+
+		buf_addf(&echo, "\033[?25l%c\033[10;1H2,1\r2,%d", TOKEN[i], i);
+		press("k", echo.data);
+		buf_truncate(&echo, 0);
+		buf_addf(&echo, "\033[3;%dH\033[?25h", i + 6);
+		show(echo.data);
+		buf_free(&echo);
+	}
+	press("\r", "\r\n");
+	close_shell();
+	assert_has(&shell.text, "  2 [masked]\n");
+	assert_int_equal(count("2,"), 1);
+}
+
 static void the_command_on_the_screen_says_what_its_output_is(void **state)
 {
 	(void)state;
@@ -391,6 +414,7 @@ int main(void)
 		SHELL_TEST(colours_and_pauses_do_not_split_a_secret),
 		SHELL_TEST(a_key_is_masked_after_its_header_has_scrolled_out),
 		SHELL_TEST(a_full_screen_is_masked_and_its_text_is_kept_once),
+		SHELL_TEST(an_editor_with_a_margin_and_a_ruler_splits_no_secret),
 		SHELL_TEST(the_command_on_the_screen_says_what_its_output_is),
 		SHELL_TEST(hidden_input_is_noted_and_not_kept),
 		SHELL_TEST(a_command_that_wipes_itself_stays_in_the_transcript),

@@ -163,9 +163,43 @@ static void what_was_not_asked_for_is_refused(void **state UNUSED)
 	assert_true(takes_end(&progress, &sound, 0));
 }
 
+static bool takes_event(struct ssh_progress *progress, struct terminal_event event)
+{
+	struct buf data = {0};
+
+	terminal_event_write(&event, &data);
+
+	bool taken = ssh_progress_take(progress,
+	                               &(struct message){SSH_TIMED, NULL, data.data, data.len});
+
+	buf_free(&data);
+	return taken;
+}
+
+static void a_recording_is_in_order_and_within_bounds(void **state)
+{
+	struct ssh_terms terms = {0};
+	struct ssh_progress progress = {.terms = &terms};
+	struct terminal_event size = {5, 24, 80, NULL, 0}, output = {5, 0, 0, "a", 1};
+
+	(void)state;
+	assert_false(takes_event(&progress, size));
+	assert_false(takes(&progress, SSH_RECORD_FULL, ""));
+	terms.terminal.on = true;
+	assert_false(takes_event(&progress, output));
+	assert_false(takes_event(&progress, (struct terminal_event){5, 24, 9999, NULL, 0}));
+	assert_true(takes_event(&progress, size));
+	assert_true(takes_event(&progress, output));
+	assert_false(takes_event(&progress, (struct terminal_event){4, 0, 0, "a", 1}));
+	assert_false(takes_event(&progress, (struct terminal_event){5, 0, 0, "\xff", 1}));
+	progress.timed_bytes = MAX_RECORDING_BYTES;
+	assert_false(takes_event(&progress, output));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_recording_is_in_order_and_within_bounds),
 		cmocka_unit_test(a_job_survives_the_trip),
 		cmocka_unit_test(a_login_carries_no_password_for_sudo),
 		cmocka_unit_test(an_end_survives_the_trip),

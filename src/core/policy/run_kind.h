@@ -87,8 +87,6 @@ struct run_kind {
 	bool (*may_go_on)(const struct job *job, const struct gate_question *question,
 	                  struct error *why);
 	size_t most_stored; /* bytes of standard output in its record */
-	/* With this, no output may displace any in the record of an approved run. It must stop. */
-	void (*record_is_full)(struct job *job);
 
 	/* After the permit, and before the run is saved as running. It may set job->state. */
 	bool (*prepare)(struct job *job, struct error *why);

@@ -221,18 +221,6 @@ static void explain_end(const struct job *job, const struct ssh_result *result, 
 		refuse_for_lack_of_guard(job->run->vm, result->guard.text, why);
 }
 
-/* Its record is all that shows what an approved shell was used for. */
-static void record_is_full(struct job *job)
-{
-	struct error why;
-
-	error_set(&why, REASON_TOO_LARGE,
-	          "The shell was closed because its record is full (%d bytes). Ask for another, "
-	          "and send long output to a file.",
-	          MAX_STORED_SHELL);
-	job_stop(job, &why);
-}
-
 const struct run_kind shell_kind = {
 	.name = "shell",
 	.own = &shell_order_layout,
@@ -251,5 +239,4 @@ const struct run_kind shell_kind = {
 	.may_go_on = may_go_on,
 	.explain_end = explain_end,
 	.most_stored = MAX_STORED_SHELL,
-	.record_is_full = record_is_full,
 };

@@ -106,3 +106,21 @@ struct cells row_picture(const struct row *row, int len, int columns)
 	mend_halves(&picture);
 	return picture;
 }
+
+struct span rows_line_around(struct row *const *rows, size_t count, size_t i)
+{
+	struct span line = {i, i + 1};
+
+	while (line.first && rows[line.first - 1]->wraps)
+		line.first--;
+	while (line.end < count && rows[line.end - 1]->wraps)
+		line.end++;
+	return line;
+}
+
+void row_keep_suspects_secret(struct row *row)
+{
+	for (int x = 0; x < row->cells.len; x++)
+		if (row->cells.at[x].flags & CELL_SUSPECT)
+			row->cells.at[x].flags |= CELL_SECRET;
+}

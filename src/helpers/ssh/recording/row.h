@@ -50,7 +50,7 @@ struct row {
 	bool awaited_input; /* the cursor has rested at its end, after what may be a prompt */
 	bool has_new_secret;
 
-	/* For recording.c. The numbers are those of steps in its queue, or 0. */
+	/* For review.c. The numbers are those of steps, or 0. */
 	uint64_t last_picture, last_text;
 	bool awaits_picture; /* last_picture is yet to be taken */
 	int changed_to;      /* the column up to which it was written since it was searched */
@@ -74,3 +74,12 @@ bool row_has_secret(const struct row *row);
 bool row_is_full(const struct row *row, int columns);
 /* Its first len cells, with a marker for each secret, and at most columns wide. */
 struct cells row_picture(const struct row *row, int len, int columns);
+void row_keep_suspects_secret(struct row *row);
+
+/* Rows from first to before end. */
+struct span {
+	size_t first, end;
+};
+
+/* The rows that make one line with row i. */
+struct span rows_line_around(struct row *const *rows, size_t count, size_t i);

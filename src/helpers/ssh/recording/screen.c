@@ -389,3 +389,10 @@ void screen_resize(struct screen *screen, int height, int width)
 	vterm_set_size(screen->vterm, height, width);
 	screen->hooks.was_replaced(screen->hooks.context);
 }
+
+bool screen_cursor_is_at_end(const struct screen *screen)
+{
+	int len = screen->rows[screen->cursor.row]->cells.len;
+
+	return screen->cursor.col >= MIN(len, screen->width - 1);
+}

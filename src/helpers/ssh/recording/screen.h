@@ -45,3 +45,5 @@ void screen_init(struct screen *screen, int height, int width, struct screen_hoo
 void screen_clear(struct screen *screen);
 void screen_write(struct screen *screen, const char *data, size_t len);
 void screen_resize(struct screen *screen, int height, int width);
+/* Of its row's text. */
+bool screen_cursor_is_at_end(const struct screen *screen);

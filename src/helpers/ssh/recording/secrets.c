@@ -15,7 +15,8 @@ enum {
 /* One way to read the rows as text. */
 struct reading {
 	struct secret_finder finder;
-	int full_columns; /* if not 0, a row that is so wide goes on in the next */
+	int full_columns; /* if not 0, a row that is so wide goes on in the next, after any indent
+	                   */
 	struct buf text;
 	struct buf marks; /* a byte for each of the text's */
 	struct buf cells; /* and the struct cell * that it came from, or NULL */
@@ -167,7 +168,7 @@ static void read_rows(struct reading *reading, struct row *const *rows, size_t c
 
 		for (end = first; end < count && (end == first || goes_on(reading, rows[end - 1]));
 		     end++) {
-			add_row(reading, rows[end], end > first && !rows[end - 1]->wraps);
+			add_row(reading, rows[end], end > first && reading->full_columns);
 			awaited_input |= rows[end]->awaited_input;
 		}
 
@@ -214,15 +215,22 @@ static void update_flags(struct row *row)
 	}
 }
 
+/* A full row may go on in the next or not, and an indent there may be an editor's margin. */
+static bool is_doubtful_end(const struct row *row, const struct row *next, int columns)
+{
+	if (!row_is_full(row, columns) || !next->cells.len)
+		return false;
+	return !row->wraps || cell_is_blank(&next->cells.at[0]);
+}
+
 unsigned secrets_find(struct secret_finder *finder, struct row *const *rows, size_t count,
                       int columns)
 {
 	struct reading plain = {.finder = *finder, .text = SECRET_BUF, .source = rows[0]->source};
 	struct reading joined = plain;
 
-	/* Whether a row that is just full goes on in the next can't be told, so both are tried. */
 	for (size_t i = 0; i + 1 < count; i++)
-		if (!rows[i]->wraps && row_is_full(rows[i], columns))
+		if (is_doubtful_end(rows[i], rows[i + 1], columns))
 			joined.full_columns = columns;
 	if (joined.full_columns)
 		read_rows(&joined, rows, count);

@@ -47,9 +47,10 @@ static bool remember(struct transcript *transcript, uint64_t hash)
 }
 
 /* Hours of top would leave no room, so in the end a line needs more than new figures. */
-static bool is_distinct(struct transcript *transcript, const struct buf *line)
+static bool is_distinct(struct transcript *transcript, const struct buf *line, enum line_kind kind)
 {
-	bool counts_figures = transcript->redrawn_bytes < transcript->limit / 4;
+	bool counts_figures =
+		kind == LINE_REDRAWN && transcript->redrawn_bytes < transcript->limit / 4;
 
 	if (!remember(transcript, hash_line(line, counts_figures ? "" : "0123456789|.,: \t")))
 		return false;
@@ -112,7 +113,7 @@ static void end_flood(struct transcript *transcript)
 
 void transcript_add(struct transcript *transcript, const struct buf *line, enum line_kind kind)
 {
-	if (kind == LINE_REDRAWN && !is_distinct(transcript, line))
+	if ((kind == LINE_REDRAWN || kind == LINE_STATUS) && !is_distinct(transcript, line, kind))
 		return;
 	if (kind == LINE_COMMAND) {
 		end_flood(transcript);

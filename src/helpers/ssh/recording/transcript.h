@@ -12,6 +12,7 @@ enum line_kind {
 	LINE_OUTPUT,
 	LINE_COMMAND, /* it was typed, or follows a prompt */
 	LINE_REDRAWN,
+	LINE_STATUS, /* at the bottom of a full screen, where figures tell the place in a file */
 };
 
 /* Set the first three, and zero the rest. */

@@ -1,0 +1,160 @@
+"""What is kept of a shell, and who can replay, watch and end one."""
+
+import json
+import shlex
+import sqlite3
+from pathlib import Path
+
+import pytest
+from support import wait_until
+from support.service import program
+from test_history import files_with
+from test_shell import PROMPT, add_vm, enter, last_run, open_shell
+
+# No other text in these shells has QZ, so any part of a secret shows.
+TOKEN = "ghp_" + "QZ1" * 12
+KEY = ("-----BEGIN RSA PRIVATE KEY-----\n" + ("QZ1a" * 16 + "\n") * 40
+       + "QZ1a==\n-----END RSA PRIVATE KEY-----\n")
+
+
+def cast_of(cli, run_id):
+    lines = cli.ok("runs", "replay", run_id, "--format", "asciicast").out.splitlines()
+    return json.loads(lines[0]), [json.loads(line) for line in lines[1:]]
+
+
+def type_slowly(terminal, text):
+    for length in range(1, len(text) + 1):
+        terminal.type(text[length - 1])
+        terminal.wait_for(lambda screen, start=text[:length].strip(): start in screen)
+
+
+def test_a_shell_is_masked_searched_replayed_and_erased(lab, service):
+    home = add_vm(service).home
+    (home / "key").write_text(KEY)
+    (home / ".pgpass").write_text("db:*:app:bob:QZpg\n")
+    (home / "app.env").write_text("plumtree=1\nDB_PASSWORD=QZ1env\n")
+    terminal = open_shell(service, "web1")
+    type_slowly(terminal, f": {TOKEN}")
+    enter(terminal, "; echo typed$((1+1))", "typed2")
+    terminal.press("Up", "BSpace", "BSpace", "BSpace")
+    enter(terminal, "2))", "typed3")
+    enter(terminal, f"clear; : {'long ' * 12}{TOKEN}; echo wrapped$((1+1))", "wrapped2")
+    enter(terminal, "grep --color=always -e PASS -e Z1 app.env", "QZ1env")
+    enter(terminal, "cat ~/.pgpass", "QZpg")
+    enter(terminal, "cat key", "END RSA")
+    enter(terminal, "clear; less key", "BEGIN RSA")
+    enter(terminal, "G", "END RSA")
+    terminal.type("q")
+    terminal.wait_gone("END RSA")
+    enter(terminal, "clear; less app.env", "plumtree=1")
+    terminal.type("q")
+    terminal.wait_gone("plumtree")
+    enter(terminal, "read -rsp \"Word$((1+1)): \" word; echo; echo got ${#word}", "Word2:")
+    enter(terminal, "QZhidden", "got 8")
+    terminal.resize(100, 30)
+    enter(terminal, "until [ $(tput cols) = 100 ]; do sleep 0.02; done; stty size", "30 100")
+    enter(terminal, r"printf '\e]52;c;eA==\a\e]2;title\a\377größe\n'; echo systemctl relaod"
+          "\x7f\x7f\x7foad", "größe\nsystemctl reload")
+    terminal.type("exit\r")
+    assert terminal.wait_exit() == 0
+
+    run = last_run(service)
+    text = run["stdout"]
+    for line in (f"{PROMPT}: [masked]; echo typed$((1+2))", "long [masked]; echo wrapped$((1+1))",
+                 "DB_PASSWORD=[masked]", "db:*:app:bob:[masked]", "plumtree=1",
+                 "Word2: [hidden input]", "echo systemctl reload"):
+        assert f"{line}\n" in text
+    assert "\x1b" not in text and "\r" not in text and run["masked"]
+    assert service.ok("runs", "replay", run["id"]).out == text
+    assert [found["id"] for found in service.objects("runs", "list", "--search", "systemctl reload")
+            ] == [run["id"]]
+
+    header, events = cast_of(service, run["id"])
+    shown = "".join(data for _, code, data in events if code == "o")
+    assert (header["version"], header["width"], header["height"]) == (2, 80, 24)
+    assert [data for _, code, data in events if code == "r"] == ["100x30"]
+    times = [time for time, _, _ in events]
+    assert times == sorted(times) and times[0] < times[-1]
+    assert "größe" in shown and "\x1b]" not in shown
+    assert "QZ" not in shown + text and "ghp" not in shown
+    assert not files_with(service.home, "QZ1Q") and not files_with(service.home, "QZhidden")
+
+    command = shlex.join([str(program()), "runs", "replay", str(run["id"]), "--speed", "64"])
+    player = lab.terminal(["sh", "-c", f'was=$(stty -g); {command}; '
+                           '[ "$was" = "$(stty -g)" ] && echo restored; sleep 600'],
+                          env=service.env, size=(100, 32))
+    assert "größe\nsystemctl reload" in player.wait_for("restored")
+    assert "is not a shell" in service.run("runs", "replay", 1, code=2).err
+
+    head = service.json("audit", "verify")["head"]
+    service.ok("runs", "redact", run["id"])
+    assert not files_with(service.home, "plumtree")
+    assert "redacted" in service.run("runs", "replay", run["id"], code=1).err
+    service.ok("audit", "verify", "--head", head)
+
+
+def test_an_approver_watches_and_ends_a_shell(shared):
+    add_vm(shared)
+    alice, bob = shared.member("alice", "operator"), shared.member("bob", "operator", tags=["db"])
+    carol = shared.member("carol", "approver")
+    terminal = open_shell(alice, "web1")
+    enter(terminal, f"echo {TOKEN} before$((1+1))", "before2")
+    run_id = carol.objects("runs", "list", "--kind", "shell")[0]["id"]
+    assert bob.run("runs", "replay", run_id).code == 77
+
+    player, follower = (carol.terminal("runs", verb, run_id) for verb in ("replay", "follow"))
+    enter(terminal, "echo live$((1+1))", "live2")
+    for watcher in player, follower:
+        assert "[masked] before2" in watcher.wait_for("live2")
+    player.type("q")
+    assert player.wait_exit() == 0
+
+    carol.ok("runs", "cancel", run_id)
+    for told in terminal, follower:
+        told.wait_for(f"by {carol.user.name}")
+    entries = [(entry["action"], entry["user"]) for entry in shared.objects("audit", "list")
+               if entry["target"] == f"run {run_id}"]
+    assert entries == [("shell.end", carol.user.name)] + [("shell.watch", carol.user.name)] * 2
+
+
+def test_a_recording_outlives_a_crash_and_is_under_the_chain(service):
+    add_vm(service)
+    terminal = open_shell(service, "web1")
+    enter(terminal, "echo plum$((1+1))", "plum2")
+    run_id = service.objects("runs", "list", "--kind", "shell")[0]["id"]
+    wait_until(lambda: "plum2" in service.ok("runs", "replay", run_id).out, "the transcript")
+    cast_of(service, run_id)
+    service.kill()
+    service.start()
+    run = service.json("runs", "show", run_id)
+    assert "plum2\n" in run["stdout"] and "last few seconds" in run["message"]
+    assert "plum2" in "".join(data for _, _, data in cast_of(service, run_id)[1])
+    service.ok("audit", "verify")
+
+    for change in "UPDATE recordings SET events = events || 'x'", "DELETE FROM recordings":
+        service.stop()
+        database = sqlite3.connect(service.database)
+        with database:
+            database.execute(change)
+        database.close()
+        service.start()
+        assert service.json("audit", "verify", code=1)["record"] == f"run {run_id}"
+        if change.startswith("UPDATE"):
+            assert "altered" in service.run("runs", "replay", run_id, "--json", code=1).out
+
+
+def test_retention_takes_a_recording_with_its_run(service):
+    library = next(Path("/usr/lib").glob("*/faketime/libfaketimeMT.so.1"), None)
+    if not library:
+        pytest.skip("needs libfaketime")
+    add_vm(service)
+    terminal = open_shell(service, "web1")
+    terminal.type("echo plumtree; exit\r")
+    assert "plumtree" in last_run(service)["stdout"]
+    service.stop()
+    service.start(prefix=["env", f"LD_PRELOAD={library}", "FAKETIME=+10d", "NO_FAKE_STAT=1",
+                          "FAKETIME_DONT_FAKE_MONOTONIC=1",
+                          "ASAN_OPTIONS=verify_asan_link_order=0"])
+    service.ok("settings", "set", "retention_days", 7)
+    wait_until(lambda: not files_with(service.home, "plumtree"), "the shell to be erased")
+    service.ok("audit", "verify")
