@@ -141,6 +141,26 @@ bool line_starts_with_cd(const char *line, struct line_cd *cd)
 	return found;
 }
 
+bool line_ends_with_cd(const char *line)
+{
+	struct arena arena = {0};
+	struct script script;
+
+	shell_parse(&arena, line, strlen(line), 0, &script);
+
+	const struct node *node = script.root;
+
+	while (node && node->kind == NODE_LIST && !node->in_parentheses)
+		for (node = node->children; node && node->next;)
+			node = node->next;
+
+	bool is_cd = node && node->kind == NODE_SIMPLE && node->words &&
+	             text_equal(word_bare(node->words), "cd");
+
+	arena_free(&arena);
+	return is_cd;
+}
+
 /* A later one may be what the line itself makes. */
 static void add_first_if_path(const char *line, struct strlist *programs)
 {
@@ -200,7 +220,7 @@ void line_read_last_word(const char *text, size_t len, struct last_word *word)
 		if (escapes && (!quote || strchr("$`\"\\", text[i + 1]))) {
 			add_quoted_byte(word, text[++i]);
 		} else if (quote ? byte == quote : byte == '\'' || byte == '"') {
-			quote = quote ? 0 : byte;
+			quote = (char)(quote ? 0 : byte);
 		} else if (quote) {
 			word->is_literal &= quote == '\'' || !strchr("$`", byte);
 			add_quoted_byte(word, byte);

@@ -23,6 +23,8 @@ struct line_cd {
 
 /* If it returns true, the caller frees cd->path. */
 bool line_starts_with_cd(const char *line, struct line_cd *cd);
+/* As `mkdir x && cd x` does, whose author expects to stay there. */
+bool line_ends_with_cd(const char *line);
 /* Adds the programs that the line can't do without, and that no built-in rule knows. */
 void line_list_unknown_programs(const char *line, struct strlist *programs, bool *escalates);
 

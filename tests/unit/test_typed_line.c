@@ -60,6 +60,9 @@ static void a_cd_counts_only_where_it_moves_the_whole_line(void **state UNUSED)
 	for (size_t i = 0; i < ARRAY_LEN(others); i++)
 		if (line_starts_with_cd(others[i], &cd))
 			fail_msg("%s", others[i]);
+	assert_true(line_ends_with_cd("ls; mkdir x && cd x"));
+	assert_false(line_ends_with_cd("ls; (cd x)"));
+	assert_false(line_ends_with_cd("ls && cd x && ls"));
 }
 
 static void only_programs_that_must_be_there_are_looked_for(void **state UNUSED)

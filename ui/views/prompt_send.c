@@ -160,6 +160,10 @@ static void send_entry(struct entry *entry)
 	struct view *view = entry->view;
 	struct buf label = {0};
 
+	if (line_ends_with_cd(entry->command))
+		console_say(
+			view->console, FACE_WARNING,
+			"That cd holds only for its own line. One at the start of a line lasts.");
 	entry_add_label(entry, &label);
 	set_text(entry->params, "targets", entry->targets);
 	prompt_add_place(view, entry->params);
