@@ -59,29 +59,57 @@ bool guide_is_needed(const struct console *console)
 	return knows_all_runs(console) && !any_run(console, "kind", "command");
 }
 
-static void suggest_command(struct console *console, struct rich *out, const char *command,
-                            const char *outcome)
+static void suggest_command(struct console *console, struct rich *out, const char *command)
 {
 	bool typing = console->focus == PANE_RUN && console->panes[PANE_RUN]->input;
 
 	hint_add(out, console, typing ? "Next: type " : "Next: {pane-run} opens the prompt; type ");
 	rich_adds(out, FACE_ACCENT, command);
-	hint_add(out, console, " and {run}");
-	rich_adds(out, FACE_TEXT, outcome);
+	hint_add(out, console, " and {run}.");
 }
 
-/* `make demo` names a destructive command that is safe to try on its VMs. */
-static void suggest_demo_step(struct console *console, struct rich *out, const char *command)
+/* `make demo` gives three lines for each step of its story. */
+enum step_line {
+	STEP_MARK, /* part of a command that shows that the step was taken */
+	STEP_NEWS,
+	STEP_COMMAND,
+	STEP_LINES
+};
+
+static size_t next_step(const struct console *console, const struct strlist *story)
 {
-	if (!any_run(console, "status", "blocked"))
-		suggest_command(console, out, command, ". It changes the VM, so it is held.");
-	else if (console->focus != PANE_HISTORY)
+	const struct list *runs = &console->panes[PANE_HISTORY]->list;
+	size_t step = 0;
+
+	for (int i = runs->count - 1; i >= 0 && step + STEP_LINES <= story->len; i--) {
+		const json_t *run = list_row(runs, i);
+
+		if (field_is(run, "kind", "command") && !field_is(run, "status", "blocked") &&
+		    strstr(field_text_or(run, "command", ""), story->items[step + STEP_MARK]))
+			step += STEP_LINES;
+	}
+	return step;
+}
+
+static void suggest_demo_step(struct console *console, struct rich *out, const char *demo)
+{
+	struct strlist story = {0};
+
+	strlist_split(&story, demo, "\n");
+
+	size_t step = next_step(console, &story);
+
+	if (any_run(console, "status", "running")) {
+		hint_add(out, console, "When you have seen enough, {stop} stops it.");
+	} else if (step + STEP_LINES <= story.len) {
+		rich_addf(out, FACE_TEXT, "%s ", story.items[step + STEP_NEWS]);
+		suggest_command(console, out, story.items[step + STEP_COMMAND]);
+	} else {
 		hint_add(out, console,
-		         "Next: {pane-history} opens History, where all of it is recorded.");
-	else
-		hint_add(out, console,
-		         "That is the tour. {run-open} opens a run, {help} shows all keys, {quit} "
-		         "quits.");
+		         "Fixed, and all on the record. Now try `shell`, {help} for keys, or "
+		         "{logout} to quit.");
+	}
+	strlist_free(&story);
 }
 
 /* The latest in History that someone else has open. */
@@ -111,7 +139,11 @@ void guide_suggest(struct console *console, struct rich *out)
 	const json_t *vm = view_subject(console->panes[PANE_VMS]);
 	const char *demo = getenv("SANDBOXVM_DEMO");
 
-	if (queue_next(console)) {
+	if (demo && queue_next(console)) {
+		hint_add(out, console,
+		         "It is held. {review-next} opens it; then {preview} previews it, and "
+		         "{approve} approves.");
+	} else if (queue_next(console)) {
 		hint_add(out, console, "A request is waiting for you: {review-next} opens it.");
 	} else if (console->focus == PANE_RUN && prompt_would_be_held(console->panes[PANE_RUN])) {
 		hint_add(out, console,
@@ -129,9 +161,9 @@ void guide_suggest(struct console *console, struct rich *out)
 		                                    : "Next: {pane-vms}, then {vm-test} to Test ");
 		rich_addf(out, FACE_TEXT, "%s and confirm its host key.",
 		          field_text_or(vm, "name", ""));
-	} else if (guide_is_needed(console)) {
-		suggest_command(console, out, "uptime", ".");
-	} else if (demo && *demo && knows_all_runs(console)) {
+	} else if (demo && console->panes[PANE_HISTORY]->loaded) {
 		suggest_demo_step(console, out, demo);
+	} else if (guide_is_needed(console)) {
+		suggest_command(console, out, "uptime");
 	}
 }

@@ -15,7 +15,7 @@ def test_a_newcomer_is_guided_by_the_screen_alone(service, sshd):
     victim = sshd.home / "old.log"
     victim.touch()
     command = f"rm {victim}"
-    terminal = open_console(service, "Next: press t to Test web1", env={"SANDBOXVM_DEMO": command})
+    terminal = open_console(service, "Next: press t to Test web1")
     for title in ("1 VMs", "2 Approvals", "3 Run", "4 History"):
         assert title in terminal.screen()
 
@@ -26,7 +26,6 @@ def test_a_newcomer_is_guided_by_the_screen_alone(service, sshd):
     enter(terminal, "y", "Type the whole word yes")
     enter(terminal, "yes", "Next: type uptime and Enter")
     assert "load average" in run(terminal, "uptime", 2)
-    terminal.wait_for("Next: type rm ")
     terminal.type(command)
     terminal.wait_for("destructive, needs approval")
     step(terminal, "Enter", "Reason:")
@@ -37,8 +36,8 @@ def test_a_newcomer_is_guided_by_the_screen_alone(service, sshd):
     approve(terminal)
     terminal.wait_for("succeeded in")
     assert not victim.exists()
-    step(terminal, "Escape", "Next: Alt-4 opens History")
-    screen = step(terminal, "M-4", "That is the tour")
+    step(terminal, "Escape", "Recall")
+    screen = step(terminal, "M-4", "Enter Open")
     assert re.search(r"succeeded +rm .*\n.*approved +rm .*\n.*succeeded +uptime", screen)
     terminal.press("q")
     assert terminal.wait_exit() == 0

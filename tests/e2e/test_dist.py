@@ -40,7 +40,7 @@ def test_make_names_missing_packages_and_installs_nothing(lab):
 
 def test_the_demo_tells_its_story_without_a_terminal(lab):
     said = run(*DEMO, env={**lab.environment(lab.user), "SANDBOXVM_BUILD": BUILD})
-    assert "SHA256:" in said and "load average" in said
+    assert re.search(r"(?s)503 GET.*-database = dbl.*It works again.*200 GET", said), said
 
 
 def open_demo(lab):
@@ -53,21 +53,35 @@ def open_demo(lab):
 
 def test_the_screen_alone_leads_a_newcomer_through_the_demo(lab):
     terminal = open_demo(lab)
-    for hint, typed in [
-        ("press t to Test", "t"), ("Type yes", "yes\r"), ("type uptime", "uptime\r"),
-        ("type rm ~/old.log", "rm ~/old.log\r"), ("Ctrl-O opens it", "\x0f"), ("a approves", "a"),
-        ("[y/N]", "y"), ("approved by", "\x1b"),
-    ]:
-        terminal.wait_for(hint)
-        terminal.type(typed)
-    history = terminal.wait_for("opens History").partition("4 History")[2]
-    assert re.search(r"succeeded +uptime", history) and "rm ~/old.log" in history
+
+    def do_as_told(news):
+        hint = re.compile(rf"{news} Next: type (.*) and Enter")
+        terminal.type(hint.search(terminal.wait_for(hint))[1] + "\r")
+
+    def answer(*steps):
+        for shown, typed in steps:
+            terminal.wait_for(shown)
+            terminal.type(typed)
+
+    answer(("3 opens the prompt", "3"))
+    do_as_told("failing.")
+    do_as_told(r"fails\?")
+    answer((re.compile("(?s)web2: .{8} 503.*Ctrl-C stops it"), "\x03"))
+    do_as_told(r"web2\?")
+    terminal.wait_for("database = dbl")
+    do_as_told("typo.")
+    answer(("Reason:", "a typo\r"), ("p previews it", "\x0f"), ("seen all of it", "p"),
+           ("+database = db1", "\x1b"), ("seen all of it", "a"), ("[y/N]", "y"),
+           ("approved by", "\x1b"))
+    do_as_told(r"help\?")
+    answer((re.compile("(?s)web2: .{8} 200.*Ctrl-C stops it"), "\x03"), ("Fixed", "\x04"))
+    assert terminal.wait_exit() == 0
 
 
 @pytest.mark.parametrize("ending", ["quit", signal.SIGHUP, signal.SIGTERM])
 def test_the_demo_opens_the_console_and_cleans_up(lab, ending):
     terminal = open_demo(lab)
-    terminal.wait_for("untested")
+    terminal.wait_for("The shop is failing")
     started = descendants(terminal.pid)
     commands = b" ".join(contents(f"/proc/{pid}/cmdline") for pid in started).decode()
     directories = set(re.findall(r"/tmp/svm-\w+", commands))
