@@ -215,6 +215,6 @@ bool shells_work(struct shells *shells)
 
 void shells_free(struct shells *shells)
 {
-	while (shells->count)
-		shell_free(shells->open[0]);
+	for (size_t i = shells->count; i--;)
+		shell_free(shells->open[i]);
 }

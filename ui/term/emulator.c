@@ -194,7 +194,8 @@ static void paste(struct emulator *emulator, const struct key *key)
 	for (size_t i = 0; i < key->len; i++)
 		/* With an escape, pasted text could end the paste and go on as keys. */
 		if (key->text[i] != K_ESCAPE)
-			buf_addc(&emulator->input, key->text[i] == '\n' ? '\r' : key->text[i]);
+			buf_addc(&emulator->input,
+			         (char)(key->text[i] == '\n' ? '\r' : key->text[i]));
 	vterm_keyboard_end_paste(emulator->vterm);
 }
 

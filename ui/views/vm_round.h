@@ -17,6 +17,6 @@ json_t *vms_chosen(const struct view *view);
 void round_open(struct console *console, const struct round_type *type, json_t *calls);
 bool is_round(const struct view *view);
 /* Puts a later answer about one VM in place of the first. */
-void round_amend(struct view *round, const char *name, const struct message *message);
+void round_amend(struct view *view, const char *name, const struct message *message);
 /* Goes on to the next host key, or closes a round that has nothing to report. */
-void round_continue(struct view *round);
+void round_continue(struct view *view);
