@@ -148,7 +148,7 @@ void connection_advance(struct connection *connection)
 	 * sshd holds a small packet back until its last is acknowledged. A jump host or another
 	 * relay puts that off for 40 ms, unless it has something to pass on.
 	 */
-	if (claimed && connection->link->owes_ack)
+	if (claimed && connection->link->owes_ack && !connection->link->line->is_interactive)
 		channel_acknowledge(claimed);
 }
 

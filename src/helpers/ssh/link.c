@@ -88,7 +88,7 @@ static ssize_t read_socket(struct line *line, void *buffer, size_t length)
 {
 	static const int on = 1;
 
-	if (line->received - line->seen >= MAX_BYTES_PER_ROUND)
+	if (line->received - line->seen >= MAX_BYTES_PER_ROUND || line->is_drained)
 		return 0;
 
 	ssize_t got = recv(line->fd, buffer, length, 0);
@@ -97,8 +97,12 @@ static ssize_t read_socket(struct line *line, void *buffer, size_t length)
 		return 0;
 	if (got <= 0)
 		return -1;
+	if (line->is_interactive) {
+		line->is_drained = (size_t)got < length;
+		return got;
+	}
 	/* sshd leaves Nagle's algorithm on, so a delayed acknowledgement would cost 40 ms. */
-	if ((size_t)got < length && !line->acks_may_wait)
+	if ((size_t)got < length)
 		setsockopt(line->fd, IPPROTO_TCP, TCP_QUICKACK, &on, sizeof(on));
 	return got;
 }

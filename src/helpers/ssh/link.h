@@ -18,7 +18,12 @@ struct line {
 	struct deadline deadline;
 	uint64_t received; /* bytes, by any link */
 	uint64_t seen;     /* of those, when the current round of calls began */
-	bool acks_may_wait;
+	/*
+	 * It leads straight to a server that has a terminal open. Such a server sends each packet
+	 * at once, so acknowledgements can wait. Its owner polls it, and resets is_drained.
+	 */
+	bool is_interactive;
+	bool is_drained; /* reading would find nothing */
 };
 
 struct link {

@@ -159,13 +159,18 @@ static bool read_client(struct terminal *terminal)
 static void read_vm(struct terminal *terminal)
 {
 	struct channel *channel = terminal->channel;
+	struct link *link = link_of(terminal);
+	bool had_keys = channel->outbox.len > 0;
 
 	terminal->has_shown = false;
 	if (!terminal->unsent.len && channel->state == CHANNEL_RUNNING)
 		channel_advance(channel);
 	note_start(terminal);
-	/* What came may be another channel's. A jump host also wants its acknowledgement now. */
-	if (!terminal->has_shown || link_of(terminal)->outer) {
+	if (terminal->has_shown && !had_keys && !link->outer) {
+		/* The channel was read last and to its end, so another round would find nothing. */
+		link_begin(link, link->line->deadline);
+	} else {
+		/* What came may be another channel's, and a jump host wants it acknowledged. */
 		connection_advance(terminal->runner->connection);
 		channel_transmit(channel);
 	}
@@ -266,6 +271,7 @@ static void take_turn(struct terminal *terminal)
 	poll(fds, ARRAY_LEN(fds), may_have_output || wait_ms < 0 ? 0 : (int)wait_ms);
 	link_begin(link,
 	           (struct deadline){clock_steady_ms() + GIVE_UP_MS, terminal->runner->hangup_fd});
+	link->line->is_drained = link->line->is_interactive && !fds[1].revents;
 	if (fds[0].revents & ~POLLOUT && !read_client(terminal))
 		drop_client(terminal);
 	if (fds[0].revents & POLLOUT)
@@ -288,12 +294,11 @@ void terminal_serve(struct terminal *terminal, struct deadline deadline)
 	if (!terminal->is_sent)
 		return;
 	terminal->ends_at_ms = deadline.at_ms;
-	/* A server sends a terminal's packets at once, whether the last was acknowledged or not. */
-	link->line->acks_may_wait = !link->outer;
+	link->line->is_interactive = !link->outer;
 	libssh2_keepalive_config(link->session, 1, ASK_AFTER_SECONDS);
 	while (!terminal->end)
 		take_turn(terminal);
-	link->line->acks_may_wait = false;
+	link->line->is_interactive = link->line->is_drained = false;
 	send_unsent(terminal);
 	capture_flush(terminal->capture);
 }
