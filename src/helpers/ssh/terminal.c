@@ -18,7 +18,8 @@
 #include "protocol/frame.h"
 
 enum {
-	CHORES_AFTER_MS = 20,
+	CHORES_AFTER_MS = 5,
+	LONGEST_ECHO = 64,
 	LONGEST_WAIT_MS = 1000,
 	ASK_AFTER_SECONDS = 5, /* of silence, whether the server is still there */
 	SEEMS_FROZEN_MS = 15 * 1000,
@@ -82,6 +83,15 @@ static void note_start(struct terminal *terminal)
 	send_to_client(terminal, "", 1);
 }
 
+static void record_echo(struct terminal *terminal)
+{
+	struct buf *echo = &terminal->unrecorded;
+
+	if (echo->len)
+		capture_take(terminal->capture, STREAM_OUT, echo->data, echo->len);
+	buf_truncate(echo, 0);
+}
+
 /* The one way to the client, so all that it gets is recorded. */
 static void show(void *context, enum stream stream UNUSED, const char *data, size_t len)
 {
@@ -89,7 +99,11 @@ static void show(void *context, enum stream stream UNUSED, const char *data, siz
 
 	note_start(terminal);
 	send_to_client(terminal, data, len);
-	capture_take(terminal->capture, STREAM_OUT, data, len);
+	record_echo(terminal);
+	if (len <= LONGEST_ECHO)
+		buf_add(&terminal->unrecorded, data, len);
+	else
+		capture_take(terminal->capture, STREAM_OUT, data, len);
 	terminal->has_shown = true;
 }
 
@@ -110,7 +124,19 @@ static PRINTF_LIKE(2, 3) void remark(struct terminal *terminal, const char *form
 static void resize(struct terminal *terminal, unsigned rows, unsigned columns)
 {
 	libssh2_channel_request_pty_size(terminal->channel->raw, (int)columns, (int)rows);
+	record_echo(terminal);
 	capture_resize(terminal->capture, rows, columns);
+}
+
+/* The record is asked first only whether it has room, and hears of the keys once they have left. */
+static void send_keys(struct terminal *terminal, const char *keys, size_t len)
+{
+	if (!capture_admit_keys(terminal->capture, NULL, 0))
+		return;
+	buf_add(&terminal->channel->outbox, keys, len);
+	channel_transmit(terminal->channel);
+	record_echo(terminal);
+	capture_admit_keys(terminal->capture, keys, len);
 }
 
 static bool take_frame(struct terminal *terminal, const struct frame *frame)
@@ -120,8 +146,7 @@ static bool take_frame(struct terminal *terminal, const struct frame *frame)
 	if (frame->type != FRAME_INPUT)
 		return false;
 	if (frame->flag == INPUT_DATA) {
-		if (capture_admit_keys(terminal->capture, frame->payload, frame->len))
-			buf_add(&terminal->channel->outbox, frame->payload, frame->len);
+		send_keys(terminal, frame->payload, frame->len);
 		return true;
 	}
 	if (frame->flag != INPUT_SIZE || !frame_size(frame->payload, frame->len, &rows, &columns))
@@ -150,7 +175,6 @@ static bool read_client(struct terminal *terminal)
 			return false;
 		used += FRAME_HEADER_BYTES + frame.len;
 	}
-	channel_transmit(terminal->channel);
 	buf_drop_front(frames, used);
 	return status == FRAME_PARTIAL;
 }
@@ -221,6 +245,7 @@ static void do_chores(struct terminal *terminal)
 	connection_advance(terminal->runner->connection);
 	check_for_silence(terminal);
 	warn_of_end(terminal);
+	record_echo(terminal);
 	capture_flush(terminal->capture);
 	terminal->chores_at_ms =
 		clock_earlier(clock_steady_ms() + LONGEST_WAIT_MS, terminal->capture->flush_at_ms);
@@ -289,7 +314,7 @@ void terminal_serve(struct terminal *terminal, struct deadline deadline)
 {
 	struct link *link = link_of(terminal);
 
-	terminal->frames = SECRET_BUF;
+	terminal->frames = terminal->unrecorded = SECRET_BUF;
 	terminal_open(terminal, deadline, (struct channel_output){show, terminal});
 	if (!terminal->is_sent)
 		return;
@@ -300,6 +325,7 @@ void terminal_serve(struct terminal *terminal, struct deadline deadline)
 		take_turn(terminal);
 	link->line->is_interactive = link->line->is_drained = false;
 	send_unsent(terminal);
+	record_echo(terminal);
 	capture_flush(terminal->capture);
 }
 
@@ -345,6 +371,7 @@ void terminal_clear(struct terminal *terminal)
 {
 	drop_client(terminal);
 	buf_free(&terminal->frames);
+	buf_free(&terminal->unrecorded);
 	if (terminal->channel)
 		channel_forget(terminal->channel);
 }

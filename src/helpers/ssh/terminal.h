@@ -28,8 +28,9 @@ struct terminal {
 	bool is_sent; /* the job and the keeper have left, so the keeper must be stopped */
 
 	struct channel *channel;
-	struct buf frames; /* from the client, the last one perhaps in part */
-	struct buf unsent; /* to the client */
+	struct buf frames;     /* from the client, the last one perhaps in part */
+	struct buf unsent;     /* to the client */
+	struct buf unrecorded; /* an echo, until the person has had time to see it */
 	bool has_started, was_warned, seems_frozen, has_shown;
 	int64_t ends_at_ms;
 	int64_t chores_at_ms; /* when the record and the other channels are next seen to */
