@@ -91,7 +91,7 @@ const struct feed_source run_feed = {
 	.method = "runs.list",
 	.event = "run",
 	.filters = "vm user status trigger chat verdict guarded approved_by approval kind since "
-		   "until ticket",
+		   "until ticket runbook",
 	.kept = "id created_at vm user on_behalf_of chat status reason exit_code duration_ms "
 		"verdict approved_by approval approval_state command kind redacted break_glass "
 		"cwd never_started may_be_running guarded fleet fleet_summary",
