@@ -121,7 +121,7 @@ def complete(cli, *words):
 def test_completion_never_starts_a_service(idle):
     assert complete(idle, "a") == ["approvals", "audit"]
     assert complete(idle, "vm", "e") == ["edit", "enable"]
-    assert complete(idle, "exec", "--ti") == ["--timeout"]
+    assert complete(idle, "exec", "--tim") == ["--timeout"]
     assert complete(idle, "vm", "edit", "x", "--policy=r") == ["--policy=reviewed"]
     assert complete(idle, "vm", "import", "") == [":files"]
     assert complete(idle, "exec", "") == []
