@@ -183,7 +183,8 @@ static bool has_recording(const struct run *run, struct error *err)
 		               "Run %" PRId64 " is not a shell, so it has no recording. `sandboxvm "
 		               "runs show %" PRId64 "` has its output.",
 		               run->id, run->id);
-	if (run->redacted)
+	/* The other runs of a redacted one's request lose only their command. */
+	if (run->redacted && !run->output[STREAM_OUT].len)
 		return failure(err, REASON_NOT_FOUND,
 		               "Run %" PRId64 " was redacted, and its recording with it.", run->id);
 	if (run_is_over(run) && !run->started_at)

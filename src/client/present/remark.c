@@ -32,6 +32,11 @@ static bool has_request(const json_t *run)
 	return field_given(run, "approval");
 }
 
+static bool is_shell(const json_t *run)
+{
+	return field_is(run, "kind", "shell");
+}
+
 static bool is_masked_read(const json_t *run)
 {
 	return run_output_is_masked(run) && field_is(run, "kind", "read");
@@ -67,6 +72,11 @@ static const struct remark {
 	bool (*applies)(const json_t *run);
 	const char *words[AUDIENCE_COUNT];
 } remarks[] = {
+	{TOPIC_STDOUT_CUT, "stdout_truncated", .applies = is_shell,
+         .words = {"Some long output was cut from this transcript. `sandboxvm runs replay {id}` "
+                   "plays all that was recorded.",
+                   "long output was cut here; the replay has it",
+                   "Some long output was cut from this transcript."}},
 	{TOPIC_STDOUT_CUT, "stdout_truncated", "stdout_cut",
          .words = {"Standard output was {stdout_bytes} bytes; the stored copy is truncated in the "
                    "middle.",
