@@ -16,14 +16,14 @@ static const char *const columns[] = {
 			"credential,never_started,stdout_cut,stderr_cut,output_set,output_group,"
 			"approval_state,approved_run,guarded,stopped,fleet,cwd,ticket,tunnel,"
 			"diff,stdout_sha256,"
-			"runbook,repeat",
+			"runbook,repeat,follow",
 	[EXPORT_APPROVALS] =
 		"id,created_at,state,kind,targets,command,verdict,why,requested_by,"
 		"on_behalf_of,trigger,chat,justification,required,decisions,runs,"
 		"message,break_glass,needs_review,timeout_seconds,parallel,"
 		"stop_on_failure,input_bytes,target_details,expires_at,closed_at,redacted,"
 		"cwd,ticket,comments,diff,input_sha256,"
-		"runbook,standing,standing_until,standing_message",
+		"runbook,standing,standing_until,standing_message,pause_seconds,check_command",
 	[EXPORT_AUDIT] = "id,created_at,action,user,target,old,new",
 };
 
