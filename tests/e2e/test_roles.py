@@ -73,6 +73,13 @@ REQUESTS = {
     "approvals.approve": (APPROVERS, {"id": "REQUEST"}),
     "approvals.deny": (APPROVERS, {"id": "REQUEST"}),
     "approvals.review": (APPROVERS, {"id": "BROKEN_GLASS"}),
+    "approvals.revoke": (APPROVERS, {"id": "STANDING"}),
+    "runbook.add": ({"admin", "operator"}, {"name": "mine", "targets": "web1", "to": ["bot"],
+                                            "command": "true"}),
+    "runbook.run": (RUNNERS, {"name": ABSENT, "targets": "web1"}),
+    "runbook.list": (ROLES, {}),
+    "runbook.get": (ROLES, {"name": ABSENT}),
+    "runbook.delete": (RUNNERS | APPROVERS, {"name": ABSENT}),
     "chats.list": (ROLES, {}),
     "chats.stop": (ADMIN, {"chat": "c1", "user": "bot"}),
     "chats.resume": (ADMIN, {"chat": "c1", "user": "bot"}),
@@ -163,6 +170,8 @@ def test_every_request_against_a_role(lab, shared, sshd, role):
         "RUN": lambda: other.exec("web1", "true", code=0)["id"],
         "RUNNING": lambda: other.submit("web1", lab.latch().command),
         "REQUEST": lambda: other.hold("web1", change),
+        "STANDING": lambda: shared.member("second", "approver").json(
+            "approvals", "approve", other.hold("web1", change + "2"), "--yes", "--for=1h")["id"],
         "BROKEN_GLASS": lambda: other.exec("web1", change, "--break-glass", "--why=x")["approval"],
     }
     subject = shared.member("subject", *{role} & ROLES)
