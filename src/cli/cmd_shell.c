@@ -14,7 +14,10 @@ static bool open_shell(struct cli *cli, bool greets)
 	/* With JSON, standard output is for the run alone. */
 	local_terminal_open(&terminal, cli->json ? STREAM_ERR : STREAM_OUT);
 	terminal.greets = greets;
-	set_text(cli->params, "term", output_is_terminal(terminal.out) ? getenv("TERM") : "dumb");
+
+	bool is_watched = terminal.is_terminal || output_is_terminal(terminal.out);
+
+	set_text(cli->params, "term", is_watched ? getenv("TERM") : "dumb");
 	set_int(cli->params, "rows", terminal.rows);
 	set_int(cli->params, "columns", terminal.columns);
 	set_bool(cli->params, "wait", true);

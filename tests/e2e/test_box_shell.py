@@ -47,6 +47,8 @@ def test_a_shell_is_a_terminal_and_is_recorded(lab, service, programs):
     run = last_shell(service)
     assert (run["vm"], run["exit_code"], run["input_sha256"]) == ("box:b1", 3, None)
     assert "stty size; echo $TERM" in run["stdout"] and "é4" in run["stdout"]
+    line = service.run("shell", "box:b1", "--cwd", "/tmp", "--", "echo in $PWD; exit 4", code=4)
+    assert "in /tmp" in line.out
 
 
 def test_secrets_are_masked_and_the_terminal_is_given_back(lab, service):

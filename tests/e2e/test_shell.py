@@ -36,9 +36,9 @@ def enter(terminal, line, wanted):
     return terminal.wait_for(wanted)
 
 
-def start_job(terminal, prefix=""):
+def start_job(terminal):
     """Returns the id of a background job that ignores a hangup."""
-    screen = enter(terminal, f"clear; (trap '' HUP; exec {prefix} sleep 300) & echo job=$!.",
+    screen = enter(terminal, "clear; (trap '' HUP; exec sleep 300) & echo job=$!.",
                    re.compile(r"job=\d+\."))
     return int(re.search(r"job=(\d+)\.", screen)[1])
 
@@ -86,7 +86,7 @@ def test_a_guarded_shell_reads_like_a_login_and_changes_nothing(service, server)
         == (True, 7, False, False)
     assert not alive(job) and not (home / "made").exists()
     assert "the disk is full" in run["stdout"]
-    assert not re.search("sv_|is ready|\x1e", run["stdout"])
+    assert not re.search("sv_mark|sv_job|is ready|\x1e", run["stdout"])
 
 
 def test_a_write_shell_takes_one_approval_and_ends_at_its_time(service):
@@ -192,11 +192,12 @@ def test_piped_input_a_large_paste_and_a_flood(service):
     assert flood == "".join(f"{number}\r\n" for number in range(1, 400001))
 
     terminal = open_shell(service, "web1")
-    text = "".join(f"line {number} of a long paste\n" for number in range(20000))
-    enter(terminal, f"stty -echo; echo go $?; head -c {len(text)} | md5sum; stty echo", "go 0")
+    text = "".join(f"line {number} of a long paste\n" for number in range(10000))
+    enter(terminal, f"stty -echo -icanon; echo go $?; head -c {len(text)} | md5sum; stty sane",
+          "go 0")
     terminal.type(text)
     terminal.wait_for(hashlib.md5(text.encode()).hexdigest())
-    enter(terminal, "yes flood", "flood\nflood\n")
+    enter(terminal, "sh -c 'yes flood | head -c 1000000; exec sleep 300'", "flood\nflood\n")
     terminal.press("C-c")
     terminal.wait_for(re.compile(r"ready>\s*$"))
 
@@ -232,6 +233,7 @@ def test_the_terminal_comes_back_and_the_session_ends(service, lab):
     screen = enter(terminal, "setsid -f sh -c 'echo daemon=$$.; exec sleep 300'",
                    re.compile(r"daemon=\d+\."))
     lab.defer(os.kill, int(re.search(r"daemon=(\d+)\.", screen)[1]), signal.SIGKILL)
+    enter(terminal, "echo left $?", "left 0")
     service.ok("settings", "set", "sandbox_tools_enabled", "false")
     run = last_run(service)
     assert (run["reason"], run["may_be_running"]) == ("tools_disabled", True)

@@ -13,13 +13,18 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "helpers/ssh/guard_words.h"
 #include "helpers/ssh/terminal_open.h"
+#include "helpers/ssh/terminal_words.h"
 #include "protocol/frame.h"
 
 enum {
 	CHORES_AFTER_MS = 5,
 	LONGEST_ECHO = 64,
+	/*
+	 * While a terminal hides its input, OpenSSH answers each write to it with a dummy packet of
+	 * that size, and libssh2 fails at one over 40 KB. So a paste is paced, and seldom piles up.
+	 */
+	PASTE_STEP_BYTES = 4096,
 	LONGEST_WAIT_MS = 1000,
 	ASK_AFTER_SECONDS = 5, /* of silence, whether the server is still there */
 	SEEMS_FROZEN_MS = 15 * 1000,
@@ -160,8 +165,8 @@ static bool take_frame(struct terminal *terminal, const struct frame *frame)
 static bool read_client(struct terminal *terminal)
 {
 	struct buf *frames = &terminal->frames;
-	ssize_t got = recv(terminal->client_fd, buf_reserve(frames, MAX_KEYS_BYTES), MAX_KEYS_BYTES,
-	                   MSG_DONTWAIT);
+	ssize_t got = recv(terminal->client_fd, buf_reserve(frames, PASTE_STEP_BYTES),
+	                   PASTE_STEP_BYTES, MSG_DONTWAIT);
 	struct frame frame;
 	enum frame_status status;
 	size_t used = 0;
@@ -169,6 +174,9 @@ static bool read_client(struct terminal *terminal)
 	if (got <= 0)
 		return got < 0 && (errno == EAGAIN || errno == EINTR);
 	buf_advance(frames, (size_t)got);
+	terminal->is_pasting = got == PASTE_STEP_BYTES;
+	if (terminal->is_pasting)
+		plan_chores(terminal);
 	while ((status = frame_decode(frames->data + used, frames->len - used, MAX_KEYS_BYTES,
 	                              &frame)) == FRAME_COMPLETE) {
 		if (!take_frame(terminal, &frame))
@@ -233,16 +241,17 @@ static void warn_of_end(struct terminal *terminal)
 	int64_t ahead_ms = (half < WARNING_SECONDS ? half : WARNING_SECONDS) * INT64_C(1000);
 	int64_t left_ms = terminal->ends_at_ms - clock_steady_ms();
 
-	if (!terminal->has_started || terminal->was_warned || left_ms > ahead_ms || left_ms <= 0)
+	if (!terminal->has_started || terminal->was_warned || left_ms > ahead_ms)
 		return;
 	terminal->was_warned = true;
 	remark(terminal, "this shell ends in %d s, with all that runs in it",
-	       (int)((left_ms + 999) / 1000));
+	       left_ms > 0 ? (int)((left_ms + 999) / 1000) : 0);
 }
 
 static void do_chores(struct terminal *terminal)
 {
 	connection_advance(terminal->runner->connection);
+	terminal->is_pasting = false;
 	check_for_silence(terminal);
 	warn_of_end(terminal);
 	record_echo(terminal);
@@ -277,7 +286,7 @@ static short client_events(const struct terminal *terminal)
 {
 	short events = terminal->unsent.len ? POLLOUT : 0;
 
-	if (terminal->has_started && !terminal->channel->outbox.len)
+	if (terminal->has_started && !terminal->is_pasting && !terminal->channel->outbox.len)
 		events |= POLLIN;
 	return events;
 }
@@ -329,36 +338,12 @@ void terminal_serve(struct terminal *terminal, struct deadline deadline)
 	capture_flush(terminal->capture);
 }
 
-static void take_report(const struct terminal *terminal, struct ssh_result *result)
-{
-	const char *report = terminal->channel->report, *vm = terminal->runner->vm->name;
-	int64_t code;
-
-	if (text_starts_with(report, "exit ") &&
-	    text_to_int(report + strlen("exit "), 0, UINT8_MAX, &code)) {
-		result->outcome = SSH_EXITED;
-		result->exit_code = (int)code;
-		return;
-	}
-	if (text_starts_with(report, "failed ")) {
-		error_set(&result->error, REASON_FAILED, "The shell did not open on %s: %s.", vm,
-		          report + strlen("failed "));
-		return;
-	}
-	if (terminal->terms->guarded)
-		result->outcome = guard_read_line(report, &result->guard);
-	/* The job's own limits may be the cause, so only the guard's test speaks for the VM. */
-	result->guard.is_passing = result->outcome == SSH_GUARD_UNABLE;
-	if (result->outcome == SSH_FAILED)
-		error_set(&result->error, REASON_FAILED,
-		          "The shell on %s ended without saying how. Open another.", vm);
-}
-
 void terminal_conclude(const struct terminal *terminal, bool stopped, struct ssh_result *result)
 {
 	result->may_be_running = terminal->is_sent && !stopped;
 	if (terminal->end == TERMINAL_REPORTED)
-		take_report(terminal, result);
+		terminal_read_report(terminal->channel->report, terminal->runner->vm->name,
+		                     terminal->terms->guarded, result);
 	else if (terminal->end == TERMINAL_TIMED_OUT)
 		result->outcome = SSH_TIMED_OUT;
 	else if (terminal->end == TERMINAL_CANCELLED)

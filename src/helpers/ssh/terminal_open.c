@@ -1,6 +1,5 @@
 #include "helpers/ssh/terminal_open.h"
 
-#include <limits.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
@@ -8,7 +7,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "helpers/ssh/wrapper.h"
+#include "helpers/ssh/terminal_words.h"
 
 enum {
 	/* A server at its limit of sessions needs a moment to finish closing the spares. */
@@ -149,18 +148,6 @@ static bool await_answers(struct terminal *terminal, struct deadline deadline)
 	}
 }
 
-/* An answer is a process id, and then perhaps a space and more. 0 if it is neither. */
-static int read_id(char *answer, const char **rest)
-{
-	char *space = strchr(answer, ' ');
-	int64_t id;
-
-	*rest = space ? space + 1 : "";
-	if (space)
-		*space = '\0';
-	return text_to_int(answer, 2, INT_MAX, &id) ? (int)id : 0;
-}
-
 void terminal_open(struct terminal *terminal, struct deadline deadline,
                    struct channel_output output)
 {
@@ -174,8 +161,8 @@ void terminal_open(struct terminal *terminal, struct deadline deadline,
 		return;
 	if (!await_answers(terminal, deadline))
 		return;
-	job.keeper = read_id(keeper->answer, &job.askpass);
-	job.session = read_id(terminal->channel->answer, &nothing);
+	job.keeper = terminal_read_id(keeper->answer, &job.askpass);
+	job.session = terminal_read_id(terminal->channel->answer, &nothing);
 	if (!job.keeper || !job.session) {
 		fail(terminal, REASON_FAILED,
 		     "its /bin/sh gave no process id. Check that program.");
