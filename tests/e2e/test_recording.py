@@ -1,6 +1,7 @@
 """What is kept of a shell, and who can replay, watch and end one."""
 
 import json
+import re
 import shlex
 import sqlite3
 from pathlib import Path
@@ -10,6 +11,7 @@ from support import wait_until
 from support.service import program
 from test_history import files_with
 from test_shell import PROMPT, add_vm, enter, last_run, open_shell
+from test_store import restore
 
 # No other text in these shells has QZ, so any part of a secret shows.
 TOKEN = "ghp_" + "QZ1" * 12
@@ -22,6 +24,16 @@ def cast_of(cli, run_id):
     return json.loads(lines[0]), [json.loads(line) for line in lines[1:]]
 
 
+def run_line(terminal, line, wanted):
+    """Waits for the next prompt too, so that nothing is typed ahead."""
+    enter(terminal, line, re.compile(f"{wanted}.*{PROMPT.strip()}\\s*\\Z", re.DOTALL))
+
+
+def leave_pager(terminal):
+    terminal.type("q")
+    terminal.wait_for(re.compile(f"{PROMPT.strip()}\\s*\\Z"))
+
+
 def type_slowly(terminal, text):
     for length in range(1, len(text) + 1):
         terminal.type(text[length - 1])
@@ -30,31 +42,33 @@ def type_slowly(terminal, text):
 
 def test_a_shell_is_masked_searched_replayed_and_erased(lab, service):
     home = add_vm(service).home
+    (home / "word").write_text("QZbare")
     (home / "key").write_text(KEY)
     (home / ".pgpass").write_text("db:*:app:bob:QZpg\n")
     (home / "app.env").write_text("plumtree=1\nDB_PASSWORD=QZ1env\n")
     terminal = open_shell(service, "web1")
+    run_line(terminal, "export DB_PASSWORD=$(cat word); echo set$((1+1))", "set2")
     type_slowly(terminal, f": {TOKEN}")
-    enter(terminal, "; echo typed$((1+1))", "typed2")
+    run_line(terminal, "; echo typed$((1+1))", "typed2")
     terminal.press("Up", "BSpace", "BSpace", "BSpace")
-    enter(terminal, "2))", "typed3")
-    enter(terminal, f"clear; : {'long ' * 12}{TOKEN}; echo wrapped$((1+1))", "wrapped2")
-    enter(terminal, "grep --color=always -e PASS -e Z1 app.env", "QZ1env")
-    enter(terminal, "cat ~/.pgpass", "QZpg")
-    enter(terminal, "cat key", "END RSA")
+    terminal.wait_for(re.compile(r"1\+\s*\Z"))
+    run_line(terminal, "2))", "typed3")
+    run_line(terminal, f"clear; : {'long ' * 12}{TOKEN}; echo wrapped$((1+1))", "wrapped2")
+    run_line(terminal, "grep --color=always -e PASS -e Z1 app.env", "QZ1env")
+    run_line(terminal, "cat ~/.pgpass", "QZpg")
+    run_line(terminal, "printenv DB_PASSWORD", "QZbare")
+    run_line(terminal, "cat key", "END RSA")
     enter(terminal, "clear; less key", "BEGIN RSA")
     enter(terminal, "G", "END RSA")
-    terminal.type("q")
-    terminal.wait_gone("END RSA")
+    leave_pager(terminal)
     enter(terminal, "clear; less app.env", "plumtree=1")
-    terminal.type("q")
-    terminal.wait_gone("plumtree")
+    leave_pager(terminal)
     enter(terminal, "read -rsp \"Word$((1+1)): \" word; echo; echo got ${#word}", "Word2:")
-    enter(terminal, "QZhidden", "got 8")
+    run_line(terminal, "QZhidden", "got 8")
     terminal.resize(100, 30)
-    enter(terminal, "until [ $(tput cols) = 100 ]; do sleep 0.02; done; stty size", "30 100")
-    enter(terminal, r"printf '\e]52;c;eA==\a\e]2;title\a\377größe\n'; echo systemctl relaod"
-          "\x7f\x7f\x7foad", "größe\nsystemctl reload")
+    run_line(terminal, "until [ $(tput cols) = 100 ]; do sleep 0.02; done; stty size", "30 100")
+    run_line(terminal, r"printf '\e]52;c;eA==\a\e]2;title\a\377größe\n'; echo systemctl relaod"
+             "\x7f\x7f\x7foad", "größe\nsystemctl reload")
     terminal.type("exit\r")
     assert terminal.wait_exit() == 0
 
@@ -86,9 +100,16 @@ def test_a_shell_is_masked_searched_replayed_and_erased(lab, service):
     assert "größe\nsystemctl reload" in player.wait_for("restored")
     assert "is not a shell" in service.run("runs", "replay", 1, code=2).err
 
-    head = service.json("audit", "verify")["head"]
+    backup = lab.directory() / "backup.db"
+    head = service.json("backup", backup)["head"]
+    assert b"plumtree" in backup.read_bytes()
     service.ok("runs", "redact", run["id"])
     assert not files_with(service.home, "plumtree")
+    service.stop()
+    assert restore(service, backup).returncode == 0
+    service.start()
+    parts = service.sql("SELECT length(text) + length(events) FROM recordings")
+    assert {part[0] for part in parts} == {0}
     assert "redacted" in service.run("runs", "replay", run["id"], code=1).err
     service.ok("audit", "verify", "--head", head)
 

@@ -205,7 +205,7 @@ static void a_recalled_or_wrapped_secret_is_masked(void **state)
 	run("", "");
 	type("echo 123456789 123456789 123456789 123456789 123456789 1234 ghp_QZ1");
 	press("Q", "Q \r");
-	run(TOKEN + 8, "");
+	run(&TOKEN[8], "");
 	close_shell();
 	assert_has(&shell.text, PROMPT "uptime\n");
 	assert_has(&shell.text, " 1234 [masked]\n");
@@ -286,6 +286,8 @@ static void the_command_on_the_screen_says_what_its_output_is(void **state)
 	run("cat ~/.pgpass", "# a note\r\ndb:*:app:bob:QZ$ QZ\r\n");
 	run("cat /run/secrets/db", "QZ1QZ2");
 	run("hostname", "web1\r\n");
+	press("zsh\r", "zsh\r\nweb1% ");
+	run("cat /run/secrets/db", "QZ1QZ2\r\n");
 	close_shell();
 	assert_has(&shell.text, "db:*:app:bob:[masked]\n");
 	assert_has(&shell.text, "[masked]" PROMPT "hostname\nweb1\n");

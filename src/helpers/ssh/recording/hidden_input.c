@@ -22,10 +22,11 @@ void hidden_input_take_keys(struct hidden_input *input, const char *keys, size_t
 
 bool hidden_input_take_output(struct hidden_input *input, uint32_t character)
 {
-	if (character == ' ')
+	/* Output that was on its way may come before the echo. */
+	if (input->was_entered && character != input->first_key && character != '\n')
 		return false;
 
-	bool was_hidden = input->was_entered && character != input->first_key;
+	bool was_hidden = input->was_entered && character == '\n';
 
 	input->first_key = 0;
 	input->was_entered = false;

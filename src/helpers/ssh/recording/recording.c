@@ -252,10 +252,12 @@ void recording_note_keys(struct recording *recording, const char *keys, size_t l
 		return;
 	recording->has_keys = true;
 	recording->was_entered = keys[len - 1] == '\r' || keys[len - 1] == '\n';
-	/* A full-screen program's keys are commands, and seldom shown. */
-	if (!screen->main_rows && screen->shows_cursor)
-		hidden_input_take_keys(&recording->hidden, keys, len,
-		                       screen->rows[screen->cursor.row]->id);
+
+	const struct row *row = screen->rows[screen->cursor.row];
+
+	/* A full-screen program's keys are commands, and keys without a prompt are typed ahead. */
+	if (!screen->main_rows && screen->shows_cursor && row->cells.len)
+		hidden_input_take_keys(&recording->hidden, keys, len, row->id);
 }
 
 int64_t recording_release(struct recording *recording, int64_t now_ms)

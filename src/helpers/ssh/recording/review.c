@@ -104,12 +104,23 @@ static void end_text(struct buf *text, bool hid_input)
 	buf_addc(text, '\n');
 }
 
+static enum line_kind kind_of_line(const struct recording *recording, struct span line)
+{
+	const struct screen *screen = &recording->screen;
+	const struct row *first = recording->rows[line.first];
+	bool is_last = line.end == recording->scrolled + (size_t)screen->height;
+
+	if (first->has_prompt)
+		return LINE_COMMAND;
+	if (first->is_redrawn)
+		return screen->main_rows && is_last ? LINE_STATUS : LINE_REDRAWN;
+	return first->is_typed ? LINE_COMMAND : LINE_OUTPUT;
+}
+
 static void write_line(struct recording *recording, struct span line, bool is_whole)
 {
 	struct row **rows = recording->rows;
 	struct step step = {.kind = STEP_TEXT};
-	bool is_status = recording->screen.main_rows &&
-	                 line.end == recording->scrolled + (size_t)recording->screen.height;
 	bool is_due = false, in_secret = false, hid_input = false;
 
 	while (line.first < MIN(line.end, recording->scrolled) && !rows[line.first]->is_unwritten)
@@ -118,12 +129,7 @@ static void write_line(struct recording *recording, struct span line, bool is_wh
 		is_due |= rows[i]->is_unwritten;
 	if (!is_due)
 		return;
-	if (rows[line.first]->has_prompt)
-		step.text.kind = LINE_COMMAND;
-	else if (rows[line.first]->is_redrawn)
-		step.text.kind = is_status ? LINE_STATUS : LINE_REDRAWN;
-	else if (rows[line.first]->is_typed)
-		step.text.kind = LINE_COMMAND;
+	step.text.kind = kind_of_line(recording, line);
 	for (size_t i = line.first; i < line.end; i++) {
 		add_masked_text(rows[i], &in_secret, &step.text.line);
 		hid_input |= rows[i]->hid_input;

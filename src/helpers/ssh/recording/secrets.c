@@ -7,9 +7,7 @@
 #include "base/text.h"
 
 enum {
-	SIGN_BYTES = 2, /* "$ " or "# " */
-	/* This much of a prompt stays the same when the directory changes. */
-	STEADY_PROMPT_BYTES = 4,
+	SIGN_BYTES = 2, /* one that ends a prompt, and a space */
 };
 
 /* One way to read the rows as text. */
@@ -30,6 +28,11 @@ struct prompt {
 	size_t start, end;
 };
 
+static bool is_sign(uint32_t character)
+{
+	return character == '$' || character == '#' || character == '%' || character == '>';
+}
+
 bool row_ends_like_prompt(const struct row *row)
 {
 	if (row->cells.len < SIGN_BYTES)
@@ -37,7 +40,7 @@ bool row_ends_like_prompt(const struct row *row)
 
 	const struct cell *sign = row->cells.at + row->cells.len - SIGN_BYTES;
 
-	return (sign[0].character == '$' || sign[0].character == '#') && sign[1].character == ' ';
+	return is_sign(sign[0].character) && sign[1].character == ' ';
 }
 
 static void note_cell(struct reading *reading, struct cell *cell)
@@ -63,7 +66,7 @@ static void add_row(struct reading *reading, const struct row *row, bool skips_i
 static size_t find_sign(const char *line, size_t from, size_t len)
 {
 	for (size_t at = from; at + 1 < len && at + SIGN_BYTES <= from + LONGEST_PROMPT; at++)
-		if ((line[at] == '$' || line[at] == '#') && line[at + 1] == ' ')
+		if (is_sign((unsigned char)line[at]) && line[at + 1] == ' ')
 			return at + SIGN_BYTES;
 	return 0;
 }
@@ -78,14 +81,16 @@ static bool find_known_prompt(const char *known, const char *line, size_t len,
 		return false;
 
 	const char *start = memmem(line, len, known, known_len);
+	const char *at_sign = strchr(known, '@');
 
-	if (!start && known_len > STEADY_PROMPT_BYTES + SIGN_BYTES)
-		start = memmem(line, len, known, STEADY_PROMPT_BYTES);
+	/* The account's name stays when the directory changes. */
+	if (!start && at_sign && at_sign > known)
+		start = memmem(line, len, known, (size_t)(at_sign + 1 - known));
 	if (!start)
 		return false;
 	prompt->start = (size_t)(start - line);
 	prompt->end = find_sign(line, prompt->start, len);
-	return prompt->end != 0;
+	return prompt->end && line[prompt->end - SIGN_BYTES] == known[known_len - SIGN_BYTES];
 }
 
 /* Output that passes for a prompt ends what is known of its source, so that needs more proof. */
@@ -97,6 +102,9 @@ static bool find_new_prompt(const struct reading *reading, const char *line, siz
 	if (!end)
 		return false;
 	*prompt = (struct prompt){end - SIGN_BYTES, end};
+	/* These are common in output, and one alone asks for more of a command. */
+	if (line[prompt->start] == '%' || line[prompt->start] == '>')
+		return awaited_input && prompt->start;
 	if (awaited_input || text_starts_with(line, "$ "))
 		return true;
 	if (reading->source)
@@ -111,7 +119,7 @@ static void judge_output(struct reading *reading, size_t end)
 {
 	size_t from = reading->context_at;
 
-	if (end <= reading->output_at)
+	if (!reading->marks.data || end <= reading->output_at)
 		return;
 
 	char *marks = xcalloc(end - from, 1);

@@ -23,7 +23,7 @@ static void grow(struct steps *steps)
 	struct step *at = xcalloc(room, sizeof(*at));
 
 	for (uint64_t number = steps->released + 1; number <= steps->added; number++)
-		at[number % room] = *steps_find(steps, number);
+		at[number & (room - 1)] = *steps_find(steps, number);
 	free(steps->at);
 	steps->at = at;
 	steps->room = room;
@@ -33,14 +33,14 @@ uint64_t steps_add(struct steps *steps, struct step step)
 {
 	if (steps->added - steps->released == steps->room)
 		grow(steps);
-	steps->at[++steps->added % steps->room] = step;
+	steps->at[++steps->added & (steps->room - 1)] = step;
 	steps->held_bytes += sizeof(step) + size_of(&step);
 	return steps->added;
 }
 
 struct step *steps_find(const struct steps *steps, uint64_t number)
 {
-	return number > steps->released ? &steps->at[number % steps->room] : NULL;
+	return number > steps->released ? &steps->at[number & (steps->room - 1)] : NULL;
 }
 
 void steps_set_picture(struct steps *steps, struct step *step, struct cells cells)

@@ -48,7 +48,7 @@ struct steps {
 	struct painter painter;
 	struct transcript transcript;
 
-	struct step *at; /* a ring */
+	struct step *at; /* a ring, whose room is a power of two */
 	size_t room;
 	uint64_t added, released;
 	size_t held_bytes;
