@@ -59,6 +59,29 @@ def test_a_check_follows_each_batch_and_stops_the_rest(service, sshd):
     assert [run["never_started"] for run in runs] == [False, True, True]
 
 
+def test_the_guard_and_the_approver_both_see_a_checks_script(service, sshd):
+    add_fleet(service, sshd)
+    script, made = sshd.dir / "health.sh", sshd.dir / "made"
+    script.write_text(f"echo healthy >{made}\n")
+    check = f"sh {script}"
+    runs = service.objects("exec", "web1,web2", "--check", check, "--", "uptime", code=None)
+    [stopped] = [run for run in runs if run["kind"] == "check"]
+    assert (stopped["stopped"]["target"], stopped["approval"]) == (str(made), None)
+    assert runs[-1]["never_started"]
+
+    # What is approved is the script as it was shown.
+    request = service.hold("web1,web2", f"echo : >>{script}", "--check", check)
+    assert "echo healthy" in service.ok("approvals", "show", request).out
+    assert [run["never_started"] for run in service.approve(request)] == [False, True]
+    assert not made.exists()
+
+    # A stop by the guard holds all the VMs that were still to come.
+    runs = service.objects("exec", "@web", "--check", "true", "--", check, code=75)
+    [request] = {run["approval"] for run in runs}
+    assert [run["status"] for run in service.approve(request)] == ["succeeded"] * 3
+    assert made.exists()
+
+
 def test_a_change_is_paused_resumed_and_outlives_a_restart(lab, shared, sshd):
     add_fleet(shared, sshd)
     ann, bob = shared.member("ann", "operator"), shared.member("bob", "approver")
