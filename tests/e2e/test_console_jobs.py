@@ -139,7 +139,8 @@ def test_the_prompt_edits_recalls_and_completes(service, web1):
     step(terminal, "Enter", "web1 $ echo from-before")
     terminal.type("\x15@w\tupti\tfrom-b\t")
     terminal.wait_for("$ @web1 uptime from-before ")
-    assert len(service.objects("runs", "list")) == 3
+    assert [run["kind"] for run in service.objects("runs", "list") if run["kind"] != "list"] \
+        == ["command", "command", "probe"]
 
 
 def test_several_commands_run_at_once_and_the_latest_can_be_stopped(service, web1, lab):
@@ -271,7 +272,7 @@ def test_break_glass_stays_flagged_until_someone_else_reviews_it(shared, sshd):
     alice, bob = shared.member("alice", "admin"), shared.member("bob", "approver")
     breaking, reviewing = open_console(alice), open_console(bob)
     to_prompt(breaking)
-    breaking.type(f"touch {sshd.dir}/made\x18\x1b[Zy\r")
+    breaking.type(f"touch {sshd.dir}/made\x18\t\t\ty\r")
     breaking.wait_for("needs a reason")
     enter(breaking, "nobody is awake", "break-glass")
     reviewing.wait_for("waiting for you")
@@ -347,7 +348,7 @@ def test_each_role_sees_only_what_it_can_use(shared, sshd):
                 "auditor": {"audit"},
                 "admin": {"vm-add", "pane-run", "audit", "tools-off", "vm-edit"}}
     for role, actions in expected.items():
-        terminal = open_console(shared.member(f"an-{role}", role), size=(100, 250))
+        terminal = open_console(shared.member(f"an-{role}", role), size=(100, 500))
         assert ("3 Run" in terminal.screen()) == ("pane-run" in actions)
         named = set(re.findall(r" :([a-z-]+)", step(terminal, "?", "Editing a line")))
         assert named & expected["admin"] == actions, role
