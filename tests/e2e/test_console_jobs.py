@@ -272,7 +272,7 @@ def test_break_glass_stays_flagged_until_someone_else_reviews_it(shared, sshd):
     alice, bob = shared.member("alice", "admin"), shared.member("bob", "approver")
     breaking, reviewing = open_console(alice), open_console(bob)
     to_prompt(breaking)
-    breaking.type(f"touch {sshd.dir}/made\x18\t\t\ty\r")
+    breaking.type(f"touch {sshd.dir}/made\x18\x1b[Zy\r")
     breaking.wait_for("needs a reason")
     enter(breaking, "nobody is awake", "break-glass")
     reviewing.wait_for("waiting for you")

@@ -141,7 +141,7 @@ def test_a_waiting_change_can_be_called_off_and_does_not_wait_for_ever(service, 
     to_prompt(console)
     console.type("@web uptime")
     step(console, "C-x", "Batch size")
-    console.press("Up", "Up", "Up")
+    console.press(*["Tab"] * 5)
     console.type("30m\r")
     console.wait_for(lambda screen: "Batch 1 of 3 has ended" in unwrapped(screen))
     step(console, "C-s", "Paused by")

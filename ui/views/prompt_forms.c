@@ -14,13 +14,14 @@ enum option {
 	OPTION_REASON,
 	OPTION_TIME_LIMIT,
 	OPTION_MODE,
-	OPTION_BREAK_GLASS,
-	OPTION_ASK,
 	OPTION_FOLLOW,
 	OPTION_BATCH,
 	OPTION_PAUSE,
 	OPTION_CHECK,
 	OPTION_ON_FAILURE,
+	/* Last, so that one Shift-Tab reaches them. */
+	OPTION_BREAK_GLASS,
+	OPTION_ASK,
 };
 
 static bool check_reason(struct view *form, const char *text, struct error *err)
@@ -121,14 +122,6 @@ void prompt_open_options(struct console *console, const char *title)
 		[OPTION_MODE] = {"Read-only", FIELD_CHOICE, "no|yes",
 	                         "Refuse the command unless it is known to change nothing.", NULL,
 	                         NULL},
-		[OPTION_BREAK_GLASS] =
-			{"Break glass", FIELD_CHOICE, "no|yes",
-	                 "For an emergency with nobody awake: it runs without approval, "
-	                 "is announced, and stays flagged until someone else reviews it.",
-	                 NULL, may_break_glass},
-		[OPTION_ASK] = {"Ask first", FIELD_CHOICE, "no|yes",
-	                        "Ask for approval instead of trying it under the guard.", NULL,
-	                        has_guard_to_skip},
 		[OPTION_FOLLOW] = {"Follow", FIELD_CHOICE, "no|yes",
 	                           "Go on until it is stopped, as tail -f does by itself.", NULL,
 	                           NULL},
@@ -145,6 +138,14 @@ void prompt_open_options(struct console *console, const char *title)
 		[OPTION_ON_FAILURE] = {"On failure", FIELD_CHOICE, "go on|stop",
 	                               "Whether further VMs are started once one has failed.", NULL,
 	                               may_go_on_after_failure},
+		[OPTION_BREAK_GLASS] =
+			{"Break glass", FIELD_CHOICE, "no|yes",
+	                 "For an emergency with nobody awake: it runs without approval, "
+	                 "is announced, and stays flagged until someone else reviews it.",
+	                 NULL, may_break_glass},
+		[OPTION_ASK] = {"Ask first", FIELD_CHOICE, "no|yes",
+	                        "Ask for approval instead of trying it under the guard.", NULL,
+	                        has_guard_to_skip},
 	};
 	static const struct form_type options = {fields, ARRAY_LEN(fields), run_with_options};
 
