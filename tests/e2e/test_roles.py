@@ -115,6 +115,7 @@ REQUESTS = {
     "box.upload": (RUNNERS, {"name": ABSENT, "path": "/file", "size": 1}),
     "box.download": (RUNNERS, {"name": ABSENT, "path": "/file"}),
     "forward": (RUNNERS, {"name": ABSENT, "destination": "localhost:1", "why": "a test"}),
+    "shell": (RUNNERS, {"name": ABSENT}),
     "box.shell": (RUNNERS, {"name": ABSENT}),
     "box.expose": (RUNNERS, {"name": ABSENT, "port": 80}),
     "box.unexpose": (RUNNERS, {"name": ABSENT, "port": 80}),
