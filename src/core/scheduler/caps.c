@@ -55,7 +55,7 @@ static bool all_fit(const struct submission *submission, struct error *why)
 			first[job->cap] = job;
 	}
 	for (enum run_cap cap = RUN_CAP_NONE + 1; cap < RUN_CAP_COUNT; cap++)
-		if (wanted[cap] && !has_room(first[cap], wanted[cap], why))
+		if (first[cap] && !has_room(first[cap], wanted[cap], why))
 			return false;
 	return true;
 }
