@@ -82,8 +82,10 @@ static const struct arg *read_exec(struct match *m, const struct arg *action, co
 		may_have_ended |= arg->computed && !arg->text[strspn(arg->text, HOLE ";+{}")];
 		args_add(m->judge, &words, arg_fill(m->judge, arg, "{}", VALUE_TEXT | VALUE_PATH));
 	}
-	if (words_have("*dir", action->text))
+	if (words_have("*dir", action->text)) {
+		places_note_move(m->judge, NULL);
 		m->judge->directory = NOWHERE;
+	}
 	if (words.len)
 		judge_one_call(m->judge, words, m->call->input);
 	return arg < end ? arg : end - 1;
