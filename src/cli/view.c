@@ -40,6 +40,12 @@ static void print_piece(enum stream stream, enum tone tone, struct buf *piece)
 	buf_truncate(piece, 0);
 }
 
+/* A command's empty lines take no room, or enough of them could scroll the rest away. */
+static bool starts_row(const struct exact_text *exact, size_t at)
+{
+	return at < exact->bytes.len && (exact->is_lines || exact->bytes.data[at] != '\n');
+}
+
 void view_exact(enum stream stream, const struct exact_text *exact)
 {
 	const struct buf *text = &exact->bytes;
@@ -60,9 +66,9 @@ void view_exact(enum stream stream, const struct exact_text *exact)
 		if (tone != current)
 			print_piece(stream, current, &piece);
 		current = tone;
-		text_escape(&piece, text->data + at, size, 0);
-		/* Empty lines take no room, or enough of them could scroll the rest away. */
-		if (codepoint == '\n' && at + 1 < text->len && text->data[at + 1] != '\n') {
+		if (!exact_text_hides_newline(exact, at))
+			text_escape(&piece, text->data + at, size, 0);
+		if (codepoint == '\n' && starts_row(exact, at + 1)) {
 			print_piece(stream, current, &piece);
 			print(stream, TONE_FAINT, "\n  | ");
 		}

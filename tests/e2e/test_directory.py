@@ -61,6 +61,8 @@ def test_site_rules_and_masking_know_the_directory(lab, sshd):
                       (None, "f() { rm -r app; }; cd /var/lib; f"),
                       (None, "for i in 1 2; do rm -r app; cd /var/lib; done"),
                       (None, 'cd "$D" && rm -r app'), (None, "env -C /var/lib rm -r app"),
+                      (None, "find /var/lib -name x -execdir rm -r app ';'"),
+                      (None, "pushd /var/lib && rm -r app"),
                       ("/srv/private", "ls"), ("/srv", "cat private/key")):
         assert judge(cwd, line)["reason"] == "forbidden", (cwd, line)
     for cwd, line in (("/tmp", "rm -r app"), (None, "rm -r app"), ("/var/lib", "rm -r /tmp/app"),
@@ -88,7 +90,7 @@ def test_an_approver_sees_and_approves_the_directory(lab, sshd):
     here, there = sshd.dir / "here", sshd.dir / "there"
     for directory in (here, there):
         directory.mkdir()
-        (directory / "fix.sh").write_text(f"touch made-{directory.name}\n")
+        (directory / "fix.sh").write_text(f"touch made-{directory.name}\n\n: \\ \n")
 
     def ask(directory):
         return service.exec("web1", "sh fix.sh", "--ask", "--cwd", directory, "--ticket", "INC-7",
@@ -102,7 +104,8 @@ def test_an_approver_sees_and_approves_the_directory(lab, sshd):
     request = service.request(first)
     assert (request["cwd"], request["ticket"]) == (str(here), "INC-7")
     shown = service.run("approvals", "show", first).out
-    assert str(here) in shown and "INC-7" in shown and "touch made-here" in shown
+    assert str(here) in shown and "INC-7" in shown
+    assert "  | touch made-here\n  | \n  | : \\ \\n\n" in shown
     assert f"sh fix.sh  (in {here})" in service.run("approvals", "list").out
     if service.json("vm", "show", "web1")["guard"]:
         [effect] = service.json("approvals", "preview", first)["effects"]
@@ -118,7 +121,7 @@ def test_an_approver_sees_and_approves_the_directory(lab, sshd):
     put = service.json("put", "web1", here / "fix.sh", "fix.sh", "--cwd", there, code=75)
     assert "-touch changed" in service.request(put["approval"])["diff"]
     service.approve(put["approval"])
-    wait_until(lambda: (there / "fix.sh").read_text() == "touch made-here\n", "the put")
+    wait_until(lambda: "made-here" in (there / "fix.sh").read_text(), "the put")
 
 
 def test_a_stop_a_check_and_a_repeat_keep_to_the_directory(service, web1):

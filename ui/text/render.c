@@ -166,26 +166,30 @@ void render_heading(struct rich *out, const char *heading)
 	rich_paragraph(out, FACE_TITLE, "%s", heading);
 }
 
-void render_exact(struct rich *out, const char *lead, const struct buf *text, const char *marked)
+void render_exact(struct rich *out, const char *lead, const struct exact_text *exact)
 {
+	const struct buf *text = &exact->bytes;
+	const char *marked = exact->marked;
 	size_t at = 0;
 
 	do {
 		const char *newline = memchr(buf_str(text) + at, '\n', text->len - at);
 		size_t line_end = newline ? (size_t)(newline - text->data) + 1 : text->len;
+		size_t shown_end = line_end - exact_text_hides_newline(exact, line_end - 1);
 
 		rich_addf(out, FACE_MUTED, " %s ", at ? symbol("│", "|") : lead);
 		rich_hang(out, false);
-		while (at < line_end) {
+		while (at < shown_end) {
 			bool is_marked = marked && marked[at];
-			size_t until = marked ? at : line_end;
+			size_t until = marked ? at : shown_end;
 
-			while (until < line_end && marked[until] == marked[at])
+			while (until < shown_end && marked[until] == marked[at])
 				until++;
 			rich_add_exact(out, is_marked ? FACE_DESTRUCTIVE : FACE_COMMAND,
 			               text->data + at, until - at);
 			at = until;
 		}
+		at = line_end;
 		rich_newline(out);
 	} while (at < text->len);
 }

@@ -39,7 +39,7 @@ void render_detail(struct rich *out, const char *label, const json_t *object, co
 void render_other_fields(struct rich *out, const json_t *object, const char *skipped);
 void render_heading(struct rich *out, const char *heading);
 /* Indented lines with every byte visible. marked, a flag for each byte, may be NULL. */
-void render_exact(struct rich *out, const char *lead, const struct buf *text, const char *marked);
+void render_exact(struct rich *out, const char *lead, const struct exact_text *exact);
 /* The command of a run or request; of a long one, its start and a note that it goes on. */
 void render_command_start(struct rich *out, const json_t *record);
 /* A line in brackets, if there is something to say. */

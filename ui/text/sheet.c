@@ -98,7 +98,7 @@ static void add_exact(struct rich *out, const char *title, const char *lead,
 	if (text->warning)
 		rich_addf(out, FACE_WARNING, "  %s", text->warning);
 	rich_newline(out);
-	render_exact(out, lead, &text->bytes, text->marked);
+	render_exact(out, lead, text);
 }
 
 static void add_command(struct sheet *sheet, const struct exact_command *exact)

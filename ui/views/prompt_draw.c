@@ -138,7 +138,7 @@ static void draw_whole_command(const char *label, const struct buf *command, str
 {
 	struct rich text = {0}, note = {0};
 
-	render_exact(&text, label, command, NULL);
+	render_exact(&text, label, &(struct exact_text){.bytes = *command});
 
 	int rows = draw_wrapped((struct rect){.width = area->width}, &text);
 

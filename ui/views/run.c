@@ -104,7 +104,7 @@ static void describe(struct view *view)
 
 	rich_free(out);
 	field_bytes(run, "command", &command);
-	render_exact(out, "$", &command, NULL);
+	render_exact(out, "$", &(struct exact_text){.bytes = command});
 	buf_free(&command);
 	render_detail(out, "Result", run, "status", render_result);
 	if (field_given(run, "rollout"))

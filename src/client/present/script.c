@@ -72,6 +72,7 @@ static void present(const json_t *script, const json_t *twin, bool names_targets
 		         "%sFiles that it sources, imports or runs are not shown or checked.",
 		         note.len ? " " : "");
 	exact_text_read(&text, script, "text", NULL);
+	text.is_lines = true;
 	sheet->file(sheet, title.data, field_given(script, "text") && !twin ? &text : NULL,
 	            note.data);
 	exact_text_free(&text);

@@ -83,6 +83,14 @@ void exact_text_read(struct exact_text *text, const json_t *object, const char *
 		                          (long long)hidden, plural(hidden));
 }
 
+bool exact_text_hides_newline(const struct exact_text *text, size_t at)
+{
+	if (!text->is_lines || at >= text->bytes.len || text->bytes.data[at] != '\n')
+		return false;
+	/* A space at the end changes what a backslash before it does, and must be seen. */
+	return !at || text->bytes.data[at - 1] != ' ';
+}
+
 void exact_text_free(struct exact_text *text)
 {
 	buf_free(&text->bytes);

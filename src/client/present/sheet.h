@@ -29,6 +29,7 @@ struct exact_text {
 	struct buf bytes;
 	char *marked;  /* a flag for each byte */
 	char *warning; /* a sentence on its hidden characters, or NULL */
+	bool is_lines; /* as of a file: see exact_text_hides_newline */
 };
 
 struct exact_command {
@@ -74,4 +75,6 @@ void sheet_addf(struct sheet *sheet, const char *label, enum tone tone, const ch
 /* Reads the bytes at key. marks, pairs of offsets, may be NULL. */
 void exact_text_read(struct exact_text *text, const json_t *object, const char *key,
                      const json_t *marks);
+/* Whether the byte at this offset is a newline that need only end its line, with no \n shown. */
+bool exact_text_hides_newline(const struct exact_text *text, size_t at);
 void exact_text_free(struct exact_text *text);
