@@ -1,4 +1,5 @@
 UNIT_TESTS = $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
+E2E_TESTS ?= tests/e2e
 # Most end-to-end tests wait more than they compute.
 TEST_WORKERS ?= $(shell echo $$(($(JOBS) > 4 ? 8 : $(JOBS) * 2)))
 
@@ -11,14 +12,11 @@ test:
 test-sanitized:
 	+@$(SERIAL_MAKE) BUILD=$(BUILD)/asan SANITIZE=address,undefined CFLAGS='-O1 -g' test
 
-# These spend most of their time waiting for Podman or for an SDK, and CI has none to spare.
-SLOW_TESTS = box_files box_keeping box_rootless credentialed credentialed_git egress mcp_sdk \
-	workspace workspace_hosts
-# These run the guard by itself, which is never sanitized.
-GUARD_TESTS = guard_effects guard_lookups guard_preview guard_readers
-NOT_QUICK = $(patsubst %,--ignore=tests/e2e/test_%.py,$(SLOW_TESTS) $(GUARD_TESTS))
+# CI has time for the unit tests, and for these: the runs and requests with the longest lives.
+QUICK_TESTS = approvals cli_exec comments console_fleet console_prompt console_shell directory \
+	executor files follow forward gate guard_gate mcp_gate recording rolling shell standing
 test-sanitized-quick:
-	+@$(SERIAL_MAKE) test-sanitized PYTEST_FLAGS='$(NOT_QUICK) $(PYTEST_FLAGS)'
+	+@$(SERIAL_MAKE) test-sanitized E2E_TESTS='$(QUICK_TESTS:%=tests/e2e/test_%.py)'
 
 # A test program looks for the helpers where an installed service does.
 TEST_HELPERS = $(BUILD)/tests/libexec/sandboxvm
@@ -36,7 +34,7 @@ test-unit: $(UNIT_TESTS)
 	done; [ -z "$$failed" ] || { echo "Failed:$$failed"; exit 1; }
 
 test-e2e: all
-	$(PYTHON) -m pytest -q -n $(TEST_WORKERS) tests/e2e $(PYTEST_FLAGS)
+	$(PYTHON) -m pytest -q -n $(TEST_WORKERS) $(E2E_TESTS) $(PYTEST_FLAGS)
 
 demo:
 	@$(INSTALL_PACKAGES) build demo
