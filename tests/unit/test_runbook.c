@@ -40,12 +40,12 @@ static void patterns_agree_with_the_c_library(void **state UNUSED)
 		regex_t regex;
 
 		assert_non_null(pattern);
-		assert_int_equal(regcomp(&regex, patterns[p], REG_EXTENDED), 0);
+		assert_int_equal(regcomp(&regex, patterns[p], REG_EXTENDED | REG_NEWLINE), 0);
 		for (size_t v = 0; v < ARRAY_LEN(values); v++) {
 			bool whole = !regexec(&regex, values[v], 1, &match, 0) && !match.rm_so &&
 			             !values[v][match.rm_eo];
 
-			if (pattern_matches(pattern, values[v]) != whole)
+			if (pattern_matches(pattern, values[v], FIRST_ANYHOW) != whole)
 				fail_msg("%s on \"%s\"", patterns[p], values[v]);
 		}
 		regfree(&regex);
@@ -56,8 +56,9 @@ static void patterns_agree_with_the_c_library(void **state UNUSED)
 static void bad_and_costly_patterns_are_refused(void **state UNUSED)
 {
 	static const char *const patterns[] = {
-		"(",   ")",      "[a",   "[[:nope:]]",    "*.log",          "a{2,1}", "a{",
-		"a\\", "(a)\\1", "\\d+", "(a{999}){999}", "a{99999999999}", "(?:a)",
+		"(",     ")",     "[a",     "[[:nope:]]", "*.log",         "a{2,1}",
+		"a{",    "a\\",   "(a)\\1", "[\\b]",      "(a{999}){999}", "a{99999999999}",
+		"(?=a)", "[a\\]", "[a\\",   "[[:a",
 	};
 	struct error err;
 
@@ -73,6 +74,8 @@ static void risky_patterns_get_a_warning(void **state UNUSED)
 		{"x|-[a-z]{3}q", "a leading - (an option)"},
 		{"/var/log/[a-z]+", "a leading / (any directory)"},
 		{"[a-z][a-z./]+", ".. (a parent directory)"},
+		{"[a-z-]+", ""},
+		{"[a-z]+(\\n[a-z]+)*", "several lines"},
 	};
 	struct runbook_line line;
 	struct error err;
@@ -80,6 +83,45 @@ static void risky_patterns_get_a_warning(void **state UNUSED)
 	for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
 		assert_true(fill("ls {v}", cases[i][0], NULL, &line, &err));
 		assert_string_equal(line.warnings.items[0], cases[i][1]);
+		runbook_line_clear(&line);
+	}
+}
+
+static void a_value_must_be_what_its_author_meant(void **state UNUSED)
+{
+	static const struct {
+		const char *command, *pattern, *taken, *refused;
+	} cases[] = {
+		{"ls {v}", "^\\d+$", "42", "d"},
+		{"ls {v}", "\\D\\S\\W", "ab.", "1b."},
+		{"ls {v}", "[\\w.-]+", "a_1.b-c", "\\"},
+		{"ls {v}", "[a\\-c\\]\\.]+", "a-].", "b"},
+		{"ls {v}", "[^\\d]", "d", "1"},
+		{"ls {v}", "(?:a|b)+", "ab", ":a"},
+		{"ls {v}", ".*", "a b", "a\nb"},
+		{"ls {v}", "[^/]+\\s?", "a ", "a\n"},
+		{"ls {v}", "[a-z-]+", "a-l", "-l"},
+		{"ls {v}", "-l|[a-z-]+", "-l", "-a"},
+		{"ls {v}", "[-+]?[0-9-]+", "-1", "a"},
+		{"ls '{v}'.log", ".*", "a", "-l"},
+		{"ls {v} --hide={v}", ".*", "a", "-l"},
+		{"sudo -- sh -c 'ls {v}'", ".*", "a", "-l"},
+		{"x={v}; ls $x", "[a-z-]+", "a", "-l"},
+		{"export x={v}; ls $x", "[a-z-]+", "a", "-l"},
+		{"ssh {v} uptime", ".*", "db1", "-oProxyCommand=id"},
+		{"ls --hide={v} ./{v} -- {v}", "[a-z-]+", "-l", "1"},
+		{"psql -c 'vacuum {v}'", "^(users|orders)$", "orders", "other"},
+	};
+	struct runbook_line line;
+	struct error err;
+
+	for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
+		if (!fill(cases[i].command, cases[i].pattern, cases[i].taken, &line, &err))
+			fail_msg("%s with %s: %s", cases[i].command, cases[i].pattern, err.message);
+		runbook_line_clear(&line);
+		if (fill(cases[i].command, cases[i].pattern, cases[i].refused, &line, &err))
+			fail_msg("%s was written", line.text);
+		assert_int_equal(err.reason, REASON_FORBIDDEN);
 		runbook_line_clear(&line);
 	}
 }
@@ -124,7 +166,7 @@ static void a_value_stays_one_word_of_text(void **state UNUSED)
 		for (size_t v = 0; v < ARRAY_LEN(values); v++) {
 			char *expected = xasprintf("<%s>", values[v]);
 
-			if (!fill(commands[c], ".*", values[v], &line, &err))
+			if (!fill(commands[c], "(.|\\n)*", values[v], &line, &err))
 				fail_msg("%s: %s", commands[c], err.message);
 			assert_prints("sh", line.text, expected);
 			assert_prints("bash", line.text, expected);
@@ -184,6 +226,15 @@ static void a_place_admits_only_what_stays_text(void **state UNUSED)
 		{"python3 -c 'print({v})'", 1},
 		{"x={v}; eval \"$x\"", 1},
 		{"PATH={v} ls", 1},
+		{"echo {v} | python3", 1},
+		{"gawk -i inplace '{print {v}}' f", 1},
+		{"jq --arg a b '.{v}' f", 1},
+		{"tar --to-command={v} -xf a", 1},
+		{"ssh -oProxyCommand={v} db1 ls", 1},
+		{"systemd-run -u x {v}", 1},
+		{"env LD_PRELOAD={v} ls", 1},
+		{"sudo BASH_ENV={v} bash -c true", 1},
+		{"env x={v} sh -c 'eval $x'", 1},
 		{"curl {v} | sh", 1},
 		{"echo {v} | xargs rm", 1},
 		{"unknown-wrapper zsh -c 'echo {v}'", 1},
@@ -191,6 +242,11 @@ static void a_place_admits_only_what_stays_text(void **state UNUSED)
 		{"sed -i 's/^level=.*/level={v}/' f", 2},
 		{"read {v}", 2},
 		{"x={v}; rm $x", 3},
+		{"ls $'{v}'", 3},
+		{"ls $(basename {v})", 3},
+		{"sudo -u app -i ls {v}", 3},
+		{"scp f db1:{v}", 3},
+		{"env x={v} sh -c 'rm $x'", 3},
 		{"sh -c 'rm $1' sh {v}", 3},
 		{"ls `dirname {v}`", 3},
 		{"sudo systemctl restart {v}", 4},
@@ -199,6 +255,10 @@ static void a_place_admits_only_what_stays_text(void **state UNUSED)
 		{"awk -v n={v} '{print n}' {v}", 4},
 		{"python3 -c 'import sys; print(sys.argv[1])' {v}", 4},
 		{"sh deploy.sh {v}", 4},
+		{"sudo grep -i {v} f", 4},
+		{"jq --arg a {v} '.[$a]' {v}", 4},
+		{"echo {v} | python3 -m json.tool", 4},
+		{"sudo logger unit={v}", 4},
 		{"echo {v} >> {v}.log", 4},
 		{"ssh db1 touch {v}", 4},
 	};
@@ -215,6 +275,7 @@ int main(void)
 		cmocka_unit_test(patterns_agree_with_the_c_library),
 		cmocka_unit_test(bad_and_costly_patterns_are_refused),
 		cmocka_unit_test(risky_patterns_get_a_warning),
+		cmocka_unit_test(a_value_must_be_what_its_author_meant),
 		cmocka_unit_test(a_value_stays_one_word_of_text),
 		cmocka_unit_test(other_braces_are_left_alone),
 		cmocka_unit_test(a_place_admits_only_what_stays_text),

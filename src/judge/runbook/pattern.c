@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "base/buf.h"
 
 enum {
 	MAX_STEPS = 8192,
@@ -31,6 +32,7 @@ struct step {
 };
 
 struct pattern {
+	bool is_list; /* it has no class and no repetition */
 	int len;
 	struct step steps[MAX_STEPS];
 };
@@ -75,66 +77,109 @@ static bool append(struct compiler *c, enum operation operation, int offset)
 	return insert(c, c->pattern->len, &(struct step){operation, offset, {0}}, 1);
 }
 
-static bool add_byte(struct compiler *c)
+static bool add_byte(struct compiler *c, char byte)
 {
 	struct step step = {TAKE_BYTE};
 
-	step_allow(&step, (unsigned char)*c->at++);
+	step_allow(&step, (unsigned char)byte);
 	return insert(c, c->pattern->len, &step, 1);
 }
 
-/* The C library says which bytes the next len bytes of the pattern stand for. */
-static bool add_class(struct compiler *c, size_t len)
+/* The C library says which bytes text stands for. A second line must be asked for by name. */
+static bool add_class(struct compiler *c, const char *text)
 {
-	char *text = xmemdup(c->at, len);
 	struct step step = {TAKE_BYTE};
 	regex_t class;
-	int code = regcomp(&class, text, REG_EXTENDED | REG_NOSUB);
 
-	free(text);
-	if (code)
+	if (regcomp(&class, text, REG_EXTENDED | REG_NOSUB))
 		return refuse(c, "a [ ] has a bad range or an unknown class");
 	for (int byte = 1; byte <= UCHAR_MAX; byte++)
-		if (regexec(&class, (char[]){(char)byte, '\0'}, 0, NULL, 0) == 0)
+		if (byte != '\n' && regexec(&class, (char[]){(char)byte, '\0'}, 0, NULL, 0) == 0)
 			step_allow(&step, (unsigned char)byte);
 	regfree(&class);
-	c->at += len;
+	c->pattern->is_list = false;
 	return insert(c, c->pattern->len, &step, 1);
+}
+
+/* What \d, \w or \s is between POSIX's brackets, or NULL. */
+static const char *shorthand(int letter)
+{
+	switch (letter) {
+	case 'd':
+		return "[:digit:]";
+	case 'w':
+		return "[:alnum:]_";
+	case 's':
+		return "[:space:]";
+	default:
+		return NULL;
+	}
+}
+
+/* A backslash escapes here too, as it does in Perl and Python. */
+static bool read_bracket_item(struct compiler *c, struct buf *class)
+{
+	const char *at = c->at, *end = at + 1;
+
+	if (at[0] == '\\' && at[1]) {
+		if (shorthand(at[1]))
+			buf_adds(class, shorthand(at[1]));
+		else if (isalnum((unsigned char)at[1]))
+			return failure(c->err, REASON_INVALID, "a [ ] can't hold \\%c", at[1]);
+		else
+			buf_addf(class, "[.%c.]", at[1]);
+		c->at += 2;
+		return true;
+	}
+	if (at[0] == '[' && at[1] && strchr(":.=", at[1])) {
+		end = strstr(at + 2, (char[]){at[1], ']', '\0'});
+		end = end ? end + 2 : NULL;
+	}
+	if (!*at || !end)
+		return refuse(c, "a [ is not closed");
+	buf_add(class, at, (size_t)(end - at));
+	c->at = end;
+	return true;
 }
 
 static bool add_bracket(struct compiler *c)
 {
-	const char *end = c->at + 1;
+	struct buf class = {0};
+	bool ok = false;
 
-	end += *end == '^';
-	end += *end == ']';
-	while (end && *end && *end != ']') {
-		if (*end == '[' && end[1] && strchr(":.=", end[1])) {
-			end = strstr(end + 2, (char[]){end[1], ']', '\0'});
-			end = end ? end + 2 : NULL;
-		} else {
-			end++;
-		}
-	}
-	if (!end || !*end)
-		return refuse(c, "a [ is not closed");
-	return add_class(c, (size_t)(end + 1 - c->at));
+	buf_addc(&class, *c->at++);
+	if (*c->at == '^')
+		buf_addc(&class, *c->at++);
+	do {
+		if (!read_bracket_item(c, &class))
+			goto out;
+	} while (*c->at != ']');
+	buf_addc(&class, *c->at++);
+	ok = add_class(c, class.data);
+out:
+	buf_free(&class);
+	return ok;
 }
 
 static bool add_escape(struct compiler *c)
 {
-	char letter = c->at[1];
+	unsigned char letter = (unsigned char)c->at[1];
 
 	if (!letter)
 		return refuse(c, "it ends in a backslash");
-	if (strchr("wWsS", letter))
-		return add_class(c, 2);
-	if (letter == 'd')
-		return refuse(c, "POSIX has no \\d; write [0-9]");
-	if (isalnum((unsigned char)letter) || strchr("<>`'", letter))
-		return failure(c->err, REASON_INVALID, "POSIX has no \\%c", letter);
-	c->at++;
-	return add_byte(c);
+	c->at += 2;
+	if (letter == 'n')
+		return add_byte(c, '\n');
+	if (!isalnum(letter) && !strchr("<>`'", letter))
+		return add_byte(c, (char)letter);
+	if (!shorthand(tolower(letter)))
+		return failure(c->err, REASON_INVALID, "\\%c has no meaning here", letter);
+
+	char *class = xasprintf("[%s%s]", isupper(letter) ? "^" : "", shorthand(tolower(letter)));
+	bool ok = add_class(c, class);
+
+	free(class);
+	return ok;
 }
 
 static bool add_alternatives(struct compiler *c);
@@ -143,7 +188,7 @@ static bool add_group(struct compiler *c)
 {
 	if (++c->depth > MAX_DEPTH)
 		return refuse(c, "it is nested too deeply");
-	c->at++;
+	c->at += strncmp(c->at, "(?:", 3) == 0 ? 3 : 1;
 	if (!add_alternatives(c))
 		return false;
 	if (*c->at != ')')
@@ -163,7 +208,8 @@ static bool add_atom(struct compiler *c)
 	case '\\':
 		return add_escape(c);
 	case '.':
-		return add_class(c, 1);
+		c->at++;
+		return add_class(c, ".");
 	case '^':
 	case '$':
 		return append(c, *c->at++ == '^' ? AT_START : AT_END, 0);
@@ -174,7 +220,7 @@ static bool add_atom(struct compiler *c)
 	case '{':
 		return failure(c->err, REASON_INVALID, "a %c follows nothing", *c->at);
 	default:
-		return add_byte(c);
+		return add_byte(c, *c->at++);
 	}
 }
 
@@ -230,6 +276,7 @@ static bool add_repetition(struct compiler *c, int start)
 
 	if (!read_bounds(c, &least, &most))
 		return false;
+	c->pattern->is_list = false;
 	if (!len)
 		return true;
 
@@ -286,6 +333,7 @@ struct pattern *pattern_compile(const char *text, struct error *err)
 	struct compiler c = {.pattern = xmalloc(sizeof(*c.pattern)), .at = text, .err = err};
 
 	c.pattern->len = 0;
+	c.pattern->is_list = true;
 	if (!add_alternatives(&c))
 		goto failed;
 	if (!*c.at)
@@ -335,7 +383,16 @@ static void spread(const struct pattern *pattern, struct states *states, bool at
 	}
 }
 
-static void feed(const struct pattern *pattern, struct states *states, const char *text)
+static bool takes_letter_or_digit(const struct step *step)
+{
+	for (int byte = 1; byte <= SCHAR_MAX; byte++)
+		if (isalnum(byte) && step_takes(step, (unsigned char)byte))
+			return true;
+	return false;
+}
+
+static void feed(const struct pattern *pattern, struct states *states, const char *text,
+                 enum first_byte first)
 {
 	for (const char *byte = text; *byte && states->len; byte++) {
 		struct states next = {0};
@@ -344,30 +401,34 @@ static void feed(const struct pattern *pattern, struct states *states, const cha
 		for (int i = 0; i < states->len; i++) {
 			int at = states->items[i];
 
-			if (at < pattern->len &&
-			    step_takes(&pattern->steps[at], (unsigned char)*byte))
-				states_add(&next, at + 1);
+			if (at == pattern->len ||
+			    !step_takes(&pattern->steps[at], (unsigned char)*byte))
+				continue;
+			if (byte == text && first == FIRST_SPELLED_OUT &&
+			    takes_letter_or_digit(&pattern->steps[at]))
+				continue;
+			states_add(&next, at + 1);
 		}
 		*states = next;
 	}
 }
 
-bool pattern_matches(const struct pattern *pattern, const char *value)
+bool pattern_matches(const struct pattern *pattern, const char *value, enum first_byte first)
 {
 	struct states states = {0};
 
 	states_add(&states, 0);
-	feed(pattern, &states, value);
+	feed(pattern, &states, value, first);
 	spread(pattern, &states, !*value, true);
 	return states.has[pattern->len];
 }
 
-bool pattern_admits_start(const struct pattern *pattern, const char *start)
+bool pattern_admits_start(const struct pattern *pattern, const char *start, enum first_byte first)
 {
 	struct states states = {0};
 
 	states_add(&states, 0);
-	feed(pattern, &states, start);
+	feed(pattern, &states, start, first);
 	return states.len > 0;
 }
 
@@ -377,8 +438,13 @@ bool pattern_admits_within(const struct pattern *pattern, const char *text)
 
 	for (int at = 0; at < pattern->len; at++)
 		states_add(&states, at);
-	feed(pattern, &states, text);
+	feed(pattern, &states, text, FIRST_ANYHOW);
 	return states.len > 0;
+}
+
+bool pattern_is_list(const struct pattern *pattern)
+{
+	return pattern->is_list;
 }
 
 bool pattern_admits_only(const struct pattern *pattern, const char *bytes)

@@ -11,6 +11,8 @@
 #define DIGITS "0123456789"
 #define WORD_BYTES DIGITS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_.-"
 #define SHELLS "sh|bash|rbash|dash|ash|ksh|mksh|zsh|csh|tcsh|fish"
+#define NAME_AND_VALUE "--arg|--argjson|--rawfile|--slurpfile"
+#define COMMAND_OPTIONS "-*ommand=*|-*exec=*|--*program=*|--rsh=*|--rsync-path=*"
 
 /* Programs that take code in their arguments, which the classifier doesn't read as shell code. */
 static const struct language {
@@ -25,9 +27,11 @@ static const struct language {
 	} operands;
 } languages[] = {
 	{SHELLS "|su|runuser|sg|script|flock", "-*c|--command", "", NO_OPERAND},
-	{"awk|gawk|mawk|nawk", "-e|--source", "-v|-F", FIRST_OPERAND},
-	{"sed", "-e|-?e|-??e|--expression", "", FIRST_OPERAND},
-	{"jq|yq", "", "", FIRST_OPERAND},
+	{"awk|gawk|mawk|nawk", "-e|--source", "-v|-F|-i|-l|--include|--load|--assign",
+         FIRST_OPERAND},
+	{"sed", "-e|-?e|-??e|--expression", "-l|--line-length", FIRST_OPERAND},
+	{"jq|yq", "", "--indent|-L|-o|" NAME_AND_VALUE, FIRST_OPERAND},
+	{"systemd-run", "", "-u|--unit|-p|--property|-E|--setenv", FIRST_OPERAND},
 	{"python*|pypy*", "-c|-?c|-m", "", NO_OPERAND},
 	{"perl*|ruby*|lua*|Rscript", "-*e|-*E|-r|-l", "", NO_OPERAND},
 	{"node*|bun|deno|php*", "-e|-p|-r|--eval|--print|eval", "", NO_OPERAND},
@@ -48,7 +52,8 @@ struct trail {
 	struct strlist codes; /* each text that a shell reads, outermost first */
 	struct limit call;    /* by the innermost program that gets it */
 	bool is_printed, is_variable;
-	bool is_in_computed_code;
+	bool is_no_option; /* it follows -- or other text in its word */
+	bool is_in_computed_code, is_expanded_by_sudo;
 };
 
 struct following {
@@ -109,7 +114,8 @@ static bool is_code(const struct language *language, struct args words, bool *fo
 		bool gives_code = is_among(language->options, word);
 
 		if (gives_code || is_among(language->valued, word)) {
-			if (++i == words.len - 1)
+			i += words_have(NAME_AND_VALUE, word) ? 2 : 1;
+			if (i >= words.len - 1)
 				return gives_code;
 			*follows_code |= gives_code;
 		} else {
@@ -160,24 +166,74 @@ static bool may_name_variable(struct args args, size_t at)
 	return words_have("let|read|unset|wait|mapfile|readarray|getopts", program);
 }
 
+/* Whether the word that has marker is an assignment to PATH or the like. */
+static bool sets_special_variable(const char *code, const char *marker)
+{
+	const char *word = strstr(code, marker);
+
+	while (word > code && !strchr(" \t\n;&|(", word[-1]))
+		word--;
+
+	size_t len = shell_name_length(word);
+
+	return word[len] == '=' &&
+	       words_match("PATH|LD_*|*ENV|IFS|PS4|*PAGER|EDITOR|VISUAL|*_COMMAND|*_OPTIONS|*OPT|"
+	                   "*OPTS|PYTHON*|PERL*|GIT_SSH|SHELL",
+	                   word, len, false);
+}
+
+/* With -i or -s, sudo hands its words to a shell, and escapes everything in them but $. */
+static bool sudo_uses_shell(struct args args)
+{
+	for (size_t i = 1; i < args.len && *args.items[i].text == '-'; i++) {
+		if (words_have("-i*|-s*|-?i*|-?s|--login|--shell", args.items[i].text))
+			return true;
+		i += words_have("-u|-g|-D|--user|--group|--chdir", args.items[i].text);
+	}
+	return false;
+}
+
 static void follow_argument(struct trail *trail, const struct judge *j, struct args args, size_t at,
                             const char *marker)
 {
-	const char *program = path_name(args.items->text);
+	const char *program = path_name(args.items->text), *word = args.items[at].text;
 
 	trail->call = (struct limit){0};
-	trail->is_printed = words_have("echo|printf|yes", program);
+	trail->is_printed =
+		words_have("echo|printf|yes|basename|dirname|realpath|readlink", program);
 	trail->is_variable = words_have("set|export|declare|typeset|local|readonly", program) ||
 	                     strlist_has(&j->functions, program);
 	if (!at) {
 		narrow(&trail->call, ROOM_NONE, "where it would choose the program");
 		return;
 	}
+	trail->is_no_option =
+		!text_starts_with(word, MARKER_STEM) || text_equal(args.items[at - 1].text, "--");
+	if (words_have("env|sudo", program) && word[shell_name_length(word)] == '=')
+		trail->is_variable = true;
+	if (text_equal(program, "sudo") && sudo_uses_shell(args))
+		trail->is_expanded_by_sudo = true;
+	if (words_have("scp|rsync", program))
+		narrow(&trail->call, ROOM_PLAIN, "in a path that a remote shell may read");
+	if (words_have(COMMAND_OPTIONS, word))
+		narrow(&trail->call, ROOM_DIGITS, "in an option that names a command");
 	if (words_have("alias|trap|source|.|enable|hash", program))
 		narrow(&trail->call, ROOM_DIGITS, "in code that the shell runs later");
 	if (may_name_variable(args, at))
 		narrow(&trail->call, ROOM_WORD, "where the shell takes a format or a variable");
 	check_languages(trail, args, at, marker);
+}
+
+static bool obeys_input(struct args args)
+{
+	const char *program = path_name(args.items->text);
+
+	if (words_have("python*|pypy*|perl*|ruby*|lua*|node*|php*", program))
+		return args.len == 1 || (args.items[1].text[0] == '-' && args.len == 2) ||
+		       text_equal(args.items[1].text, "-");
+	return words_have(SHELLS "|xargs|parallel|psql|mysql|mariadb|sqlite3|mongo*|redis-cli|"
+	                         "crontab|at|batch|ed|dc|ssh",
+	                  program);
 }
 
 static void on_call(void *context, const struct judge *j, struct args args)
@@ -186,9 +242,7 @@ static void on_call(void *context, const struct judge *j, struct args args)
 
 	f->is_too_deep |= j->depth > MAX_NESTING;
 	f->computes_code |= args.items->computed;
-	f->obeys_input |= words_have(SHELLS "|xargs|parallel|psql|mysql|mariadb|sqlite3|mongo*|"
-	                                    "redis-cli|crontab|at|batch|ed|dc|ssh",
-	                             path_name(args.items->text));
+	f->obeys_input |= obeys_input(args);
 	for (size_t at = 0; at < args.len; at++) {
 		if (!strstr(args.items[at].text, MARKER_STEM))
 			continue;
@@ -210,24 +264,9 @@ static void on_code(void *context, const char *code, bool is_computed)
 			continue;
 		strlist_add_once(&trail->codes, code);
 		trail->call = (struct limit){0};
+		trail->is_no_option = false;
 		trail->is_in_computed_code |= is_computed;
 	}
-}
-
-/* The start of the word that has marker, if that is an assignment to PATH or the like. */
-static bool sets_special_variable(const char *code, const char *marker)
-{
-	const char *word = strstr(code, marker);
-
-	while (word > code && !strchr(" \t\n;&|(", word[-1]))
-		word--;
-
-	size_t len = shell_name_length(word);
-
-	return word[len] == '=' &&
-	       words_match("PATH|LD_*|*ENV|IFS|PS4|*PAGER|EDITOR|VISUAL|*_COMMAND|*_OPTIONS|*OPT|"
-	                   "*OPTS|PYTHON*|PERL*|GIT_SSH|SHELL",
-	                   word, len, false);
 }
 
 static void limit_variable(struct limit *limit, const struct following *f, const char *code,
@@ -274,6 +313,7 @@ static void settle(struct place *place, const struct trail *trail, const struct 
 	struct limit *limit = &place->limit;
 
 	*limit = trail->call;
+	place->may_be_option = !trail->is_no_option || trail->is_variable || trail->is_printed;
 	for (size_t i = 0; i < trail->codes.len; i++) {
 		if (i == MAX_SHELLS || !has_once(trail->codes.items[i], place->marker)) {
 			narrow(limit, ROOM_NONE, "in code that can't be followed");
@@ -281,6 +321,8 @@ static void settle(struct place *place, const struct trail *trail, const struct 
 		}
 		limit_by_setting(place, trail, f, trail->codes.items[i], judgement->runs_input);
 	}
+	if (trail->is_expanded_by_sudo)
+		narrow(limit, ROOM_PLAIN, "in a word that sudo's shell expands");
 	if (trail->is_in_computed_code)
 		narrow(limit, ROOM_PLAIN, "in code that is put together when the line runs");
 	for (size_t i = 0; i < judgement->script_count; i++)

@@ -30,6 +30,7 @@ struct place {
 	enum quoting quotings[MAX_SHELLS]; /* outermost first */
 	size_t shells;
 	struct limit limit;
+	bool may_be_option; /* if its value starts with a dash */
 };
 
 /* line has each marker once. */

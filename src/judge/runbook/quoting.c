@@ -4,8 +4,11 @@
 
 #include "base/quote.h"
 
-/* It comes through the parser unchanged only if it was quoted in the right way. */
-static const char probe[] = "' \"$x\\ `* \\\\;'";
+/*
+ * It comes through the parser unchanged only if it was quoted in the right way. The escape comes
+ * first, since any quote would end a $'...' around it.
+ */
+static const char probe[] = "\\t' \"$x\\ `* \\\\;'";
 
 static void add_escaped(struct buf *out, const char *text, const char *special, const char *before,
                         const char *after)

@@ -5,10 +5,9 @@
 #include "shell/walk.h"
 
 enum quoting {
-	QUOTING_UNKNOWN, /* as between backticks, or in a here-document */
+	QUOTING_UNKNOWN, /* as between backticks, in $'...' or in a here-document */
 	QUOTING_NONE,
-	QUOTING_ALWAYS, /* outside quotes, but before < or >, where digits would name a descriptor
-	                 */
+	QUOTING_ALWAYS, /* unquoted before < or >, where digits would name a descriptor */
 	QUOTING_SINGLE,
 	QUOTING_DOUBLE,
 };

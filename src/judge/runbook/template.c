@@ -157,6 +157,7 @@ static bool check_place(const struct template *t, size_t index, struct error *er
 	                                     [ROOM_WORD] = "[A-Za-z0-9_.-]+",
 	                                     [ROOM_DIGITS] = "[0-9]+"};
 	const struct limit *limit = &t->places[index].limit;
+	const struct pattern *pattern = t->patterns[t->params[index]];
 	const char *name = t->form->params[t->params[index]].name;
 
 	if (limit->room == ROOM_ANY)
@@ -167,25 +168,41 @@ static bool check_place(const struct template *t, size_t index, struct error *er
 			"The parameter %s stands %s, so a value could become code. Make it an "
 			"argument of a fixed program.",
 			name, limit->because);
-	if (pattern_admits_only(t->patterns[t->params[index]], room_bytes(limit->room)))
+	if (pattern_admits_only(pattern, room_bytes(limit->room)))
+		return true;
+	/* The approver reads every one of these values. */
+	if (pattern_is_list(pattern) && pattern_admits_only(pattern, room_bytes(ROOM_WORD)))
 		return true;
 	return failure(err, REASON_INVALID,
 	               "The parameter %s stands %s, so a value could become code. Pass it as an "
-	               "argument of its own, or keep its pattern within %s.",
+	               "argument of its own, list its values as in one|two, or keep its pattern "
+	               "within %s.",
 	               name, limit->because, widest[limit->room]);
 }
 
-/* Empty if there is nothing to warn of. */
-static char *warn_of(const struct pattern *pattern)
+static bool may_be_option(const struct template *t, size_t param)
 {
+	for (size_t i = 0; i < t->count; i++)
+		if (t->params[i] == param && t->places[i].may_be_option)
+			return true;
+	return false;
+}
+
+/* Empty if there is nothing to warn of. */
+static char *warn_of(const struct template *t, size_t param)
+{
+	const struct pattern *pattern = t->patterns[param];
 	struct strlist risks = {0};
 
-	if (pattern_admits_start(pattern, "-"))
+	if (may_be_option(t, param) && pattern_admits_start(pattern, "-", FIRST_SPELLED_OUT))
 		strlist_add(&risks, "a leading - (an option)");
-	if (pattern_admits_start(pattern, "/"))
+	if (pattern_admits_start(pattern, "/", FIRST_ANYHOW))
 		strlist_add(&risks, "a leading / (any directory)");
-	if (pattern_admits_start(pattern, "..") || pattern_admits_within(pattern, "/.."))
+	if (pattern_admits_start(pattern, "..", FIRST_ANYHOW) ||
+	    pattern_admits_within(pattern, "/.."))
 		strlist_add(&risks, ".. (a parent directory)");
+	if (pattern_admits_within(pattern, "\n"))
+		strlist_add(&risks, "several lines");
 
 	char *text = risks.len ? strlist_join(&risks, ", ") : xstrdup("");
 
@@ -193,17 +210,27 @@ static char *warn_of(const struct pattern *pattern)
 	return text;
 }
 
-static bool check_values(const struct template *t, struct error *err)
+static bool check_value(const struct template *t, size_t index, struct error *err)
 {
-	for (size_t i = 0; i < t->form->count; i++) {
-		const struct runbook_param *param = &t->form->params[i];
+	const struct runbook_param *param = &t->form->params[index];
 
-		if (param->value && !pattern_matches(t->patterns[i], param->value))
-			return failure(err, REASON_FORBIDDEN,
-			               "The value of the parameter %s does not match its pattern.",
-			               param->name);
-	}
-	return true;
+	if (!param->value)
+		return true;
+	if (!pattern_matches(t->patterns[index], param->value, FIRST_ANYHOW))
+		return failure(
+			err, REASON_FORBIDDEN,
+			"The value of the parameter %s does not match its pattern. `sandboxvm "
+			"runbook show` has the patterns.",
+			param->name);
+	if (*param->value != '-' || !may_be_option(t, index))
+		return true;
+	if (pattern_matches(t->patterns[index], param->value, FIRST_SPELLED_OUT))
+		return true;
+	return failure(
+		err, REASON_FORBIDDEN,
+		"The value of the parameter %s starts with -, so it could be an option. That "
+		"takes a pattern that spells the - out, as -?[0-9]+ does.",
+		param->name);
 }
 
 static const char *value_at(const struct template *t, size_t index)
@@ -248,10 +275,11 @@ static bool fill(struct template *t, struct runbook_line *out, struct error *err
 	for (size_t i = 0; i < t->count; i++)
 		if (!check_place(t, i, err))
 			return false;
-	if (!check_values(t, err))
-		return false;
 	for (size_t i = 0; i < t->form->count; i++) {
-		char *warning = warn_of(t->patterns[i]);
+		if (!check_value(t, i, err))
+			return false;
+
+		char *warning = warn_of(t, i);
 
 		strlist_add(&out->warnings, warning);
 		free(warning);
