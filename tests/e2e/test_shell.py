@@ -237,3 +237,13 @@ def test_the_terminal_comes_back_and_the_session_ends(service, lab):
     service.ok("settings", "set", "sandbox_tools_enabled", "false")
     run = last_run(service)
     assert (run["reason"], run["may_be_running"]) == ("tools_disabled", True)
+
+
+@pytest.mark.parametrize("before", ["stty -echo; sleep 1", "sleep 1; stty -echo"])
+def test_a_large_paste_into_a_late_reader_that_hides_its_input(service, before):
+    """OpenSSH answers what has piled up with one dummy packet, which libssh2 may not take."""
+    add_vm(service)
+    text = "".join(f"{number:099}\n" for number in range(6000))
+    line = f"{before}; for part in 1 2 3; do head -n 2000; sleep 0.2; done | md5sum"
+    assert hashlib.md5(text.encode()).hexdigest() in service.ok("shell", "web1", "--", line,
+                                                                stdin=text).out

@@ -145,6 +145,11 @@ void capture_resize(struct capture *capture, unsigned rows, unsigned columns)
 		                 (int)columns);
 }
 
+bool capture_is_full(const struct capture *capture)
+{
+	return capture->recording && recording_is_full(capture->recording);
+}
+
 bool capture_admit_keys(struct capture *capture, const char *keys, size_t len)
 {
 	if (!capture->recording)
@@ -171,6 +176,8 @@ void capture_flush(struct capture *capture)
 /* The person at the terminal doesn't wait for the masking. */
 static void record_terminal(struct capture *capture, const char *data, size_t len)
 {
+	if (capture_is_full(capture))
+		return;
 	if (capture->plan->is_live && !capture->plan->masks_live) {
 		send_piece(capture, SSH_LIVE_OUT, data, len);
 		send_outbox(capture);

@@ -36,6 +36,8 @@ void capture_start(struct capture *capture, struct message_socket *service,
 /* Next, if standard output is a terminal's. The two after it do nothing otherwise. */
 void capture_start_terminal(struct capture *capture, const struct terminal_terms *terminal);
 void capture_resize(struct capture *capture, unsigned rows, unsigned columns);
+/* Whether a terminal's record can take no more. Its user must then be shown no more. */
+bool capture_is_full(const struct capture *capture);
 /* False if the keys must not be sent, since what they do could not be recorded. */
 bool capture_admit_keys(struct capture *capture, const char *keys, size_t len);
 /* This and the next wait while the service is not reading, which slows the command down. */

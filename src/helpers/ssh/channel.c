@@ -288,6 +288,13 @@ void channel_ask_id(struct channel *channel)
 	wrapper_write_id_question(&channel->outbox, channel->mark);
 }
 
+void channel_ask_about_keys(struct channel *keeper)
+{
+	keeper->awaits_answer = true;
+	buf_addc(&keeper->outbox, '\n');
+	channel_transmit(keeper);
+}
+
 void channel_suit(struct channel *channel, const struct ssh_terms *terms)
 {
 	const struct buf *password = terms->sudo_password.len ? &terms->sudo_password : NULL;

@@ -75,6 +75,8 @@ void channel_acknowledge(struct channel *channel);
 void channel_ping(struct channel *channel);
 /* The waiting shell answers with its id, a space and its SUDO_ASKPASS. */
 void channel_ask_id(struct channel *channel);
+/* A running keeper answers "read" if its terminal has no keys waiting, and otherwise "unread". */
+void channel_ask_about_keys(struct channel *keeper);
 /* Comes before a job, and replaces the waiting shell if the job needs another. */
 void channel_suit(struct channel *channel, const struct ssh_terms *terms);
 /* From here on the job may have left. With may_reuse, the shell may serve later jobs too. */

@@ -20,11 +20,9 @@
 enum {
 	CHORES_AFTER_MS = 5,
 	LONGEST_ECHO = 64,
-	/*
-	 * While a terminal hides its input, OpenSSH answers each write to it with a dummy packet of
-	 * that size, and libssh2 fails at one over 40 KB. So a paste is paced, and seldom piles up.
-	 */
-	PASTE_STEP_BYTES = 4096,
+	READ_BYTES = 4096,
+	PASTE_STEP_BYTES = 8192, /* no more than an empty terminal takes in one write */
+	MOST_UNREAD_KEYS = 2 * PASTE_STEP_BYTES, /* and the frames that one more read completes */
 	LONGEST_WAIT_MS = 1000,
 	ASK_AFTER_SECONDS = 5, /* of silence, whether the server is still there */
 	SEEMS_FROZEN_MS = 15 * 1000,
@@ -102,6 +100,8 @@ static void show(void *context, enum stream stream UNUSED, const char *data, siz
 {
 	struct terminal *terminal = context;
 
+	if (capture_is_full(terminal->capture))
+		return;
 	note_start(terminal);
 	send_to_client(terminal, data, len);
 	record_echo(terminal);
@@ -133,15 +133,34 @@ static void resize(struct terminal *terminal, unsigned rows, unsigned columns)
 	capture_resize(terminal->capture, rows, columns);
 }
 
-/* The record is asked first only whether it has room, and hears of the keys once they have left. */
+/* The record hears of the keys once they have left. */
 static void send_keys(struct terminal *terminal, const char *keys, size_t len)
 {
-	if (!capture_admit_keys(terminal->capture, NULL, 0))
+	if (capture_is_full(terminal->capture))
 		return;
 	buf_add(&terminal->channel->outbox, keys, len);
 	channel_transmit(terminal->channel);
+	terminal->unread_keys += len;
 	record_echo(terminal);
 	capture_admit_keys(terminal->capture, keys, len);
+}
+
+/*
+ * While a terminal hides its input, OpenSSH answers each write to it with a dummy packet of that
+ * size, and libssh2 fails at one over 40,000 bytes. So that much must never pile up in the server.
+ * The channel's window reports only after 96 KiB, so the keeper is asked instead.
+ */
+static void pace_keys(struct terminal *terminal)
+{
+	struct channel *keeper = terminal->runner->connection->claimed;
+
+	if (terminal->unread_keys < PASTE_STEP_BYTES || keeper->awaits_answer)
+		return;
+	if (text_equal(keeper->answer, "read"))
+		terminal->unread_keys -= PASTE_STEP_BYTES;
+	replace_string(&keeper->answer, NULL);
+	if (terminal->unread_keys >= PASTE_STEP_BYTES)
+		channel_ask_about_keys(keeper);
 }
 
 static bool take_frame(struct terminal *terminal, const struct frame *frame)
@@ -165,8 +184,8 @@ static bool take_frame(struct terminal *terminal, const struct frame *frame)
 static bool read_client(struct terminal *terminal)
 {
 	struct buf *frames = &terminal->frames;
-	ssize_t got = recv(terminal->client_fd, buf_reserve(frames, PASTE_STEP_BYTES),
-	                   PASTE_STEP_BYTES, MSG_DONTWAIT);
+	ssize_t got = recv(terminal->client_fd, buf_reserve(frames, READ_BYTES), READ_BYTES,
+	                   MSG_DONTWAIT);
 	struct frame frame;
 	enum frame_status status;
 	size_t used = 0;
@@ -174,9 +193,6 @@ static bool read_client(struct terminal *terminal)
 	if (got <= 0)
 		return got < 0 && (errno == EAGAIN || errno == EINTR);
 	buf_advance(frames, (size_t)got);
-	terminal->is_pasting = got == PASTE_STEP_BYTES;
-	if (terminal->is_pasting)
-		plan_chores(terminal);
 	while ((status = frame_decode(frames->data + used, frames->len - used, MAX_KEYS_BYTES,
 	                              &frame)) == FRAME_COMPLETE) {
 		if (!take_frame(terminal, &frame))
@@ -251,7 +267,6 @@ static void warn_of_end(struct terminal *terminal)
 static void do_chores(struct terminal *terminal)
 {
 	connection_advance(terminal->runner->connection);
-	terminal->is_pasting = false;
 	check_for_silence(terminal);
 	warn_of_end(terminal);
 	record_echo(terminal);
@@ -282,13 +297,27 @@ static void check_for_end(struct terminal *terminal)
 		lose(terminal, "the process that watched over it was ended");
 }
 
+static bool wants_keys(const struct terminal *terminal)
+{
+	return terminal->has_started && !terminal->channel->outbox.len &&
+	       terminal->unread_keys < MOST_UNREAD_KEYS;
+}
+
 static short client_events(const struct terminal *terminal)
 {
-	short events = terminal->unsent.len ? POLLOUT : 0;
+	return (wants_keys(terminal) ? POLLIN : 0) | (terminal->unsent.len ? POLLOUT : 0);
+}
 
-	if (terminal->has_started && !terminal->is_pasting && !terminal->channel->outbox.len)
-		events |= POLLIN;
-	return events;
+static void serve_client(struct terminal *terminal, short events)
+{
+	if (events & (POLLHUP | POLLERR)) {
+		drop_client(terminal);
+		return;
+	}
+	if (events & POLLOUT)
+		send_unsent(terminal);
+	if (events & POLLIN && !read_client(terminal))
+		drop_client(terminal);
 }
 
 static void take_turn(struct terminal *terminal)
@@ -306,16 +335,14 @@ static void take_turn(struct terminal *terminal)
 	link_begin(link,
 	           (struct deadline){clock_steady_ms() + GIVE_UP_MS, terminal->runner->hangup_fd});
 	link->line->is_drained = link->line->is_interactive && !fds[1].revents;
-	if (fds[0].revents & ~POLLOUT && !read_client(terminal))
-		drop_client(terminal);
-	if (fds[0].revents & POLLOUT)
-		send_unsent(terminal);
+	serve_client(terminal, fds[0].revents);
 	if (may_have_output || fds[1].revents || fds[0].revents & ~POLLIN)
 		read_vm(terminal);
 	if (fds[2].revents)
 		terminal_hear_service(terminal);
 	if (clock_steady_ms() >= terminal->chores_at_ms)
 		do_chores(terminal);
+	pace_keys(terminal);
 	check_for_end(terminal);
 }
 

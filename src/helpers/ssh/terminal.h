@@ -32,7 +32,7 @@ struct terminal {
 	struct buf unsent;     /* to the client */
 	struct buf unrecorded; /* an echo, until the person has had time to see it */
 	bool has_started, was_warned, seems_frozen, has_shown;
-	bool is_pasting; /* so no more keys are read before the next chores */
+	size_t unread_keys; /* bytes that may still be waiting in the server */
 	int64_t ends_at_ms;
 	int64_t chores_at_ms; /* when the record and the other channels are next seen to */
 };

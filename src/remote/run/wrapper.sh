@@ -172,8 +172,18 @@ sv_find_leftovers() {
 	done
 }
 
+# Says whether the session's terminal has keys waiting. Only bash can look without taking them.
+sv_tell_keys() {
+	sv_keys='read'
+	if bash --norc -c 'read -t 0' <"/proc/$sv_session/fd/0"; then
+		sv_keys=unread
+		sleep 0.05
+	fi
+	printf '\036%s answer %s\n' "$sv_mark" $sv_keys >&3
+}
+
 sv_watch() {
-	while read -r _; do :; done
+	while read -r _; do [ -z "$sv_session" ] || sv_tell_keys; done
 	trap '' TERM
 	# In the background, because the connection may be gone or stuck.
 	printf '\036%s stopping\n' "$sv_mark" >&3 &
