@@ -133,7 +133,22 @@ static void handle_key(struct console *console, const struct key *key)
 		console_click(console, key);
 	else
 		press(console, *key);
-	typing_note_target(console);
+	typing_note_key(console);
+}
+
+/* Without a key, the time for one has run out. */
+static void take_key(struct loop *loop, const struct key *key)
+{
+	struct letters released;
+	bool is_held = typing_holds(&loop->console.typing, key, &released);
+
+	for (char *letter = released.text; *letter; letter++)
+		handle_key(&loop->console,
+		           &(struct key){.code = (uint32_t)*letter, .text = letter, .len = 1});
+	if (key && !is_held)
+		handle_key(&loop->console, key);
+	loop->frames_since_key = 0;
+	loop->draw_at = clock_steady_ms();
 }
 
 static void handle_keys(struct loop *loop, bool timed_out)
@@ -145,9 +160,7 @@ static void handle_keys(struct loop *loop, bool timed_out)
 	     !console->quitting && key_decoder_next(&loop->decoder, timed_out, &key);
 	     first = false) {
 		console->key_is_deliberate = first && !loop->decoder.input.len;
-		handle_key(console, &key);
-		loop->frames_since_key = 0;
-		loop->draw_at = clock_steady_ms();
+		take_key(loop, &key);
 	}
 
 	int wait_ms = key_decoder_wait_ms(&loop->decoder, console->preferences.escape_delay_ms);
@@ -210,7 +223,7 @@ static void turn(struct loop *loop)
 	if (is_due(clock_earlier(loop->draw_at, console->wake_at))) {
 		loop->draw_at = console->wake_at = 0;
 		console_draw(console);
-		typing_note_target(console);
+		typing_note_frame(console);
 		loop->drawn_at = clock_steady_ms();
 		loop->first_drawn_at = clock_earlier(loop->first_drawn_at, loop->drawn_at);
 		loop->frames_since_key += loop->frames_since_key < QUICK_FRAMES;
@@ -221,6 +234,7 @@ static void turn(struct loop *loop)
 		clock_earlier(loop->draw_at, console->wake_at));
 	size_t watched = 4 + shells_prepare(&console->shells, ready + 4);
 
+	until = clock_earlier(until, typing_release_at(&console->typing));
 	ready[3] = (struct pollfd){tunnels_news_fd(console->tunnels), POLLIN, 0};
 	if (poll(ready, watched, poll_timeout(until)) < 0)
 		return;
@@ -230,6 +244,8 @@ static void turn(struct loop *loop)
 		read_terminal(loop, ready[0].revents);
 	else if (is_due(loop->give_up_at))
 		handle_keys(loop, true);
+	else if (is_due(typing_release_at(&console->typing)))
+		take_key(loop, NULL);
 	if (link_work(&console->link)) {
 		typing_check_target(console);
 		plan_frame(loop);

@@ -227,10 +227,21 @@ static void draw_dialog(struct view *view, struct rect body)
 	draw_framed(view, area, true);
 }
 
+/* Returns whether there is a message. No message hides that keys were dropped. */
+static bool compose_message(const struct console *console, struct rich *out)
+{
+	if (console->typing.notice)
+		rich_paragraph(out, FACE_WARNING, "%s", console->typing.notice);
+	rich_append(out, &console->message);
+	return out->bytes.len;
+}
+
 static void compose_hint(struct console *console, struct rich *out)
 {
 	struct view *view = console_active_view(console);
 
+	if (compose_message(console, out))
+		return;
 	rich_hang(out, true);
 	if (!console->online && console->status)
 		rich_adds(out, FACE_ERROR,
@@ -281,8 +292,7 @@ static void draw_terminal(struct console *console, size_t first_dialog, struct r
 	struct view *view = console->stack[first_dialog - 1],
 		    *active = console_active_view(console);
 	struct rect line = rect_take_bottom(&screen, 1);
-	struct rich problem = {0},
-		    *words = console->message.bytes.len ? &console->message : &problem;
+	struct rich words = {0};
 
 	view->area = screen;
 	view_draw(view, screen);
@@ -290,28 +300,28 @@ static void draw_terminal(struct console *console, size_t first_dialog, struct r
 		draw_status_line(view, line);
 	else
 		draw_key_bar(active, line);
-	if (active->problem)
-		rich_paragraph(&problem, FACE_ERROR, "%s", active->problem);
-	if (words->bytes.len) {
-		int rows = draw_wrapped((struct rect){.width = screen.width - 2}, words);
+	if (!compose_message(console, &words) && active->problem)
+		rich_paragraph(&words, FACE_ERROR, "%s", active->problem);
+	if (words.bytes.len) {
+		int rows = draw_wrapped((struct rect){.width = screen.width - 2}, &words);
 		struct rect below = rect_take_bottom(&screen, min_int(rows, MOST_MESSAGE_ROWS));
 
 		draw_fill(below, FACE_TEXT, " ");
-		draw_wrapped(rect_inset(below, 0, 1), words);
+		draw_wrapped(rect_inset(below, 0, 1), &words);
 	}
 	for (size_t i = first_dialog; i < console->depth; i++)
 		draw_dialog(console->stack[i], screen);
-	rich_free(&problem);
+	rich_free(&words);
 }
 
 static void draw_body(struct console *console, struct rect screen, bool roomy)
 {
-	struct rich hint = {0}, *words = console->message.bytes.len ? &console->message : &hint;
+	struct rich hint = {0};
 	size_t first_dialog = find_first_dialog(console);
 
 	compose_hint(console, &hint);
 
-	int rows = draw_wrapped((struct rect){.width = screen.width - 2}, words);
+	int rows = draw_wrapped((struct rect){.width = screen.width - 2}, &hint);
 	struct rect below = rect_take_bottom(
 		&screen, clamp_int(rows, 1, min_int(MOST_MESSAGE_ROWS, screen.height / 4)));
 
@@ -324,7 +334,7 @@ static void draw_body(struct console *console, struct rect screen, bool roomy)
 	/* A hint may depend on what was just drawn. */
 	rich_free(&hint);
 	compose_hint(console, &hint);
-	draw_wrapped(rect_inset(below, 0, 1), words);
+	draw_wrapped(rect_inset(below, 0, 1), &hint);
 	rich_free(&hint);
 }
 

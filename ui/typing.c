@@ -1,5 +1,7 @@
 #include "ui/typing.h"
 
+#include <string.h>
+
 #include "base/clock.h"
 #include "ui/app.h"
 
@@ -21,43 +23,74 @@ static bool is_text(uint32_t code)
 	return key_is_printable(code) || code == K_BACKSPACE || code == K_PASTE;
 }
 
-static bool completes_answer(struct typing *typing, uint32_t code)
+static void expect_rest(struct typing *typing, const char *rest)
 {
-	const char *rest = typing->rest_of_answer;
-
-	typing->rest_of_answer = NULL;
-	if (!rest || clock_steady_ms() - typing->answered_at > LETTER_GAP_MS)
-		return false;
-	if (code == K_ENTER)
-		return true;
-	if (!*rest || (code | ' ') != (uint32_t)*rest)
-		return false;
-	typing->rest_of_answer = rest + 1;
-	typing->answered_at = clock_steady_ms();
-	return true;
+	typing->answer =
+		(struct long_answer){.rest = rest, .ends_at = clock_steady_ms() + LETTER_GAP_MS};
 }
 
-static bool is_left_over(struct console *console, uint32_t code)
+static bool is_letter(uint32_t code)
 {
-	struct typing *typing = &console->typing;
+	return (code | ' ') >= 'a' && (code | ' ') <= 'z';
+}
+
+/* After a bare y or n, Enter may be a habit or a choice. Only where it would send text is it lost.
+ */
+static bool ends_answer(struct typing *typing, const struct long_answer *answer)
+{
+	if (!*answer->rest)
+		return true;
+	if (answer->held.text[0])
+		return false;
+	if (!answer->was_shown)
+		return true;
+	if (typing->target.takes_text)
+		typing->notice = "That Enter was taken as the end of your answer.";
+	return typing->target.takes_text;
+}
+
+bool typing_holds(struct typing *typing, const struct key *key, struct letters *released)
+{
+	struct long_answer answer = typing->answer;
+	uint32_t code = key && clock_steady_ms() < answer.ends_at ? key->code : 0;
+
+	*released = (struct letters){0};
+	if (!answer.rest)
+		return false;
+	if (is_letter(code) && (code | ' ') == (uint32_t)*answer.rest) {
+		expect_rest(typing, answer.rest + 1);
+		answer.held.text[strlen(answer.held.text)] = (char)code;
+		typing->answer.held = answer.held;
+		return true;
+	}
+	typing->answer = (struct long_answer){0};
+	/* They were only the start of something else, such as echo or openssl. */
+	if (*answer.rest || (typing->target.takes_text && is_letter(code)))
+		*released = answer.held;
+	return code == K_ENTER && ends_answer(typing, &answer);
+}
+
+int64_t typing_release_at(const struct typing *typing)
+{
+	return typing->answer.held.text[0] ? typing->answer.ends_at : 0;
+}
+
+static bool is_left_over(struct typing *typing, uint32_t code)
+{
 	bool dropping = clock_steady_ms() < typing->drop_until;
 
 	typing->drop_until = 0;
 	if (!dropping && !typing->target_unseen)
 		return false;
 	/* It was meant for the line, and would now quit the console. */
-	if (code == K_CTRL('c'))
+	if (code == K_CTRL('c')) {
+		typing->notice = "The screen changed as you typed, so that Ctrl-C was ignored.";
 		return true;
+	}
 	if (!is_text(code) && code != K_ENTER && code != K_TAB)
 		return false;
 	typing->drop_until = clock_steady_ms() + TYPING_DROP_MS;
-	if (!typing->explained) {
-		rich_end_line(&console->message);
-		rich_paragraph(
-			&console->message, FACE_WARNING,
-			"The screen changed as you typed, so keys are ignored until you pause.");
-	}
-	typing->explained = true;
+	typing->notice = "The screen changed as you typed, so keys are ignored until you pause.";
 	return true;
 }
 
@@ -65,32 +98,39 @@ bool typing_admits(struct console *console, const struct key *key)
 {
 	struct typing *typing = &console->typing;
 
-	if (completes_answer(typing, key->code) || is_left_over(console, key->code))
+	if (is_left_over(typing, key->code))
 		return false;
 
 	const struct action *action = action_for_key(console_active_view(console), key->code);
+	bool is_yes = action == action_named("yes");
 
-	typing->explained = false;
+	typing->notice = NULL;
 	typing->typed_at = !action && is_text(key->code) ? clock_steady_ms() : 0;
-	typing->submitted = key->code == K_ENTER || action == action_named("form-submit");
-	typing->answered_at = clock_steady_ms();
-	if (action == action_named("yes"))
-		typing->rest_of_answer = "es";
+	typing->submitted = key->code == K_ENTER || is_yes || action == action_named("form-submit");
+	if (is_yes)
+		expect_rest(typing, "es");
 	else if (action == action_named("no") && key_is_printable(key->code))
-		typing->rest_of_answer = "o";
+		expect_rest(typing, "o");
 	return true;
 }
 
-void typing_note_target(struct console *console)
+void typing_note_key(struct console *console)
 {
 	struct typing *typing = &console->typing;
 	struct key_target now = find_target(console);
 
 	/* An answer that was ignored has no rest. */
 	if (now.view == typing->target.view && now.contexts & IN_CONFIRM)
-		typing->rest_of_answer = NULL;
+		typing->answer = (struct long_answer){0};
 	typing->target = now;
 	typing->target_unseen = false;
+}
+
+void typing_note_frame(struct console *console)
+{
+	console->typing.answer.was_shown = true;
+	console->typing.target = find_target(console);
+	console->typing.target_unseen = false;
 }
 
 void typing_check_target(struct console *console)

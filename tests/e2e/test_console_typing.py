@@ -3,7 +3,7 @@
 import time
 
 import pytest
-from console_driver import leave, open_console, step, to_prompt
+from console_driver import enter, leave, open_console, step, to_prompt
 
 IGNORED = "keys are ignored until you pause"
 
@@ -31,7 +31,7 @@ def test_a_line_that_is_taken_away_does_not_become_hotkeys(shared, sshd):
     step(typing, "F1", "Where you were comes first")
 
 
-def test_typing_ahead_answers_no_question_and_a_whole_yes_is_one_answer(service, sshd):
+def test_typing_ahead_answers_no_question(service, sshd):
     service.add_vm("web1", sshd, pin=False)
     terminal = open_console(service)
     before = time.monotonic()
@@ -44,11 +44,24 @@ def test_typing_ahead_answers_no_question_and_a_whole_yes_is_one_answer(service,
     assert not service.json("vm", "show", "web1")["fingerprint"]
     leave(terminal, "Confirm the host key")
 
+
+def test_only_the_rest_of_an_answer_is_kept_from_the_next_screen(service, sshd):
+    service.add_vm("web1", sshd)
+    terminal = open_console(service)
     step(terminal, "x", "Disable this VM?")
-    before = time.monotonic()
-    step(terminal, "y", "disabled")
-    terminal.type("es\r?")
-    screen = terminal.wait_for(lambda screen: "Help ━" in screen or "Edit web1" in screen)
-    if "Edit web1" in screen and time.monotonic() - before >= 0.5:
-        pytest.skip("this machine was too slow to type without a pause")
-    assert "Help ━" in screen
+    terminal.type("no\r?")
+    terminal.wait_for("Help ━")
+    leave(terminal, "Help ━")
+
+    step(terminal, "x", "Disable this VM?")
+    leave(terminal, "[y/N]", "n")
+    step(terminal, "Enter", "Recall")
+    step(terminal, "M-x", "Actions ━")
+    enter(terminal, "tools-off", "[y/N]")
+    terminal.type("nopenssl")
+    terminal.wait_for("web1 $ openssl")
+
+    step(terminal, "M-1", "Files")
+    step(terminal, "x", "Disable this VM?")
+    leave(terminal, "[y/N]", "y")
+    step(terminal, "e", "Edit web1")
