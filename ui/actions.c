@@ -115,7 +115,7 @@ const struct action actions[] = {
 	{"replay-slower", "-", IN_REPLAY, ANYONE, NULL,
 	 "Half as fast", replay_slower, NULL},
 	{"replay-end-shell", "x", IN_REPLAY, PERM_EXEC | PERM_APPROVE, NULL,
-	 "End the shell that you are watching", run_cancel, replay_can_be_ended},
+	 "End the shell that you are watching", replay_end_shell, replay_can_be_ended},
 
 	{"vm-use", "Enter", IN_VM, PERM_EXEC, "Run",
 	 "Open the prompt on this VM, or on the marked ones", vm_use, vm_is_usable},
@@ -124,7 +124,7 @@ const struct action actions[] = {
 	{"vm-test", "t Enter", IN_VM, PERM_REGISTER, "Test",
 	 "Test this VM or the marked ones, and confirm new host keys", vm_test, vm_can_be_tested},
 	{"vm-shell", "s", IN_VMS, PERM_EXEC, "Shell",
-	 "Open a read-only shell on the VM", vm_open_shell, vm_can_have_shell},
+	 "Open a shell, which is read-only on a strict VM", vm_open_shell, vm_can_have_shell},
 	{"vm-write-shell", "W", IN_VMS, PERM_EXEC, NULL,
 	 "Ask for a shell that can change the VM", vm_open_write_shell, vm_can_have_shell},
 	{"vm-add", "a", IN_VMS, PERM_REGISTER, "Add",

@@ -18,10 +18,6 @@ def add_vm(service):
     return server.home
 
 
-def status_line(screen):
-    return screen.splitlines()[-1]
-
-
 def test_a_shell_gets_every_key_and_only_cells_come_back(service):
     home = add_vm(service)
     (home / "logs").mkdir()
@@ -60,7 +56,7 @@ def test_a_shell_gets_every_key_and_only_cells_come_back(service):
     assert not service.objects("approvals", "list", "--all")
 
     step(terminal, "M-4", "View shell")
-    step(terminal, "j", re.compile("▸.*shell"))
+    step(terminal, "j", re.compile("▸.*interactive shell"))
     step(terminal, "v", "pause")
     step(terminal, "G", re.compile("29 100.*ended", re.S))
     terminal.press("g", "Space")
@@ -91,10 +87,10 @@ def test_a_write_shell_waits_and_an_approver_watches_and_ends_it(shared):
     assert (home / "made").exists() and not (home / "early").exists()
 
     bob.wait_for("View shell")
-    assert "alice · live" in status_line(step(bob, "v", "done2"))
+    step(bob, "v", re.compile("done2.*alice · live", re.S))
     step(bob, "V", "1 found")
     step(bob, "v", "done2")
-    step(bob, "x", "[y/N]")
+    step(bob, "x", "End this shell?")
     bob.press("y")
     alice.wait_for("The shell has ended")
     alice.type("Quite sure\r")

@@ -44,6 +44,23 @@ static void add_context(struct view *view, size_t index)
 	}
 }
 
+static void add_typed_lines(struct rich *out)
+{
+	static const char *const lines[][2] = {
+		{"@web1,db1 COMMAND", "Run it on these VMs, or on those with a tag"},
+		{"cd DIR", "Stay in that directory on the VM"},
+		{"shell", "Open a shell; top, less and the like offer one"},
+		{"shell --write", "Ask for a shell that can change the VM"},
+		{"vim FILE", "Edit the file in your own editor, or in a shell"},
+	};
+
+	render_heading(out, "Lines to type at the prompt");
+	for (size_t i = 0; i < ARRAY_LEN(lines); i++) {
+		rich_addf(out, FACE_COMMAND, "  %-*s ", KEYS_WIDTH, lines[i][0]);
+		rich_paragraph(out, FACE_TEXT, "%s", lines[i][1]);
+	}
+}
+
 static const struct view_type help_view = {
 	.title = "Help",
 	.contexts = TEXT_CONTEXTS,
@@ -70,6 +87,8 @@ void help_open(struct view *view)
 	for (size_t i = 0; i < CONTEXT_COUNT; i++)
 		if (!(here & UINT64_C(1) << i))
 			add_context(help, i);
+	if (console_may(view->console, PERM_EXEC))
+		add_typed_lines(&help->text);
 	render_heading(&help->text, "Editing a line, as in readline");
 	rich_adds(&help->text, FACE_TEXT, "  ");
 	rich_paragraph(
@@ -159,7 +178,7 @@ static const struct view_type palette_view = {
 	.state_size = sizeof(struct editor),
 	.columns = palette_columns,
 	.key = "name",
-	.when_empty = "No action here matches that.",
+	.when_empty = "No action here matches that. The help screen has those of other places.",
 	.open = open_palette,
 	.close = close_palette,
 	.refresh = fill_palette,

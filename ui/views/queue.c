@@ -2,6 +2,7 @@
 #include "client/present/comment.h"
 #include "client/present/format.h"
 #include "ui/views/comments.h"
+#include "ui/views/shell.h"
 #include "ui/views/views.h"
 
 enum {
@@ -21,6 +22,7 @@ static void render_command(struct rich *out, const json_t *request, const char *
 		rich_addf(out, FACE_WARNING, "[%d comment%s] ", (int)comments, plural(comments));
 	if (field_bool(request, "needs_review"))
 		rich_adds(out, FACE_ERROR, "BREAK-GLASS ");
+	render_shell_tag(out, request);
 	render_located(out, request, field);
 }
 

@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "ui/recording.h"
+#include "ui/views/dialog.h"
 #include "ui/views/shell.h"
 #include "ui/views/views.h"
 
@@ -50,6 +51,11 @@ bool replay_can_be_ended(struct view *view)
 		return false;
 	return console_may(view->console, PERM_APPROVE) ||
 	       field_is(view->subject, "user", console_user(view->console));
+}
+
+static bool is_at_end(const struct replay *replay)
+{
+	return replay->is_whole && recording_next_ms(&replay->recording) < 0;
 }
 
 static void take_event(void *owner, const struct message *message)
@@ -148,7 +154,7 @@ static void replay_caption(struct view *view, struct rich *out)
 	          field_text_or(view->subject, "user", ""), SYMBOL_DOT);
 	if (replay->following && replay_is_live(view)) {
 		rich_adds(out, FACE_HEADER, "live");
-	} else if (replay->is_whole && recording_next_ms(recording) < 0) {
+	} else if (is_at_end(replay)) {
 		rich_adds(out, FACE_HEADER, "ended ");
 		add_moment(out, recording->position_ms);
 	} else {
@@ -172,7 +178,9 @@ static void replay_hint(struct view *view, struct rich *out)
 	const char *words =
 		"{replay-pause} pause  {replay-back} seek  {replay-faster} speed  {help} help";
 
-	if (replay_can_be_ended(view))
+	if (is_at_end(view->state))
+		words = "{replay-pause} again  {replay-back} seek  {back} back  {help} help";
+	else if (replay_can_be_ended(view))
 		words = "{replay-end-shell} end it  {replay-pause} pause  {back} back  {help} help";
 	hint_add(out, view->console, words);
 }
@@ -220,6 +228,17 @@ void replay_list_open_shells(struct view *view)
 	history_show(view->console, "kind:shell status:running");
 }
 
+void replay_end_shell(struct view *view)
+{
+	const json_t *run = view->subject;
+	json_t *params = json_pack("{sI}", "id", (json_int_t)run_id_of(run));
+	struct view *dialog = dialog_confirm_request(view->console, "End this shell?",
+	                                             "runs.cancel", params, "The shell has ended.");
+
+	dialog_say(dialog, "Whatever %s runs in it on %s is stopped. They are told who ended it.",
+	           field_text_or(run, "user", ""), field_text_or(run, "vm", ""));
+}
+
 static void jump(struct view *view, int64_t position_ms)
 {
 	struct replay *replay = view->state;
@@ -233,7 +252,7 @@ void replay_pause(struct view *view)
 {
 	struct replay *replay = view->state;
 
-	if (replay->is_whole && recording_next_ms(&replay->recording) < 0) {
+	if (is_at_end(replay)) {
 		replay->paused = false;
 		jump(view, 0);
 		return;

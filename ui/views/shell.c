@@ -173,6 +173,14 @@ void render_shell_mode(struct rich *out, const json_t *run)
 		          "write");
 }
 
+void render_shell_tag(struct rich *out, const json_t *record)
+{
+	const char *command = field_text_or(record, "command", "");
+
+	if (field_is(record, "kind", "shell") && !text_starts_with(command, "interactive shell"))
+		rich_adds(out, FACE_WARNING, "(shell) ");
+}
+
 static void add_time_left(struct console *console, const json_t *run, struct rich *out)
 {
 	int64_t left = field_time(run, "started_at") + field_int(run, "timeout_seconds", 0) * 1000 -

@@ -10,6 +10,8 @@ void shell_open(struct console *console, json_t *params);
 bool shell_resume(struct console *console, const char *target, bool write);
 /* Such as "web1 · read-only", for a run. */
 void render_shell_mode(struct rich *out, const json_t *run);
+/* Before the command of a run or request, if that would not show that it is a shell's. */
+void render_shell_tag(struct rich *out, const json_t *record);
 void shell_show_menu(struct view *view);
 void shell_type(struct view *view);
 void shell_send_escape(struct view *view);
@@ -52,6 +54,7 @@ void replay_to_start(struct view *view);
 void replay_to_end(struct view *view);
 void replay_faster(struct view *view);
 void replay_slower(struct view *view);
+void replay_end_shell(struct view *view);
 bool replay_is_possible(struct view *view);
 bool replay_is_live(struct view *view);
 bool replay_can_be_ended(struct view *view);

@@ -234,9 +234,14 @@ static bool list_is_marked(const struct list *list, const json_t *row)
 	return mark_index(list, key_of(list, row)) < json_array_size(list->marks);
 }
 
+static const char *tag_of(const struct list *list, size_t column)
+{
+	return list->is_tagged && list->columns[column].tag ? list->columns[column].tag : "";
+}
+
 static int width_wanted(const struct list *list, size_t column)
 {
-	return max_int(list->widths[column],
+	return max_int(list->widths[column] + (int)strlen(tag_of(list, column)),
 	               list->untitled ? 0 : (int)strlen(list->columns[column].title));
 }
 
@@ -401,6 +406,8 @@ static void draw_cells(const struct list *list, const json_t *row, struct rect l
 			render_cell(&list->columns[i], row, &cell);
 		else
 			rich_adds(&cell, FACE_MUTED, list->columns[i].title);
+		if (rich_width(&cell))
+			draw_text(&room, face ? face : FACE_MUTED, tag_of(list, i));
 		if (row)
 			reveal_match(list, &cell, room.width);
 		draw_rich(&room, &cell, face);
@@ -427,9 +434,10 @@ void list_draw(struct list *list, struct rect area, bool focused)
 {
 	int widths[MAX_COLUMNS] = {0};
 
+	list->is_tagged = area.height <= 3;
 	fit_columns(list, area.width - MARGIN, widths);
 	list->hidden = hidden_columns(list, area, widths);
-	if (!list->untitled && area.height > 3) {
+	if (!list->untitled && !list->is_tagged) {
 		struct rect titles = rect_take_top(&area, 1);
 
 		rect_take_left(&titles, GUTTER);

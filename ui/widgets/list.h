@@ -21,6 +21,7 @@ struct column {
 	bool leads;        /* the flexible column gets most of the row, if it has use for it */
 	bool yields;       /* it goes if that takes its room */
 	int least;         /* if set, the width to which it may be cut for that */
+	const char *tag;   /* if set, it comes before a value when there is no room for titles */
 };
 
 struct list {
@@ -37,6 +38,7 @@ struct list {
 	int widths[MAX_COLUMNS]; /* of the contents; they only grow, so that columns don't jitter */
 	struct rect area;        /* of the rows, as last drawn */
 	int gap;                 /* between columns, likewise */
+	bool is_tagged;          /* it had no room for titles, likewise */
 	bool untitled;
 };
 
