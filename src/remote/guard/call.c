@@ -2,6 +2,7 @@
 
 #include <elf.h>
 #include <linux/ptrace.h>
+#include <signal.h>
 #include <sys/uio.h>
 #include <sys/user.h>
 
@@ -82,11 +83,24 @@ void call_attempt(struct call *call, enum action action, const char *target)
 	call_answer(call, -EPERM);
 }
 
+/* A task that runs 32-bit code has a smaller set, and gives -ENOEXEC. */
 static long move_registers(long request, const struct task *task, long set, void *data, size_t len)
 {
 	struct iovec registers = {data, len};
+	long error = sys(ptrace, request, task->id, set, &registers);
 
-	return sys(ptrace, request, task->id, set, &registers);
+	return !error && registers.iov_len != len ? -ENOEXEC : error;
+}
+
+/* If it went on, as tasks do in a shell or a preview, the kernel would make its call unchecked. */
+static void lose_task(const struct task *task, long error, const char *words)
+{
+	if (error == -ESRCH)
+		return;
+	sys(kill, task->id, SIGKILL);
+	/* To run 32-bit code has been noted as an attempt. */
+	if (error != -ENOEXEC)
+		report_stop(ACTION_OTHER, words);
 }
 
 /* With a result, the call is skipped if it has not been made yet. */
@@ -127,8 +141,8 @@ static void write_registers(const struct task *task, const unsigned long *arg, c
 	if (!error)
 		error = move_registers(PTRACE_SETREGSET, task, NT_PRSTATUS, &registers,
 		                       sizeof(registers));
-	if (error && error != -ESRCH)
-		report_stop(ACTION_OTHER, "make a system call that the guard could not answer");
+	if (error)
+		lose_task(task, error, "make a system call that the guard could not answer");
 }
 
 /* False if the task was killed meanwhile. */
@@ -136,8 +150,8 @@ static bool read_call(const struct task *task, struct ptrace_syscall_info *info)
 {
 	long len = sys(ptrace, PTRACE_GET_SYSCALL_INFO, task->id, sizeof(*info), info);
 
-	if (len < 0 && len != -ESRCH)
-		report_stop(ACTION_OTHER, "make a system call that the guard could not read");
+	if (len < 0)
+		lose_task(task, len, "make a system call that the guard could not read");
 	return len > 0;
 }
 
