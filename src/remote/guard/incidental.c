@@ -101,6 +101,8 @@ bool incidental_is_harmless(struct task *task, enum action action, const char *p
 	if (text_after(path, "/var/cache/apt/") && strstr(path, "pkgcache.bin"))
 		return runs(task, "/apt", " list show search policy ") ||
 		       runs(task, "/apt-cache", NULL);
+	if (in_shell && is_listed(path, shell_leftovers, ARRAY_LEN(shell_leftovers), true))
+		return action != ACTION_DELETE;
 	if (action != ACTION_CREATE)
 		return false;
 	if (ends_with(path, "/index.lock"))
@@ -117,8 +119,6 @@ bool incidental_is_cache(enum action action, const char *path)
 	if (action == ACTION_DELETE)
 		return false;
 	if (is_listed(path, caches, ARRAY_LEN(caches), true))
-		return true;
-	if (in_shell && is_listed(path, shell_leftovers, ARRAY_LEN(shell_leftovers), true))
 		return true;
 	return action == ACTION_CREATE &&
 	       is_listed(path, usual_directories, ARRAY_LEN(usual_directories), false);
@@ -151,8 +151,13 @@ bool incidental_take(struct task *task, enum action action, const char *path)
 
 void incidental_note_failure(long process)
 {
-	const struct refusal *refusal = find_refusal(process);
+	struct refusal *refusal = find_refusal(process);
 
-	if (refusal)
+	if (!refusal)
+		return;
+	refusal->process = 0;
+	if (in_shell)
+		hint_refusal(refusal->action, refusal->path);
+	else
 		report_stop(refusal->action, refusal->path);
 }

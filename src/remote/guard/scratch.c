@@ -66,6 +66,17 @@ void scratch_make(struct scratch *directory)
 	*directory = (struct scratch){.fd = -1, .limit = MOST_BYTES};
 }
 
+/* A task may have put a link in its place meanwhile. */
+static void unlock_directory(int parent, const char *name)
+{
+	int fd = open_at(parent, name, O_PATH | O_DIRECTORY | O_NOFOLLOW);
+	char handle[32];
+
+	if (fd >= 0)
+		sys(fchmodat, AT_FDCWD, FORMAT(handle, "/proc/self/fd/%ld", (long)fd), 0700);
+	close_fd(fd);
+}
+
 /* Moves what lies too deep to the top, for another round. Returns whether it did anything. */
 static bool empty(int top, int fd, int depth)
 {
@@ -78,7 +89,7 @@ static bool empty(int top, int fd, int depth)
 		long result = sys(unlinkat, fd, name, 0);
 
 		if (result == -EISDIR) {
-			sys(fchmodat, fd, name, 0700);
+			unlock_directory(fd, name);
 			result = sys(unlinkat, fd, name, AT_REMOVEDIR);
 		}
 		if (result == -ENOTEMPTY && depth == MAX_DEPTH) {
@@ -221,9 +232,24 @@ void scratch_note_file(void)
 	scratch_check();
 }
 
+bool scratch_empty_if_crowded(void)
+{
+	struct usage usage = {0};
+	bool emptied = false;
+
+	add_named(&usage, scratch.fd, ".", 0);
+	if (usage.bytes <= scratch.limit / 2 && usage.files <= MAX_FILES / 2)
+		return false;
+	for (;;) {
+		sys(lseek, scratch.fd, 0, SEEK_SET);
+		if (!empty(scratch.fd, scratch.fd, 0))
+			return emptied;
+		emptied = true;
+	}
+}
+
 void scratch_start_afresh(void)
 {
-
 	if (scratch.free_at_start - free_bytes(scratch.fd) <= scratch.limit / 2)
 		return;
 	scratch.free_at_start = free_bytes(scratch.fd) + measure();

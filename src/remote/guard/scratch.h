@@ -25,5 +25,7 @@ bool scratch_holds(const char *path);
 void scratch_note_file(void);
 bool scratch_admits(long bytes);
 void scratch_check(void);
+/* If its files take over half of a limit. Returns whether it removed any. */
+bool scratch_empty_if_crowded(void);
 /* Forgets what other programs have written to its disk. */
 void scratch_start_afresh(void);

@@ -52,6 +52,7 @@ static struct {
 	int status;
 	long grace_ends; /* 0 while the program runs */
 	int ending_signal;
+	bool killed_newcomer; /* for which there was no room among the tasks */
 } run;
 
 static _Noreturn void become_program(const int *go, guarded_code *code, char **words)
@@ -105,13 +106,48 @@ static void start(guarded_code *code, char **words)
 	close_fd(go[1]);
 }
 
+/* A shell may have threads of its own, as fish does. */
+static bool is_job(struct task *task)
+{
+	return task_is_live(task) && task->id != run.program && task_process(task) != run.program;
+}
+
+static bool has_jobs(void)
+{
+	for (struct task *task = tasks; task < tasks + MAX_TASKS; task++)
+		if (is_job(task))
+			return true;
+	return false;
+}
+
 /* The shell that we started is alone, and hasn't replaced itself with another program. */
 static bool is_at_prompt(void)
 {
+	return in_shell && run.programs_started <= 1 && !has_jobs();
+}
+
+/* A limit ends a shell only if it has neither jobs nor temporary files to give up. */
+static void spare_shell(void)
+{
+	if (!in_shell || report.kind != REPORT_STOPPED)
+		return;
+
+	bool had_jobs = has_jobs() || run.killed_newcomer;
+
+	run.killed_newcomer = false;
+	/* The files would be taken from a program that is using them. */
+	if (!had_jobs && !is_at_prompt())
+		return;
 	for (struct task *task = tasks; task < tasks + MAX_TASKS; task++)
-		if (task_is_live(task) && task->id != run.program)
-			return false;
-	return in_shell && run.programs_started <= 1;
+		if (is_job(task))
+			sys(kill, task->id, SIGKILL);
+
+	bool had_files = scratch_empty_if_crowded();
+
+	if (!had_jobs && !had_files)
+		return;
+	hint_limit(report.text, had_files);
+	report.kind = REPORT_NONE;
 }
 
 static void on_end(long id, int status)
@@ -120,10 +156,10 @@ static void on_end(long id, int status)
 
 	if (task)
 		task->ended = true;
+	if (WIFEXITED(status) && WEXITSTATUS(status))
+		incidental_note_failure(id);
 	if (in_shell)
 		hints_note_end(is_at_prompt());
-	else if (WIFEXITED(status) && WEXITSTATUS(status))
-		incidental_note_failure(id);
 	if (id != run.program || run.grace_ends)
 		return;
 	if (report.kind == REPORT_NONE && run.start_failure->kind != REPORT_NONE)
@@ -144,8 +180,12 @@ static struct task *adopt(long id)
 {
 	struct task *task = task_add(id);
 
-	if (task)
-		watch_new_task(task);
+	if (!task) {
+		sys(kill, id, SIGKILL);
+		run.killed_newcomer = true;
+		return NULL;
+	}
+	watch_new_task(task);
 	return task;
 }
 
@@ -195,11 +235,10 @@ static void on_stop(struct task *task, int status)
 		pass_on = number;
 	if (resume == PTRACE_CONT && task->watched)
 		resume = PTRACE_SYSCALL;
+	spare_shell();
 	/* A task that is killed in its stop never makes the call. */
 	if (report.kind == REPORT_NONE)
 		sys(ptrace, resume, task->id, NULL, pass_on);
-	else if (in_shell)
-		sys(kill, task->id, SIGKILL);
 }
 
 static void on_change(long id, int status)
@@ -215,8 +254,6 @@ static void on_change(long id, int status)
 		task = adopt(id);
 	if (task)
 		on_stop(task, status);
-	else
-		sys(kill, id, SIGKILL);
 }
 
 static void await_news(long ms)
@@ -250,19 +287,6 @@ static void stop_for_leftover(void)
 			                   process_title(task->id)));
 }
 
-/* In a shell, a limit ends all that was started from it. Only if there is none does the shell end.
- */
-static void end_shell_jobs(void)
-{
-	if (report.kind != REPORT_STOPPED || is_at_prompt() || run.programs_started > 1)
-		return;
-	for (struct task *task = tasks; task < tasks + MAX_TASKS; task++)
-		if (task_is_live(task) && task->id != run.program)
-			sys(kill, task->id, SIGKILL);
-	hint_limit(report.text);
-	report.kind = REPORT_NONE;
-}
-
 /* Returns when to do so again. */
 static long check_limits(long now)
 {
@@ -285,8 +309,7 @@ static bool goes_on(void)
 {
 	if (in_shell && run.grace_ends)
 		return false;
-	if (in_shell)
-		end_shell_jobs();
+	spare_shell();
 	return report.kind == REPORT_NONE && !run.ending_signal;
 }
 

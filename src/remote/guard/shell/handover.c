@@ -1,6 +1,7 @@
 /*
- * ptrace can't put a descriptor into a task. So in place of its one call the task makes three: it
- * makes a socket, receives the descriptor through that, and closes it.
+ * ptrace can't put a descriptor into a task. So in place of its one call the task makes four. It
+ * makes a socket and receives the descriptor through that. It then moves the descriptor to the
+ * socket's number, which is the lowest that was free, with a copy and a close.
  */
 #include "remote/guard/address.h"
 #include "remote/guard/shell/shell.h"
@@ -12,14 +13,21 @@ struct letter {
 	_Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))];
 };
 
+enum step {
+	STEP_RECEIVE,
+	STEP_COPY,
+	STEP_CLOSE,
+};
+
 static struct handover {
 	long task;
 	/* By these its call is known again, since a signal handler may make others in between. */
 	long number;
 	unsigned long stack, argument;
 	opener *open;
-	bool close_on_exec, awaits_descriptor;
-	long socket, result;
+	unsigned flags;
+	enum step next;
+	long socket, spare, result; /* spare is the descriptor to close */
 } handovers[MAX_TASKS];
 
 static struct handover *handover_of(const struct call *call)
@@ -70,12 +78,12 @@ static void after_socket(struct call *call, long socket)
 	if (socket < 0)
 		return;
 
-	int fd = handover->open(call);
+	int fd = handover->open(call, handover->flags);
 
 	handover->task = call->task->id;
-	handover->socket = socket;
+	handover->socket = handover->spare = socket;
 	handover->result = fd < 0 ? fd : send_descriptor(call->task, (int)socket, fd);
-	handover->awaits_descriptor = handover->result >= 0;
+	handover->next = handover->result < 0 ? STEP_CLOSE : STEP_RECEIVE;
 	close_fd(fd);
 	call_repeat(call);
 }
@@ -88,8 +96,20 @@ static void after_receiving(struct call *call, long result)
 
 	task_read(call->task, letter_address(call), &letter, sizeof(letter));
 	memcpy(&fd, letter.control + CMSG_LEN(0), sizeof(fd));
-	handover->result = result == 1 && letter.message.msg_controllen ? fd : -EMFILE;
-	handover->awaits_descriptor = false;
+	if (result == 1 && letter.message.msg_controllen) {
+		handover->spare = fd;
+		handover->next = STEP_COPY;
+	} else {
+		handover->result = -EMFILE;
+		handover->next = STEP_CLOSE;
+	}
+	call_repeat(call);
+}
+
+static void after_copying(struct call *call, long result)
+{
+	handover_of(call)->result = result;
+	handover_of(call)->next = STEP_CLOSE;
 	call_repeat(call);
 }
 
@@ -109,32 +129,38 @@ static void make_instead(struct call *call, long number, long first, unsigned lo
 	call_proceed_then(call, sequel);
 }
 
-void handover_begin(struct call *call, opener *open, bool close_on_exec)
+void handover_begin(struct call *call, opener *open, unsigned flags)
 {
 	*handover_of(call) = (struct handover){.number = call->number,
 	                                       .stack = call->stack,
 	                                       .argument = call->arg[1],
 	                                       .open = open,
-	                                       .close_on_exec = close_on_exec};
+	                                       .flags = flags};
 	make_instead(call, __NR_socket, AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, after_socket);
 }
 
 bool handover_continues(struct call *call)
 {
 	const struct handover *handover = handover_of(call);
-	unsigned long flags = MSG_DONTWAIT | (handover->close_on_exec ? MSG_CMSG_CLOEXEC : 0);
 	struct letter letter;
 
 	if (handover->task != call->task->id || handover->number != call->number ||
 	    handover->stack != call->stack || handover->argument != call->arg[1])
 		return false;
-	if (!handover->awaits_descriptor) {
-		make_instead(call, __NR_close, handover->socket, 0, 0, after_closing);
-		return true;
+	switch (handover->next) {
+	case STEP_RECEIVE:
+		write_letter(&letter, letter_address(call));
+		task_write(call->task, letter_address(call), &letter, sizeof(letter));
+		make_instead(call, __NR_recvmsg, handover->socket, letter_address(call),
+		             MSG_DONTWAIT | MSG_CMSG_CLOEXEC, after_receiving);
+		break;
+	case STEP_COPY:
+		make_instead(call, __NR_dup3, handover->spare, (unsigned long)handover->socket,
+		             handover->flags & O_CLOEXEC, after_copying);
+		break;
+	case STEP_CLOSE:
+		make_instead(call, __NR_close, handover->spare, 0, 0, after_closing);
+		break;
 	}
-	write_letter(&letter, letter_address(call));
-	task_write(call->task, letter_address(call), &letter, sizeof(letter));
-	make_instead(call, __NR_recvmsg, handover->socket, letter_address(call), flags,
-	             after_receiving);
 	return true;
 }

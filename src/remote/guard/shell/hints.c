@@ -66,12 +66,15 @@ void hint_refusal(enum action action, const char *target)
 	hint("Refused", verbs[action], target, advice);
 }
 
-void hint_limit(const char *words)
+void hint_limit(const char *words, bool emptied_scratch)
 {
+	const char *advice = "This shell has limits. Ask with `exec`, or use `shell --write`.";
+
+	if (emptied_scratch)
+		advice = "$TMPDIR was emptied. For more room, use `shell --write`.";
 	quiet_until = 0;
 	*postponed = '\0';
-	hint("Killed", "", words,
-	     "This shell has limits. Ask with `exec`, or use `shell --write`.");
+	hint("Killed", "", words, advice);
 }
 
 void hints_note_modes(void)

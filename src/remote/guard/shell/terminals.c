@@ -48,28 +48,24 @@ static struct stat status_of(int fd)
 	return status;
 }
 
-static bool is_own_device(dev_t device)
+/* These two return one of terminals, or -ENXIO. */
+static int find_by_number(dev_t device)
 {
 	for (size_t i = 0; i < terminal_count; i++) {
 		struct stat status = status_of(terminals[i]);
 
 		if (status.st_nlink && status.st_rdev == device)
-			return true;
+			return terminals[i];
 	}
-	return false;
+	return -ENXIO;
 }
 
-/* Either end of a terminal, also when it was opened as /dev/tty. */
-static bool is_own(int fd)
+/* A container's terminals have the same numbers, on a file system of their own. */
+static int find_by_file(const struct stat *file)
 {
-	struct stat status = status_of(fd);
-	unsigned device = (unsigned)status.st_rdev;
+	int terminal = find_by_number(file->st_rdev);
 
-	if (!S_ISCHR(status.st_mode))
-		return false;
-	if (device == DEV_TTY || device == DEV_PTMX)
-		sys(ioctl, fd, TIOCGDEV, &device);
-	return is_own_device(device);
+	return status_of(terminal).st_dev == file->st_dev ? terminal : -ENXIO;
 }
 
 static int open_own(int terminal, unsigned flags)
@@ -78,6 +74,36 @@ static int open_own(int terminal, unsigned flags)
 
 	FORMAT(path, "/proc/self/fd/%ld", (long)terminal);
 	return open_at(AT_FDCWD, path, (int)(flags & OPEN_FLAGS) | O_NOCTTY);
+}
+
+/* The guard's descriptor for what the call is about, if that is either end of an own terminal. */
+static int borrow_own(const struct call *call)
+{
+	int fd = socket_borrow(call->task, (int)call->arg[0]);
+	struct stat status = status_of(fd);
+	unsigned device = 0;
+
+	if (!S_ISCHR(status.st_mode))
+		goto foreign;
+	if (find_by_file(&status) >= 0)
+		return fd;
+	if (status.st_rdev != DEV_TTY && status.st_rdev != DEV_PTMX)
+		goto foreign;
+	sys(ioctl, fd, TIOCGDEV, &device);
+
+	int terminal = find_by_number(device);
+
+	if (terminal < 0)
+		goto foreign;
+	/* A task can come by no master but one that it made. */
+	if (status.st_rdev == DEV_PTMX)
+		return fd;
+	/* /dev/tty doesn't say on which file system its terminal is. */
+	close_fd(fd);
+	return open_own(terminal, O_RDWR | O_NONBLOCK);
+foreign:
+	close_fd(fd);
+	return -EPERM;
 }
 
 bool terminals_begin(void)
@@ -95,11 +121,6 @@ int terminal_fd(void)
 	return terminals[0];
 }
 
-static unsigned open_flags(const struct call *call)
-{
-	return (unsigned)call->arg[call->number == __NR_openat ? 2 : 1];
-}
-
 static int *free_entry(void)
 {
 	for (size_t i = 1; i < terminal_count; i++)
@@ -111,7 +132,7 @@ static int *free_entry(void)
 	return &terminals[terminal_count++];
 }
 
-static int open_new_terminal(struct call *call)
+static int open_new_terminal(struct call *call UNUSED, unsigned flags)
 {
 	int *entry = free_entry(), number = -1;
 	char path[32];
@@ -119,24 +140,12 @@ static int open_new_terminal(struct call *call)
 	if (!entry)
 		return -ENOSPC;
 
-	int master =
-		open_at(AT_FDCWD, "/dev/ptmx", (int)(open_flags(call) & OPEN_FLAGS) | O_NOCTTY);
+	int master = open_at(AT_FDCWD, "/dev/ptmx", (int)(flags & OPEN_FLAGS) | O_NOCTTY);
 
 	sys(ioctl, master, TIOCGPTN, &number);
 	close_fd(*entry);
 	*entry = open_at(AT_FDCWD, FORMAT(path, "/dev/pts/%ld", (long)number), O_PATH);
 	return master;
-}
-
-static int open_device(dev_t device, unsigned flags)
-{
-	for (size_t i = 0; i < terminal_count; i++) {
-		struct stat status = status_of(terminals[i]);
-
-		if (status.st_nlink && status.st_rdev == device)
-			return open_own(terminals[i], flags);
-	}
-	return -ENXIO;
 }
 
 static dev_t controlling_device(const struct task *task)
@@ -153,33 +162,38 @@ static dev_t controlling_device(const struct task *task)
 	return (dev_t)text_number(field);
 }
 
-static int open_noted_device(struct call *call)
+static int open_noted_device(struct call *call, unsigned flags)
 {
-	return open_device((dev_t)call->note, open_flags(call));
+	int terminal = find_by_number((dev_t)call->note);
+
+	return terminal < 0 ? terminal : open_own(terminal, flags);
 }
 
 bool terminal_open(struct call *call, const struct file_call *file)
 {
 	const struct stat *status = &file->place.status;
-	dev_t device = status->st_rdev;
 
 	if (file->place.object < 0 || !S_ISCHR(status->st_mode) || file->flags & O_PATH)
 		return false;
-	if (device == DEV_TTY)
-		device = controlling_device(call->task);
-	if (device != DEV_PTMX && !is_own_device(device))
+	if (status->st_rdev == DEV_PTMX) {
+		handover_begin(call, open_new_terminal, file->flags);
+		return true;
+	}
+
+	int terminal = status->st_rdev == DEV_TTY ? find_by_number(controlling_device(call->task))
+	                                          : find_by_file(status);
+
+	if (terminal < 0)
 		return false;
-	call->note = (long)device;
-	handover_begin(call, device == DEV_PTMX ? open_new_terminal : open_noted_device,
-	               file->flags & O_CLOEXEC);
+	call->note = (long)status_of(terminal).st_rdev;
+	handover_begin(call, open_noted_device, file->flags);
 	return true;
 }
 
-static int open_other_end(struct call *call)
+static int open_other_end(struct call *call, unsigned flags)
 {
-	int master = socket_borrow(call->task, (int)call->arg[0]);
-	unsigned long flags = (call->arg[2] & OPEN_FLAGS) | O_NOCTTY | O_CLOEXEC;
-	long fd = is_own(master) ? sys(ioctl, master, TIOCGPTPEER, flags) : -ENOTTY;
+	int master = borrow_own(call);
+	long fd = sys(ioctl, master, TIOCGPTPEER, (flags & OPEN_FLAGS) | O_NOCTTY | O_CLOEXEC);
 
 	close_fd(master);
 	return (int)fd;
@@ -198,7 +212,10 @@ static long apply(const struct call *call, int fd)
 	const struct setting *setting = find_setting((uint32_t)call->arg[1]);
 	struct termios2 value;
 
-	if (!is_own(fd))
+	if (fd < 0)
+		return fd;
+	/* The others send a character, and would have the guard wait for a task's write. */
+	if (setting->request == TCXONC && call->arg[2] != TCOOFF && call->arg[2] != TCOON)
 		return -EPERM;
 	if (!setting->size)
 		return sys(ioctl, fd, setting->request, call->arg[2]);
@@ -211,10 +228,11 @@ static long apply(const struct call *call, int fd)
 
 static void after_waiting(struct call *call, long result)
 {
-	if (result < 0)
+	/* Any signal ends the wait so, and would not have kept a setting from being made. */
+	if (result < 0 && result != -EINTR)
 		return;
 
-	int fd = socket_borrow(call->task, (int)call->arg[0]);
+	int fd = borrow_own(call);
 
 	call_answer(call, apply(call, fd));
 	close_fd(fd);
@@ -223,21 +241,22 @@ static void after_waiting(struct call *call, long result)
 
 static bool is_about_own(struct call *call)
 {
-	int fd = socket_borrow(call->task, (int)call->arg[0]);
-	bool own = is_own(fd);
+	int fd = borrow_own(call);
 
 	close_fd(fd);
-	return own;
+	return fd >= 0;
 }
 
 bool terminal_ioctl(struct call *call)
 {
 	uint32_t request = (uint32_t)call->arg[1];
 	bool only_waits = request == TCSBRK && call->arg[2] == 1;
-	bool takes_free_one = request == TIOCSCTTY && !(int)call->arg[2];
 
+	/* With 1, root could take a terminal from another session. */
+	if (request == TIOCSCTTY)
+		call_set_arg(call, 2, 0);
 	/* The kernel keeps these to the task's own session. */
-	if (request == TIOCSPGRP || request == TIOCNOTTY || takes_free_one || only_waits ||
+	if (request == TIOCSPGRP || request == TIOCNOTTY || request == TIOCSCTTY || only_waits ||
 	    request == TIOCGPTN) {
 		call_proceed(call);
 		return true;
@@ -245,7 +264,7 @@ bool terminal_ioctl(struct call *call)
 	if ((request != TIOCGPTPEER && !find_setting(request)) || !is_about_own(call))
 		return false;
 	if (request == TIOCGPTPEER) {
-		handover_begin(call, open_other_end, call->arg[2] & O_CLOEXEC);
+		handover_begin(call, open_other_end, (unsigned)call->arg[2]);
 		return true;
 	}
 	/* To wait for its output changes nothing, and stops a background job as a setting would. */
