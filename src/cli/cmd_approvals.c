@@ -28,7 +28,7 @@ static const struct field standing_columns[] = {
 	{"BY", .key = "requested_by", .format = format_person},
 	{"STANDS", .key = "standing", .format = format_standing, .elastic = true},
 	{"TARGETS", .key = "targets", .elastic = true},
-	{"COMMAND", .key = "command", .elastic = true},
+	{"COMMAND", .key = "command", .format = format_command, .elastic = true},
 	{0},
 };
 

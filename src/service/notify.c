@@ -1,5 +1,5 @@
-#include "protocol/directory.h"
 #include "service/notify.h"
+#include "protocol/directory.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -209,6 +209,10 @@ static void summarise(struct buf *text, const struct approval *approval, const j
 	add_places(text, request);
 	buf_adds(text, " to run: ");
 	add_quoted(text, field_text_or(request, "command", ""));
+	if (field_given(request, "check_command")) {
+		buf_adds(text, " and then the check: ");
+		add_quoted(text, field_text(request, "check_command"));
+	}
 	free(targets);
 	strlist_free(&names);
 }

@@ -47,7 +47,11 @@ def test_a_check_follows_each_batch_and_stops_the_rest(service, sshd):
     assert log.read_text().split()[4:] == ["change", "check"]
 
     # The check is judged like any command, and before anything runs.
-    assert service.hold("@web", "uptime", "--check", f"rm {healthy}")
+    held = service.hold("@web", "uptime", "--check", f"rm {healthy}")
+    assert service.request(held)["verdict"] == "destructive"
+    assert "uptime  check: rm " in service.ok("approvals", "list").out
+    preview = service.objects("approvals", "preview", held)[0]
+    assert not preview["complete"] and "has a check" in preview["gaps"][0]
     refused = service.objects("exec", "@web", "--check", "sudo id", "--", "uptime", code=77)
     assert {run["reason"] for run in refused} == {"sudo_not_allowed"}
     assert healthy.exists()
@@ -116,6 +120,26 @@ def test_a_change_is_paused_resumed_and_outlives_a_restart(lab, shared, sshd):
     assert ann.wait_run(third)["never_started"]
     assert ann.request(request)["retry_targets"] == ["web3"]
     assert log.read_text().split() == ["change", "change"]
+
+
+def test_two_approvers_and_a_repeat_cover_the_check_that_was_shown(shared, sshd):
+    add_fleet(shared, sshd, "--approvers=2")
+    ann = shared.member("ann", "operator")
+    bob, cat = (shared.member(name, "approver") for name in ("bob", "cat"))
+    log, healthy = sshd.dir / "log", sshd.dir / "healthy"
+    change, check = f"echo change >>{log}", f"echo check >>{log}; cat {healthy}"
+    request = ann.hold("@web", change, "--check", check)
+    bob.ok("approvals", "approve", request, "--yes", "--for=1h")
+    assert ann.request(request)["state"] == "pending"
+    cat.ok("approvals", "approve", request, "--yes", "--for=1h")
+    assert ann.wait_run(ann.request(request)["runs"][-1])["never_started"]
+
+    runs = ann.objects("exec", "@web", "--check", check, "--", change, code=125)
+    assert [(run["kind"], run["repeat"], run["never_started"]) for run in runs] == [
+        ("command", True, False), ("check", True, False), *[("command", True, True)] * 2]
+    for flags in [], ["--check", "true"], ["--check", check, "--parallel=2"]:
+        assert ann.hold("@web", change, *flags) != request
+    assert log.read_text().split() == ["change", "check"] * 2
 
 
 def test_a_waiting_change_can_be_called_off_and_does_not_wait_for_ever(service, sshd):

@@ -203,10 +203,20 @@ static void render_directory(struct rich *out, const json_t *record)
 	buf_free(&label);
 }
 
+/* An approver must not take a request for its command alone. */
+static void render_check(struct rich *out, const json_t *record)
+{
+	if (!field_given(record, "check_command"))
+		return;
+	rich_adds(out, FACE_WARNING, "  check: ");
+	render_field(out, record, "check_command");
+}
+
 void render_located(struct rich *out, const json_t *record, const char *field)
 {
 	render_field(out, record, field);
 	render_directory(out, record);
+	render_check(out, record);
 }
 
 void render_command_start(struct rich *out, const json_t *record)
@@ -221,6 +231,8 @@ void render_command_start(struct rich *out, const json_t *record)
 	if (shown < len)
 		rich_adds(out, FACE_WARNING, " [and more]");
 	render_directory(out, record);
+	if (field_given(record, "check_command"))
+		rich_adds(out, FACE_WARNING, " [and its check]");
 }
 
 void render_remark(struct rich *out, enum topic topic, const json_t *run)

@@ -17,5 +17,9 @@ enum tone format_command(struct buf *out, const json_t *record, const char *key)
 	enum tone tone = format_value(out, record, key);
 
 	directory_add_label(out, record);
+	if (field_given(record, "check_command")) {
+		buf_adds(out, "  check: ");
+		format_value(out, record, "check_command");
+	}
 	return tone;
 }

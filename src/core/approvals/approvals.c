@@ -175,6 +175,28 @@ static char *mask_check(const struct submission *submission)
 	return check ? xstrdup(order_summary(check, masks)->command) : NULL;
 }
 
+/* A request has the worse verdict of its command and its check. */
+static void note_verdict(struct approval *approval, const struct job *job)
+{
+	struct gate_question question = job_question(job);
+	const struct run *run = job->run;
+
+	if (!approval->verdict || run->destructive)
+		replace_string(&approval->verdict, run->verdict);
+	if (!question.order->check ||
+	    text_equal(approval->verdict, verdict_name(VERDICT_DESTRUCTIVE)))
+		return;
+
+	enum verdict of_command = gate_judgement(&question)->verdict;
+
+	question.order = order_check(question.order);
+
+	enum verdict of_check = gate_judgement(&question)->verdict;
+
+	if (of_check > of_command)
+		replace_string(&approval->verdict, verdict_name(of_check));
+}
+
 static struct approval *draft(const struct submission *submission, const char *cause)
 {
 	const struct order *order = submission->batch->order;
@@ -188,8 +210,7 @@ static struct approval *draft(const struct submission *submission, const char *c
 		if (run_is_over(run))
 			continue;
 		add_target(approval, job, findings);
-		if (!approval->verdict || run->destructive)
-			replace_string(&approval->verdict, run->verdict);
+		note_verdict(approval, job);
 		if (run->timeout_seconds > approval->timeout_seconds)
 			approval->timeout_seconds = run->timeout_seconds;
 		if (approval->kind)

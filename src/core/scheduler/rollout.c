@@ -120,6 +120,7 @@ static void queue_check(const struct job *job)
 	check->approved_binding = xstrdup(job->approved_binding);
 	check->run->approval = xstrdup(job->run->approval);
 	check->run->approved_by = strlist_copy(&job->run->approved_by);
+	check->run->repeat = job->run->repeat;
 	check->run->break_glass = job->run->break_glass;
 	/* If the store refuses this, it is asked again before the check starts. */
 	job_save(check, &unsaved);

@@ -18,6 +18,7 @@
 #define PREVIEW_ORDER_FIELDS(X) \
 	X(BOOL, sudo) /* of a put */ \
 	X(TEXT, path) /* of a put; NULL for a command */ \
+	X(BOOL, has_check) \
 	X(BOOL, by_decider)
 
 struct preview_order {
@@ -88,6 +89,7 @@ struct order *preview_order(const struct approvals *approvals, const struct appr
 	if (!by_decider && order->timeout_seconds > usual_seconds)
 		order->timeout_seconds = usual_seconds;
 	own->by_decider = by_decider;
+	own->has_check = asked->check != NULL;
 	own->kinds = &approvals->inventory->kinds;
 	if (asked->kind == &put_kind) {
 		const struct file_order *file = asked->own;
@@ -206,10 +208,12 @@ static void complete_terms(const struct gate_question *question UNUSED, struct p
 static bool prepare(struct job *job, struct error *why UNUSED)
 {
 	struct gate_question question = job_question(job);
+	const struct preview_order *own = question.order->own;
 	struct preview_state *state = xcalloc(1, sizeof(*state));
 
 	state->output = SECRET_BUF;
 	state->escalates = gate_judgement(&question)->escalates;
+	state->has_check = own->has_check;
 	state->is_private = question.order->has_input || could_evade_site_rule(&question) ||
 	                    is_among_workspaces(&question);
 	job->state = state;

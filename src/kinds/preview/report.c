@@ -96,6 +96,8 @@ static struct strlist known_gaps(const struct job *job)
 	if (state->escalates)
 		strlist_add(&gaps, "The command uses sudo or the like, and a preview gains no "
 		                   "privileges. What it would do with them is not shown.");
+	if (state->has_check)
+		strlist_add(&gaps, "The request also has a check, which is not rehearsed.");
 	if (run->status == RUN_TIMEOUT) {
 		char *gap = xasprintf("The time limit of %d s ended the rehearsal.",
 		                      run->timeout_seconds);

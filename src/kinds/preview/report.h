@@ -6,7 +6,7 @@
 /* A preview's job->state. */
 struct preview_state {
 	bool is_private; /* the record gets no text from the VM */
-	bool escalates;
+	bool escalates, has_check;
 	struct buf output; /* the command's, unmasked */
 	json_t *report;
 };
