@@ -25,8 +25,8 @@ static const struct property exec_input[] = {
                         "the approver reads it as your words.",
          .param = "why"},
 	{"timeout_seconds", "integer",
-         "The command's time limit. More than the usual one may need approval.", .minimum = 1,
-         .param = "timeout"},
+         "The command's time limit. More than usual may need approval; a plain read gets 600.",
+         .minimum = 1, .param = "timeout"},
 	{"ask", "boolean",
          .description = "Ask for approval instead of trying it under the guard: for a script that "
                         "is meant to change something, or a tool that the guard hinders."},

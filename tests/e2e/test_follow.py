@@ -62,16 +62,50 @@ def test_a_follow_needs_no_approval_and_no_session(lab, service, web1):
     assert service.exec("web1", "uptime", "--timeout=10m", code=0)["follow"] is False
     for command, flag in [("uptime", "--timeout=601"), ("python3 -c 1", "--timeout=2m"),
                           ("python3 -c 1", "--follow"), (f"tail -f {log} >{log}.2", "--follow")]:
-        assert service.exec("web1", command, flag, code=75)["follow"] is False
+        service.exec("web1", command, flag, code=75)
     assert service.exec("web1", "uptime", "--follow", "--pause=1", code=125)["reason"] == "invalid"
 
     agent = service.connect()
     agent.ok("chat.open")
     [run] = agent.call("exec", targets="web1", command="tail -f /no/such/file").results
     assert (run["follow"], run["timeout_seconds"]) == (False, 60)
-    for params in {"follow": True}, {"timeout": 600}:
+    for params, reason in [({"follow": True}, "needs_approval"), ({"timeout": 600}, None),
+                           ({"timeout": 601}, "needs_approval")]:
         [run] = agent.call("exec", targets="web1", command="uptime", **params).results
-        assert run["reason"] == "needs_approval"
+        assert run["reason"] == reason
+
+
+def test_long_reads_keep_nobody_waiting(lab, shared, sshd):
+    shared.add_vm("web1", sshd)
+    ann, bob, cat = (shared.member(name, "operator") for name in ("ann", "bob", "cat"))
+    runs = [person.submit("web1", lab.latch().command, timeout=600)
+            for person in (ann, ann, ann, bob, cat)]
+    assert [shared.json("runs", "show", run)["status"] for run in runs] == [
+        "running", "running", "queued", "running", "queued"]
+    for person in ann, bob, cat:
+        person.exec("web1", "uptime", code=0)
+
+
+def test_a_follow_under_sudo_or_with_approval_takes_no_session(lab, service, accounts):
+    server = lab.sshd(user=accounts.add("diag", sudo="nopasswd"))
+    service.add_vm("web1", server, "--sudo=on")
+    service.ok("settings", "set", "sandbox_max_sessions", 1)
+    log = lab.directory(mode=0o700) / "log"
+    log.write_text("for root\n")
+    line = f"sudo tail -f {log} | grep root"
+    proven = service.spawn("exec", "web1", "--", line)
+    approved = service.spawn("exec", "web1", "--follow", "--wait", "--", f"{line} >copy")
+    [request] = wait_until(lambda: service.objects("approvals", "list"), "the request")
+    assert request["timeout_seconds"] == HOUR
+    service.ok("approvals", "approve", request["id"], "--yes")
+    read_until(proven, ["for root\n"])
+    wait_until(lambda: [run["follow"] for run in running(service)] == [True, True], "both")
+    service.exec("web1", "uptime", code=0)
+    runs = running(service)
+    for follow in proven, approved:
+        follow.send_signal(signal.SIGINT)
+        service.finish(follow, code=130)
+    assert [service.wait_run(run["id"])["may_be_running"] for run in runs] == [False, False]
 
 
 def test_a_fleet_follows_whole_or_not_at_all(lab, service, sshd):
@@ -121,7 +155,7 @@ def test_a_fleet_follows_whole_or_not_at_all(lab, service, sshd):
     assert "succeeded" in unwrapped(step(console, "C-c", "2 of 2 done"))
 
 
-def test_a_follow_ends_with_its_access_or_its_client(lab, service, sshd):
+def test_a_follow_ends_with_its_access_and_not_with_its_client(lab, service, sshd):
     def follow(name):
         log = sshd.dir / name
         log.write_text("begun\n")
@@ -131,7 +165,6 @@ def test_a_follow_ends_with_its_access_or_its_client(lab, service, sshd):
 
     proxy, closed, revoked = lab.proxy(sshd), lab.sshd(), lab.sshd()
     closed.stop()
-    service.ok("settings", "set", "unwatched_follow_seconds", 1)
     service.add_vm("down", proxy)
     for name in "left", "limited":
         service.add_vm(name, sshd)
@@ -150,12 +183,13 @@ def test_a_follow_ends_with_its_access_or_its_client(lab, service, sshd):
     limited, limited_run = follow("limited")
     service.ok("vm", "edit", "limited", "--policy=catalog")
     assert service.wait_run(limited_run)["reason"] == "catalog_only"
-    assert "nobody was watching" in service.wait_run(left_run)["message"]
     assert "a fresh login was refused" in service.finish(gone, code=255).err
     assert service.wait_run(gone_run)["reason"] == "auth_failed"
 
     wait_until(lambda: proxy.accepted > accepted, "a fresh login to be tried")
     append(sshd.dir / "down", "still here\n")
     read_until(down, ["still here"])
+    append(sshd.dir / "left", "unwatched\n")
+    read_until(service.spawn("runs", "follow", left_run), ["begun\nunwatched\n"])
     service.ok("settings", "set", "sandbox_tools_enabled", "false")
-    assert service.wait_run(down_run)["reason"] == "tools_disabled"
+    assert {service.wait_run(run)["reason"] for run in (down_run, left_run)} == {"tools_disabled"}

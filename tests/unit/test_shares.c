@@ -94,6 +94,23 @@ static void one_break_glass_run_goes_beyond_the_limit(void **state UNUSED)
 	assert_false(share_allows(&claim, &held, 4));
 }
 
+static void long_reads_leave_a_session_for_anyones_short_command(void **state UNUSED)
+{
+	const struct share_claim reader = {.shared = true, .is_long = true},
+				 brief = {.shared = true};
+	struct share_counts second = {.all = take_all(reader, 4).all, .long_reads = 2};
+
+	assert_int_equal(second.all, 2);
+	while (share_allows(&reader, &second, 4))
+		share_add_own(&reader, &second);
+	assert_int_equal(second.all, 3);
+	assert_true(share_allows(&brief, &second, 4));
+	assert_false(share_allows(&reader, &(struct share_counts){.all = 3, .long_reads = 3}, 4));
+	assert_int_equal(take_all((struct share_claim){.is_long = true}, 4).all, 3);
+	assert_int_equal(take_all((struct share_claim){.is_long = true, .agent = true}, 4).all, 2);
+	assert_int_equal(take_all(reader, 1).all, 1);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -103,6 +120,7 @@ int main(void)
 		cmocka_unit_test(two_chats_leave_a_session_for_the_owner),
 		cmocka_unit_test(a_person_and_their_agents_count_together),
 		cmocka_unit_test(the_last_session_is_for_a_caller_without_one),
+		cmocka_unit_test(long_reads_leave_a_session_for_anyones_short_command),
 		cmocka_unit_test(one_break_glass_run_goes_beyond_the_limit),
 	};
 

@@ -95,7 +95,7 @@ const struct setting_spec setting_specs[SETTING_COUNT] = {
                                          .help = "The longest time that a command may ask for."},
 	[SETTING_READ_TIMEOUT_MAX] =
 		{"unapproved_read_seconds", TYPE_INT, 600, 1, 7 * DAY,
-                 .help = "The longest time that a person's proven read gets without approval."},
+                 .help = "The longest time that a proven read gets without approval."},
 	[SETTING_WRITE_SHELL_SECONDS] =
 		{"write_shell_timeout_seconds", TYPE_INT, 1800, 1, 7 * DAY,
                  .help = "How long a shell with --write stays open, unless it asks with --for."},
@@ -105,9 +105,6 @@ const struct setting_spec setting_specs[SETTING_COUNT] = {
                                   .help = "How many commands run at once on VMs; the rest queue."},
 	[SETTING_MAX_FOLLOWS] = {"max_follows", TYPE_INT, 128, 0, 256,
                                  .help = "How many follows may run at once; they take no session."},
-	[SETTING_UNWATCHED_FOLLOW] =
-		{"unwatched_follow_seconds", TYPE_INT, 30, 1, 7 * DAY,
-                 .help = "How long a follow goes on once nobody is watching it."},
 	[SETTING_MAX_SHELLS] =
 		{"max_shells", TYPE_INT, 32, 0, 256,
                  .help = "How many shells may be open on VMs; they take no session."},

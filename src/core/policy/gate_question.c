@@ -33,11 +33,8 @@ const struct judgement *gate_judgement(const struct gate_question *question)
 	return order_judge(question->order, gate_dialect(question), question->rules);
 }
 
-bool is_persons_read(const struct gate_question *question)
+bool is_proven_read(const struct gate_question *question)
 {
-	if (question->rights.agent || question->rights.actor->trigger != TRIGGER_MANUAL)
-		return false;
-
 	const struct judgement *judgement = gate_judgement(question);
 
 	return judgement && judgement->verdict == VERDICT_READ_ONLY;
@@ -48,9 +45,24 @@ bool runs_as_follow(const struct gate_question *question)
 	const struct order *order = question->order;
 
 	/* Targets that take turns can't all go on for ever. */
-	if (!order->kind->may_follow || order->parallel || !is_persons_read(question))
+	if (!order->kind->may_follow || order->parallel)
 		return false;
-	return order->follow || gate_judgement(question)->goes_on;
+	if (question->rights.agent || question->rights.actor->trigger != TRIGGER_MANUAL)
+		return false;
+
+	const struct judgement *judgement = gate_judgement(question);
+
+	/* What the guard may stop has to be able to wait for a request with the others. */
+	if (!judgement || judgement->guarded)
+		return false;
+	return order->follow || (judgement->goes_on && is_proven_read(question));
+}
+
+bool asks_for_long_read(const struct gate_question *question)
+{
+	if (!question->order->timeout_asked || !is_proven_read(question))
+		return false;
+	return question->order->timeout_seconds > question->usual_timeout_seconds;
 }
 
 int gate_timeout_seconds(const struct gate_question *question)

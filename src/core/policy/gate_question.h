@@ -40,10 +40,11 @@ bool question_is_read_only(const struct gate_question *question);
 /* The stricter of the VM's and the caller's. */
 enum vm_policy question_policy(const struct gate_question *question);
 enum dialect gate_dialect(const struct gate_question *question);
-/* Whether it is a person's proven read that goes on until it is stopped. */
+/* Whether a person's command goes on until it is stopped, and so takes no session. */
 bool runs_as_follow(const struct gate_question *question);
-/* Whether a person asks, and the judge has proven that it only reads. */
-bool is_persons_read(const struct gate_question *question);
+bool is_proven_read(const struct gate_question *question);
+/* Whether it is a proven read that asks for more than the usual time. */
+bool asks_for_long_read(const struct gate_question *question);
 /* The time that the run gets. */
 int gate_timeout_seconds(const struct gate_question *question);
 /* The order's judgement in the target's dialect; NULL for the kinds that get none. */

@@ -35,11 +35,11 @@ bool order_parse_pace(struct order *order, const struct config *config, const js
 	if (order->rolls && !order->parallel)
 		order->parallel = 1;
 	order->follow = field_bool(params, "follow");
-	if (order->follow && order->parallel)
+	if (order->follow && (order->parallel || order->stop_on_failure))
 		return failure(
 			err, REASON_INVALID,
 			"--follow runs on all of its VMs at once, until it is stopped. Leave "
-			"out --parallel, --pause and --check.");
+			"out --parallel, --pause, --check and --stop-on-failure.");
 	return true;
 }
 

@@ -102,10 +102,11 @@ static bool may_try_under_guard(const struct gate_question *question, struct err
 /* The most time that it gets on a strict VM without approval. */
 static int unapproved_seconds(const struct gate_question *question)
 {
+	if (!is_proven_read(question))
+		return question->usual_timeout_seconds;
 	if (runs_as_follow(question))
 		return question->max_timeout_seconds;
-	if (is_persons_read(question) &&
-	    question->read_timeout_seconds > question->usual_timeout_seconds)
+	if (question->read_timeout_seconds > question->usual_timeout_seconds)
 		return question->read_timeout_seconds;
 	return question->usual_timeout_seconds;
 }

@@ -116,6 +116,7 @@ struct job *job_new(struct scheduler *scheduler, struct batch *batch, const char
 	job->box_target_id = entered_box_target(&question);
 	if (kind_of(job)->cap)
 		job->cap = kind_of(job)->cap(&question);
+	job->is_long = !job->cap && asks_for_long_read(&question);
 	describe_order(job);
 	describe_target(job, &question);
 	return job;

@@ -34,11 +34,11 @@ struct job {
 	char *held_because;             /* while it is set aside: see aside.h */
 	int64_t host_id, box_target_id; /* 0 where there is none */
 	int64_t checked_run;            /* for a check: the run that it follows */
-	int64_t watched_ms;             /* for a follow: when it last had someone watching */
 
 	bool parked; /* prepared, and waiting for its sandbox */
 	bool listed, waiting, has_session;
 	enum run_cap cap;
+	bool is_long;    /* see shares.h */
 	bool is_counted; /* against its cap */
 	bool unrecorded; /* fetching a host key runs nothing */
 	bool tapped;

@@ -166,24 +166,6 @@ static struct post *most_overdue(const struct patrol *patrol, int64_t now)
 	return best;
 }
 
-static void end_if_unwatched(struct job *job, int64_t now)
-{
-	const struct run_listener *listener = &job->scheduler->listener;
-	int64_t seconds = config_int(job->scheduler->config, SETTING_UNWATCHED_FOLLOW);
-	struct error why;
-
-	/* Whoever gave a time wants the record of all of it. */
-	if (!job->run->follow || job->batch->order->timeout_asked)
-		return;
-	if (!job->watched_ms || listener->is_watched(listener->context, job->run))
-		job->watched_ms = now;
-	if (now - job->watched_ms < seconds * 1000)
-		return;
-	error_set(&why, REASON_NONE,
-	          "Stopped, since nobody was watching it (unwatched_follow_seconds).");
-	job_stop(job, &why);
-}
-
 static void on_round(evutil_socket_t fd UNUSED, short what UNUSED, void *argument)
 {
 	struct scheduler *scheduler = argument;
@@ -194,10 +176,8 @@ static void on_round(evutil_socket_t fd UNUSED, short what UNUSED, void *argumen
 
 	if (scheduler->stopping)
 		return;
-	TAILQ_FOREACH (job, &scheduler->capped, queue_link) {
+	TAILQ_FOREACH (job, &scheduler->capped, queue_link)
 		add_post(scheduler, job->host_id);
-		end_if_unwatched(job, now);
-	}
 	drop_idle_posts(patrol);
 	while (patrol->logins < MOST_LOGINS_AT_ONCE && (post = most_overdue(patrol, now)))
 		begin_check(post);

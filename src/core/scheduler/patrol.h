@@ -1,7 +1,6 @@
 /*
  * Looks after capped runs while they last. A VM judges our key only at login, so each VM that has
- * such a run is logged in to again, and its runs end if that is refused. A follow that nobody
- * watches any longer ends too.
+ * such a run is logged in to again, and its runs end if that is refused.
  */
 #pragma once
 

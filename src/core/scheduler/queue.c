@@ -27,19 +27,24 @@ static struct share_claim claim_of(const struct job *job)
 		.shared = job->scheduler->inventory->shared,
 		.agent = job->batch->actor.trigger != TRIGGER_MANUAL,
 		.break_glass = job->batch->order->break_glass,
+		.is_long = job->is_long,
 		.agents_connected = job->batch->account->agents,
 	};
 }
 
 static void count_holder(struct share_counts *held, const struct batch *asker,
-                         const struct batch *holder)
+                         const struct job *job)
 {
+	const struct batch *holder = job->batch;
 	bool same_account = holder->account == asker->account;
 	bool same_person = text_equal(person_of(holder), person_of(asker));
 	bool same_chat = text_equal(holder->actor.chat, asker->actor.chat);
+	bool same_caller = same_account && same_person && same_chat;
 
 	held->all++;
-	held->caller += same_account && same_person && same_chat;
+	held->caller += same_caller;
+	held->long_reads += job->is_long;
+	held->own_long_reads += same_caller && job->is_long;
 	held->account += same_account;
 	held->person += same_person;
 	held->break_glass += same_account && holder->order->break_glass;
@@ -51,7 +56,7 @@ static struct share_counts count_sessions(const struct job *job)
 	const struct job *holder;
 
 	TAILQ_FOREACH (holder, &job->scheduler->holders[lane_of(job)], queue_link)
-		count_holder(&held, job->batch, holder->batch);
+		count_holder(&held, job->batch, holder);
 	return held;
 }
 
@@ -116,7 +121,7 @@ struct share_counts queue_count_capped(const struct job *job)
 
 	TAILQ_FOREACH (other, &job->scheduler->capped, queue_link)
 		if (other->cap == job->cap)
-			count_holder(&held, job->batch, other->batch);
+			count_holder(&held, job->batch, other);
 	return held;
 }
 

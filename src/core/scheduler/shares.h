@@ -9,6 +9,7 @@ struct share_claim {
 	bool shared; /* the service is */
 	bool agent;
 	bool break_glass;
+	bool is_long; /* a read that may hold its session for minutes, with nobody's approval */
 	size_t agents_connected; /* under the caller's login, or for the caller */
 };
 
@@ -19,6 +20,7 @@ struct share_counts {
 	size_t account;
 	size_t person;      /* the caller's person, and the agents that act for them */
 	size_t break_glass; /* the account's break-glass runs */
+	size_t long_reads, own_long_reads; /* everyone's, and the caller's */
 };
 
 bool share_allows(const struct share_claim *claim, const struct share_counts *held, size_t limit);

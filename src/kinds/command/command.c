@@ -155,7 +155,7 @@ static void complete_terms(const struct gate_question *question, struct permit_t
 
 	command_write_terms(question->order, terms);
 	/* Not every sh hands a function the variables that are set before its name. */
-	if (runs_as_follow(question) && terms->dialect == DIALECT_BASH)
+	if (runs_as_follow(question) && is_proven_read(question) && terms->dialect == DIALECT_BASH)
 		pass_lines_at_once(terms);
 	script_check_first(question, terms);
 	/* Neither the VM's sudo password nor its packages are any business of a sandbox. */
