@@ -1,5 +1,5 @@
-#include "service/notify.h"
 #include "protocol/directory.h"
+#include "service/notify.h"
 
 #include <stdlib.h>
 #include <string.h>
