@@ -349,7 +349,7 @@ bool history_approvals(struct store *store, const struct history_filter *filter,
 	               "AND (?8 IS NULL OR EXISTS (SELECT 1 FROM json_each(targets) "
 	               "     WHERE among_exactly(?8, json_extract(value, '$.name')))) "
 	               "AND (?5 IS NULL OR holds(command) OR holds(justification) OR holds(why) "
-	               "     OR holds(cwd) OR holds(ticket) "
+	               "     OR holds(cwd) OR holds(ticket) OR holds(diff) "
 	               "     OR holds(message) OR holds(approvals.id) OR holds_json(decisions) "
 	               "     OR (comments IS NOT NULL AND holds_json(comments)))");
 	if (filter->only_repeatable)

@@ -9,7 +9,7 @@
 
 enum {
 	/* Raise it with any change to terms or text: an index of another is made again. */
-	FORMAT = 3,
+	FORMAT = 4,
 	/* A smaller bitmap is stored as a list of 16-bit offsets. */
 	DENSE_RUNS = 1024,
 	/* Less than this is quicker to read through than to index. */
@@ -297,8 +297,8 @@ static void add_terms(struct batch *batch, const struct run *run)
 static void add_text(struct batch *batch, const struct run *run)
 {
 	struct buf *text = &batch->scratch;
-	const char *const fields[] = {run->command, run->justification, run->message, run->cwd,
-	                              run->ticket};
+	const char *const fields[] = {run->command, run->justification, run->message,
+	                              run->cwd,     run->ticket,        run->diff};
 
 	buf_truncate(text, 0);
 	for (size_t i = 0; i < ARRAY_LEN(fields); i++) {

@@ -27,9 +27,10 @@
 	"AND (?21 IS NULL OR ticket IS NOT NULL AND among(?21, ticket)) " \
 	"AND (?23 IS NULL OR runbook IS NOT NULL AND among(?23, runbook)) " \
 	"AND (?16 IS NULL OR holds(command) OR holds(justification) OR holds(message) " \
-	"     OR holds(cwd) OR holds(ticket) " \
+	"     OR holds(cwd) OR holds(ticket) OR holds(diff) " \
 	"     OR holds(stderr) OR holds(stdout) OR reason = 'needs_approval' AND " \
-	"     holds((SELECT message FROM approvals WHERE id = approval))) ORDER BY id"
+	"     (SELECT holds(message) OR holds(diff) FROM approvals WHERE id = approval)) " \
+	"ORDER BY id"
 #define RUNS_IN_SPAN MATCHING_RUNS("id BETWEEN ?1 AND ?2")
 #define RUNS_IN_FLEET MATCHING_RUNS("fleet = ?1 AND id <= ?2")
 
