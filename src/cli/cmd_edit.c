@@ -6,6 +6,7 @@
 #include "cli/output.h"
 #include "cli/watch.h"
 #include "client/edit_copy.h"
+#include "client/ending.h"
 #include "protocol/listing.h"
 
 static bool is_missing(const json_t *run)
@@ -89,7 +90,8 @@ static void say_where_it_is(struct cli *cli, const struct edit_copy *copy, json_
 	/* Not wrapped, so that the commands can be copied. */
 	print(STREAM_ERR, TONE_PLAIN, "%s\n", advice);
 	if (cli->exit_code == EXIT_WAITING)
-		notice("You need that only if the request fails. Otherwise delete the copy.");
+		notice("You need that only if the request fails. Otherwise your next edit deletes "
+		       "it.");
 	free(advice);
 }
 
@@ -103,11 +105,34 @@ static void note_failure(struct cli *cli, const struct edit_copy *copy)
 	cli->exit_code = cli_report_failure(cli);
 }
 
-/* Returns whether it was written. cli->exit_code has the rest. */
+/* However the request ends, its diff stays on record. */
+static bool is_safe_in_request(const json_t *run)
+{
+	return field_bool(run, "diff_is_whole") && !field_given(run, "obstacle");
+}
+
+static void note_found(void *found, json_t *run UNUSED)
+{
+	*(bool *)found = true;
+}
+
+static bool was_written(const char *request, void *client)
+{
+	struct error unknown; /* then the copy stays */
+	json_t *params =
+		json_pack("{ss ss ss}", "approval", request, "kind", "put", "status", "succeeded");
+	bool found = false;
+
+	json_decref(client_call(client, "runs.list", params, note_found, &found, &unknown));
+	return found;
+}
+
+/* Returns whether the copy can go. cli->exit_code has the rest. */
 static bool edit_and_send(struct cli *cli, struct edit_copy *copy)
 {
 	json_t *run = NULL;
 
+	edit_copies_remove_written(was_written, cli->client);
 	/* The service may be restarted while someone edits. */
 	client_close(cli->client);
 	cli->client = NULL;
@@ -125,25 +150,31 @@ static bool edit_and_send(struct cli *cli, struct edit_copy *copy)
 		ok = files_send(cli, copy->path, WATCH_NO_JSON, &run);
 
 	bool is_written = field_is(run, "status", "succeeded");
+	bool is_spent = is_written || is_safe_in_request(run);
 
+	if (!is_spent && run_is_held(run))
+		edit_copy_note_request(copy, field_text_or(run, "approval", ""));
 	if (run && cli->json) {
-		set_text(run, "kept", is_written ? NULL : copy->path);
+		set_text(run, "kept", is_spent ? NULL : copy->path);
 		print_json(run);
 	}
 	if (!ok)
 		note_failure(cli, copy);
 	if (is_written && !cli->json)
 		say("Wrote %s on %s.", cli_text(cli, "PATH"), cli_text(cli, "VM"));
-	if (!is_written && copy->is_changed)
+	if (!is_spent && copy->is_changed)
 		say_where_it_is(cli, copy, run);
+	else if (is_spent && !is_written && !cli->json)
+		notice_about(run,
+		             "The request has your change: sandboxvm approvals show {approval}");
 	json_decref(run);
-	return is_written;
+	return is_spent;
 }
 
 bool edit_run(struct cli *cli)
 {
 	struct edit_copy copy;
-	bool is_written = false;
+	bool is_spent = false;
 
 	if (!files_check_one_target(cli))
 		return false;
@@ -153,7 +184,7 @@ bool edit_run(struct cli *cli)
 	if (ok)
 		ok = fetch(cli, &copy);
 	if (ok && cli->exit_code == EXIT_DONE)
-		is_written = edit_and_send(cli, &copy);
-	edit_copy_close(&copy, is_written);
+		is_spent = edit_and_send(cli, &copy);
+	edit_copy_close(&copy, is_spent);
 	return ok;
 }

@@ -57,7 +57,7 @@ bool files_send(struct cli *cli, const char *path, unsigned flags, json_t **answ
 	if (ok)
 		ok = attach(cli, &local);
 	if (ok)
-		ok = watch_local_stream(cli, flags, &local, answer);
+		ok = watch_local_stream(cli, flags | WATCH_DIFF, &local, answer);
 	local_stream_close(&local);
 	return ok;
 }
@@ -249,7 +249,7 @@ const struct command files_commands[] = {
 		.summary = "Edit a file of a VM in your editor",
 		.details = "Opens a private copy in $VISUAL or $EDITOR, and then writes it as put "
 			   "does. If the file has changed since it was opened, that is a conflict. "
-			   "Until your version is written, it is kept, and you are told where.",
+			   "If your version could be lost, it is kept, and you are told where.",
 		.example = "edit web1 /etc/nginx/nginx.conf --sudo --why 'wrong port' --wait",
 		.operands = {{VM_OPERAND}, {PATH_OPERAND}},
 		.options = {place_options, exec_input_options, exec_gate_options},

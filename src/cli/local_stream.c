@@ -79,6 +79,7 @@ bool local_stream_open_source(struct local_stream *local, const char *path, stru
 	if (!S_ISREG(status.st_mode) || !status.st_size)
 		return spool(local, err);
 	local->size = status.st_size - lseek(local->in, 0, SEEK_CUR);
+	local->modified = status.st_mtim;
 	return true;
 }
 
@@ -154,6 +155,24 @@ int local_stream_source_fd(const struct local_stream *local, const struct client
 	return may_send && !(client_pollfd(client).events & POLLOUT) ? local->in : -1;
 }
 
+/* got is what the latest read gave. */
+static bool has_changed(const struct local_stream *local, ssize_t got)
+{
+	struct stat status;
+
+	if (local->size < 0)
+		return false;
+	if (got)
+		return local->moved + got > local->size;
+	if (local->moved < local->size)
+		return true;
+	/* Written over in place, it would arrive half old and half new. */
+	if (!local->modified.tv_sec || fstat(local->in, &status) < 0)
+		return false;
+	return status.st_mtim.tv_sec != local->modified.tv_sec ||
+	       status.st_mtim.tv_nsec != local->modified.tv_nsec;
+}
+
 void local_stream_send(struct local_stream *local, struct client *client, uint32_t call)
 {
 	struct pollfd source = {.fd = local_stream_source_fd(local, client), .events = POLLIN};
@@ -164,12 +183,11 @@ void local_stream_send(struct local_stream *local, struct client *client, uint32
 
 	ssize_t got =
 		read(local->in, piece, local->room < sizeof(piece) ? local->room : sizeof(piece));
-	int64_t total = local->moved + got;
 
 	if (got < 0) {
 		if (errno != EINTR && errno != EAGAIN)
 			cannot("read", local->name, &local->error);
-	} else if (local->size >= 0 && (got ? total > local->size : total < local->size)) {
+	} else if (has_changed(local, got)) {
 		error_set(&local->error, REASON_FAILED,
 		          "%s changed while it was being sent. Try again once it is complete.",
 		          local->name);

@@ -5,9 +5,10 @@
 #include "client/client.h"
 
 struct local_stream {
-	const char *name; /* for messages */
-	int in, out;      /* -1 where there is none */
-	int64_t size;     /* of a file that is sent, else -1 */
+	const char *name;         /* for messages */
+	int in, out;              /* -1 where there is none */
+	int64_t size;             /* of a file that is sent, else -1 */
+	struct timespec modified; /* when that was opened; 0 for a private copy */
 	int64_t moved, started_ms;
 	size_t room; /* how much more the service will take */
 	bool in_ended;

@@ -13,6 +13,7 @@
 #include "client/ending.h"
 #include "client/present/rollout.h"
 #include "client/run_follower.h"
+#include "protocol/listing.h"
 
 enum {
 	TICK_MS = 200,
@@ -34,6 +35,7 @@ struct watch {
 	json_t *answer;
 	struct fleet fleet;
 	json_t *collected;     /* the results, if they are not to be printed */
+	json_t *held;          /* the results that wait for their request's diff */
 	json_t *masked_run;    /* the first whose stored output was shown, and hides a secret */
 	json_t *unstarted_run; /* the first that was shown, and left its approval unused */
 	struct line_splitter lines; /* has the runs whose lines are labelled as they come */
@@ -152,6 +154,29 @@ static void note_exit_code(struct watch *watch, const json_t *run)
 	watch->failures += code != EXIT_DONE;
 }
 
+static bool prints_json(const struct watch *watch)
+{
+	return watch->cli->json && !(watch->flags & WATCH_NO_JSON);
+}
+
+/* reply is NULL if there was none. */
+static void release_held(struct watch *watch, json_t *reply)
+{
+	json_t *run;
+	size_t i;
+
+	json_array_foreach (watch->held, i, run) {
+		json_object_update(run, reply);
+		if (prints_json(watch))
+			print_json(run);
+	}
+	if (watch->held && field_given(reply, "obstacle") && !watch->cli->json)
+		warning("As things stand, the write will fail: %s",
+		        field_text_or(reply, "obstacle", ""));
+	json_decref(watch->held);
+	watch->held = NULL;
+}
+
 static void take_result(struct watch *watch, json_t *run)
 {
 	struct cli *cli = watch->cli;
@@ -171,12 +196,14 @@ static void take_result(struct watch *watch, json_t *run)
 		return;
 	}
 	note_masking(watch, run);
-	if (cli->json) {
-		if (!(watch->flags & WATCH_NO_JSON))
-			print_json(run);
+	if (watch->held && run_is_held(run))
+		json_array_append(watch->held, run);
+	else if (prints_json(watch))
+		print_json(run);
+	if (cli->json)
 		return;
-	}
-	if (watch->flags & WATCH_MAY_BE_MISSING && field_is(run, "reason", "not_found"))
+	if (watch->flags & WATCH_MAY_BE_MISSING &&
+	    field_int(run, "exit_code", 0) == FILE_EXIT_MISSING)
 		return;
 	note_decider(watch, run);
 	if (!watch->unstarted_run && run_left_approval_unused(run))
@@ -303,6 +330,7 @@ static void take_message(struct watch *watch, const struct message *message)
 		take_result(watch, event.run);
 		break;
 	case RUN_EVENT_DONE:
+		release_held(watch, message->json);
 		if (watch->flags & WATCH_REPLY)
 			keep_answer(watch, message->json);
 		break;
@@ -496,7 +524,10 @@ static bool send_and_watch(struct cli *cli, unsigned flags, struct local_stream 
 	watch.call = client_send(cli->client, cli->command->request, json_incref(cli->params));
 	if (terminal)
 		shell_link_begin(&terminal->link, cli->client, watch.call);
+	if (flags & WATCH_DIFF)
+		watch.held = json_array();
 	follow_call(&watch);
+	release_held(&watch, NULL);
 	finish_output(&watch);
 	line_splitter_finish(&watch.lines);
 	fleet_finish(&watch.fleet, watch.follower.targets, clock_steady_ms() - watch.started_ms);

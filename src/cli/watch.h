@@ -12,7 +12,8 @@ enum watch_flags {
 	WATCH_REPLY = 8,        /* the call answers with its reply, and has no results */
 	WATCH_NO_JSON = 1 << 8, /* with --json, the caller prints the result, if it wants to */
 	WATCH_MAY_BE_MISSING = 1 << 9, /* that there is no such file goes unmentioned */
-	WATCH_LINES = 1 << 14,         /* label each line as it comes */
+	WATCH_DIFF = 1 << 10,  /* a held run gets the diff of its request, which comes later */
+	WATCH_LINES = 1 << 14, /* label each line as it comes */
 };
 
 /* Sends the command's request, prints what comes of it and sets cli->exit_code. */

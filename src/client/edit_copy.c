@@ -3,11 +3,13 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <ftw.h>
+#include <glob.h>
 #include <signal.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -15,6 +17,10 @@
 #include "base/quote.h"
 #include "base/text.h"
 #include "protocol/marker.h"
+
+#define DIRECTORY_PREFIX "sandboxvm-edit."
+/* With a request's id, the name of a link to the copy beside it. */
+#define NOTE_PREFIX ".sandboxvm-request."
 
 static const char *variable(const char *name)
 {
@@ -33,11 +39,16 @@ static const char *find_editor(void)
 	return isatty(STDIN_FILENO) ? "vi" : NULL;
 }
 
+static const char *find_parent(void)
+{
+	/* Unlike /tmp, this outlasts a reboot. */
+	return variable("TMPDIR") ? variable("TMPDIR") : "/var/tmp";
+}
+
 bool edit_copy_open(struct edit_copy *copy, const char *remote_path, struct error *err)
 {
 	const char *slash = strrchr(remote_path, '/'), *name = slash ? slash + 1 : remote_path;
-	/* Unlike /tmp, this outlasts a reboot. */
-	const char *parent = variable("TMPDIR") ? variable("TMPDIR") : "/var/tmp";
+	const char *parent = find_parent();
 
 	*copy = (struct edit_copy){.original = SECRET_BUF, .edited = SECRET_BUF};
 	if (!*name || text_equal(name, ".") || text_equal(name, ".."))
@@ -48,7 +59,7 @@ bool edit_copy_open(struct edit_copy *copy, const char *remote_path, struct erro
 		               "An editor needs a terminal. Set VISUAL or EDITOR, or use "
 		               "`sandboxvm put`.");
 
-	char *directory = xasprintf("%s/sandboxvm-edit.XXXXXX", parent);
+	char *directory = xasprintf("%s/" DIRECTORY_PREFIX "XXXXXX", parent);
 
 	if (!mkdtemp(directory)) {
 		error_set(err, REASON_FAILED, "Can't make a directory in %s: %s. Set TMPDIR.",
@@ -182,11 +193,60 @@ static int remove_entry(const char *path, const struct stat *status UNUSED, int 
 	return 0;
 }
 
+/* The editor may have left a backup beside the copy. */
+static void remove_directory(const char *directory)
+{
+	nftw(directory, remove_entry, 4, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+}
+
+void edit_copy_note_request(const struct edit_copy *copy, const char *request)
+{
+	char *note = xasprintf("%s/" NOTE_PREFIX "%s", copy->directory, request);
+	struct stat status;
+
+	/* The note takes the copy's time, so that a later change shows. */
+	if (stat(copy->path, &status) == 0 && symlink(strrchr(copy->path, '/') + 1, note) == 0)
+		utimensat(AT_FDCWD, note, (struct timespec[]){status.st_atim, status.st_mtim},
+		          AT_SYMLINK_NOFOLLOW);
+	free(note);
+}
+
+static bool is_own_and_unchanged(const char *directory, const char *note)
+{
+	struct stat place, then, now;
+
+	if (lstat(directory, &place) < 0 || !S_ISDIR(place.st_mode) || place.st_uid != geteuid())
+		return false;
+	if (lstat(note, &then) < 0 || stat(note, &now) < 0)
+		return false;
+	return now.st_mtim.tv_sec == then.st_mtim.tv_sec &&
+	       now.st_mtim.tv_nsec == then.st_mtim.tv_nsec;
+}
+
+void edit_copies_remove_written(bool (*was_written)(const char *request, void *context),
+                                void *context)
+{
+	char *pattern = xasprintf("%s/" DIRECTORY_PREFIX "*/" NOTE_PREFIX "?*", find_parent());
+	glob_t notes = {0};
+
+	glob(pattern, 0, NULL, &notes);
+	for (size_t i = 0; i < notes.gl_pathc; i++) {
+		const char *note = notes.gl_pathv[i], *name = strrchr(note, '/') + 1;
+		char *directory = xmemdup(note, (size_t)(name - 1 - note));
+
+		if (is_own_and_unchanged(directory, note) &&
+		    was_written(name + strlen(NOTE_PREFIX), context))
+			remove_directory(directory);
+		free(directory);
+	}
+	globfree(&notes);
+	free(pattern);
+}
+
 void edit_copy_close(struct edit_copy *copy, bool is_spent)
 {
-	/* The editor may have left a backup beside it. */
 	if (copy->directory && (is_spent || !copy->is_changed))
-		nftw(copy->directory, remove_entry, 4, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+		remove_directory(copy->directory);
 	free(copy->directory);
 	free(copy->path);
 	buf_free(&copy->original);

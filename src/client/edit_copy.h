@@ -33,5 +33,10 @@ struct edit_destination {
 /* Lines on where the work is and how to use it. The caller frees them. */
 char *edit_copy_advice(const struct edit_copy *copy, const struct edit_destination *to,
                        bool had_conflict);
+/* Notes on disk that a request is to write the copy as it is now. */
+void edit_copy_note_request(const struct edit_copy *copy, const char *request);
+/* Removes each such copy of the user's whose request wrote it, unless it has been changed since. */
+void edit_copies_remove_written(bool (*was_written)(const char *request, void *context),
+                                void *context);
 /* It stays on disk if it is changed, unless that has been written or given up. */
 void edit_copy_close(struct edit_copy *copy, bool is_spent);

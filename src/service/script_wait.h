@@ -17,3 +17,5 @@ enum {
  */
 void call_await_scripts(struct call *call, const char *request, int patience_ms,
                         void (*proceed)(struct call *call, size_t note), size_t note);
+/* Ends a call whose runs the request holds, after a brief wait. The reply has its diff, if any. */
+void call_reply_once_read(struct call *call, const char *request);

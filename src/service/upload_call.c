@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "core/inventory/question.h"
+#include "core/policy/order_directory.h"
 #include "core/policy/sha256.h"
 #include "kinds/common/state.h"
 #include "kinds/file/uploads.h"
@@ -293,6 +294,7 @@ void call_submit_upload(struct call *call, struct order *order, const struct str
 	if (!(rights_anywhere(&rights) & PERM_EXEC)) {
 		call_submit(call, order, targets);
 	} else if (check_size(call, order->spooled_bytes, &err)) {
+		order_settle_directories(order, targets);
 		judging_start(NULL, &type, call, order, targets);
 	} else {
 		order_free(order);

@@ -70,11 +70,6 @@ static void stop_feeding(struct watch *watch, const struct error *why)
 	call_input_free(watch->call_input);
 }
 
-static void reply(struct call *call, size_t note UNUSED)
-{
-	call_reply(call, NULL);
-}
-
 /* Ends the call: with err if given, otherwise with result. */
 static void watch_end(struct watch *watch, json_t *result, const struct error *err)
 {
@@ -86,8 +81,7 @@ static void watch_end(struct watch *watch, json_t *result, const struct error *e
 		call_fail(watch->call, err);
 	else if (watch->requests.len && !watch->remaining)
 		/* Whatever the caller does to a script next comes after the request has read it. */
-		call_await_scripts(watch->call, watch->requests.items[watch->requests.len - 1],
-		                   SCRIPTS_BRIEF_WAIT_MS, reply, 0);
+		call_reply_once_read(watch->call, watch->requests.items[watch->requests.len - 1]);
 	else
 		call_reply(watch->call, result);
 	for (size_t i = 0; i < watch->count; i++)

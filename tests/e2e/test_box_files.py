@@ -69,6 +69,7 @@ def test_files_of_any_size_come_back_exactly(lab, service):
         run = service.json("box", "put", "b1", here / "up", path)
         assert (run["kind"], run["input_bytes"]) == ("put", size)
         assert run["input_sha256"] == hashlib.sha256(data).hexdigest()
+        assert f"# After: {size} bytes, SHA-256 {run['input_sha256']}\n" in run["diff"]
         service.ok("box", "get", "b1", path, here)
         assert (here / Path(path).name).read_bytes() == data
     assert state(service) == "running"

@@ -1,15 +1,17 @@
 """A VM's files: listing, downloading and editing them, and the diff and conflicts of a write."""
 
+import contextlib
 import difflib
 import hashlib
 import os
 import random
 import re
+import signal
 import stat
 from pathlib import Path
 
 from console_driver import approve, enter, leave, open_console, step, unwrapped
-from remote import FREE
+from remote import FREE, bare_path
 
 from support import wait_until
 
@@ -73,9 +75,10 @@ def test_a_write_has_a_masked_diff(lab, service, web1):
     old = [f"line {number}\n" for number in range(40)]
     new = ["first\n", *old[:10], "other\n", *old[11:17], *old[18:39]]
     path = write(web1, "plain", "".join(old))
-    request = hold_put(service, "web1", path, "".join(new))
+    held = service.json("put", "web1", "-", path, stdin="".join(new), code=75)
+    request = held["approval"]
     expected = "".join(difflib.unified_diff(old, new, str(path), str(path)))
-    assert service.request(request)["diff"] == expected
+    assert held["diff"] == service.request(request)["diff"] == expected
     assert service.json("approvals", "list")["diff"] == expected
     shown = service.ok("approvals", "show", request).out
     assert "+other" in shown and "line 30" not in shown
@@ -83,6 +86,9 @@ def test_a_write_has_a_masked_diff(lab, service, web1):
     [run] = service.approve(request)
     assert (run["diff"], path.read_text()) == (expected, "".join(new))
     assert "-line 10" in service.ok("runs", "show", run["id"]).out
+    found = service.objects("runs", "list", "--search", "-LINE 10")
+    assert {item["id"] for item in found} == {held["id"], run["id"]}
+    assert service.json("approvals", "list", "--all", "--search", "+other")["id"] == request
     service.ok("runs", "redact", run["id"], "--yes")
     assert service.json("runs", "show", run["id"])["diff"] is None
     assert service.request(request)["diff"] is None
@@ -103,6 +109,10 @@ def test_a_write_has_a_masked_diff(lab, service, web1):
         diff = service.request(hold_put(service, "web1", write(web1, name, before), "y"))["diff"]
         assert words in diff and f"{len(before)} bytes, SHA-256 {sha256(before)}" in diff
         assert f"1 bytes, SHA-256 {sha256(b'y')}" in diff
+
+    before = f"DB_PASSWORD={SECRET}\n".encode()
+    diff = service.request(hold_put(service, "web1", write(web1, "env", before), b"\0"))["diff"]
+    assert f"# Before: {len(before)} bytes\n" in diff
 
     other = lab.sshd()
     service.add_vm("web2", other, *FREE)
@@ -129,6 +139,65 @@ def test_a_file_that_changed_is_a_conflict(service, web1):
     path.write_text("b\n")
     second = hold_put(service, "web1", path, "mine\n")
     assert service.request(first)["state"] == "void" and "-b\n" in service.request(second)["diff"]
+
+
+def test_a_write_goes_where_its_diff_says(lab, service, accounts):
+    user = accounts.add("diag")
+    user.write(".bashrc", f"PATH={bare_path(lab)}\n")
+    server = lab.sshd(user=user)
+    service.add_vm("web1", server)
+    first, second = write(server, "first", "a\r\n"), write(server, "second", "a\r\n")
+    link = server.dir / "link"
+    link.symlink_to("first")
+    request = hold_put(service, "web1", link, "b")
+    assert service.request(request)["diff"].startswith(f"# It is a link to {first}\n")
+    link.unlink()
+    link.symlink_to("second")
+    assert service.approve(request)[0]["reason"] == "conflict"
+    [run] = service.approve(hold_put(service, "web1", link, "b"))
+    assert run["diff"].endswith("-a\r\n+b\n\\ No newline at end of file\n")
+    assert (first.read_bytes(), second.read_bytes()) == (b"a\r\n", b"b")
+
+    hidden = lab.directory("private", 0o700) / "conf"
+    hidden.write_text("a\n")
+    result = service.run("put", "web1", "-", hidden, stdin="b\n", code=75)
+    assert "the write will fail: permission denied" in result.err
+    assert "# Before: no file that the account can see" in service.json("approvals", "list")["diff"]
+
+
+def test_a_file_that_nobody_saw_is_not_replaced(service, sshd):
+    write(sshd, "od", "#!/bin/sh\nexit 1\n").chmod(0o755)
+    (sshd.home / ".bashrc").write_text(f"PATH={sshd.dir}:$PATH\n")
+    service.add_vm("web1", sshd)
+    path = write(sshd, "conf", "a")
+    [run] = service.approve(hold_put(service, "web1", path, "b"))
+    assert run["reason"] == "conflict" and "could not be read for the approver" in run["message"]
+    assert path.read_text() == "a"
+    service.approve(hold_put(service, "web1", path, "c", "--replaces", sha256(b"a")))
+    service.approve(hold_put(service, "web1", sshd.dir / "new", "d"))
+    assert (path.read_text(), (sshd.dir / "new").read_text()) == ("c", "d")
+    service.ok("put", "web1", "-", path, "--break-glass", "--why", "outage", stdin="e")
+    assert path.read_text() == "e"
+
+
+def test_an_edit_leaves_a_copy_only_while_that_holds_work(lab, service, web1):
+    path, env = write(web1, "conf", "a\n"), editing(lab, "echo b >>")
+    held = service.json("edit", "web1", path, env=env, code=75)
+    assert held["diff"].endswith("+b\n") and not held["kept"] and not os.listdir(env["TMPDIR"])
+    assert "/absent" in service.run("edit", "web1", "x", "--cwd", "/absent", env=env, code=1).err
+
+    def hold(name, editor=f"echo DB_PASSWORD={SECRET} >>"):
+        held = service.json("edit", "web1", web1.dir / name, env={**env, "EDITOR": editor}, code=75)
+        return held["approval"], Path(held["kept"])
+
+    stale = hold("conf", f"echo theirs >{path}; echo mine >>")
+    written, reworked, waiting = hold("written"), hold("reworked"), hold("waiting")
+    for request, _ in stale, written, reworked:
+        service.approve(request)
+    os.utime(reworked[1], (0, 0))
+    service.ok("edit", "web1", path, env={**env, "EDITOR": "true"})
+    assert set(Path(env["TMPDIR"]).iterdir()) == {
+        copy.parent for _, copy in (stale, reworked, waiting)}
 
 
 def test_edit(lab, service, web1):
@@ -173,6 +242,7 @@ def test_a_large_file_waits_encrypted(lab, sshd):
     assert service.json(*put, stdin=content, code=1)["reason"] == "quota_exceeded"
     shown = service.ok("approvals", "show", request).out
     assert sha256(content) in shown and str(len(content)) in shown
+    service.ok("key", "rotate")
     service.restart()
     [spooled] = uploads.iterdir()
     assert b"made-up-marker" not in spooled.read_bytes()
@@ -188,6 +258,29 @@ def test_a_large_file_waits_encrypted(lab, sshd):
     assert "another hash" in run["message"] and path.read_bytes() == content
     service.ok("approvals", "deny", hold_put(service, "web1", path, bytes(MIB)))
     wait_until(lambda: not os.listdir(uploads), "the upload's removal")
+
+
+def test_a_file_that_changes_on_its_way_is_not_written(service, sshd):
+    service.add_vm("web1", sshd, *FREE)
+    source, pid = service.user.write("source", bytes(MIB)), service.pid
+    os.utime(source, (1, 1))
+
+    def is_connecting(put):
+        with contextlib.suppress(FileNotFoundError):
+            names = [os.readlink(fd) for fd in Path(f"/proc/{put.pid}/fd").iterdir()]
+            return str(source) in names and any(name.startswith("socket:") for name in names)
+
+    os.kill(pid, signal.SIGSTOP)
+    try:
+        put = service.spawn("put", "web1", source, sshd.dir / "large")
+        wait_until(lambda: is_connecting(put), "put to open the file and connect")
+        with source.open("r+b") as file:
+            file.write(b"x")
+    finally:
+        os.kill(pid, signal.SIGCONT)
+    assert "changed while it was being sent" in service.finish(put).err
+    assert not (sshd.dir / "large").exists()
+    wait_until(lambda: not os.listdir(service.home / "uploads"), "the upload's removal")
 
 
 def test_sudo_and_site_rules(lab, accounts):

@@ -56,6 +56,7 @@ def test_the_tools_come_with_the_settings_and_a_wrong_one_is_named(lab, service)
 def test_it_is_made_once_and_outlasts_connections_suspension_and_the_service(service, vm, chat):
     calls = [chat.start("workspace_write_file", path=f"f{i}", content=f"{i}\n") for i in range(4)]
     assert len({chat.finish(call)["vm"] for call in calls}) == len(vm.containers()) == 1
+    assert service.objects("runs", "list", "--search", "+3\n")[0]["diff"].endswith("@@\n+3\n")
     assert chat.sh("id -u; pwd; grep CapEff /proc/self/status").split() == [
         "1000", "/workspace", "CapEff:", "0" * 16]
     chat.sh("mkdir sub")

@@ -12,6 +12,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t len)
 	char *text = xmemdup((const char *)data, len);
 	const char *at = text;
 	struct found_script found;
+	struct found_place place;
 
 	while (found_read(&at, MAX_SCRIPT_BYTES, &found)) {
 		if (found.text.len > MAX_SCRIPT_BYTES || found.state > FOUND_UNREADABLE)
@@ -21,6 +22,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t len)
 		found_clear(&found);
 	}
 	found_clear(&found);
+	if (found_read_place(text, &place) && !place.link.len && strcmp(place.leads_to, "-") != 0)
+		abort();
+	found_clear_place(&place);
 	free(text);
 	return 0;
 }

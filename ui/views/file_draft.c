@@ -159,6 +159,9 @@ void file_drafts_close(void)
 {
 	for (struct file_draft *draft = LIST_FIRST(&drafts), *next; draft; draft = next) {
 		next = LIST_NEXT(draft, link);
+		if (draft->follower.held)
+			edit_copy_note_request(&draft->copy,
+			                       field_text_or(draft->follower.approval, "id", ""));
 		if (draft->copy.is_changed)
 			say_where_it_is(draft);
 		destroy(draft);

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/text.h"
 #include "core/helpers/judge.h"
@@ -17,6 +18,7 @@ struct comparing {
 	struct mask_spec *masks;
 	bool is_withheld;
 	struct found_script found;
+	struct found_place place;
 	struct comparison *result;
 };
 
@@ -36,6 +38,7 @@ void comparison_free(void *argument)
 	if (!comparison)
 		return;
 	free(comparison->expected);
+	free(comparison->leads_to);
 	free(comparison->version);
 	buf_free(&comparison->diff);
 	free(comparison);
@@ -54,16 +57,23 @@ static char *hash_of(const struct found_script *found)
 	return xstrdup(found->digest[0] ? found->digest : "unknown");
 }
 
-static void describe_old(struct buf *out, const struct found_script *found, const char *hash)
+static void describe_old(struct buf *out, const struct comparing *comparing, const char *hash)
 {
 	static const char *const absences[] = {
 		[FOUND_MISSING] = "no such file",
 		[FOUND_SPECIAL] = "not a regular file",
 		[FOUND_UNREADABLE] = "a file that the account can't read",
 	};
+	const struct found_script *found = &comparing->found;
 
-	if (found->state == FOUND_FILE)
+	/* A read may have put this text on record, and the hash would confirm a guess at its
+	 * secrets. */
+	if (has_text(found) && !memchr(buf_str(&found->text), '\0', found->text.len))
+		buf_addf(out, "# Before: %lld bytes\n", found->size);
+	else if (found->state == FOUND_FILE)
 		buf_addf(out, "# Before: %lld bytes, SHA-256 %s\n", found->size, hash);
+	else if (found->state == FOUND_MISSING && comparing->place.exit_code)
+		buf_adds(out, "# Before: no file that the account can see\n");
 	else
 		buf_addf(out, "# Before: %s\n", absences[found->state]);
 }
@@ -94,22 +104,48 @@ static const char *ask_judge(const struct comparing *comparing, struct file_diff
 	return diff->is_binary ? "the file is binary" : NULL;
 }
 
+static const char *find_obstacle(const struct comparing *comparing)
+{
+	const struct file_order *file = comparing->order->own;
+
+	if (file->expected && !text_equal(file->expected, comparing->result->expected))
+		return "it has changed since it was opened.";
+	return script_failure_text(comparing->place.exit_code);
+}
+
+static void describe_link(struct buf *out, const struct comparing *comparing)
+{
+	char *masked = NULL;
+	struct error failed;
+
+	if (!comparing->place.link.len)
+		return;
+	buf_adds(out, "# It is a link to ");
+	if (judge_mask_line(comparing->masks, comparing->place.link.data, &masked, &failed))
+		text_escape(out, masked, strlen(masked), 0);
+	else
+		buf_adds(out, "another file");
+	buf_addc(out, '\n');
+	free(masked);
+}
+
 static void write_diff(const struct comparing *comparing, const char *hash)
 {
 	const struct found_script *found = &comparing->found;
 	const struct order *order = comparing->order;
-	const struct file_order *file = order->own;
 	struct comparison *result = comparing->result;
 	struct file_diff diff = {0};
 	const char *lack = ask_judge(comparing, &diff);
 
-	if (file->expected && !text_equal(file->expected, result->expected))
-		buf_adds(&result->diff,
-		         "# The file has changed since it was opened, so the write will fail.\n");
+	result->obstacle = find_obstacle(comparing);
+	if (result->obstacle)
+		buf_addf(&result->diff, "# As things stand, the write will fail: %s\n",
+		         result->obstacle);
+	describe_link(&result->diff, comparing);
 	if (lack)
 		buf_addf(&result->diff, "# There is no diff, since %s.\n", lack);
 	if (lack || found->state == FOUND_MISSING) {
-		describe_old(&result->diff, found, hash);
+		describe_old(&result->diff, comparing, hash);
 		describe_new(&result->diff, order);
 	} else if (buf_equal(&found->text, &order->input)) {
 		buf_adds(&result->diff, "# The content is the same.\n");
@@ -129,13 +165,15 @@ static void compare(void *argument)
 	struct buf version = {0};
 
 	result->expected = xasprintf("%s %s", state, found->digest[0] ? hash : "-");
+	result->leads_to = xstrdup(comparing->place.leads_to);
 	if (comparing->is_withheld) {
 		buf_adds(&version, "withheld");
 		buf_adds(&result->diff, "# There is no diff, since reading the file needs approval "
 		                        "or is forbidden.\n");
 		describe_new(&result->diff, comparing->order);
 	} else {
-		buf_addf(&version, "%s %lld %s ", state, found->size, hash);
+		buf_addf(&version, "%s %lld %s %d %s ", state, found->size, hash,
+		         comparing->place.exit_code, result->leads_to);
 		text_escape(&version, buf_str(&found->path), found->path.len, 0);
 		write_diff(comparing, hash);
 	}
@@ -152,6 +190,7 @@ static void conclude(struct comparing *comparing)
 
 	comparing->take(job, comparing->result);
 	found_clear(&comparing->found);
+	found_clear_place(&comparing->place);
 	mask_spec_release(comparing->masks);
 	free(comparing);
 	job_digested(job, NULL);
@@ -165,12 +204,20 @@ static void on_compared(void *argument)
 	conclude(comparing);
 }
 
+static bool read_printed(struct comparing *comparing, size_t most)
+{
+	const char *printed = buf_str(&comparing->job->printed);
+
+	if (!found_read(&printed, most, &comparing->found))
+		return false;
+	return found_read_place(printed, &comparing->place);
+}
+
 void comparison_start(struct job *job, void (*take)(struct job *job, struct comparison *result))
 {
 	struct gate_question question = job_question(job);
 	size_t most = comparison_most_bytes(&question);
 	struct comparing *comparing = xmalloc(sizeof(*comparing));
-	const char *printed = buf_str(&job->printed);
 
 	*comparing = (struct comparing){
 		.job = job,
@@ -179,7 +226,7 @@ void comparison_start(struct job *job, void (*take)(struct job *job, struct comp
 		.masks = mask_spec_hold(masks_site(job->scheduler->inventory->masks)),
 		.is_withheld = !most,
 	};
-	if (job->run->status != RUN_SUCCEEDED || !found_read(&printed, most, &comparing->found)) {
+	if (job->run->status != RUN_SUCCEEDED || !read_printed(comparing, most)) {
 		conclude(comparing);
 		return;
 	}

@@ -5,13 +5,14 @@
 
 enum {
 	MOST_COMPARED_BYTES = MAX_INPUT_BYTES,
-	/* Of the line that describes such a file. */
-	MOST_PRINTED_OF_FILE = 2 * MOST_COMPARED_BYTES + 32 * 1024,
+	/* Of the lines that describe such a file. */
+	MOST_PRINTED_OF_FILE = 2 * MOST_COMPARED_BYTES + 48 * 1024,
 };
 
 struct comparison {
-	char *expected; /* how the VM tells that the file is still the same: see put_checks */
-	char *version;  /* equal on targets that have the very same file */
+	char *expected, *leads_to; /* how the VM tells that it is still the same: see put_checks */
+	const char *obstacle;      /* why the write would fail now, or NULL */
+	char *version;             /* equal on targets that have the very same file */
 	struct buf diff;
 	bool is_whole; /* the diff shows each new line exactly */
 };

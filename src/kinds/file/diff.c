@@ -37,23 +37,64 @@ static const json_t *text_for(const json_t *findings, const char *target)
 	return version ? json_object_get(json_object_get(findings, "texts"), version) : NULL;
 }
 
+bool diff_is_unseen(const json_t *findings, const char *target)
+{
+	return field_given(findings, WANTED) && !found_on(findings, target);
+}
+
 const char *diff_expected(const json_t *findings, const char *target)
 {
+	if (diff_is_unseen(findings, target))
+		return EXPECTS_NO_FILE;
 	return field_text(found_on(findings, target), "expected");
+}
+
+const char *diff_leads_to(const json_t *findings, const char *target)
+{
+	return field_text(found_on(findings, target), "leads_to");
+}
+
+/* That of the first version which has one, or NULL. */
+static const char *find_obstacle(const json_t *findings)
+{
+	json_t *texts = json_object_get(findings, "texts");
+	const char *version;
+	const json_t *text;
+
+	json_object_foreach (texts, version, text)
+		if (field_given(text, "obstacle"))
+			return field_text(text, "obstacle");
+	return NULL;
+}
+
+static bool is_whole(const json_t *findings)
+{
+	json_t *found = json_object_get(findings, "found");
+	const char *target;
+	const json_t *item;
+
+	json_object_foreach (found, target, item)
+		if (!field_bool(text_for(findings, target), "is_whole"))
+			return false;
+	return !json_object_size(json_object_get(findings, "problems"));
 }
 
 void diff_describe(struct kind_state *state UNUSED, const struct order *order, json_t *request)
 {
-	const json_t *target;
-	bool is_whole = true;
-	size_t i;
+	bool has_diff = field_given(request, "diff");
 
-	json_array_foreach (json_object_get(request, "targets"), i, target)
-		if (!field_bool(text_for(order->findings, json_string_value(target)), "is_whole"))
-			is_whole = false;
-	set_bool(request, "diff_is_whole", is_whole);
-	set_bool(request, "diff_pending",
-	         field_given(order->findings, WANTED) && !field_given(request, "diff"));
+	set_bool(request, "diff_is_whole", has_diff && is_whole(order->findings));
+	set_bool(request, "diff_pending", !has_diff && field_given(order->findings, WANTED));
+}
+
+json_t *diff_for_requester(const struct approval *approval)
+{
+	const json_t *findings = json_object_get(approval->exact, STORED_FINDINGS);
+
+	if (!approval->diff)
+		return NULL;
+	return json_pack("{so sb ss?}", "diff", json_text(approval->diff), "diff_is_whole",
+	                 is_whole(findings), "obstacle", find_obstacle(findings));
 }
 
 static bool lacks(const json_t *findings, const char *target)
@@ -106,16 +147,18 @@ static json_t *take_found(const struct job *job, json_t *texts, struct error *wh
 	}
 	if (!field_given(texts, result->version) && count_kept_bytes(texts) < MOST_KEPT_BYTES)
 		json_object_set_new(texts, result->version,
-		                    json_pack("{so sb}", "diff", json_text(result->diff.data),
-		                              "is_whole", result->is_whole));
-	return json_pack("{ss ss}", "expected", result->expected, "version", result->version);
+		                    json_pack("{so sb ss*}", "diff", json_text(result->diff.data),
+		                              "is_whole", result->is_whole, "obstacle",
+		                              result->obstacle));
+	return json_pack("{ss ss ss}", "expected", result->expected, "leads_to", result->leads_to,
+	                 "version", result->version);
 }
 
 static char *compare(const json_t *findings, const char *target, const json_t *found)
 {
-	const char *then = diff_expected(findings, target);
+	const json_t *then = found_on(findings, target);
 
-	if (!then || field_is(found, "expected", then))
+	if (!then || json_equal(then, found))
 		return NULL;
 	return xasprintf("The file on %s has changed, and the same write was asked for again.",
 	                 target);
@@ -132,7 +175,8 @@ static void add_part(struct buf *out, const json_t *findings, const char *target
 	}
 	buf_adds(out, "# There is no diff, since the file could not be read: ");
 	text_escape(out, problem, strlen(problem), 0);
-	buf_addc(out, '\n');
+	buf_adds(out,
+	         "\n# It replaces no file there but one that the requester named by its hash.\n");
 }
 
 /* By version or by problem, the targets that have it. NULL while one is yet to tell. */

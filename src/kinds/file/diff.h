@@ -3,9 +3,9 @@
  * target, and the request's findings then have:
  *
  *   file      true
- *   found     by target, {expected, version}, as in comparison.h
+ *   found     by target, {expected, leads_to, version}, as in comparison.h
  *   problems  by target, why it could not be asked
- *   texts     by version, {diff, is_whole}
+ *   texts     by version, {diff, is_whole, obstacle}
  */
 #pragma once
 
@@ -16,7 +16,12 @@ extern const struct reader diff_reader;
 
 /* Has the file of a new request read. */
 void diff_note_wanted(json_t *findings);
-/* What the approver's diff for target was made against, or NULL. */
+/* Whether the request was to show the file on target, and could not. */
+bool diff_is_unseen(const json_t *findings, const char *target);
+/* What an approved write may replace on target: see put_checks. NULL if it had no diff to show. */
 const char *diff_expected(const json_t *findings, const char *target);
+const char *diff_leads_to(const json_t *findings, const char *target);
 /* A put's describe. */
 void diff_describe(struct kind_state *state, const struct order *order, json_t *request);
+/* For a pending request: {diff, diff_is_whole, obstacle}, or NULL if it has no diff. */
+json_t *diff_for_requester(const struct approval *approval);

@@ -142,14 +142,6 @@ void file_judge_writing(struct order *order, const char *path, bool sudo,
 	judgement_overrule(judgement, VERDICT_DESTRUCTIVE, why);
 }
 
-void file_judge_put(struct order *order, enum dialect dialect UNUSED, const struct judge_site *site,
-                    struct judgement *judgement)
-{
-	const struct file_order *file = order->own;
-
-	file_judge_writing(order, file->path, file->sudo, site, judgement);
-}
-
 void file_note_rule_on_reading(struct order *order, const struct judgement *of_reading)
 {
 	struct file_order *file = order->own;

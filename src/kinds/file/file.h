@@ -40,8 +40,6 @@ void file_judge_writing(struct order *order, const char *path, bool sudo,
                         const struct judge_site *site, struct judgement *judgement);
 void file_judge_read(struct order *order, enum dialect dialect, const struct judge_site *site,
                      struct judgement *judgement);
-void file_judge_put(struct order *order, enum dialect dialect, const struct judge_site *site,
-                    struct judgement *judgement);
 void file_note_rule_on_reading(struct order *order, const struct judgement *of_reading);
 void file_complete_terms(const struct gate_question *question, struct permit_terms *terms);
 void file_complete_read(const struct gate_question *question, struct permit_terms *terms);

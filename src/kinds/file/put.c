@@ -27,7 +27,7 @@ static bool parse_replaced(struct file_order *file, const json_t *params, struct
 	if (!hash)
 		return true;
 	if (text_equal(hash, "nothing"))
-		file->expected = xasprintf("%s -", found_state_names[FOUND_MISSING]);
+		file->expected = xstrdup(EXPECTS_NO_FILE);
 	else if (strlen(hash) == SHA256_HEX_LEN && !hash[strspn(hash, "0123456789abcdef")])
 		file->expected = xasprintf("%s %s", found_state_names[FOUND_FILE], hash);
 	else
@@ -71,12 +71,13 @@ struct order *put_order_for_box(const struct config *config, const json_t *param
 	return order;
 }
 
-static void judge(struct order *order, enum dialect dialect, const struct judge_site *site,
-                  struct judgement *judgement)
+void put_judge(struct order *order, enum dialect dialect, const struct judge_site *site,
+               struct judgement *judgement)
 {
+	const struct file_order *file = order->own;
 	struct judgement of_reading = {0};
 
-	file_judge_put(order, dialect, site, judgement);
+	file_judge_writing(order, file->path, file->sudo, site, judgement);
 	/* Its diff shows the file, so the rules on reading that bear on it too. */
 	file_judge_read(order, dialect, site, &of_reading);
 	file_note_rule_on_reading(order, &of_reading);
@@ -115,21 +116,31 @@ static const char *expected_on(const struct gate_question *question)
 	return diff_expected(question->order->findings, question->target);
 }
 
-static void complete_terms(const struct gate_question *question, struct permit_terms *terms)
+void put_add_script(struct buf *script, const struct gate_question *question)
 {
 	const struct order *order = question->order;
 	const struct file_order *file = order->own;
-	struct buf body = {0};
 	struct put_checks checks = {
 		.sha256 = order->spooled_sha256,
 		.expected = expected_on(question),
 		.most_printed = comparison_most_bytes(question),
 	};
 
+	if (question->approved)
+		checks.leads_to = diff_leads_to(order->findings, question->target);
 	if (order->streamed)
-		script_put(&body, NULL, (size_t)file->streamed_bytes);
+		script_put(script, (size_t)file->streamed_bytes, NULL);
 	else
-		script_put_checked(&body, (size_t)order_input_bytes(order), &checks);
+		script_put(script, (size_t)order_input_bytes(order), &checks);
+}
+
+static void complete_terms(const struct gate_question *question, struct permit_terms *terms)
+{
+	const struct order *order = question->order;
+	const struct file_order *file = order->own;
+	struct buf body = {0};
+
+	put_add_script(&body, question);
 	free_wiped(terms->script);
 	terms->script = script_for_path(file->path, file->sudo, &body);
 	terms->streamed |= order->spooled_bytes > 0;
@@ -152,12 +163,28 @@ static bool prepare(struct job *job, struct error *why)
 	return job->state != NULL;
 }
 
-static void explain_exit(const struct job *job, int exit_code, struct error *why)
+static bool met_unseen_file(const struct gate_question *question, const struct error *why)
 {
+	const struct file_order *file = question->order->own;
+
+	if (why->reason != REASON_CONFLICT || file->expected)
+		return false;
+	return diff_is_unseen(question->order->findings, question->target);
+}
+
+void put_explain_exit(const struct job *job, int exit_code, struct error *why)
+{
+	const struct file_order *file = job->batch->order->own;
 	struct gate_question question = job_question(job);
 	const struct buf *said = &job->run->output[STREAM_ERR];
 
 	file_explain_exit(job, script_put_code(exit_code, expected_on(&question)), why);
+	if (exit_code && met_unseen_file(&question, why))
+		error_set(
+			why, REASON_CONFLICT,
+			"%s on %s: it could not be read for the approver, so it was not replaced. "
+			"Ask again, or name it by its hash with --replaces.",
+			clip(file->path, 600), question.target);
 	/* With a digest, none of its output reaches the caller live. This is masked. */
 	if (!exit_code || !said->len)
 		return;
@@ -170,14 +197,19 @@ static void explain_exit(const struct job *job, int exit_code, struct error *why
 
 static void record_diff(struct job *job, struct comparison *result)
 {
+	struct run *run = job->run;
+	const char *lack = job->batch->order->streamed ? "is too large" : "could not be read";
+
 	if (result)
-		job->run->diff = buf_take(&result->diff);
-	else if (job->run->status == RUN_SUCCEEDED && !job->batch->order->streamed)
-		job->run->diff = xstrdup("# There is no diff, since the file could not be read.\n");
+		run->diff = buf_take(&result->diff);
+	else if (run->status == RUN_SUCCEEDED)
+		run->diff = xasprintf("# There is no diff, since the file %s.\n"
+		                      "# After: %" PRId64 " bytes, SHA-256 %s\n",
+		                      lack, run->input_bytes, run->input_sha256);
 	comparison_free(result);
 }
 
-static void digest(struct job *job, const struct buf *printed UNUSED)
+void put_digest(struct job *job, const struct buf *printed UNUSED)
 {
 	comparison_start(job, record_diff);
 }
@@ -195,7 +227,7 @@ const struct run_kind put_kind = {
 	.may_ask = check_may_use,
 	.check_target = check_vm_or_box,
 	.decide = decide,
-	.judge = judge,
+	.judge = put_judge,
 	.waits = true,
 	.note_target = note_target,
 	.describe = diff_describe,
@@ -203,8 +235,8 @@ const struct run_kind put_kind = {
 	.most_stored = MAX_STORED_STDOUT,
 	.prepare = prepare,
 	.free_state = sender_free,
-	.explain_exit = explain_exit,
-	.digest = digest,
+	.explain_exit = put_explain_exit,
+	.digest = put_digest,
 	.digests_later = true,
 	.most_digested = MOST_PRINTED_OF_FILE,
 	.tidy = tidy,

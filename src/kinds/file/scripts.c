@@ -58,6 +58,10 @@ static const char read_text[] =
 #include "remote/file/read.sh.inc"
 	;
 
+static const char place_text[] =
+#include "remote/file/place.sh.inc"
+	;
+
 static const char put_text[] =
 #include "remote/file/put.sh.inc"
 	;
@@ -131,20 +135,6 @@ bool script_read(struct buf *script, const char *path, const struct file_range *
 	return is_part;
 }
 
-static void add_put(struct buf *script, size_t size, bool is_checked)
-{
-	script_set(script, "overwrite", overwrite_text);
-	script_set_int(script, "size", (int64_t)size);
-	script_set_flag(script, "is_checked", is_checked);
-	buf_adds(script, put_text);
-}
-
-void script_put(struct buf *script, const char *path, size_t size)
-{
-	set_path(script, path);
-	add_put(script, size, false);
-}
-
 static void define_reading(struct buf *script, size_t most_printed)
 {
 	script_set_int(script, "most", (int64_t)most_printed);
@@ -152,18 +142,26 @@ static void define_reading(struct buf *script, size_t most_printed)
 	buf_adds(script, read_script_text);
 }
 
-void script_put_checked(struct buf *script, size_t size, const struct put_checks *checks)
+void script_put(struct buf *script, size_t size, const struct put_checks *checks)
 {
-	define_reading(script, checks->most_printed);
-	script_set(script, "sha256", checks->sha256);
-	script_set(script, "expected", checks->expected);
-	buf_adds(script, checks_text);
-	add_put(script, size, true);
+	if (checks) {
+		define_reading(script, checks->most_printed);
+		script_set(script, "sha256", checks->sha256);
+		script_set(script, "expected", checks->expected);
+		script_set(script, "leads_to", checks->leads_to);
+		buf_adds(script, checks_text);
+	}
+	buf_adds(script, place_text);
+	script_set(script, "overwrite", overwrite_text);
+	script_set_int(script, "size", (int64_t)size);
+	script_set_flag(script, "is_checked", checks != NULL);
+	buf_adds(script, put_text);
 }
 
 void script_look(struct buf *script, size_t most_printed)
 {
 	define_reading(script, most_printed);
+	buf_adds(script, place_text);
 	buf_adds(script, look_text);
 }
 
@@ -202,6 +200,13 @@ char *script_for_path(const char *path, bool sudo, const struct buf *body)
 	buf_adds(&script, sudo_text);
 	buf_free(&as_root);
 	return buf_take(&script);
+}
+
+const char *script_failure_text(int exit_code)
+{
+	size_t index = (size_t)(exit_code - FIRST_FAILURE_CODE);
+
+	return index < ARRAY_LEN(failures) ? failures[index].text : NULL;
 }
 
 void script_file_failure(int exit_code, const char *vm_name, const char *path, struct error *err)

@@ -1,6 +1,7 @@
 #include "kinds/script/found.h"
 
 #include <limits.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/encode.h"
@@ -81,4 +82,28 @@ void found_clear(struct found_script *found)
 {
 	buf_free(&found->path);
 	buf_free(&found->text);
+}
+
+bool found_read_place(const char *text, struct found_place *place)
+{
+	size_t code_len = strcspn(text, " ");
+	char *code = xmemdup(text, code_len);
+	int64_t number = 0;
+	bool has_code = text[code_len] && text_to_int(code, 0, UINT8_MAX, &number);
+
+	free(code);
+	*place = (struct found_place){.exit_code = (int)number};
+	if (!has_code)
+		return false;
+	text += code_len + 1;
+	place->leads_to = xmemdup(text, strcspn(text, "\n"));
+	if (text_equal(place->leads_to, "-"))
+		return true;
+	return place->leads_to[0] && read_hex(place->leads_to, PATH_MAX, &place->link);
+}
+
+void found_clear_place(struct found_place *place)
+{
+	free(place->leads_to);
+	buf_free(&place->link);
 }

@@ -31,3 +31,14 @@ struct found_script {
  */
 bool found_read(const char **text, size_t most, struct found_script *found);
 void found_clear(struct found_script *found);
+
+/* Where a write to a file would land: see remote/file/look.sh. */
+struct found_place {
+	int exit_code;   /* that the write would have */
+	char *leads_to;  /* - unless the file is a link, and then link in hex */
+	struct buf link; /* its destination */
+};
+
+/* Reads the one line of text. Either way, the caller clears place. */
+bool found_read_place(const char *text, struct found_place *place);
+void found_clear_place(struct found_place *place);

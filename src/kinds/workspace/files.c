@@ -10,7 +10,8 @@
 #include "core/policy/verdicts.h"
 #include "kinds/box/owner.h"
 #include "kinds/box/target.h"
-#include "kinds/file/file.h"
+#include "kinds/file/comparison.h"
+#include "kinds/file/put.h"
 #include "protocol/marker.h"
 
 static const char confine_text[] =
@@ -83,9 +84,19 @@ static bool parse_put(struct order *order, const json_t *params, struct error *e
 	workspace_confine(&script, file->path);
 	refuse_new_markers(&script, &order->input);
 	script_call(&script, "make_directory", NULL);
-	script_put(&script, NULL, order->input.len);
 	order->script = buf_take(&script);
 	return true;
+}
+
+static void complete_put(const struct gate_question *question, struct permit_terms *terms)
+{
+	struct buf script = SECRET_BUF;
+
+	buf_adds(&script, terms->script);
+	put_add_script(&script, question);
+	free_wiped(terms->script);
+	terms->script = buf_take(&script);
+	box_complete_terms(question, terms);
 }
 
 const struct run_kind workspace_read_kind = {
@@ -108,8 +119,11 @@ const struct run_kind workspace_put_kind = {
 	.may_ask = check_owns_workspace,
 	.check_target = check_vm_or_box,
 	.decide = decide_by_verdict,
-	.judge = file_judge_put,
-	.complete_terms = box_complete_terms,
+	.judge = put_judge,
+	.complete_terms = complete_put,
 	.most_stored = MAX_STORED_STDOUT,
-	.explain_exit = file_explain_exit,
+	.explain_exit = put_explain_exit,
+	.digest = put_digest,
+	.digests_later = true,
+	.most_digested = MOST_PRINTED_OF_FILE,
 };

@@ -10,9 +10,12 @@ check_draft() {
 	[ "$digest" = "$sha256" ] || return 94
 }
 
-# Prints the file for the record's diff. It is as $expected, if that is set.
+# Prints the file for the record's diff. It is as $expected and $leads_to say, if those are set.
 check_file() {
 	read_script start "$name" ''
+	destination=$(print_destination)
+	echo "0 $destination"
+	case $leads_to in '' | "$destination") ;; *) return 92 ;; esac
 	case $expected in '' | "$state $digest") return 0 ;; esac
 	[ "$state $digest ${expected%% *}" != 'file - file' ] || return 93
 	return 92

@@ -1,20 +1,8 @@
 # shellcheck shell=sh disable=SC2154
 # Gives $path the input as its content, if that has $size bytes. All else about the file ends up as
-# after `cat >`. scripts.c sets $overwrite, and explains the exit codes. With $is_checked, checks.sh
-# comes first.
-name=$path links=0
-# One at a time, because BusyBox's readlink -f gets a dangling link wrong.
-while [ -L "$path" ]; do
-	[ $((links += 1)) -le 40 ] && next=$(readlink "$path" && echo .) || exit 84
-	case $next in /*) path=${next%??} ;; *) path=${path%/*}/${next%??} ;; esac
-done
-[ -d "$path" ] && exit 81
-[ -e "$path" ] && [ ! -f "$path" ] && exit 82
-# By its first name, since the kernel may refuse to follow the link.
-[ -e "$path" ] && [ ! -w "$name" ] && exit 83
-directory=${path%/*}/
-[ -d "$directory" ] || exit 84
-[ -w "$directory" ] || exit 85
+# after `cat >`. scripts.c sets $overwrite, and explains the exit codes. It follows place.sh, and
+# with $is_checked also checks.sh.
+find_place || exit
 
 is_whole() {
 	[ "$(($(wc -c <"$draft")))" -eq "$size" ]
