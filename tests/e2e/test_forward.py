@@ -8,9 +8,10 @@ import socket
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 from console_driver import approve, enter, open_console, step, unwrapped
-from support import Unavailable, program
+from support import Unavailable, program, wait_until
 from support.processes import DEADLINE
 from tunnels import (Echo, ask, break_glass, connect, echoes, open_tunnel, read_all, read_until,
                      wait_state)
@@ -32,6 +33,12 @@ except ConnectionError:
 def interrupt(cli, process):
     process.send_signal(signal.SIGINT)
     return cli.finish(process, code=INTERRUPTED)
+
+
+def owners_of_clients(port):
+    """Of the IPv4 sockets that are connected to it."""
+    rows = map(str.split, Path("/proc/net/tcp").read_text().splitlines())
+    return {int(row[7]) for row in rows if row[2] == f"0100007F:{port:04X}"}
 
 
 def exchange(port, data):
@@ -129,17 +136,19 @@ def test_only_the_requester_can_use_the_port(lab, shared, sshd):
                               **cli.user.popen_options()).stdout
 
     process, ready = open_tunnel(alice, "web1", echo.endpoint, approver=bob)
+    visit(bob, "127.0.0.1", "bob", "leave")
     for host in ("127.0.0.1", "::ffff:127.0.0.1"):
         assert visit(bob, host, "bob") == visit(shared, host, "root") == b""
         assert visit(alice, host, "alice") == b"alice"
     result = interrupt(alice, process)
     assert "from bob" in result.err and "from root" in result.err
-    assert (result.json["tunnel"]["connections"], result.json["tunnel"]["turned_away"]) == (2, 4)
+    assert (result.json["tunnel"]["connections"], result.json["tunnel"]["turned_away"]) == (2, 5)
 
-    # The kernel reports a socket that is closed already as root's.
+    # The kernel soon reports a socket that is closed as root's.
     process, ready = break_glass(shared, "web1", echo.endpoint)
     process.send_signal(signal.SIGSTOP)
     visit(bob, "127.0.0.1", "bob", "leave")
+    wait_until(lambda: owners_of_clients(ready["port"]) <= {0}, "the kernel to forget its user")
     process.send_signal(signal.SIGCONT)
     read_until(process.stderr, "whose user the kernel can't name")
     assert visit(shared, "127.0.0.1", "root") == b"root"

@@ -12,7 +12,9 @@
 
 enum {
 	/* For a port that is free on both addresses. */
-	MOST_PICKS = 20
+	MOST_PICKS = 20,
+	/* How a user reads that our namespace has no number for. */
+	UNMAPPED_UID = 65534,
 };
 
 union address {
@@ -214,6 +216,17 @@ static bool ask_kernel(struct local_port *port, const struct inet_diag_req_v2 *r
 	       answer.header.nlmsg_seq == port->questions;
 }
 
+/*
+ * A socket that was closed has no inode. A newer kernel knows its user until its end has been
+ * acknowledged. After that, and in older ones at once, it reads as root's.
+ */
+static bool names_its_user(const struct inet_diag_msg *found)
+{
+	if (found->idiag_inode)
+		return true;
+	return found->idiag_uid != 0 && found->idiag_uid != UNMAPPED_UID;
+}
+
 bool local_port_find_owner(struct local_port *port, int fd, uid_t *owner)
 {
 	struct inet_diag_req_v2 request;
@@ -226,8 +239,7 @@ bool local_port_find_owner(struct local_port *port, int fd, uid_t *owner)
 	/* Where there is no such connection, the kernel gives a socket that listens on its port. */
 	if (found.idiag_state == TCP_LISTEN || found.id.idiag_dport != request.id.idiag_dport)
 		return false;
-	/* A socket that was closed has no inode, and may read as root's. */
-	if (!found.idiag_inode)
+	if (!names_its_user(&found))
 		return false;
 	/* After a reset, the addresses may have passed to another connection. Then this fails. */
 	if (!name_other_end(fd, &request))

@@ -187,7 +187,8 @@ static char *describe_stranger(const uid_t *owner)
 
 	if (!owner)
 		return xstrdup("Refused a connection whose user the kernel can't name, as when it "
-		               "was closed at once.");
+		               "was closed at once. If it was yours, its data was not sent: keep "
+		               "it open for a moment, as `nc -N` does.");
 	getpwuid_r(*owner, &entry, room, sizeof(room), &found);
 	return xasprintf("Refused a connection from %s (uid %u): only you can use this tunnel.",
 	                 found ? found->pw_name : "another user", *owner);
