@@ -35,22 +35,20 @@ static unsigned lines_flag(const struct cli *cli)
 	return follows_fleet || cli_text(cli, "--lines") ? WATCH_LINES : 0;
 }
 
-static bool hint_at_stdin(void)
-{
-	if (!input_is_unread())
-		return false;
-	notice("The input that was piped here is not sent to the command. Add --stdin to send it.");
-	return true;
-}
-
 static bool run_without_input(struct cli *cli)
 {
-	bool has_hinted = hint_at_stdin();
+	static const char hint[] =
+		"The input that was piped here is not sent to the command. Add --stdin to send it.";
+	bool hints_first = input_is_unread();
+
+	if (hints_first)
+		notice("%s", hint);
+
 	bool ok = watch_request(cli, WATCH_REMOTE_CODE | fleet_flag(cli) | lines_flag(cli));
 
-	/* What writes to the pipe may have been slow to start. */
-	if (!has_hinted)
-		hint_at_stdin();
+	/* What writes to the pipe may be slow to start. */
+	if (!hints_first && (input_is_still_to_come() || input_is_unread()))
+		notice("%s", hint);
 	return ok;
 }
 

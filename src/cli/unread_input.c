@@ -1,5 +1,6 @@
 #include "cli/unread_input.h"
 
+#include <poll.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -36,6 +37,19 @@ static bool belongs_to_shell(const struct stat *input)
 	if (theirs.st_dev != input->st_dev || theirs.st_ino != input->st_ino)
 		return false;
 	return parent_is_shell();
+}
+
+bool input_is_still_to_come(void)
+{
+	struct pollfd pipe = {.fd = STDIN_FILENO, .events = POLLIN};
+	struct stat input;
+
+	if (fstat(STDIN_FILENO, &input) != 0 || !S_ISFIFO(input.st_mode))
+		return false;
+	if (poll(&pipe, 1, 0) != 0)
+		return false;
+	/* Other programs hand on an open pipe without meaning anything by it. */
+	return parent_is_shell() && !belongs_to_shell(&input);
 }
 
 bool input_is_unread(void)

@@ -166,6 +166,10 @@ def test_history_is_found_by_ticket_and_by_directory(service, web1):
     with_default("catalog", "run", "--scope", "web1", "host.triage", "--json")
     assert [run["kind"] for run in service.objects("runs", "list", "--ticket", "INC-1")] == [
         "catalog", "probe", "command"]
+    agent = Agent(service, service.spawn("mcp", env={"SANDBOXVM_TICKET": "INC-3"}))
+    agent.initialize("2025-11-25")
+    agent.exec("true")
+    assert len(ids("--ticket", "INC-3")) == 1
     service.run("runs", "redact", default["id"])
     assert ids("--search", "usr/share") == []
 
@@ -177,7 +181,8 @@ def test_input_that_is_piped_without_stdin_gets_a_hint_and_is_left_alone(service
             (f"{run} <{hosts}", 1, ""),
             (f"{{ {run}; cat; }} <{hosts}", 1, "web1\nweb1\n"),
             (f"{run} <<END\ntext\nEND", 1, ""),
-            (f"{run} </dev/null; true | {run}", 0, ""),
+            (f"{run} </dev/null; exec 3< <(true); cat <&3; {run} <&3; :", 0, ""),
+            (f"mkfifo {hosts}.slow; exec 3<>{hosts}.slow; {run} <&3; :", 1, ""),
             (f"while read vm; do {run}; echo $vm; done <{hosts}", 0, "web1\nweb1\n"),
             (f"cat {hosts} | while read vm; do {run}; echo $vm; done", 0, "web1\nweb1\n")):
         done = subprocess.run(["bash", "-c", script], env=service.environment(None), text=True,
