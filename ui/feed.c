@@ -119,6 +119,8 @@ static json_t *slim_row(const struct feed *feed, json_t *record)
 
 	json_t *row = record_slimmed(record, kept, LONGEST_KEPT_TEXT);
 
+	if (feed->view->type->source->complete_row)
+		feed->view->type->source->complete_row(feed->view->console, row);
 	if (feed->folded)
 		json_object_set(
 			row, "key",
@@ -234,9 +236,23 @@ static void take_page(void *owner, const struct message *message)
 		follow_cursor(feed);
 }
 
-static const char *hidden_kind(const struct feed *feed)
+const char *feed_hidden_kinds(const struct feed *feed)
 {
-	return json_object_size(feed->filter) ? NULL : feed->view->type->source->minor_kind;
+	return json_object_size(feed->filter) ? NULL : feed->view->type->source->minor_kinds;
+}
+
+static bool is_hidden(const struct feed *feed, const json_t *record)
+{
+	struct strlist kinds = {0};
+
+	if (!feed_hidden_kinds(feed))
+		return false;
+	strlist_split(&kinds, feed_hidden_kinds(feed), ",");
+
+	bool hidden = strlist_has(&kinds, field_text_or(record, "kind", ""));
+
+	strlist_free(&kinds);
+	return hidden;
 }
 
 static void fetch(struct feed *feed, enum fetch what)
@@ -253,8 +269,8 @@ static void fetch(struct feed *feed, enum fetch what)
 	set_int(params, "limit", what == FETCH_CHANGED ? WINDOW : PAGE);
 	if (feed->folded)
 		set_bool(params, "fold", true);
-	if (hidden_kind(feed))
-		set_text(params, "except_kind", hidden_kind(feed));
+	if (feed_hidden_kinds(feed))
+		set_text(params, "except_kind", feed_hidden_kinds(feed));
 	set_bool(params, "oldest_first", what == FETCH_OLDEST || what == FETCH_NEWER);
 	if (what == FETCH_OLDER)
 		set_int(params, "before", id_of(list_row(list, list->count - 1)));
@@ -345,7 +361,7 @@ void feed_event(struct feed *feed, const json_t *event)
 
 	if (!record || (!feed->view->loaded && !feed->fetching))
 		return;
-	if (hidden_kind(feed) && field_is(record, "kind", hidden_kind(feed)))
+	if (is_hidden(feed, record))
 		return;
 	if (feed->has_older && id < id_of(list_row(list, list->count - 1)) && !feed->fetching &&
 	    !shows_fleet(feed, fleet))

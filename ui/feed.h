@@ -10,9 +10,10 @@
 struct feed_source {
 	const char *method;
 	const char *event;
-	const char *filters;    /* the parameters that a query may name, between spaces */
-	const char *kept;       /* likewise the fields that a row keeps, or NULL for all */
-	const char *minor_kind; /* optional: its records show only when a filter finds them */
+	const char *filters;     /* the parameters that a query may name, between spaces */
+	const char *kept;        /* likewise the fields that a row keeps, or NULL for all */
+	const char *minor_kinds; /* optional, between commas: shown only when a filter finds them */
+	void (*complete_row)(const struct console *console, json_t *row); /* optional */
 	enum export_kind export_kind;
 };
 
@@ -22,6 +23,8 @@ void feed_free(struct feed *feed);
 void feed_restrict(struct feed *feed, const char *name, json_t *value);
 /* Shows each fleet as one row. Rows then have a `key` that stays as their fleet goes on. */
 void feed_fold(struct feed *feed);
+/* The kinds of record that it leaves out now, between commas, or NULL. */
+const char *feed_hidden_kinds(const struct feed *feed);
 void feed_reload(struct feed *feed);
 void feed_to_oldest(struct feed *feed);
 /* A move that outruns the window is completed when its rows have come. */

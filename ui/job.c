@@ -336,6 +336,13 @@ static void write_title(struct job *job, const char *label, const char *command)
 	write_head(job);
 }
 
+void job_warn(struct job *job, const char *warning)
+{
+	rich_end_line(&job->title);
+	rich_paragraph(&job->title, FACE_WARNING, "%s", warning);
+	write_head(job);
+}
+
 struct job *job_note(struct view *view, const char *label, const char *command, const char *problem)
 {
 	struct job *job = job_new(view);

@@ -31,6 +31,8 @@ struct job *job_request(struct view *view, const char *method, json_t *params, c
 /* The same for a command that made no run to show. problem may be NULL. */
 struct job *job_note(struct view *view, const char *label, const char *command,
                      const char *problem);
+/* Adds a line under its command. */
+void job_warn(struct job *job, const char *warning);
 /* Takes up a job that a lost connection cut off. */
 void job_resume(struct job *job);
 /* Brings the text up to date; call it before drawing. */

@@ -62,13 +62,27 @@ static const struct node *first_command(const struct node *node)
 	return NULL;
 }
 
-/* NULL if the shell would expand anything but a ~ that stands for the account's home. */
+static bool is_home(const struct part *part)
+{
+	return part && part->kind == PART_PARAMETER && text_equal(part->text, "HOME") &&
+	       !part->prefix && !part->op[0] && !part->subscript;
+}
+
+/* NULL if the shell would expand anything but a first ~ or $HOME, which becomes ~. */
 static char *literal_path(const struct word *word)
 {
+	const struct part *part = word->parts;
 	struct buf path = {0};
 	bool is_literal = true;
 
-	for (const struct part *part = word->parts; part && is_literal; part = part->next) {
+	/* An opening quote leaves one. */
+	while (part && part->kind == PART_TEXT && !part->len)
+		part = part->next;
+	if (is_home(part)) {
+		buf_addc(&path, '~');
+		part = part->next;
+	}
+	for (; part && is_literal; part = part->next) {
 		is_literal =
 			part->kind == PART_TEXT && (part->quoted || !strpbrk(part->text, "*?[{"));
 		if (is_literal && part->quoted && !path.len && *part->text == '~')
@@ -141,24 +155,68 @@ bool line_starts_with_cd(const char *line, struct line_cd *cd)
 	return found;
 }
 
-bool line_ends_with_cd(const char *line)
+static bool runs_in_subshell(const struct node *node)
 {
+	return node->background || node->in_parentheses || node->kind == NODE_PIPELINE ||
+	       node->kind == NODE_COPROCESS;
+}
+
+static bool is_call_of(const struct node *node, const char *const *names, size_t count)
+{
+	const struct word *word = node->kind == NODE_SIMPLE ? node->words : NULL;
+
+	if (word &&
+	    (text_equal(word_bare(word), "builtin") || text_equal(word_bare(word), "command")))
+		word = word->next;
+	if (!word || !word->parts || word->parts->kind != PART_TEXT)
+		return false;
+
+	char *name = literal_path(word);
+	bool found = name && text_index(name, names, count) >= 0;
+
+	free(name);
+	return found;
+}
+
+static bool moves(const struct node *node)
+{
+	static const char *const names[] = {"cd", "pushd", "popd"};
+
+	if (runs_in_subshell(node))
+		return false;
+	for (const struct node *child = node->children; child; child = child->next)
+		if (moves(child))
+			return true;
+	return is_call_of(node, names, ARRAY_LEN(names));
+}
+
+static bool ends_with_setting(const struct node *node)
+{
+	static const char *const names[] = {".", "alias", "export", "source", "umask", "unset"};
+
+	while (node && node->kind == NODE_LIST && !runs_in_subshell(node))
+		for (node = node->children; node && node->next;)
+			node = node->next;
+	if (!node || runs_in_subshell(node))
+		return false;
+	if (!node->words)
+		return node->assignments != NULL;
+	return node->words->next && is_call_of(node, names, ARRAY_LEN(names));
+}
+
+enum line_loss line_find_loss(const char *line)
+{
+	enum line_loss loss = LINE_LOSES_NOTHING;
 	struct arena arena = {0};
 	struct script script;
 
 	shell_parse(&arena, line, strlen(line), 0, &script);
-
-	const struct node *node = script.root;
-
-	while (node && node->kind == NODE_LIST && !node->in_parentheses)
-		for (node = node->children; node && node->next;)
-			node = node->next;
-
-	bool is_cd = node && node->kind == NODE_SIMPLE && node->words &&
-	             text_equal(word_bare(node->words), "cd");
-
+	if (script.root && moves(script.root))
+		loss = LINE_LOSES_CD;
+	else if (ends_with_setting(script.root))
+		loss = LINE_LOSES_SETTING;
 	arena_free(&arena);
-	return is_cd;
+	return loss;
 }
 
 /* A later one may be what the line itself makes. */

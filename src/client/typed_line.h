@@ -23,8 +23,15 @@ struct line_cd {
 
 /* If it returns true, the caller frees cd->path. */
 bool line_starts_with_cd(const char *line, struct line_cd *cd);
-/* As `mkdir x && cd x` does, whose author expects to stay there. */
-bool line_ends_with_cd(const char *line);
+
+/* What a line does that a shell would keep for the next, and that ends with its run. */
+enum line_loss {
+	LINE_LOSES_NOTHING,
+	LINE_LOSES_CD,      /* anywhere but in a subshell */
+	LINE_LOSES_SETTING, /* its last command only sets a variable or the like */
+};
+
+enum line_loss line_find_loss(const char *line);
 /* Adds the programs that the line can't do without, and that no built-in rule knows. */
 void line_list_unknown_programs(const char *line, struct strlist *programs, bool *escalates);
 

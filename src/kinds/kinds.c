@@ -4,6 +4,7 @@
 #include "kinds/box/target.h"
 #include "kinds/catalog/start.h"
 #include "kinds/command/command.h"
+#include "kinds/command/lookup.h"
 #include "kinds/file/diff.h"
 #include "kinds/file/list.h"
 #include "kinds/file/put.h"
@@ -23,31 +24,19 @@
 
 /* Users see the names in this order. */
 static const struct run_kind *const rows[] = {
-	&command_kind,
-	&workspace_command_kind,
-	&read_kind,
-	&workspace_read_kind,
-	&clone_read_kind,
-	&put_kind,
-	&workspace_put_kind,
-	&list_kind,
-	&probe_kind,
-	&install_kind,
-	&catalog_vm_kind,
-	&catalog_cloud_kind,
-	&shell_kind,
-	&forward_kind,
-	&ingress_kind,
-	&box_look_kind,
-	&box_change_kind,
-	&box_halt_kind,
-	&workspace_change_kind,
-	&pull_kind,
-	&host_request_kind,
-	&preview_kind,
-	&script_kind,
-	&check_kind,
-	&diff_kind,
+	&command_kind,       &workspace_command_kind,
+	&read_kind,          &workspace_read_kind,
+	&clone_read_kind,    &put_kind,
+	&workspace_put_kind, &list_kind,
+	&lookup_kind,        &probe_kind,
+	&install_kind,       &catalog_vm_kind,
+	&catalog_cloud_kind, &shell_kind,
+	&forward_kind,       &ingress_kind,
+	&box_look_kind,      &box_change_kind,
+	&box_halt_kind,      &workspace_change_kind,
+	&pull_kind,          &host_request_kind,
+	&preview_kind,       &script_kind,
+	&check_kind,         &diff_kind,
 	&runbook_kind,
 };
 

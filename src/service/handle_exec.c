@@ -13,6 +13,7 @@
 #include "core/policy/verdicts.h"
 #include "core/store/held.h"
 #include "kinds/command/command.h"
+#include "kinds/command/lookup.h"
 #include "kinds/common/state.h"
 #include "kinds/file/list.h"
 #include "kinds/file/put.h"
@@ -56,6 +57,11 @@ static void start(struct call *call, const struct run_kind *kind, order_parser *
 void handle_exec(struct call *call)
 {
 	start(call, &command_kind, order_parse);
+}
+
+void handle_lookup(struct call *call)
+{
+	start(call, &lookup_kind, order_parse);
 }
 
 void handle_file_read(struct call *call)

@@ -42,6 +42,7 @@ request_handler handle_exec;
 request_handler handle_file_read;
 request_handler handle_file_put;
 request_handler handle_file_list;
+request_handler handle_lookup;
 request_handler handle_approvals_retry;
 request_handler handle_approvals_justify;
 request_handler handle_classify;

@@ -205,7 +205,7 @@ bool call_filter_read(struct call_filter *filter, const struct call *call, struc
 		{"user", &asked->user},         {"chat", &asked->chat},
 		{"runbook", &asked->runbook},   {"approved_by", &asked->approved_by},
 		{"approval", &asked->approval}, {"action", &asked->action},
-		{"ticket", &asked->ticket},
+		{"ticket", &asked->ticket},     {"except_kind", &asked->except_kind},
 	};
 
 	*filter = (struct call_filter){.store = HISTORY_FILTER,
@@ -223,7 +223,6 @@ bool call_filter_read(struct call_filter *filter, const struct call *call, struc
 		return false;
 	if (!CHOICE(verdict, verdicts))
 		return false;
-	asked->except_kind = field_text(params, "except_kind");
 	asked->guarded = read_guarded(params);
 	asked->fleet = field_int(params, "fleet", 0);
 	if (field_given(params, "fleet") && asked->fleet < 1)

@@ -10,6 +10,7 @@
 #include "kinds/box/groups.h"
 #include "kinds/catalog/start.h"
 #include "kinds/command/command.h"
+#include "kinds/command/lookup.h"
 #include "kinds/file/list.h"
 #include "kinds/file/put.h"
 #include "kinds/forward/forward.h"
@@ -87,6 +88,8 @@ static const struct request requests[] = {
          .handle = handle_file_put, .run = &(const struct asked_run){&put_kind, "targets", NULL}},
 	{"list", PERM_EXEC, 0, "path:y prefix:y sudo:b ask:b " ORDER_PARAMS,
          .handle = handle_file_list, .run = &(const struct asked_run){&list_kind, "targets", NULL}},
+	{"lookup", PERM_EXEC, 0, "targets:s! program:y sudo:b ticket:t cwd:y cwds:m " WATCH_PARAMS,
+         .handle = handle_lookup, .run = &(const struct asked_run){&lookup_kind, "targets", NULL}},
 	{"classify", READERS, 0, "command:y! targets:s cwd:y cwds:m", .handle = handle_classify},
 	{"runs.get", READERS, 0, "id:i!", .handle = handle_runs_get},
 	{"runs.follow", READERS, 0, "id:i! " WATCH_PARAMS, .handle = handle_runs_follow},
@@ -158,7 +161,8 @@ static const struct request requests[] = {
 
 	{"runs.list", READERS, 0, RUN_FILTERS " with_output:b fold:b except_kind:s " PAGING,
          .handle = handle_runs_list},
-	{"runs.timeline", READERS, 0, RUN_FILTERS " buckets:i", .handle = handle_runs_timeline},
+	{"runs.timeline", READERS, 0, RUN_FILTERS " buckets:i except_kind:s",
+         .handle = handle_runs_timeline},
 	{"runs.redact", PERM_ADMIN, WHOLE_SERVICE | WRITES,
          "id:i ids:s note:s dry_run:b before:i " RUN_FILTERS, .handle = handle_runs_redact},
 	{"chats.list", READERS, 0, "user:s limit:i", .handle = handle_chats_list},

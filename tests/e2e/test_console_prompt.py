@@ -1,5 +1,6 @@
 """The console's prompt: its directories, paths, unfinished lines, typos and reasons."""
 
+import pathlib
 import re
 
 from console_driver import enter, leave, open_console, step, to_prompt, unwrapped
@@ -63,6 +64,44 @@ def test_cd_sticks_for_each_vm_and_paths_complete(service, sshd):
     terminal.type("@web cd\r")
     terminal.press("M-Up")
     typed(terminal, r"web1 \$")
+    assert service.objects("runs", "list", "--search", "typed ahead") == []
+
+
+def test_the_home_is_a_tilde_and_a_cd_that_cannot_last_says_so(service, sshd):
+    for name in ("web1", "web2"):
+        service.add_vm(name, sshd, "--tag", "web")
+    home = service.exec("web1", "echo ~")["stdout"].strip()
+    pathlib.Path(home, "shop").mkdir(mode=0o755)
+    terminal = at_prompt(service)
+
+    enter(terminal, "cd $HOME/shop; echo in ${PWD##*/}", "in shop")
+    typed(terminal, r"web1:~/shop \$")
+    history = terminal.wait_for("(in ~/shop)").split("History")[-1]
+    assert "pwd" not in history
+    [lookup] = service.objects("runs", "list", "--kind", "lookup")
+    assert (lookup["command"], lookup["status"]) == ("pwd", "succeeded")
+    assert service.objects("runs", "list", "--kind", "command")[0]["cwd"] == f"{home}/shop"
+
+    enter(terminal, "@web echo at $PWD", "2 distinct results")
+    terminal.wait_for("(in each VM's own")
+    terminal.type("cd ..\r")
+    typed(terminal, r"web1 \$")
+    terminal.press("Escape")
+    terminal.wait_for("Search")
+    step(terminal, "4", "shows each")
+    step(terminal, "r", "Each VM is back")
+    terminal.press("Enter")
+
+    def places():
+        return [(run["vm"], run["cwd"]) for run in service.objects("runs", "list", "--search",
+                                                                   "echo at")]
+
+    wait_until(lambda: len(places()) == 4, "the fleet to run again")
+    assert places() == [("web2", None), ("web1", f"{home}/shop")] * 2
+
+    enter(terminal, "true && cd /usr\recho typed ahead", "was not sent")
+    terminal.wait_for("This cd holds only for its own line")
+    enter(terminal, "export D=/usr", "What this sets holds only")
     assert service.objects("runs", "list", "--search", "typed ahead") == []
 
 

@@ -40,6 +40,7 @@ REQUESTS = {
     "exec": (RUNNERS, {"targets": "web1", "command": "true"}),
     "read": (RUNNERS, {"targets": "web1", "path": "/etc/passwd"}),
     "list": (RUNNERS, {"targets": "web1", "path": "/etc"}),
+    "lookup": (RUNNERS, {"targets": "web1"}),
     "put": (RUNNERS, {"targets": "web1", "path": "/nonexistent/file", "input": "x"}),
     "classify": (ROLES, {"targets": "web1", "command": "true"}),
     "catalog.list": (ROLES, {}),

@@ -49,6 +49,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t len)
 			abort();
 		free(cd.path);
 	}
+	line_find_loss(line);
 	line_list_unknown_programs(line, &programs, &escalates);
 	line_read_last_word(line, strlen(line), &word);
 	check_quoting(line);

@@ -41,6 +41,10 @@ static void a_cd_counts_only_where_it_moves_the_whole_line(void **state UNUSED)
 		{"cd ~/x && a || b", "~/x", "a || b"},
 		{"cd '~'", "./~", ""},
 		{"cd -- -x # y", "-x", ""},
+		{"cd $HOME/x", "~/x", ""},
+		{"cd \"${HOME}\"; ls", "~", "ls"},
+		{"cd ${HOME}x", NULL, ""},
+		{"cd ${HOME%/*}", NULL, ""},
 		{"cd ~root", NULL, ""},
 		{"cd $D\nls", NULL, "ls"},
 		{"cd -P a", NULL, ""},
@@ -60,9 +64,30 @@ static void a_cd_counts_only_where_it_moves_the_whole_line(void **state UNUSED)
 	for (size_t i = 0; i < ARRAY_LEN(others); i++)
 		if (line_starts_with_cd(others[i], &cd))
 			fail_msg("%s", others[i]);
-	assert_true(line_ends_with_cd("ls; mkdir x && cd x"));
-	assert_false(line_ends_with_cd("ls; (cd x)"));
-	assert_false(line_ends_with_cd("ls && cd x && ls"));
+
+	static const struct {
+		const char *line;
+		enum line_loss loss;
+	} losses[] = {
+		{"ls; mkdir x && cd x", LINE_LOSES_CD},
+		{"ls && cd x && ls", LINE_LOSES_CD},
+		{"cd x || exit", LINE_LOSES_CD},
+		{"cd x 2>/dev/null", LINE_LOSES_CD},
+		{"if true; then \\cd x; fi", LINE_LOSES_CD},
+		{"builtin pushd x", LINE_LOSES_CD},
+		{"D=/tmp/x", LINE_LOSES_SETTING},
+		{"ls && export D=1", LINE_LOSES_SETTING},
+		{". venv/bin/activate", LINE_LOSES_SETTING},
+		{"ls; (cd x)", LINE_LOSES_NOTHING},
+		{"echo cd $(cd x) | cd y", LINE_LOSES_NOTHING},
+		{"D=1 ls; umask", LINE_LOSES_NOTHING},
+		{"D=1; echo $D", LINE_LOSES_NOTHING},
+		{"fi", LINE_LOSES_NOTHING},
+	};
+
+	for (size_t i = 0; i < ARRAY_LEN(losses); i++)
+		if (line_find_loss(losses[i].line) != losses[i].loss)
+			fail_msg("%s", losses[i].line);
 }
 
 static void only_programs_that_must_be_there_are_looked_for(void **state UNUSED)

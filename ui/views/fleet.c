@@ -48,18 +48,6 @@ bool fleet_is_mixed(const json_t *run)
 	return json_object_size(summary_part(run, "outcomes")) > 1;
 }
 
-char *fleet_targets(const json_t *run)
-{
-	struct strlist names = {0};
-
-	field_list(json_object_get(run, "fleet_summary"), "vms", &names);
-
-	char *targets = strlist_join(&names, ",");
-
-	strlist_free(&names);
-	return targets;
-}
-
 void render_fleet_outcomes(struct rich *out, const json_t *run)
 {
 	const char *separator = "";

@@ -5,8 +5,6 @@
 
 /* Whether the row stands for several runs. */
 bool row_is_fleet(const json_t *run);
-/* The VMs of such a row, between commas. The caller frees it. */
-char *fleet_targets(const json_t *run);
 /* Such as "11 succeeded, 1 failed". */
 void render_fleet_outcomes(struct rich *out, const json_t *run);
 /* The same after "12 VMs, ". */

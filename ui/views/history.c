@@ -24,6 +24,13 @@ struct history {
 	int64_t next_ask_at;
 };
 
+static void render_with_place(struct rich *out, const json_t *run, const char *field)
+{
+	render_field(out, run, field);
+	if (field_given(run, "place"))
+		rich_addf(out, FACE_MUTED, "  (in %s)", field_text(run, "place"));
+}
+
 static void render_run_command(struct rich *out, const json_t *run, const char *field)
 {
 	if (field_bool(run, "break_glass"))
@@ -39,7 +46,7 @@ static void render_run_command(struct rich *out, const json_t *run, const char *
 	else if (field_is(run, "kind", "probe"))
 		rich_adds(out, FACE_MUTED, "(Test)");
 	else
-		render_located(out, run, field);
+		render_with_place(out, run, field);
 	if (fleet_is_mixed(run)) {
 		rich_addf(out, FACE_MUTED, "  %s ", SYMBOL_DOT);
 		render_fleet_outcomes(out, run);
@@ -87,6 +94,14 @@ const struct column run_columns[] = {
 	{0},
 };
 
+static void add_place(const struct console *console, json_t *row)
+{
+	char *place = prompt_place_of_row(console, row);
+
+	set_text(row, "place", place);
+	free(place);
+}
+
 const struct feed_source run_feed = {
 	.method = "runs.list",
 	.event = "run",
@@ -95,7 +110,8 @@ const struct feed_source run_feed = {
 	.kept = "id created_at vm user on_behalf_of chat status reason exit_code duration_ms "
 		"verdict approved_by approval approval_state command kind redacted break_glass "
 		"cwd never_started may_be_running guarded fleet fleet_summary",
-	.minor_kind = "list",
+	.minor_kinds = "list,lookup",
+	.complete_row = add_place,
 	.export_kind = EXPORT_RUNS,
 };
 
@@ -115,6 +131,8 @@ static void update_timeline(struct view *view, int buckets)
 	int64_t wait_ms = history->next_ask_at - clock_steady_ms();
 
 	set_int(params, "buckets", buckets);
+	if (feed_hidden_kinds(view->feed))
+		set_text(params, "except_kind", feed_hidden_kinds(view->feed));
 	if (history->asking || !view->console->online || json_equal(params, history->asked)) {
 		json_decref(params);
 	} else if (wait_ms > 0) {

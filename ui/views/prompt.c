@@ -101,7 +101,7 @@ static void take_earlier_command(void *owner, const struct message *message)
 	const char *command = field_text(message->json, "command");
 
 	if (message->type == MESSAGE_ITEM && run_has_its_command(message->json) &&
-	    strlen(command) < 4096 && !text_starts_with(command, LOOKUP_WORDS))
+	    strlen(command) < 4096)
 		strlist_add_once(&prompt->recalled, command);
 	if (!message_ends_call(message))
 		return;
@@ -162,6 +162,7 @@ static void prompt_open(struct view *view)
 
 	prompt->directories = json_object();
 	prompt->earlier_directories = json_object();
+	prompt->homes = json_object();
 	view->pager.live = view->pager.follow = true;
 	prompt_start_typing(view);
 }
@@ -177,6 +178,7 @@ static void prompt_close(struct view *view)
 	prompt_drop_completion(prompt);
 	json_decref(prompt->directories);
 	json_decref(prompt->earlier_directories);
+	json_decref(prompt->homes);
 	editor_free(&prompt->reason);
 	free(prompt->last_reason);
 	free(prompt->doubted);

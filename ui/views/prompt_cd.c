@@ -1,4 +1,4 @@
-/* The directory that the prompt is in on each target, and the cd that changes it. */
+/* A cd that starts a line: it is tried on the targets, and then lasts. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -6,108 +6,12 @@
 #include "client/typed_line.h"
 #include "protocol/directory.h"
 #include "protocol/marker.h"
+#include "protocol/target.h"
 #include "ui/views/prompt_state.h"
 
 enum {
-	SHORTEST_DIRECTORY = 14,
 	MOST_PROBLEMS_SHOWN = 3,
 };
-
-void prompt_add_place(const struct view *view, json_t *params)
-{
-	const struct prompt *prompt = view->state;
-
-	if (json_object_size(prompt->directories))
-		json_object_set_new(params, "cwds", json_copy(prompt->directories));
-}
-
-const char *prompt_directory(const struct console *console, const char *target)
-{
-	const struct prompt *prompt = console->panes[PANE_RUN]->state;
-
-	return field_text(prompt->directories, target);
-}
-
-static void add_tagged(const struct console *console, const char *tag, struct strlist *names)
-{
-	const json_t *vm;
-	size_t i;
-
-	json_array_foreach (console->panes[PANE_VMS]->list.rows, i, vm) {
-		struct strlist tags = {0};
-
-		field_list(vm, "tags", &tags);
-		if (text_equal(tag, "all") || strlist_has(&tags, tag))
-			strlist_add(names, field_text_or(vm, "name", ""));
-		strlist_free(&tags);
-	}
-}
-
-void prompt_expand_targets(const struct console *console, const char *targets,
-                           struct strlist *names)
-{
-	struct strlist words = {0};
-
-	strlist_split(&words, targets, ",");
-	for (size_t i = 0; i < words.len; i++) {
-		if (words.items[i][0] == '@')
-			add_tagged(console, words.items[i] + 1, names);
-		else
-			strlist_add(names, words.items[i]);
-	}
-	strlist_free(&words);
-}
-
-/* False if they differ. */
-static bool find_common(const struct console *console, const char *targets, const char **common)
-{
-	struct strlist names = {0};
-	bool agree = true;
-
-	prompt_expand_targets(console, targets, &names);
-	*common = names.len ? prompt_directory(console, names.items[0]) : NULL;
-	for (size_t i = 1; i < names.len; i++)
-		agree &= text_equal(prompt_directory(console, names.items[i]), *common);
-	strlist_free(&names);
-	return agree;
-}
-
-void prompt_add_label(const struct view *view, const char *name, const char *targets, int width,
-                      struct buf *out)
-{
-	int room = max_int(SHORTEST_DIRECTORY, width - (int)strlen(name) - (int)strlen(": $ "));
-	struct buf directory = {0};
-	const char *common;
-
-	if (!find_common(view->console, targets, &common))
-		common = "(each its own)";
-	buf_adds(out, name);
-	if (common) {
-		text_escape(&directory, common, strlen(common), 0);
-		buf_adds(out, *name ? ":" : "");
-		directory_shorten(out, buf_str(&directory), (size_t)room);
-	}
-	buf_adds(out, *name || common ? " $ " : "$ ");
-	buf_free(&directory);
-}
-
-char *prompt_line_for(const struct console *console, const char *targets, const json_t *run)
-{
-	const char *directory = field_text(run, "cwd"), *now;
-	struct buf line = {0};
-
-	if (!find_common(console, targets, &now) || !text_equal(now, directory)) {
-		char *path = directory_resolve(directory, ".");
-		size_t home = path[0] == '~';
-
-		buf_addf(&line, "cd %.*s", (int)home, path);
-		line_add_quoted(&line, path + home, strlen(path + home));
-		buf_adds(&line, " && ");
-		free(path);
-	}
-	buf_adds(&line, field_text_or(run, "command", ""));
-	return buf_take(&line);
-}
 
 /* Where a cd to path leads on this target, which is NULL for any that is at home. */
 static char *destination(const struct prompt *prompt, const char *target, const char *path)
@@ -143,17 +47,20 @@ static void try_path(struct entry *entry, const char *path)
 	add_destinations(prompt, prompt->earlier_directories, path, destinations);
 	set_text(params, "cwd", from_home);
 	json_object_set_new(params, "cwds", destinations);
-	entry_read(entry, "pwd", params);
+	entry_read(entry, "lookup", params);
 	free(from_home);
 }
 
+/* Only a shell can expand these, so they run as the command that they are. */
 static void try_words(struct entry *entry, size_t len)
 {
 	char *command = xasprintf("%.*s && pwd", (int)len, entry->command);
 	json_t *params = json_object();
 
 	prompt_add_place(entry->view, params);
-	entry_read(entry, command, params);
+	set_bytes(params, "command", command, strlen(command));
+	set_bool(params, "read_only", true);
+	entry_read(entry, "exec", params);
 	free(command);
 }
 
@@ -172,8 +79,8 @@ void entry_start_cd(struct entry *entry)
 	free(cd.path);
 }
 
-/* What pwd printed, or NULL if that is not the directory's exact name. */
-static char *printed_directory(const json_t *run)
+/* Its output without the last newline, or NULL if that doesn't begin with an exact path. */
+static char *printed_paths(const json_t *run)
 {
 	const char *printed = field_text_or(run, "stdout", "");
 	size_t len = strlen(printed);
@@ -185,23 +92,43 @@ static char *printed_directory(const json_t *run)
 	return xmemdup(printed, len - 1);
 }
 
+/* A lookup prints the home on a last line, which this takes off. */
+static void take_home(struct prompt *prompt, const char *target, char *printed)
+{
+	char *newline = strrchr(printed, '\n');
+
+	if (!newline)
+		return;
+	*newline = '\0';
+	set_text(prompt->homes, target, newline + 1);
+}
+
+/* A sandbox's runs need not begin in its home. */
+static bool is_start(const struct prompt *prompt, const char *target, const char *directory)
+{
+	return !text_starts_with(target, BOX_PREFIX) &&
+	       text_equal(directory, field_text(prompt->homes, target));
+}
+
 static bool arrive(struct prompt *prompt, const json_t *run, const char *path)
 {
 	const char *target = field_text_or(run, "vm", "");
 	char *asked = path ? destination(prompt, target, path) : NULL;
-	char *printed = printed_directory(run);
+	char *printed = printed_paths(run);
+
+	/* With CDPATH or -, cd prints a line of its own. */
+	if (printed && !path && strchr(printed, '\n'))
+		replace_string(&printed, NULL);
+
 	const char *directory = printed ? printed : asked;
-
-	if (directory)
-		set_text(prompt->earlier_directories, target,
-		         field_text_or(prompt->directories, target, "~"));
-	if (text_equal(asked, "~"))
-		json_object_del(prompt->directories, target);
-	else if (directory)
-		set_text(prompt->directories, target, directory);
-
 	bool arrived = directory != NULL;
 
+	if (printed && path)
+		take_home(prompt, target, printed);
+	if (text_equal(asked, "~") || is_start(prompt, target, directory))
+		directory = NULL;
+	if (arrived)
+		prompt_move(prompt, target, directory);
 	free(asked);
 	free(printed);
 	return arrived;

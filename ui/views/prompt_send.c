@@ -47,13 +47,12 @@ static void type_again(struct view *view, const struct entry *entry)
 	free(line);
 }
 
-void prompt_give_back(struct view *view)
+/* Drops the oldest entry, and says so if others go with it. */
+static void drop_with_later(struct view *view)
 {
 	struct prompt *prompt = view->state;
 	size_t later = 0;
 
-	if (prompt_is_empty(view) && *prompt->entries->command)
-		type_again(view, prompt->entries);
 	for (const struct entry *entry = prompt->entries->next; entry; entry = entry->next)
 		later++;
 	if (later)
@@ -61,6 +60,15 @@ void prompt_give_back(struct view *view)
 		            "What you typed after it was not sent (%zu line%s). Up recalls it.",
 		            later, plural((int64_t)later));
 	prompt_drop_entries(prompt);
+}
+
+void prompt_give_back(struct view *view)
+{
+	struct prompt *prompt = view->state;
+
+	if (prompt_is_empty(view) && *prompt->entries->command)
+		type_again(view, prompt->entries);
+	drop_with_later(view);
 	prompt->wants_reason = false;
 	if (view->input)
 		prompt_start_typing(view);
@@ -105,20 +113,18 @@ static void take_read(void *owner, const struct message *message)
 		prompt_give_back(view);
 }
 
-void entry_read(struct entry *entry, const char *command, json_t *params)
+void entry_read(struct entry *entry, const char *method, json_t *params)
 {
 	struct console *console = entry->view->console;
 
 	set_text(params, "targets", entry->targets);
-	set_bytes(params, "command", command, strlen(command));
-	set_bool(params, "read_only", true);
 	console_add_ticket(console, params);
 	json_decref(entry->results);
 	entry->results = json_array();
 	entry->is_waiting = true;
 	run_follower_clear(&entry->follower);
 	run_follower_begin(&entry->follower, params, RUN_OUTPUT_STORED);
-	calls_start(&console->link.calls, "exec", params, take_read, entry);
+	calls_start(&console->link.calls, method, params, take_read, entry);
 }
 
 static void take_verdict(void *owner, const struct message *message)
@@ -157,20 +163,31 @@ static void ask_for_verdict(struct entry *entry)
 
 static void send_entry(struct entry *entry)
 {
+	static const char *const warnings[] = {
+		[LINE_LOSES_CD] =
+			"This cd holds only for its own line. One that starts a line lasts.",
+		[LINE_LOSES_SETTING] = "What this sets holds only for its own line.",
+	};
+	enum line_loss loss = line_find_loss(entry->command);
 	struct view *view = entry->view;
 	struct buf label = {0};
 
-	if (line_ends_with_cd(entry->command))
-		console_say(
-			view->console, FACE_WARNING,
-			"That cd holds only for its own line. One at the start of a line lasts.");
 	entry_add_label(entry, &label);
 	set_text(entry->params, "targets", entry->targets);
 	prompt_add_place(view, entry->params);
 	console_add_ticket(view->console, entry->params);
-	prompt_add_job(view->state,
-	               job_run(view, json_incref(entry->params), label.data, entry->command));
+
+	struct job *job = job_run(view, json_incref(entry->params), label.data, entry->command);
+
+	prompt_add_job(view->state, job);
 	buf_free(&label);
+	if (!loss) {
+		drop_oldest(view->state);
+		return;
+	}
+	/* What was typed ahead may have counted on it. */
+	job_warn(job, warnings[loss]);
+	drop_with_later(view);
 }
 
 /* Lines that were typed ahead were meant for the shell or its program, and are not sent. */
@@ -187,10 +204,7 @@ static bool goes_to_shell(struct entry *entry)
 		prompt_give_back(view);
 	if (taken != LINE_TAKEN)
 		return taken == LINE_TO_MEND;
-	if (entry->next)
-		console_say(view->console, FACE_WARNING,
-		            "What you typed after that line was not sent. Up recalls it.");
-	prompt_drop_entries(view->state);
+	drop_with_later(view);
 	return true;
 }
 
@@ -219,7 +233,6 @@ void prompt_advance(struct view *view)
 			return;
 		case STAGE_SEND:
 			send_entry(entry);
-			drop_oldest(prompt);
 			break;
 		}
 	}

@@ -63,6 +63,7 @@ struct prompt {
 	char *doubted; /* the last command that was taken for a typo */
 
 	json_t *directories, *earlier_directories; /* by target; one that is absent is the home */
+	json_t *homes;                             /* by target, once a cd has told */
 	struct completion completion;
 };
 
@@ -80,11 +81,11 @@ void prompt_advance(struct view *view);
 /* Sends none of the entries. The oldest is typed again, if nothing else is. */
 void prompt_give_back(struct view *view);
 void prompt_drop_entries(struct prompt *prompt);
-/* Runs a proven read on the entry's targets, which can't become a request. Takes over params. */
-void entry_read(struct entry *entry, const char *command, json_t *params);
+/* Starts a read on the entry's targets, which must not become a request. Takes over params. */
+void entry_read(struct entry *entry, const char *method, json_t *params);
 void entry_add_label(const struct entry *entry, struct buf *out);
 
-/* prompt_cd.c */
+/* prompt_place.c */
 /* Adds each target's directory to the parameters of a run. */
 void prompt_add_place(const struct view *view, json_t *params);
 /* Appends "web1:/etc $ ", in about so many columns. name stands for the targets, and may be empty.
@@ -94,13 +95,16 @@ void prompt_add_label(const struct view *view, const char *name, const char *tar
 /* Adds the VMs and sandboxes among targets, with each tag's VMs. */
 void prompt_expand_targets(const struct console *console, const char *targets,
                            struct strlist *names);
+/* NULL is where its runs begin by themselves. `cd -` leads back. */
+void prompt_move(struct prompt *prompt, const char *target, const char *directory);
+
+/* prompt_cd.c */
 /* Each stage has a function that starts its read or passes it, and one that takes the results. */
 void entry_start_cd(struct entry *entry);
 /* False if the entry can't go on. */
 bool entry_finish_cd(struct entry *entry);
 
 /* prompt_typos.c */
-#define LOOKUP_WORDS "command -v " /* how its reads begin, which nobody typed */
 void entry_start_lookup(struct entry *entry);
 bool entry_finish_lookup(struct entry *entry);
 

@@ -2,15 +2,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/quote.h"
 #include "base/text.h"
 #include "ui/views/prompt_state.h"
-
-static void add_question(struct buf *command, const char *directory, const char *program)
-{
-	buf_addf(command, "%s" LOOKUP_WORDS "%s", command->len ? " || " : "", directory);
-	shell_quote(command, program);
-}
 
 static const char *program_in_hand(const struct entry *entry)
 {
@@ -19,9 +12,6 @@ static const char *program_in_hand(const struct entry *entry)
 
 void entry_start_lookup(struct entry *entry)
 {
-	static const char *const for_root[] = {"/usr/local/sbin/", "/usr/sbin/", "/sbin/"};
-	struct buf command = {0};
-
 	if (entry->found_programs == entry->programs.len) {
 		entry->stage = entry->had_form ? STAGE_SEND : STAGE_REASON;
 		return;
@@ -30,13 +20,10 @@ void entry_start_lookup(struct entry *entry)
 	const char *program = program_in_hand(entry);
 	json_t *params = json_object();
 
-	add_question(&command, "", program);
-	for (size_t i = 0; entry->escalates && !strchr(program, '/') && i < ARRAY_LEN(for_root);
-	     i++)
-		add_question(&command, for_root[i], program);
+	set_bytes(params, "program", program, strlen(program));
+	set_bool(params, "sudo", entry->escalates);
 	prompt_add_place(entry->view, params);
-	entry_read(entry, command.data, params);
-	buf_free(&command);
+	entry_read(entry, "lookup", params);
 }
 
 /* A VM that can't be asked may have it. */

@@ -132,7 +132,8 @@ static void ask_for_earlier_runs(struct view *view)
 
 	((struct request *)view->state)->asked_for_earlier = true;
 	view_call(view, "runs.list",
-	          json_pack("{ss*ss*ss*si}", "user", field_text(approval, "requested_by"), "chat",
+	          json_pack("{ssss*ss*ss*si}", "except_kind", "lookup", "user",
+	                    field_text(approval, "requested_by"), "chat",
 	                    field_text(approval, "chat"), "until",
 	                    field_text(approval, "created_at"), "limit",
 	                    EARLIER_RUNS +

@@ -221,12 +221,12 @@ static void offer_to_prompt(struct view *view, const json_t *run)
 	const json_t *row = view_subject(view);
 	bool for_all =
 		row_is_fleet(row) && field_int(row, "fleet", 0) == field_int(run, "fleet", 0);
-	char *targets = for_all ? fleet_targets(row) : xstrdup(field_text_or(run, "vm", ""));
-	char *line = prompt_line_for(view->console, targets, run);
+	json_t *whole = json_copy((json_t *)run);
 
-	prompt_offer(view->console, targets, line);
-	free(line);
-	free(targets);
+	if (for_all)
+		json_object_set(whole, "fleet_summary", json_object_get(row, "fleet_summary"));
+	prompt_offer_again(view->console, whole);
+	json_decref(whole);
 }
 
 static void offer_command(void *owner, const struct message *message)

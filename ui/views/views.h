@@ -120,8 +120,10 @@ void prompt_open_reason(struct console *console, const json_t *request);
 /* prompt_cd.c */
 /* Where the prompt is on this VM or sandbox, or NULL for the home. */
 const char *prompt_directory(const struct console *console, const char *target);
-/* What to type for targets to repeat a run where it was made. The caller frees it. */
-char *prompt_line_for(const struct console *console, const char *targets, const json_t *run);
+/* Where a run or a fleet ran, as the prompt would show it, or NULL for the home. Free it. */
+char *prompt_place_of_row(const struct console *console, const json_t *row);
+/* Types a run's or a fleet's command again, for the same targets and directories. */
+void prompt_offer_again(struct console *console, const json_t *row);
 /* ticket.c */
 void ticket_open(struct view *view);
 /* complete.c */

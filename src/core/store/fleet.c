@@ -95,7 +95,7 @@ int64_t fleet_latest_match(struct reader *reader, const struct history_filter *f
 
 struct census {
 	struct db *db;
-	json_t *seen, *vms, *outcomes;
+	json_t *cwds, *vms, *outcomes;
 };
 
 /* A run's status, or what became of its request if it was held. */
@@ -120,20 +120,46 @@ static const char *outcome_of(struct db *db, const struct run *run)
 	return state < 0 ? run_status_names[RUN_BLOCKED] : held_status_names[state];
 }
 
+static json_t *read_cwd(struct db *db, int64_t run_id)
+{
+	sqlite3_stmt *query = db_query(db, "SELECT cwd FROM runs WHERE id = ? AND cwd IS NOT NULL",
+	                               db_number(run_id));
+
+	if (!db_next(db, query))
+		return json_null();
+
+	json_t *cwd = json_text(db_column_text(query, 0));
+
+	db_finish(query);
+	return cwd;
+}
+
 /* The runs come latest first. */
 static bool count_vm(void *context, const struct run *run)
 {
 	struct census *census = context;
 
-	if (!run->vm || json_object_get(census->seen, run->vm))
+	if (!run->vm || json_object_get(census->cwds, run->vm))
 		return true;
-	json_object_set_new_nocheck(census->seen, run->vm, json_true());
+	json_object_set_new_nocheck(census->cwds, run->vm, read_cwd(census->db, run->id));
 	json_array_insert_new(census->vms, 0, json_text(run->vm));
 
 	const char *outcome = run->may_be_running ? "may_be_running" : outcome_of(census->db, run);
 
 	set_int(census->outcomes, outcome, field_int(census->outcomes, outcome, 0) + 1);
 	return true;
+}
+
+static bool values_differ(json_t *object)
+{
+	const json_t *first = json_object_iter_value(json_object_iter(object));
+	const char *key;
+	json_t *value;
+
+	json_object_foreach (object, key, value)
+		if (!json_equal(value, first))
+			return true;
+	return false;
 }
 
 json_t *fleet_summarise(struct reader *reader, const struct history_filter *filter, int64_t fleet)
@@ -146,6 +172,11 @@ json_t *fleet_summarise(struct reader *reader, const struct history_filter *filt
 	scan_runs(&(struct scan){reader, &whole, &census, count_vm, NULL});
 	/* The scan that this interrupts shares the reader's search. */
 	reader_look_for(reader, filter->search);
-	json_decref(census.seen);
-	return json_pack("{soso}", "vms", census.vms, "outcomes", census.outcomes);
+
+	json_t *summary = json_pack("{soso}", "vms", census.vms, "outcomes", census.outcomes);
+
+	if (values_differ(census.cwds))
+		json_object_set(summary, "cwds", census.cwds);
+	json_decref(census.cwds);
+	return summary;
 }

@@ -18,8 +18,8 @@ struct history_filter {
 	 * Any of several names, between commas. Only vm heeds letter case, and for the audit log it
 	 * is the target. user is who asked, or the person whose agent did.
 	 */
-	const char *vm, *user, *chat, *approved_by, *approval, *action, *ticket;
-	const char *status, *trigger, *verdict, *kind, *except_kind;
+	const char *vm, *user, *chat, *approved_by, *approval, *action, *ticket, *except_kind;
+	const char *status, *trigger, *verdict, *kind;
 	const char *on_behalf_of; /* "" for nobody */
 	const char *state;        /* of an approval, or of the one that held a run */
 	const char *search;

@@ -23,7 +23,7 @@
 	"     ?17 = (SELECT state FROM approvals WHERE id = approval)) " \
 	"AND (NOT ?18 OR NOT redacted AND (stdout_truncated OR stderr_truncated)) " \
 	"AND (NOT ?19 OR guarded) AND (NOT ?20 OR guarded IS NOT 1) " \
-	"AND (?22 IS NULL OR kind != ?22) " \
+	"AND (?22 IS NULL OR NOT among(?22, kind)) " \
 	"AND (?21 IS NULL OR ticket IS NOT NULL AND among(?21, ticket)) " \
 	"AND (?23 IS NULL OR runbook IS NOT NULL AND among(?23, runbook)) " \
 	"AND (?16 IS NULL OR holds(command) OR holds(justification) OR holds(message) " \
@@ -79,6 +79,16 @@ static void narrow(struct scanner *scanner, struct bitmap *runs, const char *col
 		return;
 	find(scanner, column, value, &found);
 	intersect(runs, &found, inverted);
+}
+
+static void exclude_kinds(struct scanner *scanner, const char *names)
+{
+	for (size_t len; names && (len = names_next(&names)); names += len) {
+		char *name = xmemdup(names, len);
+
+		narrow(scanner, &scanner->likely, "kind", name, true);
+		free(name);
+	}
 }
 
 static void narrow_to_names(struct scanner *scanner, const char *column, const char *names,
@@ -147,8 +157,7 @@ static void narrow_by_index(struct scanner *scanner)
 	narrow_to_names(scanner, "person", filter->user, term_format_folded);
 	if (filter->state)
 		narrow(scanner, &scanner->likely, "held", NULL, false);
-	if (filter->except_kind)
-		narrow(scanner, &scanner->likely, "kind", filter->except_kind, true);
+	exclude_kinds(scanner, filter->except_kind);
 	if (filter->only_cut)
 		narrow(scanner, &scanner->likely, "cut", NULL, false);
 	if (filter->guarded != GUARDED_OR_NOT)
