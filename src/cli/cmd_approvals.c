@@ -1,5 +1,6 @@
 #include <stdlib.h>
 
+#include "base/text.h"
 #include "cli/outcome.h"
 #include "cli/prompt.h"
 #include "cli/table.h"
@@ -173,6 +174,8 @@ static bool is_as_shown(struct cli *cli, const json_t *shown)
 
 	if (scripts && !json_equal(scripts, json_object_get(shown, "scripts")))
 		news = "the scripts";
+	else if (!text_equal(field_text(approval, "diff"), field_text(shown, "diff")))
+		news = "the diff";
 	else if (field_given(approval, "justification") && !field_given(shown, "justification"))
 		news = "the justification";
 	else if (comment_count(approval) > comment_count(shown))

@@ -84,6 +84,7 @@ static void say_where_it_is(struct cli *cli, const struct edit_copy *copy, json_
 		.cwd = cli_text(cli, "--cwd"),
 		.sudo = cli_text(cli, "--sudo") || code == FILE_EXIT_DENIED ||
 	                code == FILE_EXIT_DIRECTORY_DENIED,
+		.replaces = field_text(cli->params, "replaces"),
 	};
 	char *advice = edit_copy_advice(copy, &to, field_is(run, "reason", "conflict"));
 

@@ -183,6 +183,9 @@ char *edit_copy_advice(const struct edit_copy *copy, const struct edit_destinati
 	add_word(&out, copy->path);
 	add_word(&out, to->path);
 	add_options(&out, to);
+	/* After a conflict, the person has compared it with what is there now. */
+	if (!had_conflict && to->replaces)
+		buf_addf(&out, " --replaces %s", to->replaces);
 	return buf_take(&out);
 }
 

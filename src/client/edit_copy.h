@@ -28,6 +28,7 @@ bool edit_copy_had_markers(const struct edit_copy *copy);
 struct edit_destination {
 	const char *vm, *path, *cwd;
 	bool sudo;
+	const char *replaces; /* as put takes it */
 };
 
 /* Lines on where the work is and how to use it. The caller frees them. */

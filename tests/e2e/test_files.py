@@ -180,6 +180,18 @@ def test_a_file_that_nobody_saw_is_not_replaced(service, sshd):
     assert path.read_text() == "e"
 
 
+def test_an_answer_is_not_for_a_diff_that_came_after_the_question(service, web1):
+    path = write(web1, "conf", "a\n")
+    web1.stop()
+    request = hold_put(service, "web1", path, "b\n")
+    terminal = service.terminal("approvals", "approve", request)
+    terminal.wait_for("[y/N]")
+    web1.start()
+    terminal.type("y\r")
+    terminal.wait_for("There is news")
+    assert service.request(request)["state"] == "pending" and path.read_text() == "a\n"
+
+
 def test_an_edit_leaves_a_copy_only_while_that_holds_work(lab, service, web1):
     path, env = write(web1, "conf", "a\n"), editing(lab, "echo b >>")
     held = service.json("edit", "web1", path, env=env, code=75)
@@ -221,6 +233,10 @@ def test_edit(lab, service, web1):
     large = write(web1, "large", "x\n" * MIB)
     service.ok("edit", "web1", large, env={**env, "EDITOR": "echo end >>"})
     assert large.read_text() == "x\n" * MIB + "end\n"
+
+    failed = service.run("edit", "web1", web1.dir / "absent/x", code=1,
+                         env=editing(lab, "echo mine >>"))
+    assert "absent/x --replaces nothing\n" in failed.err
 
     racing = f"echo theirs >{web1.dir}/new; echo mine >>"
     result = service.run("edit", "web1", web1.dir / "new", env={**env, "EDITOR": racing}, code=1)

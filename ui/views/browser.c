@@ -77,8 +77,9 @@ static void visit(struct view *view, const char *path, const char *prefix, const
 static char *path_in(const struct view *view, const char *name)
 {
 	const struct browser *browser = view->state;
+	bool is_in_home = text_equal(name, "~") || text_starts_with(name, "~/");
 
-	if (name[0] == '/' || name[0] == '~' || !browser->directory)
+	if (name[0] == '/' || is_in_home || !browser->directory)
 		return xstrdup(name);
 	return xasprintf("%s/%s", text_equal(browser->directory, "/") ? "" : browser->directory,
 	                 name);

@@ -145,7 +145,8 @@ void file_draft_leave(struct file_draft *draft)
 
 static void say_where_it_is(const struct file_draft *draft)
 {
-	struct edit_destination to = {draft->vm, draft->path, draft->cwd, draft->sudo};
+	struct edit_destination to = {draft->vm, draft->path, draft->cwd, draft->sudo,
+	                              draft->replaces};
 	char *advice = edit_copy_advice(&draft->copy, &to, file_draft_had_conflict(draft));
 	struct buf escaped = {0};
 
