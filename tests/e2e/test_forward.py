@@ -261,6 +261,8 @@ def test_the_approver_sees_what_is_asked_and_a_request_ends_with_its_command(lab
 def test_the_console_opens_lists_and_closes_tunnels(lab, service, web1):
     echo = Echo(lab)
     terminal = open_console(service)
+    step(terminal, "M-t", "Such as INC-204")
+    enter(terminal, "INC-9", "ticket INC-9")
 
     def open_one():
         step(terminal, "M-1", "Run")
@@ -287,8 +289,8 @@ def test_the_console_opens_lists_and_closes_tunnels(lab, service, web1):
         terminal.press("y")
         assert terminal.wait_exit() == 0
         assert read_all(connection) == b""
-    assert [run["status"] for run in service.objects("runs", "list", "--kind", "forward")
-            if run["tunnel"]] == ["succeeded"] * 2
+    runs = service.objects("runs", "list", "--kind", "forward", "--ticket", "INC-9")
+    assert [run["status"] for run in runs if run["tunnel"]] == ["succeeded"] * 2
 
 
 def test_a_request_does_not_outlast_the_service(lab, service, web1):

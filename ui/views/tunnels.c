@@ -196,7 +196,7 @@ static json_t *params_of(struct view *form)
 	set_text(params, "name", view_name(form));
 	set_text(params, "destination", form_get(form, DESTINATION));
 	set_text(params, "why", form_get(form, REASON));
-	set_text(params, "ticket", getenv("SANDBOXVM_TICKET"));
+	console_add_ticket(form->console, params);
 	set_bool(params, "break_glass", form_is(form, BREAK_GLASS, "yes"));
 	if (duration_parse(form_get(form, TIME), &ms, &checked_before))
 		set_int(params, "seconds", ms / SECOND_MS);
