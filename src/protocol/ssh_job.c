@@ -292,6 +292,8 @@ static bool result_fits(const struct ssh_progress *progress, const struct ssh_re
 	case SSH_GUARD_UNABLE:
 		return progress->terms->guarded && result->guard.text[0];
 	case SSH_FAILED:
+		if (reason == REASON_NOT_FOUND)
+			return progress->terms->pty_type != NULL;
 		return reason == REASON_CONNECTION_LOST || reason == REASON_FAILED;
 	default:
 		return false;

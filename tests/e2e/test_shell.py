@@ -4,11 +4,13 @@ import hashlib
 import os
 import re
 import signal
+import socket
 
 import pytest
 from support import Unavailable, wait_until
-from support.processes import alive
+from support.processes import DEADLINE, alive
 from support.service import program
+from support.system import find_program
 
 PROMPT = "ready> "
 WRITE = ("--write", "--why", "repair it")
@@ -89,6 +91,51 @@ def test_a_guarded_shell_reads_like_a_login_and_changes_nothing(service, server)
     assert not re.search("sv_mark|sv_job|is ready|\x1e", run["stdout"])
 
 
+def test_top_less_lnav_and_completion_work_under_the_guard(service):
+    for name in ("top", "less", "lnav"):
+        find_program(name)
+    user = add_vm(service).user
+    user.write("application.log", "".join(
+        f"Mar  3 10:{number // 60:02}:{number % 60:02} web1 app[7]: event number {number}.\n"
+        for number in range(200)))
+    terminal = open_shell(service, "web1")
+
+    def leave():
+        terminal.type("q")
+        terminal.wait_for(re.compile(r"\ndone 0\s+ready>"))
+
+    enter(terminal, "clear; top; printf '\\ndone %s\\n' $?", re.compile(r"PID +USER"))
+    leave()
+    terminal.type("clear; less appl\t")
+    terminal.wait_for("less application.log")
+    enter(terminal, "; printf '\\ndone %s\\n' $?", "event number 0.")
+    enter(terminal, "/number 150", "event number 160.")
+    leave()
+    enter(terminal, "clear; lnav application.log; printf '\\ndone %s\\n' $?", "event number 199.")
+    leave()
+    assert b"Refused" not in terminal.raw_output()
+
+
+@pytest.mark.parametrize("shell", ["fish", "tcsh"])
+def test_another_login_shell_is_guarded_or_kept_from_sudo(service, shell):
+    home = add_vm(service, shell=shell, sudo="nopasswd").home
+    typed = "touch made\nsudo touch raised\nexit 3\n"
+    assert "--write" in service.run("shell", "web1", stdin=typed, code=3).out
+    assert not (home / "made").exists()
+    service.run("shell", "web1", *BREAK_GLASS, stdin=typed, code=3)
+    assert (home / "made").exists() and not (home / "raised").exists()
+
+
+def test_a_root_login_behind_a_jump_host_is_guarded(service, lab):
+    add_vm(service, "gate")
+    server = lab.sshd()
+    service.add_vm("inner", server, "--via", "gate")
+    result = service.run("shell", "inner", "--json", stdin=f"touch {server.dir}/made\n", code=1)
+    assert result.json["guarded"] and "--write" in result.err
+    assert not (server.dir / "made").exists()
+    assert service.json("shell", "inner", "--cwd", "/no/such", code=125)["reason"] == "not_found"
+
+
 def test_a_write_shell_takes_one_approval_and_ends_at_its_time(service):
     home = add_vm(service, sudo="nopasswd").home
     assert "--write needs --why" in service.run("shell", "web1", "--write", code=125).err
@@ -131,6 +178,10 @@ def test_sudo_gets_the_stored_password_where_it_is_allowed(service):
     run = last_run(service)
     assert not run["may_be_running"] and not alive(int(re.search(r"is (\d+)\.", screen)[1]))
 
+    open_shell(service, "web1", *BREAK_GLASS)
+    service.ok("vm", "edit", "web1", "--sudo", "off")
+    assert "no longer allows sudo" in last_run(service)["message"]
+
 
 def test_policy_and_site_rules_apply_as_to_unreadable_code(lab):
     service = lab.service(config='rules = ({ action = "forbid"; pattern = "cat /etc/shadow"; });')
@@ -161,11 +212,30 @@ def test_policy_and_site_rules_apply_as_to_unreadable_code(lab):
 
 
 def test_an_unguarded_shell_ends_when_its_vm_is_strict_again(service):
-    add_vm(service, "web1", "--strict", "off")
+    add_vm(service)
+    service.ok("vm", "edit", "web1", "--strict", "off", "--for", "1h")
     terminal = open_shell(service, "web1")
+    assert service.objects("runs", "list", "--kind", "shell")[0]["timeout_seconds"] <= 3600
     enter(terminal, "touch made && echo changed $?", "changed 0")
     service.ok("vm", "edit", "web1", "--strict", "on")
     assert "strict again" in last_run(service)["message"]
+
+
+def test_a_client_keeps_nothing_of_a_shell_that_was_ended(service):
+    add_vm(service)
+    connection = service.connect()
+    connection.send("shell", name="web1")
+    passed = []
+    while not passed:
+        _, passed, _, _ = socket.recv_fds(connection.socket, 65536, 1)
+    with socket.socket(fileno=passed[0]) as direct:
+        direct.settimeout(DEADLINE)
+        assert direct.recv(1) == b"\0"
+        service.ok("runs", "cancel", service.objects("runs", "list", "--kind", "shell")[0]["id"])
+        while direct.recv(4096):
+            pass
+        with pytest.raises(BrokenPipeError):
+            direct.send(b"x")
 
 
 def test_what_a_server_lacks_is_named(service):

@@ -196,6 +196,9 @@ static const struct remark {
          .words = {"Don't run it again: `sandboxvm runs list --approval {approval}` shows how it "
                    "stands. To withdraw it: `sandboxvm approvals withdraw {approval}`.",
                    "Request {approval} outlasts the service. History tells what became of it."}},
+	{TOPIC_LOST, "held", .applies = is_shell,
+         .words = {"The shell can no longer open. Withdraw its request, then ask again: "
+                   "`sandboxvm approvals withdraw {approval}`."}},
 	{TOPIC_LOST, "held",
          .words = {"To wait for it again: `sandboxvm runs follow {id} --wait`. To withdraw it: "
                    "`sandboxvm approvals withdraw {approval}`."}},

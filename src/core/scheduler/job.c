@@ -404,6 +404,7 @@ bool job_prepare(struct job *job)
 		return false;
 	}
 	describe_guard(job, &question);
+	job->run->timeout_seconds = attempt_terms(job->attempt)->timeout_seconds;
 	job_tap(job, job->tapped);
 	if (question.order->credentials.len && !job->run->credential)
 		job->run->credential = strlist_join(&question.order->credentials, ",");

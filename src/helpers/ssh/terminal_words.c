@@ -22,6 +22,7 @@ int terminal_read_id(const char *answer, const char **rest)
 void terminal_read_report(const char *report, const char *vm, bool guarded,
                           struct ssh_result *result)
 {
+	bool is_missing = text_starts_with(report, "missing ");
 	int64_t code;
 
 	if (text_starts_with(report, "exit ") &&
@@ -30,9 +31,9 @@ void terminal_read_report(const char *report, const char *vm, bool guarded,
 		result->exit_code = (int)code;
 		return;
 	}
-	if (text_starts_with(report, "failed ")) {
-		error_set(&result->error, REASON_FAILED, "The shell did not open on %s: %s.", vm,
-		          report + strlen("failed "));
+	if (is_missing || text_starts_with(report, "failed ")) {
+		error_set(&result->error, is_missing ? REASON_NOT_FOUND : REASON_FAILED,
+		          "The shell did not open on %s: %s.", vm, strchr(report, ' ') + 1);
 		return;
 	}
 	if (guarded)

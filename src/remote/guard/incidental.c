@@ -19,9 +19,10 @@ static const char *const usual_directories[] = {
 
 /* In a shell, programs do without these, and a hint would only puzzle. lnav tries the last two. */
 static const char *const shell_leftovers[] = {
-	"~/.bash_history",   "~/.ash_history",    "~/.python_history",
-	"~/.sqlite_history", "~/.lesshsQ",        "~/.viminfo",
-	"~/.config/htop",    "/tmp/customers.db", "/tmp/lnav.grep.err",
+	"~/.bash_history",     "~/.zsh_history", "~/.zsh_history.LOCK", "~/.zsh_history.new",
+	"~/.local/share/fish", "~/.ash_history", "~/.python_history",   "~/.sqlite_history",
+	"~/.lesshsQ",          "~/.viminfo",     "~/.config/htop",      "/tmp/customers.db",
+	"/tmp/lnav.grep.err",
 };
 
 static struct refusal {

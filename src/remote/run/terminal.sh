@@ -4,7 +4,7 @@
 #
 # wrapper.c sets sv_mark and sv_tag as for any job; sv_run, the job; sv_guard, the keeper's id if
 # the job needs its guard; and sv_askpass, the keeper's SUDO_ASKPASS if sudo may have a password.
-# The job can put a guard's report on descriptor 9, or "failed" and a sentence.
+# The job can put a guard's report on descriptor 9, or "failed" or "missing" and a sentence.
 
 sv_report() {
 	printf '\036%s %.4000s\n' "$sv_mark" "$*"

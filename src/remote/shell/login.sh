@@ -3,8 +3,11 @@
 # the prompt, and sv_shell, the shell for that; sv_guarded; sv_sudo, if the VM allows sudo;
 # sv_functions, which is functions.sh; and sv_enter, which enters sv_directory.
 
-if ! (eval "$sv_enter") 2>/dev/null; then
-	printf 'failed the account can not enter the directory %s\n' "$sv_directory" >&9
+if ! sv_why=$(eval "$sv_enter" 2>&1); then
+	case $sv_why in
+	*denied) printf 'failed the account may not enter the directory %s\n' "$sv_directory" ;;
+	*) printf "missing there is no directory %s, or the account can't see it\n" "$sv_directory" ;;
+	esac >&9
 	exit
 fi
 eval "$sv_enter"
