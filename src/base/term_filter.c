@@ -2,6 +2,11 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <wchar.h>
+
+#define SAVE_CURSOR "\0337"
+/* After ESC 8, libvterm leaves a cursor that was saved at a larger size outside the screen. */
+#define RESTORE_CURSOR "\033[?1048l"
 
 enum {
 	ESC = 0x1b,
@@ -13,7 +18,8 @@ enum {
 	/* libvterm has room for 16, and older versions don't check. */
 	MAX_ARGUMENTS = 15,
 	MAX_DIGITS = 4,
-	MAX_REPEATS = 512,
+	MAX_REPEATS = 1000,
+	MAX_MARKS = 3,
 };
 
 static bool is_in(int byte, const char *set)
@@ -37,12 +43,28 @@ static void hold(struct term_filter *filter, unsigned char byte)
 	filter->held[filter->held_len] = '\0';
 }
 
+static void add_mark(struct term_filter *filter, uint32_t codepoint, struct buf *out)
+{
+	if (!filter->last_char || filter->marks == MAX_MARKS || codepoint_is_hidden(codepoint))
+		return;
+	filter->marks++;
+	utf8_encode(out, codepoint);
+}
+
 static void add_char(struct term_filter *filter, uint32_t codepoint, struct buf *out)
 {
 	if (codepoint >= DELETE && codepoint <= LAST_C1)
 		return;
-	filter->last_char = codepoint;
-	utf8_encode(out, codepoint);
+
+	int width = filter->checks_widths && codepoint > DELETE ? wcwidth((wchar_t)codepoint) : 1;
+
+	if (!width) {
+		add_mark(filter, codepoint, out);
+		return;
+	}
+	filter->last_char = width < 0 ? REPLACEMENT : codepoint;
+	filter->marks = 0;
+	utf8_encode(out, filter->last_char);
 }
 
 static void take_text(struct term_filter *filter, unsigned char byte, struct buf *out)
@@ -59,20 +81,28 @@ static void take_text(struct term_filter *filter, unsigned char byte, struct buf
 	filter->held_len = 0;
 }
 
+static void add_escape(const char *text, struct buf *out)
+{
+	static const char *const known[] = {"7", "=", ">",  "D",  "E",  "H",
+	                                    "M", "c", "(0", "(B", ")0", ")B"};
+
+	if (text_equal(text, "8"))
+		buf_adds(out, RESTORE_CURSOR);
+	else if (text_index(text, known, ARRAY_LEN(known)) >= 0)
+		buf_addf(out, "\033%s", text);
+}
+
 static void take_escape(struct term_filter *filter, unsigned char byte, struct buf *out)
 {
-	static const char *const known[] = {"7", "8",  "D",  "E",  "H", "M",
-	                                    "c", "(0", "(B", ")0", ")B"};
-
-	if (!filter->held_len && is_in(byte, "[]PX^_")) {
+	if (!filter->held_len && is_in(byte, "[]PX^_k")) {
 		enter(filter, byte == '[' ? TERM_IN_CONTROL_SEQUENCE : TERM_IN_STRING);
 		return;
 	}
 	hold(filter, byte);
 	if (byte < '0')
 		return;
-	if (filter->for_emulator && text_index(filter->held, known, ARRAY_LEN(known)) >= 0)
-		buf_addf(out, "\033%s", filter->held);
+	if (filter->for_emulator)
+		add_escape(filter->held, out);
 	enter(filter, TERM_IN_TEXT);
 }
 
@@ -91,6 +121,7 @@ static bool are_arguments(const char *text)
 	return false;
 }
 
+/* libvterm reads only the first of several. */
 static void add_modes(const struct term_filter *filter, const char *list, int final,
                       struct buf *out)
 {
@@ -98,8 +129,10 @@ static void add_modes(const struct term_filter *filter, const char *list, int fi
 		long mode = strtol(list, NULL, 10);
 		bool switches_screen = mode == 47 || mode == 1047 || mode == 1049;
 		bool moves_cursor = mode == 6 || mode == 7 || mode == 1048;
+		bool changes_keys = mode == 1 || mode == 2004;
+		bool is_known = switches_screen || moves_cursor || changes_keys;
 
-		if (mode == 25 || (filter->for_emulator && (switches_screen || moves_cursor)))
+		if (mode == 25 || (filter->for_emulator && is_known))
 			buf_addf(out, "\033[?%ld%c", mode == 47 ? 1047 : mode, final);
 		list += strcspn(list, ";");
 	}
@@ -113,24 +146,30 @@ static void repeat(const struct term_filter *filter, long count, struct buf *out
 		utf8_encode(out, filter->last_char);
 }
 
+static void add_for_emulator(const char *text, int final, struct buf *out)
+{
+	bool is_reset = text_equal(text, "!") && final == 'p';
+	bool asks_version = *text == '>' && final == 'c' && are_arguments(text + 1);
+	bool is_known = is_in(final, "@ABCDEFGIPSTXZ`acdefghln") && are_arguments(text);
+
+	if (is_reset || asks_version || is_known)
+		buf_addf(out, "\033[%s%c", text, final);
+	else if (!*text && is_in(final, "su"))
+		buf_adds(out, final == 's' ? SAVE_CURSOR : RESTORE_CURSOR);
+}
+
 static void end_control_sequence(struct term_filter *filter, int final, struct buf *out)
 {
 	const char *text = filter->held_len ? filter->held : "";
-	const char *finals = filter->for_emulator ? "@ABCDEFGHIJKLMPSTXZ`adefgmr" : "HJKLMmr";
-	bool is_private = *text == '?';
-	bool is_mode = is_in(final, "hl");
 
-	if (!are_arguments(text + is_private))
-		return;
-	if (is_private) {
-		if (is_mode)
-			add_modes(filter, text + 1, final, out);
-	} else if (final == 'b') {
+	if (*text == '?' && is_in(final, "hl") && are_arguments(text + 1))
+		add_modes(filter, text + 1, final, out);
+	else if (final == 'b' && are_arguments(text))
 		repeat(filter, strtol(text, NULL, 10), out);
-	} else if (is_in(final, finals) ||
-	           (is_mode && filter->for_emulator && text_equal(text, "4"))) {
+	else if (is_in(final, "HJKLMmr") && are_arguments(text))
 		buf_addf(out, "\033[%s%c", text, final);
-	}
+	else if (filter->for_emulator)
+		add_for_emulator(text, final, out);
 }
 
 static void take_control(struct term_filter *filter, unsigned char byte, struct buf *out)

@@ -1,15 +1,18 @@
 /*
  * Reduces a terminal's untrusted output to text, and to whole, short sequences that only draw.
- * Nothing that passes can set a title or the clipboard, or make a terminal answer.
+ * Nothing that passes can set a title or the clipboard. libvterm needs this too: it overruns on a
+ * long list of arguments, and on characters of negative width.
  */
 #pragma once
 
 #include "base/text.h"
 
-/* Set the first member, and zero the rest. */
+/* Set the first two, and zero the rest. */
 struct term_filter {
-	/* Also modes, character sets and resets, which a real terminal would keep afterwards. */
+	/* Also questions, modes, character sets and resets, which no real terminal may get. */
 	bool for_emulator;
+	/* Only characters whose width the locale knows, and few marks on each. */
+	bool checks_widths;
 
 	enum {
 		TERM_IN_TEXT,
@@ -20,6 +23,7 @@ struct term_filter {
 	char held[96]; /* an unfinished character, or a sequence without its introducer */
 	size_t held_len;
 	uint32_t last_char;
+	unsigned marks; /* combining ones since last_char */
 };
 
 /* What it appends is valid UTF-8, and ends between characters and sequences. */

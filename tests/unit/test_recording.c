@@ -340,6 +340,16 @@ static void the_replay_draws_the_same_screen(void **state)
 	buf_free(&sent);
 }
 
+static void a_cursor_saved_at_a_larger_size_stays_on_the_screen(void **state)
+{
+	(void)state;
+	show("\033[10;70H\0337\033[H");
+	recording_resize(shell.recording, shell.now_ms, 4, 20);
+	show("\0338\rseen\r\n");
+	close_shell();
+	assert_has(&shell.text, "seen\n");
+}
+
 static void an_hour_of_top_fits(void **state)
 {
 	(void)state;
@@ -421,6 +431,7 @@ int main(void)
 		SHELL_TEST(hidden_input_is_noted_and_not_kept),
 		SHELL_TEST(a_command_that_wipes_itself_stays_in_the_transcript),
 		SHELL_TEST(the_replay_draws_the_same_screen),
+		SHELL_TEST(a_cursor_saved_at_a_larger_size_stays_on_the_screen),
 		SHELL_TEST(an_hour_of_top_fits),
 		SHELL_TEST(a_flood_loses_its_middle_only_in_the_transcript),
 		SHELL_TEST(endless_commands_fill_the_record),

@@ -9,10 +9,9 @@
 #include <cmocka.h>
 
 #include "base/json.h"
-#include "base/text.h"
+#include "base/term_filter.h"
 #include "ui/needs_terminal.h"
 #include "ui/recording.h"
-#include "ui/term/sieve.h"
 
 static void assert_row(const struct emulator *emulator, int row, const char *expected)
 {
@@ -40,21 +39,22 @@ static void only_safe_sequences_pass_however_they_are_cut(UNUSED void **state)
 	static const char *const cases[][2] = {
 		{"a\033[1;31mb\033[K\r\n", "a\033[1;31mb\033[K\r\n"},
 		{"\033]52;c;eA==\aa\033]0;t\033\\b\033P$qm\033\\c", "abc"},
-		{"\033]0;never ended\nnext", "next"},
+		{"\033]0;never ended\nnext", "\nnext"},
 		{"\033[1;1;1;1;1;1;1;1;1;1;1;1;1;1;1;1;1;1ma", "a"},
 		{"\033[99999999999Ca\033[?69;1;2004h", "a\033[?1h\033[?2004h"},
 		{"\033[bx\033[3b", "xxxx"},
 		{"\u0301e\u0301\u202e\u6f22", "e\u0301\u6f22"},
-		{"\xc2\x9b\xff\xe6\xbcz", "\ufffd\ufffd\ufffdz"},
+		{"\xc2\x9b\xff\xe6\xbcz", "\ufffd\ufffdz"},
+		{"\033ktitle\033\\\033[6n\033[>c\033[!p\033[>4;2m", "\033[6n\033[>c\033[!p"},
 	};
 
 	for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
 		for (size_t cut = 0, len = strlen(cases[i][0]); cut <= len; cut++) {
-			struct sieve sieve = {0};
+			struct term_filter filter = {.for_emulator = true, .checks_widths = true};
 			struct buf out = {0};
 
-			sieve_pass(&sieve, cases[i][0], cut, &out);
-			sieve_pass(&sieve, cases[i][0] + cut, len - cut, &out);
+			term_filter_feed(&filter, cases[i][0], cut, &out);
+			term_filter_feed(&filter, cases[i][0] + cut, len - cut, &out);
 			assert_string_equal(buf_str(&out), cases[i][1]);
 			buf_free(&out);
 		}

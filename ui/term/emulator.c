@@ -7,8 +7,7 @@
 #include <vterm.h>
 #include <wchar.h>
 
-#include "base/text.h"
-#include "ui/term/sieve.h"
+#include "base/term_filter.h"
 
 enum {
 	LEAST_SIZE = 4,
@@ -27,7 +26,7 @@ struct old_line {
 struct emulator {
 	VTerm *vterm;
 	VTermScreen *screen;
-	struct sieve sieve;
+	struct term_filter filter;
 	struct buf input;
 	int rows, columns;
 	bool cursor_visible;
@@ -84,6 +83,7 @@ struct emulator *emulator_new(int rows, int columns)
 
 	emulator->rows = bounded(rows, MOST_ROWS);
 	emulator->columns = bounded(columns, MOST_COLUMNS);
+	emulator->filter = (struct term_filter){.for_emulator = true, .checks_widths = true};
 	emulator->input.secret = true;
 	emulator->vterm = vterm_new(emulator->rows, emulator->columns);
 	vterm_set_utf8(emulator->vterm, true);
@@ -151,39 +151,14 @@ bool emulator_resize(struct emulator *emulator, int rows, int columns)
 	return true;
 }
 
-/* A cursor that was saved at a larger size comes back outside the screen. */
-static void keep_cursor_inside(struct emulator *emulator)
-{
-	VTermPos cursor = cursor_of(emulator);
-
-	if (cursor.row >= emulator->rows || cursor.col >= emulator->columns)
-		place_cursor(emulator, cursor);
-}
-
-/* The length up to and with the first sequence that may restore the cursor. */
-static size_t until_restore(const char *text, size_t len)
-{
-	for (size_t i = 1; i < len; i++) {
-		if (text[i] == '8' && text[i - 1] == '\033')
-			return i + 1;
-		if (text[i] == 'l' && (text[i - 1] == '8' || text[i - 1] == '9'))
-			return i + 1;
-	}
-	return len;
-}
-
 void emulator_write(struct emulator *emulator, const char *data, size_t len)
 {
 	struct buf safe = {0};
 
 	for (size_t at = 0; at < len; at += SLICE_BYTES) {
 		buf_truncate(&safe, 0);
-		sieve_pass(&emulator->sieve, data + at, MIN(len - at, SLICE_BYTES), &safe);
-		for (size_t done = 0, part; done < safe.len; done += part) {
-			part = until_restore(safe.data + done, safe.len - done);
-			vterm_input_write(emulator->vterm, safe.data + done, part);
-			keep_cursor_inside(emulator);
-		}
+		term_filter_feed(&emulator->filter, data + at, MIN(len - at, SLICE_BYTES), &safe);
+		vterm_input_write(emulator->vterm, buf_str(&safe), safe.len);
 	}
 	buf_free(&safe);
 }

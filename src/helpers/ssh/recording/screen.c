@@ -294,6 +294,11 @@ static int set_property(VTermProp property, VTermValue *value, void *context)
 	return 1;
 }
 
+/* The person's own terminal answers questions. */
+static void drop_answer(const char *bytes UNUSED, size_t len UNUSED, void *context UNUSED)
+{
+}
+
 void screen_init(struct screen *screen, int height, int width, struct screen_hooks hooks)
 {
 	static const VTermStateCallbacks callbacks = {
@@ -315,10 +320,13 @@ void screen_init(struct screen *screen, int height, int width, struct screen_hoo
 	screen->rows = rows_new(screen);
 	screen->vterm = vterm_new(screen->height, screen->width);
 	vterm_set_utf8(screen->vterm, 1);
+	vterm_output_set_callback(screen->vterm, drop_answer, NULL);
 
 	VTermState *state = vterm_obtain_state(screen->vterm);
 
 	vterm_state_reset(state, 1);
+	/* The first restoring of the cursor would otherwise hide it, and draw in black. */
+	vterm_input_write(screen->vterm, "\0337", 2);
 	vterm_state_set_callbacks(state, &callbacks, screen);
 }
 
