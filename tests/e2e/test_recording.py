@@ -10,7 +10,7 @@ import pytest
 from support import wait_until
 from support.service import program
 from test_history import files_with
-from test_shell import PROMPT, add_vm, enter, last_run, open_shell
+from test_shell import BREAK_GLASS, PROMPT, add_vm, enter, last_run, open_shell
 from test_store import restore
 
 # No other text in these shells has QZ, so any part of a secret shows.
@@ -136,6 +136,31 @@ def test_an_approver_watches_and_ends_a_shell(shared):
     entries = [(entry["action"], entry["user"]) for entry in shared.objects("audit", "list")
                if entry["target"] == f"run {run_id}"]
     assert entries == [("shell.end", carol.user.name)] + [("shell.watch", carol.user.name)] * 2
+
+
+def test_what_a_stalled_client_never_saw_is_recorded(service):
+    home = add_vm(service).home
+    # More than the client's buffers take, and then enough to push the word out of the VM's.
+    client = service.spawn("shell", "web1", *BREAK_GLASS, "--",
+                           "head -c 420000 /dev/zero; echo last$((1+1)); head -c 80000 /dev/zero; "
+                           "touch written; sleep 600")
+    wait_until((home / "written").exists, "the output")
+    service.ok("runs", "cancel", service.objects("runs", "list", "--kind", "shell")[0]["id"])
+    assert "last2\n" in last_run(service)["stdout"]
+    service.finish(client)
+
+
+def test_a_shell_that_cannot_be_recorded_is_closed(service):
+    add_vm(service)
+    terminal = open_shell(service, "web1")
+    database = sqlite3.connect(service.database, timeout=60)
+    with database:
+        database.execute("CREATE TRIGGER refuse BEFORE INSERT ON recordings "
+                         "BEGIN SELECT raise(ABORT, 'no room'); END")
+    database.close()
+    terminal.type("echo more\r")
+    assert "can't be recorded" in last_run(service)["message"]
+    service.ok("audit", "verify")
 
 
 def test_a_recording_outlives_a_crash_and_is_under_the_chain(service):

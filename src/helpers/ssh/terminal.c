@@ -359,6 +359,9 @@ void terminal_serve(struct terminal *terminal, struct deadline deadline)
 	libssh2_keepalive_config(link->session, 1, ASK_AFTER_SECONDS);
 	while (!terminal->end)
 		take_turn(terminal);
+	/* What waited for a client that was behind has happened all the same, so it is recorded. */
+	if (terminal->unsent.len && terminal->channel->state == CHANNEL_RUNNING)
+		channel_advance(terminal->channel);
 	link->line->is_interactive = link->line->is_drained = false;
 	send_unsent(terminal);
 	record_echo(terminal);
