@@ -27,7 +27,8 @@ static json_t *id_params(const struct cli *cli)
 static void explain_end(const struct cli *cli, const json_t *run)
 {
 	if (json_is_false(json_object_get(run, "timed")))
-		notice("This shell was stored by an earlier version, which kept no timing.");
+		notice("This shell has no recording with timing, so its output is shown all at "
+		       "once.");
 	if (field_is(run, "status", "running"))
 		notice("The shell is still open. To watch it: sandboxvm runs follow %s",
 		       cli_text(cli, "ID"));

@@ -114,8 +114,8 @@ def test_who_gets_a_shell(lab, shared):
     terminal.wait_for(PROMPT)
     enter(terminal, "touch /host/a && rm /host/a && echo $((1+1))nd", "2nd")
     assert last_shell(carol)["approved_by"] == ["carol"]
-    # Lines that pass for commands are never cut, so they fill the record soonest.
-    terminal.type(f"yes '$ {'word ' * 40}'\r")
+    # Only commands are never cut, and each Enter lets one of these lines pass for one.
+    terminal.type('yes "$ $(seq -s " " 500)"\r' + "\r" * 2500)
     assert terminal.wait_exit() == 125 and "record is full" in last_shell(carol)["message"]
 
     terminal = open_shell(alice)

@@ -79,7 +79,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t len)
 		else if (next >= 0x80)
 			recording_release(recording, now_ms += (next & 0x3f) * 100);
 		else
-			recording_note_keys(recording, (const char *)&next, 1);
+			recording_note_keys(recording, now_ms, (const char *)&next, 1);
 	}
 	check(recording_end(recording, now_ms).text_bytes == heard.text_bytes);
 	mask_rules_release(rules);

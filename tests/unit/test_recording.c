@@ -10,6 +10,7 @@
 
 #include "base/term_filter.h"
 #include "helpers/ssh/recording/recording.h"
+#include "helpers/ssh/recording/review.h"
 
 enum {
 	ROWS = 10,
@@ -21,6 +22,7 @@ enum {
 #define PROMPT "bob@web1:~$ "
 /* No other text here has a Q or a Z, so any part of a secret shows. */
 #define TOKEN "ghp_QZ1QZ2QZ3QZ4QZ5QZ6QZ7QZ8QZ9QZ0QZ1QZ2"
+#define WORDS "123456789 123456789 123456789 123456789 123456789 "
 #define KEY_LINE "QZ1aQZ2bQZ3cQZ4dQZ5eQZ6fQZ7gQZ8hQZ9iQZ0jQZ1kQZ2lQZ3mQZ4nQZ5oQZ6p"
 
 static struct {
@@ -63,7 +65,7 @@ static void pause_long(void)
 
 static void press(const char *key, const char *echo)
 {
-	recording_note_keys(shell.recording, key, strlen(key));
+	recording_note_keys(shell.recording, shell.now_ms, key, strlen(key));
 	show(echo);
 	pause_long();
 }
@@ -298,12 +300,28 @@ static void hidden_input_is_noted_and_not_kept(void **state)
 	(void)state;
 	type("su");
 	press("\r", "\r\nPassword: ");
-	recording_note_keys(shell.recording, "QZ1\r", 4);
+	recording_note_keys(shell.recording, shell.now_ms, "QZ1\r", 4);
 	show("\r\n" PROMPT);
 	press("id\r", "id\r\n");
 	close_shell();
 	assert_has(&shell.text, "Password: [hidden input]\n");
 	assert_int_equal(count("hidden"), 1);
+}
+
+static void a_line_that_is_never_shown_leaves_a_note(void **state)
+{
+	(void)state;
+	press("read -s\r", "read -s\r\n");
+	/* The next prompt has its first letter. */
+	press("bQZ\r", PROMPT);
+	press("sleep 1\r", "sleep 1\r\n");
+	press("ahead\r", "earlier output\r\nahead\r\n" PROMPT);
+	pause_long();
+	assert_int_equal(count("[hidden input]\n"), 1);
+	/* As after Ctrl-S, with the shell closed at once. */
+	recording_note_keys(shell.recording, shell.now_ms, "\023rm QZ\r", 7);
+	close_shell();
+	assert_int_equal(count("[hidden input]\n"), 2);
 }
 
 static void a_command_that_wipes_itself_stays_in_the_transcript(void **state)
@@ -387,12 +405,48 @@ static void a_flood_loses_its_middle_only_in_the_transcript(void **state)
 	assert_true(shell.totals.was_cut);
 }
 
+static void hours_of_a_busy_log_leave_room(void **state)
+{
+	(void)state;
+	press("\r", "\r\n");
+	for (int i = 0; i < 4000; i++) {
+		show("a line that looks like a prompt: HOST$ has logged in\r\n");
+		shell.now_ms += 500;
+	}
+	show(PROMPT);
+	run("id", "uid=1\r\n");
+	close_shell();
+	assert_has(&shell.text, "logged in\n" PROMPT "id\nuid=1\n");
+	assert_true(shell.text.len < 100000);
+}
+
+static void a_huge_flood_is_skipped_in_the_replay_and_the_shell_goes_on(void **state)
+{
+	char replayed[2000];
+
+	(void)state;
+	press("\r", "\r\n");
+	shell.recording->steps.painter.scrolled = MAX_RECORDING_LINES / 2;
+	for (int i = 0; i < 5000; i++)
+		show(i == 4000 ? "the middle\r\n" : "y\r\n");
+	show("the end\r\n" PROMPT);
+	run("id", "uid=1\r\n");
+	pause_long();
+	assert_null(strstr(shell.output.data, "the middle"));
+	buf_drop_front(&shell.output, shell.output.len - 1000);
+	screen_text(&shell.output, replayed, sizeof(replayed));
+	assert_non_null(strstr(replayed, "uid=1"));
+	close_shell();
+	assert_int_equal(count("the replay skips"), 1);
+	assert_has(&shell.text, "the end\n" PROMPT "id\nuid=1\n");
+}
+
 static void endless_commands_fill_the_record(void **state)
 {
 	(void)state;
-	for (int i = 0; i < 7000; i++)
-		show("echo 123456789 123456789 123456789 123456789 123456789\r\n" PROMPT);
-	pause_long();
+	for (int i = 0; i < 1000; i++)
+		press("\033[A\r",
+		      "echo " WORDS WORDS WORDS WORDS WORDS WORDS WORDS WORDS "\r\n" PROMPT);
 	assert_true(recording_is_full(shell.recording));
 	close_shell();
 	assert_int_equal(shell.text.len, 400000);
@@ -429,11 +483,14 @@ int main(void)
 		SHELL_TEST(an_editor_with_a_margin_and_a_ruler_splits_no_secret),
 		SHELL_TEST(the_command_on_the_screen_says_what_its_output_is),
 		SHELL_TEST(hidden_input_is_noted_and_not_kept),
+		SHELL_TEST(a_line_that_is_never_shown_leaves_a_note),
 		SHELL_TEST(a_command_that_wipes_itself_stays_in_the_transcript),
 		SHELL_TEST(the_replay_draws_the_same_screen),
 		SHELL_TEST(a_cursor_saved_at_a_larger_size_stays_on_the_screen),
 		SHELL_TEST(an_hour_of_top_fits),
 		SHELL_TEST(a_flood_loses_its_middle_only_in_the_transcript),
+		SHELL_TEST(hours_of_a_busy_log_leave_room),
+		SHELL_TEST(a_huge_flood_is_skipped_in_the_replay_and_the_shell_goes_on),
 		SHELL_TEST(endless_commands_fill_the_record),
 		cmocka_unit_test(only_drawing_passes_the_filter),
 	};

@@ -154,7 +154,8 @@ bool capture_admit_keys(struct capture *capture, const char *keys, size_t len)
 {
 	if (!capture->recording)
 		return true;
-	recording_note_keys(capture->recording, keys, len);
+	if (len)
+		recording_note_keys(capture->recording, terminal_time(capture), keys, len);
 	return !recording_is_full(capture->recording);
 }
 

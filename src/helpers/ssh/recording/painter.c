@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/text.h"
 
@@ -9,7 +10,19 @@ enum {
 	LARGE_EVENT_BYTES = 32 * 1024,
 	/* Bounds what a watcher has to read to learn the present screen. */
 	BYTES_BETWEEN_SIZES = 512 * 1024,
+	/* Half of a recording is there from the start, and the rest over more than four hours. */
+	BYTES_AT_ONCE = MAX_RECORDING_BYTES / 2,
+	BYTES_PER_MS = 2,
+	BYTES_PER_LINE = MAX_RECORDING_BYTES / MAX_RECORDING_LINES,
 };
+
+static bool has_room(const struct painter *painter, int64_t at_ms, size_t bytes)
+{
+	size_t spent =
+		MAX(painter->sent_bytes + painter->output.len, painter->scrolled * BYTES_PER_LINE);
+
+	return spent + bytes < BYTES_AT_ONCE + (size_t)at_ms * BYTES_PER_MS;
+}
 
 bool painter_is_full(const struct painter *painter)
 {
@@ -46,6 +59,8 @@ void painter_advance(struct painter *painter, int64_t at_ms)
 		painter_flush(painter);
 	if (at_ms > painter->at_ms)
 		painter->at_ms = at_ms;
+	painter->is_behind |= !has_room(painter, painter->at_ms, 0);
+	painter->has_skipped |= painter->is_behind;
 }
 
 static void add_colour(struct buf *out, int base, uint16_t colour)
@@ -115,9 +130,9 @@ static bool is_same_at(const struct cells *a, const struct cells *b, int x)
 	return x < a->len && x < b->len && memcmp(&a->at[x], &b->at[x], sizeof(struct cell)) == 0;
 }
 
-void painter_draw(struct painter *painter, int y, struct cells *picture)
+static void draw_change(struct painter *painter, int y, const struct cells *picture)
 {
-	struct cells *shown = &painter->rows[y];
+	const struct cells *shown = &painter->rows[y];
 	bool is_shorter = picture->len < shown->len;
 	int from = 0, to = picture->len;
 
@@ -133,8 +148,14 @@ void painter_draw(struct painter *painter, int y, struct cells *picture)
 	}
 	if (is_shorter)
 		buf_adds(&painter->output, "\033[K");
-	cells_free(shown);
-	*shown = *picture;
+}
+
+void painter_draw(struct painter *painter, int y, struct cells *picture)
+{
+	if (!painter->is_behind)
+		draw_change(painter, y, picture);
+	cells_free(&painter->rows[y]);
+	painter->rows[y] = *picture;
 	*picture = (struct cells){0};
 }
 
@@ -155,6 +176,8 @@ void painter_scroll(struct painter *painter, int top, int bottom, int count)
 	struct buf *out = &painter->output;
 
 	shift_rows(painter, top, bottom, count);
+	if (painter->is_behind)
+		return;
 	painter->scrolled += (size_t)abs(count);
 	if (count > 0 && !top && bottom == painter->height) {
 		if (painter->y != bottom - 1)
@@ -190,16 +213,40 @@ static void send_size(struct painter *painter)
 
 static void draw_all_again(struct painter *painter)
 {
+	int cursor_y = painter->y, cursor_x = painter->x;
+
 	send_size(painter);
 	for (int y = 0; y < painter->height; y++) {
 		jump(painter, y, 0);
+		buf_adds(&painter->output, "\033[K");
 		write_cells(painter, &painter->rows[y], 0, painter->rows[y].len);
-		painter_advance(painter, painter->at_ms);
+		if (painter->output.len >= LARGE_EVENT_BYTES)
+			painter_flush(painter);
 	}
+	jump(painter, cursor_y, cursor_x);
+}
+
+void painter_catch_up(struct painter *painter, int64_t at_ms, bool is_forced)
+{
+	size_t screen_bytes = (size_t)painter->height * (size_t)painter->width;
+
+	if (!painter->is_behind || (!is_forced && !has_room(painter, at_ms, screen_bytes)))
+		return;
+	painter_advance(painter, at_ms);
+	draw_all_again(painter);
+	if (!painter->hides_cursor)
+		buf_adds(&painter->output, "\033[?25h");
+	painter->is_behind = false;
 }
 
 void painter_place_cursor(struct painter *painter, int y, int x, bool is_shown)
 {
+	if (painter->is_behind) {
+		painter->y = y;
+		painter->x = x;
+		painter->hides_cursor = !is_shown;
+		return;
+	}
 	if (painter->sent_bytes - painter->sent_at_size > BYTES_BETWEEN_SIZES)
 		draw_all_again(painter);
 	if (is_shown)
@@ -212,17 +259,19 @@ void painter_place_cursor(struct painter *painter, int y, int x, bool is_shown)
 void painter_start_over(struct painter *painter, int height, int width)
 {
 	bool is_first = !painter->height;
+	bool is_resized = height != painter->height || width != painter->width;
 
 	for (int y = 0; y < painter->height; y++)
 		cells_free(&painter->rows[y]);
-	if (height != painter->height || width != painter->width) {
-		painter->height = height;
-		painter->width = width;
+	painter->height = height;
+	painter->width = width;
+	painter->x = painter->y = 0;
+	if (painter->is_behind)
+		return;
+	if (is_resized)
 		send_size(painter);
-	}
 	if (!is_first)
 		buf_adds(&painter->output, "\033[H\033[2J");
-	painter->x = painter->y = 0;
 }
 
 void painter_clear(struct painter *painter)

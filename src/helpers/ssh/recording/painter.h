@@ -14,6 +14,8 @@ struct painter {
 
 	size_t sent_bytes, scrolled;
 	size_t sent_at_size; /* sent_bytes when the last size was sent */
+	bool is_behind;      /* there is no room for now, so the rows change and nothing is sent */
+	bool has_skipped;
 	int64_t at_ms;
 	struct buf output; /* of the event for at_ms */
 
@@ -34,6 +36,8 @@ void painter_draw(struct painter *painter, int y, struct cells *picture);
 /* As the hook of screen.h. */
 void painter_scroll(struct painter *painter, int top, int bottom, int count);
 void painter_place_cursor(struct painter *painter, int y, int x, bool is_shown);
+/* Draws the screen if it is behind and there is room again, or in any case if forced. */
+void painter_catch_up(struct painter *painter, int64_t at_ms, bool is_forced);
 void painter_flush(struct painter *painter);
 bool painter_is_full(const struct painter *painter);
 void painter_clear(struct painter *painter);

@@ -244,26 +244,34 @@ void recording_resize(struct recording *recording, int64_t now_ms, int rows, int
 	end_read(recording);
 }
 
-void recording_note_keys(struct recording *recording, const char *keys, size_t len)
+void recording_note_keys(struct recording *recording, int64_t now_ms, const char *keys, size_t len)
 {
 	const struct screen *screen = &recording->screen;
 
-	if (!len)
-		return;
 	recording->has_keys = true;
 	recording->was_entered = keys[len - 1] == '\r' || keys[len - 1] == '\n';
 
-	const struct row *row = screen->rows[screen->cursor.row];
+	for (size_t i = 0; i < len; i++)
+		recording->lines_entered += keys[i] == '\r' || keys[i] == '\n';
 
-	/* A full-screen program's keys are commands, and keys without a prompt are typed ahead. */
-	if (!screen->main_rows && screen->shows_cursor && row->cells.len)
-		hidden_input_take_keys(&recording->hidden, keys, len, row->id);
+	const struct row *row = screen->rows[screen->cursor.row];
+	bool has_prompt = screen->shows_cursor && row->cells.len;
+
+	/* A full-screen program's keys are commands. */
+	if (!screen->main_rows)
+		hidden_input_take_keys(&recording->hidden, now_ms, keys, len,
+		                       has_prompt ? row->id : 0);
 }
 
 int64_t recording_release(struct recording *recording, int64_t now_ms)
 {
 	recording->now_ms = now_ms;
-	return release(recording);
+	if (hidden_input_expire(&recording->hidden, now_ms))
+		review_add_hidden_input(recording);
+
+	int64_t due_ms = release(recording);
+
+	return recording->hidden.due_ms ? due_earlier(due_ms, recording->hidden.due_ms) : due_ms;
 }
 
 bool recording_is_full(const struct recording *recording)
@@ -277,10 +285,13 @@ struct recording_totals recording_end(struct recording *recording, int64_t now_m
 
 	recording->now_ms = now_ms;
 	close_all(recording);
+	if (hidden_input_expire(&recording->hidden, INT64_MAX))
+		review_add_hidden_input(recording);
 	steps_finish(&recording->steps);
 
-	struct recording_totals totals = {transcript->bytes, transcript->secrets,
-	                                  transcript->was_cut || recording_is_full(recording)};
+	bool was_cut = transcript->was_cut || recording->steps.painter.has_skipped ||
+	               recording_is_full(recording);
+	struct recording_totals totals = {transcript->bytes, transcript->secrets, was_cut};
 
 	review_drop_scrolled(recording, 0);
 	steps_clear(&recording->steps);

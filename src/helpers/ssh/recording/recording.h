@@ -28,8 +28,9 @@ struct recording *recording_new(struct mask_rules *rules, int rows, int columns,
                                 struct recording_sink sink);
 void recording_write(struct recording *recording, int64_t now_ms, const char *data, size_t len);
 void recording_resize(struct recording *recording, int64_t now_ms, int rows, int columns);
-/* Keys are never recorded. They tell which line is being typed, and whether it is shown. */
-void recording_note_keys(struct recording *recording, const char *keys, size_t len);
+/* One or more. Keys are never recorded. They tell which line is being typed, and whether it is
+ * shown. */
+void recording_note_keys(struct recording *recording, int64_t now_ms, const char *keys, size_t len);
 /* Passes on what has been held for long enough. Returns when to call it again, or -1. */
 int64_t recording_release(struct recording *recording, int64_t now_ms);
 /* Nothing more is recorded, so nothing more may be typed. */

@@ -104,13 +104,22 @@ static void end_text(struct buf *text, bool hid_input)
 	buf_addc(text, '\n');
 }
 
-static enum line_kind kind_of_line(const struct recording *recording, struct span line)
+/* Output can look like a prompt, line after line, and a command is never cut. */
+static bool take_command(struct recording *recording, const struct row *first)
+{
+	if (!recording->lines_entered)
+		return first->is_typed || first->awaited_input;
+	recording->lines_entered--;
+	return true;
+}
+
+static enum line_kind kind_of_line(struct recording *recording, struct span line)
 {
 	const struct screen *screen = &recording->screen;
 	const struct row *first = recording->rows[line.first];
 	bool is_last = line.end == recording->scrolled + (size_t)screen->height;
 
-	if (first->has_prompt)
+	if (first->has_prompt && take_command(recording, first))
 		return LINE_COMMAND;
 	if (first->is_redrawn)
 		return screen->main_rows && is_last ? LINE_STATUS : LINE_REDRAWN;
@@ -310,6 +319,14 @@ void review_reopen(struct recording *recording, struct span open)
 	forget_line(recording, line);
 }
 
+void review_add_hidden_input(struct recording *recording)
+{
+	struct step step = {.kind = STEP_TEXT, .text.kind = LINE_COMMAND};
+
+	end_text(&step.text.line, true);
+	review_add_step(recording, step);
+}
+
 void review_note_hidden_input(struct recording *recording)
 {
 	struct screen *screen = &recording->screen;
@@ -326,9 +343,5 @@ void review_note_hidden_input(struct recording *recording)
 			return;
 		}
 	}
-
-	struct step step = {.kind = STEP_TEXT};
-
-	end_text(&step.text.line, true);
-	review_add_step(recording, step);
+	review_add_hidden_input(recording);
 }

@@ -35,6 +35,7 @@ struct recording {
 	uint64_t open_id; /* of the open line's first row after the last read, if that had text */
 	bool has_keys;    /* since that line became the open one */
 	bool was_entered; /* the last key was Enter */
+	size_t lines_entered; /* that no command has been found for */
 	bool is_resizing;
 };
 
@@ -49,4 +50,7 @@ void review_screen(struct recording *recording, struct span open);
 void review_abandon_typing(struct recording *recording, struct span line);
 /* A review during this read may have taken the line for finished. */
 void review_reopen(struct recording *recording, struct span open);
+/* At the end of its prompt's line, if it can be. A review must follow. */
 void review_note_hidden_input(struct recording *recording);
+/* On a line of its own. */
+void review_add_hidden_input(struct recording *recording);

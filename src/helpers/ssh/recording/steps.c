@@ -1,6 +1,9 @@
 #include "helpers/ssh/recording/steps.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
+
+#define SKIPPING_NOTE "[sandboxvm: from here on, the replay skips output that comes fast]\n"
 
 enum {
 	HOLD_MS = 500,
@@ -61,11 +64,23 @@ void steps_drop(struct steps *steps, struct step *step)
 	step->kind = STEP_NOTHING;
 }
 
+static void note_skipping(struct steps *steps)
+{
+	struct buf note = {0};
+
+	buf_adds(&note, SKIPPING_NOTE);
+	transcript_add(&steps->transcript, &note, LINE_COMMAND);
+	buf_free(&note);
+}
+
 static void record(struct steps *steps, struct step *step)
 {
 	struct painter *painter = &steps->painter;
+	bool had_skipped = painter->has_skipped;
 
 	painter_advance(painter, step->at_ms);
+	if (painter->has_skipped && !had_skipped)
+		note_skipping(steps);
 	switch (step->kind) {
 	case STEP_NOTHING:
 		break;
@@ -109,6 +124,11 @@ static int64_t patience_ends(const struct steps *steps, struct typed_line typed)
 	return -1;
 }
 
+int64_t due_earlier(int64_t a_ms, int64_t b_ms)
+{
+	return a_ms < 0 || (b_ms >= 0 && b_ms < a_ms) ? b_ms : a_ms;
+}
+
 int64_t steps_release(struct steps *steps, int64_t now_ms, struct typed_line typed)
 {
 	int64_t due_ms = -1;
@@ -132,11 +152,11 @@ int64_t steps_release(struct steps *steps, int64_t now_ms, struct typed_line typ
 		steps->held_bytes -= sizeof(*step);
 		steps->released++;
 	}
+	painter_catch_up(&steps->painter, MAX(now_ms - HOLD_MS, 0), false);
 	painter_flush(&steps->painter);
-
-	int64_t text_due_ms = transcript_flush(&steps->transcript, now_ms);
-
-	return due_ms < 0 || (text_due_ms >= 0 && text_due_ms < due_ms) ? text_due_ms : due_ms;
+	if (steps->painter.is_behind)
+		due_ms = due_earlier(due_ms, now_ms + HOLD_MS);
+	return due_earlier(due_ms, transcript_flush(&steps->transcript, now_ms));
 }
 
 void steps_finish(struct steps *steps)
@@ -145,6 +165,8 @@ void steps_finish(struct steps *steps)
 
 	if (last)
 		steps_release(steps, last->at_ms + HOLD_MS, (struct typed_line){0});
+	painter_catch_up(&steps->painter, steps->painter.at_ms, true);
+	painter_flush(&steps->painter);
 	transcript_finish(&steps->transcript);
 }
 

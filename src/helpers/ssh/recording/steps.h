@@ -68,6 +68,8 @@ struct typed_line {
 	size_t count;
 };
 
+/* The earlier of two times, of which -1 is never. */
+int64_t due_earlier(int64_t a_ms, int64_t b_ms);
 /* Records the steps that have waited enough. Returns when to call it again, or -1. */
 int64_t steps_release(struct steps *steps, int64_t now_ms, struct typed_line typed);
 /* Records all the rest. */

@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
-#include "base/bounds.h"
 #include "base/cut.h"
 #include "base/text.h"
 #include "protocol/marker.h"
@@ -11,10 +11,17 @@
 enum {
 	SEEN_PLACES = 1 << 16,
 	LARGE_PIECE = 64 * 1024,
-	/* Once a command has printed much, this much is kept of what it prints in that time. */
-	FLOOD_END_BYTES = 32 * 1024,
 	FLOOD_MS = 2000,
+	/* The room that was left when a command began is divided by these. */
+	SHARE_FOR_START = 15, /* kept whole */
+	SHARE_FOR_END = 64,   /* kept after that, of every FLOOD_MS */
+	SHARE_FOR_FLOOD = 6,  /* with so much kept, only the very end is added */
 };
+
+static size_t share(const struct transcript *transcript, size_t divisor)
+{
+	return (transcript->limit - transcript->command_at) / divisor;
+}
 
 /* FNV-1a. */
 static uint64_t hash_line(const struct buf *line, const char *ignored)
@@ -49,13 +56,10 @@ static bool remember(struct transcript *transcript, uint64_t hash)
 /* Hours of top would leave no room, so in the end a line needs more than new figures. */
 static bool is_distinct(struct transcript *transcript, const struct buf *line, enum line_kind kind)
 {
-	bool counts_figures =
-		kind == LINE_REDRAWN && transcript->redrawn_bytes < transcript->limit / 4;
+	bool has_room = transcript->output_bytes < share(transcript, SHARE_FOR_START) / 2;
+	bool counts_figures = kind == LINE_REDRAWN && has_room;
 
-	if (!remember(transcript, hash_line(line, counts_figures ? "" : "0123456789|.,: \t")))
-		return false;
-	transcript->redrawn_bytes += line->len;
-	return true;
+	return remember(transcript, hash_line(line, counts_figures ? "" : "0123456789|.,: \t"));
 }
 
 static void send_unsent(struct transcript *transcript)
@@ -86,12 +90,13 @@ static void add_text(struct transcript *transcript, const struct buf *text)
 static void add_to_flood(struct transcript *transcript, const struct buf *line)
 {
 	struct buf *flood = &transcript->flood;
+	size_t kept = share(transcript, SHARE_FOR_END);
 
 	buf_add(flood, buf_str(line), line->len);
-	if (flood->len <= 2 * FLOOD_END_BYTES)
+	if (flood->len <= 2 * kept)
 		return;
 
-	size_t lost = flood->len - cut_tail_length(flood->data, flood->len, FLOOD_END_BYTES);
+	size_t lost = flood->len - cut_tail_length(flood->data, flood->len, kept);
 
 	buf_drop_front(flood, lost);
 	transcript->flood_lost += (int64_t)lost;
@@ -117,9 +122,12 @@ void transcript_add(struct transcript *transcript, const struct buf *line, enum 
 		return;
 	if (kind == LINE_COMMAND) {
 		end_flood(transcript);
+		add_text(transcript, line);
+		transcript->command_at = transcript->bytes;
 		transcript->output_bytes = 0;
+		return;
 	}
-	if (transcript->output_bytes < MAX_STORED_STDOUT)
+	if (transcript->output_bytes <= share(transcript, SHARE_FOR_START))
 		add_text(transcript, line);
 	else
 		add_to_flood(transcript, line);
@@ -128,12 +136,15 @@ void transcript_add(struct transcript *transcript, const struct buf *line, enum 
 
 int64_t transcript_flush(struct transcript *transcript, int64_t now_ms)
 {
-	if (transcript->flood.len && !transcript->flood_due_ms)
+	bool has_room =
+		transcript->bytes - transcript->command_at < share(transcript, SHARE_FOR_FLOOD);
+
+	if (transcript->flood.len && has_room && !transcript->flood_due_ms)
 		transcript->flood_due_ms = now_ms + FLOOD_MS;
-	if (transcript->flood.len && now_ms >= transcript->flood_due_ms)
+	if (transcript->flood_due_ms && now_ms >= transcript->flood_due_ms)
 		end_flood(transcript);
 	send_unsent(transcript);
-	return transcript->flood.len ? transcript->flood_due_ms : -1;
+	return transcript->flood_due_ms ? transcript->flood_due_ms : -1;
 }
 
 void transcript_finish(struct transcript *transcript)

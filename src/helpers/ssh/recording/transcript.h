@@ -1,6 +1,6 @@
 /*
  * A terminal's masked lines as plain text. What is drawn again and again is there only once, and a
- * flood of output loses its middle, so that neither leaves later commands without room.
+ * command's output gets only a share of the room that is left, so that later commands have some.
  */
 #pragma once
 
@@ -24,12 +24,12 @@ struct transcript {
 	size_t bytes;
 	bool is_full, was_cut;
 	int64_t secrets;
-	size_t redrawn_bytes;
 	uint32_t *seen; /* hashes of redrawn lines, with 0 for a free place */
 	size_t seen_count;
 	struct buf unsent;
 
-	size_t output_bytes; /* since the last command */
+	size_t command_at;   /* bytes, when the last command began */
+	size_t output_bytes; /* since then */
 	struct buf flood;    /* the latest of it, once there is too much */
 	int64_t flood_lost, flood_due_ms;
 };
