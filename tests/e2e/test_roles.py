@@ -63,6 +63,9 @@ REQUESTS = {
     "runs.list": (ROLES, {}),
     "runs.timeline": (ROLES, {}),
     "runs.cancel": (APPROVERS, {"id": "RUNNING"}),
+    "runs.replay": (PEOPLE, {"id": "SHELL"}),
+    "runs.pause": (APPROVERS, {"id": "ROLLING"}),
+    "runs.resume": (APPROVERS, {"id": "PAUSED"}),
     "runs.redact": (ADMIN, {"id": "RUN"}),
     "approvals.list": (ROLES, {}),
     "approvals.get": (PEOPLE, {"id": "REQUEST"}),
@@ -154,6 +157,18 @@ REQUESTS = {
 }
 
 
+def closed_shell(person):
+    person.ok("shell", "web1", stdin="exit\n")
+    return person.objects("runs", "list", "--kind=shell")[0]["id"]
+
+
+def rolling_change(person, paused):
+    run = str(person.submit("web1,web2", "true", pause=3600))
+    if paused:
+        person.ok("runs", "pause", run)
+    return run
+
+
 def test_the_table_here_names_every_request():
     table = (ROOT / "src/service/requests.c").read_text()
     assert set(re.findall(r'^\t\{"([a-z.]+)"', table, re.MULTILINE)) == set(REQUESTS)
@@ -161,7 +176,7 @@ def test_the_table_here_names_every_request():
 
 @pytest.mark.parametrize("role", sorted(ANYONE))
 def test_every_request_against_a_role(lab, shared, sshd, role):
-    for name in "web1", "spare":
+    for name in "web1", "web2", "spare":
         shared.add_vm(name, sshd)
     shared.ok("scope", "add", "cloud", "--tenant", "corp.example", "--helper", "az")
     other, bot = shared.member("other", "admin"), shared.member("bot", "agent").connect()
@@ -171,6 +186,9 @@ def test_every_request_against_a_role(lab, shared, sshd, role):
     objects = {
         "RUN": lambda: other.exec("web1", "true", code=0)["id"],
         "RUNNING": lambda: other.submit("web1", lab.latch().command),
+        "SHELL": lambda: closed_shell(other),
+        "ROLLING": lambda: rolling_change(other, paused=False),
+        "PAUSED": lambda: rolling_change(other, paused=True),
         "REQUEST": lambda: other.hold("web1", change),
         "STANDING": lambda: shared.member("second", "approver").json(
             "approvals", "approve", other.hold("web1", change + "2"), "--yes", "--for=1h")["id"],
