@@ -305,7 +305,11 @@ static bool wants_keys(const struct terminal *terminal)
 
 static short client_events(const struct terminal *terminal)
 {
-	return (wants_keys(terminal) ? POLLIN : 0) | (terminal->unsent.len ? POLLOUT : 0);
+	short events = terminal->unsent.len ? POLLOUT : 0;
+
+	if (wants_keys(terminal))
+		events |= POLLIN;
+	return events;
 }
 
 static void serve_client(struct terminal *terminal, short events)
