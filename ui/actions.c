@@ -4,6 +4,7 @@
 #include "ui/views/catalog.h"
 #include "ui/views/comments.h"
 #include "ui/views/files.h"
+#include "ui/views/fleet.h"
 #include "ui/views/rollout.h"
 #include "ui/views/shell.h"
 #include "ui/views/standing.h"
@@ -234,6 +235,8 @@ const struct action actions[] = {
 	 "Compare with the marked run, or the same command's last", run_diff, subject_is_single},
 	{"run-cancel", "x", IN_RUN, PERM_EXEC | PERM_APPROVE, "Cancel",
 	 "Cancel the run", run_cancel, run_is_unfinished},
+	{"fleet-cancel", "x", IN_RUNS, PERM_EXEC | PERM_APPROVE, "Cancel all",
+	 "Cancel a fleet's command on all its VMs", fleet_cancel, fleet_is_unfinished},
 	{"pause", "=", IN_RUN | IN_REQUEST, PERM_EXEC | PERM_APPROVE, "Pause",
 	 "Start the change on no further VM for now, or resume it", rollout_toggle, rollout_can_pause},
 	{"resume", "=", IN_RUN | IN_REQUEST, PERM_EXEC | PERM_APPROVE, "Resume",

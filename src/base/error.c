@@ -45,6 +45,12 @@ enum reason reason_from_name(const char *name)
 	return REASON_FAILED;
 }
 
+bool reason_is_stop(enum reason reason)
+{
+	return reason == REASON_CANCELLED || reason == REASON_INTERRUPTED ||
+	       reason == REASON_TOOLS_DISABLED || reason == REASON_CHAT_STOPPED;
+}
+
 enum exit_code reason_exit_code(enum reason reason)
 {
 	return reasons[reason].exit_code;

@@ -81,3 +81,5 @@ const char *reason_name(enum reason reason);
 /* NULL gives REASON_NONE, and a name from a later version REASON_FAILED. */
 enum reason reason_from_name(const char *name);
 enum exit_code reason_exit_code(enum reason reason);
+/* Whether a run that ends for this reason was stopped from outside, and did not fail by itself. */
+bool reason_is_stop(enum reason reason);

@@ -19,15 +19,8 @@ bool run_is_held(const json_t *run)
 
 bool run_was_called_off(const json_t *run)
 {
-	switch (reason_from_name(field_text(run, "reason"))) {
-	case REASON_CANCELLED:
-	case REASON_INTERRUPTED:
-	case REASON_TOOLS_DISABLED:
-	case REASON_CHAT_STOPPED:
-		return field_bool(run, "never_started");
-	default:
-		return false;
-	}
+	return reason_is_stop(reason_from_name(field_text(run, "reason"))) &&
+	       field_bool(run, "never_started");
 }
 
 bool run_left_approval_unused(const json_t *run)

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "core/approvals/decisions.h"
 #include "core/inventory/question.h"
+#include "core/scheduler/queue.h"
 
 static bool may_end(const struct service *service, const struct actor *actor, const struct run *run,
                     const char *what, struct error *err)
@@ -94,6 +95,30 @@ bool cancel_run(struct service *service, const struct actor *actor, const struct
 	               "Run %" PRId64 " is over already. `sandboxvm runs show %" PRId64
 	               "` has its result.",
 	               run->id, run->id);
+}
+
+static bool is_in_fleet(const struct job *job, const void *run)
+{
+	return job->run->fleet == ((const struct run *)run)->fleet;
+}
+
+bool cancel_fleet(struct service *service, const struct actor *actor, const struct run *run,
+                  struct error *err)
+{
+	const struct job *job;
+	struct error why;
+
+	if (!run->fleet)
+		return failure(err, REASON_INVALID,
+		               "Run %" PRId64 " is not part of a command on several VMs.", run->id);
+	TAILQ_FOREACH (job, &service->scheduler->jobs, link)
+		if (is_in_fleet(job, run) &&
+		    !may_end(service, actor, job->run, "cancelling someone else's run", err))
+			return false;
+	error_set(&why, REASON_CANCELLED, "Cancelled by %s.", actor->user);
+	if (!queue_stop_matching(service->scheduler, is_in_fleet, run, &why))
+		return failure(err, REASON_NOT_PENDING, "None of its runs is queued or running.");
+	return true;
 }
 
 void cancel_by_interrupt(struct service *service, const struct actor *actor, struct job *job)

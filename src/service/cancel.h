@@ -10,6 +10,9 @@
  */
 bool cancel_run(struct service *service, const struct actor *actor, const struct run *run,
                 struct error *err);
+/* Stops every queued and running run of this one's fleet, or none unless the actor may stop all. */
+bool cancel_fleet(struct service *service, const struct actor *actor, const struct run *run,
+                  struct error *err);
 /* The run that cancelling this one would end: itself, or the next of its change. */
 int64_t cancel_subject(const struct service *service, const struct run *run);
 /* For Ctrl-C in the call that started the job or follows it. It is a follow's normal end. */

@@ -349,7 +349,19 @@ void handle_runs_replay(struct call *call)
 		call_fail(call, &err);
 }
 
-void handle_runs_cancel(struct call *call)
+static void cancel_whole_fleet(struct call *call)
+{
+	struct error err;
+	struct run *run = load_visible_run(call, &err);
+
+	if (run && cancel_fleet(call->service, &call->session->actor, run, &err))
+		call_reply(call, json_object());
+	else
+		call_refuse(call, &err);
+	run_free(run);
+}
+
+static void cancel_one_run(struct call *call)
 {
 	struct error err;
 	struct run *run = load_visible_run(call, &err);
@@ -374,4 +386,12 @@ void handle_runs_cancel(struct call *call)
 refused:
 	call_refuse(call, &err);
 	run_free(run);
+}
+
+void handle_runs_cancel(struct call *call)
+{
+	if (field_bool(call->params, "fleet"))
+		cancel_whole_fleet(call);
+	else
+		cancel_one_run(call);
 }

@@ -94,7 +94,7 @@ static const struct request requests[] = {
 	{"runs.get", READERS, 0, "id:i!", .handle = handle_runs_get},
 	{"runs.follow", READERS, 0, "id:i! " WATCH_PARAMS, .handle = handle_runs_follow},
 	{"runs.replay", READERS, 0, "id:i! live:b transcript:b", .handle = handle_runs_replay},
-	{"runs.cancel", OWNERS_OR_APPROVERS, WRITES, "id:i!", .handle = handle_runs_cancel},
+	{"runs.cancel", OWNERS_OR_APPROVERS, WRITES, "id:i! fleet:b", .handle = handle_runs_cancel},
 	{"runs.pause", OWNERS_OR_APPROVERS, WRITES, "id:s!", .handle = handle_runs_pause},
 	{"runs.resume", OWNERS_OR_APPROVERS, WRITES, "id:s!", .handle = handle_runs_resume},
 

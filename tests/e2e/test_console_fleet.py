@@ -29,6 +29,8 @@ def test_a_fleet_is_one_row_on_any_page_and_opens_to_its_runs(shared, sshd):
     step(deciding, "C-o", request)
     approve(deciding)
     screen = watching.wait_for(re.compile("2 VMs +alice +bob +succeeded +rm -f"))
+    step(watching, "1", re.compile("2 VMs +alice +ok:bob +succeeded +rm -f"))
+    step(watching, "4", "OK BY")
     history = screen[screen.index("4 History"):]
     assert history.count("rm -f") == 1
     assert len(re.search("rm -f.*…", history)[0]) > 40
@@ -50,6 +52,28 @@ def test_a_fleet_is_one_row_on_any_page_and_opens_to_its_runs(shared, sshd):
                                       "outcomes": {"succeeded": 2, "blocked": 1}}
     [only] = folded(connection, vm="web2", kind="command")
     assert "fleet_summary" not in only
+
+
+def test_a_fleet_is_cancelled_as_a_whole_by_those_who_may_cancel_all_of_it(lab, shared, sshd):
+    for name in "web1", "web2", "web3":
+        shared.add_vm(name, sshd, "--tag", name + "-only")
+    alice, bob = shared.member("alice", "operator"), shared.member("bob", "approver")
+    carol = shared.member("carol", "auditor")
+    shared.ok("role", "grant", "carol", "approver", "--tag=web1-only")
+    latch, script = lab.latch(), sshd.user.write("tidy.sh", "rm -f absent\n")
+    command = f"rm -f absent; sh {script}; {latch.command}"
+    request = alice.hold("web1,web2,web3", command, "--parallel", 1)
+    bob.ok("approvals", "approve", request, "--yes")
+    latch.wait()
+    assert shared.objects("runs", "list", "--kind", "script")
+
+    for person, answer in (carol, "someone else's run"), (bob, "2 never started"):
+        terminal = open_console(person)
+        screen = step(terminal, "4", "3 VMs, 2 queued, 1 running")
+        assert screen.count("alice") == 1
+        step(terminal, "x", "Cancel this on all its VMs?")
+        step(terminal, "y", answer)
+    step(terminal, "g", "3 VMs, 1 cancelled, 2 never started")
 
 
 def test_only_those_who_can_approve_are_told_to(shared, sshd):

@@ -55,7 +55,7 @@ def test_a_shell_gets_every_key_and_only_cells_come_back(service):
     leave(terminal, "A write shell")
     assert not service.objects("approvals", "list", "--all")
 
-    step(terminal, "M-4", "View shell")
+    step(terminal, "M-4", "(shell) less app.log")
     step(terminal, "j", re.compile("▸.*interactive shell"))
     step(terminal, "v", "pause")
     step(terminal, "G", re.compile("29 100.*ended", re.S))

@@ -92,8 +92,8 @@ def test_a_rollout_that_stopped_on_a_failure_can_go_on(service, sshd):
 
 def test_the_console_asks_again_for_them(service, rollout):
     service.restart()
-    terminal = open_console(service, "never started")
-    step(terminal, "4", "Diff")
+    terminal = open_console(service, "(2 never started)")
+    step(terminal, "4", "3 VMs, 2 never started, 1 ")
     screen = step(terminal, "r", "r asks again for just the VMs where it never started")
     assert re.search("Never started +on 2 of 3 VMs", screen)
     step(terminal, "r", "Asked again")

@@ -1,6 +1,8 @@
 #include "ui/views/fleet.h"
 
+#include "base/text.h"
 #include "ui/feed.h"
+#include "ui/views/dialog.h"
 #include "ui/views/views.h"
 
 /* By rising need of attention. */
@@ -15,6 +17,8 @@ static const struct outcome {
 	{"void", "void", FACE_MUTED},
 	{"queued", "queued", FACE_ACCENT},
 	{"running", "running", FACE_ACCENT},
+	{"cancelled", "cancelled", FACE_WARNING},
+	{"never_started", "never started", FACE_WARNING},
 	{"blocked", "blocked", FACE_WARNING},
 	{"held", "held", FACE_WARNING},
 	{"denied", "denied", FACE_ERROR},
@@ -79,17 +83,56 @@ void render_run_vms(struct rich *out, const json_t *run, const char *field)
 		render_accent(out, run, field);
 }
 
+/* NULL for a row that is no fleet's. */
+static const struct outcome *worst_outcome(const json_t *run)
+{
+	for (size_t i = ARRAY_LEN(outcomes); i--;)
+		if (count_of(run, &outcomes[i]))
+			return &outcomes[i];
+	return NULL;
+}
+
 void render_run_status(struct rich *out, const json_t *run, const char *field)
 {
-	for (size_t i = ARRAY_LEN(outcomes); i--;) {
-		if (!count_of(run, &outcomes[i]))
-			continue;
-		if (fleet_is_mixed(run))
-			rich_addf(out, outcomes[i].face, "%lld ", count_of(run, &outcomes[i]));
-		rich_adds(out, outcomes[i].face, outcomes[i].words);
-		return;
-	}
-	render_listed_outcome(out, run, field);
+	const struct outcome *worst = worst_outcome(run);
+
+	if (!worst)
+		render_listed_outcome(out, run, field);
+	else if (fleet_is_mixed(run))
+		rich_addf(out, worst->face, "%lld %s", count_of(run, worst), worst->words);
+	else
+		rich_adds(out, worst->face, worst->words);
+}
+
+void render_fleet_unstarted(struct rich *out, const json_t *run)
+{
+	const struct outcome *worst = worst_outcome(run);
+	long long count = field_int(summary_part(run, "outcomes"), "never_started", 0);
+
+	if (count && worst && !text_equal(worst->name, "never_started"))
+		rich_addf(out, FACE_WARNING, "(%lld never started) ", count);
+}
+
+bool fleet_is_unfinished(struct view *view)
+{
+	const json_t *counts = summary_part(view_subject(view), "outcomes");
+
+	return field_given(counts, "queued") || field_given(counts, "running");
+}
+
+void fleet_cancel(struct view *view)
+{
+	const json_t *row = view_subject(view);
+	json_t *params = json_pack("{sOsb}", "id", json_object_get(row, "id"), "fleet", true);
+	struct view *dialog =
+		dialog_confirm_request(view->console, "Cancel this on all its VMs?", "runs.cancel",
+	                               params, "It is being stopped, and starts on no further VM.");
+
+	rich_addf(&dialog->text, FACE_TEXT, "By %s: ", field_text_or(row, "user", ""));
+	render_command_start(&dialog->text, row);
+	rich_newline(&dialog->text);
+	render_fleet_summary(&dialog->text, row);
+	rich_newline(&dialog->text);
 }
 
 static void ask_for_summary(struct view *view);

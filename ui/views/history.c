@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "ui/feed.h"
 #include "ui/views/fleet.h"
+#include "ui/views/shell.h"
 #include "ui/views/views.h"
 
 enum {
@@ -35,12 +36,14 @@ static void render_run_command(struct rich *out, const json_t *run, const char *
 {
 	if (field_bool(run, "break_glass"))
 		rich_adds(out, FACE_ERROR, "BREAK-GLASS ");
+	render_fleet_unstarted(out, run);
 	if (field_is(run, "kind", "check"))
 		rich_adds(out, FACE_MUTED, "(check) ");
 	if (field_is(run, "kind", "preview"))
 		rich_adds(out, FACE_MUTED, "(preview) ");
 	else if (field_bool(run, "guarded"))
 		rich_adds(out, FACE_MUTED, "(guarded) ");
+	render_shell_tag(out, run);
 	if (field_bool(run, "redacted"))
 		rich_adds(out, FACE_MUTED, "(redacted)");
 	else if (field_is(run, "kind", "probe"))
@@ -85,11 +88,12 @@ const struct column run_columns[] = {
 	{"VM", "vm", render_run_vms, .widest = 20, .least = 14},
 	{"USER", "user", render_user, .widest = 24, .shown_from = 60, .least = 13},
 	{"FOR", "on_behalf_of", .widest = 12, .shown_from = WIDE},
-	{"OK BY", "approved_by", .widest = 16, .shown_from = 60, .shown_below = WIDEST},
+	{"OK BY", "approved_by", .widest = 16, .shown_from = 60, .shown_below = WIDEST,
+         .tag = "ok:"},
 	{"STATUS", "status", render_run_status, .widest = 17},
 	{"TOOK", "duration_ms", render_took, .widest = 7, .shown_from = WIDE},
 	{"VERDICT", "verdict", render_state, .widest = 12, .shown_from = WIDEST},
-	{"APPROVED BY", "approved_by", .widest = 16, .shown_from = WIDEST},
+	{"APPROVED BY", "approved_by", .widest = 16, .shown_from = WIDEST, .tag = "ok:"},
 	{"COMMAND", "command", render_run_command, .widest = 0, .leads = true},
 	{0},
 };
@@ -110,7 +114,7 @@ const struct feed_source run_feed = {
 	.kept = "id created_at vm user on_behalf_of chat status reason exit_code duration_ms "
 		"verdict approved_by approval approval_state command kind redacted break_glass "
 		"cwd never_started may_be_running guarded fleet fleet_summary",
-	.minor_kinds = "list,lookup",
+	.minor_kinds = "list,lookup,script,diff",
 	.complete_row = add_place,
 	.export_kind = EXPORT_RUNS,
 };

@@ -98,26 +98,33 @@ struct census {
 	json_t *cwds, *vms, *outcomes;
 };
 
-/* A run's status, or what became of its request if it was held. */
+/* A run's status, what stopped it, or what became of its request if it was held. */
 static const char *outcome_of(struct db *db, const struct run *run)
 {
-	if (run->status != RUN_BLOCKED)
+	if (run->may_be_running)
+		return "may_be_running";
+	if (run->status != RUN_BLOCKED && run->status != RUN_FAILED)
 		return run_status_names[run->status];
 
-	sqlite3_stmt *query =
-		db_query(db,
-	                 "SELECT state FROM runs JOIN approvals ON approvals.id = approval "
-	                 "WHERE runs.id = ? AND reason = 'needs_approval'",
-	                 db_number(run->id));
+	sqlite3_stmt *query = db_query(db,
+	                               "SELECT reason, never_started, (SELECT state FROM approvals "
+	                               "WHERE id = approval) FROM runs WHERE id = ?",
+	                               db_number(run->id));
 
 	if (!db_next(db, query))
-		return run_status_names[RUN_BLOCKED];
+		return run_status_names[run->status];
 
-	int state = text_index(db_column_text(query, 0), approval_state_names,
+	enum reason reason = reason_from_name(db_column_text(query, 0));
+	bool never_started = sqlite3_column_int(query, 1);
+	int state = text_index(db_column_text(query, 2), approval_state_names,
 	                       ARRAY_LEN(approval_state_names));
 
 	db_finish(query);
-	return state < 0 ? run_status_names[RUN_BLOCKED] : held_status_names[state];
+	if (reason == REASON_NEEDS_APPROVAL && state >= 0)
+		return held_status_names[state];
+	if (never_started && reason_is_stop(reason))
+		return "never_started";
+	return reason == REASON_CANCELLED ? "cancelled" : run_status_names[run->status];
 }
 
 static json_t *read_cwd(struct db *db, int64_t run_id)
@@ -144,7 +151,7 @@ static bool count_vm(void *context, const struct run *run)
 	json_object_set_new_nocheck(census->cwds, run->vm, read_cwd(census->db, run->id));
 	json_array_insert_new(census->vms, 0, json_text(run->vm));
 
-	const char *outcome = run->may_be_running ? "may_be_running" : outcome_of(census->db, run);
+	const char *outcome = outcome_of(census->db, run);
 
 	set_int(census->outcomes, outcome, field_int(census->outcomes, outcome, 0) + 1);
 	return true;
