@@ -14,7 +14,7 @@
 static const struct field list_columns[] = {
 	{"NAME", .key = "name"},
 	{"STATE", .key = "state", .format = format_runbook_state, .elastic = true},
-	{"TO", .key = "to", .elastic = true},
+	{"TO", .key = "to", .format = format_grantees, .elastic = true},
 	{"VMS", .key = "targets", .elastic = true},
 	{"PARAMS", .key = "params", .format = format_param_names, .spare = 1},
 	{"COMMAND", .key = "command", .elastic = true},
@@ -90,6 +90,7 @@ static const struct argument add_options[] = {
 	{"--targets", "TARGETS", ARG_TEXT, "targets", .complete = COMPLETE_TARGETS,
          .help = "The VMs on which it may run. A tag stands for those that have it now"},
 	{"--to", "USER|%GROUP", ARG_LIST, "to", .help = "Who may run it; may be repeated"},
+	{"--agents", NULL, ARG_FLAG, "agents", .help = "Let those people's agents run it too"},
 	{PARAM_OPTION, "NAME=PATTERN", ARG_LIST,
          .help = "A parameter, and the extended regular expression that its whole value must "
                  "match; may be repeated"},
@@ -126,7 +127,7 @@ const struct command runbook_commands[] = {
 		.details =
 			"In COMMAND, write a parameter as {name} or {{name}}, or as you would a "
 			"variable of the shell. A value is quoted for its place, and stays one "
-			"word.\n\n"
+			"word. It can start with - only if its pattern spells that out.\n\n"
 			"This makes a request and exits with 75. Approving it runs nothing. With "
 			"a name that is in use it is an edit, which needs approval again.",
 		.example = "runbook add restart --targets @web --to %oncall --param "

@@ -192,6 +192,7 @@ static json_t *describe(const struct call *call, const struct approval *version)
 	json_object_set_new(object, "targets", visible_targets(call, version));
 	copy_member(object, "asked_targets", version->runbook_terms, "targets");
 	copy_member(object, "to", version->runbook_terms, "to");
+	set_bool(object, "agents", field_bool(version->runbook_terms, "agents"));
 	set_text(object, "cwd", version->cwd);
 	set_int(object, "timeout_seconds", version->timeout_seconds);
 	set_int(object, "parallel", version->parallel);

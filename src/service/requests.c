@@ -151,8 +151,8 @@ static const struct request requests[] = {
 	{"approvals.revoke", OWNERS_OR_APPROVERS, WRITES, "id:s!",
          .answer = answer_approvals_revoke, .refusal_action = "approval.refused"},
 
-	{"runbook.add", PERM_EXEC, WRITES, "command:y! to:l! params:o cwd:y " RUNBOOK_PARAMS,
-         .handle = handle_runbook_add},
+	{"runbook.add", PERM_EXEC, WRITES,
+         "command:y! to:l! agents:b params:o cwd:y " RUNBOOK_PARAMS, .handle = handle_runbook_add},
 	{"runbook.run", PERM_EXEC, WRITES, "values:o read_only:b pause:i " RUNBOOK_PARAMS,
          .handle = handle_runbook_run},
 	{"runbook.list", READERS, 0, "", .answer = answer_runbook_list},

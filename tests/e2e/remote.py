@@ -51,7 +51,7 @@ def cancel_running(cli: Cli) -> None:
         cli.run("runs", "cancel", run["id"])
 
 
-def fake_clock(lab, service):
+def fake_clock(lab, service, at_first="+0"):
     """Restarts the service, and gives a function that sets its wall clock, as to "+60"."""
     library = next(Path("/usr/lib").glob("*/faketime/libfaketimeMT.so.1"), None)
     if not library or SANITIZED:
@@ -62,7 +62,7 @@ def fake_clock(lab, service):
         clock.with_name("next").write_text(offset)
         clock.with_name("next").rename(clock)
 
-    jump("+0")
+    jump(at_first)
     service.stop()
     service.start(prefix=["env", f"LD_PRELOAD={library}", f"FAKETIME_TIMESTAMP_FILE={clock}",
                           "FAKETIME_NO_CACHE=1", "NO_FAKE_STAT=1", "FAKETIME_DONT_FAKE_MONOTONIC=1",

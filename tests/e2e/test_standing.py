@@ -8,6 +8,7 @@ import pytest
 
 from console_driver import approve, enter, leave, open_console, step
 from mcp_client import Agent
+from remote import fake_clock
 from support import wait_until
 from test_restore import back_up, put_back
 
@@ -29,8 +30,8 @@ def stand(team, cli, targets, command, *flags, time="1h"):
     return request
 
 
-def is_held(cli, targets, command, *flags):
-    cli.ok("approvals", "withdraw", cli.hold(targets, command, *flags))
+def is_held(cli, targets, command, *flags, **options):
+    cli.ok("approvals", "withdraw", cli.hold(targets, command, *flags, **options))
     return True
 
 
@@ -62,6 +63,8 @@ def test_only_the_same_person_repeats_only_the_same_command(team):
     assert is_held(alice, "web1", line + " ")
     assert is_held(alice, "web1", line, "--cwd", team.home / "..")
     assert is_held(alice, "web1", line, "--timeout", 61)
+    assert is_held(alice, "web1", line, "--check", "touch other")
+    assert is_held(alice, "web1", line, "--stdin", stdin="x")
     assert Agent.launch(alice).exec(line, error=True)["reason"] == "needs_approval"
     assert alice.exec("web1", line, "--read-only", code=77)["reason"] == "read_only"
 
@@ -87,7 +90,13 @@ def test_a_repeat_ends_for_good(lab, team, accounts):
         return admin.request(request)["standing_message"]
 
     assert "time is up" in ended(stand(team, cat, "web1", line, time="1"))
+    admin.add_vm("gate", team.sshd)
+    admin.ok("vm", "edit", "web1", "--via", "gate")
     for change, undo, cause in [
+        (lambda: admin.ok("vm", "edit", "gate", "--approvers", 2),
+         lambda: admin.ok("vm", "edit", "gate", "--approvers", 1), "web1"),
+        (lambda: admin.ok("vm", "edit", "web1", "--untag", "web"),
+         lambda: admin.ok("vm", "edit", "web1", "--tag", "web"), "lost the tag web"),
         (lambda: admin.ok("vm", "disable", "web1"),
          lambda: admin.ok("vm", "enable", "web1"), "web1"),
         (lambda: admin.ok("role", "grant", "cat", "auditor"), lambda: None, "rights of cat"),
@@ -142,7 +151,7 @@ def test_a_runbook_runs_unasked_within_what_was_approved(team):
     words = ["--targets", "@web", "--to", "%oncall", "--param", "name=.{1,20}", "--"]
     request = ask(alice, "mark", *words, "touch {name}")["approval"]
     shown = team.bob.ok("approvals", "show", request).out
-    assert all(text in shown for text in ("touch {name}", ".{1,20}", "%oncall", "a leading -"))
+    assert all(text in shown for text in ("touch {name}", ".{1,20}", "%oncall", "a leading /"))
     assert request in cat.run("runbook", "run", "mark", "web1", "name=a", code=77).err
     assert team.bob.json("approvals", "approve", request, "--yes")["runs"] == []
     admin.add_vm("web3", team.sshd, "--tag=web")
@@ -235,6 +244,58 @@ def test_an_agent_needs_a_grant_of_its_own(team):
     assert Agent.launch(bot).exec("touch mark", error=True)["reason"] == "needs_approval"
 
 
+def test_a_read_is_repeated_only_for_the_same_file(team):
+    alice = team.alice
+    for name in "one", "two":
+        team.sshd.user.write(name, name)
+    team.admin.stop()
+    team.admin.configure('rules = ({action = "hold"; pattern = "*"});')
+    team.admin.start()
+    request = alice.json("read", "web1", "one", code=75)["approval"]
+    team.bob.ok("approvals", "approve", request, "--yes", "--for", "1h")
+    assert alice.ok("read", "web1", "one").out == "one"
+    alice.run("read", "web1", "two", code=75)
+    alice.run("read", "web2", "one", code=75)
+    assert alice.run("read", "web1", "one", "--sudo").out == ""
+
+
+def test_alone_a_runbook_rolls_and_is_open_to_agents_only_if_that_was_approved(service, sshd):
+    for name in "web1", "web2":
+        service.add_vm(name, sshd)
+    words = ["--targets", "web1,web2", "--to", service.user.name, "--param", r"n=^\d+$", "--",
+             "echo {{n}} >> log"]
+    for name, flags in ("mine", []), ("ours", ["--agents"]):
+        request = ask(service, name, *flags, *words)["approval"]
+        assert ("and their agents" in service.ok("approvals", "show", request).out) == bool(flags)
+        service.ok("approvals", "approve", request, "--yes")
+    agent = Agent.launch(service)
+    assert [item["name"] for item in agent.call("runbook_list")["runbooks"]] == ["ours"]
+    refused = agent.call("runbook_run", error=True, name="mine", vm_id="web1", params={"n": "1"})
+    assert "--agents" in refused["message"]
+    agent.call("runbook_run", name="ours", vm_id="web1", params={"n": "2"})
+
+    first, second = service.objects("runbook", "run", "mine", "web1,web2", "n=3", "--parallel", 1,
+                                    "--pause", "1s")
+    assert first["finished_at"] < second["started_at"]
+    assert (sshd.user.home / "log").read_text() == "2\n3\n3\n"
+
+
+def test_a_runbook_outlasts_retention_and_no_clock_extends_a_repeat(lab, service, web1):
+    request = ask(service, "say", "--targets=web1", "--to", service.user.name, "--",
+                  "echo one")["approval"]
+    service.ok("approvals", "approve", request, "--yes")
+    fake_clock(lab, service, "+10d")
+    service.ok("settings", "set", "retention_days", 7)
+    wait_until(lambda: service.objects("runs", "list") == [])
+    held = service.hold("web1", "touch mark")
+    [run] = service.json("approvals", "approve", held, "--yes", "--for", "1h")["runs"]
+    service.wait_run(run)
+    service.restart()
+    assert "clock was set back" in service.request(held)["standing_message"]
+    assert service.json("runbook", "run", "say", "web1")["stdout"] == "one\n"
+    service.ok("audit", "verify")
+
+
 def test_the_console_approves_for_a_while_and_adds_runs_and_removes_a_runbook(team):
     def go(terminal, action, then):
         step(terminal, "M-x", "type part of a name")
@@ -253,7 +314,7 @@ def test_the_console_approves_for_a_while_and_adds_runs_and_removes_a_runbook(te
     alice = open_console(team.alice)
     go(alice, "runbooks", "No runbooks")
     step(alice, "a", "Ask for a runbook")
-    enter(alice, "say\techo said {word}\t\talice\t\t\t\t\tword=[a-z]+", "word matches [a-z]+")
+    enter(alice, "say\techo said {word}\t\talice\t\t\t\t\t\t\tword=[a-z]+", "word matches [a-z]+")
     bob.wait_for("1 waiting")
     step(bob, "C-o", "Who may run it")
     approve(bob)

@@ -8,7 +8,7 @@
 #include "ui/views/views.h"
 
 enum {
-	MAX_FIELDS = 20,
+	MAX_FIELDS = 26,
 	LABEL_WIDTH = 15,
 	HELP_ROWS = 2,
 };

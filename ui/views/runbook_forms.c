@@ -10,6 +10,10 @@
 #include "ui/views/standing.h"
 #include "ui/views/views.h"
 
+#define STOP_FIELD \
+	"Stop on failure", FIELD_CHOICE, "no|yes", \
+		.help = "Start on no further VM once one has failed."
+
 static bool check_given(UNUSED struct view *form, const char *text, struct error *err)
 {
 	if (!*text)
@@ -40,6 +44,15 @@ static void set_count(json_t *params, const char *key, const char *text)
 		set_int(params, key, count);
 }
 
+static void set_seconds(json_t *params, const char *key, const char *text)
+{
+	struct error checked;
+	int64_t ms;
+
+	if (duration_parse(text, &ms, &checked))
+		set_int(params, key, ms / 1000);
+}
+
 static void fill_from(struct view *form, size_t field, const json_t *object, const char *key)
 {
 	char *text = format_text(format_value, object, key);
@@ -53,12 +66,14 @@ enum {
 	ADD_COMMAND,
 	ADD_TARGETS,
 	ADD_TO,
+	ADD_AGENTS,
 	ADD_WHY,
 	ADD_DIRECTORY,
 	ADD_TIMEOUT,
 	ADD_PARALLEL,
+	ADD_STOP,
 	ADD_FIRST_PARAM,
-	ADD_FIELDS = 20,
+	ADD_FIELDS = ADD_FIRST_PARAM + MAX_RUNBOOK_PARAMS,
 };
 
 static bool check_param(UNUSED struct view *form, const char *text, struct error *err)
@@ -107,27 +122,25 @@ static void submit_runbook(struct view *form)
 {
 	json_t *params = json_object();
 	struct strlist to = {0};
-	struct error checked;
-	int64_t ms;
 
 	set_text(params, "name", form_get(form, ADD_NAME));
 	set_text(params, "command", form_get(form, ADD_COMMAND));
 	set_text(params, "targets", form_get(form, ADD_TARGETS));
 	strlist_split(&to, form_get(form, ADD_TO), ", ");
 	set_list(params, "to", &to);
+	set_bool(params, "agents", form_is(form, ADD_AGENTS, "yes"));
 	set_if_given(params, "why", form_get(form, ADD_WHY));
 	set_if_given(params, "cwd", form_get(form, ADD_DIRECTORY));
-	if (duration_parse(form_get(form, ADD_TIMEOUT), &ms, &checked))
-		set_int(params, "timeout", ms / 1000);
+	set_seconds(params, "timeout", form_get(form, ADD_TIMEOUT));
 	set_count(params, "parallel", form_get(form, ADD_PARALLEL));
-	set_bool(params, "stop_on_failure", field_bool(form->subject, "stop_on_failure"));
+	set_bool(params, "stop_on_failure", form_is(form, ADD_STOP, "yes"));
 	json_object_set_new(params, "params", read_params(form));
 	console_add_ticket(form->console, params);
 	view_call(form, "runbook.add", params, take_added);
 	strlist_free(&to);
 }
 
-static struct view *open_add_form(struct console *console, const char *title, json_t *runbook)
+static struct view *open_add_form(struct console *console, const char *title)
 {
 	static struct form_field fields[ADD_FIELDS] = {
 		[ADD_NAME] = {"Name", .help = "What people will call it.", .check = check_given},
@@ -138,6 +151,8 @@ static struct view *open_add_form(struct console *console, const char *title, js
 	                         .check = check_given},
 		[ADD_TO] = {"Who may run it", .help = "Login names or %groups, between commas.",
 	                    .check = check_given},
+		[ADD_AGENTS] = {"Agents too", FIELD_CHOICE, "no|yes",
+	                        .help = "Whether those people's agents may run it too."},
 		[ADD_WHY] = {"Purpose", .help = "For the approver, and for those who will run it."},
 		[ADD_DIRECTORY] = {"Directory", .help = "Blank means the account's home."},
 		[ADD_TIMEOUT] = {"Time limit",
@@ -145,6 +160,7 @@ static struct view *open_add_form(struct console *console, const char *title, js
 	                         .check = form_check_duration},
 		[ADD_PARALLEL] = {"Most at once", .help = "How many VMs. Blank means no limit.",
 	                          .check = check_count},
+		[ADD_STOP] = {STOP_FIELD},
 	};
 	static const struct form_type type = {fields, ADD_FIELDS, submit_runbook};
 
@@ -154,31 +170,22 @@ static struct view *open_add_form(struct console *console, const char *title, js
 			.check = check_param,
 			.help = "name=pattern, such as unit=nginx|redis or days=[0-9]+. The whole "
 				"value must match."};
-	return form_open(console, &type, title, runbook);
+	return form_open(console, &type, title, NULL);
 }
 
 void runbook_add(struct view *view)
 {
 	char *targets = vms_targets(view->console);
 
-	form_set(open_add_form(view->console, "Ask for a runbook", NULL), ADD_TARGETS, targets);
+	form_set(open_add_form(view->console, "Ask for a runbook"), ADD_TARGETS, targets);
 	free(targets);
 }
 
 void runbook_edit(struct view *view)
 {
 	json_t *runbook = view_subject(view), *params = json_object_get(runbook, "params"), *param;
+	struct view *form = open_add_form(view->console, "Ask to change a runbook");
 	size_t i;
-
-	if (json_array_size(params) > ADD_FIELDS - ADD_FIRST_PARAM) {
-		console_say(
-			view->console, FACE_WARNING,
-			"It has too many parameters for the form. Use `sandboxvm runbook add`.");
-		return;
-	}
-
-	struct view *form =
-		open_add_form(view->console, "Ask to change a runbook", json_incref(runbook));
 
 	fill_from(form, ADD_NAME, runbook, "name");
 	fill_from(form, ADD_COMMAND, runbook, "command");
@@ -187,6 +194,8 @@ void runbook_edit(struct view *view)
 	fill_from(form, ADD_WHY, runbook, "justification");
 	fill_from(form, ADD_DIRECTORY, runbook, "cwd");
 	fill_from(form, ADD_TIMEOUT, runbook, "timeout_seconds");
+	form_set(form, ADD_AGENTS, field_bool(runbook, "agents") ? "yes" : "no");
+	form_set(form, ADD_STOP, field_bool(runbook, "stop_on_failure") ? "yes" : "no");
 	if (field_int(runbook, "parallel", 0))
 		fill_from(form, ADD_PARALLEL, runbook, "parallel");
 	json_array_foreach (params, i, param) {
@@ -229,6 +238,9 @@ enum {
 	RUN_WHY,
 	RUN_TICKET,
 	RUN_PARALLEL,
+	RUN_PAUSE,
+	RUN_STOP,
+	RUN_TIMEOUT,
 	RUN_LAST_FIELDS,
 };
 
@@ -257,6 +269,9 @@ static void submit_run(struct view *form)
 	set_if_given(params, "why", form_get(form, 1 + i + RUN_WHY));
 	set_if_given(params, "ticket", form_get(form, 1 + i + RUN_TICKET));
 	set_count(params, "parallel", form_get(form, 1 + i + RUN_PARALLEL));
+	set_seconds(params, "pause", form_get(form, 1 + i + RUN_PAUSE));
+	set_bool(params, "stop_on_failure", form_is(form, 1 + i + RUN_STOP, "yes"));
+	set_seconds(params, "timeout", form_get(form, 1 + i + RUN_TIMEOUT));
 	if (form->parent && form->parent->type == &result_view)
 		console_close(form->parent);
 	else
@@ -304,6 +319,11 @@ void runbook_run(struct view *view)
 		[RUN_TICKET] = {"Ticket", .help = "The incident or change that this belongs to."},
 		[RUN_PARALLEL] = {"Most at once", .help = "How many VMs. Blank means as approved.",
 	                          .check = check_count},
+		[RUN_PAUSE] = {"Pause", .help = "Between batches, such as 30s. Blank means none.",
+	                       .check = form_check_duration},
+		[RUN_STOP] = {STOP_FIELD},
+		[RUN_TIMEOUT] = {"Time limit", .help = "Blank means as approved.",
+	                         .check = form_check_duration},
 	};
 	static struct form_field fields[1 + MAX_RUNBOOK_PARAMS + RUN_LAST_FIELDS];
 	static struct form_type type = {fields, 0, submit_run};
@@ -327,6 +347,7 @@ void runbook_run(struct view *view)
 	json_array_foreach (params, i, param)
 		form_set(form, 1 + i, field_text(param, "typed"));
 	form_set(form, 1 + i + RUN_TICKET, view->console->ticket);
+	form_set(form, 1 + i + RUN_STOP, field_bool(runbook, "stop_on_failure") ? "yes" : "no");
 	if (targets && *targets && json_array_size(params))
 		form_next(form);
 	free(title);

@@ -48,6 +48,14 @@ enum tone format_param_names(struct buf *out, const json_t *runbook, const char 
 	return TONE_PLAIN;
 }
 
+enum tone format_grantees(struct buf *out, const json_t *terms, const char *key)
+{
+	format_value(out, terms, key);
+	if (field_bool(terms, "agents"))
+		buf_adds(out, ", and their agents");
+	return TONE_PLAIN;
+}
+
 static void present_params(const json_t *params, struct sheet *sheet)
 {
 	const json_t *param;
@@ -64,7 +72,8 @@ static void present_params(const json_t *params, struct sheet *sheet)
 
 void runbook_request_present(const json_t *approval, struct sheet *sheet)
 {
-	static const struct field fields[] = {{"Who may run it", .key = "to"}, {0}};
+	static const struct field fields[] = {
+		{"Who may run it", .key = "to", .format = format_grantees}, {0}};
 	const json_t *terms = json_object_get(approval, "runbook_terms");
 
 	sheet_addf(sheet, "Runbook", TONE_WARNING, "%s (once approved, it runs unasked)",
@@ -82,7 +91,7 @@ static const struct field runbook_fields[] = {
 	{"Runbook", .key = "name"},
 	{"State", .key = "state", .format = format_runbook_state},
 	{"Purpose", .key = "justification"},
-	{"Who may run it", .key = "to"},
+	{"Who may run it", .key = "to", .format = format_grantees},
 	{"VMs", .key = "targets"},
 	{"Directory", .key = "cwd"},
 	{"Time limit", .key = "timeout_seconds", .format = format_seconds},

@@ -7,6 +7,7 @@ bool approval_is_for_runbook(const json_t *approval);
 
 formatter format_standing;      /* of a request: until when it stands, or why it has ended */
 formatter format_runbook_state; /* of a runbook */
+formatter format_grantees;
 formatter format_param_names;
 
 /* Of a request for a runbook: its name, who may run it, and its parameters. */

@@ -53,6 +53,26 @@ static json_t *grants_of(struct inventory *inventory, char *subject)
 	return grants;
 }
 
+static const struct vm *vm_named(const struct approvals *approvals, const char *name)
+{
+	return registry_find(&approvals->inventory->registry, name);
+}
+
+static json_t *tags_by_vm(const struct approvals *approvals, const struct approval *approval)
+{
+	json_t *tags = json_object();
+	const json_t *target;
+	size_t i;
+
+	json_array_foreach (approval->targets, i, target) {
+		const struct vm *vm = vm_named(approvals, field_text(target, "name"));
+
+		if (vm)
+			set_list(tags, vm->name, &vm->tags);
+	}
+	return tags;
+}
+
 json_t *basis_take(struct approvals *approvals, const struct approval *approval,
                    const struct strlist *approvers)
 {
@@ -63,7 +83,27 @@ json_t *basis_take(struct approvals *approvals, const struct approval *approval,
 		json_object_set_new(rights, subjects.items[i],
 		                    grants_of(approvals->inventory, subjects.items[i]));
 	strlist_free(&subjects);
-	return json_pack("{so so}", "approved_by", json_list(approvers), "rights", rights);
+	return json_pack("{so so so}", "approved_by", json_list(approvers), "rights", rights,
+	                 "tags", tags_by_vm(approvals, approval));
+}
+
+/* A VM that was @staging when the approver looked may be something else now. */
+static bool tags_are_kept(const struct approvals *approvals, const struct approval *approval,
+                          struct error *why)
+{
+	json_t *tags, *tag;
+	const char *name;
+	size_t i;
+
+	json_object_foreach (json_object_get(approval->standing_basis, "tags"), name, tags) {
+		const struct vm *vm = vm_named(approvals, name);
+
+		json_array_foreach (tags, i, tag)
+			if (!vm || !strlist_has(&vm->tags, json_string_value(tag)))
+				return failure(why, REASON_VM_CHANGED, "%s lost the tag %s.", name,
+				               json_string_value(tag));
+	}
+	return true;
 }
 
 static bool rights_are_the_same(struct approvals *approvals, const struct approval *approval,
@@ -110,6 +150,8 @@ static bool approvers_still_may(struct approvals *approvals, const struct approv
 bool basis_holds(struct approvals *approvals, const struct approval *approval, struct error *why)
 {
 	if (!approvals_still_hold(approvals, approval, MEMBERSHIP_LIKELY, why))
+		return false;
+	if (!tags_are_kept(approvals, approval, why))
 		return false;
 	if (!rights_are_the_same(approvals, approval, why))
 		return false;

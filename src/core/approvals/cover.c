@@ -44,7 +44,7 @@ static void take_findings(const struct approval *approval, struct order *order)
 }
 
 /* Without what may differ, or is compared in another way. */
-static json_t *essence(const json_t *stored)
+static json_t *essence(json_t *stored)
 {
 	static const char *const loose[] = {
 		"timeout_seconds", "timeout_asked", "parallel",
@@ -52,7 +52,7 @@ static json_t *essence(const json_t *stored)
 		"ticket",          "chat",          "scope",
 		"trigger",         STORED_FINDINGS,
 	};
-	json_t *rest = json_deep_copy(stored);
+	json_t *rest = json_copy(stored);
 
 	for (size_t i = 0; i < ARRAY_LEN(loose); i++)
 		json_object_del(rest, loose[i]);

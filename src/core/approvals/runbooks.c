@@ -16,11 +16,11 @@ struct approval *runbook_pending(const struct approvals *approvals, const char *
 }
 
 /* An agent's account may be in a group of people, so a group counts only if it is one of agents. */
-static bool names(const char *subject, const struct rights *rights)
+static bool names(const char *subject, bool with_agents, const struct rights *rights)
 {
 	if (!rights_match_subject(rights, subject))
 		return false;
-	if (!rights->agent)
+	if (!rights->agent || with_agents)
 		return true;
 	if (subject[0] == '%')
 		return grants_find(rights->grants, subject, ROLE_AGENT) != NULL;
@@ -29,11 +29,12 @@ static bool names(const char *subject, const struct rights *rights)
 
 bool runbook_is_granted(const struct approval *runbook, const struct rights *rights)
 {
+	bool with_agents = field_bool(runbook->runbook_terms, "agents");
 	const json_t *subject;
 	size_t i;
 
 	json_array_foreach (json_object_get(runbook->runbook_terms, "to"), i, subject)
-		if (names(json_string_value(subject), rights))
+		if (names(json_string_value(subject), with_agents, rights))
 			return true;
 	return false;
 }
@@ -108,11 +109,10 @@ static bool check_granted(const struct approval *runbook, const struct rights *r
 	if (runbook_is_granted(runbook, rights))
 		return true;
 	if (rights->agent)
-		return failure(
-			err, REASON_PERMISSION_DENIED,
-			"The runbook %s is not granted to this agent. That takes a grant to an "
-			"account with the agent role; one to a person is not enough.",
-			runbook->runbook);
+		return failure(err, REASON_PERMISSION_DENIED,
+		               "The runbook %s is not granted to this agent. Its author, %s, can "
+		               "ask for that, with --agents or by naming the agent's own account.",
+		               runbook->runbook, runbook->requested_by);
 	return failure(err, REASON_PERMISSION_DENIED,
 	               "The runbook %s is not granted to %s. Its author, %s, can ask for that.",
 	               runbook->runbook, rights->actor->user, runbook->requested_by);

@@ -133,6 +133,17 @@ static int64_t expire(void *argument, int64_t now_ms, int64_t setback_ms)
 	return next;
 }
 
+/* The timer makes up for a setback only while the service runs. */
+static void end_those_from_the_future(struct approvals *approvals)
+{
+	for (size_t i = approvals->kept_count; i--;) {
+		struct approval *kept = approvals->kept[i];
+
+		if (kept->standing_until && kept->closed_at > clock_wall_ms())
+			end_unasked(approvals, kept, STANDING_VOID, "The clock was set back.");
+	}
+}
+
 static void take_stored(void *approvals, struct approval *approval)
 {
 	standing_adopt(approvals, approval);
@@ -151,6 +162,7 @@ bool standing_load(struct approvals *approvals, struct event_base *base, struct 
 	for (size_t i = 0; i < people.len; i++)
 		accounts_look_up_now(approvals->inventory, people.items[i]);
 	strlist_free(&people);
+	end_those_from_the_future(approvals);
 	wall_timer_run(&approvals->standing_expiry);
 	return true;
 }

@@ -53,6 +53,8 @@ static json_t *audit_details(const struct approval *approval)
 		                    json_deep_copy(json_object_get(approval->runbook_terms, "to")));
 	else
 		set_time(details, "until", approval->standing_until);
+	if (field_bool(approval->runbook_terms, "agents"))
+		set_bool(details, "agents", true);
 	if (approval->standing_message)
 		set_text(details, "message", approval->standing_message);
 	return details;

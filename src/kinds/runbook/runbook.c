@@ -59,8 +59,9 @@ static bool parse(struct order *order, const json_t *params, struct error *err)
 		json_array_append_new(own->params, json_pack("{ss ss}", "name", form.params[i].name,
 		                                             "pattern", form.params[i].pattern));
 	order->runbook = xstrdup(field_text(params, "name"));
-	order->runbook_terms = json_pack("{so ss}", "to", json_list(&to), "targets",
-	                                 field_text(params, "targets"));
+	order->runbook_terms =
+		json_pack("{so sb ss}", "to", json_list(&to), "agents",
+	                  field_bool(params, "agents"), "targets", field_text(params, "targets"));
 	ok = true;
 out:
 	runbook_form_clear(&form);
