@@ -91,6 +91,15 @@ static void add_tally(struct rich *out, const struct fold *fold)
 		rich_addf(out, FACE_WARNING, " %s %zu never started", SYMBOL_DOT, unstarted);
 }
 
+/* Their lines were shown as they came, and nothing has compared them. */
+static void add_live_tally(struct rich *out, const struct job *job)
+{
+	if (job->succeeded)
+		rich_addf(out, FACE_MUTED, " %s %zu succeeded", SYMBOL_DOT, job->succeeded);
+	if (job->cancelled)
+		rich_addf(out, FACE_MUTED, " %s %zu cancelled", SYMBOL_DOT, job->cancelled);
+}
+
 static void add_hindrance(struct rich *out, const json_t *run)
 {
 	const char *words = remark_words(TOPIC_HINDERED, FOR_CONSOLE, run);
@@ -125,7 +134,10 @@ static void show_progress(struct job *job, const json_t *run)
 	} else if (job->is_fleet) {
 		rich_addf(footer, follower->active ? FACE_ACCENT : FACE_MUTED, "%zu of %zu done",
 		          follower->results, follower->targets);
-		add_tally(footer, &job->fold);
+		if (job->lines.count)
+			add_live_tally(footer, job);
+		else
+			add_tally(footer, &job->fold);
 	} else if (run) {
 		if (job->names_its_vm)
 			rich_addf(footer, FACE_ACCENT, "%s ", field_text_or(run, "vm", ""));
@@ -210,11 +222,14 @@ static void take_fleet_result(struct job *job, const json_t *whole)
 
 static void take_live_result(struct job *job, const json_t *run)
 {
-	json_t *ending = run_without_output(run);
-
 	line_splitter_end(&job->lines, field_int(run, "id", 0));
-	take_fleet_result(job, ending);
-	json_decref(ending);
+	if (field_is(run, "status", "succeeded"))
+		job->succeeded++;
+	else if (run_is_stopped_follow(run))
+		job->cancelled++;
+	else
+		fold_add_ending(&job->fold, run);
+	job->outdated = true;
 }
 
 static void take_check(struct job *job, const json_t *run)

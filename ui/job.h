@@ -17,8 +17,9 @@ struct job {
 
 	struct fold fold;
 	size_t fold_bytes;
-	struct line_splitter lines; /* has a fleet's runs whose lines go to output as they come */
-	bool has_live_fleet;        /* all of them do, and not only follows */
+	struct line_splitter lines;  /* has a fleet's runs whose lines go to output as they come */
+	bool has_live_fleet;         /* all of them do, and not only follows */
+	size_t succeeded, cancelled; /* of those; any other ending is in the fold */
 	struct rich failed_checks;
 };
 

@@ -8,9 +8,10 @@ enum stream {
 };
 
 enum output_form {
-	OUTPUT_LIVE,   /* all of it, for whoever started the run */
-	OUTPUT_STORED, /* what the record gains */
-	OUTPUT_TIMED,  /* whole events of a terminal's recording */
+	OUTPUT_LIVE,    /* all of it, for whoever started the run */
+	OUTPUT_STORED,  /* what the record gains */
+	OUTPUT_TIMED,   /* whole events of a terminal's recording */
+	OUTPUT_FURTHER, /* what a follow prints after its stored start, masked */
 };
 
 /* What a client can send to a run that is under way. The values are the protocol's. */

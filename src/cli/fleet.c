@@ -24,6 +24,8 @@ static void count(struct fleet *fleet, json_t *run)
 			json_object_set(fleet->held, field_text(run, "approval"), run);
 	} else if (run_was_called_off(run)) {
 		status = "never started";
+	} else if (run_is_stopped_follow(run)) {
+		status = "cancelled";
 	} else if (text_equal(status, "timeout")) {
 		status = "timed out";
 	}
@@ -41,15 +43,13 @@ void fleet_add(struct fleet *fleet, json_t *run)
 	fold_add(&fleet->fold, run);
 }
 
-void fleet_add_ending(struct fleet *fleet, const json_t *run)
+void fleet_add_ending(struct fleet *fleet, json_t *run, bool was_stopped_here)
 {
-	json_t *ending = run_without_output(run);
-
-	if (field_is(run, "status", "succeeded"))
-		count(fleet, ending);
-	else
-		fleet_add(fleet, ending);
-	json_decref(ending);
+	count(fleet, run);
+	if (was_stopped_here && run_is_stopped_follow(run))
+		return;
+	if (!field_is(run, "status", "succeeded"))
+		fold_add_ending(&fleet->fold, run);
 }
 
 static void print_heading(const struct fold_group *group)
@@ -139,7 +139,7 @@ void fleet_print_check(const json_t *run)
 
 static void print_summary(const struct fleet *fleet, size_t targets, int64_t elapsed_ms)
 {
-	static const char *const order[] = {"succeeded", "failed",        "timed out",
+	static const char *const order[] = {"succeeded", "cancelled",     "failed", "timed out",
 	                                    "blocked",   "never started", "held"};
 	struct time_text elapsed = duration_format(elapsed_ms);
 	struct buf counts = {0};

@@ -12,8 +12,8 @@ struct fleet {
 };
 
 void fleet_add(struct fleet *fleet, json_t *run);
-/* For a run whose output has been shown already. Only a failure is printed. */
-void fleet_add_ending(struct fleet *fleet, const json_t *run);
+/* For a run whose output has been shown already. Only an unexpected end is printed. */
+void fleet_add_ending(struct fleet *fleet, json_t *run, bool was_stopped_here);
 /* Prints the results so far, identical ones folded. */
 void fleet_print(struct fleet *fleet);
 /* A check of a rolling change that did not succeed. */

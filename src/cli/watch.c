@@ -209,7 +209,7 @@ static void take_result(struct watch *watch, json_t *run)
 	if (!watch->unstarted_run && run_left_approval_unused(run))
 		watch->unstarted_run = json_incref(run);
 	if (has_live_lines(watch, run)) {
-		fleet_add_ending(&watch->fleet, run);
+		fleet_add_ending(&watch->fleet, run, watch->stopped_ms);
 		return;
 	}
 	if (watch->flags & WATCH_FLEET) {
@@ -218,9 +218,8 @@ static void take_result(struct watch *watch, json_t *run)
 	}
 	finish_output(watch);
 	/* The stop that was asked for here is a follow's normal end. */
-	bool is_expected = watch->reader_left_ms ||
-	                   (watch->stopped_ms && field_is(run, "status", "succeeded") &&
-	                    field_bool(run, "follow"));
+	bool is_expected =
+		watch->reader_left_ms || (watch->stopped_ms && run_is_stopped_follow(run));
 
 	if (!is_expected || field_bool(run, "may_be_running"))
 		outcome_explain(run, NULL);

@@ -49,15 +49,9 @@ bool run_output_is_masked(const json_t *run)
 	return masked > count_markers(field_text_or(run, "command", ""));
 }
 
-json_t *run_without_output(const json_t *run)
+bool run_is_stopped_follow(const json_t *run)
 {
-	json_t *rest = json_object(), *value;
-	const char *key;
-
-	json_object_foreach ((json_t *)run, key, value)
-		if (!text_starts_with(key, "std") && !text_starts_with(key, "output_"))
-			json_object_set(rest, key, value);
-	for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
-		set_text(rest, output_fields[stream], "");
-	return rest;
+	if (field_bool(run, "never_started") || field_bool(run, "may_be_running"))
+		return false;
+	return field_bool(run, "follow") && field_is(run, "reason", "cancelled");
 }

@@ -13,5 +13,5 @@ bool run_was_called_off(const json_t *run);
 bool run_left_approval_unused(const json_t *run);
 /* Whether a secret was masked in its stored output, which the run need not include. */
 bool run_output_is_masked(const json_t *run);
-/* A copy with empty output, so that runs fold by how they ended alone. */
-json_t *run_without_output(const json_t *run);
+/* It is a follow that someone cancelled, which is how one usually ends. */
+bool run_is_stopped_follow(const json_t *run);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/cut.h"
+#include "base/text.h"
 #include "client/compare.h"
 
 #define FNV_BASIS UINT64_C(0xcbf29ce484222325)
@@ -79,6 +80,8 @@ static uint64_t hash_text(const json_t *run)
 
 static bool belongs_to(const struct fold_group *group, const json_t *run, uint64_t text_hash)
 {
+	if (group->is_alone)
+		return false;
 	/* The same bytes can be masked on one VM and not on another. */
 	if (group->text_hash != text_hash || !ended_alike(group->run, run))
 		return false;
@@ -97,6 +100,16 @@ static void insert_in_order(struct strlist *names, const char *name)
 	names->items[at] = added;
 }
 
+static struct fold_group *add_group(struct fold *fold, json_t *run, uint64_t text_hash)
+{
+	fold->groups = xreallocarray(fold->groups, fold->len + 1, sizeof(*fold->groups));
+	fold->groups[fold->len] = (struct fold_group){.run = json_incref(run),
+	                                              .text_hash = text_hash,
+	                                              .look_hash = hash_look(run),
+	                                              .unseen = output_unseen(run)};
+	return &fold->groups[fold->len++];
+}
+
 void fold_add(struct fold *fold, json_t *run)
 {
 	uint64_t text_hash = hash_text(run);
@@ -104,14 +117,37 @@ void fold_add(struct fold *fold, json_t *run)
 
 	while (at < fold->len && !belongs_to(&fold->groups[at], run, text_hash))
 		at++;
-	if (at == fold->len) {
-		fold->groups = xreallocarray(fold->groups, ++fold->len, sizeof(*fold->groups));
-		fold->groups[at] = (struct fold_group){.run = json_incref(run),
-		                                       .text_hash = text_hash,
-		                                       .look_hash = hash_look(run),
-		                                       .unseen = output_unseen(run)};
-	}
+	if (at == fold->len)
+		add_group(fold, run, text_hash);
 	insert_in_order(&fold->groups[at].vms, field_text_or(run, "vm", "?"));
+}
+
+static json_t *without_output(const json_t *run)
+{
+	json_t *rest = json_object(), *value;
+	const char *key;
+
+	json_object_foreach ((json_t *)run, key, value)
+		if (!text_starts_with(key, "std") && !text_starts_with(key, "output_"))
+			json_object_set(rest, key, value);
+	for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
+		set_text(rest, output_fields[stream], "");
+	return rest;
+}
+
+void fold_add_ending(struct fold *fold, const json_t *run)
+{
+	json_t *ending = without_output(run);
+
+	if (field_int(run, "stdout_bytes", 0) || field_int(run, "stderr_bytes", 0)) {
+		struct fold_group *group = add_group(fold, ending, 0);
+
+		group->is_alone = true;
+		strlist_add(&group->vms, field_text_or(run, "vm", "?"));
+	} else {
+		fold_add(fold, ending);
+	}
+	json_decref(ending);
 }
 
 void fold_shorten(struct fold_group *group, size_t most)
@@ -156,6 +192,8 @@ char *fold_explain(const struct fold *fold, size_t index)
 	const struct fold_group *group = &fold->groups[index];
 
 	for (const struct fold_group *other = fold->groups; other < group; other++) {
+		if (group->is_alone || other->is_alone)
+			continue;
 		if (other->look_hash != group->look_hash || !ended_alike(other->run, group->run))
 			continue;
 

@@ -7,6 +7,7 @@ struct fold_group {
 	json_t *run;        /* the first of them, which stands for all */
 	struct strlist vms; /* in natural order: web2 before web10 */
 	uint64_t text_hash, look_hash;
+	bool is_alone;   /* it printed what is not here, so nothing is known to be the same */
 	unsigned unseen; /* what its text doesn't show */
 };
 
@@ -18,6 +19,8 @@ struct fold {
 
 /* run has its output. The fold keeps a reference of its own. */
 void fold_add(struct fold *fold, json_t *run);
+/* For a run whose output was shown as it came. It is grouped only if it printed nothing. */
+void fold_add_ending(struct fold *fold, const json_t *run);
 /* To save memory, keeps only the ends of the group's standard output, within most bytes. */
 void fold_shorten(struct fold_group *group, size_t most);
 /* Successes first and larger groups first, so that the odd ones out come last. */

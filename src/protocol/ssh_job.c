@@ -32,6 +32,7 @@
 	NUMBER(plan->keeps_end_of_stdout) \
 	NUMBER(plan->is_live) \
 	NUMBER(plan->masks_live) \
+	NUMBER(plan->sends_further) \
 	NUMBER(plan->has_margins) \
 	NUMBER(plan->checks_first) \
 	TEXT(plan->trailer_mark) \
@@ -349,6 +350,9 @@ bool ssh_progress_take(struct ssh_progress *progress, const struct message *mess
 	case SSH_LIVE_OUT:
 	case SSH_LIVE_ERR:
 		return progress->plan->is_live;
+	case SSH_FURTHER_OUT:
+	case SSH_FURTHER_ERR:
+		return progress->plan->sends_further;
 	case SSH_STORED_OUT:
 		return take_stored(progress, STREAM_OUT, message->len);
 	case SSH_STORED_ERR:

@@ -48,8 +48,9 @@ struct ssh_terms {
 struct output_plan {
 	size_t limits[STREAM_COUNT]; /* of what is stored */
 	bool keeps_end_of_stdout;
-	bool is_live;    /* someone wants all of it as it comes */
-	bool masks_live; /* and may see it only masked */
+	bool sends_further; /* what comes after the stored start, masked, as it comes */
+	bool is_live;       /* someone wants all of it as it comes */
+	bool masks_live;    /* and may see it only masked */
 	bool has_margins;
 	bool checks_first;
 	char *trailer_mark;           /* optional */

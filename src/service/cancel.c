@@ -120,16 +120,3 @@ bool cancel_fleet(struct service *service, const struct actor *actor, const stru
 		return failure(err, REASON_NOT_PENDING, "None of its runs is queued or running.");
 	return true;
 }
-
-void cancel_by_interrupt(struct service *service, const struct actor *actor, struct job *job)
-{
-	struct error why;
-
-	if (!job->run->follow || !text_equal(job->run->user, actor->user)) {
-		/* If it is refused, the call simply goes on. */
-		cancel_run(service, actor, job->run, &why);
-		return;
-	}
-	error_set(&why, REASON_NONE, "Stopped by %s.", actor->user);
-	job_stop(job, &why);
-}

@@ -15,8 +15,6 @@ bool cancel_fleet(struct service *service, const struct actor *actor, const stru
                   struct error *err);
 /* The run that cancelling this one would end: itself, or the next of its change. */
 int64_t cancel_subject(const struct service *service, const struct run *run);
-/* For Ctrl-C in the call that started the job or follows it. It is a follow's normal end. */
-void cancel_by_interrupt(struct service *service, const struct actor *actor, struct job *job);
 bool cancel_request(struct service *service, const struct actor *actor, const char *id,
                     struct error *err);
 /* Whether the caller asked for the change, or approves on all the VMs that it has yet to reach. */

@@ -55,11 +55,6 @@ static void on_rollout_changed(void *service, const struct run *next, json_t *pr
 	watches_rollout_changed(service, next, progress);
 }
 
-static bool is_watched(void *service, const struct run *run)
-{
-	return watches_include(service, run);
-}
-
 static void on_run_notice(void *service, const struct run *run, const char *message)
 {
 	watches_run_notice(service, run, message);
@@ -180,7 +175,7 @@ static void make_core(struct service *service)
 		.config = service->config,
 		.inventory = service->inventory,
 		.listener = {on_run_changed, on_run_output, on_run_notice, on_rollout_changed,
-	                     is_watched, service},
+	                     service},
 	};
 	service->approvals = xmalloc(sizeof(*service->approvals));
 	*service->approvals = (struct approvals){

@@ -11,6 +11,7 @@
 #include "kinds/box/access.h"
 #include "service/call_input.h"
 #include "service/cancel.h"
+#include "service/onlooker.h"
 #include "service/script_wait.h"
 #include "service/session.h"
 
@@ -34,7 +35,8 @@ struct watch {
 	bool wait, stream, stream_follows, with_output;
 	bool feeds; /* its one run takes input from the call, and can't go on without it */
 	struct call_input *call_input;
-	struct strlist requests; /* the pending ones that hold its runs, oldest first */
+	struct strlist requests;  /* the pending ones that hold its runs, oldest first */
+	struct onlooker onlooker; /* for WATCH_FOLLOW */
 	size_t count, remaining;
 	struct watched_run targets[];
 };
@@ -86,6 +88,7 @@ static void watch_end(struct watch *watch, json_t *result, const struct error *e
 		call_reply(watch->call, result);
 	for (size_t i = 0; i < watch->count; i++)
 		free(watch->targets[i].vm);
+	onlooker_clear(&watch->onlooker);
 	strlist_free(&watch->requests);
 	free(watch);
 }
@@ -119,6 +122,7 @@ static void send_run(struct watch *watch, const char *event, const struct run *r
 /* Returns whether the watch goes on. */
 static bool send_result(struct watch *watch, struct watched_run *target, const struct run *run)
 {
+	onlooker_flush(&watch->onlooker);
 	target->done = true;
 	if (watch->kind == WATCH_UNTIL_OVER) {
 		json_t *summary = run_to_json(run, false);
@@ -231,8 +235,12 @@ void watches_run_output(struct service *service, const struct run *run, enum out
 		if (!streams(watch, run) || (watch->kind == WATCH_OWN) != (form == OUTPUT_LIVE) ||
 		    !find_target(watch, run->id))
 			continue;
+		if (form != OUTPUT_LIVE) {
+			onlooker_pass_on(&watch->onlooker, run, form, stream, data, len);
+			continue;
+		}
 		call_output(watch->call, run->id, stream, data, len);
-		if (form == OUTPUT_LIVE && call_is_congested(watch->call))
+		if (call_is_congested(watch->call))
 			job_pause(job_find(service->scheduler, run->id), true);
 	}
 }
@@ -254,16 +262,6 @@ void watches_rollout_changed(struct service *service, const struct run *next, js
 	LIST_FOREACH (watch, &service->watches, link)
 		if (watch->kind != WATCH_UNTIL_OVER && find_target(watch, next->id))
 			send_event(watch, "rollout", "rollout", json_incref(progress));
-}
-
-bool watches_include(const struct service *service, const struct run *run)
-{
-	struct watch *watch;
-
-	LIST_FOREACH (watch, &service->watches, link)
-		if (find_target(watch, run->id))
-			return true;
-	return false;
 }
 
 /* The place of vm among the request's targets, or SIZE_MAX. */
@@ -441,7 +439,7 @@ static void interrupt(const struct watch *watch)
 		struct job *job = job_find(service->scheduler, run_ids[i]);
 
 		if (job)
-			cancel_by_interrupt(service, &actor, job);
+			cancel_run(service, &actor, job->run, &refused);
 	}
 	free(run_ids);
 	strlist_free(&requests);
@@ -467,14 +465,17 @@ static bool on_input(struct call *call, enum input_kind kind, const char *data, 
 
 static void on_drain(struct call *call)
 {
-	resume_runs(call->data);
+	struct watch *watch = call->data;
+
+	onlooker_flush(&watch->onlooker);
+	resume_runs(watch);
 }
 
 static struct watch *watch_new(struct call *call, enum watch_kind kind, size_t count)
 {
 	struct watch *watch = xcalloc(1, sizeof(*watch) + count * sizeof(watch->targets[0]));
 
-	watch->call = call;
+	watch->call = watch->onlooker.call = call;
 	watch->kind = kind;
 	watch->wait = field_bool(call->params, "wait");
 	watch->stream = field_bool(call->params, "stream");
@@ -525,11 +526,9 @@ static void catch_up(struct watch *watch, const struct run *stored)
 	const struct job *job = job_find(watch->call->service->scheduler, stored->id);
 	const struct run *run = job ? job->run : stored;
 
-	for (enum stream stream = 0; watch->stream && stream < STREAM_COUNT; stream++)
-		if (run->output[stream].len)
-			call_output(watch->call, run->id, stream, run->output[stream].data,
-			            run->output[stream].len);
 	watch->targets[0].run_id = run->id;
+	if (watch->stream)
+		onlooker_catch_up(&watch->onlooker, run, job);
 	report(watch, &watch->targets[0], run);
 }
 

@@ -12,8 +12,6 @@ void watch_follow(struct call *call, const struct run *run);
 /* Replies with the run's summary once it is over. */
 void watch_until_over(struct call *call, const struct run *run);
 
-bool watches_include(const struct service *service, const struct run *run);
-
 /* News of runs and requests. */
 void watches_run_changed(struct service *service, const struct run *run);
 void watches_run_output(struct service *service, const struct run *run, enum output_form form,

@@ -3,6 +3,7 @@
 from boxes import inside, make_box
 from remote import cancel_running
 from support import wait_until
+from tunnels import read_until
 
 
 def test_filters_are_waited_for_and_daemons_are_stopped(lab, service):
@@ -18,3 +19,11 @@ def test_filters_are_waited_for_and_daemons_are_stopped(lab, service):
     cancel_running(service)
     assert not service.finish(process).json["may_be_running"]
     assert inside(service, "ps | grep -o 'sleep 30[0-2]$'") == "sleep 300\n"
+
+    service.ok("settings", "set", "max_box_sessions", 1)
+    follow = service.spawn("exec", "box:b1", "--", "tail -f /log")
+    read_until(follow.stdout, "one\n")
+    inside(service, "echo two >>/log")
+    read_until(follow.stdout, "two\n")
+    cancel_running(service)
+    assert "Cancelled by" in service.finish(follow, code=125).err

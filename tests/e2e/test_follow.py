@@ -6,6 +6,7 @@ import signal
 
 from console_driver import enter, open_console, step, to_prompt, unwrapped
 from support import wait_until
+from tunnels import Echo, break_glass
 
 HOUR = 3600
 
@@ -53,7 +54,7 @@ def test_a_follow_needs_no_approval_and_no_session(lab, service, web1):
     follow.send_signal(signal.SIGINT)
     assert service.finish(follow, code=130).err == ""
     run = service.wait_run(run["id"])
-    assert (run["status"], run["reason"]) == ("succeeded", None)
+    assert (run["status"], run["reason"]) == ("failed", "cancelled")
     assert run["stdout"] == "old match\nnew match password=[masked]\n"
 
     assert service.exec("web1", "uptime", "--follow", code=0)["timeout_seconds"] == HOUR
@@ -73,6 +74,33 @@ def test_a_follow_needs_no_approval_and_no_session(lab, service, web1):
                            ({"timeout": 601}, "needs_approval")]:
         [run] = agent.call("exec", targets="web1", command="uptime", **params).results
         assert run["reason"] == reason
+
+
+def test_a_follow_can_be_picked_up_past_its_stored_start(service, web1):
+    log = web1.dir / "log"
+    flood = "".join(f"line {n} of a long log\n" for n in range(40000))
+    log.write_text(flood)
+    run = service.submit("web1", f"tail -n +1 -f {log}")
+    early = service.spawn("runs", "follow", run)
+    read_until(early, ["line 39999 "])
+
+    late = service.spawn("runs", "follow", run)
+    seen = read_until(late, ["line 39999 "])
+    assert seen.startswith("line 0 ") and seen.count(" bytes cut ...]\n") == 1
+
+    # An onlooker that reads nothing holds up neither the run nor the others.
+    append(log, flood * 8 + "last password=hunter2hunter2\n")
+    read_until(late, ["last password=[masked]\n"])
+    assert "hunter2" not in read_until(early, ["last password=[masked]\n"])
+    service.ok("runs", "cancel", run)
+    assert service.finish(late, code=1).out == ""
+
+    follow = service.spawn("exec", "--json", "--follow", "web1", "--", f"tail -n1 -f {log}")
+    wait_until(lambda: [run for run in running(service)
+                        if service.json("runs", "show", run["id"])["stdout"]], "its line")
+    follow.send_signal(signal.SIGINT)
+    run = service.finish(follow, code=130).json
+    assert (run["reason"], run["stdout"]) == ("cancelled", "last password=[masked]\n")
 
 
 def test_long_reads_keep_nobody_waiting(lab, shared, sshd):
@@ -129,7 +157,7 @@ def test_a_fleet_follows_whole_or_not_at_all(lab, service, sshd):
     runs = running(service)
     follow.send_signal(signal.SIGINT)
     rest = service.finish(follow, code=130)
-    assert "2 succeeded" in rest.err
+    assert "2 cancelled" in rest.err and "---" not in rest.out
     lines = (seen + rest.out).splitlines()
     for run in runs:
         own = [line for line in lines if line.startswith(run["vm"])]
@@ -139,7 +167,7 @@ def test_a_fleet_follows_whole_or_not_at_all(lab, service, sshd):
         assert stored["stdout_truncated"] and f"line {count} of a flood\n" in stored["stdout"]
 
     ended = service.run("exec", "@web", "--", "tail -f /no/such/file", code=1)
-    assert "failed (exit 1)" in ended.out
+    assert "--- web1: failed (exit 1)" in ended.out and "--- web2: failed (exit 1)" in ended.out
     assert ended.err.count("web2: tail: cannot open") == 1 and "looks like" not in ended.err
 
     *lines, run = service.objects("exec", "--lines", "web1", "--", "printf 'a\\nb'")
@@ -152,7 +180,8 @@ def test_a_fleet_follows_whole_or_not_at_all(lab, service, sshd):
     enter(console, f"@web {tail}", "following 2 of 2 VMs")
     append(sshd.dir / "web1" / "log", "later\n")
     console.wait_for(lambda screen: "web1: later" in screen and "web2: later" in screen)
-    assert "succeeded" in unwrapped(step(console, "C-c", "2 of 2 done"))
+    screen = unwrapped(step(console, "C-c", "2 of 2 done"))
+    assert "2 cancelled" in screen and "distinct" not in screen and "(2 VMs)" not in screen
 
 
 def test_a_follow_ends_with_its_access_and_not_with_its_client(lab, service, sshd):
@@ -193,3 +222,15 @@ def test_a_follow_ends_with_its_access_and_not_with_its_client(lab, service, ssh
     read_until(service.spawn("runs", "follow", left_run), ["begun\nunwatched\n"])
     service.ok("settings", "set", "sandbox_tools_enabled", "false")
     assert {service.wait_run(run)["reason"] for run in (down_run, left_run)} == {"tools_disabled"}
+
+
+def test_a_refused_login_ends_a_shell_and_a_tunnel(lab, service, web1):
+    tunnel, _ = break_glass(service, "web1", Echo(lab).endpoint)
+    shell = service.terminal("shell", "web1")
+    shell.type("echo $((6 * 7))open\r")
+    shell.wait_for("42open")
+    runs = running(service)
+    web1.authorized_keys.write_text("")
+    assert {run["kind"]: service.wait_run(run["id"])["reason"] for run in runs} == {
+        "shell": "auth_failed", "forward": "auth_failed"}
+    service.finish(tunnel, code=255)

@@ -116,6 +116,7 @@ static void stored_output_stays_within_its_limit(void **state UNUSED)
 	struct ssh_progress progress = {.terms = &terms, .plan = &plan};
 	struct ssh_end end = {.summary.streams[STREAM_ERR].rest = BYTES("de")};
 
+	assert_false(takes(&progress, SSH_FURTHER_OUT, "not a follow"));
 	assert_true(takes(&progress, SSH_STORED_ERR, "abc"));
 	assert_false(takes(&progress, SSH_STORED_ERR, "de"));
 	assert_false(takes_end(&progress, &end, 0));

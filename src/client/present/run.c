@@ -36,6 +36,10 @@ enum tone format_outcome(struct buf *out, const json_t *run, const char *key UNU
 	const char *status = field_text_or(run, "status", ""), *reason = field_text(run, "reason");
 	bool has_reason = reason && !text_equal(reason, status);
 
+	if (run_is_stopped_follow(run)) {
+		buf_adds(out, "cancelled");
+		return TONE_FAINT;
+	}
 	if (run_is_held(run))
 		buf_addf(out, "%s (held: %s)", status, field_text_or(run, "approval", ""));
 	else if (field_given(run, "approved_run"))

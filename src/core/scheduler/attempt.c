@@ -106,10 +106,11 @@ static void on_output(void *argument, enum output_form form, enum stream stream,
 {
 	struct attempt *attempt = argument;
 	struct timespec deadline = {deadline_ms / 1000, deadline_ms % 1000 * 1000000};
+	bool is_recorded = form == OUTPUT_STORED || form == OUTPUT_TIMED;
 	int timed_out = 0;
 
 	pthread_mutex_lock(&attempt->lock);
-	if (form != OUTPUT_LIVE || attempt->pending.len < MOST_WHILE_STOPPING)
+	if (is_recorded || attempt->pending.len < MOST_WHILE_STOPPING)
 		add_piece(attempt, form, stream, data, len);
 
 	bool wake = attempt->pending.len && !attempt->relay_posted;
@@ -298,6 +299,7 @@ void attempt_launch(struct attempt *attempt, const struct order *order, struct f
 	plan->limits[STREAM_OUT] = order->kind->most_stored;
 	plan->limits[STREAM_ERR] = MAX_STORED_STDERR;
 	plan->keeps_end_of_stdout = recording.keeps_end_of_stdout;
+	plan->sends_further = recording.sends_further;
 	plan->is_live = attempt->tapped;
 	if (recording.sameness)
 		sameness_key(recording.sameness, &plan->sameness_key);

@@ -27,7 +27,7 @@ struct local_work {
 };
 
 struct recording {
-	bool keeps_end_of_stdout;
+	bool keeps_end_of_stdout, sends_further;
 	struct sameness *sameness; /* NULL if there is no other run to compare with */
 };
 

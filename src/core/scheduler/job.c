@@ -138,6 +138,8 @@ void job_free(struct job *job)
 	free(job->tried_binding);
 	free(job->stop);
 	buf_free(&job->printed);
+	for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
+		backlog_clear(&job->further[stream]);
 	free(job);
 }
 
@@ -161,83 +163,11 @@ bool job_involves(const struct job *job, int64_t vm_id)
 	return job->host_id == vm_id;
 }
 
-static void on_output(void *argument, enum output_form form, enum stream stream, const char *data,
-                      size_t len)
-{
-	struct job *job = argument;
-	const struct run_listener *listener = &job->scheduler->listener;
-
-	if (form == OUTPUT_TIMED) {
-		terminal_log_add_events(job, data, len);
-		return;
-	}
-	if (kind_of(job)->digest && (stream == STREAM_OUT || form == OUTPUT_LIVE)) {
-		size_t room = kind_of(job)->most_digested - job->printed.len;
-
-		if (stream == STREAM_OUT && form == OUTPUT_LIVE)
-			buf_add(&job->printed, data, len < room ? len : room);
-		return;
-	}
-	if (form == OUTPUT_LIVE && stream == STREAM_OUT && kind_of(job)->sees_output)
-		kind_of(job)->sees_output(job, data, len);
-	if (form == OUTPUT_LIVE && job->live) {
-		job->live(job, stream, data, len);
-		return;
-	}
-	if (form == OUTPUT_STORED) {
-		buf_add(&job->run->output[stream], data, len);
-		job->run->output_bytes[stream] += (int64_t)len;
-		if (attempt_terms(job->attempt)->terminal.on)
-			terminal_log_plan_save(job);
-	}
-	listener->run_output(listener->context, job->run, form, stream, data, len);
-}
-
 static void on_checked(struct job *job)
 {
 	job->passed_check = true;
 	if (job->checked)
 		job->checked(job);
-}
-
-void job_digested(struct job *job, const struct ssh_result *result)
-{
-	const struct run_listener *listener = &job->scheduler->listener;
-	struct run *run = job->run;
-	const struct buf *output = &run->output[STREAM_OUT];
-
-	run->output_bytes[STREAM_OUT] = (int64_t)output->len;
-	run->truncated[STREAM_OUT] = false;
-	for (enum output_form form = OUTPUT_LIVE; output->len && form <= OUTPUT_STORED; form++)
-		listener->run_output(listener->context, run, form, STREAM_OUT, output->data,
-		                     output->len);
-	job_conclude(job, result);
-}
-
-/* Until now the record has had only the start of each stream. */
-static void complete_output(struct job *job, enum stream stream,
-                            const struct stream_summary *summary)
-{
-	const struct run_listener *listener = &job->scheduler->listener;
-	const struct buf *rest = &summary->rest;
-	const struct cut *cut = &summary->cut;
-	struct run *run = job->run;
-	struct buf *record = &run->output[stream];
-
-	if (kind_of(job)->digest && stream == STREAM_OUT)
-		return;
-	if (rest->len)
-		listener->run_output(listener->context, run, OUTPUT_STORED, stream, rest->data,
-		                     rest->len);
-	if (cut->length) {
-		buf_truncate(record, 0);
-		buf_add(record, summary->record.data, summary->record.len);
-		run->cuts[stream] =
-			json_pack("{sI sI sI}", "offset", (json_int_t)cut->offset, "length",
-		                  (json_int_t)cut->length, "tail", (json_int_t)cut->tail);
-	} else if (rest->len) {
-		buf_add(record, rest->data, rest->len);
-	}
 }
 
 static struct recording recording_for(const struct job *job)
@@ -248,6 +178,7 @@ static struct recording recording_for(const struct job *job)
 
 	return (struct recording){
 		.keeps_end_of_stdout = records_stdout,
+		.sends_further = job->run->follow,
 		.sameness = records_stdout && batch->targets > 1 ? &batch->sameness : NULL,
 	};
 }
@@ -276,7 +207,7 @@ static void on_ended(void *argument, const struct ssh_result *result)
 		return;
 	}
 	for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
-		complete_output(job, stream, &output->streams[stream]);
+		job_complete_output(job, stream, &output->streams[stream]);
 	if (recording_for(job).sameness && !output->lost)
 		sameness_assign(&job->batch->sameness, output, job->run);
 	outcome_record(job, result, output);
@@ -364,8 +295,8 @@ static bool make_attempt(struct job *job, const struct gate_question *question,
 
 	job->attempt = attempt_new(
 		job->scheduler, question->order, permit, question->rights.agent && !kind->digest,
-		(struct attempt_hooks){on_output, on_checked, terminal_log_close_as_full, on_ended,
-	                               job},
+		(struct attempt_hooks){job_take_output, on_checked, terminal_log_close_as_full,
+	                               on_ended, job},
 		why);
 	if (!job->attempt)
 		return false;

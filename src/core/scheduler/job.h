@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/scheduler/attempt.h"
+#include "core/scheduler/backlog.h"
 #include "core/scheduler/rollout.h"
 
 struct batch {
@@ -46,8 +47,9 @@ struct job {
 	struct attempt *attempt;
 	struct feed *feed;  /* a reference; a streamed job that starts without one is stopped */
 	struct buf printed; /* standard output, for its kind's digest */
-	struct terminal_log *terminal_log; /* or NULL */
-	struct error *stop;                /* why it was told to stop */
+	struct backlog further[STREAM_COUNT]; /* of a follow, past its stored start */
+	struct terminal_log *terminal_log;    /* or NULL */
+	struct error *stop;                   /* why it was told to stop */
 
 	void *state;          /* optional, and its kind's own */
 	struct job *delegate; /* at work on this job's behalf, in its session */
@@ -97,6 +99,11 @@ void job_stop(struct job *job, const struct error *why);
 char *job_mask_cause(const struct job *job, const char *cause);
 /* Marks the run as over, without saving it. */
 void job_set_end(struct job *job, enum run_status status, const struct error *why);
+/* Its attempt's hook. */
+void job_take_output(void *argument, enum output_form form, enum stream stream, const char *data,
+                     size_t len);
+/* Until this, the record has had only the start of the stream. */
+void job_complete_output(struct job *job, enum stream stream, const struct stream_summary *summary);
 /* Passes on what its kind's digest wrote, and concludes it. */
 void job_digested(struct job *job, const struct ssh_result *result);
 /* Saves and announces a run that is over, and frees the job. */

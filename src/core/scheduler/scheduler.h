@@ -13,7 +13,6 @@ struct run_listener {
 	void (*run_notice)(void *context, const struct run *run, const char *message);
 	/* next is one of the change's runs that has not started. */
 	void (*rollout_changed)(void *context, const struct run *next, json_t *progress);
-	bool (*is_watched)(void *context, const struct run *run);
 	void *context;
 };
 

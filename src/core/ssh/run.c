@@ -179,13 +179,16 @@ static enum wait_result send_input(struct run *run)
 static void pass_output(const struct run *run, const struct message *message)
 {
 	unsigned type = message->type;
-	bool is_live = type == SSH_LIVE_OUT || type == SSH_LIVE_ERR;
-	bool is_out = type == SSH_LIVE_OUT || type == SSH_STORED_OUT || type == SSH_TIMED;
-	enum output_form form = is_live ? OUTPUT_LIVE : OUTPUT_STORED;
+	bool is_error = type == SSH_LIVE_ERR || type == SSH_STORED_ERR || type == SSH_FURTHER_ERR;
+	enum output_form form = OUTPUT_STORED;
 
-	if (type == SSH_TIMED)
+	if (type == SSH_LIVE_OUT || type == SSH_LIVE_ERR)
+		form = OUTPUT_LIVE;
+	else if (type == SSH_FURTHER_OUT || type == SSH_FURTHER_ERR)
+		form = OUTPUT_FURTHER;
+	else if (type == SSH_TIMED)
 		form = OUTPUT_TIMED;
-	run->job->output(run->job->context, form, is_out ? STREAM_OUT : STREAM_ERR, message->data,
+	run->job->output(run->job->context, form, is_error ? STREAM_ERR : STREAM_OUT, message->data,
 	                 message->len, run->limit_ms);
 }
 

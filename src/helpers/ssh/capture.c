@@ -18,6 +18,7 @@ enum {
 
 static const unsigned live_types[STREAM_COUNT] = {SSH_LIVE_OUT, SSH_LIVE_ERR};
 static const unsigned stored_types[STREAM_COUNT] = {SSH_STORED_OUT, SSH_STORED_ERR};
+static const unsigned further_types[STREAM_COUNT] = {SSH_FURTHER_OUT, SSH_FURTHER_ERR};
 
 /* With AES-GCM available, as it must be for the store to open, only memory can run out. */
 static void must(int succeeded)
@@ -80,7 +81,7 @@ void capture_start(struct capture *capture, struct message_socket *service,
 			.masker = masker_new(rules),
 			.limit = plan->limits[stream],
 			.keeps_end = stream == STREAM_ERR || plan->keeps_end_of_stdout,
-			.masks_all = plan->masks_live,
+			.masks_all = plan->masks_live || plan->sends_further,
 		};
 		capture->streams[stream].digest = digest_new(&plan->sameness_key);
 	}
@@ -205,6 +206,9 @@ static void pass_on(struct capture *capture, enum stream stream, const char *raw
 
 	buf_add(&capture->streams[stream].start, buf_str(masked), kept);
 	send_piece(capture, stored_types[stream], masked->data, kept);
+	if (plan->sends_further)
+		send_piece(capture, further_types[stream], buf_str(masked) + kept,
+		           masked->len - kept);
 	if (plan->is_live && plan->masks_live)
 		send_piece(capture, live_types[stream], masked->data, masked->len);
 	else if (plan->is_live)
