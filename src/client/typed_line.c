@@ -64,8 +64,8 @@ static const struct node *first_command(const struct node *node)
 
 static bool is_home(const struct part *part)
 {
-	return part && part->kind == PART_PARAMETER && text_equal(part->text, "HOME") &&
-	       !part->prefix && !part->op[0] && !part->subscript;
+	return part->kind == PART_PARAMETER && text_equal(part->text, "HOME") && !part->prefix &&
+	       !part->op[0] && !part->subscript;
 }
 
 /* NULL if the shell would expand anything but a first ~ or $HOME, which becomes ~. */
@@ -78,7 +78,7 @@ static char *literal_path(const struct word *word)
 	/* An opening quote leaves one. */
 	while (part && part->kind == PART_TEXT && !part->len)
 		part = part->next;
-	if (is_home(part)) {
+	if (part && is_home(part)) {
 		buf_addc(&path, '~');
 		part = part->next;
 	}
