@@ -125,7 +125,10 @@ static void show_progress(struct job *job, const json_t *run)
 	const struct run_follower *follower = &job->follower;
 	struct rich *footer = begin_footer(job);
 
-	if (follower->held) {
+	if (job->stopped_run) {
+		rich_adds(footer, FACE_WARNING, "stopped, and nobody is asked yet");
+		rich_addf(footer, FACE_TEXT, ": %s", job->stopped_because);
+	} else if (follower->held) {
 		add_remark(job, FACE_WARNING, TOPIC_WAITING);
 		rich_addf(footer, FACE_TEXT, ": %s", field_text_or(follower->approval, "why", ""));
 	} else if (job->lines.count && follower->results < follower->targets) {
@@ -276,7 +279,17 @@ static void take_message(void *owner, const struct message *message)
 
 	if (event.restarts && !field_bool(event.run, "never_started"))
 		mark_restart(job, event.run);
+	if (job->follower.held || job->follower.results == job->follower.targets ||
+	    !job->follower.active)
+		job->stopped_run = 0;
 	switch (event.type) {
+	case RUN_EVENT_ASK_WHY:
+		job->stopped_run = event.run_id;
+		job->is_newly_stopped = true;
+		replace_string(&job->stopped_because, event.text);
+		end_output(job);
+		show_progress(job, NULL);
+		return;
 	case RUN_EVENT_OUTPUT:
 		if (job->is_fleet)
 			line_splitter_feed(&job->lines, message->run_id, event.stream, event.text,
@@ -475,6 +488,7 @@ void job_free(struct job *job)
 		pager_remove(&job->view->pager, parts[i]);
 		rich_free(parts[i]);
 	}
+	free(job->stopped_because);
 	fold_free(&job->fold);
 	line_splitter_clear(&job->lines);
 	run_follower_clear(&job->follower);

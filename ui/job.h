@@ -15,6 +15,11 @@ struct job {
 	bool is_fleet, outdated;
 	bool names_its_vm; /* in its footer, for want of a title */
 
+	/* The guard has stopped it, and no request is made until runs.justify names this run. */
+	int64_t stopped_run;
+	char *stopped_because;
+	bool is_newly_stopped; /* for its view to clear */
+
 	struct fold fold;
 	size_t fold_bytes;
 	struct line_splitter lines;  /* has a fleet's runs whose lines go to output as they come */

@@ -114,6 +114,10 @@ static struct run_event take_item(struct run_follower *follower, const json_t *i
 		event.type = RUN_EVENT_NOTICE;
 		event.vm = field_text_or(item, "vm", "sandboxvm");
 		event.text = field_text_or(item, "message", "");
+	} else if (text_equal(name, "ask_why")) {
+		event.type = RUN_EVENT_ASK_WHY;
+		event.run_id = field_int(item, "id", 0);
+		event.text = field_text_or(item, "message", "");
 	} else if (text_equal(name, "check")) {
 		event.type = RUN_EVENT_CHECK;
 		event.run = json_object_get(item, "run");

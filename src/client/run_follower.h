@@ -28,6 +28,7 @@ enum run_event_type {
 	RUN_EVENT_STATUS,  /* run was queued, held or started */
 	RUN_EVENT_REQUEST, /* request was made or has changed */
 	RUN_EVENT_NOTICE,  /* text, about vm */
+	RUN_EVENT_ASK_WHY, /* the guard has stopped run_id, as text says: see runs.justify */
 	RUN_EVENT_INPUT,   /* len more bytes may be sent */
 	RUN_EVENT_OUTPUT,  /* len bytes of text, on stream */
 	RUN_EVENT_RESULT,  /* run is the last word on its target */
@@ -43,6 +44,7 @@ struct run_event {
 	json_t *run, *request;
 	const char *vm, *text;
 	size_t len;
+	int64_t run_id;
 	enum stream stream;
 	bool newly_held;        /* this is the first word of a pending request */
 	bool restarts;          /* run takes over from a try that had printed something */

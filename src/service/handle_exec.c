@@ -7,10 +7,12 @@
 #include "core/approvals/approvals.h"
 #include "core/approvals/justify.h"
 #include "core/approvals/retry.h"
+#include "core/inventory/masks.h"
 #include "core/inventory/question.h"
 #include "core/policy/order_directory.h"
 #include "core/policy/order_parse.h"
 #include "core/policy/verdicts.h"
+#include "core/scheduler/aside.h"
 #include "core/store/held.h"
 #include "kinds/command/command.h"
 #include "kinds/command/lookup.h"
@@ -179,6 +181,37 @@ void handle_approvals_justify(struct call *call)
 
 	if (request)
 		call_reply(call, request);
+	else
+		call_fail(call, &err);
+}
+
+static bool justify_stopped(const struct call *call, struct error *err)
+{
+	struct job *job = watches_find_asked(call, field_int(call->params, "id", 0));
+	char *reason = NULL, *masked = NULL;
+	bool ok = false;
+
+	if (!job)
+		return failure(err, REASON_PERMISSION_DENIED,
+		               "That run is not waiting for a reason from you. It may have ended.");
+	if (!note_parse(call->params, "why", &reason, err))
+		goto out;
+	if (reason && !masks_apply(call->service->inventory->masks, reason, &masked, err))
+		goto out;
+	aside_give_why(job, masked);
+	ok = true;
+out:
+	free(masked);
+	free(reason);
+	return ok;
+}
+
+void handle_runs_justify(struct call *call)
+{
+	struct error err;
+
+	if (justify_stopped(call, &err))
+		call_reply(call, NULL);
 	else
 		call_fail(call, &err);
 }

@@ -50,6 +50,7 @@ request_handler handle_runs_get;
 request_handler handle_runs_follow;
 request_handler handle_runs_replay;
 request_handler handle_runs_cancel;
+request_handler handle_runs_justify;
 request_handler handle_runs_pause;
 request_handler handle_runs_resume;
 

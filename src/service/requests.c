@@ -75,7 +75,8 @@ static const struct request requests[] = {
          .handle = handle_vm_test},
 
 	{"exec", PERM_EXEC, 0,
-         "command:y! input:y allow_markers:b ask:b follow:b pause:i check:y " ORDER_PARAMS,
+         "command:y! input:y allow_markers:b ask:b ask_why:b follow:b pause:i "
+         "check:y " ORDER_PARAMS,
          .handle = handle_exec, .run = &(const struct asked_run){&command_kind, "targets", NULL}},
 	{"shell", PERM_EXEC, 0,
          "write:b seconds:i term:s rows:i columns:i command:y cwd:y " STREAM_PARAMS,
@@ -95,6 +96,7 @@ static const struct request requests[] = {
 	{"runs.follow", READERS, 0, "id:i! " WATCH_PARAMS, .handle = handle_runs_follow},
 	{"runs.replay", READERS, 0, "id:i! live:b transcript:b", .handle = handle_runs_replay},
 	{"runs.cancel", OWNERS_OR_APPROVERS, WRITES, "id:i! fleet:b", .handle = handle_runs_cancel},
+	{"runs.justify", PERM_EXEC, WRITES, "id:i! why:s", .handle = handle_runs_justify},
 	{"runs.pause", OWNERS_OR_APPROVERS, WRITES, "id:s!", .handle = handle_runs_pause},
 	{"runs.resume", OWNERS_OR_APPROVERS, WRITES, "id:s!", .handle = handle_runs_resume},
 

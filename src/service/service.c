@@ -50,6 +50,11 @@ static void on_run_output(void *service, const struct run *run, enum output_form
 	watches_run_output(service, run, form, stream, data, len);
 }
 
+static void on_why_wanted(void *service, const struct run *run, const char *cause)
+{
+	watches_ask_why(service, run, cause);
+}
+
 static void on_rollout_changed(void *service, const struct run *next, json_t *progress)
 {
 	watches_rollout_changed(service, next, progress);
@@ -175,7 +180,7 @@ static void make_core(struct service *service)
 		.config = service->config,
 		.inventory = service->inventory,
 		.listener = {on_run_changed, on_run_output, on_run_notice, on_rollout_changed,
-	                     service},
+	                     on_why_wanted, service},
 	};
 	service->approvals = xmalloc(sizeof(*service->approvals));
 	*service->approvals = (struct approvals){

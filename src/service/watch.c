@@ -7,6 +7,7 @@
 #include "core/approvals/decisions.h"
 #include "core/inventory/chats.h"
 #include "core/inventory/question.h"
+#include "core/scheduler/aside.h"
 #include "core/store/held.h"
 #include "kinds/box/access.h"
 #include "service/call_input.h"
@@ -35,7 +36,8 @@ struct watch {
 	bool wait, stream, stream_follows, with_output;
 	bool feeds; /* its one run takes input from the call, and can't go on without it */
 	struct call_input *call_input;
-	struct strlist requests;  /* the pending ones that hold its runs, oldest first */
+	int64_t asked_run;       /* the one in whose name its caller was asked for a reason, or 0 */
+	struct strlist requests; /* the pending ones that hold its runs, oldest first */
 	struct onlooker onlooker; /* for WATCH_FOLLOW */
 	size_t count, remaining;
 	struct watched_run targets[];
@@ -49,6 +51,24 @@ struct watch {
 static bool streams(const struct watch *watch, const struct run *run)
 {
 	return watch->stream || (watch->stream_follows && run->follow);
+}
+
+/* One of its order's jobs whose request would wait for the caller's reason, or NULL. */
+static struct job *find_asking(const struct watch *watch)
+{
+	if (!field_bool(watch->call->params, "ask_why"))
+		return NULL;
+	for (size_t i = 0; i < watch->count; i++) {
+		if (watch->targets[i].done)
+			continue;
+
+		struct job *job =
+			job_find(watch->call->service->scheduler, watch->targets[i].run_id);
+
+		if (job && job->batch->asks_why)
+			return job;
+	}
+	return NULL;
 }
 
 static void resume_runs(const struct watch *watch)
@@ -75,6 +95,11 @@ static void stop_feeding(struct watch *watch, const struct error *why)
 /* Ends the call: with err if given, otherwise with result. */
 static void watch_end(struct watch *watch, json_t *result, const struct error *err)
 {
+	struct job *asking = find_asking(watch);
+
+	/* With nobody left to give a reason, the request goes without one. */
+	if (asking)
+		aside_give_why(asking, NULL);
 	LIST_REMOVE(watch, link);
 	resume_runs(watch);
 	if (watch->call_input)
@@ -253,6 +278,29 @@ void watches_run_notice(struct service *service, const struct run *run, const ch
 		if (watch->kind != WATCH_UNTIL_OVER && find_target(watch, run->id))
 			call_item(watch->call, json_pack("{ss ss so}", "event", "notice", "vm",
 			                                 run->vm, "message", json_text(message)));
+}
+
+void watches_ask_why(struct service *service, const struct run *run, const char *cause)
+{
+	struct watch *watch;
+
+	LIST_FOREACH (watch, &service->watches, link) {
+		if (watch->kind != WATCH_OWN || !find_target(watch, run->id))
+			continue;
+		watch->asked_run = run->id;
+		call_item(watch->call, json_pack("{ss sI so}", "event", "ask_why", "id",
+		                                 (json_int_t)run->id, "message", json_text(cause)));
+	}
+}
+
+struct job *watches_find_asked(const struct call *call, int64_t run_id)
+{
+	struct watch *watch;
+
+	LIST_FOREACH (watch, &call->service->watches, link)
+		if (run_id && watch->asked_run == run_id && watch->call->session == call->session)
+			return find_asking(watch);
+	return NULL;
 }
 
 void watches_rollout_changed(struct service *service, const struct run *next, json_t *progress)
@@ -511,6 +559,7 @@ void watch_submission(void *call, const struct submission *submission,
 
 	watch->feeds = submission->batch->order->streamed;
 	watch->wait |= watch->feeds;
+	submission->batch->asks_why = field_bool(watch->call->params, "ask_why");
 	for (size_t i = 0; i < submission->len; i++)
 		add_target(watch, submission->jobs[i]->run);
 	send_targets(watch);

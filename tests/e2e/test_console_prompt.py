@@ -4,7 +4,7 @@ import pathlib
 import re
 
 from console_driver import enter, leave, open_console, step, to_prompt, unwrapped
-from support import wait_until
+from support import Unavailable, wait_until
 
 
 def at_prompt(cli, **options):
@@ -103,6 +103,35 @@ def test_the_home_is_a_tilde_and_a_cd_that_cannot_last_says_so(service, sshd):
     terminal.wait_for("This cd holds only for its own line")
     enter(terminal, "export D=/usr", "What this sets holds only")
     assert service.objects("runs", "list", "--search", "typed ahead") == []
+
+
+def test_a_stopped_line_wakes_nobody_before_its_reason(lab, service, web1):
+    if not service.json("vm", "show", "web1")["guard"]:
+        raise Unavailable("this machine has no guard")
+    terminal = at_prompt(service)
+
+    def change(name):
+        return f"python3 -c 'open(\"{web1.dir}/{name}\", \"w\")'"
+
+    enter(terminal, change("a"), "Reason:")
+    terminal.wait_for("nobody is asked yet")
+    leave(terminal, "nobody is asked yet")
+    enter(terminal, change("b"), "Reason:")
+    assert requests(service) == []
+    enter(terminal, "password=tulipgarden9 expired", "held for approval")
+    [request] = requests(service)
+    assert request["justification"] == "password=[masked] expired"
+    run = service.objects("runs", "list")[0]
+    assert (run["status"], run["reason"], run["approval"], run["stopped"]["action"]) == (
+        "blocked", "needs_approval", request["id"], "create")
+
+    terminal.type(change("c") + "\recho ke")
+    terminal.wait_for("nobody is asked yet")
+    enter(terminal, "pt | tr a-z A-Z", "KEPT")
+    step(terminal, "C-x", "Reason:")
+    assert len(requests(service)) == 1
+    terminal.close()
+    wait_until(lambda: len(requests(service)) == 2, "the request of a console that has gone")
 
 
 def test_a_typo_is_never_a_request_and_a_request_has_its_reason(service, sshd):

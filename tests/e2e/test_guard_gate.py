@@ -376,7 +376,8 @@ def test_the_console_shows_the_guard_and_takes_a_late_reason(service, size):
     step(terminal, "Enter", re.compile(r"succeeded in \S+ · run \d+ · guarded"))
     terminal.wait_for("(guarded) python3")
 
-    screen = enter(terminal, f"sh {old.parent}/tidy.sh", "held for approval")
+    enter(terminal, f"sh {old.parent}/tidy.sh", "Reason:")
+    screen = step(terminal, "Enter", "held for approval")
     assert f"it tried to delete {old}" in unwrapped(screen) and "looking" in screen
     step(terminal, "C-x", "An approver reads it")
     enter(terminal, "the disk is full", "has your reason")

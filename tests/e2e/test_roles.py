@@ -66,6 +66,7 @@ REQUESTS = {
     "runs.replay": (PEOPLE, {"id": "SHELL"}),
     "runs.pause": (APPROVERS, {"id": "ROLLING"}),
     "runs.resume": (APPROVERS, {"id": "PAUSED"}),
+    "runs.justify": (set(), {"id": "RUNNING", "why": "the disk is full"}),
     "runs.redact": (ADMIN, {"id": "RUN"}),
     "approvals.list": (ROLES, {}),
     "approvals.get": (PEOPLE, {"id": "REQUEST"}),

@@ -91,6 +91,9 @@ static void prompt_hint(struct view *view, struct rich *out)
 		rich_adds(out, FACE_WARNING,
 		          "History keeps no secrets: type this one again in place of " MASK_MARKER
 		          ".");
+	else if (view->input && prompt_stopped_job(view->state))
+		hint_add(out, view->console,
+		         "The guard stopped a line. {give-reason} asks for its approval.");
 	else if (view->input && prompt_lacks_reason(view) && !queue_next(view->console))
 		hint_add(out, view->console, "{give-reason} gives the approver your reason.");
 }
@@ -202,7 +205,7 @@ const struct view_type prompt_view = {
 	.hint = prompt_hint,
 	.key_pressed = prompt_key,
 	.accept = prompt_take_reason,
-	.reject = prompt_give_back,
+	.reject = prompt_refuse_reason,
 };
 
 void prompt_start_typing(struct view *view)
@@ -312,6 +315,8 @@ bool prompt_lacks_reason(struct view *view)
 {
 	const struct job *job = latest_active(view->state);
 
+	if (prompt_stopped_job(view->state))
+		return true;
 	if (!job || !job->follower.held || prompt_has_text(view))
 		return false;
 	return !field_given(job->follower.approval, "justification");
@@ -319,7 +324,12 @@ bool prompt_lacks_reason(struct view *view)
 
 void prompt_give_reason(struct view *view)
 {
-	prompt_open_reason(view->console, latest_active(view->state)->follower.approval);
+	const struct job *stopped = prompt_stopped_job(view->state);
+
+	if (stopped)
+		prompt_ask_about_stop(view, stopped);
+	else
+		prompt_open_reason(view->console, latest_active(view->state)->follower.approval);
 }
 
 bool prompt_is_busy(struct view *view)

@@ -39,7 +39,10 @@ static void render_outlook(struct view *view, struct rich *out)
 	char *problem;
 
 	if (prompt->wants_reason) {
-		render_gate_answer(out, prompt->entries->verdict);
+		if (prompt->entries)
+			render_gate_answer(out, prompt->entries->verdict);
+		else
+			rich_adds(out, FACE_WARNING, " stopped by the guard, needs approval ");
 		return;
 	}
 	free(prompt_split_line(view, &command));

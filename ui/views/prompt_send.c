@@ -146,6 +146,8 @@ static void take_verdict(void *owner, const struct message *message)
 		if (!entry->had_form || !text_equal(prompt->doubted, entry->command))
 			line_list_unknown_programs(entry->command, &entry->programs,
 			                           &entry->escalates);
+	} else if (!field_given(entry->params, "why")) {
+		set_bool(entry->params, "ask_why", true);
 	}
 	prompt_advance(view);
 }

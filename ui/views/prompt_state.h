@@ -58,6 +58,7 @@ struct prompt {
 
 	struct entry *entries; /* oldest first; only that one makes progress */
 	bool wants_reason;     /* for the oldest, so keys go to reason */
+	int64_t stopped_run;   /* or for this run of a job, while there are no entries */
 	struct editor reason;
 	char *last_reason;
 	char *doubted; /* the last command that was taken for a typo */
@@ -118,6 +119,10 @@ bool prompt_drop_completion(struct prompt *prompt);
 /* Call it while drawing, so that no key that was typed ahead can be taken for the answer. */
 void prompt_ask_for_reason(struct view *view);
 void prompt_take_reason(struct view *view);
+void prompt_refuse_reason(struct view *view);
+/* The latest whose request waits for a reason, if that can be asked for now; or NULL. */
+struct job *prompt_stopped_job(const struct prompt *prompt);
+void prompt_ask_about_stop(struct view *view, const struct job *job);
 bool prompt_reason_key(struct view *view, const struct key *key);
 /* Returns whether it had anything to say. */
 bool prompt_reason_hint(struct view *view, struct rich *out);

@@ -74,19 +74,53 @@ static int64_t early_request_at(const struct batch *batch)
 	return batch->changed_ms + QUIET_MS;
 }
 
+/* The answer may take long, and a crash must not lose what is known of these runs. */
+static void ask_why(struct job *first)
+{
+	struct scheduler *scheduler = first->scheduler;
+	struct error unsaved; /* they are saved again with their request */
+	struct job *job;
+
+	first->batch->awaits_why = true;
+	TAILQ_FOREACH (job, &scheduler->aside, queue_link)
+		if (job->batch == first->batch && job_save(job, &unsaved))
+			job_publish(job);
+	scheduler->listener.why_wanted(scheduler->listener.context, first->run,
+	                               first->held_because);
+	queue_wake(scheduler);
+}
+
+void aside_give_why(struct job *job, const char *why)
+{
+	struct job *other;
+
+	if (!job->batch->asks_why)
+		return;
+	job->batch->asks_why = job->batch->awaits_why = false;
+	TAILQ_FOREACH (other, &job->scheduler->jobs, link)
+		if (why && other->batch == job->batch)
+			replace_string(&other->run->justification, why);
+	queue_wake(job->scheduler);
+}
+
 void aside_pump(struct scheduler *scheduler)
 {
 	int64_t now = clock_steady_ms(), next = 0;
 	struct job *job;
 
 	TAILQ_FOREACH (job, &scheduler->aside, queue_link) {
+		if (job->batch->awaits_why)
+			continue;
+
 		int64_t due = has_work_left(job->batch) ? early_request_at(job->batch) : now;
 
 		if (due && due <= now)
 			break;
 		next = clock_earlier(next, due);
 	}
-	if (job) {
+	if (job && job->batch->asks_why) {
+		ask_why(job);
+	} else if (job) {
 		struct submission submission = gather(scheduler, job->batch);
 
 		job->batch->has_request = true;

@@ -12,6 +12,8 @@ struct batch {
 	uint64_t last_start; /* for taking turns */
 	int64_t changed_ms;  /* when one of its jobs last started, ended or was set aside */
 	bool has_request;    /* for jobs that were set aside */
+	bool asks_why;       /* its caller wants to give a reason before that request is made */
+	bool awaits_why;     /* and has been asked for it */
 	struct actor actor;
 	struct account *account;
 	struct order *order;

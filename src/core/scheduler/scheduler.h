@@ -13,6 +13,8 @@ struct run_listener {
 	void (*run_notice)(void *context, const struct run *run, const char *message);
 	/* next is one of the change's runs that has not started. */
 	void (*rollout_changed)(void *context, const struct run *next, json_t *progress);
+	/* The run is set aside, and its request waits for aside_give_why. */
+	void (*why_wanted)(void *context, const struct run *run, const char *cause);
 	void *context;
 };
 
