@@ -50,7 +50,6 @@ def test_an_auditor_is_not_misled(shared, sshd):
     terminal = open_console(carol)
     screen = step(terminal, "4", "Diff")
     assert re.search(r"bot \(agent\) +not found +read no.env --offset 200", screen)
-    terminal.press("Down")  # past the reading for its diff
     screen = step(terminal, "Enter", "Record")
     assert re.search("Asked +on web1", screen)
     step(terminal, "a", "With 9 bytes of input")
