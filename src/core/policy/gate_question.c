@@ -60,9 +60,15 @@ bool runs_as_follow(const struct gate_question *question)
 
 bool asks_for_long_read(const struct gate_question *question)
 {
+	const struct vm *vm = route_target(&question->route);
+	int seconds = question->order->timeout_seconds;
+
 	if (!question->order->timeout_asked || !is_proven_read(question))
 		return false;
-	return question->order->timeout_seconds > question->usual_timeout_seconds;
+	if (!vm || question->box_target.host || !vm_is_strict(vm, question->now_ms))
+		return false;
+	return seconds > question->usual_timeout_seconds &&
+	       seconds <= question->read_timeout_seconds;
 }
 
 int gate_timeout_seconds(const struct gate_question *question)

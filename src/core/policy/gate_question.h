@@ -43,7 +43,7 @@ enum dialect gate_dialect(const struct gate_question *question);
 /* Whether a person's command goes on until it is stopped, and so takes no session. */
 bool runs_as_follow(const struct gate_question *question);
 bool is_proven_read(const struct gate_question *question);
-/* Whether it is a proven read that asks for more than the usual time. */
+/* Whether it gets more than the usual time on a strict VM only because it is a proven read. */
 bool asks_for_long_read(const struct gate_question *question);
 /* The time that the run gets. */
 int gate_timeout_seconds(const struct gate_question *question);
