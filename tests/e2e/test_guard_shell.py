@@ -44,7 +44,7 @@ class Shell:
         self.master, _, self.path = new_terminal(place)
         os.chmod(REPORT, 0o666)
         self.process = place.start([
-            "setsid", "-w", "bash", "-c",
+            "env", "--default-signal", "setsid", "-w", "bash", "-c",
             f"{before}; exec 0<>{self.path} 1>&0 2>&0 8<{GUARD} 9>{REPORT};"
             f"HISTFILE= PS1='{PROMPT}' exec /proc/self/fd/8 shell bash --norc -i"])
         self.greeting = self.read_until(PROMPT)

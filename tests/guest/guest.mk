@@ -5,7 +5,7 @@ GUEST_DIR = $(BUILD)/guest
 NATIVE_GUEST = $(shell dpkg --print-architecture 2>/dev/null)
 RUN_GUEST = GUEST_SECONDS=$(GUEST_SECONDS) nice sh tests/guest/run.sh $(GUEST_DIR)
 # What goes through `sandboxvm exec` needs programs that these guests don't have.
-EFFECT_TESTS = tests/e2e/test_guard_effects.py \
+EFFECT_TESTS = tests/e2e/test_guard_effects.py tests/e2e/test_guard_shell.py \
 	--deselect e2e/test_guard_effects.py::test_through_the_gate
 
 .PHONY: test-guest guest-amd64 guest-arm64 guest-package
