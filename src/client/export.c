@@ -23,7 +23,8 @@ static const char *const columns[] = {
 		"message,break_glass,needs_review,timeout_seconds,parallel,"
 		"stop_on_failure,input_bytes,target_details,expires_at,closed_at,redacted,"
 		"cwd,ticket,comments,diff,input_sha256,"
-		"runbook,standing,standing_until,standing_message,pause_seconds,check_command",
+		"runbook,standing,standing_until,standing_message,pause_seconds,check_command,"
+		"runbook_terms",
 	[EXPORT_AUDIT] = "id,created_at,action,user,target,old,new",
 };
 
@@ -148,7 +149,12 @@ void export_item(struct exporter *exporter, const json_t *item, struct buf *out)
 	}
 	exporter->written++;
 	if (exporter->format == EXPORT_JSONL) {
-		export_json_line(out, item);
+		json_t *record = json_copy((json_t *)item);
+
+		/* That is about its reader, and no part of the record. */
+		json_object_del(record, "can_decide");
+		export_json_line(out, record);
+		json_decref(record);
 		return;
 	}
 	for (const char *name = columns[exporter->kind];; name++) {

@@ -85,13 +85,13 @@ def test_results_are_shown_as_the_same_only_if_they_were_the_same(service, fleet
     screen = enter(terminal, "@a,b,c " + fleet("secret"), "3 of 3 done · 2 distinct results")
     assert "output of a, but differs in a masked secret" in unwrapped(screen)
 
-    c, b, a = (run["id"] for run in service.objects("runs", "list", "--limit", 3))
     terminal = open_console(service, "succeeded  cat")
-    step(terminal, "4", re.compile(rf"▸ {c} "))
-    step(terminal, "Space", re.compile(rf"▸ {b} "))
+    step(terminal, "4", "Enter shows each")
+    step(terminal, "Enter", re.compile(r"▸ .* c +root"))
+    step(terminal, "Space", re.compile(r"▸ .* b +root"))
     step(terminal, "d", "They look alike, but differ in a masked secret")
     leave(terminal, "look alike")
-    step(terminal, "j", re.compile(rf"▸ {a} "))
+    step(terminal, "j", re.compile(r"▸ .* a +root"))
     step(terminal, "d", "The two outputs are the same")
 
 
