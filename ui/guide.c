@@ -76,11 +76,29 @@ enum step_line {
 	STEP_LINES
 };
 
+static bool has_changed_directory(const struct console *console)
+{
+	const struct list *vms = &console->panes[PANE_VMS]->list;
+	const struct list *runs = &console->panes[PANE_HISTORY]->list;
+
+	for (int i = 0; i < vms->count; i++)
+		if (prompt_directory(console, field_text_or(list_row(vms, i), "name", "")))
+			return true;
+	for (int i = 0; i < runs->count; i++)
+		if (field_given(list_row(runs, i), "cwd"))
+			return true;
+	return false;
+}
+
 static size_t next_step(const struct console *console, const struct strlist *story)
 {
 	const struct list *runs = &console->panes[PANE_HISTORY]->list;
 	size_t step = 0;
 
+	/* A cd leaves no row in History. */
+	if (story->len >= STEP_LINES && strcmp(story->items[STEP_MARK], "cd") == 0 &&
+	    has_changed_directory(console))
+		step = STEP_LINES;
 	for (int i = runs->count - 1; i >= 0 && step + STEP_LINES <= story->len; i--) {
 		const json_t *run = list_row(runs, i);
 

@@ -21,7 +21,7 @@ RELOAD = '#!/bin/sh\nkill -HUP "$(cat shop.pid)"\n'
 
 # For the console's hint line: what shows that a step was taken, the news, and what to type.
 STEPS = [
-    ("pwd", "The shop is failing.", "@web cd shop"),
+    ("cd", "The shop is failing.", "@web cd shop"),
     ("shop.log", "Which VM fails?", "@web tail -f shop.log"),
     ("shop.conf", "What differs on web2?", "@web cat shop.conf"),
     ("sed -i", "A typo.", f"@web2 {FIX}"),
