@@ -252,6 +252,9 @@ static void show_approved(const json_t *approval)
 	else if (field_is(approval, "kind", "forward"))
 		say_about(approval,
 		          "Approved {id}. To close the tunnel: sandboxvm runs cancel {runs}");
+	else if (field_is(approval, "kind", "shell"))
+		say_about(approval,
+		          "Approved {id}. To watch the shell: sandboxvm runs follow {runs}");
 	else if (approval_is_for_runbook(approval))
 		say_about(approval,
 		          "Approved {id}. Nothing ran, and the runbook {runbook} is in force.");

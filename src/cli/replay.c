@@ -24,24 +24,37 @@ static json_t *id_params(const struct cli *cli)
 	return json_pack("{sO}", "id", json_object_get(cli->params, "id"));
 }
 
-static void explain_end(const struct cli *cli, const json_t *run)
+/* The run with the recording: for a held one, the run that its approval started. */
+static json_t *get_recorded_run(struct cli *cli)
+{
+	json_t *run = cli_call(cli, "runs.get", id_params(cli), NULL);
+	int64_t approved = field_int(run, "approved_run", 0);
+
+	if (!approved || !field_is(run, "kind", "shell"))
+		return run;
+	json_decref(run);
+	set_int(cli->params, "id", approved);
+	return cli_call(cli, "runs.get", id_params(cli), NULL);
+}
+
+static void explain_end(const json_t *run)
 {
 	if (json_is_false(json_object_get(run, "timed")))
 		notice("This shell has no recording with timing, so its output is shown all at "
 		       "once.");
 	if (field_is(run, "status", "running"))
-		notice("The shell is still open. To watch it: sandboxvm runs follow %s",
-		       cli_text(cli, "ID"));
+		notice_about(run,
+		             "The shell is still open. To watch it: sandboxvm runs follow {id}");
 	else if (field_given(run, "message"))
 		notice("%s", field_text(run, "message"));
 }
 
 /* Releases run, which is NULL after a failure. */
-static bool conclude(const struct cli *cli, json_t *run)
+static bool conclude(json_t *run)
 {
 	if (!run)
 		return false;
-	explain_end(cli, run);
+	explain_end(run);
 	json_decref(run);
 	return true;
 }
@@ -60,7 +73,7 @@ static bool print_transcript(struct cli *cli)
 	relay_write(&relay, buf_str(&text), text.len);
 	relay_finish(&relay);
 	buf_free(&text);
-	return conclude(cli, run);
+	return conclude(run);
 }
 
 static bool print_item(struct cli *cli UNUSED, void *context UNUSED, json_t *item)
@@ -140,7 +153,7 @@ static bool write_item(struct cli *cli UNUSED, void *context, json_t *item)
 
 static bool write_asciicast(struct cli *cli)
 {
-	json_t *before = cli_call(cli, "runs.get", id_params(cli), NULL);
+	json_t *before = get_recorded_run(cli);
 	struct cast cast = {.run = before};
 
 	if (!before)
@@ -150,7 +163,7 @@ static bool write_asciicast(struct cli *cli)
 	                       &(struct listener){.item = write_item, .context = &cast});
 
 	json_decref(before);
-	return conclude(cli, run);
+	return conclude(run);
 }
 
 static bool read_speed(struct cli *cli, double *speed)
@@ -173,7 +186,7 @@ static bool is_open_shell(const json_t *run)
 
 static bool play(struct cli *cli, struct playing playing)
 {
-	json_t *run = cli_call(cli, "runs.get", id_params(cli), NULL), *end = NULL;
+	json_t *run = get_recorded_run(cli), *end = NULL;
 
 	if (!run)
 		return false;
@@ -182,7 +195,7 @@ static bool play(struct cli *cli, struct playing playing)
 	bool ok = player_play(cli, run, playing, &end);
 
 	json_decref(run);
-	conclude(cli, end);
+	conclude(end);
 	return ok;
 }
 
@@ -199,8 +212,8 @@ bool replay_run(struct cli *cli)
 		return cli_invalid(cli,
 		                   "--json and --format text can't be used together. Choose one.");
 	if (cli->json)
-		return conclude(cli, cli_call(cli, "runs.replay", id_params(cli),
-		                              &(struct listener){.item = print_item}));
+		return conclude(cli_call(cli, "runs.replay", id_params(cli),
+		                         &(struct listener){.item = print_item}));
 	if (format || !output_is_terminal(STREAM_OUT))
 		return print_transcript(cli);
 	return play(cli, playing);
@@ -220,6 +233,6 @@ bool replay_follow_shell(struct cli *cli, bool *is_done)
 	if (end)
 		cli->exit_code = outcome_exit_code(end, true, EXIT_EXEC_FAILED);
 	json_decref(run);
-	conclude(cli, end);
+	conclude(end);
 	return ok;
 }

@@ -308,7 +308,10 @@ static void take_message(struct watch *watch, const struct message *message)
 		take_request(watch, &event);
 		break;
 	case RUN_EVENT_NOTICE:
-		notice("%s: %s", event.vm, event.text);
+		if (event.vm)
+			notice("%s: %s", event.vm, event.text);
+		else
+			notice("%s", event.text);
 		break;
 	case RUN_EVENT_INPUT:
 		if (watch->local)

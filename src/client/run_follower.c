@@ -112,7 +112,7 @@ static struct run_event take_item(struct run_follower *follower, const json_t *i
 		follower->targets = json_array_size(json_object_get(item, "targets"));
 	} else if (text_equal(name, "notice")) {
 		event.type = RUN_EVENT_NOTICE;
-		event.vm = field_text_or(item, "vm", "sandboxvm");
+		event.vm = field_text(item, "vm");
 		event.text = field_text_or(item, "message", "");
 	} else if (text_equal(name, "ask_why")) {
 		event.type = RUN_EVENT_ASK_WHY;

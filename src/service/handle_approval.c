@@ -14,6 +14,8 @@
 #include "kinds/script/findings.h"
 #include "kinds/script/readings.h"
 #include "kinds/script/script.h"
+#include "kinds/shell/shell.h"
+#include "kinds/shell/terms.h"
 #include "service/handlers.h"
 #include "service/judging.h"
 #include "service/script_checks.h"
@@ -31,6 +33,19 @@ static void add_exact_directories(json_t *object, const struct order *order)
 		if (order->cwds)
 			set_text(target, "cwd",
 			         order_cwd(order, field_text_or(target, "name", "")));
+}
+
+static void add_shell_powers(json_t *object, const struct gate_question *question)
+{
+	const struct vm *vm = route_target(&question->route);
+
+	if (!vm || question->box_target.host)
+		return;
+
+	bool guarded = shell_is_guarded(question);
+
+	set_bool(object, "guarded", guarded);
+	set_bool(object, "allow_sudo", vm->allow_sudo && !guarded);
 }
 
 /* Whoever decides must see exactly what would run, so nothing here is masked. */
@@ -55,6 +70,8 @@ static void add_exact(json_t *object, struct service *service, const struct appr
 		set_bytes(object, "input", order->input.data, order->input.len);
 	if (order->kind->describe)
 		order->kind->describe(service->kinds, order, object);
+	if (order->kind == &shell_kind)
+		add_shell_powers(object, &question);
 	if (order->judge_failed) {
 		set_bool(object, "can_decide", false);
 		set_text(object, "cannot_decide", order->refusal->message);

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "core/scheduler/terminal_log.h"
+#include "core/store/held.h"
 #include "core/store/recordings.h"
 #include "kinds/shell/shell.h"
 
@@ -190,13 +191,44 @@ static bool has_recording(const struct run *run, struct error *err)
 	if (run_is_over(run) && !run->started_at)
 		return failure(err, REASON_NOT_FOUND,
 		               "Run %" PRId64 " opened no shell. `sandboxvm runs show %" PRId64
-		               "` says why, and names the run that an approval made of it.",
+		               "` says why.",
 		               run->id, run->id);
 	return true;
 }
 
+/* Takes over a run. For a held one, returns the run that its approval started, if that is visible.
+ */
+static struct run *follow_approval(const struct call *call, struct run *run)
+{
+	struct visibility visibility;
+	struct error unread; /* the held run then says that it opened no shell */
+
+	if (run->started_at || !text_equal(run->kind, shell_kind.name))
+		return run;
+
+	json_t *shown = run_to_json(run, false);
+
+	store_add_outcome(call->service->store, shown);
+
+	int64_t id = field_int(shown, "approved_run", 0);
+	struct run *approved = id ? store_run_load(call->service->store, id, &unread) : NULL;
+
+	json_decref(shown);
+	if (!approved)
+		return run;
+	call_visibility(call, &visibility);
+
+	bool is_visible = visibility_has_run(&visibility, approved);
+
+	visibility_clear(&visibility);
+	run_free(is_visible ? run : approved);
+	return is_visible ? approved : run;
+}
+
 void replay_start(struct call *call, struct run *run)
 {
+	run = follow_approval(call, run);
+
 	struct service *service = call->service;
 	struct job *job = job_find(service->scheduler, run->id);
 	struct error err;

@@ -276,7 +276,7 @@ void watches_run_notice(struct service *service, const struct run *run, const ch
 
 	LIST_FOREACH (watch, &service->watches, link)
 		if (watch->kind != WATCH_UNTIL_OVER && find_target(watch, run->id))
-			call_item(watch->call, json_pack("{ss ss so}", "event", "notice", "vm",
+			call_item(watch->call, json_pack("{ss ss? so}", "event", "notice", "vm",
 			                                 run->vm, "message", json_text(message)));
 }
 

@@ -152,7 +152,10 @@ def test_a_write_shell_takes_one_approval_and_ends_at_its_time(service):
     request = service.request(next_request(service)["id"])
     assert (request["kind"], request["write"], request["timeout_seconds"]) == ("shell", True, 600)
     terminal.wait_for(request["id"])
-    service.ok("approvals", "approve", request["id"], "--yes")
+    shown = service.ok("approvals", "show", request["id"]).out
+    assert re.search(r"Opens +a shell that can write, without sudo", shown)
+    held = service.objects("runs", "list", "--approval", request["id"])[0]
+    assert "To watch the shell" in service.ok("approvals", "approve", request["id"], "--yes").out
     terminal.wait_for(PROMPT.strip())
     enter(terminal, "touch made; sudo id", "allow_sudo is off")
     enter(terminal, "clear; command sudo id; echo status $?", "status 1")
@@ -162,6 +165,11 @@ def test_a_write_shell_takes_one_approval_and_ends_at_its_time(service):
     run = last_run(service)
     assert (run["guarded"], run["reason"], run["may_be_running"]) == (False, "cancelled", False)
     assert (home / "made").exists() and not alive(job)
+    assert held["id"] != run["id"]
+    for form in "text", "asciicast":
+        replayed = service.ok("runs", "replay", held["id"], "--format", form).out
+        assert replayed == service.ok("runs", "replay", run["id"], "--format", form).out
+        assert "allow_sudo" in replayed
 
     timed = service.run("shell", "web1", *BREAK_GLASS, "--for", "2", "--", "sleep 300", code=124)
     assert "time is up" in timed.err and "this shell ends in" in timed.out

@@ -54,7 +54,7 @@ def test_only_the_same_person_repeats_only_the_same_command(team):
     request = stand(team, alice, "@web", line)
     team.admin.restart()
     repeated = alice.ok("exec", "web2", "--why", "again", "--ticket", "T-1", "--", line)
-    assert f"Repeating under approval {request} by bob" in repeated.err
+    assert repeated.err.startswith(f"Repeating under approval {request} by bob")
     run = alice.exec("web1", line, "--timeout", 5, code=0)
     assert (run["approval"], run["approved_by"], run["repeat"]) == (request, ["bob"], True)
     assert (team.home / "log").read_text() == "x\n" * 4
@@ -80,6 +80,30 @@ def test_only_the_same_person_repeats_only_the_same_command(team):
     for pending, time in (put, "1h"), (alice.hold("web1", line), "25h"):
         team.bob.run("approvals", "approve", pending, "--yes", "--for", time, code=2)
         assert team.bob.request(pending)["decisions"] == []
+
+
+def test_a_near_repeat_is_told_what_differs(team):
+    alice, line = team.alice, "echo x >> log"
+    team.bob.ok("approvals", "approve", alice.hold("web1", "mkdir app"), "--yes")
+    wait_until((team.home / "app").exists)
+    request = stand(team, alice, "web1", line, "--cwd", "app")
+    assert alice.exec("web1", line, "--cwd", "~/app/", code=0)["repeat"]
+    for vm, flags, differences in [
+        ("web2", ["--cwd", "app"], "VM"),
+        ("web1", ["--timeout", 61], "directory, time limit"),
+        ("web1", ["--cwd", "app/../app"], "directory"),
+        ("web1", ["--cwd", "app", "--check", "true"], "check"),
+        ("web1", ["--cwd", "app", "--pause", "1s"], "pace"),
+        ("web1", ["--cwd", "app", "--stdin"], "input"),
+    ]:
+        held = alice.run("exec", vm, *flags, "--", line, stdin="x", code=75)
+        assert f"standing approval {request} in: {differences}" in " ".join(held.err.split())
+    assert request not in team.cat.run("exec", "web1", "--", line, code=75).err
+
+    put = alice.json("put", "web1", "-", "log", "--cwd", "app", stdin="x", code=75)["approval"]
+    wait_until(lambda: team.bob.request(put)["diff"])
+    shown = team.bob.ok("approvals", "show", put).out
+    assert re.search(r"\nWrite +put .*log.*\nDirectory +app\n\nDiff\n", shown), shown
 
 
 def test_a_repeat_ends_for_good(lab, team, accounts):

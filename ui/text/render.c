@@ -17,6 +17,7 @@ enum face tone_face(enum tone tone)
 		[TONE_ALERT] = FACE_ALERT,     [TONE_MARKED] = FACE_DESTRUCTIVE,
 		[TONE_HUNK] = FACE_ACCENT,     [TONE_PLAIN] = FACE_TEXT,
 		[TONE_PERSON] = FACE_TEXT,     [TONE_AGENT] = FACE_TEXT,
+		[TONE_COMMENT] = FACE_TEXT,
 	};
 
 	return faces[tone];

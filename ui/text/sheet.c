@@ -54,7 +54,7 @@ static void add_detail(struct sheet *sheet, const char *label, enum tone tone, c
 	else
 		rich_addf(&value, tone_face(tone), "%s%s%s", quote, text, quote);
 	/* Long words would push the facts off the screen. */
-	if (tone == TONE_PERSON || tone == TONE_AGENT) {
+	if (tone == TONE_PERSON || tone == TONE_AGENT || tone == TONE_COMMENT) {
 		if (rich->words.bytes.len)
 			rich_newline(&rich->words);
 		render_label(&rich->words, label);

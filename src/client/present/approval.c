@@ -94,6 +94,23 @@ static enum tone format_limits(struct buf *out, const json_t *approval, const ch
 	return TONE_PLAIN;
 }
 
+/* Only a waiting request, shown to its requester or an approver, tells what a shell may do. */
+static enum tone format_opens(struct buf *out, const json_t *approval, const char *key)
+{
+	if (field_is(approval, key, "forward"))
+		buf_adds(out, "a tunnel");
+	if (!field_is(approval, key, "shell"))
+		return TONE_WARNING;
+	if (!field_given(approval, "guarded"))
+		buf_adds(out, "a shell");
+	else if (field_bool(approval, "guarded"))
+		buf_adds(out, "a read-only shell, without sudo");
+	else
+		buf_addf(out, "a shell that can write, %s sudo",
+		         field_bool(approval, "allow_sudo") ? "with" : "without");
+	return TONE_WARNING;
+}
+
 static enum tone format_warning(struct buf *out, const json_t *approval, const char *key)
 {
 	format_value(out, approval, key);
@@ -215,7 +232,7 @@ static void present_targets(const json_t *approval, struct sheet *sheet)
 	sheet_add_list(sheet, "Targets", details, format_target);
 }
 
-/* It stands by the command, whose meaning depends on it. */
+/* The meaning of the command, and of any path, depends on it. */
 static void present_directory(const json_t *approval, struct sheet *sheet)
 {
 	struct buf directory = {0};
@@ -224,6 +241,13 @@ static void present_directory(const json_t *approval, struct sheet *sheet)
 	if (directory.len)
 		sheet_addf(sheet, "Directory", TONE_WARNING, "%s", directory.data);
 	buf_free(&directory);
+}
+
+/* A diff means little until one knows its file. */
+static void present_write(const json_t *approval, struct sheet *sheet)
+{
+	sheet_addf(sheet, "Write", TONE_WARNING, "%s", field_text_or(approval, "command", ""));
+	present_directory(approval, sheet);
 }
 
 static void present_check(const json_t *approval, struct sheet *sheet)
@@ -238,7 +262,7 @@ static void present_check(const json_t *approval, struct sheet *sheet)
 	exact_text_free(&check);
 }
 
-static void present_command(const json_t *approval, struct sheet *sheet)
+static void present_command(const json_t *approval, struct sheet *sheet, bool with_directory)
 {
 	struct exact_command exact = {.is_question = approval_is_for_host(approval)};
 	int64_t input_bytes = field_int(approval, "input_bytes", 0);
@@ -255,7 +279,8 @@ static void present_command(const json_t *approval, struct sheet *sheet)
 	else if (!exact.input.bytes.len && input_bytes > 0)
 		exact.input_note = xasprintf("With %lld byte%s of input.", (long long)input_bytes,
 		                             plural(input_bytes));
-	present_directory(approval, sheet);
+	if (with_directory)
+		present_directory(approval, sheet);
 	sheet->command(sheet, &exact);
 	exact_text_free(&exact.command);
 	exact_text_free(&exact.input);
@@ -265,6 +290,7 @@ static void present_command(const json_t *approval, struct sheet *sheet)
 static const struct field request_fields[] = {
 	{"Request", .key = "id"},
 	{"State", .key = "state", .format = format_approval_state},
+	{"Opens", .key = "kind", .format = format_opens},
 	{"Message", .key = "message"},
 	{"Progress", .key = "rollout", .format = format_rollout},
 	{"Stands", .key = "standing", .format = format_standing},
@@ -304,6 +330,7 @@ static void present_files(const json_t *approval, struct sheet *sheet)
 void approval_present(const json_t *approval, struct sheet *about, struct sheet *content)
 {
 	const json_t *proposal = json_object_get(approval, "pull_request");
+	bool diff_leads = content && content == about && field_given(approval, "diff");
 
 	if (about) {
 		sheet_add_fields(about, request_fields, approval);
@@ -321,13 +348,15 @@ void approval_present(const json_t *approval, struct sheet *about, struct sheet 
 	/* Its patterns are as much what is approved as its command. */
 	if (content && approval_is_for_runbook(approval))
 		runbook_request_present(approval, content);
+	if (diff_leads)
+		present_write(approval, content);
 	/* On a sheet that scrolls away, the command must come last. */
 	if (content && content == about)
 		present_files(approval, content);
 	if (content && content == about)
 		present_check(approval, content);
 	if (content)
-		present_command(approval, content);
+		present_command(approval, content, !diff_leads);
 	if (content && content != about)
 		present_check(approval, content);
 	if (content && content != about)

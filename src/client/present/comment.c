@@ -17,7 +17,7 @@ static enum tone format_comment(struct buf *out, const json_t *comment, const ch
 	buf_addf(out, "%s at ", field_text_or(comment, "user", ""));
 	format_time(out, comment, "time");
 	buf_addf(out, ": %s", field_text_or(comment, "text", ""));
-	return TONE_PERSON;
+	return TONE_COMMENT;
 }
 
 void comments_present(const json_t *request, struct sheet *sheet)

@@ -21,6 +21,7 @@ enum tone {
 	/* A requester's own words, of any length. */
 	TONE_PERSON,
 	TONE_AGENT,
+	TONE_COMMENT, /* anyone's, after their name */
 	TONE_COUNT,
 };
 

@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "core/approvals/cover.h"
 #include "core/approvals/justify.h"
 #include "core/approvals/retry.h"
 #include "core/approvals/standing.h"
@@ -372,7 +373,11 @@ static bool save_new(const struct approvals *approvals, struct submission *submi
 struct approval *approvals_request(struct approvals *approvals, struct submission *submission,
                                    const char *cause, bool *is_new, struct error *err)
 {
-	struct approval *approval = draft(submission, cause);
+	char *explained = cover_explain_hold(approvals, submission, cause);
+	struct approval *approval = draft(submission, explained);
+
+	free(explained);
+
 	bool break_glass = submission->batch->order->break_glass;
 	struct approval *identical = break_glass ? NULL : find_identical(approvals, approval);
 

@@ -1,6 +1,7 @@
 #include "core/approvals/cover.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/clock.h"
 #include "base/json.h"
@@ -9,6 +10,7 @@
 #include "core/approvals/standing.h"
 #include "core/policy/order_stored.h"
 #include "core/policy/verdicts.h"
+#include "protocol/directory.h"
 
 /* The place of the job's VM among the approval's targets, or SIZE_MAX. */
 static size_t target_index(const struct approval *approval, const struct job *job)
@@ -59,13 +61,18 @@ static json_t *essence(json_t *stored)
 	return rest;
 }
 
-static bool is_same_order(const struct approval *approval, const struct batch *batch)
+static bool is_same_requester(const struct approval *approval, const struct batch *batch)
 {
 	bool was_agent = !field_is(approval->exact, "trigger", trigger_names[TRIGGER_MANUAL]);
 
 	if (approval->runbook || !text_equal(approval->requested_by, batch->actor.user))
 		return false;
-	if (was_agent != (batch->actor.trigger != TRIGGER_MANUAL))
+	return was_agent == (batch->actor.trigger != TRIGGER_MANUAL);
+}
+
+static bool is_same_order(const struct approval *approval, const struct batch *batch)
+{
+	if (!is_same_requester(approval, batch))
 		return false;
 
 	json_t *stored = order_store(batch->order, &batch->actor);
@@ -109,6 +116,20 @@ static enum need need_of(const struct job *job)
 	return NEEDS_NOTHING;
 }
 
+/* NULL is wherever a login begins. Where ".." leads depends on links, so text can't tell. */
+static bool is_same_directory(const char *one, const char *other)
+{
+	if (!one || !other || strstr(one, "..") || strstr(other, ".."))
+		return text_equal(one, other);
+
+	char *first = directory_resolve(NULL, one), *second = directory_resolve(NULL, other);
+	bool same = text_equal(first, second);
+
+	free(first);
+	free(second);
+	return same;
+}
+
 static bool covers(const struct approval *approval, const struct order *approved,
                    const struct job *job)
 {
@@ -117,7 +138,7 @@ static bool covers(const struct approval *approval, const struct order *approved
 	if (target_index(approval, job) == SIZE_MAX)
 		return false;
 	return job->run->timeout_seconds <= approval->timeout_seconds &&
-	       text_equal(order_cwd(approved, vm), order_cwd(job->batch->order, vm));
+	       is_same_directory(order_cwd(approved, vm), order_cwd(job->batch->order, vm));
 }
 
 /* If any job would be held all the same, they all wait under one request, as ever. */
@@ -174,6 +195,102 @@ static void cover_by_repeat(struct approvals *approvals, struct submission *subm
 		if (repeat(approvals, approvals->kept[i], submission))
 			return;
 	}
+}
+
+static bool differ_in(const json_t *one, const json_t *other, const char *key)
+{
+	const json_t *first = json_object_get(one, key), *second = json_object_get(other, key);
+
+	return first != second && !json_equal(first, second);
+}
+
+static bool is_same_command(const struct approval *approval, const struct batch *batch,
+                            const json_t *asked)
+{
+	static const char *const keys[] = {"kind", "text", "on_behalf_of"};
+
+	for (size_t i = 0; i < ARRAY_LEN(keys); i++)
+		if (differ_in(approval->exact, asked, keys[i]))
+			return false;
+	return is_same_requester(approval, batch);
+}
+
+static void list_job_differences(const struct approval *approval, const struct order *approved,
+                                 const struct job *job, struct strlist *names)
+{
+	const char *vm = job->run->vm;
+
+	if (run_is_over(job->run) || need_of(job) == NEEDS_NOTHING)
+		return;
+	if (target_index(approval, job) == SIZE_MAX)
+		strlist_add_once(names, "VM");
+	else if (!is_same_directory(order_cwd(approved, vm), order_cwd(job->batch->order, vm)))
+		strlist_add_once(names, "directory");
+	if (job->run->timeout_seconds > approval->timeout_seconds)
+		strlist_add_once(names, "time limit");
+}
+
+static void list_differences(struct approvals *approvals, const struct approval *kept,
+                             const struct submission *submission, const json_t *asked,
+                             struct strlist *names)
+{
+	static const struct {
+		const char *key, *name;
+	} parts[] = {
+		{"check", "check"}, {"rolls", "pace"},           {"pause_seconds", "pace"},
+		{"input", "input"}, {"spooled_sha256", "input"}, {"follow", "--follow"},
+	};
+	struct order *approved = approvals_order(approvals, kept);
+
+	for (size_t i = 0; i < submission->len; i++)
+		list_job_differences(kept, approved, submission->jobs[i], names);
+	for (size_t i = 0; i < ARRAY_LEN(parts); i++)
+		if (differ_in(kept->exact, asked, parts[i].key))
+			strlist_add_once(names, parts[i].name);
+	if (!is_no_bolder(submission, approved))
+		strlist_add_once(names, "pace");
+	if (!names->len && !is_same_order(kept, submission->batch))
+		strlist_add(names, "options");
+	order_free(approved);
+}
+
+char *cover_explain_hold(struct approvals *approvals, const struct submission *submission,
+                         const char *cause)
+{
+	const struct batch *batch = submission->batch;
+	const struct approval *nearest = NULL;
+	struct strlist fewest = {0};
+
+	if (!approvals->kept_count || !batch->order->kind->repeats || batch->order->break_glass)
+		return xstrdup(cause);
+
+	json_t *asked = order_store(batch->order, &batch->actor);
+
+	for (size_t i = approvals->kept_count; i--;) {
+		const struct approval *kept = approvals->kept[i];
+		struct strlist names = {0};
+
+		if (is_same_command(kept, batch, asked))
+			list_differences(approvals, kept, submission, asked, &names);
+		if (!names.len || (nearest && names.len >= fewest.len)) {
+			strlist_free(&names);
+			continue;
+		}
+		strlist_free(&fewest);
+		fewest = names;
+		nearest = kept;
+	}
+	json_decref(asked);
+	if (!nearest)
+		return xstrdup(cause);
+
+	char *list = strlist_join(&fewest, ", ");
+	char *whole = xasprintf("%s; it differs from the standing approval %s in: %s", cause,
+	                        nearest->id, list);
+
+	free(list);
+	strlist_free(&fewest);
+	return whole;
 }
 
 /* A value may bring the line under a site rule that nobody has approved an exception from. */
@@ -270,7 +387,8 @@ void cover_announce(const struct approvals *approvals, const struct submission *
 			approvers,
 			time_format(standing_find(approvals, run->approval)->standing_until).text);
 
-		listener->run_notice(listener->context, run, message);
+		/* It is about the whole order, so it names no VM. */
+		listener->run_notice(listener->context, &(struct run){.id = run->id}, message);
 		free(message);
 		free(approvers);
 		return;
