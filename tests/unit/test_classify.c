@@ -197,6 +197,10 @@ static void the_reason_points_at_the_words(void **state UNUSED)
 	expect_reason("frob; rm f; mv a b", "`rm` removes files", "rm|mv|");
 	expect_reason("systemctl restart a", "`restart` makes systemctl start or stop units",
 	              "restart|");
+	expect_reason(
+		"echo ping | redis-cli",
+		"`redis-cli` runs piped commands, which are not checked; give one as arguments",
+		"redis-cli|");
 	expect_reason("frob", "`frob` is not a known program", "frob|");
 	expect_reason("ip l s a up", "`s` is not among the commands of ip l that only read", "s|");
 	expect_reason("uptime", "`uptime` only reads here", "");

@@ -17,7 +17,7 @@ static const struct {
 	{"builtin", RULE_BUILTIN},  {"help", RULE_HELP},         {"deaf", RULE_DEAF},
 	{"raw", RULE_RAW},          {"reads", RULE_OPEN},        {"anywhere", RULE_ANYWHERE},
 	{"counted", RULE_COUNTED},  {"named", RULE_NAMED},       {"script", RULE_SCRIPT},
-	{"code", RULE_CODE},        {"interval", RULE_INTERVAL},
+	{"code", RULE_CODE},        {"interval", RULE_INTERVAL}, {"piped", RULE_PIPED},
 };
 
 struct compiler {

@@ -478,6 +478,10 @@ static void blame_missing_mode(struct match *m)
 	for (const struct option_rule *o = m->rule->options; o; o = o->next)
 		if (o->effect == EFFECT_READS)
 			mode = o;
+	if (m->flags & RULE_PIPED && m->call->input.present) {
+		match_blame(m, "runs piped commands, which are not checked; give one as arguments");
+		return;
+	}
 	if (m->rule->otherwise) {
 		m->objected = true;
 		call_flag(m->call, VERDICT_DESTRUCTIVE, m->path, "`%s` can %s", path_shown(m),

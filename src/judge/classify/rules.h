@@ -36,9 +36,10 @@ enum rule_flag {
 	RULE_SCRIPT = 1 << 24,   /* runs its first operand as a script, or else its input */
 	RULE_CODE = 1 << 25,     /* what it does is up to code, which is left to the guard */
 	RULE_INTERVAL = 1 << 26, /* in a follow rule: it goes on if given one number, and not two */
+	RULE_PIPED = 1 << 27,    /* given no subcommand, it reads them from its input */
 	/* These follow from the options. */
-	RULE_GUARDED = 1 << 27, /* some option or value writes */
-	RULE_MODES = 1 << 28,   /* some option makes it read */
+	RULE_GUARDED = 1 << 28, /* some option or value writes */
+	RULE_MODES = 1 << 29,   /* some option makes it read */
 };
 
 enum arity {
