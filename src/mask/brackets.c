@@ -161,7 +161,9 @@ bool find_call(struct scan *scan, struct found *found)
 
 	if (is_among(name, "pdo mysqli mysqli_connect mysql_connect getconnection ldap_bind"))
 		return find_numbered_argument(scan, 3, found);
-	if (is_among(name, "login httpbasicauth setbasicauth networkcredential") ||
+	if (is_among(name,
+	             "login httpbasicauth setbasicauth networkcredential changeuserpassword") ||
+	    (slice_is(name, "auth") && behind(scan, name.len + 1) == '.') ||
 	    (behind(scan, 1) == '=' && slice_ends_with(name_behind(scan, 2), "auth")))
 		return find_numbered_argument(scan, 2, found);
 	if (strength < MAYBE_SECRET || !is_quote(peek(scan, 1)) ||

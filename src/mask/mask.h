@@ -46,6 +46,8 @@ unsigned mask_command(struct mask_rules *rules, const char *text, size_t len, st
 
 /* For a terminal. What a command line is known to print, in a form that only the next one reads. */
 unsigned mask_source_of(const char *command);
+/* Whether the text is redis-cli's prompt, after which no shell's syntax holds. */
+bool mask_is_redis_prompt(const char *text, size_t len);
 /* Each fills marks, which has a byte for each of the text's, with 1 for a secret and 0 otherwise.
  */
 void mask_find_on_screen(struct mask_rules *rules, unsigned source, const char *text, size_t len,

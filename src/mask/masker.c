@@ -340,6 +340,7 @@ void mask_find_on_screen(struct mask_rules *rules, unsigned source, const char *
 	masker->context.source = source;
 	find_and_free(masker, text, len, marks);
 	mark_headless_keys((struct slice){text, len}, marks);
+	mark_history_searches((struct slice){text, len}, marks);
 }
 
 void mask_find_in_command(struct mask_rules *rules, const char *text, size_t len, char *marks)

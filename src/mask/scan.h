@@ -269,6 +269,8 @@ bool find_in_line(struct scan *scan, struct found *found);
 bool find_credentials(struct scan *scan, size_t at, struct found *found);
 /* If the word before the position is a program that takes secrets, marks them. */
 void mark_arguments(struct scan *scan, struct slice word);
+/* The same for a word of a Redis command that a password follows. */
+void mark_redis_statement(struct scan *scan, struct slice word);
 
 /* If a sed address or substitution starts here, marks its secrets and returns its length. */
 size_t mark_edit_here(struct scan *scan);
@@ -307,6 +309,8 @@ struct key_state {
 
 /* In a whole text, marks each line that may be one of a private key. */
 void mark_headless_keys(struct slice text, char *marks);
+/* And what is typed to search a shell's history, which may be any part of a secret. */
+void mark_history_searches(struct slice text, char *marks);
 
 /* The finders. Each goes as far as it can, and leaves the position there. */
 void scan_patterns(struct scan *scan, const struct mask_rules *rules);

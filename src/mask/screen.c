@@ -1,4 +1,4 @@
-/* A screen shows a part of a text, so a private key on it may lack its header. */
+/* A screen shows a part of a text, so a secret on it may lack what introduces it. */
 #include "mask/scan.h"
 
 enum {
@@ -60,5 +60,22 @@ void mark_headless_keys(struct slice text, char *marks)
 		    slice_contains(line, "private"))
 			memset(marks + (previous.text - text.text), 1, previous.len);
 		previous = word;
+	}
+}
+
+void mark_history_searches(struct slice text, char *marks)
+{
+	static const char opening[] = "i-search)`", closing[] = "': ";
+	const char *at = text.text, *end = at + text.len;
+
+	while (at < end && (at = memmem(at, (size_t)(end - at), opening, strlen(opening)))) {
+		at += strlen(opening);
+
+		struct slice line = slice_before((struct slice){at, (size_t)(end - at)}, "\n");
+		const char *close = memmem(line.text, line.len, closing, strlen(closing));
+		size_t len = close ? (size_t)(close - at) : line.len;
+
+		memset(marks + (at - text.text), 1, len);
+		at += len;
 	}
 }

@@ -47,6 +47,7 @@ static bool find_at_word_end(struct scan *scan, struct found *found)
 	if (word.len <= 4 && !scan->context->in_edit && is_one_of(word.text[0], "spg"))
 		scan->context->after_editor |= is_among(word, "sed gsed perl");
 	mark_arguments(scan, word);
+	mark_redis_statement(scan, word);
 	if (is_quote(peek(scan, 0)))
 		return find_after_quote(scan, word, found);
 	if (word.len == strlen("values") && slice_is(word, "values"))

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 from support import wait_until
 from support.service import program
+from support.system import find_program
 from test_history import files_with
 from test_shell import BREAK_GLASS, PROMPT, add_vm, enter, last_run, open_shell
 from test_store import restore
@@ -204,3 +205,34 @@ def test_retention_takes_a_recording_with_its_run(service):
     service.ok("settings", "set", "retention_days", 7)
     wait_until(lambda: not files_with(service.home, "plumtree"), "the shell to be erased")
     service.ok("audit", "verify")
+
+
+def test_passwords_typed_at_redis_cli_or_into_a_history_search_are_not_kept(service):
+    find_program("redis-server")
+    add_vm(service)
+    terminal = open_shell(service, "web1", *BREAK_GLASS)
+    run_line(terminal, "redis-server --port 0 --unixsocket r.sock --save '' --requirepass QZ1pw"
+             " >/dev/null & until [ -S r.sock ]; do sleep 0.02; done; echo up$((1+1))", "up2")
+    enter(terminal, "clear; redis-cli -s r.sock", re.compile(r"r\.sock>\s*\Z"))
+    for line in ("auth QZ1pw", "acl setuser bob on >QZ;QZ +@all", "hello 2 auth bob QZ;QZ",
+                 "config set masterauth QZword", "config get requirepass"):
+        type_slowly(terminal, line)
+        enter(terminal, "", re.compile(r"r\.sock>\s*\Z"))
+    run_line(terminal, "quit", "quit")
+    run_line(terminal, "redis-cli -s r.sock <<E\rauth QZ1pw\recho piped$((1+1))\rE", "piped2")
+    terminal.type("\x12")
+    terminal.wait_for("i-search")
+    for typed in ("Q", "QZ", "QZ1"):
+        terminal.type(typed[-1])
+        terminal.wait_for(f"`{typed}'")
+    terminal.type("\x07")
+    terminal.wait_for(re.compile(f"{PROMPT.strip()}\\s*\\Z"))
+    run_line(terminal, "kill %1; wait; echo down$((1+1))", "down2")
+    terminal.type("exit\r")
+    assert terminal.wait_exit() == 0
+
+    run = last_run(service)
+    shown = "".join(data for _, code, data in cast_of(service, run["id"])[1] if code == "o")
+    assert "r.sock> auth [masked]\n" in run["stdout"]
+    assert "bob on >[masked] +@all\n" in run["stdout"]
+    assert not re.search("Q|Z", run["stdout"] + shown)

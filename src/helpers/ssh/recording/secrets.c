@@ -131,6 +131,22 @@ static void judge_output(struct reading *reading, size_t end)
 	free(marks);
 }
 
+static void judge_typed(struct reading *reading, size_t at, struct prompt prompt)
+{
+	struct mask_rules *rules = reading->finder.rules;
+	const char *line = reading->text.data + at;
+	char *marks = reading->marks.data + at;
+	size_t len = reading->text.len - at;
+
+	if (mask_is_redis_prompt(line, prompt.end)) {
+		mask_find_on_screen(rules, 0, line, len, marks);
+		return;
+	}
+	mask_find_on_screen(rules, 0, line + prompt.start, prompt.end - prompt.start,
+	                    marks + prompt.start);
+	mask_find_in_command(rules, line + prompt.end, len - prompt.end, marks + prompt.end);
+}
+
 /* The line is the end of the text so far. Returns whether it has a prompt. */
 static bool take_line(struct reading *reading, size_t at, bool awaited_input)
 {
@@ -148,10 +164,7 @@ static bool take_line(struct reading *reading, size_t at, bool awaited_input)
 	if (!is_known && !find_new_prompt(reading, line, len, awaited_input, &prompt))
 		return false;
 	judge_output(reading, at + prompt.start);
-	mask_find_on_screen(reading->finder.rules, 0, line + prompt.start,
-	                    prompt.end - prompt.start, reading->marks.data + at + prompt.start);
-	mask_find_in_command(reading->finder.rules, line + prompt.end, len - prompt.end,
-	                     reading->marks.data + at + prompt.end);
+	judge_typed(reading, at, prompt);
 	if (!is_known && !reading->source)
 		prompt.start = 0;
 	snprintf(known, LONGEST_PROMPT + 1, "%.*s", (int)(prompt.end - prompt.start),
