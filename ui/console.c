@@ -286,6 +286,7 @@ int console_main(void)
 	console_init(&loop.console);
 	while (!loop.console.quitting)
 		turn(&loop);
+	file_drafts_stop();
 	console_free(&loop.console);
 	key_decoder_free(&loop.decoder);
 	terminal_close();

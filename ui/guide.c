@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "ui/app.h"
+#include "ui/views/comments.h"
 #include "ui/views/views.h"
 
 enum {
@@ -157,7 +158,9 @@ void guide_suggest(struct console *console, struct rich *out)
 	const json_t *vm = view_subject(console->panes[PANE_VMS]);
 	const char *demo = getenv("SANDBOXVM_DEMO");
 
-	if (demo && queue_next(console)) {
+	if (comment_find_unanswered(console)) {
+		hint_add(out, console, "Your request has a comment: {review-next} opens it.");
+	} else if (demo && queue_next(console)) {
 		hint_add(out, console,
 		         "It is held. {review-next} opens it; then {preview} previews it, and "
 		         "{approve} approves.");
@@ -181,7 +184,7 @@ void guide_suggest(struct console *console, struct rich *out)
 		          field_text_or(vm, "name", ""));
 	} else if (demo && console->panes[PANE_HISTORY]->loaded) {
 		suggest_demo_step(console, out, demo);
-	} else if (guide_is_needed(console)) {
+	} else if (guide_is_needed(console) && !prompt_has_text(console->panes[PANE_RUN])) {
 		suggest_command(console, out, "uptime");
 	}
 }

@@ -371,6 +371,20 @@ void job_warn(struct job *job, const char *warning)
 	write_head(job);
 }
 
+struct rich *job_restate(struct job *job)
+{
+	return begin_footer(job);
+}
+
+void job_restate_held(struct job *job, const json_t *request)
+{
+	struct rich *footer = begin_footer(job);
+
+	rich_addf(footer, FACE_WARNING, "held for approval as %s",
+	          field_text_or(request, "id", ""));
+	rich_addf(footer, FACE_TEXT, ": %s", field_text_or(request, "why", ""));
+}
+
 struct job *job_note(struct view *view, const char *label, const char *command, const char *problem)
 {
 	struct job *job = job_new(view);

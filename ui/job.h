@@ -13,6 +13,7 @@ struct job {
 	struct output_stream streams[STREAM_COUNT];
 	struct run_follower follower;
 	bool is_fleet, outdated;
+	bool is_kept;      /* a shell or an edit still writes to it */
 	bool names_its_vm; /* in its footer, for want of a title */
 
 	/* The guard has stopped it, and no request is made until runs.justify names this run. */
@@ -37,6 +38,10 @@ struct job *job_request(struct view *view, const char *method, json_t *params, c
 /* The same for a command that made no run to show. problem may be NULL. */
 struct job *job_note(struct view *view, const char *label, const char *command,
                      const char *problem);
+/* Empties the last line of a note, for the caller to say there how things stand. */
+struct rich *job_restate(struct job *job);
+/* Says there that its request waits. */
+void job_restate_held(struct job *job, const json_t *request);
 /* Adds a line under its command. */
 void job_warn(struct job *job, const char *warning);
 /* Takes up a job that a lost connection cut off. */

@@ -5,6 +5,11 @@
 
 #include "ui/app.h"
 #include "ui/job.h"
+#include "ui/views/views.h"
+
+enum {
+	LINES_LEFT_BEHIND = 200
+};
 
 const char *shell_target(const struct shell *shell)
 {
@@ -72,6 +77,30 @@ static void report_start(struct shell *shell)
 	shell_make_latest(shell);
 }
 
+static void show_state(const struct shell *shell)
+{
+	if (shell_is_over(shell))
+		shell_explain_end(shell, job_restate(shell->line));
+	else if (shell_is_held(shell))
+		job_restate_held(shell->line, shell->follower.approval);
+	else
+		rich_adds(job_restate(shell->line), FACE_ACCENT,
+		          shell->link.is_open ? "open in a shell" : "opening a shell");
+	rich_newline(&shell->line->footer);
+}
+
+static void add_line(struct shell *shell)
+{
+	struct buf command = {0};
+
+	field_bytes(shell->params, "command", &command);
+	if (!command.len)
+		buf_adds(&command, field_bool(shell->params, "write") ? "shell --write" : "shell");
+	shell->line = prompt_add_line(shell->console, shell_target(shell), command.data);
+	show_state(shell);
+	buf_free(&command);
+}
+
 static void take_message(void *owner, const struct message *message)
 {
 	struct shell *shell = owner;
@@ -87,11 +116,12 @@ static void take_message(void *owner, const struct message *message)
 		while (exchange(shell) && shell_is_over(shell))
 			continue;
 	}
+	show_state(shell);
 	if (shell->viewer) {
 		shell->changed(shell->viewer);
 	} else if (shell_is_over(shell)) {
 		report_end(shell);
-		shell_free(shell);
+		shell_finish(shell);
 	} else if (was_held && field_is(event.request, "state", "approved")) {
 		report_start(shell);
 	}
@@ -132,6 +162,7 @@ struct shell *shell_start(struct console *console, json_t *params)
 	shell_link_begin(&shell->link, calls->client,
 	                 calls_start(calls, SHELL_METHOD, params, take_message, shell));
 	console->shells.open[console->shells.count++] = shell;
+	add_line(shell);
 	return shell;
 }
 
@@ -169,6 +200,13 @@ void shell_free(struct shell *shell)
 	emulator_free(shell->emulator);
 	json_decref(shell->params);
 	free(shell);
+}
+
+void shell_finish(struct shell *shell)
+{
+	emulator_take_last_lines(shell->emulator, LINES_LEFT_BEHIND, &shell->line->output);
+	shell->line->is_kept = false;
+	shell_free(shell);
 }
 
 void shell_press(struct shell *shell, const struct key *key)

@@ -17,6 +17,7 @@ struct shell {
 	struct shell_link link;
 	struct run_follower follower;
 	struct emulator *emulator;
+	struct job *line; /* in the Run pane */
 	bool was_typed_in;
 	/* Set while it is on a screen, whose owner is told of each change and frees it at its end.
 	 */
@@ -36,6 +37,8 @@ struct shells {
 struct shell *shell_start(struct console *console, json_t *params);
 /* Also ends it, or withdraws its request. */
 void shell_free(struct shell *shell);
+/* Frees one that is over, and leaves its last lines in the Run pane. */
+void shell_finish(struct shell *shell);
 void shell_interrupt(struct shell *shell);
 void shell_press(struct shell *shell, const struct key *key);
 void shell_fit(struct shell *shell, struct rect area);

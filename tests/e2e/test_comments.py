@@ -71,10 +71,14 @@ def test_an_agent_and_its_person_s_console_hear_of_a_question_at_once(shared, ss
     told = agent.finish(call, error=True)
     assert told["comments"][0]["text"] == "which ticket?" and "approvals comment" in told["next"]
     bot.run("approvals", "comment", held["approval"], "trust me", code=REFUSED)
-    assert "Recall" in terminal.wait_for(f"bob comments on {held['approval']}: which ticket?")
+    screen = terminal.wait_for(f"bob comments on {held['approval']}: which ticket?")
+    assert "Recall" in screen and "Ctrl-O opens it" in screen
 
-    step(terminal, "M-2", "Review")
-    step(terminal, "Enter", "Comments")
+    step(terminal, "C-o", "Comments")
     step(terminal, "m", "Ask or answer")
     enter(terminal, "INC-204", "alice at")
     assert bob.request(held["approval"])["comments"][1]["text"] == "INC-204"
+
+    step(terminal, "M-2", "Review")
+    step(terminal, "m", "alice wrote: INC-204")
+    enter(terminal, "and INC-205", "[3 comments")

@@ -25,6 +25,9 @@ def test_a_newcomer_is_guided_by_the_screen_alone(service, sshd):
     assert sshd.auth_attempts() == 0
     enter(terminal, "y", "Type the whole word yes")
     enter(terminal, "yes", "Next: type uptime and Enter")
+    terminal.type("l")
+    terminal.wait_gone("Next: type uptime")
+    step(terminal, "C-u", "Next: type uptime")
     assert "load average" in run(terminal, "uptime", 2)
     terminal.type(command)
     terminal.wait_for("destructive, needs approval")

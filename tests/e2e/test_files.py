@@ -387,6 +387,10 @@ def test_the_console_browses_and_edits(lab, service, web1):
     enter(terminal, "wrong port", "It waits as request")
     [request] = service.objects("approvals", "list")
     assert request["justification"] == "wrong port"
+    terminal.wait_for("m Comment")
+    step(terminal, "m", "Ask or answer")
+    enter(terminal, "as on web2", "Sent.")
+    assert service.request(request["id"])["comments"][0]["text"] == "as on web2"
     wait_until(lambda: service.request(request["id"])["diff"], "the diff")
     path.write_text("port = 80\nuser = www\n")
     service.approve(request["id"])
@@ -403,3 +407,4 @@ def test_the_console_browses_and_edits(lab, service, web1):
     step(terminal, "C-o", "+port = 81")
     approve(terminal)
     wait_until(lambda: path.read_text() == "port = 81\n", "the write")
+    step(terminal, "M-3", re.compile(r"\$ edit .*└ written", re.S))

@@ -1,5 +1,6 @@
 #include "ui/term/emulator.h"
 
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -284,6 +285,49 @@ struct glyph emulator_glyph(const struct emulator *emulator, int row, int column
 	for (int i = 1; i <= GLYPH_MAX_MARKS && is_drawable(cell.chars[i], 0); i++)
 		glyph.codepoints[i] = cell.chars[i];
 	return glyph;
+}
+
+/* Without its trailing blanks. */
+static void read_row(const struct emulator *emulator, int row, struct buf *text)
+{
+	size_t end = 0;
+
+	buf_truncate(text, 0);
+	for (int column = 0; column < emulator->columns; column++) {
+		struct glyph glyph = emulator_glyph(emulator, row, column);
+
+		for (const uint32_t *at = glyph.codepoints; glyph.width && *at; at++) {
+			char bytes[MB_LEN_MAX];
+			size_t len = wcrtomb(bytes, (wchar_t)*at, &(mbstate_t){0});
+
+			if (len != (size_t)-1)
+				buf_add(text, bytes, len);
+			if (*at != ' ')
+				end = text->len;
+		}
+	}
+	buf_truncate(text, end);
+}
+
+void emulator_take_last_lines(struct emulator *emulator, int most, struct rich *out)
+{
+	static const char normal_screen[] = "\033[?1047l";
+	struct buf text = {0};
+	int end = emulator->rows;
+
+	vterm_input_write(emulator->vterm, normal_screen, strlen(normal_screen));
+	emulator->scrolled = 0;
+	for (; end > -emulator->old_count; end--) {
+		read_row(emulator, end - 1, &text);
+		if (text.len)
+			break;
+	}
+	for (int row = MAX(end - most, -emulator->old_count); row < end; row++) {
+		read_row(emulator, row, &text);
+		rich_add(out, FACE_TEXT, buf_str(&text), text.len);
+		rich_newline(out);
+	}
+	buf_free(&text);
 }
 
 void emulator_draw(const struct emulator *emulator, struct rect area, bool with_cursor)

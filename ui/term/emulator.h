@@ -30,5 +30,7 @@ void emulator_scroll(struct emulator *emulator, int rows);
 int emulator_scrolled(const struct emulator *emulator);
 /* The cell on view there. Its width is 0 if it is the second half of the one before. */
 struct glyph emulator_glyph(const struct emulator *emulator, int row, int column);
+/* Returns to the normal screen, and appends its last lines, with those that have left it. */
+void emulator_take_last_lines(struct emulator *emulator, int most, struct rich *out);
 /* An area that is too small shows the part with the cursor. */
 void emulator_draw(const struct emulator *emulator, struct rect area, bool with_cursor);

@@ -288,7 +288,7 @@ void browser_edit(struct view *view)
 	const struct browser *browser = view->state;
 	char *path = selected_path(view);
 
-	file_edit_open(view->console, vm_of(view), path, NULL, browser->sudo);
+	file_edit_open(view->console, vm_of(view), path, NULL, browser->sudo, NULL);
 	free(path);
 }
 
@@ -299,7 +299,7 @@ static void create_named(struct view *form)
 	char *path = path_in(view, form_get(form, 0));
 
 	console_close(form);
-	file_edit_open(view->console, vm_of(view), path, NULL, browser->sudo);
+	file_edit_open(view->console, vm_of(view), path, NULL, browser->sudo, NULL);
 	free(path);
 }
 

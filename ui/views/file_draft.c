@@ -6,7 +6,9 @@
 
 #include "base/bounds.h"
 #include "base/text.h"
+#include "ui/job.h"
 #include "ui/views/file_fetch.h"
+#include "ui/views/views.h"
 
 enum {
 	PIECE_BYTES = 128 * 1024
@@ -48,6 +50,30 @@ struct file_draft *file_draft_get(struct console *console, const char *vm, const
 	return NULL;
 }
 
+static void show_state(const struct file_draft *draft, enum face face, const char *state)
+{
+	rich_adds(job_restate(draft->line), face, state);
+	rich_newline(&draft->line->footer);
+}
+
+void file_draft_add_line(struct file_draft *draft, const char *typed)
+{
+	if (draft->line)
+		return;
+
+	char *named = xasprintf("edit %s%s", draft->sudo ? "--sudo " : "", draft->path);
+
+	draft->line = prompt_add_line(draft->console, draft->vm, typed ? typed : named);
+	show_state(draft, FACE_MUTED, "nothing was sent");
+	free(named);
+}
+
+static void release_line(struct file_draft *draft)
+{
+	draft->line->is_kept = false;
+	draft->line = NULL;
+}
+
 json_t *file_draft_params(const struct file_draft *draft)
 {
 	json_t *params = file_params(draft->console, draft->vm, draft->path, draft->sudo);
@@ -82,6 +108,34 @@ static void send_more(struct file_draft *draft, uint32_t call, size_t allowed)
 	}
 }
 
+static void show_end(const struct file_draft *draft, bool was_written)
+{
+	struct rich *out = job_restate(draft->line);
+
+	if (was_written)
+		rich_adds(out, FACE_OK, "written");
+	else if (file_draft_had_conflict(draft))
+		rich_adds(out, FACE_ERROR, "conflict, not written");
+	else
+		rich_adds(out, FACE_ERROR, "not written");
+	rich_addf(out, FACE_MUTED, " %s ", SYMBOL_DOT);
+	if (draft->follower.results)
+		render_verdict_line(out, draft->follower.run);
+	else
+		rich_adds(out, FACE_TEXT, draft->follower.failure.message);
+	rich_newline(out);
+}
+
+static void show_progress(const struct file_draft *draft)
+{
+	if (!draft->follower.held) {
+		show_state(draft, FACE_ACCENT, "writing");
+		return;
+	}
+	job_restate_held(draft->line, draft->follower.approval);
+	rich_newline(&draft->line->footer);
+}
+
 static void conclude(struct file_draft *draft)
 {
 	const json_t *run = draft->follower.run;
@@ -95,6 +149,9 @@ static void conclude(struct file_draft *draft)
 	} else {
 		draft->problem = xstrdup(field_text_or(run, "message", "The write failed."));
 	}
+	show_end(draft, was_written);
+	if (!draft->view)
+		release_line(draft);
 	if (draft->view)
 		draft->ended(draft->view, was_written);
 	else if (was_written)
@@ -114,6 +171,8 @@ static void take(void *owner, const struct message *message)
 		send_more(draft, message->call, event.len);
 	if (message_ends_call(message))
 		conclude(draft);
+	else
+		show_progress(draft);
 }
 
 void file_draft_send(struct file_draft *draft, const char *why)
@@ -139,6 +198,8 @@ void file_draft_send(struct file_draft *draft, const char *why)
 void file_draft_leave(struct file_draft *draft)
 {
 	draft->view = NULL;
+	if (!draft->follower.active)
+		release_line(draft);
 	if (!draft->copy.is_changed)
 		destroy(draft);
 }
@@ -154,6 +215,14 @@ static void say_where_it_is(const struct file_draft *draft)
 	fprintf(stderr, "An edit is not written yet. %s\n", escaped.data);
 	buf_free(&escaped);
 	free(advice);
+}
+
+void file_drafts_stop(void)
+{
+	struct file_draft *draft;
+
+	LIST_FOREACH (draft, &drafts, link)
+		calls_forget(&draft->console->link.calls, draft);
 }
 
 void file_drafts_close(void)

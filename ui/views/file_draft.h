@@ -22,6 +22,7 @@ struct file_draft {
 	size_t sent;
 	char *problem; /* with the last put */
 
+	struct job *line;  /* in the Run pane, while it has a view or a put */
 	struct view *view; /* optional */
 	void (*ended)(struct view *view, bool was_written);
 };
@@ -29,11 +30,15 @@ struct file_draft {
 /* The one that is left of this file, or a new one. cwd may be NULL. */
 struct file_draft *file_draft_get(struct console *console, const char *vm, const char *path,
                                   const char *cwd, struct error *err);
+/* Gives it a line in the Run pane, unless it has one. typed may be NULL. */
+void file_draft_add_line(struct file_draft *draft, const char *typed);
 /* The parameters that name its file. */
 json_t *file_draft_params(const struct file_draft *draft);
 void file_draft_send(struct file_draft *draft, const char *why);
 bool file_draft_had_conflict(const struct file_draft *draft);
 /* Its view has gone. It is freed unless it holds work. */
 void file_draft_leave(struct file_draft *draft);
+/* Before the panes are freed: no draft hears of its put any more. */
+void file_drafts_stop(void);
 /* As the console ends: frees them all, and says on standard error where work is kept. */
 void file_drafts_close(void);

@@ -8,6 +8,7 @@
 #include "base/io.h"
 #include "protocol/listing.h"
 #include "ui/text/diff.h"
+#include "ui/views/comments.h"
 #include "ui/views/dialog.h"
 #include "ui/views/file_draft.h"
 #include "ui/views/file_fetch.h"
@@ -171,7 +172,7 @@ static void hint(struct view *view, struct rich *out)
 	} else if (draft->follower.active && draft->follower.held) {
 		rich_addf(out, FACE_WARNING, "It waits as request %s. ",
 		          field_text_or(draft->follower.approval, "id", ""));
-		hint_add(out, view->console, "{back} leaves it waiting.");
+		hint_add(out, view->console, "{edit-comment} comments; {back} leaves it waiting.");
 	} else if (draft->follower.active || editor->fetch.follower.active) {
 		rich_addf(out, FACE_MUTED, "Waiting for %s...", draft->vm);
 	} else if (run_was_denied_file(draft->follower.run) && !draft->sudo) {
@@ -222,7 +223,7 @@ static const struct view_type file_editor_view = {
 };
 
 void file_edit_open(struct console *console, const char *vm, const char *path, const char *cwd,
-                    bool sudo)
+                    bool sudo, const char *typed)
 {
 	struct error err;
 
@@ -247,6 +248,7 @@ void file_edit_open(struct console *console, const char *vm, const char *path, c
 	draft->view = view;
 	draft->ended = on_put_ended;
 	draft->sudo |= sudo;
+	file_draft_add_line(draft, typed);
 	describe(view);
 	if (!draft->copy.is_changed || file_draft_had_conflict(draft))
 		fetch_file(view);
@@ -257,6 +259,27 @@ bool file_edit_is_idle(struct view *view)
 	const struct file_editor *editor = view->state;
 
 	return !editor->fetch.follower.active && !editor->draft->follower.active;
+}
+
+/* As the Approvals pane has it, with its comments; or NULL. */
+static json_t *held_request(const struct view *view)
+{
+	const struct run_follower *follower = &draft_of(view)->follower;
+
+	if (!follower->active || !follower->held)
+		return NULL;
+	return list_find(&view->console->panes[PANE_APPROVALS]->list,
+	                 field_text_or(follower->approval, "id", ""));
+}
+
+bool file_edit_is_held(struct view *view)
+{
+	return held_request(view);
+}
+
+void file_edit_comment(struct view *view)
+{
+	comment_write_on(view->console, held_request(view));
 }
 
 bool file_edit_has_changes(struct view *view)

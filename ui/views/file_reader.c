@@ -125,7 +125,7 @@ void file_read_edit(struct view *view)
 	bool sudo = reader->sudo;
 
 	console_close(view);
-	file_edit_open(console, vm, path, NULL, sudo);
+	file_edit_open(console, vm, path, NULL, sudo, NULL);
 	free(vm);
 	free(path);
 }

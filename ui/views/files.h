@@ -25,13 +25,18 @@ void file_read_toggle_sudo(struct view *view);
 void file_read_edit(struct view *view);
 
 /* file_editor.c */
-/* Opens the file in the person's editor. cwd, where a relative path starts, may be NULL. */
+/*
+ * Opens the file in the person's editor. cwd, where a relative path starts, may be NULL, and so may
+ * typed, the line that asked for it.
+ */
 void file_edit_open(struct console *console, const char *vm, const char *path, const char *cwd,
-                    bool sudo);
+                    bool sudo, const char *typed);
 void file_edit_again(struct view *view);
 void file_edit_send(struct view *view);
 void file_edit_toggle_sudo(struct view *view);
 void file_edit_discard(struct view *view);
+void file_edit_comment(struct view *view);
+bool file_edit_is_held(struct view *view);
 bool file_edit_is_idle(struct view *view);
 bool file_edit_has_changes(struct view *view);
 

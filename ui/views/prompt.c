@@ -47,6 +47,26 @@ void prompt_add_job(struct prompt *prompt, struct job *job)
 	pager_to_end(&job->view->pager);
 }
 
+struct job *prompt_add_line(struct console *console, const char *target, const char *command)
+{
+	struct view *view = console->panes[PANE_RUN];
+	struct buf label = {0};
+
+	prompt_add_label(view, target, target, view->area.width / 2, &label);
+
+	struct job *job = job_note(view, label.data, command, NULL);
+
+	job->is_kept = true;
+	prompt_add_job(view->state, job);
+	buf_free(&label);
+	return job;
+}
+
+static bool is_finished(const struct job *job)
+{
+	return !job->follower.active && !job->is_kept;
+}
+
 static void remove_job(struct prompt *prompt, size_t index)
 {
 	job_free(prompt->jobs[index]);
@@ -61,7 +81,7 @@ void prompt_drop_old_jobs(struct prompt *prompt)
 
 	for (size_t i = prompt->job_count, kept = 0; i--; kept++) {
 		bytes += job_size(prompt->jobs[i]);
-		if (kept && !prompt->jobs[i]->follower.active &&
+		if (kept && is_finished(prompt->jobs[i]) &&
 		    (kept >= MOST_JOBS || bytes > MOST_OUTPUT_BYTES))
 			remove_job(prompt, i);
 	}
@@ -363,6 +383,6 @@ void prompt_clear_output(struct view *view)
 
 	rich_free(&view->text);
 	for (size_t i = prompt->job_count; i--;)
-		if (!prompt->jobs[i]->follower.active)
+		if (is_finished(prompt->jobs[i]))
 			remove_job(prompt, i);
 }

@@ -71,15 +71,23 @@ json_t *queue_next(const struct console *console)
 	return next;
 }
 
+/* Whoever has asked the user a question is waiting for the answer. */
+static const json_t *next_to_open(const struct console *console)
+{
+	const json_t *asked = comment_find_unanswered(console);
+
+	return asked ? asked : queue_next(console);
+}
+
 bool queue_has_next(struct view *view)
 {
-	return queue_next(view->console);
+	return next_to_open(view->console);
 }
 
 void queue_open_next(struct view *view)
 {
 	struct console *console = view->console;
-	const char *id = field_text(queue_next(console), "id");
+	const char *id = field_text(next_to_open(console), "id");
 
 	if (view->type == &request_view)
 		console_close(view);

@@ -259,7 +259,7 @@ static void shell_leave_screen(struct view *view)
 	shell->viewer = NULL;
 	emulator_scroll(shell->emulator, emulator_scrolled(shell->emulator));
 	if (shell_is_over(shell))
-		shell_free(shell);
+		shell_finish(shell);
 }
 
 static const struct view_type shell_view = {

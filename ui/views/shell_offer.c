@@ -171,9 +171,12 @@ static void edit_here(struct view *view)
 
 	char *vm = xstrdup(field_text(view->subject, "name")), *file = xstrdup(use->file);
 	bool sudo = use->sudo;
+	struct buf typed = {0};
 
+	field_bytes(view->subject, "command", &typed);
 	console_close(view);
-	file_edit_open(console, vm, file, prompt_directory(console, vm), sudo);
+	file_edit_open(console, vm, file, prompt_directory(console, vm), sudo, typed.data);
+	buf_free(&typed);
 	free(file);
 	free(vm);
 }

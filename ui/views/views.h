@@ -95,6 +95,8 @@ void prompt_offer(struct console *console, const char *vm, const char *command);
 void prompt_keep_targets(struct console *console, const char *targets);
 /* A line of news among the output. */
 void prompt_note(struct console *console, const char *words);
+/* Adds the line of a shell or an edit. It stays at least until the caller clears is_kept. */
+struct job *prompt_add_line(struct console *console, const char *target, const char *command);
 void prompt_start_typing(struct view *view);
 void prompt_stop_typing(struct view *view);
 void prompt_run(struct view *view);
