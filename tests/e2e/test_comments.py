@@ -76,7 +76,7 @@ def test_an_agent_and_its_person_s_console_hear_of_a_question_at_once(shared, ss
 
     step(terminal, "C-o", "Comments")
     step(terminal, "m", "Ask or answer")
-    enter(terminal, "INC-204", "alice at")
+    assert '"alice at' not in enter(terminal, "INC-204", "alice at")
     assert bob.request(held["approval"])["comments"][1]["text"] == "INC-204"
 
     step(terminal, "M-2", "Review")
