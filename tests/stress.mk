@@ -1,6 +1,6 @@
 # The long versions of the tests that break things, and the threaded ones under TSan.
 THREADED_TESTS = endurance turmoil executor store history ssh_pool ssh_faults notify roles \
-	pull_requests ssh_helper judge_helper
+	pull_requests ssh_helper judge_helper files follow forward recording shell standing
 
 .PHONY: stress stress-long stress-threads
 stress: stress-long stress-threads
