@@ -1,4 +1,3 @@
-#include "protocol/directory.h"
 #include "service/notify.h"
 
 #include <stdlib.h>
@@ -12,6 +11,7 @@
 #include "base/process.h"
 #include "base/text.h"
 #include "core/helpers/http.h"
+#include "protocol/directory.h"
 
 enum {
 	MAX_UNDER_WAY = 4,

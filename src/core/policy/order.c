@@ -1,9 +1,9 @@
-#include "base/json.h"
 #include "core/policy/order.h"
 
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/json.h"
 #include "core/policy/run_kind.h"
 
 ORDER_LAYOUT(order, ORDER_FIELDS);

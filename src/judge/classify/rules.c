@@ -150,8 +150,9 @@ const struct rule *rule_find_follow(const char *program)
 
 	if (len >= LONGEST_NAME)
 		return NULL;
-	memcpy(name + 1, program, len);
+	memcpy(name + 1, program, len + 1);
 	pthread_once(&indexed, build_index);
+
 	const struct slot *slot = find_slot(name, len + 1);
 
 	return slot->len ? compile(&entries[slot->entry], &err) : NULL;

@@ -1,4 +1,3 @@
-#include "core/policy/enter.h"
 #include "kinds/workspace/credentialed/credentialed.h"
 
 #include <stdlib.h>
@@ -6,6 +5,7 @@
 
 #include "base/io.h"
 #include "base/script.h"
+#include "core/policy/enter.h"
 #include "kinds/box/describe.h"
 #include "kinds/box/inside.h"
 #include "kinds/box/owner.h"
