@@ -59,7 +59,7 @@ keep_system_sshd_off() {
 # Debian starts these on installation, and the registry would listen on every address.
 switch_new_services_off() {
 	command -v systemctl >/dev/null && [ -d /run/systemd/system ] || return 0
-	for service in docker-registry haproxy; do
+	for service in docker-registry haproxy redis-server; do
 		case "$missing " in *" $service "*)
 			echo "The tests need only the $service program, so its service is switched off."
 			as_root systemctl disable --now --quiet "$service" || true
