@@ -102,7 +102,7 @@ def test_the_last_release_s_store_opens_whole_and_its_request_runs(lab, upgraded
         (False, None)}
     (shell,) = upgraded.objects("runs", "list", "--kind", "shell")
     cast = upgraded.ok("runs", "replay", shell["id"], "--format", "asciicast")
-    assert "exit" in cast.out and "no timing" in cast.err
+    assert "exit" in cast.out and "no recording with timing" in cast.err
     assert upgraded.objects("runs", "list", "--verdict", "destructive")
     assert upgraded.json("runs", "show", about["unfinished"], code=None)["reason"] == "interrupted"
     assert "+workers = 8" in lab.bob.request(about["pull_request"])["pull_request"]["diff"]
