@@ -55,7 +55,6 @@ static bool parse(struct order *order, const json_t *params, struct error *err)
 
 static void complete_terms(const struct gate_question *question, struct permit_terms *terms)
 {
-	terms->script = xstrdup(question->order->script);
 	terms->output_of_command = xstrdup(question->order->text);
 	if (question->box_target.host)
 		inside_wrap_command(question->box_target.box, terms);
